@@ -1,0 +1,49 @@
+"""Times are integer microseconds since the epoch inside cairn, and RFC 3339 outside."""
+
+import time
+from datetime import UTC, datetime, timedelta
+
+SECOND = 1_000_000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+FOREVER = 2**62
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_TICK = timedelta(microseconds=1)
+
+
+def now() -> int:
+    return time.time_ns() // 1000
+
+
+def parse(text: str) -> int:
+    """Read an RFC 3339 time, taking one without an offset as UTC. Raises ValueError."""
+    moment = datetime.fromisoformat(text.strip().upper())
+    if moment.tzinfo is None:
+        moment = moment.replace(tzinfo=UTC)
+    if not 1970 <= moment.year < 9999:
+        raise ValueError(f"the year {moment.year} is out of range")
+    return (moment - _EPOCH) // _TICK
+
+
+def rfc3339(moment: int) -> str:
+    return (_EPOCH + moment * _TICK).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def local(moment: int) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment // SECOND))
+
+
+def age(moment: int) -> str:
+    elapsed = now() - moment
+    for name, unit, least in (
+        ("year", 365 * DAY, 2),
+        ("month", 30 * DAY, 2),
+        ("day", DAY, 1),
+        ("hour", HOUR, 1),
+        ("minute", MINUTE, 1),
+    ):
+        if (count := elapsed // unit) >= least:
+            return f"{count} {name}{'' if count == 1 else 's'} ago"
+    return "just now"

@@ -1,0 +1,170 @@
+"""Settings: the user's file, then the tracked `.cairn.yaml`, then this clone's. Later wins."""
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from cairn import text
+from cairn.errors import CairnError
+from cairn.statefile import replace_file
+
+TRACKED_NAME = ".cairn.yaml"
+
+
+class Setting(NamedTuple):
+    type: Literal["number", "switch", "text", "list", "choice"]
+    default: Any
+    help: str
+    # Anyone can write the tracked file, so it never names a directory, remote or command, or loosens privacy.
+    tracked: bool = False
+    choices: tuple[str, ...] = ()  # most private first
+
+
+SETTINGS = {
+    "budget": Setting("number", 6000, "Size of the briefing in bytes", tracked=True),
+    "default_branch": Setting("text", None, "The branch that others are merged into", tracked=True),
+    "private": Setting("list", [], "Patterns of memory files that are never published", tracked=True),
+    "share_sessions": Setting(
+        "choice", "summary", "How much of a captured session the team gets", True, ("none", "summary", "full")
+    ),
+    "share_user_memory": Setting("switch", False, "Publish memory files of type `user`"),
+    "remote": Setting("text", None, "The remote for push and pull"),
+    "personal_remote": Setting("text", None, "The URL for `push --personal` and `pull --personal`"),
+    "transport": Setting("choice", "refs", "Where a remote keeps cairn's data", choices=("refs", "branches")),
+    "backup": Setting("switch", True, "Mirror this clone's data into the user data directory"),
+    "memory_dir.claude": Setting("text", None, "Claude Code's memory directory, instead of finding it"),
+    "memory_dir.codex": Setting("text", None, "Codex's memory directory, instead of finding it"),
+    "memory_dir.gemini": Setting("text", None, "Gemini CLI's memory directory, instead of finding it"),
+}
+_SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+def user_config_path() -> Path:
+    import platformdirs
+
+    return platformdirs.user_config_path("cairn") / "config.yaml"
+
+
+def user_data_dir() -> Path:
+    import platformdirs
+
+    return platformdirs.user_data_path("cairn")
+
+
+class Config:
+    def __init__(self, work_tree: Path | None, state_dir: Path, warn: Callable[[str], None]) -> None:
+        self._clone_path = state_dir / "config.yaml"
+        self._warn = warn
+        self._values = {key: setting.default for key, setting in SETTINGS.items()}
+        self._sources = dict.fromkeys(SETTINGS, "default")
+        self._load(user_config_path())
+        if work_tree:
+            self._load(work_tree / TRACKED_NAME, tracked=True)
+        self._load(self._clone_path)
+
+    def __getitem__(self, key: str) -> Any:
+        return self._values[key]
+
+    def source(self, key: str) -> str:
+        return self._sources[key]
+
+    def set(self, key: str, value: str | None) -> None:
+        """Set a key for this clone, or remove it. A list gains the value."""
+        import yaml
+
+        stored = dict(_read(self._clone_path))
+        if value is None:
+            stored.pop(key, None)
+        else:
+            checked = _checked(key, value, "the command")
+            if SETTINGS[key].type == "list":
+                checked = list(dict.fromkeys([*_checked(key, stored.get(key) or [], self._clone_path), *checked]))
+            stored[key] = checked
+        replace_file(self._clone_path, yaml.safe_dump(stored, allow_unicode=True).encode())
+
+    def _load(self, path: Path, tracked: bool = False) -> None:
+        for key, given in _read(path):
+            setting = SETTINGS.get(key)
+            if setting is None:
+                self._warn(f"{path}: there is no setting {key}; see `cairn config`")
+            elif tracked and not setting.tracked:
+                self._warn(f"{path}: ignored {key}, which a tracked file may not set; use `cairn config {key} VALUE`")
+            elif given is not None:
+                self._take(key, _checked(key, given, path), path, tracked)
+
+    def _take(self, key: str, value: Any, path: Path, tracked: bool) -> None:
+        setting, current = SETTINGS[key], self._values[key]
+        if tracked and setting.choices and setting.choices.index(value) > setting.choices.index(current):
+            self._warn(f"{path}: ignored {key}, because a tracked file may not make anything less private")
+        elif setting.type == "list":
+            # Lists add up, so that no file can take back another's private pattern.
+            self._values[key] = list(dict.fromkeys([*current, *value]))
+            self._sources[key] = f"{self._sources[key]}, {path}" if current else str(path)
+        else:
+            self._values[key], self._sources[key] = value, str(path)
+
+
+def known_key(name: str) -> str:
+    key = _normal(name)
+    if key not in SETTINGS:
+        raise CairnError(f"there is no setting {name}", "`cairn config` lists them")
+    return key
+
+
+def _normal(name: object) -> str:
+    return str(name).strip().lower().replace("-", "_")
+
+
+def _read(path: Path) -> Iterator[tuple[str, Any]]:
+    if not os.path.isfile(path):
+        return
+    import yaml
+
+    try:
+        source = text.decode(path.read_bytes())
+        root = yaml.compose(source, yaml.SafeLoader)
+        loaded = yaml.safe_load(source)
+    except UnicodeDecodeError:
+        raise CairnError(f"{path} is not UTF-8 text", "save it as UTF-8") from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f" at line {mark.line + 1}" if mark else ""
+        problem = getattr(error, "problem", None) or "it cannot be parsed"
+        raise CairnError(f"{path} is not valid YAML{place} ({problem})", "correct the file") from None
+    if loaded is None:
+        return
+    if not isinstance(loaded, dict):
+        raise CairnError(f"{path} does not hold `key: value` lines", "correct the file")
+    if root and len(root.value) > len(loaded):
+        raise CairnError(f"{path} has a key twice, so one would be lost", "join them")
+    for name, value in loaded.items():
+        if isinstance(value, dict) and _normal(name) not in SETTINGS:
+            yield from ((f"{_normal(name)}.{_normal(inner)}", each) for inner, each in value.items())
+        else:
+            yield _normal(name), value
+
+
+def _checked(key: str, value: Any, origin: object) -> Any:
+    setting = SETTINGS[key]
+    word = str(value).strip().lower() if isinstance(value, str | int) else ""
+    items = value if isinstance(value, list) else [value]
+    match setting.type:
+        case "number" if word.isdecimal() and int(word) > 0:
+            return int(word)
+        case "switch" if word in _SWITCHES:
+            return _SWITCHES[word]
+        case "choice" if word in setting.choices:
+            return word
+        case "text" if word and not isinstance(value, bool):
+            return str(value).strip()
+        case "list" if all(isinstance(item, str) for item in items):
+            return [item.strip() for item in items]
+    wanted = {
+        "number": "a whole number above 0",
+        "switch": "true or false",
+        "choice": "one of " + ", ".join(setting.choices),
+        "text": "text",
+        "list": "a list of patterns",
+    }[setting.type]
+    raise CairnError(f"{origin} gives {key} a value that it cannot take", f"make it {wanted}")

@@ -1,0 +1,46 @@
+"""The error family. Each error has a cause and a next step, and each door handles it in one place."""
+
+
+class CairnError(Exception):
+    def __init__(self, cause: str, hint: str) -> None:
+        super().__init__(f"{cause}; {hint}")
+        self.cause = cause
+        self.hint = hint
+
+
+class NotARepositoryError(CairnError):
+    pass
+
+
+class NotFoundError(CairnError):
+    pass
+
+
+class LimitError(CairnError):
+    pass
+
+
+class DamagedError(CairnError):
+    """Stored or fetched data that does not follow the format."""
+
+
+class BusyError(CairnError):
+    """Another process holds what this one needs."""
+
+
+class GitError(CairnError):
+    pass
+
+
+class ConsentError(CairnError):
+    """The operation may go ahead once a person has seen `details` and agreed."""
+
+    def __init__(self, cause: str, details: tuple[str, ...] = (), hint: str = "add --yes to go ahead") -> None:
+        super().__init__(cause, hint)
+        self.details = details
+
+
+def describe(error: OSError) -> CairnError:
+    """Word an operating system's refusal as one of ours."""
+    place = f"{error.filename}: " if error.filename else ""
+    return CairnError(f"{place}{error.strerror or error}", "check the path, its permissions and the free disk space")

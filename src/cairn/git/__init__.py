@@ -1,0 +1,1 @@
+"""The only place that imports pygit2 or runs git."""

@@ -1,0 +1,116 @@
+"""Questions about commits, the user's and cairn's, answered by the git executable."""
+
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from cairn import clock
+from cairn.git.records import Commit
+from cairn.git.repo import Repo
+
+_FORMAT = "--format=%x00%H%x00%T%x00%P%x00%an <%ae>%x00%ct%x00%B"
+
+
+class ReflogEntry(NamedTuple):
+    commit: str
+    time: int
+    action: str
+
+
+def commits(repo: Repo, *revisions: str, stdin: Iterable[str] = ()) -> list[Commit]:
+    """What `git rev-list` selects, newest first."""
+    names = "".join(f"{name}\n" for name in stdin).encode()
+    arguments = ("--no-commit-header", "--encoding=UTF-8", _FORMAT, "--ignore-missing", "--stdin", *revisions)
+    output = repo.run("rev-list", *arguments, *(() if "--" in revisions else ("--",)), stdin=names)
+    fields = output.decode(errors="replace").split("\0")[1:]
+    return [
+        Commit(oid, tree, tuple(parents.split()), author, int(time or 0) * clock.SECOND, message.rstrip("\n"))
+        for oid, tree, parents, author, time, message in zip(*[iter(fields)] * 6, strict=False)
+    ]
+
+
+def lookup(repo: Repo, oids: Iterable[str]) -> dict[str, Commit]:
+    """Those of the commits that this clone has."""
+    wanted = sorted(set(oids))
+    return {commit.oid: commit for commit in commits(repo, "--no-walk", stdin=wanted)} if wanted else {}
+
+
+def subject(commit: Commit) -> str:
+    return commit.message.partition("\n")[0]
+
+
+def outside(repo: Repo, oids: Iterable[str], *tips: str) -> set[str]:
+    """Those of the commits that no tip reaches, in one walk. Commits that this clone lacks count too."""
+    wanted = set(oids)
+    present = lookup(repo, wanted).keys()
+    if not present:
+        return wanted
+    beyond = repo.read("rev-list", "--stdin", "--not", *tips, "--", stdin="".join(f"{oid}\n" for oid in present))
+    return (wanted - present) | (wanted & set(beyond.split()))
+
+
+def is_ancestor(repo: Repo, ancestor: str, descendant: str) -> bool:
+    return repo.ask("merge-base", "--is-ancestor", ancestor, descendant) is not None
+
+
+def reflog(repo: Repo, ref: str, limit: int | None = None) -> list[ReflogEntry]:
+    """A ref's reflog, newest first."""
+    arguments = ["log", "-g", "--no-show-signature", "--date=unix", "--format=%H %gd %gs", f"-n{limit or -1}", ref]
+    rows = (line.split(" ", 2) for line in (repo.ask(*arguments, "--") or "").split("\n") if line)
+    return [ReflogEntry(oid, int(when.rpartition("{")[2][:-1]) * clock.SECOND, what) for oid, when, what in rows]
+
+
+def patch_ids(repo: Repo, ranges: Iterable[tuple[str, str | None]]) -> dict[str, str]:
+    """The patch id of each commit against the given base, or its parent. Commits with no change have none."""
+    request = "".join(f"{commit} {base}\n" if base else f"{commit}\n" for commit, base in ranges)
+    if not request:
+        return {}
+    # No context lines, so that the id survives a change next to the patch.
+    options = ("--stdin", "-r", "-p", "-U0", "--root", "--no-renames", "--full-index")
+    patches = repo.attempt("diff-tree", *options, stdin=request.encode())
+    if patches.returncode:  # a blobless or shallow clone that lacks one side
+        return {}
+    pairs = (line.split() for line in repo.run("patch-id", "--stable", stdin=patches.stdout).decode().splitlines())
+    return {commit: patch for patch, commit in pairs}
+
+
+def blobs_at(repo: Repo, commit: str, paths: Iterable[str]) -> dict[str, str]:
+    """The object id of each path that exists in the commit."""
+    wanted = sorted(path for path in set(paths) if is_plain_path(path))[:1000]
+    listing = repo.ask("--literal-pathspecs", "ls-tree", "-z", commit, "--", *wanted) if wanted else None
+    rows = (row.partition("\t") for row in (listing or "").split("\0") if row)
+    return {path: header.split()[2] for header, _, path in rows}
+
+
+def is_plain_path(path: str) -> bool:
+    """Whether a path from an event stays inside the work tree."""
+    try:
+        os.fsencode(path)
+    except UnicodeEncodeError:
+        return False
+    return "\0" not in path and len(path) < 1024 and not {"", ".", ".."} & set(path.split("/"))
+
+
+def default_branch(repo: Repo, configured: str | None) -> tuple[str | None, list[str]]:
+    """The name of the branch that others are merged into, and its local and remote tips."""
+    remotes = sorted(remote_names(repo), key=lambda name: name != "origin")
+    pointed = (repo.ask("symbolic-ref", "-q", f"refs/remotes/{remote}/HEAD") for remote in remotes)
+    names = [configured] if configured else [ref.split("/", 3)[-1] for ref in pointed if ref]
+    names += [name for name in ("main", "master", repo.setting("init.defaultbranch"), "trunk") if name]
+    places = ["refs/heads/", *(f"refs/remotes/{remote}/" for remote in remotes)]
+    tips = repo.refs(*(place + name for name in names for place in places))
+    for name in names:
+        if found := [tips[place + name] for place in places if place + name in tips]:
+            return name, list(dict.fromkeys(found))
+    return configured, []
+
+
+def branch_tip(repo: Repo, branch: str) -> str | None:
+    """A branch's commit here, or else on a remote."""
+    names = [f"refs/heads/{branch}", *(f"refs/remotes/{remote}/{branch}" for remote in remote_names(repo))]
+    tips = repo.refs(*names)
+    return next((tips[name] for name in names if name in tips), None)
+
+
+def remote_names(repo: Repo) -> list[str]:
+    return [key[7:-4] for key in repo.settings if key.startswith("remote.") and key.endswith(".url")]

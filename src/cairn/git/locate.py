@@ -1,0 +1,73 @@
+"""Find the repository around a directory without starting git. Hooks import this, so it stays light."""
+
+import os
+
+from cairn.errors import NotARepositoryError
+
+
+class Location:
+    def __init__(self, work_tree: str | None, git_dir: str) -> None:
+        self.work_tree = work_tree
+        self.git_dir = git_dir
+        common = _first_line(os.path.join(git_dir, "commondir"))
+        self.common_dir = os.path.realpath(os.path.join(git_dir, common)) if common else git_dir
+        self.state_dir = os.path.join(self.common_dir, "cairn")
+
+    def owned_by_user(self) -> bool:
+        paths = (self.work_tree or self.git_dir, self.git_dir, self.common_dir)
+        return all(os.stat(path).st_uid == os.geteuid() for path in paths)
+
+    def head(self) -> str:
+        """The HEAD file as it stands: `ref: <name>` or a commit id."""
+        return _first_line(os.path.join(self.git_dir, "HEAD"))
+
+    def loose_head_commit(self) -> str | None:
+        """HEAD's commit, when it can be read from a plain file, as it can right after a commit."""
+        head = self.head()
+        if head.startswith("ref: "):
+            head = _first_line(os.path.join(self.common_dir, head[5:]))
+        return head if len(head) == 40 else None
+
+    def rebasing(self) -> str | None:
+        """The ref that a rebase in progress will update."""
+        for directory in ("rebase-merge", "rebase-apply"):
+            if name := _first_line(os.path.join(self.git_dir, directory, "head-name")):
+                return name
+        return None
+
+
+def locate(start: str) -> Location:
+    directory = os.path.realpath(start)
+    if not os.path.isdir(directory):
+        raise NotARepositoryError(f"{start} is not a directory", "check the path")
+    ceilings = {os.path.realpath(path) for path in os.environ.get("GIT_CEILING_DIRECTORIES", "").split(":") if path}
+    while True:
+        dot_git = os.path.join(directory, ".git")
+        link = _first_line(dot_git)
+        git_dir = os.path.realpath(os.path.join(directory, link[8:]) if link.startswith("gitdir: ") else dot_git)
+        if _is_git_dir(git_dir):
+            return Location(directory, git_dir)
+        if link:
+            raise NotARepositoryError(f"{dot_git} points at no git repository", "try `git worktree repair`")
+        if _is_git_dir(directory) and os.path.basename(directory) != ".git":
+            return Location(None, directory)
+        parent = os.path.dirname(directory)
+        if parent == directory or parent in ceilings:
+            raise NotARepositoryError(
+                f"{os.path.abspath(start)} is not in a git repository", "run this inside one, or name one with -C DIR"
+            )
+        directory = parent
+
+
+def _is_git_dir(path: str) -> bool:
+    return os.path.isfile(os.path.join(path, "HEAD")) and (
+        os.path.isdir(os.path.join(path, "objects")) or os.path.isfile(os.path.join(path, "commondir"))
+    )
+
+
+def _first_line(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            return os.fsdecode(file.readline(4096)).rstrip("\r\n")
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
+        return ""

@@ -1,0 +1,192 @@
+"""cairn's own blobs, trees and commits, through libgit2."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import pygit2
+from pygit2.enums import ObjectType, RepositoryOpenFlag
+
+from cairn import clock, limits
+from cairn.errors import DamagedError, GitError
+from cairn.git.records import TREE, Commit, Entry, Files, email_of, name_of
+
+pygit2.settings.enable_fsync_gitdir(True)
+# Repo has asked git about ownership, and none of these extensions changes how objects are stored.
+pygit2.settings.owner_validation = False
+pygit2.settings.set_extensions(["refstorage", "partialclone", "relativeworktrees", "preciousobjects"])
+# Long walks read each object once, so a large cache would only cost memory.
+pygit2.settings.cache_max_size(16 * 1024 * 1024)
+pygit2.settings.mwindow_size = 16 * 1024 * 1024
+pygit2.settings.mwindow_mapped_limit = 64 * 1024 * 1024
+
+
+class RefLockedError(Exception):
+    pass
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
+    except (pygit2.GitError, OSError) as error:
+        raise GitError(f"cannot write to the repository ({error})", "check its permissions and free space") from None
+
+
+class Objects:
+    def __init__(self, git_dir: Path) -> None:
+        try:
+            self._repo = pygit2.Repository(git_dir, RepositoryOpenFlag.NO_SEARCH | RepositoryOpenFlag.BARE)
+        except pygit2.GitError as error:
+            raise GitError(f"libgit2 cannot open {git_dir} ({error})", "check it with `git fsck`") from None
+        self._odb = self._repo.odb
+
+    def has(self, oid: str) -> bool:
+        return bool(self._odb.exists(oid))
+
+    def size(self, oid: str) -> int:
+        with self._reading(oid):
+            return int(self._odb.read_header(oid)[1])
+
+    def blob(self, oid: str) -> bytes:
+        return self._read(oid, ObjectType.BLOB)
+
+    def commit(self, oid: str) -> Commit:
+        with self._reading(oid):
+            found = self._repo[oid]
+        if not isinstance(found, pygit2.Commit):
+            raise DamagedError(f"{oid} is not a commit", "check the refs with `git for-each-ref refs/cairn`")
+        who = found.author
+        return Commit(
+            oid,
+            str(found.tree_id),
+            tuple(map(str, found.parent_ids)),
+            f"{who.raw_name.decode(errors='replace')} <{who.raw_email.decode(errors='replace')}>",
+            who.time * clock.SECOND,
+            found.raw_message.decode(errors="replace"),
+        )
+
+    def listing(self, tree: str | None) -> Files:
+        """One level of a tree."""
+        if tree is None:
+            return {}
+        with self._reading(tree):
+            found = self._repo[tree]
+        if not isinstance(found, pygit2.Tree):
+            raise DamagedError(f"{tree} is not a tree", "check the repository with `git fsck`")
+        entries = {os.fsdecode(each.raw_name or b""): Entry(str(each.id), int(each.filemode)) for each in found}
+        if len(entries) != len(found) or any("/" in name for name in entries):
+            raise DamagedError(f"the tree {tree} has a repeated or unsafe path", "check it with `git fsck`")
+        return entries
+
+    def files(self, tree: str | None) -> Files:
+        return {path: new for path, _, new in self.diff(None, tree) if new}
+
+    def diff(self, old: str | None, new: str | None) -> Iterator[tuple[str, Entry | None, Entry | None]]:
+        """Each file that differs between two trees, as its path, old entry and new entry."""
+        return self._diff(old, new, "")
+
+    def _diff(self, old: str | None, new: str | None, prefix: str) -> Iterator[tuple[str, Entry | None, Entry | None]]:
+        before, after = self.listing(old), self.listing(new)
+        if prefix and not before and not after:
+            raise DamagedError(f"the tree at {prefix} is empty", "git never writes one; check who wrote it")
+        for name in sorted(before.keys() | after.keys()):
+            sides = before.get(name), after.get(name)
+            if sides[0] == sides[1]:
+                continue
+            limits.check_depth(prefix + name)
+            old_file, new_file = (side if side and side.mode != TREE else None for side in sides)
+            old_tree, new_tree = (side.oid if side and side.mode == TREE else None for side in sides)
+            if old_file or new_file:
+                yield prefix + name, old_file, new_file
+            if old_tree or new_tree:
+                yield from self._diff(old_tree, new_tree, f"{prefix}{name}/")
+
+    def write_blob(self, data: bytes) -> str:
+        with _writing():
+            return str(self._odb.write(ObjectType.BLOB, data))
+
+    def write_tree(self, changes: Mapping[str, Entry | None], base: str | None = None) -> str:
+        """The tree `base` with each path set to its entry, or removed for None."""
+        return self._edit(base, changes) or self._store({})
+
+    def _edit(self, base: str | None, changes: Mapping[str, Entry | None]) -> str | None:
+        entries = self.listing(base)
+        below: dict[str, dict[str, Entry | None]] = {}
+        for path, entry in changes.items():
+            name, slash, rest = path.partition("/")
+            if slash:
+                below.setdefault(name, {})[rest] = entry
+            elif entry:
+                entries[name] = entry
+            else:
+                entries.pop(name, None)
+        for name, inner in below.items():
+            old = entries[name].oid if name in entries and entries[name].mode == TREE else None
+            if subtree := self._edit(old, inner):
+                entries[name] = Entry(subtree, TREE)
+            elif old:
+                del entries[name]
+        return self._store(entries) if entries else None
+
+    def _store(self, entries: Files) -> str:
+        # pygit2's TreeBuilder takes only UTF-8 names, and a snapshot keeps any name.
+        rows = sorted(
+            (os.fsencode(name) + (b"/" if entry.mode == TREE else b""), entry) for name, entry in entries.items()
+        )
+        data = b"".join(b"%o %s\0%s" % (mode, name.rstrip(b"/"), bytes.fromhex(oid)) for name, (oid, mode) in rows)
+        with _writing():
+            return str(self._odb.write(ObjectType.TREE, data))
+
+    def write_commit(self, tree: str, parents: tuple[str, ...], author: str, time: int, message: str) -> str:
+        name, email = name_of(author) or "unknown", email_of(author) or "unknown"
+        signature = pygit2.Signature(name, email, time // clock.SECOND, 0)
+        with _writing():
+            return str(self._repo.create_commit(None, signature, signature, message, tree, list(parents)))
+
+    def merge_text(self, base: str, ours: str, theirs: str) -> str | None:
+        """A three-way merge by lines, or None when the sides conflict."""
+        sides = [
+            pygit2.IndexEntry("file", pygit2.Oid(hex=self.write_blob(side.encode())), pygit2.enums.FileMode.BLOB)
+            for side in (base, ours, theirs)
+        ]
+        result = self._repo.merge_file_from_index(sides[0], sides[1], sides[2])
+        return result.contents if result.automergeable else None
+
+    def tip(self, ref: str) -> str | None:
+        try:
+            return str(self._repo.references[ref].target)
+        except KeyError:
+            return None
+        except pygit2.GitError as error:
+            raise DamagedError(f"cannot read {ref} ({error})", "check the repository with `git fsck`") from None
+
+    def swap(self, ref: str, old: str | None, new: str) -> bool:
+        """Lock, compare and set. libgit2's plain ref updates compare before they lock, and lose racing writes."""
+        with _writing(), self._repo.transaction() as transaction:
+            try:
+                transaction.lock_ref(ref)
+            except (pygit2.GitError, OSError) as error:
+                # `git pack-refs` removes empty ref directories under us, which passes as a held lock does.
+                if any(word in str(error) for word in ("failed to lock", "File exists", "No such file")):
+                    raise RefLockedError from error
+                raise
+            if self.tip(ref) != old:
+                return False
+            transaction.set_target(ref, new, message="cairn")
+        return True
+
+    def _read(self, oid: str, kind: ObjectType) -> bytes:
+        with self._reading(oid):
+            found, data = self._odb.read(oid)
+        if found != kind:
+            raise DamagedError(f"{oid} is not a {kind.name.lower()}", "check the repository with `git fsck`")
+        return bytes(data)
+
+    @contextmanager
+    def _reading(self, oid: str) -> Iterator[None]:
+        try:
+            yield
+        except (KeyError, ValueError, pygit2.GitError):
+            raise DamagedError(f"the object {oid} is missing or damaged", "run `git fsck`") from None

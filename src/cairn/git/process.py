@@ -1,0 +1,71 @@
+"""Run the git executable."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+from cairn.errors import GitError
+
+# Git exports these to hooks, where they would override the directory that we name.
+LEAKED_VARIABLES = frozenset(
+    {
+        "GIT_COMMON_DIR",
+        "GIT_DIR",
+        "GIT_GRAFT_FILE",
+        "GIT_IMPLICIT_WORK_TREE",
+        "GIT_INDEX_FILE",
+        "GIT_NAMESPACE",
+        "GIT_OBJECT_DIRECTORY",
+        "GIT_PREFIX",
+        "GIT_QUARANTINE_PATH",
+        "GIT_SHALLOW_FILE",
+        "GIT_WORK_TREE",
+    }
+)
+_SETTINGS = {
+    # Without this a background `git status` takes index.lock, and the user's own commit fails.
+    "GIT_OPTIONAL_LOCKS": "0",
+    # Git's messages are matched in a few places, so they must not be translated.
+    "LANGUAGE": "C",
+}
+
+
+def user_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in LEAKED_VARIABLES}
+
+
+def attempt(
+    directory: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+) -> subprocess.CompletedProcess[bytes]:
+    try:
+        return subprocess.run(
+            ["git", "-C", directory, *arguments],
+            input=stdin,
+            capture_output=True,
+            env={**user_environment(), **_SETTINGS, **(env or {})},
+        )
+    except FileNotFoundError:
+        raise GitError("git is not on the PATH", "install git 2.33 or newer") from None
+
+
+def run(directory: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+    result = attempt(directory, *arguments, stdin=stdin, env=env)
+    if result.returncode:
+        command = next(word for word in arguments if word[0] != "-" and "=" not in word)
+        raise GitError(f"git {command} failed ({complaint(result)})", "mend that and run the command again")
+    return result.stdout
+
+
+def hand_over(directory: Path, *arguments: str) -> int:
+    """Run git on the user's terminal, as if they had typed it."""
+    return subprocess.run(["git", "-C", directory, *arguments], env=user_environment()).returncode
+
+
+def complaint(result: subprocess.CompletedProcess[bytes]) -> str:
+    """The lines of git's stderr that say what went wrong."""
+    lines = [line.strip() for line in result.stderr.decode(errors="replace").splitlines()]
+    lines = [line for line in lines if line and not line.startswith(("hint:", "warning:", "Warning:", "To "))]
+    end = next((number for number, line in enumerate(lines) if line.startswith("fatal:")), len(lines))
+    said = [line.removeprefix("fatal: ").removeprefix("error: ").rstrip(".") for line in lines[: end + 1][:3]]
+    return ": ".join(dict.fromkeys(said)) or f"exit status {result.returncode}"

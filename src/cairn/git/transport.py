@@ -1,0 +1,85 @@
+"""Fetch and push through the git executable, which knows the user's credentials, URL rewrites and ssh settings."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from cairn.errors import CairnError
+from cairn.git import process
+from cairn.git.repo import Repo
+
+_RACE = re.compile(r"stale info|fetch first|non-fast-forward|cannot lock ref|failed to (update ref|lock)|incorrect old")
+_ATOMIC_RACE = re.compile(r"reference already exists|but expected|reference does not exist")
+
+
+class Update(NamedTuple):
+    expected: str | None
+    commit: str
+
+
+class RemoteMovedError(Exception):
+    """Someone else pushed after our fetch."""
+
+
+class RejectedError(CairnError):
+    pass
+
+
+def fetch(repo: Repo, remote: str, source: str, destination: str) -> None:
+    """Make the refs under `destination` mirror the remote's under `source`, and touch nothing else."""
+    result = process.attempt(
+        repo.root,
+        *("-c", "maintenance.auto=false", "-c", "gc.auto=0", "-c", "fetch.writeCommitGraph=false"),
+        *("-c", "fetch.pruneTags=false", "-c", "core.hooksPath=/dev/null", "-c", "fetch.fsckObjects=true"),
+        *("fetch", "--quiet", "--prune", "--no-filter", "--no-tags", "--no-write-fetch-head", "--refmap="),
+        # Offering only what was fetched before spares a walk through the code's history.
+        *("--no-recurse-submodules", f"--negotiation-tip={destination}*"),
+        *("--end-of-options", remote, f"+{source}*:{destination}*"),
+    )
+    if result.returncode:
+        reason = process.complaint(result)
+        if "fsck" in result.stderr.decode(errors="replace") or ": bad" in reason or "hasDot" in reason:
+            raise CairnError(f"{shown(remote)} sent malformed data ({reason})", "nothing was taken; tell its owner")
+        raise CairnError(
+            f"cannot fetch from {shown(remote)} ({shown(reason)})", "check the address and your access to it"
+        )
+
+
+def has_refs(repo: Repo, remote: str, prefix: str) -> bool:
+    return bool(process.attempt(repo.root, "ls-remote", "--end-of-options", remote, f"{prefix}*").stdout)
+
+
+def push(repo: Repo, remote: str, updates: Mapping[str, Update]) -> None:
+    """Move all of the remote's refs or none, each only from the commit that we fetched."""
+    leases = [f"--force-with-lease={ref}:{update.expected or ''}" for ref, update in updates.items()]
+    # The user's pre-push hook, tags and submodules are about code.
+    options = ["push", "--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no", *leases]
+    target = ["--end-of-options", remote, *(f"{update.commit}:{ref}" for ref, update in updates.items())]
+    settings = ("-c", f"remote.{remote}.mirror=false") if repo.setting(f"remote.{remote}.mirror") else ()
+    result = process.attempt(repo.root, *settings, *options, "--atomic", *target)
+    if b"does not support --atomic" in result.stderr:
+        result = process.attempt(repo.root, *settings, *options, *target)
+    if not result.returncode:
+        return
+    said = (result.stdout + result.stderr).decode(errors="replace")
+    if _RACE.search(said) or _ATOMIC_RACE.search(said):
+        raise RemoteMovedError(shown(process.complaint(result)))
+    if refusals := re.findall(r"^!\t.*\((.*)\)$", said, re.MULTILINE):
+        remarks = [line.strip() for line in re.findall(r"^remote: (.*\S.*)$", said, re.MULTILINE)]
+        reason = (remarks or [each for each in refusals if "atomic" not in each] or refusals)[0]
+        raise RejectedError(f"{shown(remote)} rejected the push ({reason})", "check your access to it")
+    raise CairnError(
+        f"cannot push to {shown(remote)} ({shown(process.complaint(result))})", "check your access and push again"
+    )
+
+
+def urls(repo: Repo, remote: str) -> tuple[str, list[str]]:
+    """Where a remote is fetched from and pushed to, after git's rewrites."""
+    fetched = repo.read("ls-remote", "--get-url", "--end-of-options", remote)
+    pushed = repo.ask("remote", "get-url", "--push", "--all", "--", remote)
+    return fetched, (pushed or fetched).split("\n")
+
+
+def shown(address: str) -> str:
+    """An address without the credentials that a URL can hold."""
+    return re.sub(r"://[^/\s]*@", "://", address)

@@ -1,0 +1,70 @@
+"""Questions about the user's work tree. None of them takes the index lock."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from cairn.git.history import is_plain_path
+from cairn.git.repo import Repo
+from cairn.statefile import replace_file
+
+
+def changed_paths(repo: Repo, each_untracked_file: bool = False) -> list[str]:
+    """Staged, unstaged and untracked paths."""
+    if repo.work_tree is None:
+        return []
+    untracked = "-uall" if each_untracked_file else "-unormal"
+    listing = repo.read("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", untracked)
+    return [row[3:] for row in listing.split("\0") if row]
+
+
+def blob_ids(repo: Repo, paths: Iterable[str]) -> dict[str, str]:
+    """The id that each existing file would get if it were committed now."""
+    files = [
+        path
+        for path in dict.fromkeys(paths)
+        if is_plain_path(path) and os.path.isfile(repo.root / path) and not os.path.islink(repo.root / path)
+    ]
+    hashes = repo.ask("hash-object", "--", *files) if files and repo.work_tree else None
+    return dict(zip(files, (hashes or "").split(), strict=False))
+
+
+def is_tracked(repo: Repo, path: Path) -> bool:
+    """Whether the file, or a link or submodule on the way to it, comes with a clone."""
+    root = next((root for root in roots(repo) if path.is_relative_to(root)), None)
+    if root is None:
+        return False
+    relative = path.relative_to(root)
+    steps = {step.as_posix().lower() for step in (relative, *relative.parents)}
+    listing = repo.ask("-C", str(root), "ls-files", "-z", "--", f":(icase,literal){relative.parts[0]}") or ""
+    return any(name.lower() in steps for name in listing.split("\0"))
+
+
+def main_root(repo: Repo) -> Path:
+    """The main worktree, or the git directory where there is no telling."""
+    if repo.git_dir == repo.common_dir:
+        return repo.root
+    return repo.common_dir.parent if repo.common_dir.name == ".git" else repo.common_dir
+
+
+def roots(repo: Repo) -> list[Path]:
+    """Every worktree of the clone, the deepest first."""
+    found = {repo.root, main_root(repo)}
+    for link in (repo.common_dir / "worktrees").glob("*/gitdir"):
+        found.add((link.parent / os.fsdecode(link.read_bytes()).strip()).resolve().parent)
+    return sorted(found, key=lambda path: (-len(path.parts), path))
+
+
+def set_excluded(repo: Repo, path: Path, excluded: bool) -> None:
+    """Hide a file of ours from `git status`, or stop hiding it, through the clone's own exclude file."""
+    root = next((root for root in roots(repo) if path.is_relative_to(root)), None)
+    if root is None or path.is_relative_to(repo.common_dir):
+        return
+    pattern = "".join(f"\\{each}" if each in "*?[\\" else each for each in path.relative_to(root).as_posix())
+    lines = os.fsencode(f"\n# cairn\n/{pattern}\n")
+    exclude = repo.common_dir / "info" / "exclude"
+    content = exclude.read_bytes() if exclude.exists() else b""
+    if excluded and lines not in content:
+        replace_file(exclude, content + lines)
+    elif not excluded and lines in content:
+        replace_file(exclude, content.replace(lines, b""))

@@ -1,0 +1,78 @@
+"""A repository together with cairn's settings, state files and lock."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cairn import tombstones
+from cairn.config import Config
+from cairn.errors import BusyError
+from cairn.git import history, refs
+from cairn.git.repo import Repo
+from cairn.statefile import StateFile
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+
+class Project:
+    def __init__(self, start: Path, warn: Callable[[str], None]) -> None:
+        self.repo = Repo(start)
+        self._warn = warn
+        self._warned: set[str] = set()
+        self._purged: tuple[str | None, tombstones.Purged] = (None, tombstones.Purged())
+
+    def warn(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            self._warn(message)
+
+    @cached_property
+    def config(self) -> Config:
+        return Config(self.repo.work_tree, self.repo.state_dir, self.warn)
+
+    @cached_property
+    def default_branch(self) -> tuple[str | None, list[str]]:
+        """Its name, and its local and remote tips."""
+        return history.default_branch(self.repo, self.config["default_branch"])
+
+    def state(self, name: str) -> StateFile:
+        return StateFile(self.repo.state_dir / f"{name}.json")
+
+    @property
+    def in_use(self) -> bool:
+        """Whether cairn has ever written here. Until it has, reading must leave no trace."""
+        return self.repo.state_dir.is_dir() or bool(self.repo.refs(refs.ROOT))
+
+    @property
+    def writable(self) -> bool:
+        state_dir = self.repo.state_dir
+        return os.access(state_dir if state_dir.exists() else self.repo.common_dir, os.W_OK)
+
+    def purged(self) -> tombstones.Purged:
+        tip = self.repo.tip(refs.TOMBSTONES)
+        if tip != self._purged[0]:
+            self._purged = tip, tombstones.read(self.repo, tombstones.stones(self.repo, tip))
+        return self._purged[1]
+
+    @cached_property
+    def _lock(self) -> "BaseFileLock":
+        from filelock import FileLock
+
+        self.repo.state_dir.mkdir(exist_ok=True)
+        return FileLock(self.repo.state_dir / "lock")
+
+    @contextmanager
+    def locked(self, seconds: float = 60) -> Iterator[None]:
+        """Hold the clone's lock, which guards memory directories and state files. The system frees it on a crash."""
+        try:
+            self._lock.acquire(timeout=seconds, poll_interval=0.01)
+        except TimeoutError:
+            raise BusyError("another cairn process is working in this clone", "try again in a moment") from None
+        try:
+            yield
+        finally:
+            self._lock.release()

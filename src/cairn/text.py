@@ -1,0 +1,72 @@
+"""Other people's text: decoding it, shortening it, and keeping it from acting as anything but text."""
+
+import codecs
+import json
+import re
+
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+# Controls, line separators, bidirectional overrides, invisible tag characters and lone surrogates.
+_ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]")
+
+
+def encoding_of(data: bytes) -> str:
+    return next((name for bom, name in _BOMS if data.startswith(bom)), "utf-8")
+
+
+def decode(data: bytes, errors: str = "strict") -> str:
+    """UTF-8, or what a byte order mark says."""
+    return data.decode(encoding_of(data), errors)
+
+
+def as_text(data: bytes) -> str | None:
+    """The text of a file, or None when it is binary or in an encoding that cannot be told."""
+    try:
+        content = decode(data)
+    except UnicodeDecodeError:
+        return None
+    return None if "\0" in content else content
+
+
+def well_formed(text: str) -> str:
+    """Replace the lone surrogates that JSON and undecodable arguments can carry."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def inert(text: str) -> str:
+    """Spell out each character that a terminal would act on."""
+    return _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    return inert(" ".join(text.split()))
+
+
+def clip(text: str, characters: int) -> str:
+    """Shorten to at most so many characters, at a word's end where there is one nearby."""
+    if len(text) <= characters:
+        return text
+    head = text[: characters - 1]
+    space = head.rfind(" ", characters * 3 // 4)
+    return (head[:space] if space > 0 else head).rstrip(" ,;:") + "…"
+
+
+def clip_bytes(text: str, size: int) -> str:
+    data = text.encode(errors="replace")
+    if len(data) <= size:
+        return text
+    return data[: size - 3].decode(errors="ignore").rstrip() + "…" if size >= 3 else ""
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def to_json(value: object, indent: int | None = 2) -> str:
+    """JSON that is readable in any script and safe to print."""
+    return _ACTIVE.sub(lambda found: json.dumps(found[0])[1:-1], json.dumps(value, indent=indent, ensure_ascii=False))
