@@ -1,0 +1,1 @@
+"""The event log, its index, and the state that it folds to."""

@@ -1,0 +1,204 @@
+"""An event: one immutable line of the log. docs/format.md specifies it."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from cairn import clock, limits, masking, text
+
+STEPS = ("observe", "think", "act")
+KNOWLEDGE = ("decision", "pattern", "rejected")
+TASKS = ("next", "todo", "checkpoint")
+# What a person or an agent writes on purpose.
+NOTES = ("goal", *TASKS, "done", "dropped", "milestone", "message", *STEPS, *KNOWLEDGE)
+# What is read from a host's transcript, besides steps.
+SESSION_KINDS = ("start", "request", "plan", "task", "test", "reply", "summary", "end")
+# What follows git.
+GIT_KINDS = ("commit", "rewrite", "rename", "restart", "merged")
+STATUSES = ("open", "in-progress", "blocked", "completed")
+
+_EMPTY: Mapping[str, Any] = MappingProxyType({})
+_ID = re.compile(r"[0-9a-f]{32}")
+_OID = re.compile(r"[0-9a-f]{40}")
+_WORDS = ("why", "author", "agent", "session", "branch", "head", "key")
+_FLAGS = ("captured", "private", "abridged")
+_KNOWN = frozenset(("id", "kind", "time", "text", *_WORDS, *_FLAGS, "files", "replaces", "data", "received"))
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not JSON")
+
+
+_decode = json.JSONDecoder(parse_constant=_refuse_constant).decode
+
+
+class Event(NamedTuple):
+    id: str
+    kind: str
+    time: int
+    text: str = ""
+    why: str | None = None
+    author: str | None = None
+    agent: str | None = None
+    session: str | None = None
+    branch: str | None = None
+    head: str | None = None
+    key: str | None = None
+    captured: bool = False
+    private: bool = False
+    abridged: bool = False
+    files: Mapping[str, str | None] = _EMPTY
+    replaces: tuple[str, ...] = ()
+    data: Mapping[str, Any] = _EMPTY
+    received: int | None = None
+    unknown: Mapping[str, Any] = _EMPTY
+
+    @property
+    def rank(self) -> int:
+        """Of two forms of one event, the fuller wins."""
+        return 0 if self.kind == "stub" else 1 if self.abridged else 2
+
+    @property
+    def commit(self) -> str | None:
+        """The code commit that an event of git's is about."""
+        return self.key if self.kind in GIT_KINDS and _is_oid(self.key) else None
+
+    # `data` may come from anyone, so it is read only through these.
+    def word(self, name: str) -> str | None:
+        value = self.data.get(name)
+        return value if isinstance(value, str) else None
+
+    def words(self, name: str) -> list[str]:
+        value = self.data.get(name)
+        return [each for each in value if isinstance(each, str)] if isinstance(value, list) else []
+
+    def number(self, name: str) -> int | None:
+        value = self.data.get(name)
+        return value if isinstance(value, int) and abs(value) < clock.FOREVER else None
+
+    def oid(self, name: str) -> str | None:
+        value = self.word(name)
+        return value if value and _OID.fullmatch(value) else None
+
+    def oids(self, name: str) -> list[str]:
+        return [value for value in self.words(name) if _OID.fullmatch(value)]
+
+    def stub(self) -> "Event":
+        """What is left of an event that may not be shown: it keeps what it replaced replaced."""
+        return Event(self.id, "stub", self.time, replaces=self.replaces, private=self.private)
+
+
+def random_id() -> str:
+    return os.urandom(16).hex()
+
+
+def derived_id(source: str, record: str, kind: str) -> str:
+    """The same in every clone, so that reading a source twice adds nothing."""
+    return hashlib.sha256(f"{source}\0{record}\0{kind}".encode(errors="replace")).hexdigest()[:32]
+
+
+def is_id(value: object) -> bool:
+    return isinstance(value, str) and bool(_ID.fullmatch(value))
+
+
+def to_record(event: Event) -> dict[str, Any]:
+    record: dict[str, Any] = {"id": event.id, "kind": event.kind, "time": clock.rfc3339(event.time), "text": event.text}
+    for name, value in zip((*_WORDS, *_FLAGS), event[4:14], strict=True):
+        if value:
+            record[name] = value
+    if event.files:
+        record["files"] = dict(event.files)
+    if event.replaces:
+        record["replaces"] = list(event.replaces)
+    if event.data:
+        record["data"] = dict(event.data)
+    if event.received:
+        record["received"] = clock.rfc3339(event.received)
+    record.update(event.unknown)
+    return record
+
+
+def to_line(event: Event) -> bytes:
+    return _encode(to_record(event)).encode(errors="replace")
+
+
+def from_record(record: object) -> Event:
+    """Raises ValueError, naming the field that is wrong."""
+    if not isinstance(record, dict):
+        raise ValueError("it is not a JSON object")
+    get = record.get
+    if not is_id(get("id")):
+        raise ValueError("`id` is not 32 hex digits")
+    for name in ("kind", "time"):
+        if not isinstance(get(name), str) or not 0 < len(record[name]) < 64:
+            raise ValueError(f"`{name}` is missing or is not text")
+    for name in ("text", "received", *_WORDS):
+        if (value := get(name)) is not None and (not isinstance(value, str) or (name in _WORDS[1:] and "\0" in value)):
+            raise ValueError(f"`{name}` is not text")
+    files, replaces, data = get("files") or _EMPTY, get("replaces") or (), get("data") or _EMPTY
+    if files and not (isinstance(files, dict) and all(each is None or _is_oid(each) for each in files.values())):
+        raise ValueError("`files` does not map paths to blob ids")
+    if replaces and not (isinstance(replaces, list) and all(map(is_id, replaces))):
+        raise ValueError("`replaces` is not a list of ids")
+    if data and not isinstance(data, dict):
+        raise ValueError("`data` is not an object")
+    if get("head") is not None and not _is_oid(record["head"]):
+        raise ValueError("`head` is not a commit id")
+    return Event(
+        record["id"], record["kind"], clock.parse(record["time"]), get("text") or "", get("why"), get("author"),
+        get("agent"), get("session"), get("branch"), get("head"), get("key"),
+        bool(get("captured")), bool(get("private")), bool(get("abridged")), files, tuple(replaces), data,
+        clock.parse(record["received"]) if get("received") else None,
+        _EMPTY if record.keys() <= _KNOWN else {name: record[name] for name in record if name not in _KNOWN},
+    )  # fmt: skip
+
+
+def parse_json(line: str) -> Any:
+    """One line of strict JSON, with no lone surrogates. Raises ValueError."""
+    try:
+        value = _decode(line)
+        if "\\ud" in line or "\\uD" in line or line.count("[") + line.count("{") > 64 or "e+" in line.lower():
+            value = _map_text(value, text.well_formed)
+            _encode(value)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    return value
+
+
+def from_line(line: bytes) -> Event:
+    """Raises ValueError."""
+    if len(line) > limits.EVENT_BYTES:
+        raise ValueError("it is over the limit of 1 MiB for an event")
+    return from_record(parse_json(line.decode()))
+
+
+def cleaned(event: Event) -> Event:
+    """The event with secrets masked and private spans cut, wherever it holds text."""
+    return event._replace(
+        text=masking.clean(event.text),
+        why=event.why and masking.clean(event.why),
+        key=event.key and masking.clean(event.key),
+        data=_map_text(dict(event.data), masking.clean) if event.data else _EMPTY,
+        unknown=_map_text(dict(event.unknown), masking.clean) if event.unknown else _EMPTY,
+    )
+
+
+def _is_oid(value: object) -> bool:
+    return isinstance(value, str) and bool(_OID.fullmatch(value))
+
+
+def _map_text(value: Any, change: Callable[[str], str], depth: int = 0) -> Any:
+    if depth > limits.TREE_DEPTH:
+        raise ValueError("it is nested too deeply")
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, list):
+        return [_map_text(each, change, depth + 1) for each in value]
+    if isinstance(value, dict):
+        return {text.well_formed(key): _map_text(each, change, depth + 1) for key, each in value.items()}
+    return value

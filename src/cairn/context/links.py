@@ -1,0 +1,59 @@
+"""From a code commit to the events that recorded it, and back, across amends, rebases and squashes."""
+
+from collections.abc import Iterable
+
+from cairn import clock
+from cairn.context.events import Event
+from cairn.context.log import Log, Query
+from cairn.git import history
+from cairn.git.repo import Repo
+
+_MOST_HOPS = 500
+
+
+def recorded(log: Log, commit: str) -> Event | None:
+    return next(iter(log.select(Query(("commit",), key=commit), 1, oldest_first=True)), None)
+
+
+def origins(log: Log, repo: Repo, commit: str) -> list[Event]:
+    """The `commit` events of a commit and of all that it was made from, oldest first."""
+    found: dict[str, Event] = {}
+    seen, frontier = {commit}, [commit]
+    patches = set(history.patch_ids(repo, [(commit, None)]).values())
+    while (frontier or patches) and len(seen) < _MOST_HOPS:
+        if frontier:
+            related = log.select(Query(("commit", "rewrite", "merged"), key=frontier.pop()))
+        else:
+            related = [event for event in log.tagged(f"patch:{patches.pop()}") if event.kind == "commit"]
+        for event in related:
+            if event.kind == "commit":
+                found[event.id] = event
+            earlier = {*event.oids("old"), *filter(None, [event.commit])} - seen
+            seen |= earlier
+            frontier += sorted(earlier)
+    return sorted(found.values(), key=lambda event: (event.time, event.id))
+
+
+def snapshot_of(log: Log, repo: Repo, commit: str) -> Event | None:
+    """The event that snapshotted the workspace for a commit: its own, or the last of those it was made from."""
+    return recorded(log, commit) or next(reversed(origins(log, repo, commit)), None)
+
+
+def moment_of(log: Log, repo: Repo, commit: str) -> int:
+    """When the workspace stood as it did at a commit."""
+    if event := snapshot_of(log, repo, commit):
+        return event.time
+    # Git keeps whole seconds. Within the commit's own second, a note that names it as HEAD came after it.
+    second = history.lookup(repo, [commit])[commit].time
+    within = log.select(Query(since=second, until=second + clock.SECOND - 1), oldest_first=True)
+    return next((event.time for event in within if event.head == commit), second + clock.SECOND) - 1
+
+
+def successors(log: Log, commits: Iterable[str]) -> list[str]:
+    """The commits, followed by everything that they were rewritten into."""
+    found = list(dict.fromkeys(commits))
+    for commit in found:
+        if len(found) < _MOST_HOPS:
+            later = (event.commit for event in log.tagged(f"old:{commit}"))
+            found += [each for each in dict.fromkeys(later) if each and each not in found]
+    return found

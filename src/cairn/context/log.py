@@ -1,0 +1,186 @@
+"""The event log of one clone: appending to it and selecting from it."""
+
+import heapq
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from cairn import clock
+from cairn.context import batches, events
+from cairn.context.events import Event
+from cairn.context.index import Index
+from cairn.errors import CairnError, NotFoundError
+from cairn.git import refs
+from cairn.project import Project
+
+_PAGE = 500
+
+
+class Span(NamedTuple):
+    """A branch name over a stretch of time. The empty name stands for a detached HEAD."""
+
+    branch: str
+    start: int = 0
+    end: int = clock.FOREVER
+
+
+class Query(NamedTuple):
+    kinds: Sequence[str] = ()
+    spans: Sequence[Span] | None = None
+    session: str | None = None
+    key: str | None = None
+    since: int = 0
+    until: int = clock.FOREVER
+    # Only notes that nothing had replaced by `until`.
+    live: bool = False
+    captured: bool | None = None
+    with_private: bool = True
+
+
+class Log:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._repo = project.repo
+        self.index = Index(project)
+
+    def record(self, new_events: Iterable[Event]) -> list[Event]:
+        """Mask events made here and append those that are new. Returns them as they were stored."""
+        fresh = [events.cleaned(event) for event in self.lacking(new_events)]
+        self._append(fresh)
+        return fresh
+
+    def adopt(self, new_events: Iterable[Event]) -> int:
+        """Append the new ones among events from another log, as they are."""
+        return self._append(self.lacking(new_events))
+
+    def lacking(self, candidates: Iterable[Event]) -> Iterator[Event]:
+        """The events that the log has no form of, or only a lesser one. Purged ones come out as stubs."""
+        seen: dict[str, int] = {}
+        stream = iter(candidates)
+        while chunk := list(itertools.islice(stream, _PAGE)):
+            purged = self._project.purged().events
+            marks = ",".join("?" * len(chunk))
+            known = dict(self.index.rows(f"SELECT id, rank FROM events WHERE id IN ({marks})", [e.id for e in chunk]))
+            for candidate in chunk:
+                event = candidate.stub() if candidate.id in purged else candidate
+                if event.rank > max(known.get(event.id, -1), seen.get(event.id, -1)):
+                    seen[event.id] = event.rank
+                    yield event
+
+    def _append(self, new_events: Iterable[Event]) -> int:
+        files, total = batches.write(self._repo, new_events)
+        if not files:
+            return 0
+        refs.update(self._repo, refs.CONTEXT, lambda tip: batches.commit_on(self._repo, tip, files, refs.CONTEXT))
+        self.index.outdate()
+        try:
+            # The objects are loaded now, so this is cheap here and spares the next reader from loading them.
+            self.index.rows("SELECT 1")
+        except CairnError as error:
+            self._project.warn(f"stored, but not indexed yet: {error}")
+        return total
+
+    def select(self, query: Query, limit: int | None = None, oldest_first: bool = False) -> list[Event]:
+        """Matching events that are not forgotten, newest first."""
+        order = "ASC" if oldest_first else "DESC"
+        streams = [
+            self.index.events(
+                f"SELECT line FROM {source} ORDER BY time {order}, id {order} LIMIT ?", (*arguments, limit or -1)
+            )
+            for source, arguments in _sources(query, ordered=True)
+        ]
+        merged = heapq.merge(*streams, key=lambda event: (event.time, event.id), reverse=not oldest_first)
+        return list(itertools.islice(merged, limit))
+
+    def latest(self, query: Query) -> Event | None:
+        return next(iter(self.select(query, 1)), None)
+
+    def count(self, query: Query) -> int:
+        return sum(
+            self.index.rows(f"SELECT count(*) FROM {source}", arguments)[0][0]
+            for source, arguments in _sources(query, ordered=False)
+        )
+
+    def count_written_since(self, moment: int, kinds: Sequence[str]) -> int:
+        """Notes written in this clone that the team is meant to see."""
+        sql = f"""SELECT count(*) FROM events INDEXED BY written WHERE captured = 0 AND received IS NULL AND time > ?
+            AND private = 0 AND hidden = 0 AND kind IN ({",".join("?" * len(kinds))})"""
+        return int(self.index.rows(sql, (moment, *kinds))[0][0])
+
+    def get(self, ids: Iterable[str]) -> dict[str, Event]:
+        """Events by id, leaving out forgotten ones."""
+        found: dict[str, Event] = {}
+        stream = iter(ids)
+        while chunk := list(itertools.islice(stream, _PAGE)):
+            sql = f"SELECT line FROM events WHERE id IN ({','.join('?' * len(chunk))}) AND hidden = 0 AND rank > 0"
+            found |= {event.id: event for event in self.index.events(sql, chunk)}
+        return found
+
+    def tagged(self, tag: str, limit: int = 200) -> list[Event]:
+        sql = """SELECT line FROM tags CROSS JOIN events USING (id) WHERE tag = ? AND hidden = 0
+            ORDER BY time DESC, id DESC LIMIT ?"""
+        return self.index.events(sql, (tag, limit))
+
+    def is_live(self, event: Event) -> bool:
+        return not self.index.rows("SELECT 1 FROM replaced WHERE target = ?", (event.id,))
+
+    def forgotten_ids(self) -> set[str]:
+        return {row[0] for row in self.index.rows("SELECT target FROM replaced WHERE hides")}
+
+    def find(self, abbreviation: str, with_forgotten: bool = False) -> Event:
+        prefix = abbreviation.strip().lower()
+        sql = "SELECT line FROM events WHERE id >= ? AND id < ? AND rank > 0 AND hidden <= ? ORDER BY id LIMIT 4"
+        valid = re.fullmatch(r"[0-9a-f]+", prefix)
+        found = self.index.events(sql, (prefix, prefix + "g", with_forgotten)) if valid else []
+        if not found:
+            raise NotFoundError(f"no note has the id {abbreviation}", "`cairn recall context log` lists them")
+        if len(found) > 1:
+            names = ", ".join(event.id[:10] for event in found)
+            raise CairnError(f"the id {abbreviation} is ambiguous ({names})", "give more of its digits")
+        return found[0]
+
+    def everything(self) -> Iterator[Event]:
+        """Every event, forgotten ones and stubs too, oldest first and a page at a time."""
+        after: tuple[int, str] = (-clock.FOREVER, "")
+        sql = f"SELECT line FROM events WHERE (time, id) > (?, ?) ORDER BY time, id LIMIT {_PAGE * 4}"
+        while page := self.index.events(sql, after):
+            yield from page
+            after = page[-1].time, page[-1].id
+
+
+def _sources(query: Query, ordered: bool) -> Iterator[tuple[str, list[object]]]:
+    """One FROM clause for each kind and span, so that each is a single range of one index."""
+    for kind, span in itertools.product(query.kinds or (None,), (None,) if query.spans is None else query.spans):
+        terms = ["hidden = 0", "time >= ?", "time <= ?"]
+        arguments: list[object] = [
+            max(query.since, span.start if span else 0),
+            min(query.until, span.end - 1 if span else clock.FOREVER),
+        ]
+        branch = span.branch if span else None
+        for column, value in (("kind", kind), ("branch", branch), ("session", query.session), ("key", query.key)):
+            if value is not None:
+                terms.append(f"{column} = ?")
+                arguments.append(value)
+        if kind is None:
+            terms.append("kind NOT IN ('stub', 'forget')")
+        now = query.until == clock.FOREVER
+        if query.live:
+            terms.append(
+                "captured = 0 AND " + ("ended IS NULL" if now else f"(ended IS NULL OR ended > {query.until})")
+            )
+        elif query.captured is not None:
+            terms.append(f"captured = {int(query.captured)}")
+        if not query.with_private:
+            terms.append("private = 0")
+        if query.key is not None:
+            index = "by_key"
+        elif query.session is not None:
+            index = "by_session"
+        elif kind is None:
+            index = "by_time"
+        elif query.live and now and (span or not ordered):
+            index = "live"
+        else:
+            index = "by_branch" if span else "by_kind"
+        yield f"events INDEXED BY {index} WHERE {' AND '.join(terms)}", arguments

@@ -1,0 +1,51 @@
+"""The fold: what the set of events says about one branch at one moment."""
+
+from functools import cached_property
+
+from cairn import clock
+from cairn.context import events
+from cairn.context.events import Event
+from cairn.context.lineage import Lineage
+from cairn.context.log import Log, Query, Span
+
+
+class State:
+    def __init__(self, log: Log, branch: str | None, at: int = clock.FOREVER, with_private: bool = True) -> None:
+        self.log = log
+        self.branch = branch
+        self.at = at
+        self.with_private = with_private
+        self.lineage = Lineage(log, at)
+        self.spans = self.lineage.spans(branch)
+
+    @cached_property
+    def inherited(self) -> list[Span]:
+        return self.lineage.inherited(self.branch)
+
+    def on_branch(self, *kinds: str) -> Query:
+        return Query(kinds, self.spans, until=self.at, with_private=self.with_private)
+
+    def in_project(self, *kinds: str) -> Query:
+        """Notes from any branch that still stand."""
+        return Query(kinds, until=self.at, live=True, with_private=self.with_private)
+
+    def goals(self) -> list[Event]:
+        """The goals that stand: several when they were set concurrently. One with no text means "cleared"."""
+        return self.log.select(self.on_branch("goal")._replace(live=True))
+
+    def tasks(self, *kinds: str) -> Query:
+        """Open tasks, with those that merged branches left."""
+        return self.on_branch(*(kinds or events.TASKS))._replace(spans=[*self.spans, *self.inherited], live=True)
+
+    def milestones(self) -> Query:
+        return self.on_branch("milestone")._replace(live=True)
+
+    def completed(self) -> Query:
+        return self.on_branch("done")._replace(live=True)
+
+    def standing(self) -> list[Event]:
+        """Every note that is part of the workspace, oldest first."""
+        queries = (self.tasks(), self.milestones(), self.in_project("message", *events.KNOWLEDGE))
+        found = [goal for goal in self.goals() if goal.text]
+        found += (event for query in queries for event in self.log.select(query))
+        return sorted(found, key=lambda event: (event.time, event.id))

@@ -1,0 +1,1 @@
+"""Memory directories: snapshots, restore and merge."""

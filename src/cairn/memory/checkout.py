@@ -1,0 +1,112 @@
+"""Change a live directory from one tree to another, under an agent that takes no lock.
+
+Each step can be repeated, so a run that was killed is finished by running it again.
+"""
+
+import contextlib
+import os
+import shutil
+import stat
+from collections.abc import Mapping
+from pathlib import Path
+
+from cairn.errors import CairnError
+from cairn.git.records import EXECUTABLE, Entry, Files, blob_id
+from cairn.git.repo import Repo
+from cairn.memory import directory
+from cairn.memory.directory import WORKBENCH
+
+
+def changed_paths(before: Files, after: Files) -> list[str]:
+    """Deletions come first, so that a file can make way for a folder and the other way round."""
+    paths = [path for path in before.keys() | after.keys() if before.get(path) != after.get(path)]
+    return sorted(paths, key=lambda path: (path in after, path))
+
+
+def check(root: Path, before: Files, after: Files) -> None:
+    """Refuse before anything moves."""
+    for path in changed_paths(before, after):
+        if path in after:
+            directory.check_path(path, after[path])
+        for step in (Path(path), *Path(path).parents[:-1]):
+            if os.path.islink(root / step):
+                raise CairnError(f"{root / step} is a link, which cairn does not write through", "move it away first")
+        folder = next(each for each in (root / path).parents if each.is_dir())
+        if not os.access(folder, os.W_OK):
+            raise CairnError(f"cannot write to {folder}", "fix its permissions")
+
+
+def apply(repo: Repo, root: Path, before: Files, after: Files, times: Mapping[str, int]) -> list[tuple[str, Entry]]:
+    """Make the changes, and return each displaced version that neither tree holds: the agent wrote it meanwhile."""
+    paths = changed_paths(before, after)
+    bench = root / WORKBENCH
+    bench.mkdir(parents=True, exist_ok=True)
+    # Everything is written before anything moves, so a full disk leaves the live files as they were.
+    for number, path in enumerate(paths):
+        if path in after:
+            _draft(bench / f"new-{number}", repo.objects.blob(after[path].oid), after[path].mode, times.get(path))
+    for number, path in enumerate(paths):
+        _swap(root, path, bench, number, after.get(path))
+    for folder in {root, *((root / path).parent for path in paths if path in after)}:
+        _sync(folder)
+    displaced = []
+    for aside in sorted(bench.glob("old-*")):
+        path = paths[int(aside.name.split("-")[1])]
+        if aside.is_file() and not aside.is_symlink():
+            data, mode = directory.read(aside)
+            if blob_id(data) not in (side[path].oid for side in (before, after) if path in side):
+                displaced.append((path, Entry(repo.objects.write_blob(data), mode)))
+    return displaced
+
+
+def clean_up(root: Path) -> None:
+    """Only once the displaced versions are in a snapshot."""
+    shutil.rmtree(root / WORKBENCH, ignore_errors=True)
+
+
+def _draft(path: Path, data: bytes, mode: int, modified: int | None) -> None:
+    path.unlink(missing_ok=True)
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o777 if mode == EXECUTABLE else 0o666), "wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    if modified is not None:
+        os.utime(path, (modified, modified))
+
+
+def _swap(root: Path, path: str, bench: Path, number: int, entry: Entry | None) -> None:
+    live, draft = root / path, bench / f"new-{number}"
+    while True:
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            status = os.lstat(live)
+            if stat.S_ISDIR(status.st_mode):
+                if entry is None:
+                    return
+                for folder, _, _ in os.walk(live, topdown=False):
+                    os.rmdir(folder)
+            else:
+                if entry and stat.S_ISREG(status.st_mode):
+                    # A file that only its owner could read stays so.
+                    os.chmod(draft, stat.S_IMODE(draft.stat().st_mode) & (0o777 if status.st_mode & 0o77 else 0o700))
+                os.rename(live, bench / f"old-{number}-{os.urandom(4).hex()}")
+        if entry is None:
+            with contextlib.suppress(OSError):
+                for parent in Path(path).parents[:-1]:
+                    os.rmdir(root / parent)
+            return
+        live.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            os.link(draft, live)  # unlike a rename, this fails if the agent has just written the file again
+        except FileExistsError:
+            continue
+        except OSError:  # a file system without hard links
+            os.rename(draft, live)
+        return
+
+
+def _sync(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,143 @@
+"""The three-way merge of memory trees. It never asks, writes no markers and drops nobody's words."""
+
+import posixpath
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from cairn import text
+from cairn.git.records import Entry, Files
+from cairn.git.repo import Repo
+from cairn.memory import directory, notation
+
+_STAMP = re.compile(r"^([ \t]*modified:)([^\r\n]*)", re.MULTILINE)
+_COPY = re.compile(r"\.conflict-[0-9a-f]{7}")
+_Key = tuple[str, int]
+
+
+class Merged(NamedTuple):
+    files: Files
+    # For each true conflict, the path that keeps their version and the new path of ours.
+    conflicts: dict[str, str]
+
+
+def merge(repo: Repo, base: Files, ours: Files, theirs: Files) -> Merged:
+    files: Files = {}
+    displaced: Files = {}
+    for path in sorted(ours.keys() | theirs.keys()):
+        old, mine, other = base.get(path), ours.get(path), theirs.get(path)
+        if mine in (old, other):
+            chosen = other
+        elif other == old:
+            chosen = mine
+        elif mine is None or other is None:
+            chosen = mine or other  # an edit beats a deletion
+        elif (chosen := merge_file(repo, path, old, mine, other)) is None:
+            chosen, displaced[path] = other, mine
+        if chosen:
+            files[path] = chosen
+    for path in directory.clashes(sorted(files, key=lambda path: (path not in theirs, path))):
+        displaced[path] = files.pop(path)
+    conflicts = {}
+    for path, entry in displaced.items():
+        copy = _copy_name(path, entry)
+        conflicts[path] = copy.replace("/", "-") if copy in directory.clashes([*files, copy]) else copy
+        files[conflicts[path]] = entry
+    return Merged(files, conflicts)
+
+
+def original_of(path: str) -> str:
+    """The file that a conflict copy was split from. Any other path is its own original."""
+    return _COPY.sub("", path)
+
+
+def _copy_name(path: str, entry: Entry) -> str:
+    folder, name = posixpath.split(path)
+    stem, suffix = posixpath.splitext(name)
+    return posixpath.join(folder, f"{text.clip_bytes(stem, 200)}.conflict-{entry.oid[:7]}{suffix[:16]}")
+
+
+def merge_file(repo: Repo, path: str, base: Entry | None, ours: Entry, theirs: Entry) -> Entry | None:
+    """One file that both sides changed, or None for a true conflict."""
+    mode = theirs.mode if base is None or ours.mode == base.mode else ours.mode
+    if ours.oid == theirs.oid or (base and base.oid in (ours.oid, theirs.oid)):
+        return Entry(theirs.oid if base and base.oid == ours.oid else ours.oid, mode)
+    data = [repo.objects.blob(side.oid) if side else b"" for side in (base, ours, theirs)]
+    old, mine, other = (text.as_text(each) for each in data)
+    if old is None or mine is None or other is None:
+        return None
+    # Line ends are one editor's habit, not a change.
+    ending = "\r\n" if "\r\n" in other else "\n"
+    old, mine, other = (_terminated(side.replace("\r\n", "\n")) for side in (old, mine, other))
+    merged: str | None
+    if notation.is_index(path):
+        merged = merge_index(old, mine, other)
+    else:
+        merged = repo.objects.merge_text(*_with_later_stamp(old, mine, other))
+    if merged is None:
+        return None
+    return Entry(repo.objects.write_blob(merged.replace("\n", ending).encode(text.encoding_of(data[2]))), mode)
+
+
+def _terminated(content: str) -> str:
+    return content if not content or content.endswith("\n") else content + "\n"
+
+
+def _with_later_stamp(*sides: str) -> list[str]:
+    """The host rewrites `modified:` on every edit, so all sides are given the later value before they are compared."""
+    stamps = [_frontmatter_stamp(side) for side in sides]
+    later = max((stamp[2] for stamp in stamps[1:] if stamp), key=lambda value: value.strip(" \"'"), default="")
+    return [
+        side[: stamp.start(2)] + later + side[stamp.end(2) :] if stamp and later else side
+        for side, stamp in zip(sides, stamps, strict=True)
+    ]
+
+
+def _frontmatter_stamp(content: str) -> re.Match[str] | None:
+    try:
+        body = notation.split(content)[1]
+    except notation.FrontmatterError:
+        return None
+    return _STAMP.search(content, 0, len(content) - len(body))
+
+
+def merge_index(base: str, ours: str, theirs: str) -> str:
+    """Merge by entry: an entry is known by the file it links to, and any other line by its text."""
+    old, mine, other = (_keyed(side) for side in _with_later_stamp(base, ours, theirs))
+    result: dict[_Key, str] = {}
+    for key, entry in other.items():
+        if key not in mine:
+            if entry != old.get(key):
+                result[key] = entry
+        elif mine[key] in (entry, old.get(key)):
+            result[key] = entry
+        else:
+            result[key] = mine[key] if entry == old.get(key) else _terminated(entry) + mine[key]
+    # Each entry of ours follows the one that it followed here, and whatever they added in that place.
+    added: dict[_Key | None, list[str]] = {}
+    anchor = None
+    for key, entry in mine.items():
+        if key in result:
+            anchor = key
+        elif entry != old.get(key):
+            added.setdefault(anchor, []).append(entry)
+    pieces, waiting = [], added.get(None, [])
+    for key, entry in result.items():
+        if key in mine or entry.startswith("#") or not entry.strip():
+            pieces += waiting
+            waiting = added.get(key, [])
+        pieces.append(entry)
+    return "".join(map(_terminated, pieces + waiting))
+
+
+def _keyed(content: str) -> dict[_Key, str]:
+    seen: Counter[str] = Counter()
+    keyed = {}
+    previous = ""
+    for entry in notation.entries(content):
+        linked = notation.targets(entry)
+        # Blank lines are all alike, so each is known by the line before it.
+        name = previous = f"link {linked[0]}" if linked else entry.strip() or f"after {previous[:200]}"
+        seen[name] += 1
+        keyed[name, seen[name]] = entry
+    return keyed

@@ -1,0 +1,59 @@
+"""Roll a memory directory back. The rollback is itself a snapshot, so history is never rewritten."""
+
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from cairn.errors import NotFoundError
+from cairn.git.records import Files
+from cairn.memory import changes
+from cairn.memory.snapshots import History, Snapshot
+from cairn.memory.store import Memory
+from cairn.memory.view import Boundary
+
+
+class Restored(NamedTuple):
+    snapshot: Snapshot | None  # None when the directory already matched
+    undo: Snapshot | None  # None when there was nothing in it
+    changes: list[changes.Change]
+
+
+def wanted(memory: Memory, history: History, live: Files, target: Snapshot, paths: Sequence[str]) -> Files:
+    """What the directory holds after the restore."""
+    files = memory.files(target)
+    if target.published:
+        # A published snapshot lacks this user's personal files and secrets, and says nothing about them.
+        boundary = Boundary(memory, history, personal=target.published == "personal")
+        files = boundary.overlay(live, boundary.view(live, {}), files)[0]
+    if not paths:
+        return files
+    # An empty directory is no evidence that the other files were meant to go.
+    result = dict(live or memory.files(history.tip))
+    for given in paths:
+        name = memory.relative(given)
+        chosen = [path for path in files.keys() | live.keys() if name in (path, ".") or path.startswith(name + "/")]
+        if not chosen:
+            raise NotFoundError(
+                f"{given} is neither in snapshot {target.id[:7]} nor in the memory directory",
+                f"`cairn recall memory show {target.id[:7]}` lists its files",
+            )
+        for path in chosen:
+            result.pop(path, None)
+        result |= {path: files[path] for path in chosen if path in files}
+    # A restored path displaces a file that stands where its folder goes.
+    folders = {str(folder) for path in result for folder in PurePosixPath(path).parents}
+    return {path: entry for path, entry in result.items() if path not in folders}
+
+
+def restore(memory: Memory, target: Snapshot, paths: Sequence[str] = ()) -> Restored:
+    with memory.project.locked():
+        safety = memory.capture("safety")
+        history = memory.history()
+        live = memory.files(safety.snapshot) if safety else {}
+        after = wanted(memory, history, live, target, paths)
+        if after == live:
+            return Restored(None, None, [])
+        changed = {path for path in after if after[path] != live.get(path)}
+        draft = memory.draft("restore", f"Restore {'files of ' if paths else ''}snapshot {target.id[:7]}")
+        restored = memory.install(draft._replace(file_times=history.file_times(target, changed)), live, after)
+        return Restored(restored, safety.snapshot if safety else None, changes.between(live, after))

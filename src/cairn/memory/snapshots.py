@@ -1,0 +1,162 @@
+"""Snapshots: the commits of a memory ref. Local and published histories share this form."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from cairn import clock
+from cairn.errors import CairnError, DamagedError, NotFoundError
+from cairn.git import history
+from cairn.git.records import Commit, Files, split_trailers, with_trailers
+from cairn.git.repo import Repo
+
+_TEXT_TRAILERS = {
+    "Reason": "reason",
+    "Code-Commit": "code_commit",
+    "Branch": "branch",
+    "Session": "session",
+    "Merged": "merged",
+    "Published": "published",
+}
+
+
+class Snapshot(NamedTuple):
+    id: str
+    time: int
+    author: str
+    message: str = ""
+    reason: str | None = None  # capture, auto, safety, restore, pull, import, or empty for a root
+    code_commit: str | None = None
+    branch: str | None = None
+    session: str | None = None
+    merged: str | None = None  # the id of the remote's snapshot that this one took in
+    published: str | None = None  # set on a filtered view: team or personal
+    file_times: Mapping[str, int] | None = None  # modification times, in seconds, of the files that changed
+    files: int = 0
+    tree: str = ""
+    commit: str = ""
+    parents: tuple[str, ...] = ()
+
+    def to_json(self, agent: str) -> dict[str, object]:
+        return {
+            "id": self.id,
+            "time": clock.rfc3339(self.time),
+            "agent": agent,
+            "author": self.author,
+            "files": self.files,
+            "message": self.message,
+            "commit": self.code_commit,
+            "reason": self.reason,
+            "session": self.session,
+        }
+
+
+def new_id() -> str:
+    return os.urandom(20).hex()
+
+
+def from_commit(commit: Commit, origin: str) -> Snapshot:
+    body, trailers = split_trailers(commit.message, origin)
+    try:
+        times = json.loads(trailers.get("File-Times", "{}"))
+        if not re.fullmatch(r"[0-9a-f]{40}", trailers["Snapshot-Id"]) or not all(
+            isinstance(each, int) and abs(each) < 2**33 for each in times.values()
+        ):
+            raise ValueError
+        return Snapshot(
+            trailers["Snapshot-Id"],
+            clock.parse(trailers["Time"]),
+            commit.author,
+            body if trailers.get("Labelled") else "",
+            file_times=times,
+            files=int(trailers["Files"]),
+            tree=commit.tree,
+            commit=commit.oid,
+            parents=commit.parents,
+            **{field: trailers.get(name) for name, field in _TEXT_TRAILERS.items()},
+        )
+    except (KeyError, ValueError, AttributeError, RecursionError):
+        raise DamagedError(f"{origin} has a malformed snapshot ({commit.oid[:7]})", "check who wrote it") from None
+
+
+def write(repo: Repo, snapshot: Snapshot, files: Files, parents: tuple[str, ...]) -> Snapshot:
+    """Make the commit. No ref points at it yet."""
+    times = {path: moment for path, moment in (snapshot.file_times or {}).items() if path in files}
+    message = snapshot.message.replace("\0", "").strip()
+    trailers = {
+        "Snapshot-Id": snapshot.id,
+        "Time": clock.rfc3339(snapshot.time),
+        "Files": str(len(files)),
+        "Labelled": "yes" if message else None,
+        **{name: " ".join((getattr(snapshot, field) or "").split()) or None for name, field in _TEXT_TRAILERS.items()},
+        "File-Times": json.dumps(times, separators=(",", ":")) if times else None,
+    }
+    tree = repo.objects.write_tree(files)
+    body = message or f"Memory snapshot ({snapshot.reason or 'capture'})"
+    commit = repo.objects.write_commit(tree, parents, snapshot.author, snapshot.time, with_trailers(body, trailers))
+    return snapshot._replace(
+        message=message, file_times=times, files=len(files), tree=tree, commit=commit, parents=parents
+    )
+
+
+def newest(repo: Repo, ref: str) -> Snapshot | None:
+    found = history.commits(repo, "-n1", ref)
+    return from_commit(found[0], ref) if found else None
+
+
+class History:
+    """Every snapshot that a commit reaches. One id can be there twice: exact, and as it was published."""
+
+    def __init__(self, repo: Repo, tip: str | None, origin: str) -> None:
+        commits = history.commits(repo, "--date-order", tip) if tip else []
+        self.by_commit = {commit.oid: from_commit(commit, origin) for commit in commits}
+        self.tip = next(iter(self.by_commit.values()), None)
+        self.by_id: dict[str, Snapshot] = {}
+        # The first-parent line is this clone's own, so its form of a snapshot is the one to use.
+        for snapshot in (*self.own_line(), *self.by_commit.values()):
+            self.by_id.setdefault(snapshot.id, snapshot)
+
+    def own_line(self) -> Iterator[Snapshot]:
+        snapshot = self.tip
+        while snapshot:
+            yield snapshot
+            snapshot = self.parent(snapshot)
+
+    def parent(self, snapshot: Snapshot, which: int = 0) -> Snapshot | None:
+        return self.by_commit.get(snapshot.parents[which]) if len(snapshot.parents) > which else None
+
+    def ancestors(self, snapshot: Snapshot) -> list[Snapshot]:
+        """The snapshot and all behind it, children before parents."""
+        reached, found = {snapshot.commit}, []
+        for each in self.by_commit.values():
+            if each.commit in reached:
+                reached.update(each.parents)
+                found.append(each)
+        return found
+
+    def listing(self) -> list[Snapshot]:
+        """Each snapshot once, newest first."""
+        return [each for each in self.by_commit.values() if self.by_id[each.id] is each and each.reason != "empty"]
+
+    def find(self, abbreviation: str) -> Snapshot:
+        prefix = abbreviation.strip().lower()
+        found = [each for each in self.by_id.values() if prefix and each.id.startswith(prefix)]
+        if not found:
+            raise NotFoundError(f"no snapshot has the id {abbreviation}", "`cairn recall memory log` lists them")
+        if len(found) > 1:
+            names = ", ".join(each.id[:10] for each in found[:4])
+            raise CairnError(f"the id {abbreviation} is ambiguous ({names})", "give more of its digits")
+        return found[0]
+
+    def as_of(self, moment: int) -> Snapshot | None:
+        own = next((each for each in self.own_line() if each.time <= moment and each.files), None)
+        return own or next((each for each in self.listing() if each.time <= moment), None)
+
+    def file_times(self, snapshot: Snapshot, paths: set[str]) -> dict[str, int]:
+        """When each of the snapshot's files was last modified."""
+        found: dict[str, int] = {}
+        for each in self.ancestors(snapshot):
+            found = {path: moment for path, moment in (each.file_times or {}).items() if path in paths} | found
+        return {path: found.get(path, snapshot.time // clock.SECOND) for path in paths}
