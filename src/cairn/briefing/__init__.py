@@ -1,0 +1,1 @@
+"""Reading: select, check against git, fit and render."""

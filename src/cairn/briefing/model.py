@@ -1,0 +1,108 @@
+"""What a briefing is made of."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from cairn import clock
+from cairn.context.events import Event
+from cairn.context.log import Log
+
+# The lists of a briefing, in the order in which they take turns at the budget.
+SECTIONS = ("messages", "open", "rejected", "decisions", "done", "patterns", "news")
+
+
+class Item(NamedTuple):
+    id: str | None
+    kind: str
+    text: str
+    why: str | None = None
+    time: int | None = None
+    author: str | None = None
+    session: str | None = None
+    commit: str | None = None
+    flags: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
+    branch: str | None = None
+    files: tuple[str, ...] = ()
+    private: bool = False
+
+    @classmethod
+    def of(cls, event: Event) -> "Item":
+        status = event.word("status")
+        keyed = event.kind == "checkpoint" and event.key
+        return cls(
+            event.id,
+            event.kind,
+            ": ".join(filter(None, (event.key, event.text))) if keyed else event.text,
+            event.why,
+            event.time,
+            event.author,
+            event.session,
+            event.commit or (None if event.data.get("uncommitted") else event.head),
+            (status,) if status in ("in-progress", "blocked") else (),
+            branch=event.branch,
+            files=tuple(event.files),
+            private=event.private,
+        )
+
+    def flagged(self, flag: str | None, remark: str | None = None) -> "Item":
+        return self._replace(
+            flags=(*self.flags, flag) if flag and flag not in self.flags else self.flags,
+            remarks=(*self.remarks, remark) if remark else self.remarks,
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {**self._asdict(), "time": None if self.time is None else clock.rfc3339(self.time)}
+
+
+def items(log: Log, events: Iterable[Event]) -> list[Item]:
+    """Events as items. One that closes a task is given the task's text."""
+    listed = list(events)
+    closed = log.get(target for each in listed if each.kind in ("done", "dropped") for target in each.replaces[:1])
+    found = []
+    for event in listed:
+        task = closed.get(event.replaces[0]) if event.kind in ("done", "dropped") and event.replaces else None
+        found.append(Item.of(event)._replace(text=Item.of(task).text) if task else Item.of(event))
+    return found
+
+
+class Section(NamedTuple):
+    items: list[Item]
+    total: int
+
+    @property
+    def omitted(self) -> int:
+        return self.total - len(self.items)
+
+
+class Notice(NamedTuple):
+    code: str
+    text: str
+
+
+class Fact(NamedTuple):
+    """A line that is not a note: the last session, the tests, the memory."""
+
+    label: str
+    text: str
+    remarks: tuple[str, ...] = ()
+
+
+@dataclass
+class Briefing:
+    branch: str | None
+    reader: str
+    at: str | None = None
+    goals: list[Item] = field(default_factory=list)
+    next: Item | None = None
+    sections: dict[str, Section] = field(default_factory=dict)
+    facts: list[Fact] = field(default_factory=list)
+    warnings: list[Notice] = field(default_factory=list)
+    # The structured forms of the facts, by their JSON key.
+    details: dict[str, Any] = field(default_factory=dict)
+    dropped: dict[str, int] = field(default_factory=dict)
+
+    def omitted(self) -> dict[str, int]:
+        counts = {name: section.omitted for name, section in self.sections.items()} | self.dropped
+        return {name: number for name, number in counts.items() if number}

@@ -1,0 +1,80 @@
+"""Choose what a briefing could hold. An empty section beats a wrong one, and whatever is inferred says so."""
+
+import re
+
+from cairn.briefing import checks, done, knowledge
+from cairn.briefing.model import Briefing, Item, Notice, Section
+from cairn.briefing.viewpoint import Viewpoint
+from cairn.context import events
+from cairn.context.lineage import covers
+from cairn.git.records import email_of
+
+_KNOWLEDGE = {"rejected": "rejected", "decisions": "decision", "patterns": "pattern"}
+
+
+def select(view: Viewpoint, limit: int | None) -> Briefing:
+    """At most `limit` candidates for each section, with the full count of each."""
+    briefing = Briefing(view.branch, view.repo.author, view.at_commit)
+    known = bool(view.tip or view.is_checked_out or view.log.latest(view.state.on_branch(*events.NOTES, "request")))
+    if not known:
+        briefing.warnings.append(
+            Notice("unknown-branch", "nothing is known of this branch; check the name, or `cairn pull`")
+        )
+    goals = view.state.goals()
+    briefing.goals = [Item.of(goal) for goal in goals if goal.text]
+    if len(briefing.goals) > 1:
+        briefing.warnings.append(
+            Notice("concurrent-goals", "goals were set concurrently; `cairn capture goal` settles it")
+        )
+    if not goals and known:
+        briefing.goals = _goal_from_name(view)
+
+    tasks = briefing.sections["open"] = _open_tasks(view, limit)
+    briefing.next = next((item for item in tasks.items if "blocked" not in item.flags), None)
+    briefing.sections["messages"] = _messages(view, limit)
+    briefing.sections["done"] = done.select(view, limit, [])
+    notes = {name: view.log.select(view.state.in_project(kind), limit) for name, kind in _KNOWLEDGE.items()}
+    checked = iter(knowledge.checked(view, [note for listed in notes.values() for note in listed]))
+    for name, kind in _KNOWLEDGE.items():
+        briefing.sections[name] = Section(
+            [next(checked) for _ in notes[name]], view.log.count(view.state.in_project(kind))
+        )
+
+    checks.add_memory(view, briefing)
+    briefing.warnings += [*checks.code_warnings(view, briefing), *checks.sharing_warnings(view)]
+    return briefing
+
+
+def _goal_from_name(view: Viewpoint) -> list[Item]:
+    if view.branch is None or view.is_default:
+        return []
+    words = re.sub(r"[-_]+", " ", view.branch)
+    return [Item(None, "goal", words, flags=("inferred",), remarks=("from the branch name",), branch=view.branch)]
+
+
+def _open_tasks(view: Viewpoint, limit: int | None) -> Section:
+    """The newest `next` first, then work in progress, then the rest in the order written, and blocked tasks last."""
+    log, state = view.log, view.state
+    urgent = log.select(state.tasks("next"), limit)
+    queued = [*log.select(state.tasks("todo"), limit, oldest_first=True), *log.select(state.tasks("checkpoint"))]
+    order = {"in-progress": 0, "blocked": 2}
+    queued.sort(key=lambda task: (order.get(task.word("status") or "", 1), task.time, task.id))
+    listed = [
+        Item.of(task).flagged(None, None if covers(state.spans, task) else f"from {task.branch}")
+        for task in [*urgent, *queued][:limit]
+    ]
+    return Section(listed, log.count(state.tasks()))
+
+
+def _messages(view: Viewpoint, limit: int | None) -> Section:
+    """Handoff notes for everyone or for this reader, and those that the reader has sent."""
+    me = email_of(view.repo.author)
+    found = []
+    for message in view.log.select(view.state.in_project("message")):
+        if message.key in (None, me) or email_of(message.author) == me:
+            item = Item.of(message).flagged(
+                None, message.key and ("to you" if message.key == me else f"to {message.key}")
+            )
+            found.append(item if covers(view.state.spans, message) else item.flagged(None, f"on {message.branch}"))
+    found.sort(key=lambda item: "to you" not in item.remarks)
+    return Section(found[:limit], len(found))

@@ -1,0 +1,1 @@
+"""Writing: notes, and catching up with what happened since cairn last looked."""

@@ -1,0 +1,1 @@
+"""The entry point for git's and the agent hosts' hooks."""

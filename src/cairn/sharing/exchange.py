@@ -1,0 +1,227 @@
+"""Pull and push. Fetching changes nothing of ours; what came is validated as a whole before any of it is taken."""
+
+import random
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from cairn import clock
+from cairn.errors import BusyError, CairnError, ConsentError, DamagedError, LimitError
+from cairn.git import refs, transport
+from cairn.memory.snapshots import History
+from cairn.memory.store import Memory
+from cairn.sharing import memory_pull, memory_push
+from cairn.sharing import remote as remotes
+from cairn.sharing.log_sync import LogSync, Tally
+from cairn.sharing.remote import CONTEXT, MEMORY, TOMBSTONES, Remote
+from cairn.workspace import Workspace
+
+_ATTEMPTS = 40
+
+
+class Options(NamedTuple):
+    only: str | None = None  # memory or context
+    dry_run: bool = False
+    consent: bool = False
+
+
+@dataclass
+class Report:
+    remote: Remote
+    remote_was_empty: bool = False
+    first_push: bool = False
+    purges_received: int = 0
+    purges_sent: int = 0
+    received: Tally = field(default_factory=Tally)
+    merged: list[memory_pull.Pulled] = field(default_factory=list)
+    sent: Tally = field(default_factory=Tally)
+    published: list[memory_push.Published] = field(default_factory=list)
+
+    @property
+    def received_anything(self) -> bool:
+        return bool(self.merged or self.received.kinds or self.purges_received)
+
+    @property
+    def sent_anything(self) -> bool:
+        return bool(self.sent.kinds or self.purges_sent or any(each.tip for each in self.published))
+
+    def add_pull(self, received: Tally, merged: list[memory_pull.Pulled]) -> None:
+        """A push that has to retry pulls more than once."""
+        self.received.kinds += received.kinds
+        self.received.authors += received.authors
+        self.received.events += received.events
+        self.merged += [each for each in merged if each.changes or each.refused]
+
+
+class Fetched(NamedTuple):
+    leases: dict[str, str]  # the remote's tips as they are, by name under its prefix
+    tips: dict[str, str]  # the same without purged content: what we merge and build on
+    log: LogSync | None
+    memories: list[tuple[Memory, History]]
+
+
+def pull(workspace: Workspace, options: Options, report: Report) -> None:
+    """Fills in the report as it goes, so that the caller can tell what was done even after a failure."""
+    remote = report.remote
+    with _exclusive(workspace):
+        _pull(workspace, remote, options, report)
+    other = remote._replace(as_branches=not remote.as_branches)
+    if report.remote_was_empty and transport.has_refs(workspace.repo, remote.address, other.prefix):
+        setting = "branches" if other.as_branches else "refs"
+        workspace.warn(f"{remote.label} keeps cairn's data in {setting}; run `cairn config transport {setting}`")
+
+
+def push(workspace: Workspace, options: Options, report: Report) -> None:
+    remote, state = report.remote, report.remote.state(workspace)
+    report.first_push = not state.read().get("announced")
+    with _exclusive(workspace):
+        started = clock.now()
+        targets = remotes.push_targets(workspace, remote)
+        if remote not in targets:
+            _pull(workspace, remote, options, report)
+        for target in targets:
+            _push_with_retries(workspace, target, options, report)
+        if not options.dry_run and options.only != "memory":
+            state.set("pushed_at", started)
+        if not options.dry_run and report.sent_anything:
+            state.set("announced", True)
+
+
+def _pull(
+    workspace: Workspace, remote: Remote, options: Options, report: Report
+) -> tuple[Fetched, dict[str, str | None]]:
+    """Returns what was fetched, and each memory's local tip afterwards."""
+    with _fetching(workspace, remote, options.dry_run) as leases:
+        report.remote_was_empty = not leases
+        fetched = _validated(workspace, remote, leases, options)
+    received = fetched.log.pull(options.dry_run) if fetched.log else Tally()
+    merged = [memory_pull.pull(memory, remote, theirs, options.dry_run) for memory, theirs in fetched.memories]
+    report.add_pull(received, merged)
+    if not options.dry_run:
+        remote.state(workspace).set("pulled_at", clock.now())
+    return fetched, {each.agent: each.tip for each in merged}
+
+
+def _validated(workspace: Workspace, remote: Remote, tips: dict[str, str], options: Options) -> Fetched:
+    log, memories = None, []
+    if options.only != "memory":
+        with _refusing(remote, CONTEXT, "memory"):
+            log = LogSync(workspace, remote, tips.get(CONTEXT))
+            log.validate()
+    for memory in workspace.memories() if options.only != "context" else ():
+        name = MEMORY + memory.agent
+        if (remote.personal or not memory.host.memory_spans_projects) and (name in tips or memory.latest()):
+            with _refusing(remote, name, "context"):
+                theirs = History(workspace.repo, tips.get(name), f"the memory on {remote.label}")
+                memory_pull.validate(memory, theirs)
+            memories.append((memory, theirs))
+    return Fetched(tips, dict(tips), log, memories)
+
+
+@contextmanager
+def _refusing(remote: Remote, name: str, other_part: str | None) -> Iterator[None]:
+    try:
+        yield
+    except (DamagedError, LimitError) as error:
+        way_round = f"use --only {other_part}, or " if other_part else ""
+        raise DamagedError(
+            f"took nothing from {remote.label}, because {error.cause}",
+            f"{way_round}delete {remote.prefix}{name} there and push to fill it again",
+        ) from None
+
+
+def _push_with_retries(workspace: Workspace, remote: Remote, options: Options, report: Report) -> None:
+    previous = None
+    for attempt in range(_ATTEMPTS):
+        fetched, local_tips = _pull(workspace, remote, options, report)
+        try:
+            return _push(workspace, remote, options, report, fetched, local_tips)
+        except transport.RemoteMovedError as error:
+            if attempt == _ATTEMPTS - 1 or (attempt > 5 and fetched.leases == previous):
+                raise CairnError(f"{remote.label} did not take the push ({error})", "try again later") from None
+            previous = fetched.leases
+            time.sleep(random.uniform(0, min(0.1 * 2**attempt, 2)))
+        except transport.RejectedError as error:
+            if remote.as_branches:
+                raise
+            hint = "check your access; if it accepts only branches, run `cairn config transport branches`"
+            raise CairnError(error.cause, hint) from None
+    return None
+
+
+def _push(
+    workspace: Workspace,
+    remote: Remote,
+    options: Options,
+    report: Report,
+    fetched: Fetched,
+    local: dict[str, str | None],
+) -> None:
+    repo, tips = workspace.repo, dict(fetched.tips)
+    log_tip = None
+    if fetched.log:
+        log_tip, report.sent = fetched.log.prepare_push(options.dry_run)
+    report.published = [
+        memory_push.prepare(memory, remote, History(repo, local[memory.agent], memory.ref), theirs, options.dry_run)
+        for memory, theirs in fetched.memories
+    ]
+    built = {CONTEXT: log_tip} | {MEMORY + each.agent: each.tip for each in report.published}
+    tips |= {name: commit for name, commit in built.items() if commit}
+    if options.dry_run:
+        return
+    overridden = tuple(line for each in report.published for line in each.overridden)
+    if overridden and not options.consent:
+        raise ConsentError("this push would delete or roll back other people's memory", overridden)
+    moved = {name: commit for name, commit in tips.items() if commit != fetched.leases.get(name)}
+    if moved:
+        updates = {remote.prefix + name: transport.Update(fetched.leases.get(name), moved[name]) for name in moved}
+        transport.push(repo, remote.address, updates)
+    for name, commit in moved.items():
+        refs.point(repo, remote.tracking + name, commit)
+    if fetched.log:
+        fetched.log.pushed(log_tip)
+
+
+@contextmanager
+def _fetching(workspace: Workspace, remote: Remote, dry_run: bool) -> Iterator[dict[str, str]]:
+    """Fetch into the tracking refs, and put them back if what came is refused or this is a dry run."""
+    repo = workspace.repo
+    before = repo.refs(remote.tracking)
+    transport.fetch(repo, remote.address, remote.prefix, remote.tracking)
+    after = repo.refs(remote.tracking)
+    keep = False
+    try:
+        for ref in repo.foreign_refs(remote.tracking):
+            refs.delete(repo, ref)
+            name = ref.removeprefix(remote.tracking)
+            if name in (CONTEXT, TOMBSTONES) or name.startswith(MEMORY):
+                with _refusing(remote, name, None):
+                    raise DamagedError(f"its {name} ref is not a commit", "")
+        yield {ref.removeprefix(remote.tracking): commit for ref, commit in after.items()}
+        keep = not dry_run
+    finally:
+        for ref in () if keep else after.keys() | before.keys():
+            if ref in before:
+                refs.point(repo, ref, before[ref])
+            else:
+                refs.delete(repo, ref)
+
+
+@contextmanager
+def _exclusive(workspace: Workspace) -> Iterator[None]:
+    """One exchange at a time. This is not the clone's lock, which is never held across the network."""
+    from filelock import FileLock
+
+    workspace.repo.state_dir.mkdir(exist_ok=True)
+    lock = FileLock(workspace.repo.state_dir / "exchange.lock")
+    try:
+        lock.acquire(timeout=300)
+    except TimeoutError:
+        raise BusyError("another push or pull is running in this clone", "wait for it to end") from None
+    try:
+        refs.await_locks(workspace.repo)
+        yield
+    finally:
+        lock.release()

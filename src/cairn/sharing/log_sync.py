@@ -1,0 +1,128 @@
+"""Exchange events with a remote's log.
+
+A log is a set, so each side only adds what it lacks. The remote's state file remembers the two trees that were last
+level, which makes an exchange cost what is new; when either tree has lost anything since, all is compared again.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from cairn import clock, limits
+from cairn.context import batches
+from cairn.context.events import Event
+from cairn.errors import LimitError
+from cairn.git import refs
+from cairn.git.records import Files
+from cairn.sharing import event_filter
+from cairn.sharing.remote import Remote
+from cairn.workspace import Workspace
+
+
+@dataclass
+class Tally:
+    """What an exchange moved. The events themselves are kept only for a dry run."""
+
+    kinds: Counter[str] = field(default_factory=Counter)
+    authors: Counter[str] = field(default_factory=Counter)
+    held: Counter[str] = field(default_factory=Counter)
+    events: list[Event] = field(default_factory=list)
+    held_notes: list[Event] = field(default_factory=list)
+
+    def add(self, event: Event, keep: bool) -> Event:
+        if event.kind != "stub":
+            self.kinds["captured" if event.captured else event.kind] += 1
+            self.authors[event.author or "unknown"] += 1
+            if keep:
+                self.events.append(event)
+        return event
+
+
+class LogSync:
+    def __init__(self, workspace: Workspace, remote: Remote, fetched: str | None) -> None:
+        self._workspace = workspace
+        self._repo = workspace.repo
+        self._remote = remote
+        self._state = remote.state(workspace)
+        self._fetched = fetched
+        self._origin = f"the log on {remote.label}"
+        self._remote_tree = batches.tree_of(self._repo, fetched, self._origin)
+        self._rules = f"{event_filter.VERSION} {workspace.config['share_sessions']}"
+        self._pushing: str | None = None
+
+    def validate(self) -> None:
+        for path, entry in self._new_since("pulled", "")[1].items():
+            if self._repo.objects.size(entry.oid) > limits.BATCH_BYTES:
+                raise LimitError(f"{self._origin} has a batch over the limit of 16 MiB ({path})", "check who wrote it")
+
+    def pull(self, dry_run: bool) -> Tally:
+        tally, now = Tally(), clock.now()
+        incoming = (event._replace(received=now) for event in self._read_remote(self._new_since("pulled", "")[1]))
+        counted = (tally.add(event, dry_run) for event in self._workspace.log.lacking(incoming))
+        if dry_run:
+            list(counted)
+        else:
+            self._workspace.log.adopt(counted)
+            self._state.set("pulled", {"local": self._local_tree(), "remote": self._remote_tree, "rules": ""})
+        return tally
+
+    def prepare_push(self, dry_run: bool) -> tuple[str | None, Tally]:
+        """A commit on the fetched tip with what the remote lacks, if it lacks anything."""
+        tally = Tally()
+        self._pushing = self._local_tree()
+        # A dry run counts all that is held back, not only the new.
+        new_here, new_there = self._new_since("" if dry_run else "pushed", self._rules, self._pushing)
+        there: dict[str, int] = {}
+        for event in batches.read(self._repo, new_there, lambda _: None):
+            there[event.id] = max(event.rank, there.get(event.id, 0))
+        files, _ = batches.write(self._repo, self._outgoing(new_here, there, tally, dry_run))
+        return batches.commit_on(self._repo, self._fetched, files, self._origin) if files else None, tally
+
+    def pushed(self, commit: str | None) -> None:
+        tree = batches.tree_of(self._repo, commit or self._fetched, self._origin)
+        self._state.set("pushed", {"local": self._pushing, "remote": tree, "rules": self._rules})
+        if self._state.section("pulled").get("remote") == self._remote_tree:
+            self._state.set("pulled", {"local": self._pushing, "remote": tree, "rules": ""})
+
+    def _outgoing(self, new_here: Files, there: dict[str, int], tally: Tally, keep: bool) -> Iterator[Event]:
+        hidden = self._workspace.log.forgotten_ids() | self._workspace.purged().events
+        sessions = self._workspace.config["share_sessions"]
+        for event in batches.read(self._repo, new_here, lambda _: None):
+            if there.get(event.id, -1) >= event.rank:
+                continue
+            shown = event_filter.outgoing(event, sessions, self._remote.personal, event.id in hidden)
+            if (shown is None or shown.rank < event.rank) and event.kind not in ("stub", "forget"):
+                tally.held["private" if event.private else "forgotten" if event.id in hidden else "captured"] += 1
+                tally.held_notes += [event] if keep and event.private and event.id not in hidden else []
+            if shown and shown.rank > there.get(shown.id, -1):
+                there[shown.id] = shown.rank
+                yield tally.add(shown, keep)
+
+    def _read_remote(self, files: Files) -> Iterator[Event]:
+        problems: list[str] = []
+        for event in batches.read(self._repo, files, lambda damage: problems.append(damage.cause)):
+            try:
+                limits.check_note(event.text)
+                limits.check_note(event.why or "")
+                yield event
+            except LimitError as error:
+                problems.append(error.cause)
+        if problems:
+            self._workspace.warn(f"set aside {len(problems):,} of the events in {self._origin}: {problems[0]}")
+
+    def _local_tree(self) -> str | None:
+        return batches.tree_of(self._repo, self._repo.tip(refs.CONTEXT), refs.CONTEXT)
+
+    def _new_since(self, mark: str, rules: str, local_tree: str | None = None) -> tuple[Files, Files]:
+        """The batches that each side has gained since they were last level; or all of both."""
+        level = self._state.section(mark)
+        trees = {"local": local_tree or self._local_tree(), "remote": self._remote_tree}
+        if level.get("rules") == rules and all(_is_tree_id(level.get(side)) for side in trees):
+            here, there = (batches.added(self._repo, level.get(side), tree) for side, tree in trees.items())
+            if here is not None and there is not None:
+                return here, there
+        return batches.all_in(self._repo, trees["local"]), batches.all_in(self._repo, trees["remote"])
+
+
+def _is_tree_id(value: object) -> bool:
+    return value is None or (isinstance(value, str) and len(value) == 40 and not value.strip("0123456789abcdef"))

@@ -1,0 +1,97 @@
+"""Which remote a command means, and where cairn's refs are on it."""
+
+import hashlib
+import os
+import re
+from typing import NamedTuple
+
+from cairn.errors import CairnError
+from cairn.git import history, refs, transport
+from cairn.project import Project
+from cairn.statefile import StateFile
+
+CONTEXT = "context"
+MEMORY = "memory/"
+TOMBSTONES = "tombstones"
+
+
+class Remote(NamedTuple):
+    address: str
+    personal: bool
+    as_branches: bool
+
+    @property
+    def label(self) -> str:
+        return transport.shown(self.address)
+
+    @property
+    def prefix(self) -> str:
+        return f"refs/{'heads/' if self.as_branches else ''}cairn/{'personal' if self.personal else 'shared'}/"
+
+    @property
+    def key(self) -> str:
+        """A name for it that is safe in a ref and in a file name."""
+        if not self.personal and re.fullmatch(r"[\w-]+", self.address, re.ASCII):
+            return self.address
+        return f"{'personal' if self.personal else 'url'}-{hashlib.sha256(os.fsencode(self.address)).hexdigest()[:12]}"
+
+    @property
+    def tracking(self) -> str:
+        return f"{refs.REMOTES}{self.key}/"
+
+    def state(self, project: Project) -> StateFile:
+        return project.state(f"remote-{self.key}")
+
+
+def choose(project: Project, given: str | None, personal: bool) -> Remote:
+    """A remote that is named or configured is the only one tried."""
+    repo, names = project.repo, history.remote_names(project.repo)
+    as_branches = project.config["transport"] == "branches"
+    if personal:
+        return Remote(_personal_address(project, given), True, as_branches)
+    upstream = repo.setting(f"branch.{repo.branch()}.remote")
+    usual = [name for name in ("origin", upstream) if name in names] or (names if len(names) == 1 else [])
+    address = given or project.config["remote"] or next(iter(usual), None)
+    if address is None:
+        cause = "this repository has several remotes" if names else "this repository has no remote"
+        raise CairnError(cause, "name one, or set it with `cairn config remote NAME`")
+    if address not in names and given and (repo.start / address).exists():
+        address = str((repo.start / address).resolve())
+    return Remote(address, False, as_branches)
+
+
+def push_targets(project: Project, remote: Remote) -> list[Remote]:
+    """A lease must come from the place that is pushed to, so each differing push URL is a remote of its own."""
+    fetched, pushed = transport.urls(project.repo, remote.address)
+    return [remote] if pushed == [fetched] else [remote._replace(address=url) for url in pushed]
+
+
+def _personal_address(project: Project, given: str | None) -> str:
+    address: str | None = project.config["personal_remote"]
+    if address is None or given:
+        raise CairnError(
+            "--personal takes its remote from the settings" if given else "no personal remote is set",
+            "set it with `cairn config personal_remote URL`",
+        )
+    address = os.path.expanduser(address)
+    names = history.remote_names(project.repo)
+    code = {place for name in names for place in _places(project, name)}
+    if address in names or code & _places(project, address):
+        raise CairnError(
+            f"the personal remote {transport.shown(address)} is one of the code's remotes",
+            "set personal_remote to a repository that only you can read",
+        )
+    return address
+
+
+def _places(project: Project, address: str) -> set[str]:
+    """A remote's URLs, with the differences of spelling and protocol taken out."""
+    fetched, pushed = transport.urls(project.repo, address)
+    found = set()
+    for url in (fetched, *pushed):
+        if network := re.match(r"(?!file:)(?:[\w+]+://(?:[^/]*@)?([^/:]+)(?::\d*)?/|(?:[^/]*@)?([^/:]+):)(.*)", url):
+            place = f"{network[1] or network[2]}/{network[3].strip('/')}".lower()
+        else:
+            place = os.path.realpath(project.repo.root / url.removeprefix("file://"))
+        found.add(place.removesuffix(".git").rstrip("/"))
+    return found
