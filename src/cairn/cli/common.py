@@ -1,0 +1,81 @@
+"""Options and steps that many commands share."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from cairn import limits, text
+from cairn.cli import output
+from cairn.errors import CairnError, ConsentError
+
+if TYPE_CHECKING:
+    from cairn.workspace import Workspace
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", "-n", help="Show what would happen, and change nothing.")]
+Agent = Annotated[str, typer.Option("--agent", metavar="AGENT", help="Whose memory: claude, codex or gemini.")]
+MemoryPath = Annotated[
+    Path | None, typer.Option("--path", metavar="DIR", help="Use this memory directory instead of the agent's own.")
+]
+Limit = Annotated[int | None, typer.Option("--limit", min=1, metavar="N", help="Show at most N.")]
+
+
+def new_app(**settings: Any) -> typer.Typer:
+    # Plain help has no boxes to get in the way of a pipe, and needs no import of rich.
+    defaults = {"rich_markup_mode": None, "no_args_is_help": True, "pretty_exceptions_enable": False}
+    return typer.Typer(**{"add_completion": False, **defaults, **settings})
+
+
+def group(parent: typer.Typer, name: str, help: str) -> typer.Typer:
+    child = new_app(help=help)
+    parent.add_typer(child, name=name)
+    return child
+
+
+def open_workspace() -> "Workspace":
+    from cairn.workspace import Workspace
+
+    return Workspace(Path.cwd(), output.warn)
+
+
+def for_reading() -> "Workspace":
+    from cairn.capture import catchup
+
+    catchup.before_reading(workspace := open_workspace())
+    return workspace
+
+
+def for_writing(with_memory: bool = True) -> "Workspace":
+    from cairn.capture import catchup
+
+    catchup.before_writing(workspace := open_workspace(), with_memory)
+    return workspace
+
+
+def given_text(argument: str) -> str:
+    """The argument, or stdin for `-`."""
+    if argument != "-":
+        return argument
+    data = sys.stdin.buffer.read(4 * limits.NOTE_BYTES + 8)
+    try:
+        body = text.decode(data, "replace" if len(data) > 4 * limits.NOTE_BYTES else "strict")
+    except UnicodeDecodeError:
+        raise CairnError("standard input is not UTF-8 text", "convert it with iconv") from None
+    limits.check_note(body)
+    return body
+
+
+def confirm(request: ConsentError, yes: bool) -> None:
+    """Return if the person agrees. With no terminal nothing prompts."""
+    if yes:
+        return
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        raise request
+    for detail in request.details:
+        output.tell(f"  {detail}")
+    question = text.one_line(request.cause[0].upper() + request.cause[1:])
+    if not typer.confirm(f"{question}. Go ahead?", err=True):
+        raise CairnError("you declined", "nothing was changed")

@@ -1,0 +1,89 @@
+"""The `cairn` command. Each verb's module is imported only when it is used, and errors are handled here, once."""
+
+import importlib
+import io
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from cairn import __version__
+from cairn.cli import output
+from cairn.cli.common import new_app
+from cairn.errors import CairnError, ConsentError, describe
+
+# Verb to module. A module's `app` holds its verbs.
+_VERBS = {
+    "init": "setup",
+    "capture": "capture",
+    "recall": "recall",
+    "push": "share",
+    "pull": "share",
+    "share": "share",
+    "commit": "commit",
+    "hook": "setup",
+    "import": "transfer",
+    "export": "transfer",
+    "config": "config",
+    "demo": "demo",
+}
+
+
+class _LazyGroup(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(_VERBS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in self.commands:
+            # An unknown verb loads them all, so that the nearest can be suggested.
+            for module in dict.fromkeys([_VERBS[cmd_name]] if cmd_name in _VERBS else _VERBS.values()):
+                verbs = importlib.import_module(f"cairn.cli.{module}").app
+                self.commands.update(typer.main.get_group(verbs).commands)
+        return self.commands.get(cmd_name)
+
+
+app = new_app(cls=_LazyGroup, add_completion=True, context_settings={"help_option_names": ["-h", "--help"]})
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        output.say(f"cairn {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def cairn(
+    directory: Annotated[Path | None, typer.Option("-C", metavar="DIR", help="Run as if started in DIR.")] = None,
+    version: Annotated[
+        bool, typer.Option("--version", is_eager=True, callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Give coding agents memory across sessions, in the repository's own git refs.
+
+    \b
+    Examples:
+      cairn init                             set up hooks, once for each clone
+      cairn recall resume                    where did the work stop?
+      cairn capture memory -m "tax rules"    snapshot what the agent learned
+      cairn push                             hand off; a teammate runs `cairn pull`
+    """
+    if directory:
+        os.chdir(directory)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # JSON and pipes are UTF-8 whatever the locale; a terminal gets escapes for what it cannot show.
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
+    try:
+        app(prog_name="cairn")
+    except (CairnError, OSError) as caught:
+        error = caught if isinstance(caught, CairnError) else describe(caught)
+        for detail in error.details if isinstance(error, ConsentError) else ():
+            output.tell(f"  {detail}")
+        output.tell(f"error: {error}.", "red")
+        sys.exit(1)

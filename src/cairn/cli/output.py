@@ -1,0 +1,145 @@
+"""Data goes to stdout and everything else to stderr. A terminal gets colour and wrapping; a pipe gets plain lines.
+
+All text is made inert here, and rich is given only Text objects, so that nothing is ever read as markup.
+"""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+from cairn import text
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.text import Text
+
+# Text, or text with a rich style.
+Span = str | tuple[str, str]
+Cell = Span | list[Span]
+ID = "yellow"
+FAINT = "dim"
+
+
+def on_terminal(stream: TextIO | None = None) -> bool:
+    return (stream or sys.stdout).isatty()
+
+
+def console(stream: TextIO | None = None) -> "Console":
+    from rich.console import Console
+
+    colours = None if os.environ.get("NO_COLOR") else "auto"
+    return Console(file=stream or sys.stdout, markup=False, highlight=False, emoji=False, color_system=colours)  # type: ignore[arg-type]
+
+
+def _pairs(cell: Cell) -> list[tuple[str, str]]:
+    spans = cell if isinstance(cell, list) else [cell]
+    pairs = ((span, "") if isinstance(span, str) else span for span in spans)
+    return [(text.inert(body).replace("\n", "\\n"), style) for body, style in pairs]
+
+
+def _plain(cell: Cell) -> str:
+    return "".join(body for body, _ in _pairs(cell))
+
+
+def _styled(cell: Cell) -> "Text":
+    from rich.text import Text
+
+    return Text.assemble(*_pairs(cell))
+
+
+def _write(stream: TextIO, lines: Iterable[Cell]) -> None:
+    if not on_terminal(stream):
+        stream.writelines(_plain(line) + "\n" for line in lines)
+        stream.flush()
+        return
+    screen = console(stream)
+    for line in lines:
+        # The terminal wraps, so that a long path or command can still be copied in one piece.
+        screen.print(_styled(line), soft_wrap=True)
+
+
+def say(*spans: Span) -> None:
+    _write(sys.stdout, [list(spans)])
+
+
+def lines(listed: Iterable[Cell]) -> None:
+    _write(sys.stdout, listed)
+
+
+def tell(message: str, style: str = "") -> None:
+    _write(sys.stderr, [(message, style)])
+
+
+def warn(message: str) -> None:
+    tell(f"warning: {message}", "yellow")
+
+
+def json(value: object) -> None:
+    print(text.to_json(value), flush=True)
+
+
+def table(rows: Sequence[Sequence[Cell]], indent: int = 0, gap: int = 2) -> None:
+    """Aligned columns. On a terminal the last one wraps under itself."""
+    if not rows:
+        return
+    widths = [max(len(_plain(row[column])) for row in rows) for column in range(len(rows[0]) - 1)]
+    if not on_terminal():
+        padded = ([_plain(cell).ljust(width) for cell, width in zip(row, [*widths, 0], strict=True)] for row in rows)
+        lines(" " * indent + (" " * gap).join(row).rstrip() for row in padded)
+        return
+    screen = console()
+    margin = indent + sum(widths) + gap * len(widths)
+    # Where the leading columns leave too little room, the last goes on lines of its own.
+    stacked = screen.width - margin < 28
+    margin = indent + 4 if stacked else margin
+    for row in rows:
+        start = _styled(" " * indent)
+        for cell, width in zip(row, widths, strict=False):
+            start += _styled(cell) + " " * (width + gap - len(_plain(cell)))
+        if stacked:
+            screen.print(start, soft_wrap=True)
+        for number, line in enumerate(_styled(row[-1]).wrap(screen, max(20, screen.width - margin), overflow="fold")):
+            line.rstrip()
+            screen.print((_styled(" " * margin) if number or stacked else start) + line, soft_wrap=True)
+
+
+def heading(title: str) -> None:
+    if not on_terminal():
+        say(title)
+        return
+    from rich.cells import cell_len
+
+    rest = "─" * max(2, min(console().width, 100) - cell_len(title) - 4)
+    say(("── ", FAINT), (title, "bold"), (f" {rest}", FAINT))
+
+
+def short_path(path: Path | str) -> str:
+    """With `~` on a terminal; whole for a script."""
+    home = str(Path.home())
+    return "~" + str(path)[len(home) :] if on_terminal() and str(path).startswith(home + "/") else str(path)
+
+
+@contextmanager
+def progress(description: str) -> Iterator[Callable[[int, int], None]]:
+    """Yields a function that takes how much is done and the total. A pipe gets a line for each quarter of slow work."""
+    if not on_terminal(sys.stderr):
+        import time
+
+        started, quarter = time.monotonic(), 0
+
+        def report(done: int, total: int) -> None:
+            nonlocal quarter
+            if total and done * 4 // total > quarter and time.monotonic() - started > 1:
+                quarter = done * 4 // total
+                tell(f"{description}: {done * 100 // total}%")
+
+        yield report
+        return
+    from rich.progress import Progress
+
+    with Progress(console=console(sys.stderr), transient=True) as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
