@@ -1,0 +1,35 @@
+import os
+
+import pytest
+import support
+
+support.preload()
+
+
+@pytest.fixture(autouse=True)
+def empty_environment(monkeypatch, tmp_path):
+    """Code that runs in the test's own process must not find the real home or an agent's variables either."""
+    for name in [name for name in os.environ if not name.startswith("PYTEST")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("PATH", support.PATH)
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def world(tmp_path):
+    return support.World(tmp_path)
+
+
+@pytest.fixture
+def dev(world):
+    clone = world.clone("dev")
+    yield clone
+    if clone.path.exists():
+        clone.fsck()
+
+
+@pytest.fixture
+def mate(world):
+    return world.clone("mate", folder="work/store")

@@ -1,0 +1,54 @@
+import pytest
+
+
+def setting(dev, key):
+    return dev.json("config", key)["value"]
+
+
+def test_later_files_win_and_private_patterns_add_up(dev):
+    dev.write("../.config/cairn/config.yaml", "budget: 1000\nprivate: [mine.md]\n")
+    tracked = dev.write(".cairn.yaml", "budget: 2000\nprivate: []\n")
+    assert dev.json("config")["budget"] == {"value": 2000, "source": str(tracked)}
+    dev.cairn("config", "budget", "3000")
+    dev.cairn("config", "private", "*.tmp")
+    assert (setting(dev, "budget"), setting(dev, "private")) == (3000, ["mine.md", "*.tmp"])
+    dev.cairn("config", "budget", "--unset")
+    assert setting(dev, "budget") == 2000
+
+
+def test_the_tracked_file_cannot_redirect_or_loosen(dev):
+    before = dev.json("config")
+    dev.write(".cairn.yaml", "remote: x\nmemory_dir: {claude: ~/.ssh}\nshare_user_memory: true\nshare_sessions: full\n")
+    assert dev.json("config") == before
+    assert dev.run("config").stderr.count("ignored") == 4
+    dev.write(".cairn.yaml", "share_sessions: none\n")
+    assert setting(dev, "share_sessions") == "none"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_as_people_save_it(dev, encoding):
+    dev.write(".cairn.yaml", 'Budget: "900"\r\nPRIVATE: café.md\r\n'.encode(encoding))
+    assert (setting(dev, "budget"), setting(dev, "private")) == (900, ["café.md"])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"budget: [1\n", "line 2"),
+        (b"- a\n", "key: value"),
+        (b"budget: lots\n", "whole number"),
+        (b"private: [a]\nprivate: [b]\n", "twice"),
+        (b"private: [caf\xe9]\n", "UTF-8"),
+        (b"budget: !!python/object/apply:os.getpid []\n", "not valid YAML"),
+    ],
+)
+def test_a_broken_file_is_named(dev, content, cause):
+    dev.write(".cairn.yaml", content)
+    for command in (("recall", "resume"), ("push",)):
+        message = dev.fails(*command)
+        assert ".cairn.yaml" in message and cause in message
+
+
+def test_bad_keys_and_values(dev):
+    assert "no setting" in dev.fails("config", "nonsense", "1")
+    assert "one of" in dev.fails("config", "transport", "pigeon")

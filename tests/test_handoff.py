@@ -1,0 +1,109 @@
+"""The whole story, through the installed command."""
+
+import json
+import shutil
+import subprocess
+
+from support import texts, topic
+
+
+def installed(clone, *arguments):
+    status = clone.git("status", "--porcelain", "--ignored")
+    result = clone.spawn("cairn", *arguments)
+    assert result.returncode == 0, result.stderr
+    assert clone.git("status", "--porcelain", "--ignored") == status
+    clone.fsck()
+    return result.stdout
+
+
+def test_handoff_and_rollback(world, dev, mate):
+    dev.git("switch", "-qc", "discounts")
+    installed(dev, "init")
+    installed(dev, "capture", "goal", "apply discounts before tax")
+    for step in ("observe", "think", "act"):
+        installed(dev, "capture", step, f"{step} about the cart", "--file", "cart.py")
+    installed(dev, "capture", "rejected", "rounding each line", "--why", "totals drift by a cent")
+    dev.write("cart.py", "def total(discount): ...\n")
+    installed(dev, "capture", "milestone", "totals take a discount")
+    installed(dev, "capture", "todo", "refunds ignore the discount")
+    dev.git("commit", "-qam", "Apply discounts")
+    memory = {"MEMORY.md": "- [Money](money.md) — cents\n", "money.md": topic("Prices are cents.")}
+    dev.remember(memory)
+    assert str(dev.memory_dir) in installed(dev, "capture", "memory", "--agent", "claude", "-m", "money")
+    dev.git("push", "-q", "origin", "discounts")
+    assert world.origin.refs() == ""
+    installed(dev, "push")
+
+    installed(mate, "pull")
+    briefing = json.loads(installed(mate, "recall", "resume", "discounts", "--json"))
+    assert briefing["goal"]["text"] == "apply discounts before tax"
+    assert [(item["text"], item["commit"]) for item in briefing["done"]] == [("totals take a discount", dev.head())]
+    assert texts(briefing["open"]) == [briefing["next"]["text"]] == ["refunds ignore the discount"]
+    assert [(item["text"], item["why"]) for item in briefing["rejected"]] == [
+        ("rounding each line", "totals drift by a cent")
+    ]
+    good = dev.json("recall", "memory", "log")[0]["id"]
+    assert (briefing["memory"]["snapshot"], briefing["memory"]["files"]) == (good, 2)
+    assert mate.memory() == memory
+
+    mate.remember({"money.md": topic("Prices are floats.")})
+    installed(mate, "capture", "memory", "-m", "wrong")
+    assert "wrong" in installed(mate, "recall", "memory", "log").splitlines()[0]
+    assert "-Prices are cents.\n+Prices are floats." in installed(mate, "recall", "memory", "diff")
+    installed(mate, "recall", "memory", "restore", good[:7], "--yes")
+    assert mate.memory() == memory
+
+
+def test_demo_plays_in_its_own_home(world):
+    visitor = world.person("visitor")
+    result = visitor.spawn("git", "cairn", "demo")
+    assert result.returncode == 0, result.stderr
+    assert "Goal:      apply percentage discounts before tax" in result.stdout
+    assert "Restored 1 file" in result.stdout
+    assert sorted(path.name for path in visitor.home.rglob("*")) == [".gitconfig", "shop"]
+
+
+WRITER = """
+import sys
+from pathlib import Path
+from cairn.capture import catchup, notes
+from cairn.workspace import Workspace
+for number in range(25):
+    workspace = Workspace(Path.cwd(), print)
+    catchup.before_writing(workspace)
+    notes.write(workspace, "think", f"{sys.argv[1]} {number}")
+"""
+
+
+def test_sixteen_racing_writers_in_four_worktrees_lose_nothing(dev):
+    places = [dev.path, *(dev.home / f"tree-{number}" for number in range(3))]
+    for place in places[1:]:
+        dev.git("worktree", "add", "-q", place)
+    writers = [
+        subprocess.Popen(["python", "-c", WRITER, str(number)], cwd=places[number % 4], env=dev.env)
+        for number in range(16)
+    ]
+    assert [writer.wait() for writer in writers] == [0] * 16
+    assert sorted(texts(dev.log())) == sorted(f"{writer} {number}" for writer in range(16) for number in range(25))
+
+
+def test_the_index_is_only_a_cache(dev):
+    dev.note("goal", "old")
+    dev.note("goal", "new")
+    dev.note("done", dev.note("todo", "finished"))
+    dev.note("todo", "open")
+    dev.commit("Work")
+    dev.snapshot({"a.md": "a"})
+
+    def outputs():
+        return dev.resume(), dev.resume("--at", "HEAD"), dev.log(), dev.cairn("export")
+
+    before, index = outputs(), dev.state_dir / "index.sqlite"
+    index.unlink()
+    assert outputs() == before
+    index.write_bytes(b"not a database" * 1000)
+    assert outputs() == before
+    index.write_bytes(index.read_bytes()[:5000])
+    assert outputs() == before
+    shutil.rmtree(dev.state_dir)
+    assert outputs() == before
