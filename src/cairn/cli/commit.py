@@ -22,7 +22,9 @@ class _Verbatim(typer.core.TyperCommand):
 
 @app.command(cls=_Verbatim, options_metavar="[GIT ARGS]...")
 def commit(context: typer.Context) -> None:
-    """Run `git commit`, then snapshot the workspace, with or without hooks.
+    """Run `git commit`, then snapshot the workspace.
+
+    It works with or without hooks.
 
     \b
     Example:

@@ -20,7 +20,7 @@ def config(
     unset: Annotated[bool, typer.Option("--unset", help="Remove this clone's value.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Show the settings and where each comes from, or set one for this clone.
+    """Show the settings, or set one for this clone.
 
     \b
     Examples:

@@ -74,7 +74,9 @@ def demo(
         Path | None, typer.Option("--keep", metavar="DIR", help="Play in this new directory, and keep it.")
     ] = None,
 ) -> None:
-    """Play a handoff between two clones, in a temporary directory with its own homes.
+    """Play a handoff between two clones.
+
+    It runs the real commands in a temporary directory, with its own homes.
 
     \b
     Example:

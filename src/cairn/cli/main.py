@@ -68,7 +68,7 @@ def cairn(
       cairn init                             set up hooks, once for each clone
       cairn recall resume                    where did the work stop?
       cairn capture memory -m "tax rules"    snapshot what the agent learned
-      cairn push                             hand off; a teammate runs `cairn pull`
+      cairn push                             hand off to a teammate
     """
     if directory:
         os.chdir(directory)

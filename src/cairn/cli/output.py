@@ -4,7 +4,9 @@ All text is made inert here, and rich is given only Text objects, so that nothin
 """
 
 import os
+import re
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -50,19 +52,28 @@ def _styled(cell: Cell) -> "Text":
     return Text.assemble(*_pairs(cell))
 
 
-def _write(stream: TextIO, lines: Iterable[Cell]) -> None:
+def _write(stream: TextIO, lines: Iterable[Cell], prose: bool = False) -> None:
     if not on_terminal(stream):
         stream.writelines(_plain(line) + "\n" for line in lines)
         stream.flush()
         return
     screen = console(stream)
     for line in lines:
-        # The terminal wraps, so that a long path or command can still be copied in one piece.
-        screen.print(_styled(line), soft_wrap=True)
+        # Prose breaks between words. Anything else is left to the terminal, so that it can be copied in one piece.
+        styled = _styled(line)
+        for piece in styled.divide(_breaks(styled.plain, screen.width)) if prose else [styled]:
+            screen.print(piece, soft_wrap=True)
+
+
+def _breaks(line: str, width: int) -> Iterator[int]:
+    start = 0
+    for word in re.finditer(r"\S+", line) if len(line) > width else ():
+        if word.end() - start >= width and word.start() > start:
+            yield (start := word.start())
 
 
 def say(*spans: Span) -> None:
-    _write(sys.stdout, [list(spans)])
+    _write(sys.stdout, [list(spans)], prose=True)
 
 
 def lines(listed: Iterable[Cell]) -> None:
@@ -70,7 +81,7 @@ def lines(listed: Iterable[Cell]) -> None:
 
 
 def tell(message: str, style: str = "") -> None:
-    _write(sys.stderr, [(message, style)])
+    _write(sys.stderr, [(message, style)], prose=True)
 
 
 def warn(message: str) -> None:
@@ -126,8 +137,6 @@ def short_path(path: Path | str) -> str:
 def progress(description: str) -> Iterator[Callable[[int, int], None]]:
     """Yields a function that takes how much is done and the total. A pipe gets a line for each quarter of slow work."""
     if not on_terminal(sys.stderr):
-        import time
-
         started, quarter = time.monotonic(), 0
 
         def report(done: int, total: int) -> None:

@@ -14,8 +14,9 @@ hook = common.group(
 
 @app.command()
 def init(as_json: Json = False) -> None:
-    """Set this clone up: install hooks, take a first snapshot, show the briefing.
+    """Set this clone up for automatic capture.
 
+    It installs the hooks, reads existing transcripts, takes a first snapshot and shows the briefing.
     No tracked file is changed, and nothing is published.
 
     \b
