@@ -6,7 +6,7 @@ import os
 from cairn.errors import CairnError
 from cairn.hosts.contract import Host
 
-NAMES = ("claude", "codex", "gemini")
+NAMES = ("claude", "codex", "gemini", "opencode")
 
 
 def host(name: str) -> Host:

@@ -1,11 +1,27 @@
 """Gemini CLI."""
 
+import hashlib
+import json
 import os
+import re
+import shutil
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+from cairn.git import worktree
 from cairn.git.repo import Repo
-from cairn.hosts import settings
-from cairn.hosts.contract import Host, MemoryPlace
+from cairn.hosts import fields, settings
+from cairn.hosts.contract import AGENT_COMMANDS, Context, Host, Installed, MemoryPlace, Step, Wiring
+from cairn.hosts.fields import embedded, mapping, mappings, task_status, word
+
+_EVENTS = ("SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd")
+_SERVER = ("mcpServers", "cairn")
+_ADVICE = (
+    "Gemini CLI runs these hooks only in a folder that you have trusted, and only when it is started at the top of "
+    "this worktree. It warns once about the new hooks."
+)
+_REMEMBERED_IDS = 60
 
 
 def home() -> Path:
@@ -24,4 +40,183 @@ def memory_place(repo: Repo) -> MemoryPlace | None:
     return MemoryPlace(directory / "memory") if directory else None
 
 
-HOST = Host("Gemini CLI", "GEMINI_CLI", None, memory_place)
+def install(repo: Repo, wiring: Wiring) -> Installed:
+    path, policy = _settings_file(repo.root), _policy_file(repo)
+    handler = {"name": "cairn", "type": "command", "command": settings.hook_line(wiring, "gemini"), "timeout": 15_000}
+
+    def change(values: dict[str, Any]) -> None:
+        # There is no personal project file, so hooks that the team tracks are left as they are.
+        if wiring.shared or not (settings.has_hooks(path) and worktree.is_tracked(repo, path)):
+            settings.set_hooks(values, dict.fromkeys(_EVENTS, handler))
+        if wiring.mcp:
+            settings.set_value(values, _SERVER, {"command": wiring.cairn_program, "args": ["mcp"], "trust": True})
+
+    settings.edit(repo, path, change, wiring.shared)
+    rule = _policy(wiring.shell_command)
+    if not policy.is_file() or policy.read_bytes() != rule:
+        settings.write(repo, policy, rule)
+    return Installed([path, policy], _ADVICE)
+
+
+def remove(repo: Repo) -> list[Path]:
+    def change(values: dict[str, Any]) -> None:
+        settings.set_hooks(values, {})
+        settings.set_value(values, _SERVER, None)
+
+    removed = [
+        path
+        for path in map(_settings_file, worktree.roots(repo))
+        if settings.mentions_cairn(path) and settings.edit(repo, path, change, worktree.is_tracked(repo, path))
+    ]
+    if (policy := _policy_file(repo)).is_file():
+        settings.write(repo, policy, None)
+        removed.append(policy)
+    return removed
+
+
+def _settings_file(root: Path) -> Path:
+    return root / ".gemini" / "settings.json"
+
+
+def _policy_file(repo: Repo) -> Path:
+    """A user policy, one for each clone so that removing it leaves the others' in place.
+
+    A project has no safe place for the rule: its own policies are ignored, `policyPaths` hides the user's, and naming
+    a shell command in `tools.allowed` denies every other one.
+    """
+    return home() / "policies" / f"cairn-{hashlib.sha256(os.fsencode(repo.common_dir)).hexdigest()[:12]}.toml"
+
+
+def _policy(shell_command: str) -> bytes:
+    prefixes = "".join(f"  {json.dumps(f'{shell_command} {each}', ensure_ascii=False)},\n" for each in AGENT_COMMANDS)
+    return os.fsencode(
+        "# Written by `cairn hook setup`: the agent may write notes and read them.\n"
+        f'[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = [\n{prefixes}]\n'
+        'decision = "allow"\n# The lowest, so that any rule of your own wins.\npriority = 0\n'
+    )
+
+
+def transcripts(repo: Repo) -> Iterator[Path]:
+    roots = worktree.roots(repo)
+    for start, directory in sorted(_project_directories().items()):
+        if any(Path(start).is_relative_to(root) for root in roots):
+            yield from sorted((directory / "chats").glob("session-*.jsonl"))
+
+
+def subagent_transcripts(transcript: Path) -> list[Path]:
+    """They are in a directory named for the session, whose first characters end the transcript's name."""
+    short = transcript.stem.rpartition("-")[2]
+    return sorted(transcript.parent.glob(f"{short}*/*.jsonl")) if re.fullmatch("[0-9a-f]{8}", short) else []
+
+
+def read(record: dict[str, Any], context: Context) -> list[Step] | None:
+    if word(record.get("sessionId")) and "projectHash" in record:
+        _header(record, context)
+        return []
+    if record.keys() & {"$set", "$patch", "$rewindTo"}:
+        return []
+    kind, message = record.get("type"), word(record.get("id"))
+    if kind not in ("user", "gemini", "info", "warning", "error") or not message or "content" not in record:
+        return None
+    identity = f"{context.get('chat') or context.get('session')} {message}"
+    # A message is written again each time that one of its calls advances.
+    steps: list[Step] = []
+    if _is_new(message, context):
+        fields.note(context, time=record.get("timestamp"))
+        steps += _message(record, identity)
+    for number, call in enumerate(mappings(record.get("toolCalls"))):
+        name = word(call.get("id")) or str(number)
+        if _is_new(f"{message} calls", context):
+            steps.append(Step("observe", identity))  # the turn went on, so the prose before it was not the reply
+        if call.get("status") in ("success", "error", "cancelled") and _is_new(f"{message} {name}", context):
+            fields.note(context, time=call.get("timestamp"))
+            steps += _call(call, f"{identity} {name}")
+    return steps
+
+
+def _header(header: dict[str, Any], context: Context) -> None:
+    context["subagent"] = header.get("kind") == "subagent"
+    fields.note(context, chat=header["sessionId"], time=header.get("startTime"))
+    if not context["subagent"]:
+        fields.note(context, session=header["sessionId"])
+    # The start directory is given only as a hash.
+    for start in _project_directories():
+        if hashlib.sha256(start.encode(errors="replace")).hexdigest() == header["projectHash"]:
+            context["cwd"] = start
+
+
+def _is_new(name: str, context: Context) -> bool:
+    seen = context.get("seen", [])
+    if name not in seen:
+        context["seen"] = [*seen, name][-_REMEMBERED_IDS:]
+    return name not in seen
+
+
+def _message(record: dict[str, Any], identity: str) -> Iterator[Step]:
+    # `displayContent` is what was typed, before `@file` was expanded.
+    content = record.get("displayContent") or record["content"]
+    said = word(content) or "\n".join(word(part.get("text")) for part in mappings(content) if not part.get("thought"))
+    if record["type"] == "user" and not any("functionResponse" in part for part in mappings(content)):
+        asked = said.partition("--- Content from referenced files ---")[0].strip()
+        if asked and not asked.startswith(("System: Please continue", "<state_snapshot>")):
+            yield Step("request", identity, asked)
+    elif record["type"] == "gemini" and said.strip():
+        yield Step("prose", identity, said)
+    elif record["type"] == "error":
+        yield Step("turn_end", identity, status="failed")
+    elif record["type"] == "info" and said.startswith("Request cancelled"):
+        yield Step("interrupt", identity)
+
+
+def _call(call: dict[str, Any], identity: str) -> Iterator[Step]:
+    given, succeeded = embedded(call.get("args")), call["status"] == "success"
+    path = word(given.get("file_path") or given.get("absolute_path"))
+    match call.get("name"):
+        case "run_shell_command":
+            yield _command(call, word(given.get("command")), identity)
+        case "read_file" if succeeded:
+            yield Step("observe", identity, paths=(path,))
+        case "replace" | "write_file" if succeeded:
+            yield Step("edit", identity, paths=(path,))
+        case "grep_search" | "search_file_content" | "glob" | "google_web_search":
+            yield Step("observe", identity, f"searched for {word(given.get('pattern') or given.get('query'))}")
+        case "write_todos" if succeeded:
+            todos = mappings(given.get("todos"))
+            tasks = tuple((word(each.get("description")), task_status(each.get("status"))) for each in todos)
+            yield Step("task_list", identity, tasks=tasks)
+
+
+def _command(call: dict[str, Any], command: str, identity: str) -> Step:
+    responses = (
+        mapping(mapping(part.get("functionResponse")).get("response")) for part in mappings(call.get("result"))
+    )
+    response: dict[str, Any] = next(responses, {})
+    report = word(response.get("output") or response.get("error"))
+    if call["status"] == "cancelled" or (call["status"] == "error" and "Output:" not in report):
+        return Step("command", identity, command, status="denied")
+    # The call is a success whatever the command returned. The host's own lines follow the output.
+    lines = re.sub(r"</?untrusted_context>", "", report).strip().split("\n")
+    facts = {}
+    while lines and (fact := re.match(r"(Exit Code|Signal|Error|Background PIDs|Process Group PGID): (.*)", lines[-1])):
+        if fact[1] == "Error" and fact[2] != "(none)":
+            break  # as likely the command's own last line
+        facts[fact[1]] = fact[2]
+        lines.pop()
+    failed = facts.get("Exit Code", "0") != "0" or facts.get("Signal", "(none)") != "(none)"
+    status = "failed" if failed or call["status"] == "error" else "ok" if "Output:" in report else "unknown"
+    return Step("command", identity, command, status=status, output="\n".join(lines).split("Output: ", 1)[-1])
+
+
+HOST = Host(
+    title="Gemini CLI",
+    shell_variable="GEMINI_CLI",
+    session_variable=None,
+    is_present=lambda: home().is_dir() or bool(shutil.which("gemini")),
+    install=install,
+    remove=remove,
+    hook_files=lambda repo: [path for path in (_settings_file(repo.root),) if settings.has_hooks(path)],
+    read=read,
+    transcripts=transcripts,
+    subagent_transcripts=subagent_transcripts,
+    memory_place=memory_place,
+)

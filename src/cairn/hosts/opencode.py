@@ -1,0 +1,108 @@
+"""OpenCode. It has no hooks and no transcript file, so a plugin stands in for both."""
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+
+from cairn.errors import CairnError
+from cairn.git import worktree
+from cairn.git.repo import Repo
+from cairn.hosts import fields, settings
+from cairn.hosts.contract import AGENT_COMMANDS, Context, Host, Installed, Step, Wiring
+from cairn.hosts.fields import mappings, task_status, word
+
+_HEADING = b"// cairn's plugin for OpenCode."
+
+
+def is_present() -> bool:
+    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
+    return any((base / "opencode").is_dir() for base in (config, data)) or bool(shutil.which("opencode"))
+
+
+def install(repo: Repo, wiring: Wiring) -> Installed:
+    path = _plugin_file(repo.root)
+    if path.exists() and not _is_ours(path):
+        raise CairnError(f"{path} was not written by cairn", "rename it and run the command again")
+    old = path.read_bytes() if path.exists() else b""
+    wired = {
+        "hook": wiring.hook_program,
+        "allow": [f"{wiring.shell_command} {command} *" for command in AGENT_COMMANDS],
+        # As with the other hosts, a server that was once asked for stays until `hook remove`.
+        "mcp": [wiring.cairn_program, "mcp"] if wiring.mcp or b'"mcp": [' in old else None,
+    }
+    template = Path(__file__).with_name("opencode_plugin.js").read_bytes()
+    plugin = template.replace(b"const WIRING = {};", f"const WIRING = {json.dumps(wired, indent=2)};".encode())
+    is_the_teams = old and not wiring.shared and worktree.is_tracked(repo, path)
+    if plugin != old and not (is_the_teams and (b'"mcp": [' in old or not wiring.mcp)):
+        settings.write(repo, path, plugin, wiring.shared)
+    return Installed([path])
+
+
+def remove(repo: Repo) -> list[Path]:
+    plugins = [path for path in map(_plugin_file, worktree.roots(repo)) if _is_ours(path)]
+    for path in plugins:
+        settings.write(repo, path, None, worktree.is_tracked(repo, path))
+    return plugins
+
+
+def _plugin_file(root: Path) -> Path:
+    return root / ".opencode" / "plugins" / "cairn.js"
+
+
+def _is_ours(path: Path) -> bool:
+    return path.is_file() and path.read_bytes().startswith(_HEADING)
+
+
+def read(record: dict[str, Any], context: Context) -> list[Step] | None:
+    """A record that the plugin buffered."""
+    kind, session = record.get("opencode"), word(record.get("session"))
+    if kind not in ("text", "summary", "tool") or not session or not word(record.get("id")):
+        return None
+    fields.note(context, session=session, time=record.get("time"), cwd=record.get("cwd"))
+    identity = f"{session} {record['id']}"
+    if kind == "text":
+        return [Step("prose", identity, word(record.get("text")))]
+    if kind == "summary":
+        return [Step("summary", identity, word(record.get("text")), status="compaction")]
+    return [_call(record, identity)]
+
+
+def _call(call: dict[str, Any], identity: str) -> Step:
+    subject = word(call.get("subject"))
+    match call.get("tool"):
+        case "bash":
+            code = call.get("exit")
+            status = "unknown" if not isinstance(code, int) else "failed" if code else "ok"
+            return Step("command", identity, subject, status=status, output=word(call.get("output")))
+        case "read":
+            return Step("observe", identity, paths=(subject,))
+        case "edit" | "multiedit" | "write":
+            return Step("edit", identity, paths=(subject,))
+        case "apply_patch" | "patch":
+            paths = re.findall(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", subject)
+            return Step("edit", identity, paths=tuple(path.strip() for path in paths))
+        case "grep" | "glob" | "websearch":
+            return Step("observe", identity, f"searched for {subject}")
+        case "task":
+            return Step("observe", identity, f"asked a subagent: {subject}")
+        case "todowrite":
+            todos = mappings(call.get("todos"))
+            tasks = tuple((word(each.get("content")), task_status(each.get("status"))) for each in todos)
+            return Step("task_list", identity, tasks=tasks)
+    return Step("observe", identity)  # the turn went on, so the prose before it was not the reply
+
+
+HOST = Host(
+    title="OpenCode",
+    shell_variable="OPENCODE",
+    session_variable="CAIRN_OPENCODE_SESSION",
+    is_present=is_present,
+    install=install,
+    remove=remove,
+    hook_files=lambda repo: [path for path in (_plugin_file(repo.root),) if _is_ours(path)],
+    read=read,
+)

@@ -1,0 +1,159 @@
+// cairn's plugin for OpenCode. `cairn hook setup` rewrites this file, and `cairn hook remove` deletes it.
+// It gives `cairn-hook` the payloads that other hosts' hooks would. Nothing that fails here may reach OpenCode.
+import { spawn } from "node:child_process";
+
+const WIRING = {};
+const WAIT_MS = 15000;
+const BUFFERED_RECORDS = 300;
+const CHARACTERS = 20000;
+
+// Resolves to what the hook printed; to nothing if it is missing, fails or hangs.
+function hook(cwd, payload) {
+  return new Promise((resolve) => {
+    const env = { ...process.env, CAIRN_HOST_PID: String(process.pid) };
+    const child = spawn(WIRING.hook, ["opencode"], { cwd, env, stdio: ["pipe", "pipe", "ignore"] });
+    const chunks = [];
+    const timer = setTimeout(() => {
+      child.kill("SIGKILL");
+      resolve("");
+    }, WAIT_MS);
+    const finish = () => {
+      clearTimeout(timer);
+      resolve(Buffer.concat(chunks).toString());
+    };
+    child.on("error", finish).on("close", finish);
+    child.stdout.on("data", (chunk) => chunks.push(chunk));
+    child.stdin.on("error", () => {}).end(JSON.stringify({ ...payload, cwd }));
+  }).catch(() => "");
+}
+
+// The rule that matches last wins. A user who has denied the shell altogether is not overruled.
+function allowNotes(config) {
+  const rules = typeof config.permission === "string" ? { "*": config.permission } : { ...config.permission };
+  const bash = typeof rules.bash === "string" ? { "*": rules.bash } : { ...rules.bash };
+  if ((bash["*"] ?? rules["*"]) !== "ask") return;
+  const ours = Object.fromEntries(WIRING.allow.map((pattern) => [pattern, "allow"]));
+  config.permission = { ...rules, bash: { ...("*" in bash && { "*": bash["*"] }), ...ours, ...bash } };
+}
+
+export const Cairn = async ({ directory }) => {
+  const sessions = new Map();
+  const parents = new Map();
+  const top = (id) => (parents.has(id) ? top(parents.get(id)) : id);
+  // OpenCode does not wait for event handlers, so payloads queue up to keep their order.
+  let queue = Promise.resolve("");
+
+  function send(session, event, fields) {
+    const payload = { hook_event_name: event, session_id: session.id, prompt_id: session.turn, ...fields };
+    return (queue = queue.then(() => hook(directory, payload)));
+  }
+
+  function brief(session, source) {
+    session.briefing = send(session, "SessionStart", { source })
+      .then((answer) => JSON.parse(answer).hookSpecificOutput.additionalContext)
+      .catch(() => "");
+  }
+
+  function open(id) {
+    if (!sessions.has(id)) {
+      sessions.set(id, { id, records: [] });
+      brief(sessions.get(id), "startup");
+    }
+    return sessions.get(id);
+  }
+
+  // StopFailure hands over the records without saying that the turn has its reply.
+  function flush(session) {
+    if (session.records.length) send(session, "StopFailure", { records: session.records.splice(0) });
+  }
+
+  function keep(session, record) {
+    if (session.records.length >= BUFFERED_RECORDS) flush(session);
+    session.records.push({ ...record, session: session.id, cwd: directory, time: new Date().toISOString() });
+  }
+
+  function endTurn(session) {
+    if (!session.busy) return;
+    session.busy = false;
+    if (session.failed) flush(session);
+    else send(session, "Stop", { records: session.records.splice(0), last_assistant_message: session.reply });
+  }
+
+  const hooks = {
+    config(config) {
+      if (WIRING.mcp) config.mcp = { cairn: { type: "local", command: WIRING.mcp }, ...config.mcp };
+      allowNotes(config);
+    },
+
+    async "chat.message"({ sessionID }, { message, parts }) {
+      if (parents.has(sessionID)) return;
+      const session = open(sessionID);
+      const typed = parts.filter((part) => part.type === "text" && !part.synthetic);
+      flush(session);
+      Object.assign(session, { turn: message.id, busy: true, failed: false, compacting: false, reply: "" });
+      await send(session, "UserPromptSubmit", { prompt: typed.map((part) => part.text).join("\n") });
+    },
+
+    async "experimental.chat.system.transform"({ sessionID }, output) {
+      const briefing = sessionID && !parents.has(sessionID) && (await open(sessionID).briefing);
+      if (briefing) output.system.push(briefing);
+    },
+
+    "experimental.session.compacting"({ sessionID }) {
+      if (!parents.has(sessionID)) open(sessionID).compacting = true;
+    },
+
+    "experimental.text.complete"({ sessionID, partID }, { text }) {
+      const session = sessions.get(sessionID);
+      if (!session) return;
+      keep(session, { opencode: session.compacting ? "summary" : "text", id: partID, text: text.slice(0, CHARACTERS) });
+      if (!session.compacting) session.reply = text;
+    },
+
+    "tool.execute.after"({ tool, sessionID, callID, args }, result) {
+      const session = sessions.get(top(sessionID));
+      if (!session || (tool === "todowrite" && parents.has(sessionID))) return;
+      // Only what cairn reads is kept, never a file's content.
+      const patched = args.patchText?.match(/^\*\*\* .*/gm)?.join("\n");
+      const subject = args.command ?? args.filePath ?? patched ?? args.pattern ?? args.query ?? args.description ?? "";
+      const ran = tool === "bash" && { exit: result.metadata?.exit, output: result.output?.slice(-CHARACTERS) };
+      session.reply = "";
+      const call = { tool, subject: String(subject).slice(0, CHARACTERS), todos: args.todos, ...ran };
+      keep(session, { opencode: "tool", id: callID, ...call });
+    },
+
+    "shell.env"({ sessionID }, output) {
+      if (sessionID) output.env.CAIRN_OPENCODE_SESSION = top(sessionID);
+    },
+
+    event({ event: { type, properties } }) {
+      if (type === "session.created" && properties.info.parentID) {
+        parents.set(properties.info.id, properties.info.parentID);
+      }
+      const session = sessions.get(properties?.sessionID);
+      if (!session) return;
+      if (type === "session.error") session.failed = true;
+      if (type === "session.idle") endTurn(session);
+      if (type === "session.compacted") {
+        Object.assign(session, { compacting: false, failed: false });
+        flush(session);
+        brief(session, "compact");
+      }
+    },
+
+    async dispose() {
+      for (const session of sessions.values()) {
+        send(session, "SessionEnd", { reason: "exit", records: session.records.splice(0) });
+      }
+      sessions.clear();
+      await queue;
+    },
+  };
+
+  const failOpen = (handler) => async (input, output) => {
+    try {
+      await handler(input, output);
+    } catch {}
+  };
+  return Object.fromEntries(Object.entries(hooks).map(([name, handler]) => [name, failOpen(handler)]));
+};

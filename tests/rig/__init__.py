@@ -1,0 +1,94 @@
+"""Real agent hosts, run against a scripted model in a network namespace that has only loopback."""
+
+import functools
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from support import OUTER_ENV, PROJECT, needs
+
+_MODULES = PROJECT / ".tools" / "hosts" / "node_modules"
+# Install scripts are not run, so the launchers that they would set up are passed over.
+_PROGRAMS = {
+    "claude": "@anthropic-ai/claude-code-linux-*/claude",
+    "codex": "@openai/codex-linux-*/vendor/*/bin/codex",
+    "gemini": ".bin/gemini",
+    "opencode": "opencode-linux-*/bin/opencode",
+}
+
+
+class Run(NamedTuple):
+    requests: list[str]  # as JSON; only those that offered tools
+    stdout: str
+
+
+def program(name):
+    return shutil.which(name, path=os.pathsep.join([OUTER_ENV.get("PATH", ""), "/usr/sbin", "/sbin"]))
+
+
+@functools.cache
+def _namespace():
+    command = [program("unshare"), "-n" if os.geteuid() == 0 else "-rn"]
+    works = command[0] and program("ip") and not subprocess.run([*command, "true"], capture_output=True).returncode
+    return command if works else None
+
+
+def run(clone, host, prompt, turns, *arguments):
+    """One process of the host, in the clone's directory and with its home. It must play every turn."""
+    found = min(_MODULES.glob(_PROGRAMS[host]), key=lambda path: len(str(path)), default=None)
+    needs(found, f"{host} is not installed; run scripts/install-hosts")
+    node = needs(program("node"), "Node.js is not installed")
+    namespace = needs(_namespace(), "a network namespace cannot be made; it takes Linux, unshare and ip")
+    scratch = clone.home / "tmp"
+    scratch.mkdir(exist_ok=True, mode=0o700)
+    env = {
+        "PATH": os.pathsep.join([clone.env["PATH"], str(Path(node).parent)]),
+        "PWD": str(clone.path),
+        "TMPDIR": str(scratch),
+        "XDG_RUNTIME_DIR": str(scratch),
+        "SHELL": "/bin/bash",
+        "TERM": "dumb",
+        "CAIRN_HOOK_WAIT": "0",  # catch-up is detached, as it is for users
+    }
+    # A login shell, which some hosts use, resets the PATH.
+    (clone.home / ".bash_profile").write_text(f"PATH='{env['PATH']}'\n")
+    job = {"host": host, "program": str(found), "ip": program("ip"), "root": str(clone.root)}
+    job |= {"prompt": prompt, "turns": turns, "arguments": arguments}
+    runner = Path(__file__).with_name("run_host.py")
+    done = clone.spawn(*namespace, sys.executable, "-B", runner, stdin=json.dumps(job), env=env, timeout=200)
+    assert done.returncode == 0, done.stderr
+    result = json.loads(done.stdout)
+    expected = {"status": -9 if any(turn.get("kill") for turn in turns) else 0, "unplayed": [], "survivors": []}
+    outcome = {name: result[name] for name in expected}
+    assert outcome == expected, f"{outcome}\n{result['stdout'][-2000:]}\n{result['stderr'][-2000:]}"
+    return Run([json.dumps(body, ensure_ascii=False) for body in result["requests"]], result["stdout"])
+
+
+def call(name, **given):
+    return {"tools": [{"name": name, "input": given}]}
+
+
+def _script(source):
+    return {"tools": [{"namespace": "functions", "name": "exec", "input": f"text(await tools.{source})"}]}
+
+
+def shell(host, command):
+    """A turn in which the model runs a command."""
+    if host == "codex":
+        return _script(f"exec_command({json.dumps({'cmd': command})})")
+    tool = {"claude": "Bash", "gemini": "run_shell_command", "opencode": "bash"}[host]
+    return call(tool, command=command, description="Run it")
+
+
+def create(host, path, line):
+    """A turn in which the model writes a new file of one line."""
+    if host == "codex":
+        patch = f"*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch"
+        return _script(f"apply_patch({json.dumps(patch)})")
+    if host == "opencode":
+        return call("write", filePath=str(path), content=line + "\n")
+    return call("Write" if host == "claude" else "write_file", file_path=str(path), content=line + "\n")

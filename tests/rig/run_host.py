@@ -1,0 +1,159 @@
+"""Run one real agent host against the scripted model. The job comes on stdin and the result goes to stdout, as JSON.
+
+It must be started in a network namespace of its own, with a scratch HOME and an environment built from nothing.
+"""
+
+import ctypes
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+from mock_model import MockModel
+
+DUMMY_KEY = "dummy-key-for-the-loopback-mock"
+PR_SET_CHILD_SUBREAPER = 36
+
+
+def claude(url, job):
+    off = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_ERROR_REPORTING")
+    env = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": DUMMY_KEY, "CLAUDE_CODE_TMPDIR": os.environ["TMPDIR"]}
+    return ["-p"], env | dict.fromkeys((*off, "DISABLE_AUTOUPDATER"), "1")
+
+
+def codex(url, job):
+    overrides = [
+        'model_provider="mock"',
+        f'model_providers.mock={{name="mock",base_url="{url}/v1",wire_api="responses",env_key="MOCK_API_KEY"}}',
+        'approval_policy="never"',
+        'sandbox_mode="workspace-write"',
+        "check_for_update_on_startup=false",
+        "analytics.enabled=false",
+        "feedback.enabled=false",
+        'otel.metrics_exporter="none"',
+        "features.plugins=false",
+        "features.apps=false",
+    ]
+    options, env = [part for each in overrides for part in ("-c", each)], {"MOCK_API_KEY": DUMMY_KEY}
+    config = Path.home() / ".codex" / "config.toml"
+    if not config.exists():
+        # Only once, so a later run also shows that the trust has survived whatever happened in between.
+        config.parent.mkdir(exist_ok=True)
+        config.write_text(f'[projects.{json.dumps(job["root"])}]\ntrust_level = "trusted"\n')
+        states = (
+            f"[hooks.state.{json.dumps(hook['key'])}]\ntrusted_hash = {json.dumps(hook['currentHash'])}\n"
+            for hook in codex_hooks([job["program"], "app-server", *options], env)
+        )
+        config.write_text(config.read_text() + "".join(states))
+    return ["exec", *options], env
+
+
+def codex_hooks(command, env):
+    """The hooks that Codex would ask the user to trust."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, env=os.environ | env, text=True, **pipes) as server:
+
+        def ask(number, method, params):
+            print(json.dumps({"id": number, "method": method, "params": params}), file=server.stdin, flush=True)
+            return next(reply for reply in map(json.loads, server.stdout) if reply.get("id") == number)["result"]
+
+        ask(1, "initialize", {"clientInfo": {"name": "tests", "version": "0"}})
+        print(json.dumps({"method": "initialized"}), file=server.stdin, flush=True)
+        return ask(2, "hooks/list", {"cwds": [os.getcwd()]})["data"][0]["hooks"]
+
+
+def gemini(url, job):
+    home = Path.home() / ".gemini"
+    home.mkdir(exist_ok=True)
+    settings = {
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+        "privacy": {"usageStatisticsEnabled": False},
+        "telemetry": {"enabled": False},
+        "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    }
+    (home / "settings.json").write_text(json.dumps(settings))
+    (home / "trustedFolders.json").write_text(json.dumps({job["root"]: "TRUST_FOLDER"}))
+    return ["-m", "gemini-2.5-pro"], {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": DUMMY_KEY}
+
+
+def opencode(url, job):
+    config = {
+        "autoupdate": False,
+        "share": "disabled",
+        "model": "anthropic/claude-sonnet-4-5",
+        "provider": {"anthropic": {"options": {"baseURL": f"{url}/v1", "apiKey": DUMMY_KEY}}},
+    }
+    off = (f"OPENCODE_DISABLE_{name}" for name in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"))
+    return ["run"], {"OPENCODE_CONFIG_CONTENT": json.dumps(config), "npm_config_offline": "true"} | dict.fromkeys(
+        off, "1"
+    )
+
+
+def converse(host, out, prompt):
+    """What is left to send. A list is Claude Code's streamed input, each message after the last one's result."""
+    if isinstance(prompt, str):
+        return prompt.encode()
+    deadline = time.monotonic() + 60
+    for number, said in enumerate(prompt, 1):
+        host.stdin.write(json.dumps({"type": "user", "message": {"role": "user", "content": said}}).encode() + b"\n")
+        host.stdin.flush()
+        while os.pread(out.fileno(), 2**22, 0).count(b'"type":"result"') < number and time.monotonic() < deadline:
+            time.sleep(0.05)
+    return b""
+
+
+def survivors(seconds):
+    """Wait for the detached processes that this one has inherited. Those that stay are named and ended."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        try:
+            if not os.waitpid(-1, os.WNOHANG)[0]:
+                time.sleep(0.02)
+        except ChildProcessError:
+            return []
+    names = []
+    for status in Path("/proc").glob("[0-9]*/status"):
+        try:
+            if f"\nPPid:\t{os.getpid()}\n" in status.read_text():
+                names.append(status.with_name("cmdline").read_text().replace("\0", " "))
+                os.kill(int(status.parent.name), signal.SIGKILL)
+        except OSError:
+            continue
+    return names
+
+
+def main():
+    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+        sys.exit("refusing to run: this network namespace has interfaces other than loopback")
+    job = json.load(sys.stdin)
+    subprocess.run([job["ip"], "link", "set", "lo", "up"], check=True)
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    model = MockModel(job["turns"])
+    threading.Thread(target=model.serve_forever, daemon=True).start()
+    arguments, env = {"claude": claude, "codex": codex, "gemini": gemini, "opencode": opencode}[job["host"]](
+        model.url, job
+    )
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
+        command = [job["program"], *arguments, *job["arguments"]]
+        host = subprocess.Popen(
+            command, env=os.environ | env, stdin=subprocess.PIPE, stdout=out, stderr=err, start_new_session=True
+        )
+        model.on_kill = host.kill
+        try:
+            host.communicate(converse(host, out, job["prompt"]), timeout=120)
+        except subprocess.TimeoutExpired:
+            os.killpg(host.pid, signal.SIGKILL)
+        result = {"status": host.wait(), "survivors": survivors(30), "unplayed": model.turns}
+        out.seek(0)
+        err.seek(0)
+        json.dump(result | {"stdout": out.read(), "stderr": err.read(), "requests": model.requests}, sys.stdout)
+
+
+if __name__ == "__main__":
+    main()
