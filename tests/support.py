@@ -267,3 +267,10 @@ def needs(found, reason):
 
 # The tests' own settings, read before the environment is emptied. It is never passed on.
 OUTER_ENV = {name: value for name, value in os.environ.items() if name.startswith("CAIRN_TEST_") or name == "PATH"}
+
+
+def in_mount_namespace(clone, script):
+    """Run a shell script where it may mount things that nobody else sees."""
+    unshare = ["unshare", "-m" if os.geteuid() == 0 else "-rm"]
+    needs(shutil.which("unshare") and clone.spawn(*unshare, "true").returncode == 0, "needs mount namespaces")
+    return clone.spawn(*unshare, "sh", "-ec", script)

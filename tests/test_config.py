@@ -37,6 +37,8 @@ def test_a_file_as_people_save_it(dev, encoding):
         (b"budget: [1\n", "line 2"),
         (b"- a\n", "key: value"),
         (b"budget: lots\n", "whole number"),
+        (b"budget: !!bool x\n", "not valid YAML"),
+        (b'default_branch: "a\\0b"\n', "text"),
         (b"private: [a]\nprivate: [b]\n", "twice"),
         (b"private: [caf\xe9]\n", "UTF-8"),
         (b"budget: !!python/object/apply:os.getpid []\n", "not valid YAML"),

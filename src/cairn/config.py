@@ -127,7 +127,7 @@ def _read(path: Path) -> Iterator[tuple[str, Any]]:
         loaded = yaml.safe_load(source)
     except UnicodeDecodeError:
         raise CairnError(f"{path} is not UTF-8 text", "save it as UTF-8") from None
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f" at line {mark.line + 1}" if mark else ""
         problem = getattr(error, "problem", None) or "it cannot be parsed"
@@ -156,7 +156,7 @@ def _checked(key: str, value: Any, origin: object) -> Any:
             return _SWITCHES[word]
         case "choice" if word in setting.choices:
             return word
-        case "text" if word and not isinstance(value, bool):
+        case "text" if word.isprintable() and word and not isinstance(value, bool):
             return str(value).strip()
         case "list" if all(isinstance(item, str) for item in items):
             return [item.strip() for item in items]

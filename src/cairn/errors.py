@@ -1,5 +1,7 @@
 """The error family. Each error has a cause and a next step, and each door handles it in one place."""
 
+import errno
+
 
 class CairnError(Exception):
     def __init__(self, cause: str, hint: str) -> None:
@@ -40,7 +42,15 @@ class ConsentError(CairnError):
         self.details = details
 
 
-def describe(error: OSError) -> CairnError:
+def describe(error: CairnError | OSError) -> CairnError:
     """Word an operating system's refusal as one of ours."""
+    if isinstance(error, CairnError):
+        return error
     place = f"{error.filename}: " if error.filename else ""
-    return CairnError(f"{place}{error.strerror or error}", "check the path, its permissions and the free disk space")
+    hints = {
+        errno.EACCES: "check its permissions",
+        errno.EPERM: "check its permissions",
+        errno.ENOSPC: "free some disk space",
+        errno.EROFS: "run this where the file system can be written",
+    }
+    return CairnError(f"{place}{error.strerror or error}", hints.get(error.errno or 0, "check the path"))

@@ -66,9 +66,10 @@ _ASSIGNMENT = re.compile(
     r"(?P<name>pass(?:word|wd|phrase)|[_.-]pass|[_.-]pwd|secret|token|credentials?"
     r"|(?:api|access|secret|private|auth|account|signing|encryption|master)[_ -]?key)(?:_base)?"
     r"(?P<joint>[\"'`*]{0,2}[ \t]*(?::=|=>|=(?!=)|:(?!:))[ \t*]*| +is +| +)"
-    r"(?:(?P<quote>[\"'`])(?P<quoted>[^\n]{4,300}?)(?P=quote)|(?P<bare>[^\s\"'`]{4,}))",
+    r"(?:(?P<quote>[\"'`])(?P<quoted>[^\n]{4,300}?)(?P=quote)|(?P<bare>[^\s\"'`]{4,300}))",
     re.IGNORECASE,
 )
+_REST_OF_WORD = re.compile(r"[^\s\"'`]*")
 _PLACEHOLDER = re.compile(
     r"\$[{(]|\$[A-Za-z_]+$|\$[A-Z_0-9]+$|[<{\[]|%[s(]|%\w+%$|(.)\1+$|.*\.\.\.|.*…|your[_ -]"
     r"|(?i:none|null|nil|true|false|undefined|string|redacted|required|optional|pass(word)?|secret|token)$"
@@ -148,7 +149,9 @@ def _library_patterns(name: str) -> list[re.Pattern[str]]:
     import importlib
 
     module, _, detector = name.partition(".")
-    return list(getattr(importlib.import_module(f"detect_secrets.plugins.{module}"), detector).denylist)
+    patterns = getattr(importlib.import_module(f"detect_secrets.plugins.{module}"), detector).denylist
+    # As ASCII, or a token between Chinese or Japanese characters has no word boundary.
+    return [re.compile(each.pattern, each.flags & ~re.UNICODE | re.ASCII) for each in patterns]
 
 
 def _assigned(text: str) -> Iterator[Secret]:
@@ -159,8 +162,11 @@ def _assigned(text: str) -> Iterator[Secret]:
         word = re.search(r"[\w.-]*$", text[max(0, found.start() - 40) : found.start()])
         name = (word[0] if word else "") + found["name"]
         if _is_secret_value(name, found["joint"], value, quoted=group == "quoted"):
-            yield Secret(found.start(group), found.start(group) + len(value), "credential")
-        position = found.end("name")
+            rest = _REST_OF_WORD.match(text, found.end()) if group == "bare" and len(value) > 290 else None
+            position = rest.end() if rest else found.start(group) + len(value)
+            yield Secret(found.start(group), position, "credential")
+        else:
+            position = found.end("name")
 
 
 def _is_secret_value(name: str, joint: str, value: str, quoted: bool) -> bool:

@@ -47,10 +47,18 @@ class Project:
         """Whether cairn has ever written here. Until it has, reading must leave no trace."""
         return self.repo.state_dir.is_dir() or bool(self.repo.refs(refs.ROOT))
 
-    @property
+    @cached_property
     def writable(self) -> bool:
-        state_dir = self.repo.state_dir
-        return os.access(state_dir if state_dir.exists() else self.repo.common_dir, os.W_OK)
+        if not all(os.access(self.repo.common_dir / name, os.W_OK) for name in (".", "objects", "refs")):
+            return False
+        try:
+            # Some sandboxes refuse a write that `access` allows.
+            os.close(os.open(self.repo.state_dir / "lock", os.O_WRONLY))
+        except FileNotFoundError:
+            pass
+        except OSError:
+            return False
+        return not self.repo.state_dir.exists() or os.access(self.repo.state_dir, os.W_OK)
 
     def purged(self) -> tombstones.Purged:
         tip = self.repo.tip(refs.TOMBSTONES)

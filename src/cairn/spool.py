@@ -7,8 +7,11 @@ import json
 import os
 import time
 
+PROBLEMS = "problems.log"
 
-def ring(state_dir: str, record: dict[str, object]) -> None:
+
+def ring(state_dir: str, record: dict[str, object], lazy: bool = False) -> None:
+    """A lazy ring is taken by the next catch-up, but is no reason to start one."""
     directory = os.path.join(state_dir, "spool")
     os.makedirs(directory, mode=0o700, exist_ok=True)
     now = time.time_ns()
@@ -16,18 +19,19 @@ def ring(state_dir: str, record: dict[str, object]) -> None:
     try:
         with open(path + ".tmp", "w", encoding="ascii") as file:
             json.dump({**record, "time": now // 1000}, file)
-        os.rename(path + ".tmp", path + ".json")
+        os.rename(path + ".tmp", path + (".lazy" if lazy else ".json"))
     except OSError:
         if os.path.exists(path + ".tmp"):
             os.unlink(path + ".tmp")
         raise
 
 
-def waiting(state_dir: str) -> list[str]:
+def waiting(state_dir: str, lazy: bool = False) -> list[str]:
     """The paths of the rings that catch-up has not taken yet, oldest first."""
     directory = os.path.join(state_dir, "spool")
+    suffixes = (".json", ".lazy") if lazy else ".json"
     try:
-        return [os.path.join(directory, name) for name in sorted(os.listdir(directory)) if name.endswith(".json")]
+        return [os.path.join(directory, name) for name in sorted(os.listdir(directory)) if name.endswith(suffixes)]
     except FileNotFoundError:
         return []
 
@@ -37,6 +41,34 @@ def read(path: str) -> dict[str, object] | None:
     try:
         with open(path, "rb") as file:
             record = json.load(file)
-    except (ValueError, RecursionError):
+    except (ValueError, RecursionError, FileNotFoundError):
         return None
     return record if isinstance(record, dict) and isinstance(record.get("time"), int) else None
+
+
+def note_fired(state_dir: str, source: str) -> None:
+    os.makedirs(os.path.join(state_dir, "fired"), exist_ok=True)
+    with open(path := os.path.join(state_dir, "fired", source), "a"):
+        os.utime(path)
+
+
+def fired(state_dir: str) -> dict[str, int]:
+    """When git's and each agent's hooks last ran."""
+    try:
+        with os.scandir(os.path.join(state_dir, "fired")) as entries:
+            return {entry.name: entry.stat().st_mtime_ns // 1000 for entry in entries}
+    except FileNotFoundError:
+        return {}
+
+
+def log_problem(state_dir: str, message: str) -> None:
+    """A hook has nobody to tell, so `doctor` shows this log. It keeps two generations of 32 KiB."""
+    path = os.path.join(state_dir, PROBLEMS)
+    try:
+        os.makedirs(state_dir, exist_ok=True)
+        if os.path.exists(path) and os.path.getsize(path) > 32 * 1024:
+            os.replace(path, path + ".old")
+        with open(path, "a", encoding="utf-8", errors="backslashreplace") as file:
+            file.write(f"{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())} {' '.join(message.split())[:500]}\n")
+    except OSError:
+        pass  # the disk is full or read-only, which is likely the problem itself

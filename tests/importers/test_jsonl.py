@@ -41,7 +41,8 @@ def test_plain_lines_as_people_save_them(dev, saved):
 @pytest.mark.parametrize(
     "line",
     ["{broken", "[]", '{"kind": "think"}', '{"kind": "x", "text": "t"}', '{"kind": "act", "text": 1}',
-     '{"kind": "act", "text": "t", "time": "soon"}', json.dumps({"kind": "act", "text": "x" * 65537}), "[" * 100_000],
+     '{"kind": "act", "text": "t", "time": "soon"}', json.dumps({"kind": "act", "text": "x" * 65537}), "[" * 100_000,
+     '{"kind": "act", "text": "t", "x": 1e999}', '{"kind": "goal", "text": ""}'],
     ids=lambda line: line[:40],
 )  # fmt: skip
 def test_one_bad_line_imports_nothing(dev, line):
@@ -55,3 +56,23 @@ def test_unknown_kinds_and_fields_are_kept(dev, mate):
     dev.cairn("push")
     mate.cairn("pull")
     assert json.loads(mate.cairn("export")) == record
+
+
+def test_plain_lines_behave_as_if_typed_in_turn(dev):
+    lines = [
+        {"kind": "checkpoint", "key": "R1", "text": "refunds"},
+        {"kind": "checkpoint", "key": "R1", "text": "refunds", "status": "Completed"},
+        {"kind": "todo", "text": "finished", "branch": " main "},
+        {"kind": "done", "text": "finished"},
+        {"kind": "Todo", "text": "open", "id": "a" * 32, "time": "2026-01-01"},
+    ]
+    given = "\n".join(map(json.dumps, lines))
+    dev.cairn("import", "events", "-", stdin=given)
+    assert (texts(dev.resume()["open"]), texts(dev.resume()["done"])) == (
+        ["open"],
+        ["Start", "finished", "R1: refunds"],
+    )
+    assert dev.json("import", "events", "-", stdin=given)["added"] == 0
+    dev.git("switch", "-qc", "other")
+    dev.cairn("import", "events", "-", stdin=json.dumps(lines[-1]))
+    assert texts(dev.resume()["open"]) == ["open"]

@@ -95,3 +95,23 @@ def test_what_the_agent_writes_during_a_restore_is_kept(dev):
     assert interrupted(dev, 1, "open(memory + '/a.md', 'w').write('late')", good).returncode == 0
     assert dev.memory() == {"a.md": "good"}
     assert dev.cairn("recall", "memory", "show", dev.json("recall", "memory", "log")[1]["id"], "a.md") == "late"
+
+
+def test_a_restore_into_a_new_directory_does_what_it_previews(dev):
+    good = dev.snapshot({"k.md": "k", "x.md": "x"})
+    place = dev.write("../new/new.md", "new").parent
+    dev.cairn("config", "memory_dir.claude", place)
+    preview = dev.json("recall", "memory", "restore", good, "k.md", "--dry-run")["changes"]
+    result = dev.json("recall", "memory", "restore", good, "k.md", "--yes")
+    assert sorted(path.name for path in place.iterdir()) == sorted(["new.md", *(each["path"] for each in preview)])
+    dev.cairn("recall", "memory", "restore", result["undo"], "--yes")
+    assert [path.name for path in place.iterdir()] == ["new.md"]
+
+
+def test_an_obstacle_stops_a_restore_before_anything_moves(dev):
+    good = dev.snapshot({"n": "file", "a.md": "old"})
+    dev.remember({"n": None, "n/x.md": "x", "a.md": "new"})
+    (dev.memory_dir / "n/link").symlink_to("nowhere")
+    before = dev.memory()
+    assert "in the way" in dev.fails("recall", "memory", "restore", good, "--yes")
+    assert dev.memory() == before

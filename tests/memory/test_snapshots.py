@@ -82,3 +82,32 @@ def test_diff_says_what_it_compares(dev):
     assert f"The last change, from snapshot {first[:7]} to snapshot {second[:7]}" in shown
     assert "-one\n+two\n" in shown
     assert dev.json("recall", "memory", "diff", second, first)["changes"][0]["patch"][1:] == ["-two", "+one"]
+
+
+def test_another_directorys_snapshot_is_not_carried_into_the_agents_own(dev):
+    old = dev.snapshot({"a.md": "old"})
+    dev.snapshot({"a.md": "new"})
+    dev.cairn("recall", "memory", "restore", old, "--path", dev.home / "peek", "--yes")
+    dev.write("../other/b.md", "foreign")
+    assert dev.json("capture", "memory", "--path", "../other")["files"] == 1
+    dev.cairn("push")
+    assert dev.memory() == {"a.md": "new"}
+
+
+@pytest.mark.parametrize("seen_empty", [True, False])
+def test_a_wiped_directory_that_starts_again_deletes_nothing(dev, seen_empty):
+    dev.cairn("hook", "setup")
+    names = ["a.md"] if seen_empty else ["a.md", "b.md", "c.md"]
+    dev.snapshot({name: name for name in names})
+    shutil.rmtree(dev.memory_dir)
+    if seen_empty:
+        assert "vanished" in dev.cairn("recall", "resume")
+    dev.remember({"new.md": "new"})
+    dev.commit("Work")
+    assert sorted(dev.memory()) == [*names, "new.md"]
+
+
+def test_an_absurd_modification_time_is_harmless(dev):
+    dev.remember({"a.md": "a"})
+    os.utime(dev.memory_dir / "a.md", (2**34, 2**34))
+    assert [dev.snapshot()] == [each["id"] for each in dev.json("recall", "memory", "log")]

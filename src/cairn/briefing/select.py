@@ -3,19 +3,24 @@
 import re
 
 from cairn.briefing import checks, done, knowledge
+from cairn.briefing.captured import Captured
 from cairn.briefing.model import Briefing, Item, Notice, Section
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import events
 from cairn.context.lineage import covers
 from cairn.git.records import email_of
 
-_KNOWLEDGE = {"rejected": "rejected", "decisions": "decision", "patterns": "pattern"}
+KNOWLEDGE = {"rejected": "rejected", "decisions": "decision", "patterns": "pattern"}
 
 
 def select(view: Viewpoint, limit: int | None) -> Briefing:
     """At most `limit` candidates for each section, with the full count of each."""
     briefing = Briefing(view.branch, view.repo.author, view.at_commit)
-    known = bool(view.tip or view.is_checked_out or view.log.latest(view.state.on_branch(*events.NOTES, "request")))
+    known = bool(
+        view.tip
+        or view.is_checked_out
+        or view.log.latest(view.state.on_branch(*events.NOTES, "request", "reply", "commit"))
+    )
     if not known:
         briefing.warnings.append(
             Notice("unknown-branch", "nothing is known of this branch; check the name, or `cairn pull`")
@@ -26,20 +31,24 @@ def select(view: Viewpoint, limit: int | None) -> Briefing:
         briefing.warnings.append(
             Notice("concurrent-goals", "goals were set concurrently; `cairn capture goal` settles it")
         )
+    captured = Captured(view)
     if not goals and known:
-        briefing.goals = _goal_from_name(view)
+        briefing.goals = [goal] if (goal := captured.goal()) else _goal_from_name(view)
 
-    tasks = briefing.sections["open"] = _open_tasks(view, limit)
-    briefing.next = next((item for item in tasks.items if "blocked" not in item.flags), None)
+    written, (live, completed) = open_tasks(view, limit), captured.tasks
+    tasks = briefing.sections["open"] = Section([*written.items, *live][:limit], written.total + len(live))
+    briefing.next = next((item for item in tasks.items if "blocked" not in item.flags), None) or captured.next_step()
     briefing.sections["messages"] = _messages(view, limit)
-    briefing.sections["done"] = done.select(view, limit, [])
-    notes = {name: view.log.select(view.state.in_project(kind), limit) for name, kind in _KNOWLEDGE.items()}
+    briefing.sections["done"] = done.select(view, limit, completed)
+    notes = {name: view.log.select(view.state.in_project(kind), limit) for name, kind in KNOWLEDGE.items()}
     checked = iter(knowledge.checked(view, [note for listed in notes.values() for note in listed]))
-    for name, kind in _KNOWLEDGE.items():
+    for name, kind in KNOWLEDGE.items():
         briefing.sections[name] = Section(
             [next(checked) for _ in notes[name]], view.log.count(view.state.in_project(kind))
         )
 
+    captured.add_last(briefing)
+    captured.add_tests(briefing)
     checks.add_memory(view, briefing)
     briefing.warnings += [*checks.code_warnings(view, briefing), *checks.sharing_warnings(view)]
     return briefing
@@ -52,7 +61,7 @@ def _goal_from_name(view: Viewpoint) -> list[Item]:
     return [Item(None, "goal", words, flags=("inferred",), remarks=("from the branch name",), branch=view.branch)]
 
 
-def _open_tasks(view: Viewpoint, limit: int | None) -> Section:
+def open_tasks(view: Viewpoint, limit: int | None) -> Section:
     """The newest `next` first, then work in progress, then the rest in the order written, and blocked tasks last."""
     log, state = view.log, view.state
     urgent = log.select(state.tasks("next"), limit)

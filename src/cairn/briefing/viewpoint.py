@@ -15,18 +15,24 @@ _MOST_OWN_COMMITS = 1000
 
 class Viewpoint:
     def __init__(
-        self, workspace: Workspace, branch: str | None = None, at: str | None = None, with_private: bool = True
+        self,
+        workspace: Workspace,
+        branch: str | None = None,
+        at: str | None = None,
+        with_private: bool = True,
+        own_session: str | None = None,
     ) -> None:
         self.workspace = workspace
         self.repo = repo = workspace.repo
         self.log = workspace.log
+        self.own_session = own_session
         self.at_commit = repo.commit(at) if at else None
         current, moment = repo.branch(), clock.FOREVER
         if self.at_commit:
             moment = links.moment_of(self.log, repo, self.at_commit)
             if branch is None and (recorded := links.snapshot_of(self.log, repo, self.at_commit)):
                 branch = recorded.branch
-        self.branch = self._plain(branch) if branch else current
+        self.branch = self._plain(branch) if branch and branch != "HEAD" else current
         self.is_checked_out = self.branch == current and not at
         self.state = State(self.log, self.branch, moment, with_private)
 

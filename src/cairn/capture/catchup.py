@@ -4,13 +4,16 @@ Hooks only ring; every command and session start calls this. So a killed agent, 
 hook are the same ordinary case.
 """
 
+import math
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from cairn import clock, spool
-from cairn.capture import commits
+from cairn.capture import commits, sessions
+from cairn.context import queue
 from cairn.errors import BusyError, CairnError, describe
 from cairn.git import refs
 from cairn.memory import directory
@@ -20,72 +23,100 @@ from cairn.workspace import Workspace
 
 
 def before_reading(workspace: Workspace) -> None:
-    """Catch up if cairn is in use here, and answer from what there is if that cannot be done."""
-    if workspace.in_use:
+    """Catch up if cairn is in use here."""
+    if workspace.in_use or queue.files(workspace.repo):
         before_writing(workspace)
 
 
-def before_writing(workspace: Workspace, with_memory: bool = True) -> None:
+def before_writing(workspace: Workspace, with_memory: bool = True, deadline: float = math.inf) -> bool:
+    """Catch up, or warn and go on with what there is. Returns whether all is caught up."""
     workspace.config  # noqa: B018  A broken file should stop the command, not pass as a failed step.
-    with _tolerated(workspace, "cannot catch up"):
+    with tolerated(workspace, "cannot catch up"):
         try:
-            run(workspace, wait=1, with_memory=with_memory)
+            return run(workspace, wait=1, with_memory=with_memory, deadline=deadline)
         except BusyError:
             workspace.warn("another cairn process is catching up, so the latest activity may be missing")
+    return False
 
 
 def after_commit(workspace: Workspace, commit: str) -> None:
     """Do what the `post-commit` hook does, in the foreground."""
-    spool.ring(
-        str(workspace.repo.state_dir), {"hook": "post-commit", "commit": commit, "branch": workspace.repo.branch()}
-    )
-    with _tolerated(workspace, "the commit is made, but not snapshotted yet"):
+    ring: dict[str, object] = {"hook": "post-commit", "commit": commit, "branch": workspace.repo.branch()}
+    with tolerated(workspace, "the commit is made, but not snapshotted yet"):
+        spool.ring(str(workspace.repo.state_dir), ring)
         run(workspace, wait=30, hookless=True)
     workspace.log.index.outdate()
 
 
-def run(workspace: Workspace, wait: float, with_memory: bool = True, hookless: bool = False) -> None:
-    """`hookless` snapshots memory although no hooks are set up."""
+def run(
+    workspace: Workspace, wait: float, with_memory: bool = True, hookless: bool = False, deadline: float = math.inf
+) -> bool:
+    """`hookless` snapshots memory although no hooks are set up. Returns False if the deadline came first."""
     if not workspace.writable:
-        return
+        return True
     refs.remove_stale_locks(workspace.repo)
     watched = _watched(workspace, hookless) if with_memory else []
     state_dir = str(workspace.repo.state_dir)
     changed = [memory for memory in watched if _looks_changed(memory)]
-    if not (changed or spool.waiting(state_dir) or _is_due(workspace)):
-        return
-    while True:
+    more = bool(changed or spool.waiting(state_dir) or _is_due(workspace))
+    while more and time.monotonic() < deadline:
         with workspace.locked(wait):
-            _step(workspace, changed)
+            workspace.log.index.outdate()
+            more = _round(workspace, changed)
         # A hook that rang while we held the lock has left the work to us.
-        if not spool.waiting(state_dir):
-            return
-        changed = [memory for memory in watched if _looks_changed(memory)]
+        more = more or bool(spool.waiting(state_dir))
+        changed = [memory for memory in watched if more and _looks_changed(memory)]
+        if more:
+            time.sleep(0.02)  # long enough for a waiting command to get the lock
+    return not more
 
 
 def _is_due(workspace: Workspace) -> bool:
-    return any(workspace.repo.state_dir.glob("restoring-*.json")) or commits.due(workspace)
+    return (
+        any(workspace.repo.state_dir.glob("restoring-*.json"))
+        or commits.due(workspace)
+        or sessions.due(workspace)
+        or bool(queue.files(workspace.repo))
+    )
 
 
-def _step(workspace: Workspace, changed: list[Memory]) -> None:
-    paths = spool.waiting(str(workspace.repo.state_dir))
+def _round(workspace: Workspace, changed: list[Memory]) -> bool:
+    """Returns whether a long transcript has more to read."""
+    paths = spool.waiting(str(workspace.repo.state_dir), lazy=True)
     rings: list[dict[str, Any]] = [ring for path in paths if (ring := spool.read(path))]
+    if len(rings) < len(paths):
+        workspace.warn("dropped a damaged file from the spool")
+    _take_queued_notes(workspace)
+    memories = {}
     for memory in workspace.memories():
-        with _tolerated(workspace, f"cannot finish restoring {memory.agent}'s memory"):
+        with tolerated(workspace, f"cannot finish restoring {memory.agent}'s memory"):
             memory.recover()
-    memories = {
-        memory.agent: _snapshot(memory, any(memory.agent == each.agent for each in changed))
-        for memory in workspace.memories()
-    }
-    commits.record(workspace, [ring for ring in rings if "hook" in ring], memories)
+        memory.session = next(
+            (ring.get("session") for ring in rings[::-1] if ring.get("agent") == memory.agent), memory.session
+        )
+        memories[memory.agent] = _snapshot(memory, any(memory.agent == each.agent for each in changed))
+    if commits.due(workspace) or any("hook" in ring for ring in rings):
+        commits.record(workspace, [ring for ring in rings if "hook" in ring], memories)
+    more = sessions.follow(workspace, rings)
     for path in paths:
         os.unlink(path)
+    return more
+
+
+def _take_queued_notes(workspace: Workspace) -> None:
+    for path in queue.files(workspace.repo):
+        if (notes := queue.read(path)) is None:
+            workspace.warn(f"set aside {path}, which is damaged")
+            path.rename(path.with_suffix(".damaged"))
+        else:
+            workspace.log.record(notes)
+            path.unlink()
 
 
 def _snapshot(memory: Memory, changed: bool) -> commits.MemoryNow:
     latest = memory.latest()
     before = latest.id if latest else None
-    with _tolerated(memory.project, f"{memory.agent}'s memory was not snapshotted"):
+    with tolerated(memory.project, f"{memory.agent}'s memory was not snapshotted"):
         if changed and (captured := memory.capture("auto")):
             times = (status.st_mtime_ns // 1000 for status in directory.scan(memory.directory).files.values())
             return commits.MemoryNow(before, captured.snapshot.id, max(times, default=clock.now()))
@@ -94,7 +125,7 @@ def _snapshot(memory: Memory, changed: bool) -> commits.MemoryNow:
 
 def _watched(workspace: Workspace, hookless: bool) -> list[Memory]:
     """The memories that are snapshotted unasked. One that spans projects is only if its own host has hooks."""
-    hooks = workspace.state("hooks").read()
+    hooks = {*workspace.state("hooks").read(), *spool.fired(str(workspace.repo.state_dir))}
     return [
         memory
         for memory in (workspace.memories() if hooks or hookless else ())
@@ -103,17 +134,15 @@ def _watched(workspace: Workspace, hookless: bool) -> list[Memory]:
 
 
 def _looks_changed(memory: Memory) -> bool:
-    with _tolerated(memory.project, f"{memory.agent}'s memory was not snapshotted"):
+    with tolerated(memory.project, f"{memory.agent}'s memory was not snapshotted"):
         return memory.looks_changed()
     return False
 
 
 @contextmanager
-def _tolerated(project: Project, what: str) -> Iterator[None]:
+def tolerated(project: Project, what: str) -> Iterator[None]:
     """One source's trouble must not keep the others, or the user's command, from going ahead."""
     try:
         yield
-    except CairnError as error:
-        project.warn(f"{what}: {error}")
-    except OSError as error:
+    except (CairnError, OSError) as error:
         project.warn(f"{what}: {describe(error)}")

@@ -20,6 +20,7 @@ _PICKED = re.compile(r"(rebase|pull)\b[^:]*\((pick|reword|edit|squash|fixup|cont
 _MOVED = re.compile(r"checkout: moving from (\S+) to |Branch: renamed refs/heads/(\S+) to ")
 _OID = re.compile(r"[0-9a-f]{40}")
 _CURSOR_LENGTH = 3
+_USUAL_ENTRIES = 64
 
 
 class Made(NamedTuple):
@@ -102,22 +103,27 @@ def file_stamp(path: Path) -> list[int]:
 
 def _new_entries(workspace: Workspace, head: str, cursor: object, since: int) -> tuple[list[ReflogEntry], list[Any]]:
     """The entries above the cursor, newest first and followed by the one before them; and the new cursor."""
-    for limit in (64, None):
-        entries = history.reflog(workspace.repo, head, limit)
-        marks = [[entry.commit, entry.time] for entry in entries]
-        if cursor == []:
-            position = len(marks) if limit is None else None
-        elif isinstance(cursor, list):
-            position = next((at for at in range(len(marks)) if marks[at : at + len(cursor)] == cursor), None)
-        else:
-            position = next((at for at, entry in enumerate(entries) if entry.time <= since), None)
-        if position is not None:
-            break
-    if position is None:
-        position = sum(entry.time > since for entry in entries)
-    return [*entries[:position], *(entries[position : position + 1] or [ReflogEntry("", 0, "")])], marks[
-        :_CURSOR_LENGTH
-    ]
+    entries = history.reflog(workspace.repo, head, _USUAL_ENTRIES)
+    if len(entries) == _USUAL_ENTRIES and _count_new(entries, cursor, since) >= _USUAL_ENTRIES - _CURSOR_LENGTH:
+        entries = history.reflog(workspace.repo, head)
+    before_the_first = ReflogEntry("", 0, "")
+    return [*entries, before_the_first][: _count_new(entries, cursor, since) + 1], _marks(entries[:_CURSOR_LENGTH])
+
+
+def _count_new(entries: list[ReflogEntry], cursor: object, since: int) -> int:
+    """By the cursor or, when there is none or its entries have expired, by time."""
+    marks = _marks(entries)
+    if cursor == []:
+        return len(entries)
+    if isinstance(cursor, list):
+        for position in range(len(marks)):
+            if marks[position : position + len(cursor)] == cursor:
+                return position
+    return sum(entry.time > since for entry in entries)
+
+
+def _marks(entries: list[ReflogEntry]) -> list[list[object]]:
+    return [[entry.commit, entry.time] for entry in entries]
 
 
 def _attributed(

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 
 from cairn import clock, hosts, limits, masking, text
-from cairn.context import events
+from cairn.context import events, queue
 from cairn.context.events import Event
 from cairn.context.state import State
 from cairn.errors import CairnError
@@ -83,7 +83,13 @@ def close(workspace: Workspace, name: str, dropped: bool = False, private: bool 
 
 
 def store(workspace: Workspace, notes: list[Event]) -> list[Event]:
-    return workspace.log.record(notes)
+    if workspace.writable:
+        return workspace.log.record(notes)
+    cleaned = [events.cleaned(note) for note in notes]
+    place = queue.add(workspace.repo, cleaned)
+    workspace.log.index.close()
+    workspace.warn(f".git is read-only, so the note is queued in {place}; the next cairn run that can write takes it")
+    return cleaned
 
 
 def _closing(note: Event, task: Event, kind: str) -> Event:

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from cairn import limits, text
+from cairn import text
 from cairn.briefing.model import Item
-from cairn.capture import notes
-from cairn.cli import common, output
+from cairn.capture import notes, sessions
+from cairn.cli import common, output, views
 from cairn.cli.common import Agent, Json, MemoryPath, Yes
 from cairn.context.events import Event
-from cairn.errors import CairnError, ConsentError
+from cairn.errors import ConsentError
 from cairn.memory import changes
 
 app = common.new_app()
@@ -69,7 +70,7 @@ def memory(
       cairn capture memory -m "learned the tax rules"
       cairn capture memory --agent gemini
     """
-    limits.check_note(message := common.given_text(message))
+    message = common.given_text(message)
     store = common.for_writing(with_memory=False).memory(agent, path and path.absolute())
     try:
         directory = store.directory
@@ -80,11 +81,7 @@ def memory(
     if store.place and store.place.switched_off_by:
         output.warn(f"{store.place.switched_off_by} switches {store.host.title}'s memory off")
     before = store.latest()
-    captured = store.capture("capture", message)
-    if captured is None:
-        state = "is empty" if directory.is_dir() else "does not exist"
-        hint = f"`cairn recall memory restore {before.id[:7]}` fills it" if before else "name another with --path"
-        raise CairnError(f"the memory directory {directory} {state}, so no snapshot was taken", hint)
+    captured = store.capture_on_request(message)
     snapshot = captured.snapshot
     changed = changes.between(store.files(before), store.files(snapshot))
     if as_json:
@@ -96,8 +93,6 @@ def memory(
     size, place = text.count(snapshot.files, "file"), output.short_path(directory)
     start = "Snapshot " if captured.created else "Memory is unchanged since snapshot "
     output.say(start, (snapshot.id[:7], output.ID), f": {size} in {place}")
-    from cairn.cli import views
-
     views.change_list(changed[:20])
     if len(changed) > 20:
         output.say((f"  and {len(changed) - 20:,} more", output.FAINT))
@@ -213,3 +208,47 @@ def message(
     """
     given = common.given_text(body)
     show_note(notes.write(common.for_writing(), "message", given, to=to, private=private), as_json)
+
+
+@capture.command()
+def session(
+    files: Annotated[list[Path] | None, typer.Argument(metavar="FILE", help="Transcripts, recorded anywhere.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Find and read all of this project's transcripts.")] = False,
+    finalize: Annotated[
+        bool, typer.Option("--finalize", help="Mark the current or latest session as finished.")
+    ] = False,
+    summary: Annotated[str, typer.Option("--message", "-m", metavar="TEXT", help="With --finalize, its summary.")] = "",
+    as_json: Json = False,
+) -> None:
+    """Read agent transcripts. Reading one twice adds nothing.
+
+    With no FILE, it reads all of this project's.
+
+    \b
+    Examples:
+      cairn capture session --all
+      cairn capture session --finalize -m "refunds work; the UI is next"
+    """
+    from cairn.capture import transcripts
+
+    if summary and not finalize:
+        raise typer.BadParameter("-m goes with --finalize")
+    summary = common.given_text(summary)
+    workspace, results = common.for_writing(), []
+    with output.progress("Reading transcripts") as progress:
+        if everything or not (files or finalize):
+            results.append(sessions.read_files(workspace, None, progress))
+        if files:
+            results.append(sessions.read_files(workspace, files, progress))
+    read = sessions.Read(*map(sum, zip(*results, strict=True)))
+    named = transcripts.identify(files[-1])[1].get("session") if files and finalize else None
+    ended = sessions.finalize(workspace, summary, named) if finalize else None
+    if read.broken or read.too_long:
+        output.warn(f"skipped {text.count(read.broken, 'broken line')} and {read.too_long:,} over the limit of 64 MiB")
+    if as_json:
+        output.json(read._asdict() | {"finalized": ended and ended.session})
+        return
+    if results:
+        output.say(f"Read {text.count(read.transcripts, 'transcript')}: {text.count(read.events, 'new event')}.")
+    if ended:
+        output.say("Finalized session ", ((ended.session or "")[:8], output.ID), ".")

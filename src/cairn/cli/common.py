@@ -55,6 +55,17 @@ def for_writing(with_memory: bool = True) -> "Workspace":
     return workspace
 
 
+def known_kinds(workspace: "Workspace", given: list[str] | None, *also: str) -> list[str]:
+    from cairn.context import events
+    from cairn.context.log import Query
+
+    kinds = sorted({kind.lower() for kind in given or ()})
+    for kind in kinds:
+        if kind not in (*events.KINDS, *also) and not workspace.log.latest(Query((kind,))):
+            raise typer.BadParameter(f"there is no kind {text.one_line(kind)}; try one of {', '.join(events.NOTES)}")
+    return kinds
+
+
 def given_text(argument: str) -> str:
     """The argument, or stdin for `-`."""
     if argument != "-":

@@ -28,6 +28,8 @@ _VERBS = {
     "import": "transfer",
     "export": "transfer",
     "config": "config",
+    "doctor": "doctor",
+    "mcp": "serve",
     "demo": "demo",
 }
 
@@ -82,7 +84,7 @@ def main() -> None:
     try:
         app(prog_name="cairn")
     except (CairnError, OSError) as caught:
-        error = caught if isinstance(caught, CairnError) else describe(caught)
+        error = describe(caught)
         for detail in error.details if isinstance(error, ConsentError) else ():
             output.tell(f"  {detail}")
         output.tell(f"error: {error}.", "red")

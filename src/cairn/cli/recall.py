@@ -5,10 +5,12 @@ from typing import Annotated
 
 import typer
 
-from cairn.briefing import fit, render, resume
+from cairn import clock, text
+from cairn.briefing import captured, fit, render, resume
 from cairn.briefing.viewpoint import Viewpoint
-from cairn.cli import common, output, recall_context, recall_memory, views
-from cairn.cli.common import Json
+from cairn.cli import common, output, recall_context, recall_memory, recall_search, views
+from cairn.cli.common import Json, Limit
+from cairn.context import sessions
 
 app = common.new_app()
 recall = common.group(
@@ -23,6 +25,7 @@ recall = common.group(
       cairn recall context log --kind decision
     """,
 )
+recall.add_typer(recall_search.app)
 recall.add_typer(recall_memory.app, name="memory")
 recall.add_typer(recall_context.app, name="context")
 
@@ -66,3 +69,29 @@ def resume_command(
         views.document(render.as_markdown(briefing), size)
     else:
         views.briefing(briefing, size)
+
+
+@recall.command("sessions")
+def sessions_command(limit: Limit = None, as_json: Json = False) -> None:
+    """List agent sessions and how each ended, the latest first.
+
+    \b
+    Example:
+      cairn recall sessions --limit 10
+    """
+    found = [captured.describe(each) for each in sessions.recent(common.for_reading().log, None, limit)]
+    if as_json:
+        output.json(found)
+        return
+    if not found:
+        output.tell("No sessions yet. `cairn init` records them, and reads past ones.")
+    styles = {"interrupted": "red", "running": "green"}
+    rows: list[list[output.Cell]] = []
+    for each in found:
+        about = text.one_line(each["intent"] or each["request"] or each["summary"])
+        place = ", ".join(
+            filter(None, (each["agent"], each["branch"], each["time"] and clock.local(clock.parse(each["time"]))))
+        )
+        state = (each["state"], styles.get(each["state"], ""))
+        rows.append([(each["id"][:8], output.ID), state, [about, (f" ({place})", output.FAINT)]])
+    output.table(rows)

@@ -47,7 +47,7 @@ def log(
     """
     workspace = common.for_reading()
     spans = None if all_branches else State(workspace.log, branch or workspace.repo.branch()).spans
-    query = Query(sorted({kind.lower() for kind in kinds or ()}), spans)
+    query = Query(common.known_kinds(workspace, kinds), spans)
     listed = items(workspace.log, workspace.log.select(query, limit))
     if as_json:
         output.json([item.to_json() for item in listed])

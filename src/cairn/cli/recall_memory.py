@@ -153,7 +153,7 @@ def diff(
 @app.command()
 def restore(
     name: Name,
-    files: Annotated[list[str] | None, typer.Argument(metavar="PATH...", help="Restore only these.")] = None,
+    files: Annotated[list[str] | None, typer.Argument(metavar="PATH", help="Restore only these.")] = None,
     yes: Yes = False,
     dry_run: DryRun = False,
     agent: Agent = "claude",

@@ -22,7 +22,7 @@ _FIRST_PUSH = """This is the first push to {remote}. Anyone who can read it can 
 It does not get --private notes or personal memory. `cairn push --dry-run` lists both sides."""
 _SESSIONS = {
     "none": "nothing",
-    "summary": "the intent, changed paths, test verdicts and a short summary",
+    "summary": "intent, changed paths, test verdicts, a summary",
     "full": "everything",
 }
 _HELD = {"private": "private note", "forgotten": "forgotten note", "captured": "captured session detail"}

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -19,6 +20,7 @@ NOTES = ("goal", *TASKS, "done", "dropped", "milestone", "message", *STEPS, *KNO
 SESSION_KINDS = ("start", "request", "plan", "task", "test", "reply", "summary", "end")
 # What follows git.
 GIT_KINDS = ("commit", "rewrite", "rename", "restart", "merged")
+KINDS = (*NOTES, *SESSION_KINDS, *GIT_KINDS)
 STATUSES = ("open", "in-progress", "blocked", "completed")
 
 _EMPTY: Mapping[str, Any] = MappingProxyType({})
@@ -30,11 +32,13 @@ _KNOWN = frozenset(("id", "kind", "time", "text", *_WORDS, *_FLAGS, "files", "re
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
 
 
-def _refuse_constant(name: str) -> None:
-    raise ValueError(f"{name} is not JSON")
+def _finite(number: str) -> float:
+    if not math.isfinite(value := float(number)):
+        raise ValueError(f"{number[:20]} is not a number that JSON can hold")
+    return value
 
 
-_decode = json.JSONDecoder(parse_constant=_refuse_constant).decode
+_decode = json.JSONDecoder(parse_constant=_finite, parse_float=_finite).decode
 
 
 class Event(NamedTuple):
@@ -162,9 +166,8 @@ def parse_json(line: str) -> Any:
     """One line of strict JSON, with no lone surrogates. Raises ValueError."""
     try:
         value = _decode(line)
-        if "\\ud" in line or "\\uD" in line or line.count("[") + line.count("{") > 64 or "e+" in line.lower():
+        if "\\ud" in line or "\\uD" in line or line.count("[") + line.count("{") > 64:
             value = _map_text(value, text.well_formed)
-            _encode(value)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     return value
@@ -183,9 +186,13 @@ def cleaned(event: Event) -> Event:
         text=masking.clean(event.text),
         why=event.why and masking.clean(event.why),
         key=event.key and masking.clean(event.key),
-        data=_map_text(dict(event.data), masking.clean) if event.data else _EMPTY,
-        unknown=_map_text(dict(event.unknown), masking.clean) if event.unknown else _EMPTY,
+        data=cleaned_value(dict(event.data)) if event.data else _EMPTY,
+        unknown=cleaned_value(dict(event.unknown)) if event.unknown else _EMPTY,
     )
+
+
+def cleaned_value(value: Any) -> Any:
+    return _map_text(value, masking.clean)
 
 
 def _is_oid(value: object) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from cairn.context import batches, events
+from cairn.context import batches, events, queue
 from cairn.context.events import Event
 from cairn.errors import BusyError, CairnError
 from cairn.git import refs
@@ -55,7 +55,7 @@ class Index:
 
     def events(self, sql: str, arguments: Sequence[object] = ()) -> list[Event]:
         """The events whose `line` the query selects."""
-        return self.use(lambda db: [_parsed(row[0]) for row in db.execute(sql, arguments)])
+        return self.use(lambda db: [parsed(row[0]) for row in db.execute(sql, arguments)])
 
     def use(self, action: Callable[[sqlite3.Connection], _Result]) -> _Result:
         """Run `action` on an up-to-date index, and once more on a rebuilt one if that proves damaged."""
@@ -102,6 +102,8 @@ class Index:
         db = self._connection = self._connection or self._connect(tip)
         if meta(db, "tip") != (tip or ""):
             self._update(db)
+        if not self._project.writable:
+            insert(db, (note for path in queue.files(self._repo) for note in queue.read(path) or ()))
         self._current = True
         return db
 
@@ -206,7 +208,7 @@ def _tags(event: Event) -> Iterator[str]:
         yield from (f"file:{path}" for path in event.files)
 
 
-def _parsed(line: bytes) -> Event:
+def parsed(line: bytes) -> Event:
     try:
         return events.from_line(line)
     except (ValueError, TypeError, AttributeError):

@@ -5,6 +5,7 @@ import re
 import shlex
 from pathlib import Path
 
+from cairn.errors import CairnError
 from cairn.git import worktree
 from cairn.git.repo import Repo
 from cairn.statefile import replace_file
@@ -30,11 +31,14 @@ def install(repo: Repo, program: str) -> dict[str, str | None]:
 
 
 def remove(repo: Repo) -> list[Path]:
-    removed = []
+    removed, tracked = [], []
     # The pre-commit framework moves a hook that it finds to `.legacy`.
     for place in dict.fromkeys((directory(repo), repo.common_dir / "hooks")):
         for path in (place / f"{name}{suffix}" for name in NAMES for suffix in ("", ".legacy")):
-            if not _has_block(path) or worktree.is_tracked(repo, path):
+            if not _has_block(path):
+                continue
+            if worktree.is_tracked(repo, path):
+                tracked.append(path)
                 continue
             rest = _BLOCK.sub(b"", path.read_bytes())
             if rest == _OWN_HEADER:
@@ -43,6 +47,8 @@ def remove(repo: Repo) -> list[Path]:
             else:
                 replace_file(path, rest)
             removed.append(path)
+    if tracked:
+        raise CairnError(f"{tracked[0]} is tracked now, so cairn's block in it was left", "delete the block by hand")
     return removed
 
 
@@ -62,6 +68,8 @@ def _install(repo: Repo, path: Path, block: bytes) -> str | None:
         worktree.set_excluded(repo, path, True)
         replace_file(path, _OWN_HEADER + block, 0o755)
         return None
+    if worktree.could_be_committed(repo, path):
+        return f"{path} is not ignored, so it may get committed"
     # Many hooks look at their own name or directory, so one that cannot take our lines is not moved or wrapped.
     if path.is_symlink() or not path.is_file():
         return f"{path} is a link"

@@ -1,6 +1,7 @@
 """Run the git executable."""
 
 import os
+import signal
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
@@ -36,17 +37,28 @@ def user_environment() -> dict[str, str]:
 
 
 def attempt(
-    directory: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+    directory: Path,
+    *arguments: str,
+    stdin: bytes = b"",
+    env: Mapping[str, str] | None = None,
+    unattended_seconds: float | None = None,
 ) -> subprocess.CompletedProcess[bytes]:
+    """With `unattended_seconds`, git has no terminal to prompt on, and is ended with its children after that long."""
+    command, pipe = ["git", "-C", str(directory), *arguments], subprocess.PIPE
+    environment = {**user_environment(), **_SETTINGS, **(env or {})}
     try:
-        return subprocess.run(
-            ["git", "-C", directory, *arguments],
-            input=stdin,
-            capture_output=True,
-            env={**user_environment(), **_SETTINGS, **(env or {})},
+        child = subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment, start_new_session=bool(unattended_seconds)
         )
     except FileNotFoundError:
         raise GitError("git is not on the PATH", "install git 2.33 or newer") from None
+    with child:
+        try:
+            out, err = child.communicate(stdin, unattended_seconds)
+        except subprocess.TimeoutExpired:
+            os.killpg(child.pid, signal.SIGKILL)
+            raise
+    return subprocess.CompletedProcess(command, child.returncode, out, err)
 
 
 def run(directory: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:

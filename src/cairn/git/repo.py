@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cairn import text
-from cairn.errors import CairnError, NotFoundError
+from cairn.errors import CairnError, DamagedError, NotFoundError
 from cairn.git import process
 from cairn.git.locate import locate
 
@@ -103,7 +103,13 @@ class Repo:
     def tip(self, ref: str) -> str | None:
         if "objects" in self.__dict__ and not self.uses_reftable:
             return self.objects.tip(ref)
-        return self.ask("rev-parse", "--verify", "--quiet", ref)
+        found = self.ask("rev-parse", "--verify", "--quiet", ref)
+        if found is None and os.path.isfile(self.common_dir / ref):
+            # Git answers "no such ref" for one that it cannot read, unless a writer has only just made it.
+            found = self.ask("rev-parse", "--verify", "--quiet", ref)
+            if found is None and os.path.isfile(self.common_dir / ref):
+                raise DamagedError(f"cannot read {self.common_dir / ref}", "check its permissions, then run `git fsck`")
+        return found
 
     def branch(self) -> str | None:
         """The checked-out branch, also while it is being rebased."""

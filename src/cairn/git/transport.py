@@ -1,6 +1,7 @@
 """Fetch and push through the git executable, which knows the user's credentials, URL rewrites and ssh settings."""
 
 import re
+import subprocess
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -45,8 +46,14 @@ def fetch(repo: Repo, remote: str, source: str, destination: str) -> None:
         )
 
 
-def has_refs(repo: Repo, remote: str, prefix: str) -> bool:
-    return bool(process.attempt(repo.root, "ls-remote", "--end-of-options", remote, f"{prefix}*").stdout)
+def probe(repo: Repo, remote: str, prefix: str) -> bool | None:
+    """Whether a remote has refs under the prefix, or None if it does not answer soon and without asking anything."""
+    arguments = ("ls-remote", "--end-of-options", remote, f"{prefix}*")
+    try:
+        result = process.attempt(repo.root, *arguments, env={"GIT_TERMINAL_PROMPT": "0"}, unattended_seconds=5)
+    except subprocess.TimeoutExpired:
+        return None
+    return None if result.returncode else bool(result.stdout)
 
 
 def push(repo: Repo, remote: str, updates: Mapping[str, Update]) -> None:

@@ -40,6 +40,11 @@ def is_tracked(repo: Repo, path: Path) -> bool:
     return any(name.lower() in steps for name in listing.split("\0"))
 
 
+def could_be_committed(repo: Repo, path: Path) -> bool:
+    in_work_tree = path.is_relative_to(repo.root) and not path.is_relative_to(repo.common_dir)
+    return in_work_tree and repo.ask("check-ignore", "-q", "--", str(path)) is None
+
+
 def main_root(repo: Repo) -> Path:
     """The main worktree, or the git directory where there is no telling."""
     if repo.git_dir == repo.common_dir:

@@ -1,18 +1,29 @@
 """The short-lived catch-up that a hook starts."""
 
-import contextlib
 import sys
 from pathlib import Path
 
+from cairn import masking, spool
 from cairn.capture import catchup
 from cairn.errors import BusyError
+from cairn.git.locate import Location, locate
 from cairn.workspace import Workspace
 
 
-def catch_up(root: str, wait: float) -> None:
-    with contextlib.suppress(BusyError):
-        catchup.run(Workspace(Path(root), lambda _: None), wait)
+def open_workspace(location: Location) -> Workspace:
+    """With warnings going to the problem log, since nobody is watching."""
+    root = Path(location.work_tree or location.git_dir)
+    return Workspace(root, lambda message: spool.log_problem(location.state_dir, masking.mask(message)))
+
+
+def catch_up(location: Location) -> None:
+    try:
+        catchup.run(open_workspace(location), wait=2)
+    except BusyError:
+        return  # the lock's holder looks at the spool again when it is done
+    except Exception as error:
+        spool.log_problem(location.state_dir, masking.mask(f"catch-up failed: {type(error).__name__}: {error}"))
 
 
 if __name__ == "__main__":
-    catch_up(sys.argv[1], wait=2)
+    catch_up(locate(sys.argv[1]))

@@ -1,14 +1,22 @@
 """Claude Code."""
 
 import os
+import re
+import shutil
 import struct
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from cairn.git import worktree
 from cairn.git.repo import Repo
-from cairn.hosts import settings
-from cairn.hosts.contract import Host, MemoryPlace
+from cairn.hosts import fields, settings
+from cairn.hosts.contract import AGENT_COMMANDS, Context, Host, Installed, MemoryPlace, Step, Wiring
+from cairn.hosts.fields import mapping, mappings, prose, task_status, word
 
+_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "SessionEnd")
+_SERVER = ("mcpServers", "cairn")
+_COMMAND_CHARACTERS = 8000
 _NAME_LIMIT = 200
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 
@@ -55,4 +63,185 @@ def memory_place(repo: Repo) -> MemoryPlace:
     return MemoryPlace(base / "projects" / (name or encode(str(root))) / "memory", None, off)
 
 
-HOST = Host("Claude Code", "CLAUDECODE", "CLAUDE_CODE_SESSION_ID", memory_place)
+def install(repo: Repo, wiring: Wiring) -> Installed:
+    # The local file of the main worktree is the one that applies in subdirectories and linked worktrees too.
+    local, project = _settings_files(repo)
+    handler = {"type": "command", "command": settings.hook_line(wiring, "claude"), "timeout": 15}
+    rules = [f"Bash({wiring.shell_command} {command} *)" for command in AGENT_COMMANDS]
+    rules += ["mcp__cairn"] if wiring.mcp else []
+
+    def change(values: dict[str, Any]) -> None:
+        settings.set_hooks(values, dict.fromkeys(_EVENTS, handler))
+        settings.set_members(values, ("permissions", "allow"), rules, lambda rule: _is_our_rule(rule, wiring.mcp))
+
+    paths = [project if wiring.shared else local]
+    settings.edit(repo, paths[0], change, wiring.shared)
+    if wiring.shared and settings.has_hooks(local):
+        settings.edit(repo, local, _without_cairn)  # or each hook would run twice
+    if wiring.mcp:
+        paths.append(repo.root / ".mcp.json")
+        server = {"type": "stdio", "command": wiring.cairn_program, "args": ["mcp"], "alwaysLoad": True}
+        settings.edit(repo, paths[1], lambda values: settings.set_value(values, _SERVER, server), wiring.shared)
+    return Installed(paths)
+
+
+def remove(repo: Repo) -> list[Path]:
+    changes = dict.fromkeys(_settings_files(repo), _without_cairn)
+    changes[repo.root / ".mcp.json"] = _without_server
+    return [
+        path
+        for path, change in changes.items()
+        if settings.mentions_cairn(path) and settings.edit(repo, path, change, worktree.is_tracked(repo, path))
+    ]
+
+
+def _without_cairn(values: dict[str, Any]) -> None:
+    settings.set_hooks(values, {})
+    settings.set_members(values, ("permissions", "allow"), (), lambda rule: _is_our_rule(rule, True))
+
+
+def _without_server(values: dict[str, Any]) -> None:
+    settings.set_value(values, _SERVER, None)
+
+
+def _is_our_rule(rule: str, with_mcp: bool) -> bool:
+    endings = tuple(f"cairn{quote} {command} *)" for command in AGENT_COMMANDS for quote in ("", "'"))
+    return rule.endswith(endings) or (with_mcp and rule == "mcp__cairn")
+
+
+def _settings_files(repo: Repo) -> tuple[Path, Path]:
+    main = worktree.main_root(repo)
+    base = repo.root if main == repo.common_dir else main
+    return base / ".claude" / "settings.local.json", repo.root / ".claude" / "settings.json"
+
+
+def transcripts(repo: Repo) -> Iterator[Path]:
+    """They are filed by the directory that the session started in, which may be any below a worktree's top."""
+    prefixes = tuple(encode(str(root))[:_NAME_LIMIT] for root in worktree.roots(repo))
+    for directory in sorted((home() / "projects").glob("*/")):
+        if directory.name.startswith(prefixes) or directory.name == os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME"):
+            yield from sorted(directory.glob("*.jsonl"))
+
+
+def subagent_transcripts(transcript: Path) -> list[Path]:
+    return sorted((transcript.with_suffix("") / "subagents").glob("*.jsonl"))
+
+
+def read(record: dict[str, Any], context: Context) -> list[Step] | None:
+    # Other records repeat the prompts under `message`, so the type alone decides.
+    kind, identity = record.get("type"), word(record.get("uuid"))
+    if kind not in ("user", "assistant", "system") or not identity:
+        return None
+    fields.note(context, time=record.get("timestamp"), cwd=record.get("cwd"), session=record.get("sessionId"))
+    if record.get("gitBranch") != "HEAD":
+        fields.note(context, branch=record.get("gitBranch"))
+    context["subagent"] = bool(record.get("isSidechain"))
+    if kind == "system":
+        return _system(record, identity)
+    message = mapping(record.get("message"))
+    if kind == "assistant":
+        return list(_assistant(record, message, identity, context))
+    results = [block for block in mappings(message.get("content")) if block.get("type") == "tool_result"]
+    steps = [step for block in results for step in _result(block, record, context)]
+    return steps + _user(record, prose(message.get("content")), identity)
+
+
+def _system(record: dict[str, Any], identity: str) -> list[Step]:
+    subtype, content = record.get("subtype"), word(record.get("content"))
+    if subtype in ("stop_hook_summary", "turn_duration"):
+        return [Step("turn_end", identity)]
+    if subtype == "away_summary" or mapping(record.get("commandRun")).get("command") == "recap":
+        recap = re.sub(r"</?local-command-stdout>|\s*\([^()]*/config[^()]*\)\s*$", "", content)
+        return [Step("summary", identity, recap, status="recap")]
+    return []
+
+
+def _user(record: dict[str, Any], said: str, identity: str) -> list[Step]:
+    if record.get("isCompactSummary"):
+        return [Step("summary", identity, re.split(r"^Summary:\s*", said, flags=re.MULTILINE)[-1], status="compaction")]
+    if not said or record.get("isMeta") or record.get("promptSource") == "system":
+        return []
+    if said.startswith("[Request interrupted by user"):
+        return [Step("interrupt", identity)]
+    return [Step("request", identity, said)]
+
+
+def _assistant(record: dict[str, Any], message: dict[str, Any], identity: str, context: Context) -> Iterator[Step]:
+    content, stop = message.get("content"), message.get("stop_reason")
+    if record.get("isApiErrorMessage"):
+        yield Step("turn_end", identity, status="failed")
+    elif message.get("model") != "<synthetic>":
+        if said := prose(content):
+            yield Step("prose", identity, said, status="continues" if stop == "tool_use" else None)
+        for block in mappings(content):
+            if block.get("type") == "tool_use":
+                yield from _call(word(block.get("id")), word(block.get("name")), mapping(block.get("input")), context)
+        if said and stop == "end_turn":
+            yield Step("turn_end", identity)
+
+
+def _call(identity: str, tool: str, given: dict[str, Any], context: Context) -> Iterator[Step]:
+    """A call that can fail waits in the context for its result."""
+    path = word(given.get("file_path") or given.get("notebook_path"))
+    waiting: list[str] | None = None
+    match tool:
+        case "Read":
+            yield Step("observe", identity, paths=(path,))
+        case "Grep" | "Glob" | "WebSearch":
+            yield Step("observe", identity, f"searched for {word(given.get('pattern') or given.get('query'))}")
+        case "Task" | "Agent":
+            yield Step("observe", identity, f"asked a subagent: {word(given.get('description'))}")
+        case "ExitPlanMode":
+            yield Step("plan", identity, word(given.get("plan")))
+        case "TodoWrite":
+            todos = mappings(given.get("todos"))
+            yield Step(
+                "task_list",
+                identity,
+                tasks=tuple((word(t.get("content")), task_status(t.get("status"))) for t in todos),
+            )
+        case "TaskUpdate" if "status" in given or "subject" in given:
+            status = task_status(given["status"]) if "status" in given else None
+            yield Step("task", identity, word(given.get("subject")), key=str(given.get("taskId")), status=status)
+        case "Edit" | "MultiEdit" | "Write" | "NotebookEdit":
+            waiting = ["edit", path]
+        case "Bash":
+            waiting = ["command", word(given.get("command"))[:_COMMAND_CHARACTERS]]
+        case "TaskCreate":
+            waiting = ["task", word(given.get("subject"))]
+    # An empty step says that the turn went on, so the prose before it was not the reply.
+    yield Step("observe", identity)
+    if waiting:
+        context["calls"] = dict([*mapping(context.get("calls")).items(), (identity, waiting)][-50:])
+
+
+def _result(block: dict[str, Any], record: dict[str, Any], context: Context) -> list[Step]:
+    identity = word(block.get("tool_use_id"))
+    kind, subject = mapping(context.get("calls")).pop(identity, ("", ""))
+    output, failed = prose(block.get("content")) if kind != "edit" else "", bool(block.get("is_error"))
+    if kind == "command":
+        status = "ok" if not failed else "failed" if re.match(r"(Error: )?Exit code|Command timed", output) else None
+        denied = re.search(r"doesn't want to|[Pp]ermission (to|for)|approval|interrupted by user|hook", output[:300])
+        return [Step("command", identity, subject, status=status or ("denied" if denied else "failed"), output=output)]
+    if kind == "edit" and not failed:
+        return [Step("edit", identity, paths=(subject,))]
+    if kind == "task" and not failed:
+        number = mapping(mapping(record.get("toolUseResult")).get("task")).get("id")
+        found = re.search(r"#(\w+)", output)
+        return [Step("task", identity, subject, key=str(number or (found and found[1]) or identity), status="open")]
+    return []
+
+
+HOST = Host(
+    title="Claude Code",
+    shell_variable="CLAUDECODE",
+    session_variable="CLAUDE_CODE_SESSION_ID",
+    is_present=lambda: home().is_dir() or bool(shutil.which("claude")),
+    install=install,
+    remove=remove,
+    hook_files=lambda repo: [path for path in _settings_files(repo) if settings.has_hooks(path)],
+    read=read,
+    transcripts=transcripts,
+    subagent_transcripts=subagent_transcripts,
+    memory_place=memory_place,
+)

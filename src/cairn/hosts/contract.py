@@ -1,10 +1,43 @@
 """What cairn needs to know about an agent host."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from cairn.git.repo import Repo
+
+# What a reader knows so far about one transcript. It is saved with the offset, so it holds only small JSON values.
+# The reader keeps these keys up to date, and may add its own:
+#   session, cwd, branch   text, where the transcript says
+#   time                   microseconds, of the latest record
+#   subagent               true while the records are a subagent's
+Context = dict[str, Any]
+
+
+class Step(NamedTuple):
+    """One thing that happened in a session, in terms that no host owns."""
+
+    kind: Literal[
+        "request",  # the person's words
+        "prose",  # the agent's words; the last before `turn_end` is the reply. `status` is "continues" if it is not
+        "turn_end",  # `status` is "failed" if the host gave up
+        "interrupt",
+        "observe",  # `text` such as "searched for total"; or `paths` that were read
+        "edit",  # `paths`
+        "command",  # `text`, `output`, and `status`: ok, failed, denied or unknown
+        "plan",  # `text`, in Markdown
+        "task",  # `key` within the session, `text` if it is known, `status`: open, in-progress, completed or removed
+        "task_list",  # `tasks`: the whole list, as (text, status)
+        "summary",  # `status`: compaction or recap
+    ]
+    # Unique across sessions, and the same each time the record is read: event ids are derived from it.
+    id: str
+    text: str = ""
+    paths: tuple[str, ...] = ()  # absolute, or relative to the context's `cwd`
+    status: str | None = None
+    output: str = ""
+    key: str | None = None
+    tasks: tuple[tuple[str, str], ...] = ()
 
 
 class MemoryPlace(NamedTuple):
@@ -14,11 +47,44 @@ class MemoryPlace(NamedTuple):
     switched_off_by: str | None = None
 
 
+class Wiring(NamedTuple):
+    """What to install."""
+
+    hook_program: str
+    cairn_program: str
+    # How the agent's shell reaches cairn: by name if it is on the PATH.
+    shell_command: str
+    shared: bool
+    mcp: bool
+
+
+class Installed(NamedTuple):
+    paths: list[Path]
+    advice: str | None = None
+
+
 class Host(NamedTuple):
     title: str
     # Variables in the agent's shell: one that shows it is this host's, and one that holds the session's id.
     shell_variable: str
     session_variable: str | None
+    is_present: Callable[[], bool]
+    install: Callable[[Repo, Wiring], Installed]
+    remove: Callable[[Repo], list[Path]]
+    hook_files: Callable[[Repo], list[Path]]  # those that hold cairn's hooks now
+    # The steps in one record, or None for a record that is not one of this host's. Any JSON object may come.
+    read: Callable[[dict[str, Any], Context], list[Step] | None]
+    # Transcripts that may be this project's. Each is kept only if its `cwd` is in the project.
+    transcripts: Callable[[Repo], Iterable[Path]] = lambda _: ()
+    subagent_transcripts: Callable[[Path], Iterable[Path]] = lambda _: ()
     memory_place: Callable[[Repo], MemoryPlace | None] | None = None
     # Memory that spans projects must never reach one project's team.
     memory_spans_projects: bool = False
+
+
+# What the agent may run unasked: writing notes and reading. Not push, restore or purge, nor capturing any directory.
+AGENT_COMMANDS = (
+    *(f"capture {kind}" for kind in ("goal", "next", "todo", "done", "checkpoint", "milestone", "message")),
+    *(f"capture {kind}" for kind in ("observe", "think", "act", "decision", "pattern", "rejected")),
+    *(f"recall {what}" for what in ("resume", "search", "why", "context log")),
+)

@@ -31,6 +31,11 @@ def check(root: Path, before: Files, after: Files) -> None:
         for step in (Path(path), *Path(path).parents[:-1]):
             if os.path.islink(root / step):
                 raise CairnError(f"{root / step} is a link, which cairn does not write through", "move it away first")
+        for inner in (root / path).rglob("*") if path in after and (root / path).is_dir() else ():
+            if (inner.is_symlink() or not inner.is_dir()) and inner.relative_to(root).as_posix() not in before:
+                raise CairnError(
+                    f"{inner} is in the way of the file {path}, and is in no snapshot", "move it away first"
+                )
         folder = next(each for each in (root / path).parents if each.is_dir())
         if not os.access(folder, os.W_OK):
             raise CairnError(f"cannot write to {folder}", "fix its permissions")

@@ -27,8 +27,8 @@ def wanted(memory: Memory, history: History, live: Files, target: Snapshot, path
         files = boundary.overlay(live, boundary.view(live, {}), files)[0]
     if not paths:
         return files
-    # An empty directory is no evidence that the other files were meant to go.
-    result = dict(live or memory.files(history.tip))
+    # An empty or new directory is no evidence that the other files were meant to go.
+    result = dict(memory.caught_up(live, history.tip) if history.tip else live) or memory.files(history.tip)
     for given in paths:
         name = memory.relative(given)
         chosen = [path for path in files.keys() | live.keys() if name in (path, ".") or path.startswith(name + "/")]
@@ -47,13 +47,18 @@ def wanted(memory: Memory, history: History, live: Files, target: Snapshot, path
 
 def restore(memory: Memory, target: Snapshot, paths: Sequence[str] = ()) -> Restored:
     with memory.project.locked():
-        safety = memory.capture("safety")
-        history = memory.history()
-        live = memory.files(safety.snapshot) if safety else {}
+        memory.recover()
+        live, latest = memory.live_files(), memory.latest()
+        is_behind = bool(live and latest and memory.caught_up(live, latest) != live)
+        captured = None if is_behind else memory.capture("safety")
+        safety = memory.aside(live) if is_behind else captured and captured.snapshot
+        history, live = memory.history(), memory.files(safety)
         after = wanted(memory, history, live, target, paths)
         if after == live:
             return Restored(None, None, [])
         changed = {path for path in after if after[path] != live.get(path)}
         draft = memory.draft("restore", f"Restore {'files of ' if paths else ''}snapshot {target.id[:7]}")
-        restored = memory.install(draft._replace(file_times=history.file_times(target, changed)), live, after)
-        return Restored(restored, safety.snapshot if safety else None, changes.between(live, after))
+        restored = memory.install(
+            draft._replace(file_times=history.file_times(target, changed)), live, after, safety if is_behind else None
+        )
+        return Restored(restored, safety, changes.between(live, after))

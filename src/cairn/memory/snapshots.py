@@ -61,9 +61,8 @@ def from_commit(commit: Commit, origin: str) -> Snapshot:
     body, trailers = split_trailers(commit.message, origin)
     try:
         times = json.loads(trailers.get("File-Times", "{}"))
-        if not re.fullmatch(r"[0-9a-f]{40}", trailers["Snapshot-Id"]) or not all(
-            isinstance(each, int) and abs(each) < 2**33 for each in times.values()
-        ):
+        times = {path: moment for path, moment in times.items() if isinstance(moment, int) and 0 <= moment < 2**33}
+        if not re.fullmatch(r"[0-9a-f]{40}", trailers["Snapshot-Id"]):
             raise ValueError
         return Snapshot(
             trailers["Snapshot-Id"],

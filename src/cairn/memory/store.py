@@ -1,17 +1,16 @@
 """One agent's memory: its live directory, its ref, and the two ways in which one is brought in step with the other."""
 
 import os
-from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from cairn import clock, hosts, masking, text
+from cairn import clock, hosts, limits, masking, text
 from cairn.errors import CairnError, ConsentError
 from cairn.git import refs
 from cairn.git.records import Files
 from cairn.hosts.contract import MemoryPlace
-from cairn.memory import checkout, directory, merge, notation, scrub, snapshots
+from cairn.memory import checkout, directory, scrub, snapshots, steps
 from cairn.memory.directory import Scan
 from cairn.memory.snapshots import History, Snapshot
 from cairn.project import Project
@@ -31,7 +30,7 @@ class Memory:
         self.ref = refs.MEMORY + agent
         self.session = hosts.caller()[1]
         self._path = path
-        self._steps = project.state(f"memory-{agent}")
+        self._steps = steps.Steps(project.state(f"memory-{agent}"))
         self._journal = project.state(f"restoring-{agent}")
         if self.host.memory_place is None:
             raise CairnError(f"{self.host.title} keeps no memory", f"use one of {', '.join(hosts.with_memory())}")
@@ -91,9 +90,11 @@ class Memory:
         return kept
 
     def looks_changed(self) -> bool:
-        """Whether a snapshot is worth trying. This reads no file and loads no library."""
+        """Whether `capture` has anything to note. This reads no file and loads no library."""
         scan = directory.scan(self.directory)
-        return bool(scan.files) and self._step().get("fingerprint") != scan.fingerprint()
+        if not scan.files:
+            return self._steps.snapshot(self.directory) is not None
+        return self._steps.fingerprint(self.directory) != scan.fingerprint()
 
     def capture(self, reason: str, message: str = "") -> Captured | None:
         """Snapshot the directory if it changed or is being labelled. None means that it is missing or empty."""
@@ -102,56 +103,61 @@ class Memory:
             scan = directory.scan(self.directory)
             for skipped in scan.skipped:
                 self.project.warn(f"left out of the snapshot: {skipped}")
-            files = self.live_files(scan)
-            if not files:
+            if not (files := self.live_files(scan)):
+                if self._steps.snapshot(self.directory):
+                    self._steps.mark(self.directory, None)  # whatever appears here next is a new directory
                 return None
             latest = self.latest()
             known = self.files(latest)
             times = {path: int(scan.files[path].st_mtime) for path in files if files[path] != known.get(path)}
             draft = self.draft(reason, message)._replace(file_times=times)
-            if latest and (joined := self._joined(files, latest)) != files:
-                # The exact directory is kept as a side parent, so that the history shows no false deletion.
-                side = snapshots.write(self.repo, self.draft("safety")._replace(file_times=times), files, ())
+            if latest and (joined := self.caught_up(files, latest, trusting=reason != "auto")) != files:
                 ages = self.history().file_times(latest, known.keys() - files.keys())
                 self.project.warn(f"{self.directory} was behind snapshot {latest.id[:7]} and was brought up to it")
-                return Captured(self.install(draft._replace(file_times=times | ages), files, joined, side), True)
+                return Captured(
+                    self.install(draft._replace(file_times=times | ages), files, joined, self.aside(files)), True
+                )
             created = latest is None or files != known or bool(draft.message)
             snapshot = self.append(draft, files) if created or latest is None else latest
-            self._mark(self.directory, snapshot, scan.fingerprint())
+            self._steps.mark(self.directory, snapshot.id, scan.fingerprint())
             return Captured(snapshot, created)
+
+    def capture_on_request(self, message: str) -> Captured:
+        limits.check_note(message)
+        if captured := self.capture("capture", message):
+            return captured
+        state = "is empty" if self.directory.is_dir() else "does not exist"
+        latest = self.latest()
+        hint = f"`cairn recall memory restore {latest.id[:7]}` fills it" if latest else "name another with --path"
+        raise CairnError(f"the memory directory {self.directory} {state}, so no snapshot was taken", hint)
+
+    def aside(self, files: Files) -> Snapshot:
+        """An exact snapshot to keep as a side parent, where it shows no false deletion in the history."""
+        return snapshots.write(self.repo, self.draft("safety"), files, ())
 
     def preview(self) -> Snapshot | None:
         """The snapshot that `capture` would leave at the tip. No ref or file changes."""
         latest, files = self.latest(), self.live_files()
         if files and latest:
-            files = self._joined(files, latest)
+            files = self.caught_up(files, latest, trusting=False)
         if not files or files == self.files(latest):
             return latest
         return snapshots.write(self.repo, self.draft("auto"), files, (latest.commit,) if latest else ())
 
-    def _joined(self, live: Files, latest: Snapshot) -> Files:
-        """What a directory that is out of step with the ref should hold. Nothing is deleted on such weak evidence."""
-        known = self.files(latest)
-        if self._path or live == known or self._step().get("snapshot") == latest.id:
+    def caught_up(self, live: Files, latest: Snapshot, trusting: bool = True) -> Files:
+        """What the directory should hold. `trusting` takes even a wholesale deletion as meant."""
+        known, step = self.files(latest), self._steps.snapshot(self.directory)
+        if not trusting and steps.looks_wiped(live, known):
+            step = None
+        if self._path or live == known or step == latest.id:
             return live
-        base = self.files(self.history().by_id.get(self._step().get("snapshot", "")))
-        joined = dict(live)
-        for path, entry in known.items():
-            if entry != base.get(path) and live.get(path) == base.get(path):
-                joined[path] = entry
-        for path in directory.clashes([*live, *sorted(joined.keys() - live.keys())]):
-            if path not in live:
-                del joined[path]
-        index = notation.INDEX
-        if joined.keys() - live.keys() and index in live and index in known and joined[index] == live[index]:
-            joined[index] = merge.merge_file(self.repo, index, None, live[index], known[index]) or live[index]
-        return joined
+        return steps.caught_up(self.repo, live, self.files(self.history().by_id.get(step or "")), known)
 
-    def fill(self) -> Snapshot | None:
+    def fill(self, wait: float = 60) -> Snapshot | None:
         """Give an empty or missing directory the latest snapshot, and return it."""
         if directory.scan(self.directory).files or not (latest := self.latest()) or not latest.files:
             return None
-        with self.project.locked():
+        with self.project.locked(wait):
             self.recover()
             history = self.history()
             if history.tip is None or directory.scan(self.directory).files:
@@ -185,6 +191,8 @@ class Memory:
             return written[-1].commit
 
         refs.update(self.repo, self.ref, build)
+        if self._path:
+            self._keep_own_directory_in_step(self.parent_of(written[-1]), written[-1])
         return written[-1]
 
     def install(self, draft: Snapshot, before: Files, after: Files, also: Snapshot | None = None) -> Snapshot:
@@ -227,15 +235,14 @@ class Memory:
             or not {*also} <= {*snapshot.parents}
         ):
             snapshot = self.append(pending, after, also)
-        self._mark(root, snapshot, None)
+        self._steps.mark(root, snapshot.id)
         checkout.clean_up(root)
         self._journal.delete()
         refs.delete(self.repo, refs.PENDING + self.agent)
         return snapshot
 
-    def _step(self) -> Mapping[str, Any]:
-        """The snapshot that the directory was last in step with."""
-        return self._steps.section(str(self.directory))
-
-    def _mark(self, root: Path, snapshot: Snapshot, fingerprint: str | None) -> None:
-        self._steps.set(str(root), {"snapshot": snapshot.id, "fingerprint": fingerprint})
+    def _keep_own_directory_in_step(self, previous: Snapshot | None, snapshot: Snapshot) -> None:
+        """A snapshot of some other directory is no news for the agent's own, and must not be carried into it."""
+        place = Memory(self.project, self.agent).place
+        if place and self._steps.snapshot(place.directory) == (previous and previous.id):
+            self._steps.mark(place.directory, snapshot.id, self._steps.fingerprint(place.directory))

@@ -29,12 +29,12 @@ def _abridged(event: Event) -> Event | None:
         case "start" | "end" | "task":
             return event
         case "request":
-            return _only(event, event.word("intent") or "", "intent", "interrupted")
+            return _only(event, event.word("intent") or "", "intent")
         case "plan":
             return _only(event, event.word("intent") or "", "intent")
         case "reply":
             summary = text.clip(masking.clean(event.word("summary") or ""), SUMMARY_CHARACTERS)
-            return _only(event, summary, "edited", "summary", "failed")
+            return _only(event, summary, "edited")
         case "test":
             return _only(event, event.word("runner") or "", "runner", "verdict", "failed")
         case "act" if event.files:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from cairn import clock
+from cairn.capture import catchup
 from cairn.errors import BusyError, CairnError, ConsentError, DamagedError, LimitError
 from cairn.git import refs, transport
 from cairn.memory.snapshots import History
@@ -68,12 +69,16 @@ def pull(workspace: Workspace, options: Options, report: Report) -> None:
     with _exclusive(workspace):
         _pull(workspace, remote, options, report)
     other = remote._replace(as_branches=not remote.as_branches)
-    if report.remote_was_empty and transport.has_refs(workspace.repo, remote.address, other.prefix):
+    if report.remote_was_empty and transport.probe(workspace.repo, remote.address, other.prefix):
         setting = "branches" if other.as_branches else "refs"
         workspace.warn(f"{remote.label} keeps cairn's data in {setting}; run `cairn config transport {setting}`")
 
 
 def push(workspace: Workspace, options: Options, report: Report) -> None:
+    with catchup.tolerated(workspace, "cannot look at the memory"):
+        memory = workspace.memory()
+        if options.only != "context" and not memory.latest() and not options.dry_run and memory.looks_changed():
+            workspace.warn("the memory has no snapshot yet, so it is not pushed; take one with `cairn capture memory`")
     remote, state = report.remote, report.remote.state(workspace)
     report.first_push = not state.read().get("announced")
     with _exclusive(workspace):

@@ -1,0 +1,52 @@
+"""Search results as items."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+from cairn import text
+from cairn.briefing.model import Item
+from cairn.context import search, terms
+from cairn.context.search import Document, Filters
+from cairn.memory.snapshots import Snapshot
+from cairn.memory.store import Memory
+from cairn.workspace import Workspace
+
+_MEMORY_CHARACTERS = 200_000
+
+
+class Found(NamedTuple):
+    item: Item
+    score: float
+    snippet: str
+    matches: list[tuple[int, int]]
+    project: str
+
+    def to_json(self) -> dict[str, Any]:
+        return self.item.to_json() | {"snippet": self.snippet, "project": self.project}
+
+
+def find(workspace: Workspace, query: str, filters: Filters, limit: int) -> list[Found]:
+    latest = {}
+    for memory in workspace.memories():
+        if snapshot := memory.latest():
+            latest[memory.agent] = snapshot
+        search.set_documents(
+            workspace.log, memory.agent, snapshot.tree if snapshot else "", partial(_documents, memory, snapshot)
+        )
+    found = []
+    for score, source in search.search(workspace.log, query, filters, limit):
+        shown, matches = terms.snippet(search.text_of(source), query)
+        if isinstance(source, Document):
+            snapshot = latest[source.agent]
+            item = Item(snapshot.id, "memory", f"{source.path}: {shown}", time=snapshot.time, files=(source.path,))
+        else:
+            item = Item.of(source).flagged(None, None if workspace.log.is_live(source) else "closed or replaced")
+        found.append(Found(item, score, shown, matches, str(workspace.repo.root)))
+    return found
+
+
+def _documents(memory: Memory, snapshot: Snapshot | None) -> Iterator[Document]:
+    for path, entry in memory.files(snapshot).items():
+        if (content := text.as_text(memory.repo.objects.blob(entry.oid))) is not None:
+            yield Document(memory.agent, path, content[:_MEMORY_CHARACTERS])

@@ -1,0 +1,282 @@
+"""Follow agent sessions: what their hooks rang, what their transcripts gained, and whether they still live."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from cairn import clock, hosts, limits, spool, text
+from cairn.capture import notes
+from cairn.context import events
+from cairn.context.events import Event
+from cairn.context.log import Query, Span
+from cairn.errors import NotFoundError
+from cairn.hosts.contract import Context, Step
+from cairn.hosts.fields import mappings, word
+from cairn.workspace import Workspace
+
+if TYPE_CHECKING:
+    from cairn.capture.transcripts import Transcript
+
+# A file that has been still for this long is no longer looked at on every command.
+_WATCH_SECONDS = 24 * 3600
+_REST_SECONDS = 120
+_Watched = dict[str, Any]
+
+
+class Read(NamedTuple):
+    transcripts: int = 0
+    events: int = 0
+    broken: int = 0
+    too_long: int = 0
+
+
+def due(workspace: Workspace) -> bool:
+    return any(_has_grown(entry) or _has_died(entry) for entry in _watched(workspace).values())
+
+
+def running(workspace: Workspace, agent: str) -> bool:
+    """Whether one of the agent's sessions is alive on this machine."""
+    rings = (spool.read(path) or {} for path in spool.waiting(str(workspace.repo.state_dir), lazy=True))
+    entries = [*_watched(workspace).values(), *({**ring, "live": True} for ring in rings)]
+    return any(entry.get("agent") == agent and entry.get("live") and not _has_died(entry) for entry in entries)
+
+
+def has_unwatchable(workspace: Workspace) -> bool:
+    return any(entry.get("live") and not entry.get("pid") for entry in _watched(workspace).values())
+
+
+def follow(workspace: Workspace, rings: list[dict[str, Any]]) -> bool:
+    """One round, under the clone's lock. Returns whether a long transcript has more to read."""
+    watched = _watched(workspace)
+    rings = [ring for ring in rings if ring.get("agent") in hosts.NAMES and word(ring.get("session"))]
+    for ring in rings:
+        entry = watched.setdefault(f"{ring['agent']} {ring['session']}", {})
+        entry |= {name: ring[name] for name in ("agent", "session", "path", "pid", "machine", "root") if ring.get(name)}
+        entry |= {"branch": ring.get("branch"), "seen": ring["time"]}
+    more = False
+    for name, entry in list(watched.items()):
+        own = [ring for ring in rings if name == f"{ring['agent']} {ring['session']}"]
+        if own or _has_grown(entry) or _has_died(entry):
+            more |= _follow_one(workspace, entry, own)
+        if not entry.get("live") and clock.now() - entry["seen"] > _WATCH_SECONDS * clock.SECOND:
+            del watched[name]
+    for ring in rings:
+        _end_lost(workspace, watched.values(), ring)
+    if watched != _watched(workspace):
+        workspace.state("sessions").write(watched)
+    return more
+
+
+def _follow_one(workspace: Workspace, entry: _Watched, rings: list[dict[str, Any]]) -> bool:
+    from cairn.capture.transcripts import Transcript
+
+    path = Path(word(entry.get("path")) or f"/nowhere/{entry['agent']}/{entry['session']}")
+    defaults = {"session": entry["session"], "branch": entry.get("branch"), "cwd": word(entry.get("root"))}
+    transcript = Transcript(workspace, entry["agent"], path, defaults)
+    size = _size(entry)
+    on_disk = os.path.isfile(path) and size > 0
+    if rings:  # for hosts whose transcripts do not follow the branch; the others overwrite it at once
+        transcript.turns.context["branch"] = entry.get("branch")
+    found, more = transcript.read_chunk() if on_disk else ([], False)
+    for ring in rings:
+        found += _from_ring(workspace, transcript, entry, ring, on_disk and bool(transcript.state["understood"]), more)
+    if not more and _has_died(entry):
+        found += _unannounced_request(transcript)
+        found.append(
+            _marker(workspace, entry, "end", _last_activity(transcript, entry) + clock.SECOND // 100, "killed")
+        )
+        entry["live"] = False
+    transcript.save(found)
+    for subagent in hosts.host(entry["agent"]).subagent_transcripts(path) if on_disk else ():
+        helper = Transcript(workspace, entry["agent"], subagent, defaults)
+        if helper.state["offset"] != subagent.stat().st_size:
+            helped, has_more = helper.read_chunk()
+            helper.save(helped)
+            more |= has_more
+    entry["size"] = -1 if more else size
+    return more
+
+
+def _from_ring(
+    workspace: Workspace, transcript: "Transcript", entry: _Watched, ring: dict[str, Any], on_disk: bool, more: bool
+) -> Iterator[Event]:
+    event, moment, turns = ring.get("event"), ring["time"], transcript.turns
+    if event != "end" and not entry.get("live"):
+        entry["live"] = True
+        yield _marker(workspace, entry, "start", moment)
+    if on_disk:
+        turns.context.pop("announced", None)
+    elif word(ring.get("prompt")) and (event == "prompt" or "announced" not in turns.context):
+        # The transcript may only be late, so the payload stands in for it once the turn is over.
+        yield from _unannounced_request(transcript)
+        identity = f"{entry['session']} {word(ring.get('turn')) or moment}"
+        turns.context["announced"] = [identity, ring["prompt"], moment]
+    if event in ("stop", "failure", "end"):
+        yield from _unannounced_request(transcript)
+        for record in mappings(ring.get("records")):
+            yield from transcript.take(record)
+    if event == "stop" and not more:
+        yield from turns.reply_from_hook(
+            word(ring.get("reply")), moment, f"{entry['session']} {word(ring.get('turn')) or moment}"
+        )
+    if event == "end":
+        entry["live"] = False
+        yield _marker(workspace, entry, "end", moment, word(ring.get("reason"))[:40])
+
+
+def _unannounced_request(transcript: "Transcript") -> Iterator[Event]:
+    context = transcript.turns.context
+    if (announced := context.pop("announced", None)) and not transcript.state["offset"]:
+        identity, prompt, context["time"] = announced
+        yield from transcript.turns.feed(Step("request", identity, prompt))
+
+
+def _end_lost(workspace: Workspace, watched: Iterable[_Watched], ring: dict[str, Any]) -> None:
+    """With no process to watch, the next start in the same worktree is the only sign that a session has gone."""
+    from cairn.capture.transcripts import Transcript
+
+    for entry in watched if ring.get("event") == "start" else ():
+        is_other = entry["session"] != ring["session"] and entry.get("root") == ring.get("root")
+        if is_other and entry.get("live") and not entry.get("pid") and entry["seen"] < ring["time"]:
+            path = Path(word(entry.get("path")) or f"/nowhere/{entry['agent']}/{entry['session']}")
+            transcript = Transcript(workspace, entry["agent"], path)
+            ended = _marker(workspace, entry, "end", ring["time"] - 1, "lost")
+            transcript.save([*_unannounced_request(transcript), ended])
+            entry["live"] = False
+
+
+def _last_activity(transcript: "Transcript", entry: _Watched) -> int:
+    return int(max(transcript.turns.context.get("time") or 0, entry["seen"]))
+
+
+def _marker(workspace: Workspace, entry: _Watched, kind: str, moment: int, reason: str = "") -> Event:
+    data = {"machine": entry.get("machine"), "worktree": os.path.basename(word(entry.get("root")))}
+    return Event(
+        events.derived_id(entry["agent"], f"{entry['session']} {moment}", kind),
+        kind,
+        moment,
+        author=workspace.repo.author,
+        agent=entry["agent"],
+        session=text.well_formed(entry["session"]).replace("\0", "")[:250],
+        branch=word(entry.get("branch")) or None,
+        captured=True,
+        data={"reason": reason} if kind == "end" else data,
+    )
+
+
+def read_files(workspace: Workspace, paths: list[Path] | None, progress: Callable[[int, int], None]) -> Read:
+    """Read the named transcripts wherever they were recorded or, for None, all of this project's."""
+    from cairn.capture import transcripts
+
+    found: list[tuple[str, Path, Context]] = []
+    for path in paths or ():
+        agent, opening = transcripts.identify(path)
+        foreign = not transcripts.is_ours(workspace, opening.get("cwd", str(workspace.repo.root)))
+        found.append(
+            (
+                agent,
+                path.resolve(),
+                {"foreign": foreign, "session": opening.get("session", path.stem), "branch": workspace.repo.branch()},
+            )
+        )
+    for agent in hosts.NAMES if paths is None else ():
+        for path in hosts.host(agent).transcripts(workspace.repo):
+            opened = transcripts.opening(path, (agent,)) if os.access(path, os.R_OK) and path.is_file() else None
+            if opened and transcripts.is_ours(workspace, opened[1].get("cwd", str(workspace.repo.root))):
+                found.append(
+                    (agent, path, {"session": opened[1].get("session", path.stem), "branch": workspace.repo.branch()})
+                )
+    named = len(found)
+    found += [
+        (agent, each, start) for agent, path, start in found for each in hosts.host(agent).subagent_transcripts(path)
+    ]
+    total, done, result = sum(path.stat().st_size for _, path, _ in found), 0, Read(named)
+    for agent, path, start in found:
+        defaults, more = {"cwd": str(workspace.repo.root), **start}, True
+        while more:
+            with workspace.locked():
+                transcript = transcripts.Transcript(workspace, agent, path, defaults)
+                new, more = transcript.read_chunk()
+                if not more:
+                    new += _finish(workspace, transcript, named=paths is not None)
+                result = result._replace(events=result.events + transcript.save(new))
+            progress(done + transcript.state["offset"], total)
+        done += transcript.state["offset"]
+        result = result._replace(
+            broken=result.broken + transcript.state["broken"], too_long=result.too_long + transcript.state["too_long"]
+        )
+    return result
+
+
+def _finish(workspace: Workspace, transcript: "Transcript", named: bool) -> list[Event]:
+    """Keep watching a transcript that may still grow, and settle one that will not."""
+    context, status = transcript.turns.context, transcript.path.stat()
+    name, watched = f"{transcript.agent} {context['session']}", _watched(workspace)
+    if watched.get(name, {}).get("live") or context.get("subagent"):
+        return []
+    if time.time() - status.st_mtime < _WATCH_SECONDS:
+        entry = {"agent": transcript.agent, "session": context["session"], "path": str(transcript.path)}
+        workspace.state("sessions").set(
+            name, {**watched.get(name, {}), **entry, "size": status.st_size, "seen": clock.now()}
+        )
+    return list(transcript.turns.at_rest()) if named or time.time() - status.st_mtime > _REST_SECONDS else []
+
+
+def finalize(workspace: Workspace, summary: str, session: str | None = None) -> Event:
+    """Close a session by hand: the named one, the caller's, or this branch's latest."""
+    limits.check_note(summary)
+    agent, own = hosts.caller()
+    kinds = ("start", "request", "reply")
+    log, session = workspace.log, session or own
+    branch = workspace.repo.branch() or ""
+    last = log.latest(Query(kinds, session=session) if session else Query(kinds, [Span(branch)])) or log.latest(
+        Query(kinds, session=session)
+    )
+    if last is None and session is None and not summary:
+        raise NotFoundError("there is no session to finalize", "read one with `cairn capture session FILE`, or give -m")
+    end = workspace.event("end", text.well_formed(summary).strip())._replace(
+        agent=last.agent if last else agent,
+        session=session or (last and last.session) or events.random_id(),
+        data={"reason": "finalized"},
+    )
+    return notes.store(workspace, [end._replace(branch=last.branch) if last else end])[0]
+
+
+def _watched(workspace: Workspace) -> dict[str, _Watched]:
+    return {
+        name: entry
+        for name, entry in workspace.state("sessions").read().items()
+        if isinstance(entry, dict)
+        and entry.get("agent") in hosts.NAMES
+        and word(entry.get("session"))
+        and isinstance(entry.get("seen"), int)
+    }
+
+
+def _size(entry: _Watched) -> int:
+    try:
+        return os.stat(word(entry.get("path"))).st_size
+    except (OSError, ValueError):
+        return 0
+
+
+def _has_grown(entry: _Watched) -> bool:
+    return bool(_size(entry) != entry.get("size", 0))
+
+
+def _has_died(entry: _Watched) -> bool:
+    if not entry.get("live"):
+        return False
+    if clock.now() - (entry.get("seen") or entry["time"]) > 7 * clock.DAY:
+        return True  # whatever has that process id by now is something else
+    if not isinstance(entry.get("pid"), int) or entry.get("machine") != os.uname().nodename:
+        return False
+    try:
+        os.kill(entry["pid"], 0)
+    except ProcessLookupError:
+        return True
+    except (PermissionError, OverflowError):
+        pass
+    return False

@@ -1,0 +1,46 @@
+"""`cairn doctor`."""
+
+from typing import Annotated
+
+import typer
+
+from cairn import doctor as health
+from cairn import text
+from cairn.cli import common, output
+from cairn.cli.common import Json
+from cairn.errors import CairnError
+
+app = common.new_app()
+_STYLES = {"ok": "green", "fixed": "cyan", "warning": "yellow", "error": "bold red"}
+
+
+@app.command()
+def doctor(
+    fix: Annotated[bool, typer.Option("--fix", help="Make the repairs that cannot lose anything.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Check refs, index, locks, hooks, memory and remotes.
+
+    It exits 1 if there is an error, and 0 for warnings.
+
+    \b
+    Example:
+      cairn doctor --fix
+    """
+    findings = health.examine(common.open_workspace(), fix)
+    errors = [finding for finding in findings if finding.status == "error"]
+    if as_json:
+        output.json({"ok": not errors, "checks": [finding._asdict() for finding in findings]})
+    else:
+        output.table(
+            [
+                [
+                    (each.status, _STYLES[each.status]),
+                    each.check,
+                    [each.text, (f"; {each.hint}" if each.hint else "", output.FAINT)],
+                ]
+                for each in findings
+            ]
+        )
+    if errors:
+        raise CairnError(f"found {text.count(len(errors), 'error')}", errors[0].hint or "see above")

@@ -1,0 +1,27 @@
+"""`cairn mcp`."""
+
+import importlib.util
+
+from cairn.cli import common
+from cairn.errors import CairnError
+
+app = common.new_app()
+
+
+@app.command()
+def mcp() -> None:
+    """Run the MCP server on stdio.
+
+    `cairn hook setup --mcp` registers it with the agents.
+
+    \b
+    Example:
+      cairn mcp
+    """
+    if not importlib.util.find_spec("mcp"):
+        raise CairnError(
+            "the MCP server needs the `mcp` extra", "install it from the clone with `pip install '.[mcp]'`"
+        )
+    from cairn.mcp.server import server
+
+    server.run("stdio")

@@ -1,0 +1,82 @@
+"""Words as the search sees them. FTS5 folds case, accents and word forms; this adds what it cannot split by itself."""
+
+import re
+import unicodedata
+
+from cairn import text
+
+_UNSPACED = "\u0e00-\u0eff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
+_RUN = re.compile(f"[{_UNSPACED}]+")
+_WORD = re.compile(f"[{_UNSPACED}]+|(?:(?![{_UNSPACED}])[^\\W_])+")
+_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_COMPOUND = re.compile(r"\b[A-Za-z][A-Za-z0-9]*?(?:[a-z0-9][A-Z]|[A-Z][A-Z][a-z]{2})[A-Za-z0-9]*")
+# Letters that are not a base letter and an accent, so that no decomposition reaches them.
+_PLAIN = str.maketrans({"ß": "ss", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "đ": "d", "æ": "ae", "œ": "oe", "ı": "i"})
+_STOP_WORDS = re.compile(
+    "a|about|an|and|are|as|at|be|been|by|can|could|did|do|does|for|from|had|has|have|how|i|if|in|into|is|it|its|of|on|or"
+    "|our|s|should|so|t|that|the|their|there|this|to|was|we|were|what|when|where|which|who|why|will|with|would|you"
+)
+_MOST_TERMS = 32
+
+
+def of_text(body: str) -> str:
+    """Text for the index: a camelCase name also as its parts, and Chinese or Japanese as characters and pairs."""
+    if not body.isascii():
+        body = _RUN.sub(lambda run: f" {' '.join([*run[0], *_pairs(run[0])])} ", _normal(body))
+    compounds = _COMPOUND.findall(body.replace("_", " "))
+    return f"{body} {_HUMP.sub(' ', ' '.join(compounds))}" if compounds else body
+
+
+def of_query(query: str) -> list[str]:
+    """FTS5 phrases for any typed text. Each is quoted, so nothing in it is an operator."""
+    words = _query_words(query)
+    # `foo-bar`, `a.py` and "quoted words" also count as a whole, which puts exact matches first.
+    joined = (match[1] or match[0] for match in re.finditer(r'"([^"]+)"|\S+', _normal(query)))
+    phrases = [
+        " ".join(parts).lower()
+        for each in joined
+        if len(parts := _WORD.findall(each)) > 1 and each.isascii() and "'" not in each
+    ]
+    return [f'"{term}"' for term in dict.fromkeys([*words, *phrases])][:_MOST_TERMS]
+
+
+def _query_words(query: str) -> list[str]:
+    words: list[str] = []
+    for word in _WORD.findall(_normal(query)):
+        words += _pairs(word) or [word] if _RUN.match(word) else [word.lower(), *_HUMP.sub(" ", word).lower().split()]
+    return list(dict.fromkeys([word for word in words if not _STOP_WORDS.fullmatch(word)] or words))
+
+
+def snippet(body: str, query: str, characters: int = 200) -> tuple[str, list[tuple[int, int]]]:
+    """The stretch of the text with the most of the query's words, on one line, and where in it they are."""
+    line = text.one_line(body[:20_000])
+    folded = "".join(unicodedata.normalize("NFD", each)[0].lower()[0] for each in line)
+    bare = (
+        "".join(each for each in unicodedata.normalize("NFD", word) if not unicodedata.combining(each))
+        for word in _query_words(query)
+    )
+    stems = [re.escape(word[: max(4, len(word) - 3)]) + "[a-z]{0,5}" * (len(word) > 3) for word in bare][:_MOST_TERMS]
+    found = list(re.finditer("|".join(stems), folded))[:200] if stems else []
+
+    def variety(at: int) -> int:
+        return len({match[0][:4] for match in found if at <= match.start() < at + characters * 3 // 4})
+
+    best = max((match.start() for match in found), key=variety, default=0)
+    start = (
+        0
+        if best < characters // 3 or len(line) <= characters
+        else line.rfind(" ", best - 50, best - 20) + 1 or best - 20
+    )
+    shown = "…" * bool(start) + text.clip(line[start:], characters)
+    offset = start - bool(start)
+    return shown, [
+        (m.start() - offset, m.end() - offset) for m in found if start <= m.start() and m.end() - offset <= len(shown)
+    ]
+
+
+def _normal(body: str) -> str:
+    return unicodedata.normalize("NFKC", text.well_formed(body)).translate(_PLAIN)
+
+
+def _pairs(run: str) -> list[str]:
+    return [run[at : at + 2] for at in range(len(run) - 1)]

@@ -1,0 +1,34 @@
+"""The one hook that answers: it gives a starting session its memory and its briefing."""
+
+import json
+import os
+import time
+
+from cairn import hosts, spool
+from cairn.briefing import resume
+from cairn.briefing.viewpoint import Viewpoint
+from cairn.capture import catchup, sessions, setup
+from cairn.git.locate import Location
+from cairn.hook import background
+
+_CATCH_UP_SECONDS = 4
+
+
+def brief(location: Location, ring: dict[str, object]) -> bool:
+    """Print the host's JSON. Returns whether catch-up has more to do."""
+    workspace, agent = background.open_workspace(location), str(ring["agent"])
+    host = hosts.host(agent)
+    with catchup.tolerated(workspace, "cannot note the session's start"):
+        # Recording a start can wait for the first prompt, unless it settles what became of an earlier session.
+        spool.ring(location.state_dir, ring, lazy=not sessions.has_unwatchable(workspace))
+    if host.memory_place and not host.memory_spans_projects:
+        with catchup.tolerated(workspace, "cannot fill the memory directory"):
+            memory = workspace.memory(agent)
+            if memory.place and not memory.place.switched_off_by:
+                memory.fill(wait=2)
+    finished = catchup.before_writing(workspace, deadline=time.monotonic() + _CATCH_UP_SECONDS)
+    view = Viewpoint(workspace, own_session=str(ring["session"]))
+    context = resume.for_agent(view, setup.shell_command(), behind=not finished)
+    answer = {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": context}}
+    os.write(1, json.dumps(answer).encode() + b"\n")
+    return not finished

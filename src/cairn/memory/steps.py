@@ -1,0 +1,45 @@
+"""Which snapshot each directory was last in step with: how a new or wiped directory is told from a deletion."""
+
+from pathlib import Path
+
+from cairn.git.records import Files
+from cairn.git.repo import Repo
+from cairn.memory import directory, merge, notation
+from cairn.statefile import StateFile
+
+# Losing every one of this many topic files at once looks like a wipe, not like tidying up.
+_WIPE = 3
+
+
+class Steps:
+    def __init__(self, file: StateFile) -> None:
+        self._file = file
+
+    def snapshot(self, root: Path) -> str | None:
+        return self._file.section(str(root)).get("snapshot")
+
+    def fingerprint(self, root: Path) -> str | None:
+        return self._file.section(str(root)).get("fingerprint")
+
+    def mark(self, root: Path, snapshot: str | None, fingerprint: str | None = None) -> None:
+        self._file.set(str(root), {"snapshot": snapshot, "fingerprint": fingerprint})
+
+
+def looks_wiped(live: Files, known: Files) -> bool:
+    topics = {path: entry for path, entry in known.items() if not notation.is_index(path)}
+    return len(topics) >= _WIPE and not topics.keys() & live.keys() and not {*topics.values()} & {*live.values()}
+
+
+def caught_up(repo: Repo, live: Files, base: Files, known: Files) -> Files:
+    """`live` with what the ref gained since `base`. Nothing is deleted or overridden on such weak evidence."""
+    joined = dict(live)
+    for path, entry in known.items():
+        if entry != base.get(path) and live.get(path) == base.get(path):
+            joined[path] = entry
+    for path in directory.clashes([*live, *sorted(joined.keys() - live.keys())]):
+        if path not in live:
+            del joined[path]
+    index = notation.INDEX
+    if joined.keys() - live.keys() and index in live and index in known and joined[index] == live[index]:
+        joined[index] = merge.merge_file(repo, index, None, live[index], known[index]) or live[index]
+    return joined

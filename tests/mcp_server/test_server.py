@@ -1,0 +1,38 @@
+import anyio
+from mcp import Client, StdioServerParameters
+from sessions_support import Session
+from support import SCRIPTS, texts
+
+
+def test_every_tool_through_the_sdks_client(dev):
+    Session(dev).ask("Add refunds to the cart page").edit().read()
+    dev.remember({"money.md": "Prices are integer cents."})
+
+    async def converse():
+        server = StdioServerParameters(command=str(SCRIPTS / "cairn"), args=["mcp"], cwd=dev.path, env=dev.env)
+        async with Client(server) as client:
+
+            async def call(name, **arguments):
+                result = await client.call_tool(name, arguments)
+                assert not result.is_error, result.content
+                return result.structured_content.get("result", result.structured_content)
+
+            names = {tool.name for tool in (await client.list_tools()).tools}
+            assert names == {"resume", "resume_pack", "search", "note", "checkpoint", "finalize", "capture_memory"}
+            note = await call("note", kind="decision", text="refunds are in cents", why="floats drift")
+            assert note == dev.log("decision")[0]
+            await call("checkpoint", key="R42", status="blocked", message="waiting")
+            await call("finalize", summary="half done")
+            assert (await call("capture_memory", message="label"))["files"] == 1
+            assert await call("resume") == dev.cairn("recall", "resume")
+            pack = await call("resume_pack")
+            assert pack == dev.json("recall", "pack")
+            assert (pack["checkpoint"]["status"], pack["session_state"]["summary"]) == ("blocked", "half done")
+            assert sorted(texts(await call("search", query="cents?"))) == [
+                "money.md: Prices are integer cents.",
+                "refunds are in cents",
+            ]
+            failure = await client.call_tool("note", {"kind": "done", "text": "ffff"})
+            assert failure.is_error and "no note has the id" in failure.content[0].text
+
+    anyio.run(converse)

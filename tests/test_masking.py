@@ -1,0 +1,89 @@
+import base64
+import time
+import uuid
+
+import pytest
+from support import token
+
+from cairn import masking
+
+
+def jwt():
+    parts = (b'{"alg":"HS256"}', b'{"sub":"1234567890"}', b"signature-bytes-here")
+    return ".".join(base64.urlsafe_b64encode(part).decode().rstrip("=") for part in parts)
+
+
+PROVIDERS = [
+    *(token(prefix, 48) for prefix in ("sk-ant-api03-", "sk-proj-", "sk-", "github_pat_", "pypi-AgEIcHlwaS5vcmc")),
+    *(token(prefix) for prefix in ("ghp_", "gho_", "npm_", "sk_" + "live_", "xoxb-" + "123-456-", "glpat-")),
+    token("AIza", 35),
+    token("AKIA", 16).upper(),
+    jwt(),
+]
+VALUE = token("", 20)
+
+
+@pytest.mark.parametrize("secret", PROVIDERS, ids=lambda secret: secret[:6])
+def test_provider_tokens(secret):
+    for before, after in (("use ", " here"), ('"', '",'), ("鍵は", "です")):
+        assert masking.MASK.sub("", masking.mask(before + secret + after)) == before + after
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "postgres://admin:{}@db.internal/shop",
+        "Authorization: Bearer {}",
+        "curl -H 'X-Api-Key: {}' host",
+        "curl -u admin:{} host",
+        "export DB_PASSWORD={}",
+        'password = "{}"',
+        '{{"client_secret": "{}", "n": 1}}',
+        "aws_secret_access_key = {}",
+        "GET /x?token={}&page=2",
+        "deploy --password {} now",
+        "the staging password is {}.",
+    ],
+)
+def test_credentials_in_context(template):
+    assert masking.MASK.sub("", masking.mask(template.format(VALUE))) == template.format("")
+
+
+@pytest.mark.parametrize("ending", ["\n-----END {0}-----\nafter", "\nafter it was cut"])
+def test_private_keys_whole_or_cut_off(ending):
+    label = "RSA PRIVATE" + " KEY"
+    masked = masking.mask(f"-----BEGIN {label}-----\n{token('', 64)}\n{token('', 64, 'b')}" + ending.format(label))
+    assert masked.startswith("[masked:private-key]\nafter")
+
+
+@pytest.mark.parametrize(
+    "ordinary",
+    [
+        "aws key rotation landed in 5be20d7c0ffee5be20d7c0ffee5be20d7c0ffee1",
+        f"session {uuid.UUID(int=7)}",
+        "password = form.password",
+        "token = get_token(user)",
+        "def login(password: str, api_key: Optional[str] = None)",
+        'token = os.environ["GITHUB_TOKEN"]',
+        "PASSWORD=$DB_PASSWORD and TOKEN=${{ secrets.TOKEN }}",
+        "max_tokens=100000",
+        "the token is refreshed hourly; the password is required",
+        "https://example.com:8080/a@b and git@example.com:org/repo.git",
+        "task-management-and-risk-assessment-framework-overview",
+        "--- PASS: TestLogin2 (0.01s)",
+    ],
+)
+def test_ordinary_text_is_left_alone(ordinary):
+    assert masking.mask(ordinary) == ordinary
+
+
+def test_masking_twice_changes_nothing():
+    once = masking.mask(f"password={VALUE} https://a:{VALUE}@h {token()}", lambda secret: "ab12")
+    assert masking.mask(once) == once
+
+
+@pytest.mark.parametrize("piece", ["token=", "password: '", "://a:", "eyJ", "<private ", "curl ", "bearer ", "a"])
+def test_repetitive_text_does_not_stall(piece):
+    started = time.process_time()
+    masking.clean(piece * (200_000 // len(piece)))
+    assert time.process_time() - started < 5
