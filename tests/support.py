@@ -4,7 +4,10 @@ import importlib
 import json
 import os
 import pkgutil
+import random
 import shutil
+import socket
+import string
 import subprocess
 import sys
 import sysconfig
@@ -250,9 +253,6 @@ def topic(body, kind="project", stamp="2026-01-01T00:00:00.000Z"):
 
 def token(prefix="ghp_", length=36, seed="a"):
     """A dummy credential, built at run time so that no scanner finds one in this repository."""
-    import random
-    import string
-
     return prefix + "".join(random.Random(seed).choices(string.ascii_letters + string.digits, k=length - 2)) + "7x"
 
 
@@ -267,6 +267,7 @@ def needs(found, reason):
 
 # The tests' own settings, read before the environment is emptied. It is never passed on.
 OUTER_ENV = {name: value for name, value in os.environ.items() if name.startswith("CAIRN_TEST_") or name == "PATH"}
+LONG = bool(OUTER_ENV.get("CAIRN_TEST_LONG"))
 
 
 def in_mount_namespace(clone, script):
@@ -274,3 +275,9 @@ def in_mount_namespace(clone, script):
     unshare = ["unshare", "-m" if os.geteuid() == 0 else "-rm"]
     needs(shutil.which("unshare") and clone.spawn(*unshare, "true").returncode == 0, "needs mount namespaces")
     return clone.spawn(*unshare, "sh", "-ec", script)
+
+
+def free_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]

@@ -105,6 +105,10 @@ class Config:
             self._values[key], self._sources[key] = value, str(path)
 
 
+def private_patterns_in(path: Path) -> list[str]:
+    return [pattern for key, value in _read(path) if key == "private" for pattern in _checked(key, value or [], path)]
+
+
 def known_key(name: str) -> str:
     key = _normal(name)
     if key not in SETTINGS:

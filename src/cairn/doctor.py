@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from cairn import clock, hosts, spool, text
-from cairn.capture import catchup, setup, transcripts
+from cairn.capture import backup, catchup, setup, transcripts
 from cairn.context.log import Query
 from cairn.errors import BusyError, CairnError, describe
 from cairn.git import history, hooks, refs, transport
@@ -32,6 +32,7 @@ def examine(workspace: Workspace, fix: bool) -> list[Finding]:
         "hooks": _hooks,
         "memory": _memory,
         "remotes": _remotes,
+        "backup": _backup,
         "problems": _problems,
     }
     findings: list[Finding] = []
@@ -163,6 +164,18 @@ def _remotes(workspace: Workspace, fix: bool) -> Iterator[Finding]:
                 )
             else:
                 yield Finding("remotes", "ok", f"{remote.label}: {last}")
+
+
+def _backup(workspace: Workspace, fix: bool) -> Iterator[Finding]:
+    if fix:
+        backup.mirror(workspace)
+    own_id = workspace.state("backup").read().get("id")
+    own = next((each for each in backup.everything() if each.path.stem == own_id), None)
+    yield Finding("backup", "ok", f"{own.path}, from {clock.age(own.time)}" if own else "none yet")
+    for other in backup.matching(workspace):
+        if not os.path.exists(other.clone):
+            hint = f"`cairn import backup {other.path.stem}` adopts it"
+            yield Finding("backup", "ok", f"{other.path} is of {other.clone}, which is gone", hint)
 
 
 def _problems(workspace: Workspace, fix: bool) -> Iterator[Finding]:

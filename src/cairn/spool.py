@@ -46,6 +46,14 @@ def read(path: str) -> dict[str, object] | None:
     return record if isinstance(record, dict) and isinstance(record.get("time"), int) else None
 
 
+def process_space() -> str:
+    """Names where this process's ids are valid. A sandbox or container on the same machine has ids of its own."""
+    try:
+        return f"{os.uname().nodename} {os.readlink('/proc/self/ns/pid')}"
+    except OSError:
+        return os.uname().nodename
+
+
 def note_fired(state_dir: str, source: str) -> None:
     os.makedirs(os.path.join(state_dir, "fired"), exist_ok=True)
     with open(path := os.path.join(state_dir, "fired", source), "a"):

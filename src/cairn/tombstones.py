@@ -29,6 +29,9 @@ class Purged:
     def __or__(self, other: "Purged") -> "Purged":
         return Purged(*(getattr(self, field) | getattr(other, field) for field in _FIELDS))
 
+    def __sub__(self, other: "Purged") -> "Purged":
+        return Purged(self.events - other.events, self.blobs - other.blobs, self.lines - other.lines, self.paths)
+
 
 def digest(content: str) -> str:
     return hashlib.sha256(content.strip().encode(errors="replace")).hexdigest()

@@ -30,7 +30,8 @@ class Captured:
         view = self._view
         if view.is_default:
             # Everything passes through the default branch, so only its latest session says what it is about now.
-            latest = [each for each in self.sessions[:1] if self._is_here(each)]
+            latest = [each for each in self.sessions if not _only_continues(each)][:1]
+            latest = [each for each in latest if self._is_here(each)]
             stated = [event for each in latest for event in self._stated(each.query("request", "plan"))]
         else:
             stated = self._stated(view.state.on_branch("request")) + self._log.select(view.state.on_branch("plan"), 5)
@@ -226,6 +227,12 @@ def describe(session: Session) -> dict[str, Any]:
         "branch": (session.last_activity or last).branch if last else None,
         "time": last and clock.rfc3339(last.time),
     }
+
+
+def _only_continues(session: Session) -> bool:
+    """A session that was told no more than "carry on" is about whatever the one before it was."""
+    opening = session.log.select(session.query("request"), 1, oldest_first=True)
+    return session.intent is None and all(not each.text or intent.is_continuation(each.text) for each in opening)
 
 
 def _asked(request: Event) -> str:

@@ -63,7 +63,8 @@ def items(log: Log, events: Iterable[Event]) -> list[Item]:
     found = []
     for event in listed:
         task = closed.get(event.replaces[0]) if event.kind in ("done", "dropped") and event.replaces else None
-        found.append(Item.of(event)._replace(text=Item.of(task).text) if task else Item.of(event))
+        item = Item.of(event)._replace(text=Item.of(task).text) if task else Item.of(event)
+        found.append(item if item.text or event.kind != "done" else item._replace(text="(a forgotten task)"))
     return found
 
 

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from cairn import clock, spool
-from cairn.capture import commits, sessions
+from cairn.capture import backup, commits, purging, sessions
 from cairn.context import queue
 from cairn.errors import BusyError, CairnError, describe
 from cairn.git import refs
@@ -48,6 +48,11 @@ def after_commit(workspace: Workspace, commit: str) -> None:
     workspace.log.index.outdate()
 
 
+def back_up(workspace: Workspace) -> None:
+    with tolerated(workspace, "the backup was not updated"):
+        backup.mirror(workspace)
+
+
 def run(
     workspace: Workspace, wait: float, with_memory: bool = True, hookless: bool = False, deadline: float = math.inf
 ) -> bool:
@@ -74,6 +79,7 @@ def run(
 def _is_due(workspace: Workspace) -> bool:
     return (
         any(workspace.repo.state_dir.glob("restoring-*.json"))
+        or purging.due(workspace)
         or commits.due(workspace)
         or sessions.due(workspace)
         or bool(queue.files(workspace.repo))
@@ -86,6 +92,8 @@ def _round(workspace: Workspace, changed: list[Memory]) -> bool:
     rings: list[dict[str, Any]] = [ring for path in paths if (ring := spool.read(path))]
     if len(rings) < len(paths):
         workspace.warn("dropped a damaged file from the spool")
+    if purging.due(workspace):
+        purging.enforce(workspace)
     _take_queued_notes(workspace)
     memories = {}
     for memory in workspace.memories():

@@ -77,6 +77,14 @@ def request(said: str) -> str:
     return "" if _BUILT_IN.match(said) else said
 
 
+def is_continuation(asked: str) -> bool:
+    return bool(
+        re.search(
+            r"(?i)\b(continue|carry on|resume|go on|keep going|pick up|where were we|what(.s| is) next)", asked[:80]
+        )
+    )
+
+
 def is_plan(asked: str) -> bool:
     return bool(_PLAN_OPENING.match(asked))
 

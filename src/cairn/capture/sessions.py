@@ -53,7 +53,11 @@ def follow(workspace: Workspace, rings: list[dict[str, Any]]) -> bool:
     rings = [ring for ring in rings if ring.get("agent") in hosts.NAMES and word(ring.get("session"))]
     for ring in rings:
         entry = watched.setdefault(f"{ring['agent']} {ring['session']}", {})
-        entry |= {name: ring[name] for name in ("agent", "session", "path", "pid", "machine", "root") if ring.get(name)}
+        entry |= {
+            name: ring[name]
+            for name in ("agent", "session", "path", "pid", "process_space", "machine", "root")
+            if ring.get(name)
+        }
         entry |= {"branch": ring.get("branch"), "seen": ring["time"]}
     more = False
     for name, entry in list(watched.items()):
@@ -271,7 +275,7 @@ def _has_died(entry: _Watched) -> bool:
         return False
     if clock.now() - (entry.get("seen") or entry["time"]) > 7 * clock.DAY:
         return True  # whatever has that process id by now is something else
-    if not isinstance(entry.get("pid"), int) or entry.get("machine") != os.uname().nodename:
+    if not isinstance(entry.get("pid"), int) or entry.get("process_space") != spool.process_space():
         return False
     try:
         os.kill(entry["pid"], 0)

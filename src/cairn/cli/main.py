@@ -23,6 +23,7 @@ _VERBS = {
     "push": "share",
     "pull": "share",
     "share": "share",
+    "forget": "forget",
     "commit": "commit",
     "hook": "setup",
     "import": "transfer",

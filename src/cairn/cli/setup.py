@@ -1,17 +1,20 @@
 """`cairn init` and `cairn hook`."""
 
 import importlib.util
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
-from cairn import text
+from cairn import clock, text
 from cairn.briefing import render, resume
 from cairn.briefing.viewpoint import Viewpoint
-from cairn.capture import catchup, sessions, setup
+from cairn.capture import backup, catchup, sessions, setup
 from cairn.cli import common, output, views
 from cairn.cli.common import Json
 from cairn.errors import CairnError
+from cairn.git import history, refs
+from cairn.workspace import Workspace
 
 app = common.new_app()
 hook = common.group(
@@ -50,6 +53,8 @@ def init(agents: Agents = None, as_json: Json = False) -> None:
             steps.append(
                 setup.Step("memory", f"snapshot {latest.id[:7]}: {text.count(latest.files, 'file')} in {place}")
             )
+    steps += _what_exists_elsewhere(workspace)
+    catchup.back_up(workspace)
     briefing = resume.briefing(Viewpoint(workspace), workspace.config["budget"])
     if as_json:
         output.json({"steps": [step._asdict() for step in steps], "briefing": render.as_json(briefing)})
@@ -58,6 +63,15 @@ def init(agents: Agents = None, as_json: Json = False) -> None:
         output.say("")
         views.briefing(briefing)
     _fail_if_any(steps)
+
+
+def _what_exists_elsewhere(workspace: Workspace) -> Iterator[setup.Step]:
+    """Said without going to the network."""
+    if history.remote_names(workspace.repo) and not workspace.repo.refs(refs.REMOTES):
+        yield setup.Step("team", "a clone does not bring the team's notes and memory", "Run `cairn pull` to get them.")
+    for found in backup.matching(workspace)[:3]:
+        about = f"one of {found.clone}, from {clock.age(found.time)}, may be this project's"
+        yield setup.Step("backup", about, f"To adopt it: cairn import backup {found.path.stem}")
 
 
 @hook.command("setup")

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from cairn.capture import catchup
 from cairn.cli import common, share_report
 from cairn.cli.common import DryRun, Json, Yes
 from cairn.errors import ConsentError
@@ -67,6 +68,8 @@ def _command(verb: str, fixed: Part | None = None) -> Callable[..., None]:
             if not as_json and report.received_anything:
                 share_report.show_pull(workspace, report, dry_run)
             raise
+        if not dry_run:
+            catchup.back_up(workspace)
         share_report.show(workspace, report, verb, dry_run, as_json)
 
     return command

@@ -6,10 +6,11 @@ from typing import Annotated
 
 import typer
 
-from cairn import text
+from cairn import clock, text
+from cairn.capture.backup import everything
 from cairn.cli import common, output
 from cairn.cli.common import DryRun, Json
-from cairn.importers import jsonl
+from cairn.importers import backups, jsonl
 
 app = common.new_app()
 importing = common.group(app, "import", "Bring data in.\n\n\b\nExample:\n  cairn import events notes.jsonl")
@@ -38,6 +39,41 @@ def events(
     else:
         known = f"; {result.known:,} were here already" if result.known else ""
         output.say(f"{'Would import' if dry_run else 'Imported'} {text.count(result.added, 'event')}{known}.")
+
+
+@importing.command()
+def backup(
+    name: Annotated[str | None, typer.Argument(metavar="ID", help="Which backup, if several match.")] = None,
+    listing: Annotated[bool, typer.Option("--list", help="List every backup on this machine.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Accepted for scripts; nothing is asked.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Take in the backup of a clone that was deleted.
+
+    Its notes and memory are added to this clone's; nothing is replaced.
+
+    \b
+    Examples:
+      cairn import backup
+      cairn import backup --list
+    """
+    if listing:
+        found = [{"id": each.path.stem, "clone": each.clone, "time": clock.rfc3339(each.time)} for each in everything()]
+        if as_json:
+            output.json(found)
+        else:
+            output.table(
+                [[(each["id"], output.ID), clock.local(clock.parse(each["time"])), each["clone"]] for each in found]
+            )
+        return
+    workspace = common.for_writing()
+    source = backups.choose(workspace, name)
+    result = backups.adopt(workspace, source)
+    if as_json:
+        output.json({"id": source.path.stem, **result._asdict()})
+    else:
+        counts = f"{text.count(result.events, 'event')} and {text.count(result.snapshots, 'memory snapshot')}"
+        output.say(f"Imported {counts} from the backup of {source.clone}.")
 
 
 @app.command()

@@ -29,16 +29,23 @@ def is_batch(path: str) -> bool:
 
 def added(repo: Repo, old_tree: str | None, new_tree: str | None) -> Files | None:
     """The batches that the new tree adds, or None when it is not simply the old tree and more."""
-    if old_tree and not repo.objects.has(old_tree):
-        return None
+    try:
+        return _added(repo, old_tree, new_tree)
+    except DamagedError:
+        if old_tree is None:
+            raise
+        return None  # the old tree was pruned; if it is the new one that is damaged, reading all of it will say so
+
+
+def _added(repo: Repo, old_tree: str | None, new_tree: str | None) -> Files | None:
     found: Files = {}
-    for path, old, new in repo.objects.diff(old_tree, new_tree):
+    for number, (path, old, new) in enumerate(repo.objects.diff(old_tree, new_tree)):
         if old or not new:
             return None
+        if number >= limits.BATCHES:
+            raise LimitError("the log is over the limit of a million batches", "check who wrote it")
         if is_batch(path):
             found[path] = new
-        if len(found) > limits.BATCHES:
-            raise LimitError("the log is over the limit of a million batches", "check who wrote it")
     return found
 
 

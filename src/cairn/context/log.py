@@ -122,6 +122,11 @@ class Log:
             ORDER BY time DESC, id DESC LIMIT ?"""
         return self.index.events(sql, (tag, limit))
 
+    def with_text(self, kind: str, body: str) -> list[Event]:
+        """Written notes, forgotten ones too, that say exactly this."""
+        found = self.index.events("SELECT line FROM events WHERE kind = ? AND captured = 0", (kind,))
+        return [event for event in found if event.text == body]
+
     def is_live(self, event: Event) -> bool:
         return not self.index.rows("SELECT 1 FROM replaced WHERE target = ?", (event.id,))
 

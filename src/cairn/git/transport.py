@@ -3,6 +3,7 @@
 import re
 import subprocess
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from cairn.errors import CairnError
@@ -11,6 +12,7 @@ from cairn.git.repo import Repo
 
 _RACE = re.compile(r"stale info|fetch first|non-fast-forward|cannot lock ref|failed to (update ref|lock)|incorrect old")
 _ATOMIC_RACE = re.compile(r"reference already exists|but expected|reference does not exist")
+_OWN_FILES = {"GIT_ALLOW_PROTOCOL": "file"}
 
 
 class Update(NamedTuple):
@@ -26,7 +28,7 @@ class RejectedError(CairnError):
     pass
 
 
-def fetch(repo: Repo, remote: str, source: str, destination: str) -> None:
+def fetch(repo: Repo, remote: str, source: str, destination: str, trusted: bool = False) -> None:
     """Make the refs under `destination` mirror the remote's under `source`, and touch nothing else."""
     result = process.attempt(
         repo.root,
@@ -36,6 +38,7 @@ def fetch(repo: Repo, remote: str, source: str, destination: str) -> None:
         # Offering only what was fetched before spares a walk through the code's history.
         *("--no-recurse-submodules", f"--negotiation-tip={destination}*"),
         *("--end-of-options", remote, f"+{source}*:{destination}*"),
+        env=_OWN_FILES if trusted else None,
     )
     if result.returncode:
         reason = process.complaint(result)
@@ -44,6 +47,20 @@ def fetch(repo: Repo, remote: str, source: str, destination: str) -> None:
         raise CairnError(
             f"cannot fetch from {shown(remote)} ({shown(reason)})", "check the address and your access to it"
         )
+
+
+def copy_refs(repo: Repo, destination: Path, tips: Mapping[str, str], force: bool) -> bool:
+    """Into a repository of cairn's own on this machine. False if that would lose any of its history."""
+    # The plumbing command, so that none of the user's push settings, URL rewrites or hooks applies.
+    receiver = "git -c core.hooksPath=/dev/null -c gc.autoDetach=false -c receive.shallowUpdate=true receive-pack"
+    specs = (f"{'+' * force}{commit}:{ref}" for ref, commit in tips.items())
+    arguments = ("send-pack", "--thin", "--no-signed", f"--receive-pack={receiver}", str(destination), *specs)
+    result = process.attempt(repo.root, *arguments, env=_OWN_FILES)
+    if result.returncode and not re.search(rb"non-fast-forward|fetch first", result.stderr):
+        raise CairnError(
+            f"cannot write to {destination} ({process.complaint(result)})", "check its permissions and free space"
+        )
+    return not result.returncode
 
 
 def probe(repo: Repo, remote: str, prefix: str) -> bool | None:

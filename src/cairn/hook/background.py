@@ -18,7 +18,8 @@ def open_workspace(location: Location) -> Workspace:
 
 def catch_up(location: Location) -> None:
     try:
-        catchup.run(open_workspace(location), wait=2)
+        catchup.run(workspace := open_workspace(location), wait=2)
+        catchup.back_up(workspace)
     except BusyError:
         return  # the lock's holder looks at the spool again when it is done
     except Exception as error:

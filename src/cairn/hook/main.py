@@ -139,6 +139,7 @@ def _agent(call: _Call, agent: str) -> None:
         "event": event,
         "pid": int(pid) if pid.isdecimal() and int(pid) > 1 else None,
         "machine": os.uname().nodename,
+        "process_space": spool.process_space(),
         "root": location.work_tree,
         "branch": _branch(location),
         "records": payload.get("records"),

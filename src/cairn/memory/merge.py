@@ -101,7 +101,7 @@ def _frontmatter_stamp(content: str) -> re.Match[str] | None:
     return _STAMP.search(content, 0, len(content) - len(body))
 
 
-def merge_index(base: str, ours: str, theirs: str) -> str:
+def merge_index(base: str, ours: str, theirs: str, ours_first: bool = False) -> str:
     """Merge by entry: an entry is known by the file it links to, and any other line by its text."""
     old, mine, other = (_keyed(side) for side in _with_later_stamp(base, ours, theirs))
     result: dict[_Key, str] = {}
@@ -113,7 +113,7 @@ def merge_index(base: str, ours: str, theirs: str) -> str:
             result[key] = entry
         else:
             result[key] = mine[key] if entry == old.get(key) else _terminated(entry) + mine[key]
-    # Each entry of ours follows the one that it followed here, and whatever they added in that place.
+    # Each entry of ours follows the one that it followed here, and usually whatever they added in that place.
     added: dict[_Key | None, list[str]] = {}
     anchor = None
     for key, entry in mine.items():
@@ -123,7 +123,7 @@ def merge_index(base: str, ours: str, theirs: str) -> str:
             added.setdefault(anchor, []).append(entry)
     pieces, waiting = [], added.get(None, [])
     for key, entry in result.items():
-        if key in mine or entry.startswith("#") or not entry.strip():
+        if ours_first or key in mine or entry.startswith("#") or not entry.strip():
             pieces += waiting
             waiting = added.get(key, [])
         pieces.append(entry)

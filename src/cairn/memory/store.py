@@ -56,6 +56,13 @@ class Memory:
             )
         return place.directory
 
+    def has_directory(self) -> bool:
+        """Whether there is a directory that may be used, be it empty or not made yet."""
+        try:
+            return bool(self.directory)
+        except CairnError:
+            return False
+
     def confirm_directory(self) -> None:
         if self.place and self.place.named_by_tracked:
             self.project.state("confirmed").set(str(self.place.directory), True)
@@ -85,8 +92,8 @@ class Memory:
         """The directory as it is now, less anything that was purged."""
         found = directory.store(self.repo, self.directory, scan or directory.scan(self.directory))
         kept = scrub.without_purged(self.repo, found, self.project.purged())
-        for path in found.keys() - kept.keys():
-            self.project.warn(f"{path} holds purged content, so it is left out; delete or rewrite it")
+        for path in (path for path in found if found[path] != kept.get(path)):
+            self.project.warn(f"{path} holds purged content, which is left out of snapshots; delete or reword it")
         return kept
 
     def looks_changed(self) -> bool:
@@ -225,7 +232,9 @@ class Memory:
         after = self.files(pending)
         displaced = checkout.apply(self.repo, root, before, after, pending.file_times or {})
         for path, entry in displaced:
-            saved = self.append(self.draft("safety"), {**before, path: entry})
+            if (late := scrub.without_purged(self.repo, {**before, path: entry}, self.project.purged())) == before:
+                continue
+            saved = self.append(self.draft("safety"), late)
             self.project.warn(f"{path} was written meanwhile; that version is in snapshot {saved.id[:7]}")
         snapshot = self.latest()
         also = pending.parents[1:]

@@ -142,5 +142,5 @@ class Boundary:
         present = {path for path in hidden[0] if path in self._current}
         merged = "".join(each for each in notation.entries(incoming) if not notation.refers_to(each, present))
         if kept != own:
-            merged = merge.merge_index("".join(kept), "".join(own), merged)
+            merged = merge.merge_index("".join(kept), "".join(own), merged, ours_first=True)
         return self.privacy.rewritten(wanted or local, self.privacy.unmask(merged)) if wanted or merged else None

@@ -7,15 +7,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cairn import clock
-from cairn.capture import catchup
-from cairn.errors import BusyError, CairnError, ConsentError, DamagedError, LimitError
+from cairn import clock, tombstones
+from cairn.capture import catchup, sessions
+from cairn.errors import BusyError, CairnError, ConsentError
 from cairn.git import refs, transport
 from cairn.memory.snapshots import History
-from cairn.memory.store import Memory
-from cairn.sharing import memory_pull, memory_push
+from cairn.sharing import intake, memory_pull, memory_push
 from cairn.sharing import remote as remotes
-from cairn.sharing.log_sync import LogSync, Tally
+from cairn.sharing.intake import Fetched
+from cairn.sharing.log_sync import Tally
 from cairn.sharing.remote import CONTEXT, MEMORY, TOMBSTONES, Remote
 from cairn.workspace import Workspace
 
@@ -56,13 +56,6 @@ class Report:
         self.merged += [each for each in merged if each.changes or each.refused]
 
 
-class Fetched(NamedTuple):
-    leases: dict[str, str]  # the remote's tips as they are, by name under its prefix
-    tips: dict[str, str]  # the same without purged content: what we merge and build on
-    log: LogSync | None
-    memories: list[tuple[Memory, History]]
-
-
 def pull(workspace: Workspace, options: Options, report: Report) -> None:
     """Fills in the report as it goes, so that the caller can tell what was done even after a failure."""
     remote = report.remote
@@ -98,43 +91,22 @@ def _pull(
     workspace: Workspace, remote: Remote, options: Options, report: Report
 ) -> tuple[Fetched, dict[str, str | None]]:
     """Returns what was fetched, and each memory's local tip afterwards."""
-    with _fetching(workspace, remote, options.dry_run) as leases:
-        report.remote_was_empty = not leases
-        fetched = _validated(workspace, remote, leases, options)
-    received = fetched.log.pull(options.dry_run) if fetched.log else Tally()
-    merged = [memory_pull.pull(memory, remote, theirs, options.dry_run) for memory, theirs in fetched.memories]
-    report.add_pull(received, merged)
+    fetched = intake.fetch(workspace, remote, options.only, options.dry_run)
+    report.remote_was_empty = not fetched.leases
+    report.purges_received += len(fetched.new_stones)
+    report.add_pull(fetched.log.pull(options.dry_run) if fetched.log else Tally(), [])
+    tips = {}
+    for memory, theirs in fetched.memories:
+        merged = memory_pull.pull(memory, remote, theirs, options.dry_run)
+        report.add_pull(Tally(), [merged])
+        tips[memory.agent] = merged.tip
+        if merged.changes and sessions.running(workspace, memory.agent):
+            workspace.warn(
+                f"a {memory.host.title} session is running on this memory; it sees the changes when it next starts"
+            )
     if not options.dry_run:
         remote.state(workspace).set("pulled_at", clock.now())
-    return fetched, {each.agent: each.tip for each in merged}
-
-
-def _validated(workspace: Workspace, remote: Remote, tips: dict[str, str], options: Options) -> Fetched:
-    log, memories = None, []
-    if options.only != "memory":
-        with _refusing(remote, CONTEXT, "memory"):
-            log = LogSync(workspace, remote, tips.get(CONTEXT))
-            log.validate()
-    for memory in workspace.memories() if options.only != "context" else ():
-        name = MEMORY + memory.agent
-        if (remote.personal or not memory.host.memory_spans_projects) and (name in tips or memory.latest()):
-            with _refusing(remote, name, "context"):
-                theirs = History(workspace.repo, tips.get(name), f"the memory on {remote.label}")
-                memory_pull.validate(memory, theirs)
-            memories.append((memory, theirs))
-    return Fetched(tips, dict(tips), log, memories)
-
-
-@contextmanager
-def _refusing(remote: Remote, name: str, other_part: str | None) -> Iterator[None]:
-    try:
-        yield
-    except (DamagedError, LimitError) as error:
-        way_round = f"use --only {other_part}, or " if other_part else ""
-        raise DamagedError(
-            f"took nothing from {remote.label}, because {error.cause}",
-            f"{way_round}delete {remote.prefix}{name} there and push to fill it again",
-        ) from None
+    return fetched, tips
 
 
 def _push_with_retries(workspace: Workspace, remote: Remote, options: Options, report: Report) -> None:
@@ -173,6 +145,8 @@ def _push(
         for memory, theirs in fetched.memories
     ]
     built = {CONTEXT: log_tip} | {MEMORY + each.agent: each.tip for each in report.published}
+    built[TOMBSTONES] = tombstones.commit_on(repo, tips.get(TOMBSTONES), fetched.unsent_stones)
+    report.purges_sent = len(fetched.unsent_stones)
     tips |= {name: commit for name, commit in built.items() if commit}
     if options.dry_run:
         return
@@ -187,31 +161,6 @@ def _push(
         refs.point(repo, remote.tracking + name, commit)
     if fetched.log:
         fetched.log.pushed(log_tip)
-
-
-@contextmanager
-def _fetching(workspace: Workspace, remote: Remote, dry_run: bool) -> Iterator[dict[str, str]]:
-    """Fetch into the tracking refs, and put them back if what came is refused or this is a dry run."""
-    repo = workspace.repo
-    before = repo.refs(remote.tracking)
-    transport.fetch(repo, remote.address, remote.prefix, remote.tracking)
-    after = repo.refs(remote.tracking)
-    keep = False
-    try:
-        for ref in repo.foreign_refs(remote.tracking):
-            refs.delete(repo, ref)
-            name = ref.removeprefix(remote.tracking)
-            if name in (CONTEXT, TOMBSTONES) or name.startswith(MEMORY):
-                with _refusing(remote, name, None):
-                    raise DamagedError(f"its {name} ref is not a commit", "")
-        yield {ref.removeprefix(remote.tracking): commit for ref, commit in after.items()}
-        keep = not dry_run
-    finally:
-        for ref in () if keep else after.keys() | before.keys():
-            if ref in before:
-                refs.point(repo, ref, before[ref])
-            else:
-                refs.delete(repo, ref)
 
 
 @contextmanager

@@ -50,14 +50,18 @@ class LogSync:
         self._rules = f"{event_filter.VERSION} {workspace.config['share_sessions']}"
         self._pushing: str | None = None
 
+    def unread(self) -> Files:
+        """The remote's batches that this clone has not taken in yet."""
+        return self._new_since("pulled", "")[1]
+
     def validate(self) -> None:
-        for path, entry in self._new_since("pulled", "")[1].items():
+        for path, entry in self.unread().items():
             if self._repo.objects.size(entry.oid) > limits.BATCH_BYTES:
                 raise LimitError(f"{self._origin} has a batch over the limit of 16 MiB ({path})", "check who wrote it")
 
     def pull(self, dry_run: bool) -> Tally:
         tally, now = Tally(), clock.now()
-        incoming = (event._replace(received=now) for event in self._read_remote(self._new_since("pulled", "")[1]))
+        incoming = (event._replace(received=now) for event in self._read_remote(self.unread()))
         counted = (tally.add(event, dry_run) for event in self._workspace.log.lacking(incoming))
         if dry_run:
             list(counted)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from cairn import limits, text
-from cairn.errors import CairnError, DamagedError
+from cairn.errors import DamagedError
 from cairn.git.records import Files
 from cairn.memory import changes, directory, merge, notation, snapshots
 from cairn.memory.changes import Change
@@ -48,7 +48,7 @@ def validate(memory: Memory, theirs: History) -> None:
 
 def pull(memory: Memory, remote: Remote, theirs: History, dry_run: bool) -> Pulled:
     with memory.project.locked():
-        placed = _has_directory(memory)
+        placed = memory.has_directory()
         captured = memory.capture("auto") if placed and not dry_run else None
         latest = memory.preview() if placed and dry_run else memory.latest()
         ours = History(memory.repo, latest and latest.commit, memory.ref)
@@ -90,16 +90,9 @@ def pull(memory: Memory, remote: Remote, theirs: History, dry_run: bool) -> Pull
         elif placed:
             report.tip = memory.install(draft, live, result, theirs.tip).commit
         else:
+            memory.project.warn(f"{memory.agent}'s memory has no directory here that may be used; see `cairn doctor`")
             report.tip = memory.append(draft, result, (theirs.tip.commit,)).commit
         return report
-
-
-def _has_directory(memory: Memory) -> bool:
-    try:
-        return bool(memory.directory)
-    except CairnError as error:
-        memory.project.warn(f"the memory is kept in the ref only: {error}")
-        return False
 
 
 def _base(memory: Memory, boundary: Boundary, ours: History, theirs: History) -> Files:

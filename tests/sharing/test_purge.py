@@ -1,0 +1,135 @@
+import shutil
+
+from sessions_support import Session
+from support import texts, token, topic
+
+
+def traces(clone, word):
+    """Where the word can still be found: in any object, or in any file of the home."""
+    files = (path for path in clone.home.rglob("*") if path.is_file() and word.encode() in path.read_bytes())
+    backups = (clone.at(path) for path in clone.home.glob(".local/share/cairn/backups/*"))
+    return [*files, *(each.path for each in (clone, *backups) if word in each.everything())]
+
+
+def test_forget_hides_everywhere_and_keeps_what_it_replaced_replaced(dev, mate):
+    dev.note("goal", "old")
+    goal = dev.note("goal", "regretted")
+    dev.cairn("push")
+    dev.cairn("forget", goal[:7])
+    dev.cairn("push")
+    mate.cairn("pull")
+    for clone in (dev, mate):
+        assert (clone.resume()["goal"], texts(clone.log()), clone.json("recall", "search", "regretted")) == (
+            None,
+            ["old"],
+            [],
+        )
+        assert "regretted" not in clone.cairn("export")
+
+
+def test_a_purged_note_is_gone_and_an_offline_clone_cannot_bring_it_back(world, dev, mate):
+    dev.cairn("init")
+    dev.note("goal", "old")
+    goal = dev.note("goal", "LEAKED")
+    dev.note("todo", "kept")
+    commit = dev.commit("Work")
+    dev.cairn("push")
+    mate.cairn("pull")
+    mate.note("todo", "written offline")
+    dev.cairn("recall", "search", "LEAKED")
+    assert "--yes" in dev.fails("forget", goal, "--purge")
+    assert "rotate" in dev.cairn("forget", goal, "--purge", "--yes")
+    assert traces(dev, "LEAKED") == []
+    dev.cairn("pull")
+    dev.cairn("push")
+    assert "purged" in mate.cairn("push")
+    dev.cairn("pull")
+    assert "LEAKED" not in world.origin.everything("--all")
+    for clone in (dev, mate):
+        assert traces(clone, "LEAKED") == []
+        assert (clone.resume()["goal"], texts(clone.resume()["open"])) == (None, ["kept", "written offline"])
+    assert texts(dev.resume("--at", commit)["open"]) == ["kept"]
+    dev.git("gc", "-q")
+    mate.fsck()
+
+
+def test_a_purged_file_goes_with_its_index_line_and_its_offline_edits(world, dev, mate):
+    index = "- [A](a.md) — fine\n"
+    first = dev.snapshot(
+        {"a.md": "one", "keys.md": topic(f"LEAKED {token()}"), "MEMORY.md": index + "- [K](keys.md) LEAKED\n"}
+    )
+    dev.snapshot({"a.md": "two"})
+    dev.cairn("push")
+    mate.cairn("pull")
+    dev.remember({"keys.md": topic("LEAKED and edited offline"), "b.md": "offline"})
+    log = mate.json("recall", "memory", "log")
+    mate.cairn("forget", "--memory", "keys.md", "--purge", "--yes")
+    assert [(each["id"], each["time"], each["author"]) for each in mate.json("recall", "memory", "log")] == [
+        (each["id"], each["time"], each["author"]) for each in log
+    ]
+    mate.cairn("push")
+    dev.cairn("push")
+    mate.cairn("pull")
+    assert "LEAKED" not in world.origin.everything("--all")
+    for clone in (dev, mate):
+        assert clone.memory() == {"a.md": "two", "b.md": "offline", "MEMORY.md": index}
+        assert traces(clone, "LEAKED") == []
+        clone.cairn("recall", "memory", "restore", first, "--yes")
+        assert clone.memory() == {"a.md": "one", "MEMORY.md": index}
+
+
+def test_purged_content_stays_out_but_the_name_can_be_used_again(dev):
+    dev.snapshot({"a.md": "a", "k.md": "LEAKED"})
+    dev.cairn("forget", "--memory", "k.md", "--purge", "--yes")
+    dev.snapshot({"k.md": "LEAKED"})
+    assert "LEAKED" not in dev.everything("--all")
+    assert dev.cairn("recall", "memory", "show", dev.snapshot({"k.md": "new"}), "k.md") == "new"
+
+
+def test_a_purged_request_is_not_read_back_from_its_transcript(dev):
+    session = Session(dev).ask("Deploy with LEAKED as the word")
+    session.read()
+    dev.cairn("forget", dev.log("request")[0]["id"], "--purge", "--yes")
+    session.read()
+    assert "LEAKED" not in dev.everything()
+
+
+def test_purging_a_personal_file_tells_the_team_nothing(world, dev):
+    dev.snapshot({"me.md": topic("mine", "user")})
+    dev.cairn("forget", "--memory", "me.md", "--purge", "--yes")
+    dev.cairn("push")
+    assert world.origin.refs() == ""
+    assert "no snapshot has" in dev.fails("forget", "--memory", "nothing.md", "--purge", "--yes")
+
+
+def test_a_deleted_clones_backup_is_offered_and_adopted_only_when_asked(world, dev):
+    dev.cairn("config", "private", "mine.md")
+    dev.note("todo", "only copy", "--private")
+    snapshot = dev.snapshot({"mine.md": "PERSONAL"})
+    Session(dev).hook("SessionEnd")
+    shutil.rmtree(dev.path)
+    shutil.rmtree(dev.home / ".claude")
+    dev.path = dev.root = dev.home / "again"
+    dev.at(dev.home).git("clone", "-q", "--depth=1", world.origin.path.as_uri(), "again")
+    dev.remember({"new.md": "new"})
+    shown = dev.cairn("init")
+    assert "cairn import backup" in shown and "cairn pull" in shown and "only copy" not in shown
+    dev.cairn("import", "backup")
+    assert texts(dev.resume()["open"]) == ["only copy"]
+    assert dev.memory() == {"mine.md": "PERSONAL", "new.md": "new"}
+    assert snapshot in [each["id"] for each in dev.json("recall", "memory", "log")]
+    again = dev.json("import", "backup")
+    assert (again["events"], again["snapshots"]) == (0, 0)
+    dev.cairn("push")
+    assert "PERSONAL" not in world.origin.everything()
+
+
+def test_a_clone_that_lost_its_refs_does_not_overwrite_its_backup(dev):
+    dev.note("todo", "first")
+    dev.cairn("init")
+    dev.git("update-ref", "-d", "refs/cairn/context")
+    dev.note("todo", "second")
+    advice = dev.run("init").stderr.split("`cairn ")[1].split("`")[0]
+    dev.cairn(*advice.split())
+    assert texts(dev.resume()["open"]) == ["first", "second"]
+    assert dev.run("init").stderr == ""

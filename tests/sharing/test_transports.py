@@ -1,0 +1,125 @@
+import subprocess
+
+import pytest
+import servers
+from support import texts, token
+
+
+def hands_off(dev, mate, *remote):
+    for sender, receiver, name in ((dev, mate, "a"), (mate, dev, "b")):
+        sender.note("think", name)
+        sender.snapshot({f"{name}.md": name})
+        sender.cairn("push", *remote)
+        receiver.cairn("pull", *remote)
+    assert texts(dev.log()) == texts(mate.log()) == ["b", "a"]
+    assert dev.memory() == mate.memory() == {"a.md": "a", "b.md": "b"}
+
+
+def test_ssh_with_the_users_ssh_command_and_url_rewrite(world, dev, mate):
+    with servers.sshd(world.origin) as (url, client):
+        for clone in (dev, mate):
+            clone.env["GIT_ALLOW_PROTOCOL"] = "ssh"
+            clone.git("config", "core.sshCommand", client)
+            clone.git("config", f"url.{url}.insteadOf", "forge:shop")
+            clone.git("remote", "set-url", "origin", "forge:shop")
+        hands_off(dev, mate)
+
+
+@pytest.fixture
+def server(world, dev, mate):
+    login = "dev:" + token("", 20)
+    with servers.http(world.origin, login) as running:
+        for clone in (dev, mate):
+            clone.env |= {"GIT_ALLOW_PROTOCOL": "http", "GIT_TERMINAL_PROMPT": "0"}
+            clone.git("remote", "set-url", "origin", running.url)
+            clone.git("config", "credential.helper", "store")
+            clone.write(
+                clone.home / ".git-credentials",
+                running.url.replace("://", f"://{login}@").removesuffix("/shop.git") + "\n",
+            )
+        yield running
+
+
+def test_http_with_a_credential_helper(server, dev, mate):
+    hands_off(dev, mate)
+    assert "wrong-word" not in dev.fails("push", server.url.replace("://", "://dev:wrong-word@"))
+
+
+@pytest.mark.parametrize("cut", ["request", "response"])
+def test_a_push_that_is_cut_off_loses_and_repeats_nothing(server, dev, mate, cut):
+    dev.note("think", "one")
+    snapshot = dev.snapshot({"a.md": "a"})
+    server.cut = cut
+    dev.fails("push")
+    server.cut = None
+    dev.cairn("push")
+    mate.cairn("pull")
+    assert (texts(mate.log()), [each["id"] for each in mate.json("recall", "memory", "log")]) == (["one"], [snapshot])
+
+
+def test_a_remote_given_as_a_url(world, dev, mate):
+    hands_off(dev, mate, world.bare("other").path.as_uri())
+    assert world.origin.refs() == ""
+
+
+def test_a_push_url_that_is_another_repository(world, dev, mate):
+    fork = world.bare("fork")
+    mate.note("think", "upstream")
+    mate.cairn("push")
+    dev.git("remote", "set-url", "--push", "origin", fork.path)
+    upstream = world.origin.refs()
+    for text in ("one", "two"):
+        dev.note("think", text)
+        dev.cairn("push")
+    mate.cairn("pull", fork.path)
+    assert (texts(mate.log()), world.origin.refs()) == (["two", "one", "upstream"], upstream)
+
+
+@pytest.mark.parametrize("option", ["--depth=1", "--filter=blob:none", "--filter=tree:0"])
+def test_shallow_and_partial_clones(world, mate, option):
+    world.origin.git("config", "uploadpack.allowFilter", "true")
+    mate.commit("Second")
+    mate.git("push", "-q")
+    thin = world.clone("thin", option)
+    hands_off(mate, thin)
+    assert thin.resume()["memory"]["files"] == 2
+
+
+def test_a_remote_that_takes_only_branches(world, dev, mate):
+    script = '#!/bin/sh\ncase $1 in refs/heads/*) ;; *) echo "only branches"; exit 1;; esac\n'
+    world.origin.write("hooks/update", script).chmod(0o755)
+    other = world.clone("other")
+    other.note("think", "x")
+    assert "cairn config transport branches" in other.fails("push")
+    for clone in (dev, mate):
+        clone.cairn("config", "transport", "branches")
+    hands_off(dev, mate)
+    assert "cairn config transport branches" in other.run("pull").stderr
+
+
+def test_a_remote_that_was_rewound_rolls_nothing_back(world, dev, mate):
+    dev.note("think", "one")
+    dev.snapshot({"a.md": "one"})
+    dev.cairn("push")
+    old = world.origin.git("for-each-ref", "--format=update %(refname) %(objectname)")
+    dev.note("think", "two")
+    dev.snapshot({"a.md": "two", "b.md": "b"})
+    dev.cairn("push")
+    mate.cairn("pull")
+    world.origin.git("update-ref", "--stdin", stdin=old + "\n")
+    mate.cairn("push")
+    late = world.clone("late")
+    late.cairn("pull")
+    assert late.memory() == mate.memory() == {"a.md": "two", "b.md": "b"}
+    assert texts(late.log()) == ["two", "one"]
+
+
+def test_eight_clones_pushing_at_once_all_succeed(world, dev):
+    clones = [world.clone(f"dev{number}") for number in range(8)]
+    for number, clone in enumerate(clones):
+        clone.note("think", str(number))
+        clone.snapshot({f"{number}.md": "x", "MEMORY.md": f"- [{number}]({number}.md)\n"})
+    pushes = [subprocess.Popen(["cairn", "push"], cwd=clone.path, env=clone.env) for clone in clones]
+    assert [push.wait() for push in pushes] == [0] * 8
+    dev.cairn("pull")
+    assert (len(dev.log()), len(dev.memory()), len(dev.memory()["MEMORY.md"].splitlines())) == (8, 9, 8)
