@@ -39,6 +39,10 @@ class Project:
         """Its name, and its local and remote tips."""
         return history.default_branch(self.repo, self.config["default_branch"])
 
+    def refresh(self) -> None:
+        """Forget the answers that a commit or a fetch may have changed."""
+        self.__dict__.pop("default_branch", None)
+
     def state(self, name: str) -> StateFile:
         return StateFile(self.repo.state_dir / f"{name}.json")
 

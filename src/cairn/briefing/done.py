@@ -34,7 +34,10 @@ def select(view: Viewpoint, limit: int | None, captured_tasks: list[Item]) -> Se
 def _milestone(view: Viewpoint, event: Event) -> Item:
     if not event.data.get("uncommitted"):
         return Item.of(event)
-    later = view.log.select(view.state.on_branch("commit")._replace(since=event.time), 20, oldest_first=True)
+    spans = view.state.lineage.spans(event.branch, event.time)
+    later = view.log.select(
+        view.state.on_branch("commit")._replace(spans=spans, since=event.time), 20, oldest_first=True
+    )
     # A teammate's commit on the same branch is not what this author's milestone was waiting for.
     commit = next((each for each in later if each.author == event.author or each.head == event.head), None)
     return (

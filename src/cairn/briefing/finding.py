@@ -1,13 +1,17 @@
 """Search results as items."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from cairn import text
+from cairn.briefing import overview
 from cairn.briefing.model import Item
 from cairn.context import search, terms
 from cairn.context.search import Document, Filters
+from cairn.errors import CairnError, describe
 from cairn.memory.snapshots import Snapshot
 from cairn.memory.store import Memory
 from cairn.workspace import Workspace
@@ -17,7 +21,6 @@ _MEMORY_CHARACTERS = 200_000
 
 class Found(NamedTuple):
     item: Item
-    score: float
     snippet: str
     matches: list[tuple[int, int]]
     project: str
@@ -35,15 +38,32 @@ def find(workspace: Workspace, query: str, filters: Filters, limit: int) -> list
             workspace.log, memory.agent, snapshot.tree if snapshot else "", partial(_documents, memory, snapshot)
         )
     found = []
-    for score, source in search.search(workspace.log, query, filters, limit):
+    for _, source in search.search(workspace.log, query, filters, limit):
         shown, matches = terms.snippet(search.text_of(source), query)
         if isinstance(source, Document):
             snapshot = latest[source.agent]
             item = Item(snapshot.id, "memory", f"{source.path}: {shown}", time=snapshot.time, files=(source.path,))
         else:
             item = Item.of(source).flagged(None, None if workspace.log.is_live(source) else "closed or replaced")
-        found.append(Found(item, score, shown, matches, str(workspace.repo.root)))
+        found.append(Found(item, shown, matches, str(workspace.repo.root)))
     return found
+
+
+def in_all_projects(find_in: Callable[[Workspace], list[Found]], warn: Callable[[str], None]) -> list[Found]:
+    """Scores from different indexes do not compare, so the projects take turns, each with its best first."""
+    results = []
+    for project in overview.projects():
+        if project["missing"]:
+            warn(f"skipped {project['path']}, which was moved or deleted")
+            continue
+        try:
+            workspace = Workspace(Path(project["path"]), warn)
+            results.append(find_in(workspace))
+            workspace.log.index.close()
+        except (CairnError, OSError) as error:
+            warn(f"skipped {project['path']}: {describe(error)}")
+    laps = ([found for found in lap if found] for lap in itertools.zip_longest(*results))
+    return [found for lap in laps for found in sorted(lap, key=lambda each: -len(each.matches))]
 
 
 def _documents(memory: Memory, snapshot: Snapshot | None) -> Iterator[Document]:

@@ -24,7 +24,9 @@ def fit(whole: Briefing, budget: int) -> Briefing:
         goals=[_shortened(goal, lead) for goal in whole.goals],
         next=whole.next and _shortened(whole.next, lead),
         sections={
-            name: Section([_shortened(item, line) for item in section.items], section.total)
+            name: Section(
+                [_shortened(item, min(line, 120) if name == "news" else line) for item in section.items], section.total
+            )
             for name, section in whole.sections.items()
         },
         facts=[fact._replace(text=_clipped(fact.text, 2 * line)) for fact in whole.facts],

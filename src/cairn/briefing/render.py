@@ -68,11 +68,16 @@ def _rows(briefing: Briefing) -> Iterator[Row]:
     yield from (item_row("Goal", goal, briefing.reader) for goal in briefing.goals)
     if briefing.next:
         yield item_row("Next", briefing.next, briefing.reader)
-    for name, label in LABELS.items():
-        for item in briefing.sections[name].items if name in briefing.sections else ():
+    listed = {name: briefing.sections[name].items if name in briefing.sections else [] for name in LABELS}
+    news = listed.pop("news")
+    for name, items in listed.items():
+        for item in items:
             if not (name == "open" and briefing.next and item.id == briefing.next.id):
-                yield item_row(label, item, briefing.reader)
+                yield item_row(LABELS[name], item, briefing.reader)
     yield from map(fact_row, briefing.facts)
+    yield from (
+        item_row(LABELS["news"], item._replace(text=f"[{item.kind}] {item.text}"), briefing.reader) for item in news
+    )
     yield from map(notice_row, briefing.warnings)
     if omitted := briefing.omitted():
         counts = ", ".join(f"{number} {name}" for name, number in omitted.items())
@@ -80,11 +85,12 @@ def _rows(briefing: Briefing) -> Iterator[Row]:
 
 
 def text_line(row: Row) -> str:
-    return f"  {row.label + ':':<11}{row.text}" + (f" ({row.remark})" if row.remark else "") + "\n"
+    start = "Since " if row.label == "Since" else f"{row.label + ':':<11}"
+    return f"  {start}{row.text}" + (f" ({row.remark})" if row.remark else "") + "\n"
 
 
 def markdown_line(row: Row) -> str:
-    body = row.text if row.label == "Omitted" else _escaped(row.text)
+    body = row.text if row.label == "Omitted" else "Since " * (row.label == "Since") + _escaped(row.text)
     return f"- {body}" + (f" ({_escaped(row.remark)})" if row.remark else "") + "\n"
 
 
@@ -110,7 +116,7 @@ def as_json(briefing: Briefing) -> dict[str, Any]:
         "concurrent_goals": goals[1:],
         "next": briefing.next.to_json() if briefing.next else None,
         **{name: [item.to_json() for item in listed] for name, listed in lists.items()},
-        **dict.fromkeys(("last_session", "tests", "memory", "features")),
+        **dict.fromkeys(("last_session", "tests", "memory", "features", "since")),
         **briefing.details,
         "warnings": [notice._asdict() for notice in briefing.warnings],
         "omitted": briefing.omitted(),

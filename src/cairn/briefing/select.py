@@ -2,7 +2,7 @@
 
 import re
 
-from cairn.briefing import checks, done, knowledge
+from cairn.briefing import checks, done, knowledge, news
 from cairn.briefing.captured import Captured
 from cairn.briefing.model import Briefing, Item, Notice, Section
 from cairn.briefing.viewpoint import Viewpoint
@@ -37,7 +37,7 @@ def select(view: Viewpoint, limit: int | None) -> Briefing:
 
     written, (live, completed) = open_tasks(view, limit), captured.tasks
     tasks = briefing.sections["open"] = Section([*written.items, *live][:limit], written.total + len(live))
-    briefing.next = next((item for item in tasks.items if "blocked" not in item.flags), None) or captured.next_step()
+    briefing.next = next_step(tasks.items, captured)
     briefing.sections["messages"] = _messages(view, limit)
     briefing.sections["done"] = done.select(view, limit, completed)
     notes = {name: view.log.select(view.state.in_project(kind), limit) for name, kind in KNOWLEDGE.items()}
@@ -50,8 +50,13 @@ def select(view: Viewpoint, limit: int | None) -> Briefing:
     captured.add_last(briefing)
     captured.add_tests(briefing)
     checks.add_memory(view, briefing)
+    news.add(view, briefing, limit)
     briefing.warnings += [*checks.code_warnings(view, briefing), *checks.sharing_warnings(view)]
     return briefing
+
+
+def next_step(tasks: list[Item], captured: Captured) -> Item | None:
+    return next((item for item in tasks if "blocked" not in item.flags), None) or captured.next_step()
 
 
 def _goal_from_name(view: Viewpoint) -> list[Item]:

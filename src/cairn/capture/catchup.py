@@ -12,7 +12,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from cairn import clock, spool
-from cairn.capture import backup, commits, purging, sessions
+from cairn.capture import backup, commits, merges, purging, sessions
+from cairn.capture.branches import Branches
 from cairn.context import queue
 from cairn.errors import BusyError, CairnError, describe
 from cairn.git import refs
@@ -81,6 +82,7 @@ def _is_due(workspace: Workspace) -> bool:
         any(workspace.repo.state_dir.glob("restoring-*.json"))
         or purging.due(workspace)
         or commits.due(workspace)
+        or Branches(workspace).due()
         or sessions.due(workspace)
         or bool(queue.files(workspace.repo))
     )
@@ -103,9 +105,15 @@ def _round(workspace: Workspace, changed: list[Memory]) -> bool:
             (ring.get("session") for ring in rings[::-1] if ring.get("agent") == memory.agent), memory.session
         )
         memories[memory.agent] = _snapshot(memory, any(memory.agent == each.agent for each in changed))
-    if commits.due(workspace) or any("hook" in ring for ring in rings):
+    workspace.refresh()
+    branches = Branches(workspace)
+    git_moved = branches.due() or commits.due(workspace) or any("hook" in ring for ring in rings)
+    if git_moved:
+        branches.record()
         commits.record(workspace, [ring for ring in rings if "hook" in ring], memories)
     more = sessions.follow(workspace, rings)
+    if git_moved:
+        branches.save(scanned=merges.record(workspace, branches))
     for path in paths:
         os.unlink(path)
     return more

@@ -57,7 +57,10 @@ def record(workspace: Workspace, rings: list[dict[str, Any]], memories: Mapping[
         entries, cursors[head] = _new_entries(workspace, head, cursors.get(head), start)
         for entry, branch, previous in _attributed(workspace, head, entries):
             if _PICKED.match(entry.action):
-                rewritten.setdefault(entry.commit, [])
+                is_fold = bool(re.search(r"\((squash|fixup)\): ", entry.action))
+                rewritten.setdefault(entry.commit, []).extend(
+                    _folded(workspace, entry.commit, previous) if is_fold else ()
+                )
             elif _MADE.match(entry.action):
                 made[entry.commit] = Made(entry.commit, branch, entry.time, False)
                 if previous and entry.action.startswith("commit (amend)"):
@@ -69,6 +72,12 @@ def record(workspace: Workspace, rings: list[dict[str, Any]], memories: Mapping[
     )
     workspace.log.record(_rewrite_events(workspace, rewritten))
     state.write({"since": since, "stamps": stamps, "cursors": {head: cursors[head] for head in stamps}})
+
+
+def _folded(workspace: Workspace, commit: str, previous: str) -> list[str]:
+    """A squash is the commit before it, and the one whose patch makes the difference."""
+    patch = history.patch_ids(workspace.repo, [(commit, previous)]).get(commit)
+    return [previous, *(event.commit for event in workspace.log.tagged(f"patch:{patch}") if event.commit)]
 
 
 def _take_ring(ring: dict[str, Any], made: dict[str, Made], rewritten: dict[str, list[str]]) -> None:
@@ -154,7 +163,7 @@ def _commit_events(workspace: Workspace, made: list[Made], memories: Mapping[str
             continue
         moment = each.time if each.exact else _placed(workspace, each, {later.commit for later in made[position:]})
         previous = moment = max(moment, previous + 1)
-        data = {"patch": patches.get(commit.oid), "branch_patch": _branch_patch(workspace, each)}
+        data = {"patch": patches.get(commit.oid), "branch_patch": branch_patch(workspace, each.commit, each.branch)}
         for agent, memory in memories.items():
             # The snapshot just taken is this commit's only if nothing in it was written after the commit.
             limit = moment if each.exact else moment // clock.SECOND * clock.SECOND + clock.SECOND
@@ -182,13 +191,13 @@ def _placed(workspace: Workspace, made: Made, not_before: set[str]) -> int:
     return max((note.time + 1 for note in notes if note.time < after), default=min(start, after - 1))
 
 
-def _branch_patch(workspace: Workspace, made: Made) -> str | None:
+def branch_patch(workspace: Workspace, commit: str, branch: str | None) -> str | None:
     """The patch id of the whole branch so far, by which a squash of it is known once its commits are gone."""
     default, tips = workspace.default_branch
-    if not tips or made.branch in (default, None):
+    if not tips or branch in (default, None):
         return None
-    base = workspace.repo.ask("merge-base", made.commit, *tips)
-    return history.patch_ids(workspace.repo, [(made.commit, base)]).get(made.commit) if base else None
+    base = workspace.repo.ask("merge-base", commit, *tips)
+    return history.patch_ids(workspace.repo, [(commit, base)]).get(commit) if base else None
 
 
 def _rewrite_events(workspace: Workspace, rewritten: dict[str, list[str]]) -> Iterator[Event]:
@@ -208,7 +217,7 @@ def _rewrite_events(workspace: Workspace, rewritten: dict[str, list[str]]) -> It
             branch = next(
                 (event.branch for each in old for event in log.select(Query(events.GIT_KINDS, key=each))), None
             )
-            whole = _branch_patch(workspace, Made(new, branch, 0, False))
+            whole = branch_patch(workspace, new, branch)
             data = {"old": old, "patch": patches.get(new), "branch_patch": whole}
             yield workspace.event("rewrite")._replace(
                 id=events.derived_id("git", " ".join([new, *old]), "rewrite"),

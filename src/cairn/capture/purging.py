@@ -3,15 +3,15 @@
 import contextlib
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 
-from cairn import hosts, tombstones
+from cairn import hosts, limits, text, tombstones
 from cairn.capture import backup
 from cairn.context import scrub as log_scrub
 from cairn.errors import CairnError
 from cairn.git import refs
-from cairn.git.records import Files
+from cairn.git.records import Entry, Files
 from cairn.git.repo import Repo
 from cairn.memory import directory, scrub
 from cairn.memory.privacy import Privacy
@@ -132,7 +132,7 @@ def _drop_objects(workspace: Workspace, old_tips: list[str], purged: Purged) -> 
         )
         for tips in (old_tips, repo.refs(refs.ROOT).values())
     )
-    doomed = {oid for oid in (old | purged.blobs) - new if re.fullmatch(r"[0-9a-f]{40}", oid)}
+    doomed = (old | set(_strays(workspace, purged))) - new
     for is_last_try in (False, True):
         if not _any_stored(repo, doomed):
             return
@@ -142,6 +142,22 @@ def _drop_objects(workspace: Workspace, old_tips: list[str], purged: Purged) -> 
         unreachable = (line.split()[0] for line in (repo.ask("prune", "--dry-run", "--expire=now") or "").splitlines())
         for oid in doomed.intersection(unreachable):
             (repo.common_dir / "objects" / oid[:2] / oid[2:]).unlink(missing_ok=True)
+
+
+def _strays(workspace: Workspace, purged: Purged) -> Iterator[str]:
+    """Copies that no ref holds any more: from a dry run, a push that failed, or a remote's earlier history."""
+    repo, privacy = workspace.repo, Privacy(workspace)
+    listing = repo.attempt("fsck", "--connectivity-only", "--unreachable", "--no-progress").stdout.decode(
+        errors="replace"
+    )
+    for oid in re.findall(r"^unreachable blob (\w+)", listing, re.MULTILINE):
+        if oid in purged.blobs:
+            yield from (oid, privacy.masked(Entry(oid)).oid)
+        elif repo.objects.size(oid) <= limits.BATCH_BYTES and (content := text.as_text(repo.objects.blob(oid))):
+            ids = re.findall(r'^\{"id": ?"(\w{32})", ?"kind": ?"(?!stub)', content, re.MULTILINE)
+            lines = map(tombstones.digest, content.splitlines()) if purged.lines else ()
+            if not purged.events.isdisjoint(ids) or not purged.lines.isdisjoint(lines):
+                yield oid
 
 
 def _any_stored(repo: Repo, oids: set[str]) -> bool:

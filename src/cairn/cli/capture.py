@@ -9,7 +9,7 @@ import typer
 
 from cairn import text
 from cairn.briefing.model import Item
-from cairn.capture import notes, sessions
+from cairn.capture import merges, notes, sessions
 from cairn.cli import common, output, views
 from cairn.cli.common import Agent, Json, MemoryPath, Yes
 from cairn.context.events import Event
@@ -252,3 +252,20 @@ def session(
         output.say(f"Read {text.count(read.transcripts, 'transcript')}: {text.count(read.events, 'new event')}.")
     if ended:
         output.say("Finalized session ", ((ended.session or "")[:8], output.ID), ".")
+
+
+@capture.command()
+def merged(
+    branch: Annotated[str, typer.Argument(metavar="BRANCH", help="The branch that was merged.")],
+    revision: Annotated[str, typer.Argument(metavar="REV", help="The commit that holds its work now.")],
+    as_json: Json = False,
+) -> None:
+    """Link a branch to its squash commit.
+
+    Most merges are noticed; this is for one that was changed on the way in.
+
+    \b
+    Example:
+      cairn capture merged discounts 5be20d7
+    """
+    show_note(merges.declare(common.for_writing(), text.well_formed(branch), revision), as_json)

@@ -22,6 +22,9 @@ MemoryPath = Annotated[
 ]
 Limit = Annotated[int | None, typer.Option("--limit", min=1, metavar="N", help="Show at most N.")]
 
+# The workspaces that this command may have changed, for the registry of projects.
+written: list["Workspace"] = []
+
 
 def new_app(**settings: Any) -> typer.Typer:
     # Plain help has no boxes to get in the way of a pipe, and needs no import of rich.
@@ -52,6 +55,7 @@ def for_writing(with_memory: bool = True) -> "Workspace":
     from cairn.capture import catchup
 
     catchup.before_writing(workspace := open_workspace(), with_memory)
+    written.append(workspace)
     return workspace
 
 

@@ -11,8 +11,7 @@ import typer
 from typer.core import TyperGroup
 
 from cairn import __version__
-from cairn.cli import output
-from cairn.cli.common import new_app
+from cairn.cli import common, output
 from cairn.errors import CairnError, ConsentError, describe
 
 # Verb to module. A module's `app` holds its verbs.
@@ -48,7 +47,7 @@ class _LazyGroup(TyperGroup):
         return self.commands.get(cmd_name)
 
 
-app = new_app(cls=_LazyGroup, add_completion=True, context_settings={"help_option_names": ["-h", "--help"]})
+app = common.new_app(cls=_LazyGroup, add_completion=True, context_settings={"help_option_names": ["-h", "--help"]})
 
 
 def _show_version(wanted: bool) -> None:
@@ -90,3 +89,8 @@ def main() -> None:
             output.tell(f"  {detail}")
         output.tell(f"error: {error}.", "red")
         sys.exit(1)
+    finally:
+        for workspace in common.written:
+            from cairn.briefing import overview
+
+            overview.remember(workspace)

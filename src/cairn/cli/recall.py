@@ -1,14 +1,14 @@
 """`cairn recall`: read."""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from cairn import clock, text
-from cairn.briefing import captured, fit, render, resume
+from cairn.briefing import captured, fit, overview, render, resume
 from cairn.briefing.viewpoint import Viewpoint
-from cairn.cli import common, output, recall_context, recall_memory, recall_search, views
+from cairn.cli import common, output, recall_context, recall_memory, recall_search, recall_why, views
 from cairn.cli.common import Json, Limit
 from cairn.context import sessions
 
@@ -26,6 +26,7 @@ recall = common.group(
     """,
 )
 recall.add_typer(recall_search.app)
+recall.add_typer(recall_why.app)
 recall.add_typer(recall_memory.app, name="memory")
 recall.add_typer(recall_context.app, name="context")
 
@@ -95,3 +96,57 @@ def sessions_command(limit: Limit = None, as_json: Json = False) -> None:
         state = (each["state"], styles.get(each["state"], ""))
         rows.append([(each["id"][:8], output.ID), state, [about, (f" ({place})", output.FAINT)]])
     output.table(rows)
+
+
+@recall.command()
+def branches(as_json: Json = False) -> None:
+    """List each branch's goal, next step and age.
+
+    \b
+    Example:
+      cairn recall branches
+    """
+    found = overview.branches(common.for_reading())
+    if as_json:
+        output.json(found)
+        return
+    if not found:
+        output.tell("Nothing is recorded on any branch yet.")
+    for each in found:
+        remark = (
+            f"merged into {each['merged_into']}"
+            if each["merged_into"]
+            else None
+            if each["exists"]
+            else "not in this clone"
+        )
+        _show_stop(("* " if each["current"] else "") + each["branch"], each, remark)
+
+
+@recall.command()
+def projects(
+    prune: Annotated[bool, typer.Option("--prune", help="Drop the projects that are gone from the list.")] = False,
+    as_json: Json = False,
+) -> None:
+    """List every project on this machine and where it stopped.
+
+    \b
+    Example:
+      cairn recall projects
+    """
+    found = overview.projects(prune)
+    if as_json:
+        output.json(found)
+        return
+    if not found:
+        output.tell("No projects yet. One is listed once cairn has written to it.")
+    for each in found:
+        _show_stop(output.short_path(each["path"]), each, each["branch"], "missing: moved or deleted" * each["missing"])
+
+
+def _show_stop(title: str, stop: dict[str, Any], *remarks: str | None) -> None:
+    about = ", ".join(filter(None, (*remarks, stop["time"] and clock.age(clock.parse(stop["time"])))))
+    output.say((title, "bold"), (f" ({about})" if about else "", output.FAINT))
+    output.table(
+        [[(f"{key.title()}:", "cyan"), text.one_line(stop[key])] for key in ("goal", "next") if stop[key]], indent=4
+    )

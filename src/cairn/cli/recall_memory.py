@@ -204,3 +204,45 @@ def restore(
 def undo_command(snapshot: str, agent: str, path: Path | None = None) -> str:
     options = (f" --agent {agent}" if agent != "claude" else "") + (f" --path {shlex.quote(str(path))}" if path else "")
     return f"cairn recall memory restore {snapshot[:7]}{options}"
+
+
+@app.command()
+def blame(
+    file: Annotated[str, typer.Argument(metavar="PATH", help="A memory file.")],
+    agent: Agent = "claude",
+    path: MemoryPath = None,
+    as_json: Json = False,
+) -> None:
+    """Show which snapshot, author and session brought each line.
+
+    \b
+    Example:
+      cairn recall memory blame MEMORY.md
+    """
+    from cairn.memory import blame as blaming
+
+    _, memory, history = _open(agent, path)
+    found = list(enumerate(blaming.blame(memory, history, memory.relative(file)), 1))
+    if as_json:
+        facts = ((number, line, origin.to_json(agent)) for number, (origin, line) in found)
+        keys = ("author", "session", "time", "message")
+        output.json(
+            [
+                {"line": number, "text": line, "snapshot": about["id"], **{key: about[key] for key in keys}}
+                for number, line, about in facts
+            ]
+        )
+        return
+    output.table(
+        [
+            [
+                (origin.id[:7], ID),
+                text.clip(name_of(origin.author), 12),
+                ((origin.session or "-")[:8], FAINT),
+                (clock.local(origin.time)[:10], FAINT),
+                line,
+            ]
+            for _, (origin, line) in found
+        ],
+        gap=1,
+    )

@@ -33,6 +33,7 @@ def search(
     since: Annotated[
         str | None, typer.Option("--since", metavar="WHEN", help="A date, or an age such as 12h, 3d or 2w.")
     ] = None,
+    all_projects: Annotated[bool, typer.Option("--all-projects", help="Every project on this machine.")] = False,
     as_json: Json = False,
 ) -> None:
     """Search notes, sessions and memory, on all branches.
@@ -48,14 +49,22 @@ def search(
         spans = Lineage(workspace.log).spans(text.well_formed(branch)) if branch else None
         return finding.find(workspace, query, Filters(wanted, spans, author and text.well_formed(author), start), limit)
 
-    workspace = common.for_reading()
-    found = found_in(workspace, common.known_kinds(workspace, kinds, "memory"))
+    if all_projects:
+        found, reader = (
+            finding.in_all_projects(lambda each: found_in(each, [kind.lower() for kind in kinds or ()]), output.warn)[
+                :limit
+            ],
+            "",
+        )
+    else:
+        workspace = common.for_reading()
+        found, reader = found_in(workspace, common.known_kinds(workspace, kinds, "memory")), workspace.repo.author
     if as_json:
         output.json([each.to_json() for each in found])
     elif not found:
         output.tell("Nothing found.")
     else:
-        output.table([_row(each, workspace.repo.author, False) for each in found])
+        output.table([_row(each, reader, all_projects) for each in found])
 
 
 def _moment(when: str | None) -> int:

@@ -28,7 +28,7 @@ _SCHEMA = (
     "CREATE INDEX by_branch ON events (kind, branch, time)",
     "CREATE INDEX by_session ON events (session, kind, time) WHERE session IS NOT NULL",
     "CREATE INDEX by_key ON events (key, kind, time) WHERE key IS NOT NULL",
-    "CREATE INDEX by_arrival ON events (received) WHERE received IS NOT NULL",
+    "CREATE INDEX by_arrival ON events (received) WHERE received IS NOT NULL AND captured = 0",
     "CREATE INDEX written ON events (time, kind, private, hidden) WHERE captured = 0 AND received IS NULL",
     "CREATE INDEX live ON events (kind, branch, time, private) WHERE ended IS NULL AND hidden = 0 AND captured = 0",
     "CREATE TABLE replaced (target TEXT, by TEXT, time INTEGER, hides INTEGER, PRIMARY KEY (target, by)) WITHOUT ROWID",
@@ -201,9 +201,10 @@ def _insert_one(db: sqlite3.Connection, event: Event) -> None:
 def _tags(event: Event) -> Iterator[str]:
     """Further names that an event is looked up by."""
     if event.kind in events.GIT_KINDS:
-        if patch := event.oid("patch"):
-            yield f"patch:{patch}"
+        yield from (f"{name}:{event.oid(name)}" for name in ("patch", "branch_patch") if event.oid(name))
         yield from (f"old:{old}" for old in event.oids("old"))
+    elif number := event.data and event.number("pull_request"):
+        yield f"pull_request:{number}"
     elif event.files and not event.captured:
         yield from (f"file:{path}" for path in event.files)
 

@@ -108,6 +108,31 @@ class Log:
             AND private = 0 AND hidden = 0 AND kind IN ({",".join("?" * len(kinds))})"""
         return int(self.index.rows(sql, (moment, *kinds))[0][0])
 
+    def branches(self, kinds: Sequence[str], index: str = "by_branch") -> set[str]:
+        """The branches that have such events. It hops from one name to the next instead of reading every row."""
+        live = "AND ended IS NULL AND hidden = 0 AND captured = 0" if index == "live" else ""
+        first = f"SELECT min(branch) FROM events INDEXED BY {index} WHERE kind = ?1 {live}"
+        sql = f"""WITH RECURSIVE names(name) AS ({first} UNION ALL SELECT ({first} AND branch > name) FROM names
+            WHERE name IS NOT NULL) SELECT name FROM names WHERE name IS NOT NULL"""
+        return {row[0] for kind in kinds for row in self.index.rows(sql, (kind,))}
+
+    def last_made_here(self, kinds: Sequence[str], author: str) -> Event | None:
+        sql = """SELECT line FROM events INDEXED BY by_kind WHERE kind = ? AND received IS NULL AND author = ?
+            AND time <= ? ORDER BY time DESC LIMIT 1"""
+        found = (event for kind in kinds for event in self.index.events(sql, (kind, author, clock.now())))
+        return max(found, key=lambda event: event.time, default=None)
+
+    def received_since(self, moment: int, kinds: Sequence[str], me: str, limit: int | None) -> tuple[list[Event], int]:
+        """Other people's notes that a pull has brought since then, newest first; and how many there are."""
+        source = f"""events INDEXED BY by_arrival WHERE received > ? AND captured = 0 AND hidden = 0
+            AND kind IN ({",".join("?" * len(kinds))}) AND NOT instr(lower(coalesce(author, '')), ?)
+            AND (kind != 'message' OR coalesce(key, ?) = ?)"""
+        arguments = (moment, *kinds, f"<{me}>", me, me)
+        found = self.index.events(
+            f"SELECT line FROM {source} ORDER BY time DESC, id LIMIT ?", (*arguments, limit or -1)
+        )
+        return found, self.index.rows(f"SELECT count(*) FROM {source}", arguments)[0][0]
+
     def get(self, ids: Iterable[str]) -> dict[str, Event]:
         """Events by id, leaving out forgotten ones."""
         found: dict[str, Event] = {}

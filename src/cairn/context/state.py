@@ -8,6 +8,8 @@ from cairn.context.events import Event
 from cairn.context.lineage import Lineage
 from cairn.context.log import Log, Query, Span
 
+_FEW = 8
+
 
 class State:
     def __init__(self, log: Log, branch: str | None, at: int = clock.FOREVER, with_private: bool = True) -> None:
@@ -35,10 +37,18 @@ class State:
 
     def tasks(self, *kinds: str) -> Query:
         """Open tasks, with those that merged branches left."""
-        return self.on_branch(*(kinds or events.TASKS))._replace(spans=[*self.spans, *self.inherited], live=True)
+        return self._with_inherited(kinds or events.TASKS)
 
     def milestones(self) -> Query:
-        return self.on_branch("milestone")._replace(live=True)
+        return self._with_inherited(("milestone",))
+
+    def _with_inherited(self, kinds: tuple[str, ...]) -> Query:
+        inherited = self.inherited
+        if len(inherited) > _FEW and self.at == clock.FOREVER:
+            # The default branch inherits from every branch there ever was, and few of them left anything.
+            names = self.log.branches(kinds, "live")
+            inherited = [span for span in inherited if span.branch in names]
+        return self.on_branch(*kinds)._replace(spans=[*self.spans, *inherited], live=True)
 
     def completed(self) -> Query:
         return self.on_branch("done")._replace(live=True)

@@ -80,6 +80,14 @@ class Objects:
             raise DamagedError(f"the tree {tree} has a repeated or unsafe path", "check it with `git fsck`")
         return entries
 
+    def find(self, tree: str, path: str) -> str | None:
+        """The blob at a path."""
+        name, slash, rest = path.partition("/")
+        entry = self.listing(tree).get(name)
+        if entry is None or (entry.mode == TREE) != bool(slash):
+            return None
+        return self.find(entry.oid, rest) if slash else entry.oid
+
     def files(self, tree: str | None) -> Files:
         return {path: new for path, _, new in self.diff(None, tree) if new}
 

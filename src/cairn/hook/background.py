@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from cairn import masking, spool
+from cairn.briefing import overview
 from cairn.capture import catchup
 from cairn.errors import BusyError
 from cairn.git.locate import Location, locate
@@ -20,6 +21,7 @@ def catch_up(location: Location) -> None:
     try:
         catchup.run(workspace := open_workspace(location), wait=2)
         catchup.back_up(workspace)
+        overview.remember(workspace)
     except BusyError:
         return  # the lock's holder looks at the spool again when it is done
     except Exception as error:

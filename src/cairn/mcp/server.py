@@ -11,7 +11,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
 from cairn import __version__, text
-from cairn.briefing import finding, pack, render, resume
+from cairn.briefing import finding, overview, pack, render, resume
 from cairn.briefing.model import Item
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.capture import catchup, notes, sessions
@@ -43,6 +43,8 @@ def _workspace(writing: bool = False, with_memory: bool = True) -> Iterator[Work
             else:
                 catchup.before_reading(workspace)
             yield workspace
+            if writing:
+                overview.remember(workspace)
         finally:
             workspace.log.index.close()
     except (CairnError, OSError) as error:

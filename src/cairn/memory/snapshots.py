@@ -33,6 +33,7 @@ class Snapshot(NamedTuple):
     session: str | None = None
     merged: str | None = None  # the id of the remote's snapshot that this one took in
     published: str | None = None  # set on a filtered view: team or personal
+    received: int | None = None  # when a pull made it; local only
     file_times: Mapping[str, int] | None = None  # modification times, in seconds, of the files that changed
     files: int = 0
     tree: str = ""
@@ -69,6 +70,7 @@ def from_commit(commit: Commit, origin: str) -> Snapshot:
             clock.parse(trailers["Time"]),
             commit.author,
             body if trailers.get("Labelled") else "",
+            received=clock.parse(trailers["Received"]) if "Received" in trailers else None,
             file_times=times,
             files=int(trailers["Files"]),
             tree=commit.tree,
@@ -90,6 +92,7 @@ def write(repo: Repo, snapshot: Snapshot, files: Files, parents: tuple[str, ...]
         "Files": str(len(files)),
         "Labelled": "yes" if message else None,
         **{name: " ".join((getattr(snapshot, field) or "").split()) or None for name, field in _TEXT_TRAILERS.items()},
+        "Received": clock.rfc3339(snapshot.received) if snapshot.received else None,
         "File-Times": json.dumps(times, separators=(",", ":")) if times else None,
     }
     tree = repo.objects.write_tree(files)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from cairn import clock, tombstones
-from cairn.capture import catchup, sessions
+from cairn.capture import catchup, merges, sessions
 from cairn.errors import BusyError, CairnError, ConsentError
 from cairn.git import refs, transport
 from cairn.memory.snapshots import History
@@ -95,6 +95,8 @@ def _pull(
     report.remote_was_empty = not fetched.leases
     report.purges_received += len(fetched.new_stones)
     report.add_pull(fetched.log.pull(options.dry_run) if fetched.log else Tally(), [])
+    if report.received.kinds and not options.dry_run:
+        merges.look_again(workspace)
     tips = {}
     for memory, theirs in fetched.memories:
         merged = memory_pull.pull(memory, remote, theirs, options.dry_run)

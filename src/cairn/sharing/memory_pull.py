@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from cairn import limits, text
+from cairn import clock, limits, text
 from cairn.errors import DamagedError
 from cairn.git.records import Files
 from cairn.memory import changes, directory, merge, notation, snapshots
@@ -84,6 +84,7 @@ def pull(memory: Memory, remote: Remote, theirs: History, dry_run: bool) -> Pull
             draft = theirs.tip._replace(published=None, merged=theirs.tip.id, file_times=times)
         else:
             draft = memory.draft("pull")._replace(merged=theirs.tip.id, file_times=times)
+        draft = draft._replace(received=clock.now())
         if dry_run:
             root = latest or snapshots.write(memory.repo, memory.draft("empty"), {}, ())
             report.tip = snapshots.write(memory.repo, draft, result, (root.commit, theirs.tip.commit)).commit

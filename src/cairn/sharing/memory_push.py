@@ -92,7 +92,7 @@ def _publish(
 ) -> Snapshot:
     audience = "personal" if boundary.privacy.personal else "team"
     times = {path: moment for path, moment in (draft.file_times or {}).items() if path not in boundary.held_today}
-    draft = draft._replace(published=audience, message=masking.clean(draft.message), file_times=times)
+    draft = draft._replace(published=audience, received=None, message=masking.clean(draft.message), file_times=times)
     report.snapshots.append(snapshots.write(memory.repo, draft, files, tuple(each.commit for each in parents)))
     return report.snapshots[-1]
 

@@ -1,0 +1,38 @@
+"""Which commits a file or a line comes from, through renames."""
+
+import re
+
+from cairn import clock
+from cairn.errors import NotFoundError
+from cairn.git import process
+from cairn.git.repo import Repo
+
+_UNCOMMITTED = "0" * 40
+
+
+def file_history(repo: Repo, path: str, limit: int) -> list[tuple[str, str]]:
+    """The commits that changed a file, newest first, each with the file's name at the time."""
+    options = ("--follow", "--no-show-signature", "--no-merges", "--name-only", "-z", "--format=%x01%H", f"-n{limit}")
+    listing = repo.ask("--literal-pathspecs", "log", *options, "HEAD", "--", path) or ""
+    return re.findall(r"\x01([0-9a-f]{40})\0\n?([^\0]*)", listing)
+
+
+def blame(repo: Repo, path: str, line: int) -> tuple[str | None, str]:
+    """The commit that wrote a line, or None if it is not committed; and the file's name then."""
+    where = () if repo.work_tree and (repo.root / path).exists() else ("HEAD",)
+    options = ("--porcelain", "-w", "-M", "-C", f"-L{line},{line}")
+    # This one may fetch: a blobless clone has to, and the user has asked.
+    result = process.attempt(repo.root, "-c", "core.quotePath=false", "blame", *options, *where, "--", path)
+    if result.returncode:
+        raise NotFoundError(f"cannot trace line {line} ({process.complaint(result)})", "check the path and line number")
+    said = result.stdout.decode(errors="surrogateescape")
+    name = re.search(r"^filename (.*)$", said, re.MULTILINE)
+    return None if said.startswith(_UNCOMMITTED) else said[:40], name[1] if name else path
+
+
+def changed_paths(repo: Repo, commit: str) -> list[str]:
+    return (repo.ask("diff-tree", "-r", "-z", "--root", "--no-commit-id", "--name-only", commit) or "").split("\0")[:-1]
+
+
+def authored(repo: Repo, commit: str) -> int:
+    return int(repo.read("rev-list", "--no-commit-header", "--format=%at", "-n1", commit) or 0) * clock.SECOND
