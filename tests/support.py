@@ -12,6 +12,7 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+import time
 import traceback
 import warnings
 from pathlib import Path
@@ -281,3 +282,22 @@ def free_port():
     with socket.socket() as listener:
         listener.bind(("127.0.0.1", 0))
         return listener.getsockname()[1]
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (met := condition()) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return met
+
+
+def has_ended(pid):
+    """A zombie that nobody has collected yet has ended too."""
+
+    def is_gone():
+        return subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True).stdout.strip()[:1] in (
+            b"",
+            b"Z",
+        )
+
+    return wait_for(is_gone, 10)

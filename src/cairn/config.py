@@ -33,6 +33,9 @@ SETTINGS = {
     "personal_remote": Setting("text", None, "The URL for `push --personal` and `pull --personal`"),
     "transport": Setting("choice", "refs", "Where a remote keeps cairn's data", choices=("refs", "branches")),
     "backup": Setting("switch", True, "Mirror this clone's data into the user data directory"),
+    "verify_timeout": Setting("number", 600, "Seconds that a feature's check may take", tracked=True),
+    "claim_minutes": Setting("number", 120, "Minutes after which a claim on a feature expires", tracked=True),
+    "max_tries": Setting("number", 3, "Sessions that the harness spends on one feature", tracked=True),
     "memory_dir.claude": Setting("text", None, "Claude Code's memory directory, instead of finding it"),
     "memory_dir.codex": Setting("text", None, "Codex's memory directory, instead of finding it"),
     "memory_dir.gemini": Setting("text", None, "Gemini CLI's memory directory, instead of finding it"),
@@ -154,7 +157,7 @@ def _checked(key: str, value: Any, origin: object) -> Any:
     word = str(value).strip().lower() if isinstance(value, str | int) else ""
     items = value if isinstance(value, list) else [value]
     match setting.type:
-        case "number" if word.isdecimal() and int(word) > 0:
+        case "number" if word.isdecimal() and len(word) < 10 and int(word) > 0:
             return int(word)
         case "switch" if word in _SWITCHES:
             return _SWITCHES[word]

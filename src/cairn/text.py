@@ -24,6 +24,14 @@ def decode(data: bytes, errors: str = "strict") -> str:
     return data.decode(encoding_of(data), errors)
 
 
+def encode_like(content: str, original: bytes) -> bytes:
+    """In the original's encoding and byte order, with its byte order mark."""
+    for bom, name in ((codecs.BOM_UTF32_BE, "utf-32-be"), (codecs.BOM_UTF16_BE, "utf-16-be")):
+        if original.startswith(bom):
+            return bom + content.encode(name, "backslashreplace")
+    return content.encode(encoding_of(original), "backslashreplace")
+
+
 def as_text(data: bytes) -> str | None:
     """The text of a file, or None when it is binary or in an encoding that cannot be told."""
     try:

@@ -2,7 +2,7 @@
 
 import re
 
-from cairn.briefing import checks, done, knowledge, news
+from cairn.briefing import backlog, checks, done, knowledge, news
 from cairn.briefing.captured import Captured
 from cairn.briefing.model import Briefing, Item, Notice, Section
 from cairn.briefing.viewpoint import Viewpoint
@@ -36,8 +36,9 @@ def select(view: Viewpoint, limit: int | None) -> Briefing:
         briefing.goals = [goal] if (goal := captured.goal()) else _goal_from_name(view)
 
     written, (live, completed) = open_tasks(view, limit), captured.tasks
-    tasks = briefing.sections["open"] = Section([*written.items, *live][:limit], written.total + len(live))
-    briefing.next = next_step(tasks.items, captured)
+    briefing.sections["open"] = Section([*written.items, *live][:limit], written.total + len(live))
+    feature = backlog.add(view, briefing)
+    briefing.next = next_step([*written.items, *filter(None, [feature]), *live], captured)
     briefing.sections["messages"] = _messages(view, limit)
     briefing.sections["done"] = done.select(view, limit, completed)
     notes = {name: view.log.select(view.state.in_project(kind), limit) for name, kind in KNOWLEDGE.items()}

@@ -185,7 +185,9 @@ def _placed(workspace: Workspace, made: Made, not_before: set[str]) -> int:
     """A time for a commit that no hook saw: after each note whose HEAD shows that it came first."""
     now = clock.now()
     start = min(made.time, now)
-    sql = "SELECT line FROM events WHERE captured = 0 AND received IS NULL AND time BETWEEN ? AND ? ORDER BY time DESC"
+    sql = (
+        "SELECT line FROM events INDEXED BY by_time WHERE received IS NULL AND time BETWEEN ? AND ? ORDER BY time DESC"
+    )
     notes = workspace.log.index.events(sql + " LIMIT 200", (start, now))
     after = min((note.time for note in notes if note.head in not_before and note.kind != "commit"), default=now)
     return max((note.time + 1 for note in notes if note.time < after), default=min(start, after - 1))

@@ -82,6 +82,12 @@ def close(workspace: Workspace, name: str, dropped: bool = False, private: bool 
     return store(workspace, [_replacing(workspace, note, [task])])[0]._replace(text=task.text)
 
 
+def by_caller(workspace: Workspace, kind: str, body: str) -> Event:
+    """A new event, credited to the agent's session if this is one's shell."""
+    agent, session = hosts.caller()
+    return workspace.event(kind, body)._replace(agent=agent, session=session)
+
+
 def store(workspace: Workspace, notes: list[Event]) -> list[Event]:
     if workspace.writable:
         return workspace.log.record(notes)
@@ -101,8 +107,7 @@ def _closing(note: Event, task: Event, kind: str) -> Event:
 
 
 def _note(workspace: Workspace, kind: str, body: str, private: bool) -> Event:
-    agent, session = hosts.caller()
-    note = workspace.event(kind, body)._replace(agent=agent, session=session, private=private)
+    note = by_caller(workspace, kind, body)._replace(private=private)
     if note.branch is None and kind in _BRANCH_KINDS:
         workspace.warn("HEAD is detached, so this note belongs to no branch and shows only while it is")
     return note

@@ -23,6 +23,8 @@ _VERBS = {
     "pull": "share",
     "share": "share",
     "forget": "forget",
+    "feature": "feature",
+    "harness": "harness",
     "commit": "commit",
     "hook": "setup",
     "import": "transfer",

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 
 from cairn import clock, limits
-from cairn.context import events
+from cairn.context import attachments, events
 from cairn.context.events import Event
 from cairn.errors import DamagedError, LimitError
 from cairn.git.records import Entry, Files, split_trailers, with_trailers
@@ -88,6 +88,7 @@ def write(repo: Repo, new_events: Iterable[Event]) -> tuple[Files, int]:
         if len(line) > limits.EVENT_BYTES:
             raise LimitError("an event is over the limit of 1 MiB", "shorten it")
         pending.append(line)
+        batches |= attachments.entries(repo, event) if event.data else {}
         size, total = size + len(line), total + 1
         if size > _TARGET_BYTES:
             flush()

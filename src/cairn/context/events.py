@@ -20,7 +20,8 @@ NOTES = ("goal", *TASKS, "done", "dropped", "milestone", "message", *STEPS, *KNO
 SESSION_KINDS = ("start", "request", "plan", "task", "test", "reply", "summary", "end")
 # What follows git.
 GIT_KINDS = ("commit", "rewrite", "rename", "restart", "merged")
-KINDS = (*NOTES, *SESSION_KINDS, *GIT_KINDS)
+HARNESS_KINDS = ("evidence", "claim", "accept", "transition")
+KINDS = (*NOTES, *SESSION_KINDS, *GIT_KINDS, *HARNESS_KINDS)
 STATUSES = ("open", "in-progress", "blocked", "completed")
 
 _EMPTY: Mapping[str, Any] = MappingProxyType({})
@@ -71,6 +72,12 @@ class Event(NamedTuple):
     def commit(self) -> str | None:
         """The code commit that an event of git's is about."""
         return self.key if self.kind in GIT_KINDS and _is_oid(self.key) else None
+
+    @property
+    def attachments(self) -> dict[str, str]:
+        """Names with their blob ids."""
+        value = self.data.get("attachments")
+        return {name: blob for name, blob in value.items() if _is_oid(blob)} if isinstance(value, dict) else {}
 
     # `data` may come from anyone, so it is read only through these.
     def word(self, name: str) -> str | None:

@@ -3,7 +3,7 @@
 import re
 
 from cairn import clock
-from cairn.context import batches, events
+from cairn.context import attachments, batches, events
 from cairn.git.records import Entry, Files, with_trailers
 from cairn.git.repo import Repo
 
@@ -17,7 +17,7 @@ def rewrite(repo: Repo, tip: str, purged: frozenset[str], origin: str, within: F
     """
     tree = batches.tree_of(repo, tip, origin)
     wanted = {each.encode() for each in purged}
-    changes: Files = {}
+    changes: dict[str, Entry | None] = {}
     for path, entry in (batches.all_in(repo, tree) if within is None else within).items() if wanted else ():
         lines = batches.lines(repo, path, entry)
         if wanted.isdisjoint(_ID.findall(b"\n".join(lines))):
@@ -26,6 +26,10 @@ def rewrite(repo: Repo, tip: str, purged: frozenset[str], origin: str, within: F
             changes[path] = Entry(repo.objects.write_blob(b"\n".join(kept) + b"\n"))
     if not changes:
         return tip
+    if folder := repo.objects.listing(tree).get(attachments.FOLDER):
+        changes |= {
+            f"{attachments.FOLDER}/{name}": None for name in purged.intersection(repo.objects.listing(folder.oid))
+        }
     return repo.objects.write_commit(
         repo.objects.write_tree(changes, tree), (), repo.author, clock.now(), with_trailers("Log")
     )

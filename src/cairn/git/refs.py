@@ -15,6 +15,7 @@ CONTEXT = "refs/cairn/context"
 MEMORY = "refs/cairn/memory/"
 TOMBSTONES = "refs/cairn/tombstones"
 REMOTES = "refs/cairn/remotes/"
+RESCUE = "refs/cairn/rescue/"
 PENDING = "refs/cairn/pending/"
 
 # A live writer holds a ref's lock for milliseconds.

@@ -4,7 +4,9 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from cairn.git import process
 from cairn.git.history import is_plain_path
+from cairn.git.records import blob_id
 from cairn.git.repo import Repo
 from cairn.statefile import replace_file
 
@@ -27,6 +29,42 @@ def blob_ids(repo: Repo, paths: Iterable[str]) -> dict[str, str]:
     ]
     hashes = repo.ask("hash-object", "--", *files) if files and repo.work_tree else None
     return dict(zip(files, (hashes or "").split(), strict=False))
+
+
+def contents(repo: Repo) -> dict[str, str]:
+    """Each file that `git add --all` would leave in the index, with its mode and id. Only changed files are read."""
+    rows = (row.partition("\t") for row in repo.read("ls-files", "-z", "--stage").split("\0") if row)
+    files = {path: header[:-2] for header, _, path in rows}
+    listing = repo.read("status", "--porcelain", "-z", "--no-renames", "-uall")
+    changed = [row[3:].rstrip("/") for row in listing.split("\0") if row and row[1] != " "]
+    blobs: dict[str, str] = {}
+    for start in range(0, len(changed), 500):
+        blobs |= blob_ids(repo, changed[start : start + 500])
+    for path in changed:
+        full = repo.root / path
+        if path in blobs:
+            keeps_mode = repo.setting("core.filemode") == "false"
+            mode = (
+                files.get(path, "100644")[:6] if keeps_mode else "100755" if full.stat().st_mode & 0o100 else "100644"
+            )
+            files[path] = f"{mode} {blobs[path]}"
+        elif full.is_symlink():
+            files[path] = f"120000 {blob_id(os.fsencode(os.readlink(full)))}"
+        elif (full / ".git").exists():
+            inner = Repo(full)
+            edits = f" {blob_id(ascii(sorted(contents(inner).items())).encode())}" if changed_paths(inner) else ""
+            files[path] = f"160000 {inner.head()}{edits}"
+        else:
+            files.pop(path, None)
+    return files
+
+
+def being_committed(repo: Repo, path: str) -> bytes | None:
+    """A file's staged content, if this process is a hook of a commit in progress."""
+    if not (index := os.environ.get("GIT_INDEX_FILE")):
+        return None
+    result = process.attempt(repo.root, "cat-file", "blob", f":{path}", env={"GIT_INDEX_FILE": index})
+    return None if result.returncode else result.stdout
 
 
 def is_tracked(repo: Repo, path: Path) -> bool:

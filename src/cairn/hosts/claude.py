@@ -244,4 +244,5 @@ HOST = Host(
     transcripts=transcripts,
     subagent_transcripts=subagent_transcripts,
     memory_place=memory_place,
+    unattended_command="claude -p",
 )

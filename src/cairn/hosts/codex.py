@@ -461,4 +461,5 @@ HOST = Host(
     subagent_transcripts=subagent_transcripts,
     memory_place=memory_place,
     memory_spans_projects=True,
+    unattended_command="codex exec -",
 )

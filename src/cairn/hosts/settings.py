@@ -89,7 +89,7 @@ def _formatted(value: dict[str, Any], like: bytes) -> bytes:
     old = text.decode(like)
     indent = re.search(r"^[ \t]+(?=\")", old, re.MULTILINE)
     body = json.dumps(value, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n" * old.endswith("\n")
-    return (body.replace("\n", "\r\n") if "\r\n" in old else body).encode(text.encoding_of(like), "backslashreplace")
+    return text.encode_like(body.replace("\n", "\r\n") if "\r\n" in old else body, like)
 
 
 def hook_line(wiring: Wiring, agent: str) -> str:

@@ -76,7 +76,7 @@ def merge_file(repo: Repo, path: str, base: Entry | None, ours: Entry, theirs: E
         merged = repo.objects.merge_text(*_with_later_stamp(old, mine, other))
     if merged is None:
         return None
-    return Entry(repo.objects.write_blob(merged.replace("\n", ending).encode(text.encoding_of(data[2]))), mode)
+    return Entry(repo.objects.write_blob(text.encode_like(merged.replace("\n", ending), data[2])), mode)
 
 
 def _terminated(content: str) -> str:

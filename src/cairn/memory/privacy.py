@@ -82,8 +82,7 @@ class Privacy:
         """The entry with other text, in its own encoding."""
         if content == self.read(entry).content:
             return entry
-        encoding = text.encoding_of(self._objects.blob(entry.oid))
-        return Entry(self._objects.write_blob(content.encode(encoding)), entry.mode)
+        return Entry(self._objects.write_blob(text.encode_like(content, self._objects.blob(entry.oid))), entry.mode)
 
     def _private_mask(self, span: str) -> str:
         return f"[masked:private:{self._tag(span)}]"

@@ -21,7 +21,7 @@ def without_purged(repo: Repo, files: Files, purged: Purged) -> Files:
             lines = notation.lines(content)
             remaining = [line for line in lines if tombstones.digest(line) not in purged.lines]
             if remaining != lines:
-                scrubbed = "".join(remaining).encode(text.encoding_of(data))
+                scrubbed = text.encode_like("".join(remaining), data)
                 kept[path] = Entry(repo.objects.write_blob(scrubbed), kept[path].mode)
     return kept
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from cairn import clock, tombstones
 from cairn.capture import catchup, merges, sessions
+from cairn.context.events import Event
 from cairn.errors import BusyError, CairnError, ConsentError
 from cairn.git import refs, transport
 from cairn.memory.snapshots import History
@@ -26,6 +27,7 @@ class Options(NamedTuple):
     only: str | None = None  # memory or context
     dry_run: bool = False
     consent: bool = False
+    just: tuple[Event, ...] = ()  # publish these events and no others
 
 
 @dataclass
@@ -81,7 +83,7 @@ def push(workspace: Workspace, options: Options, report: Report) -> None:
             _pull(workspace, remote, options, report)
         for target in targets:
             _push_with_retries(workspace, target, options, report)
-        if not options.dry_run and options.only != "memory":
+        if not (options.dry_run or options.just) and options.only != "memory":
             state.set("pushed_at", started)
         if not options.dry_run and report.sent_anything:
             state.set("announced", True)
@@ -141,7 +143,7 @@ def _push(
     repo, tips = workspace.repo, dict(fetched.tips)
     log_tip = None
     if fetched.log:
-        log_tip, report.sent = fetched.log.prepare_push(options.dry_run)
+        log_tip, report.sent = fetched.log.prepare_push(options.dry_run, options.just)
     report.published = [
         memory_push.prepare(memory, remote, History(repo, local[memory.agent], memory.ref), theirs, options.dry_run)
         for memory, theirs in fetched.memories
@@ -161,7 +163,7 @@ def _push(
         transport.push(repo, remote.address, updates)
     for name, commit in moved.items():
         refs.point(repo, remote.tracking + name, commit)
-    if fetched.log:
+    if fetched.log and not options.just:
         fetched.log.pushed(log_tip)
 
 

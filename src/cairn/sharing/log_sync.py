@@ -5,11 +5,11 @@ level, which makes an exchange cost what is new; when either tree has lost anyth
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from cairn import clock, limits
-from cairn.context import batches
+from cairn.context import batches, events
 from cairn.context.events import Event
 from cairn.errors import LimitError
 from cairn.git import refs
@@ -70,9 +70,13 @@ class LogSync:
             self._state.set("pulled", {"local": self._local_tree(), "remote": self._remote_tree, "rules": ""})
         return tally
 
-    def prepare_push(self, dry_run: bool) -> tuple[str | None, Tally]:
+    def prepare_push(self, dry_run: bool, just: Sequence[Event] = ()) -> tuple[str | None, Tally]:
         """A commit on the fetched tip with what the remote lacks, if it lacks anything."""
         tally = Tally()
+        if just:
+            return batches.commit_on(
+                self._repo, self._fetched, batches.write(self._repo, map(events.cleaned, just))[0], self._origin
+            ), tally
         self._pushing = self._local_tree()
         # A dry run counts all that is held back, not only the new.
         new_here, new_there = self._new_since("" if dry_run else "pushed", self._rules, self._pushing)

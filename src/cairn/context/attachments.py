@@ -1,0 +1,29 @@
+"""Screenshots that an event keeps beside it in the log's tree."""
+
+from cairn import limits
+from cairn.context.events import Event
+from cairn.errors import DamagedError
+from cairn.git.records import Entry, Files
+from cairn.git.repo import Repo
+
+FOLDER = "attachments"
+_SIGNATURES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif"}
+
+
+def media_type(data: bytes) -> str | None:
+    if data[:4] == b"RIFF" and data[8:12] == b"WEBP":
+        return "image/webp"
+    return next((kind for signature, kind in _SIGNATURES.items() if data.startswith(signature)), None)
+
+
+def read(repo: Repo, blob: str) -> bytes | None:
+    """Only a picture: an event from elsewhere could name any object of this clone."""
+    try:
+        data = repo.objects.blob(blob) if repo.objects.size(blob) <= limits.ATTACHMENT_BYTES else b""
+    except DamagedError:
+        return None
+    return data if media_type(data) else None
+
+
+def entries(repo: Repo, event: Event) -> Files:
+    return {f"{FOLDER}/{event.id}/{blob}": Entry(blob) for blob in event.attachments.values() if read(repo, blob)}

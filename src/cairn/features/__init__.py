@@ -1,0 +1,1 @@
+"""The feature list, and what the evidence says about it."""

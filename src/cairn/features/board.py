@@ -1,0 +1,112 @@
+"""Where each feature stands, by the list and the evidence together."""
+
+from functools import cached_property
+from typing import Any
+
+from cairn import clock, masking
+from cairn.context.events import Event
+from cairn.context.log import Query
+from cairn.features.code import Code
+from cairn.features.listing import Feature, FeatureList
+from cairn.workspace import Workspace
+
+STATES = ("verified", "claimed", "stale", "failing", "open", "dropped")
+_RUNS = 30
+
+
+class Board:
+    def __init__(self, workspace: Workspace, listed: FeatureList) -> None:
+        self.workspace = workspace
+        self.list = listed
+        self.features = listed.features
+        self._evidence: dict[str, Event | None] = {}
+
+    @cached_property
+    def code(self) -> Code:
+        return Code(self.workspace.repo, self.list.path.name)
+
+    def runs(self, feature: Feature) -> list[Event]:
+        """Of the feature's present check, the latest first."""
+        found = self.workspace.log.select(Query(("evidence",), key=feature.id), _RUNS)
+        command = masking.clean(feature.command) if found else None
+        return [run for run in found if run.word("command") == command]
+
+    def evidence(self, feature: Feature) -> Event | None:
+        """The latest run on this very code; else the latest at all, which may be another branch's."""
+        if feature.id not in self._evidence:
+            runs = self.runs(feature)
+            self._evidence[feature.id] = next(
+                (run for run in runs if self.is_current(feature, run)), next(iter(runs), None)
+            )
+        return self._evidence[feature.id]
+
+    def is_current(self, feature: Feature, run: Event) -> bool:
+        return self.code.fingerprint(feature.paths) in run.words("code")
+
+    def state(self, feature: Feature) -> str:
+        if feature.dropped:
+            return "dropped"
+        if (run := self.evidence(feature)) is None:
+            return "claimed" if feature.says_done else "open"
+        if run.data.get("passed") is not True:
+            return "failing"
+        return "open" if not feature.says_done else "verified" if self.is_current(feature, run) else "stale"
+
+    def counts(self) -> dict[str, int]:
+        states = [self.state(feature) for feature in self.features]
+        return {"total": len(states) - states.count("dropped"), **{state: states.count(state) for state in STATES}}
+
+    @cached_property
+    def claims(self) -> list[Event]:
+        """Those that have not expired, oldest first."""
+        found = self.workspace.log.select(Query(("claim",), live=True), oldest_first=True)
+        return [claim for claim in found if (claim.number("until") or 0) > clock.now()]
+
+    def claim_on(self, feature: Feature) -> Event | None:
+        return next((claim for claim in self.claims if claim.key == feature.id), None)
+
+    def next(self, session: str | None = None, without: frozenset[str] = frozenset()) -> Feature | None:
+        """Regressions first, then by priority and file order; never one that is waiting or that another has claimed."""
+        settled = {feature.id for feature in self.features if self._is_settled(feature)}
+        ready = [
+            feature
+            for feature in self.features
+            if feature.id not in settled | without
+            and not feature.blocked
+            and settled.issuperset(feature.depends_on)
+            and all(session and claim.session == session for claim in self.claims if claim.key == feature.id)
+        ]
+        return min(ready, key=lambda feature: (not self.is_regression(feature), feature.priority), default=None)
+
+    def is_regression(self, feature: Feature) -> bool:
+        return self.state(feature) == "failing" and any(run.data.get("passed") is True for run in self.runs(feature))
+
+    def _is_settled(self, feature: Feature) -> bool:
+        """Whether it needs no more work. With no check to run, the list's word is all there is to go by."""
+        state = self.state(feature)
+        return state in ("verified", "stale", "dropped") or (state == "claimed" and not self.list.has_check(feature))
+
+    def describe(self, feature: Feature) -> dict[str, Any]:
+        claim, run = self.claim_on(feature), self.evidence(feature)
+        return {
+            "id": feature.id,
+            "title": feature.title,
+            "state": self.state(feature),
+            "depends_on": feature.depends_on,
+            "check": feature.command if self.list.has_check(feature) else None,
+            "taken_by": claim and claim.author,
+            "evidence": run and evidence_json(run),
+        }
+
+
+def evidence_json(run: Event) -> dict[str, Any]:
+    return {
+        "id": run.id,
+        "time": clock.rfc3339(run.time),
+        "passed": run.data.get("passed") is True,
+        "command": run.word("command"),
+        "exit": run.number("exit"),
+        "commit": run.head,
+        "output": run.word("output") or "",
+        "attachments": run.attachments,
+    }

@@ -1,0 +1,32 @@
+"""A fingerprint of the code in the work tree, the same before and after it is committed."""
+
+import fnmatch
+import hashlib
+import os
+from collections.abc import Sequence
+
+from cairn.features.listing import PROGRESS
+from cairn.git import worktree
+from cairn.git.repo import Repo
+
+
+class Code:
+    def __init__(self, repo: Repo, list_name: str) -> None:
+        self.files = worktree.contents(repo)
+        # Recording that a check passed must not be what makes it stale.
+        for name in (list_name, PROGRESS):
+            self.files.pop(name, None)
+        self._known: dict[tuple[str, ...], str] = {}
+
+    def fingerprint(self, patterns: Sequence[str]) -> str:
+        """Of the files that the patterns name. Patterns that name nothing limit nothing."""
+        if (key := tuple(patterns)) not in self._known:
+            plain = [pattern.removeprefix("./").strip("/") for pattern in patterns]
+            globs = [each for pattern in plain for each in (pattern, pattern + "/*", pattern.replace("**/", ""))]
+            paths = {path for glob in globs for path in fnmatch.filter(self.files, glob)} or self.files.keys()
+            listing = "\0".join(f"{self.files[path]} {path}" for path in sorted(paths))
+            self._known[key] = hashlib.sha256(os.fsencode(listing)).hexdigest()[:32]
+        return self._known[key]
+
+    def only_adds_to(self, earlier: "Code") -> bool:
+        return earlier.files.items() <= self.files.items()

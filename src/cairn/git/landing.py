@@ -1,0 +1,67 @@
+"""What the harness does to the user's branch and work tree: commit, and set aside without discarding."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from cairn.errors import GitError
+from cairn.git import process, refs, worktree
+from cairn.git.records import email_of, name_of
+from cairn.git.repo import Repo
+
+
+def commit(repo: Repo, message: str, only: Sequence[str] = (), env: dict[str, str] | None = None) -> None:
+    """Everything, or only some paths. The user's hooks run."""
+    process.run(repo.root, "add", *(("--force", "--", *only) if only else ("--all",)))
+    result = process.attempt(repo.root, "commit", "--quiet", "--message", message, "--", *only, env=env)
+    if result.returncode:
+        said = (result.stderr or result.stdout).decode(errors="replace").strip().rpartition("\n")[2]
+        raise GitError(f"git refused the commit ({said})", "check your git identity and hooks")
+
+
+def withdraw(repo: Repo, paths: Sequence[str]) -> None:
+    """Take back new files of ours that could not be committed."""
+    repo.attempt("rm", "--quiet", "--cached", "--force", "--ignore-unmatch", "--", *paths)
+    for path in paths:
+        (repo.root / path).unlink()
+
+
+def tag(repo: Repo, name: str) -> None:
+    repo.run("update-ref", f"refs/tags/{name}", "HEAD", "")
+
+
+def set_aside(repo: Repo, ref: str, branch: str, good: str, message: str) -> bool:
+    """Save all that differs from the commit `good` under `ref`, then go back to it. Returns whether anything did."""
+    tips = [tip for tip in dict.fromkeys((repo.head(), repo.tip(f"refs/heads/{branch}"))) if tip]
+    if tips != [good] or worktree.changed_paths(repo):
+        _save(repo, ref, tips, message)
+    for operation in ("rebase", "merge", "cherry-pick"):
+        repo.attempt(operation, "--quit")
+    process.run(repo.root, "checkout", "--quiet", "--force", "-B", branch, good)
+    for _ in range(5):
+        if not worktree.changed_paths(repo):
+            break
+        # What only the session's own .gitignore hid shows once that is gone, and has not been saved yet.
+        _save(repo, ref, [], message, add_only=True)
+        repo.run("clean", "--force", "-d", "--quiet")
+    return repo.tip(ref) is not None
+
+
+def _save(repo: Repo, ref: str, parents: list[str], message: str, add_only: bool = False) -> None:
+    who = {"NAME": name_of(repo.author), "EMAIL": email_of(repo.author)}
+    env = {f"GIT_{role}_{part}": value for role in ("AUTHOR", "COMMITTER") for part, value in who.items()}
+
+    def build(earlier: str | None) -> str:
+        with tempfile.TemporaryDirectory() as scratch:
+            index = {"GIT_INDEX_FILE": str(Path(scratch) / "index")}
+            repo.run("read-tree", earlier if add_only and earlier else "HEAD", env=index)
+            if add_only:
+                untracked = repo.run("ls-files", "-z", "--others", "--exclude-standard")
+                repo.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=untracked, env=index)
+            else:
+                repo.run("add", "--all", env=index)
+            tree = repo.run("write-tree", env=index).decode().strip()
+        options = [word for parent in dict.fromkeys([*parents, *filter(None, [earlier])]) for word in ("-p", parent)]
+        return repo.run("commit-tree", "--no-gpg-sign", *options, "-m", message, tree, env=env).decode().strip()
+
+    refs.update(repo, ref, build)

@@ -1,0 +1,73 @@
+"""Claims keep two workers off one feature. They expire, so a worker that dies holds nothing for long."""
+
+from cairn import clock
+from cairn.capture import notes
+from cairn.context.events import Event
+from cairn.errors import BusyError
+from cairn.features.listing import Feature
+from cairn.git.records import name_of
+from cairn.harness import gate
+from cairn.sharing import exchange
+from cairn.sharing.remote import Remote
+from cairn.workspace import Workspace
+
+
+def claim(
+    workspace: Workspace, feature: Feature, minutes: float, remote: Remote | None = None, session: str | None = None
+) -> Event:
+    """A session may renew its own. With a remote, the claim that gets there first wins, and only the claim is sent."""
+    if remote:
+        exchange.pull(workspace, exchange.Options("context"), exchange.Report(remote))
+    with workspace.locked():
+        mine = notes.by_caller(workspace, "claim", f"claimed {feature.id}")
+        mine = mine._replace(key=feature.id, session=session or mine.session)
+        held = _held(workspace, feature)
+        _yield_to([each for each in held if not (mine.session and each.session == mine.session)])
+        until = clock.now() + int(minutes * clock.MINUTE)
+        mine = mine._replace(data={"until": until}, replaces=tuple(each.id for each in held))
+        workspace.log.record([mine])
+    if remote:
+        try:
+            # A push pulls before it sends, so of two racers the later one has seen the earlier.
+            _publish(workspace, remote, mine)
+            rivals = [each for each in _held(workspace, feature) if each.id != mine.id]
+        except BaseException:
+            _withdraw(workspace, feature, [mine])
+            raise
+        if rivals:
+            _publish(workspace, remote, _withdraw(workspace, feature, [mine]))
+            _yield_to(rivals)
+    return mine
+
+
+def release(workspace: Workspace, feature: Feature, remote: Remote | None = None, session: str | None = None) -> bool:
+    """Anyone's claim, or only a given session's. Returns whether there was one."""
+    held = [each for each in _held(workspace, feature) if session in (None, each.session)]
+    if held:
+        withdrawn = _withdraw(workspace, feature, held)
+        if remote:
+            _publish(workspace, remote, withdrawn)
+    return bool(held)
+
+
+def _held(workspace: Workspace, feature: Feature) -> list[Event]:
+    workspace.log.index.outdate()
+    return [each for each in gate.open_board(workspace).claims if each.key == feature.id]
+
+
+def _yield_to(rivals: list[Event]) -> None:
+    if rivals:
+        first = rivals[0]
+        raise BusyError(
+            f"{first.key} is claimed by {name_of(first.author)} until {clock.local(first.number('until') or 0)}",
+            "take another with `cairn feature next`",
+        )
+
+
+def _withdraw(workspace: Workspace, feature: Feature, held: list[Event]) -> Event:
+    event = notes.by_caller(workspace, "dropped", f"released {feature.id}")
+    return workspace.log.record([event._replace(replaces=tuple(each.id for each in held))])[0]
+
+
+def _publish(workspace: Workspace, remote: Remote, event: Event) -> None:
+    exchange.push(workspace, exchange.Options("context", just=(event,)), exchange.Report(remote))

@@ -1,0 +1,99 @@
+"""The gate: run a feature's check, record the evidence, and let only exit 0 set `passes`."""
+
+import re
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from cairn import limits, masking, text
+from cairn.capture import notes
+from cairn.context import attachments
+from cairn.context.events import Event
+from cairn.errors import CairnError
+from cairn.features import listing
+from cairn.features.board import Board
+from cairn.harness import policy, processes
+from cairn.workspace import Workspace
+
+_OUTPUT_CHARACTERS = 4000
+_MOST_SCREENSHOTS = 8
+
+
+def open_board(workspace: Workspace) -> Board:
+    """From the work tree's own file. No command that arrives through a ref is ever run."""
+    return Board(workspace, listing.load(workspace.repo.require_work_tree()))
+
+
+def verify(
+    workspace: Workspace,
+    name: str,
+    seconds: float | None = None,
+    session: str | None = None,
+    echo: Callable[[str], None] | None = None,
+) -> Event:
+    board, repo = open_board(workspace), workspace.repo
+    feature, before = board.list.find(name), board.code
+    if not workspace.writable:
+        raise CairnError(".git is read-only, so no evidence could be recorded", "run the check outside the sandbox")
+    seconds = seconds or workspace.config["verify_timeout"]
+    data: dict[str, object] = {"command": feature.command, "policy": policy.version(workspace)}
+    code, status, verdict = (
+        [before.fingerprint(feature.paths)],
+        None,
+        f"has no check: give it `verify`, or write {listing.E2E}",
+    )
+    if board.list.has_check(feature):
+        with tempfile.TemporaryDirectory(prefix="cairn-artifacts-") as artifacts:
+            env = {"CAIRN_ARTIFACTS": artifacts, "CAIRN_FEATURE": feature.id}
+            with processes.running(feature.command, repo.root, seconds, env, echo=echo) as outcome:
+                status = outcome.status
+            shown = masking.clean(re.sub(r"\x1b\[[\d;]*[A-Za-z]", "", outcome.output))[-_OUTPUT_CHARACTERS:]
+            data |= {
+                "output": shown.strip(),
+                "attachments": dict(_screenshots(workspace, Path(artifacts))) if status != 0 else {},
+            }
+        verdict = (
+            "passed"
+            if status == 0
+            else f"timed out after {seconds:g} s"
+            if status is None
+            else f"failed with exit {status}"
+        )
+    with workspace.locked():
+        # The check may have run for long, so the list is read again rather than written from memory.
+        board = open_board(workspace)
+        if board.code.only_adds_to(before):  # caches and reports that the check left are no change to the code
+            code.append(board.code.fingerprint(feature.paths))
+        data |= {"exit": status, "passed": status == 0, "code": list(dict.fromkeys(code))}
+        claims = tuple(claim.id for claim in board.claims if claim.key == feature.id and status == 0)
+        evidence = notes.by_caller(workspace, "evidence", f"{feature.id} {verdict}")._replace(
+            key=feature.id, data=data, replaces=claims
+        )
+        (recorded,) = workspace.log.record([evidence._replace(session=session or evidence.session)])
+        current = board.list.find(feature.id)
+        board.list.mark(current, status == 0 and current.command == feature.command)
+    return recorded
+
+
+def verify_all(
+    workspace: Workspace, names: Sequence[str], seconds: float | None = None, echo: Callable[[str], None] | None = None
+) -> Iterator[Event]:
+    """Each check in turn, and once more those that a later check's leavings made stale."""
+    for name in names:
+        yield verify(workspace, name, seconds, echo=echo)
+    board = open_board(workspace)
+    for name in [name for name in names[:-1] if board.state(board.list.find(name)) == "stale"]:
+        yield verify(workspace, name, seconds, echo=echo)
+
+
+def _screenshots(workspace: Workspace, directory: Path) -> Iterator[tuple[str, str]]:
+    kept = 0
+    for path in sorted(each for each in directory.rglob("*") if each.is_file() and not each.is_symlink()):
+        with open(path, "rb") as file:
+            data = file.read(limits.ATTACHMENT_BYTES + 1)
+        if attachments.media_type(data) is None:
+            continue
+        if len(data) > limits.ATTACHMENT_BYTES or (kept := kept + 1) > _MOST_SCREENSHOTS:
+            workspace.warn(f"{path.name} is not kept: the limit is {_MOST_SCREENSHOTS} screenshots of 5 MiB")
+        else:
+            yield text.well_formed(path.relative_to(directory).as_posix()), workspace.repo.objects.write_blob(data)

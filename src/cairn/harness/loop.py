@@ -1,0 +1,301 @@
+"""The loop, as steps over a small JSON state. `run` chains them, and `graph` wires the same ones into LangGraph.
+
+choose ──► work ──► check ──► land ───┐
+  ▲  └──► confirm      └────► rescue ─┤
+  └───────────┴───────────────────────┘
+"""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypedDict
+
+from cairn import text
+from cairn.capture import catchup
+from cairn.context import events
+from cairn.errors import BusyError, CairnError
+from cairn.features import listing, progress
+from cairn.git import history, landing, refs, worktree
+from cairn.harness import audit, claims, gate, ledger, policy, processes, scaffold
+from cairn.statefile import StateFile
+from cairn.workspace import Workspace
+
+
+class Settings(NamedTuple):
+    command: str  # a shell line that runs the agent, with the prompt on stdin
+    max_sessions: int
+    max_tries: int
+    session_seconds: float
+    goal: str | None = None
+
+
+class Progress(TypedDict, total=False):
+    sessions: int  # started by this run
+    tries: dict[str, int]
+    feature: str | None  # the one active feature; None for the initializer
+    session: str | None
+    good: str  # the commit that the active session started from
+    fault: str | None  # why that session cannot land
+    outcome: str | None  # complete, out-of-sessions or stuck
+
+
+_INITIALIZER = "(initializer)"
+
+
+class Loop:
+    def __init__(
+        self, workspace: Workspace, settings: Settings, say: Callable[[str], None], echo: Callable[[str], None]
+    ) -> None:
+        self._workspace, self._repo, self._settings = workspace, workspace.repo, settings
+        self._say, self._echo = say, echo
+        self._root = self._repo.require_work_tree()
+        self._branch = self._repo.branch() or ""
+        # The session in progress is noted in this worktree's own directory, for whoever comes after a crash.
+        self._open = StateFile(self._repo.git_dir / "cairn-harness-session.json")
+        self._servers = contextlib.ExitStack()
+        self._known_problems: set[audit.Problem] = set()
+
+    @contextlib.contextmanager
+    def active(self) -> Iterator[None]:
+        """Hold the worktree, and leave it at a good commit whatever happens."""
+        from filelock import FileLock
+
+        if not self._branch:
+            raise CairnError("HEAD is detached", "check out the branch to work on")
+        lock = FileLock(self._repo.git_dir / "cairn-harness.lock")
+        try:
+            lock.acquire(timeout=0)
+        except TimeoutError:
+            raise BusyError("the harness is already running in this worktree", "wait for it, or use another") from None
+        try:
+            self._recover("the run was killed")
+            if changed := worktree.changed_paths(self._repo):
+                raise CairnError(f"the work tree is not clean ({', '.join(changed[:3])})", "commit or stash that first")
+            scaffold.scaffold(self._workspace)
+            if changes := audit.changes(gate.open_board(self._workspace)):
+                name, change = next(iter(changes.items()))
+                raise CairnError(
+                    f"{name} {change} without a person's consent", "undo that, or run `cairn feature accept`"
+                )
+            try:
+                yield
+            except BaseException:
+                self._recover("the run was interrupted")
+                raise
+        finally:
+            lock.release()
+
+    def choose(self, state: Progress) -> Progress:
+        """The next thing to do: a session, or the final check. A feature that is already active goes first."""
+        tries, board = dict(state.get("tries", {})), gate.open_board(self._workspace)
+        # Whatever is only said to be done is checked before a session is spent on it.
+        if claimed := [each.id for each in board.features if board.state(each) == "claimed"]:
+            self._verify(claimed)
+            board = gate.open_board(self._workspace)
+        spent = frozenset(name for name, count in tries.items() if count >= self._settings.max_tries)
+        without_check = frozenset(each.id for each in board.features if not board.list.has_check(each))
+        others = frozenset(each.id for each in board.features if each.id != state.get("feature"))
+        feature = board.next(state.get("session"), spent | others) or board.next(None, spent | without_check)
+        idle: Progress = {"tries": tries, "feature": None, "session": None, "fault": None, "outcome": None}
+        if (board.features and feature is None) or _INITIALIZER in spent:
+            return idle
+        if state.get("sessions", 0) >= self._settings.max_sessions:
+            return idle | {"outcome": "out-of-sessions"}
+        if feature and state.get("session"):
+            claims.release(self._workspace, feature, session=state["session"])
+        return idle | {
+            "feature": feature and feature.id,
+            "session": events.random_id(),
+            "good": self._repo.commit("HEAD"),
+        }
+
+    def work(self, state: Progress) -> Progress:
+        """Run `init.sh`, then one fresh session."""
+        name, session, number = state["feature"], state["session"] or "", state.get("sessions", 0) + 1
+        board = gate.open_board(self._workspace)
+        self._known_problems = set(audit.of_list(board))
+        self._open.write({**state, "branch": self._branch})
+        ledger.note(self._workspace, "started", name, session)
+        self._say(f"Session {number} of at most {self._settings.max_sessions}: {name or 'the initializer'}")
+        env = {audit.SESSION_VARIABLE: session, "CAIRN_FEATURE": name or ""}
+        if name is None:
+            prompt = policy.initializer_prompt(self._workspace, self._settings.goal)
+        else:
+            feature = board.list.find(name)
+            claims.claim(self._workspace, feature, self._settings.session_seconds / 60, session=session)
+            prompt = policy.coding_prompt(board, feature, self._set_up(env) + self._earlier_attempt(name))
+        with processes.running(
+            self._settings.command, self._root, self._settings.session_seconds, env, prompt, self._echo
+        ) as outcome:
+            status = outcome.status
+        if status in (126, 127):
+            raise CairnError(f"`{self._settings.command}` could not be run", "install the agent, or give --command")
+        fault = "it ran out of time" if status is None else f"it ended with status {status}" if status else None
+        return {"sessions": number, "fault": fault}
+
+    def check(self, state: Progress) -> Progress:
+        """The gate. What the agent said does not count."""
+        catchup.before_writing(self._workspace)
+        try:
+            return {"fault": state.get("fault") or self._fault(state)}
+        except CairnError as error:
+            return {"fault": error.cause}
+        finally:
+            self._servers.close()
+
+    def land(self, state: Progress) -> Progress:
+        """See to the progress line and the commit. Either may still fail, which sends the session to `rescue`."""
+        name, session = state["feature"], state["session"] or ""
+        board = gate.open_board(self._workspace)
+        subject = (
+            f"{name}: {board.list.find(name).title}" if name else f"Plan {text.count(len(board.features), 'feature')}"
+        )
+        progress.append(self._repo, f"{'verified ' if name else ''}{subject} (session {session[:8]})")
+        try:
+            self._commit(f"{text.clip(text.one_line(subject), 72)}\n\nCairn-Session: {session}", session)
+        except CairnError as error:
+            return {"fault": error.cause}
+        self._close(state, "verified" if name else "initialized", subject)
+        self._say(f"Committed {self._repo.commit('HEAD')[:7]} {subject}")
+        return {"feature": None, "session": None}
+
+    def rescue(self, state: Progress) -> Progress:
+        """Keep a contaminated session's work under a ref, and go back to the last good commit."""
+        self._set_aside(state, state.get("fault") or "")
+        name = state["feature"] or _INITIALIZER
+        tries = state["tries"] | {name: state["tries"].get(name, 0) + 1}
+        if tries[name] >= self._settings.max_tries:
+            ledger.note(
+                self._workspace, "gave-up", state["feature"], None, f"after {text.count(tries[name], 'try', 'tries')}"
+            )
+            self._say(f"Gave up on {name}.")
+        return {"tries": tries, "feature": None, "session": None}
+
+    def confirm(self, state: Progress) -> Progress:
+        """Verify everything again on the final code. A regression sends the loop round once more."""
+        board = gate.open_board(self._workspace)
+        finished = [each.id for each in board.features if board.state(each) in ("verified", "stale")]
+        self._say(f"Verifying {text.count(len(finished), 'feature')} again")
+        if not self._verify(finished):
+            return {"outcome": None}
+        board = gate.open_board(self._workspace)
+        counts = board.counts()
+        if not counts["total"] or counts["verified"] < counts["total"]:
+            return {"outcome": "stuck"}
+        ledger.note(self._workspace, "complete", None, None, f"{text.count(counts['total'], 'feature')} verified")
+        return {"outcome": "complete"}
+
+    def _fault(self, state: Progress) -> str | None:
+        name, board = state["feature"], gate.open_board(self._workspace)
+        if self._repo.branch() != self._branch or not history.is_ancestor(self._repo, state["good"], "HEAD"):
+            return "it left the branch or rewrote its history"
+        if name is None and not board.features:
+            return "it wrote no features"
+        # The active feature's own flag is about to be settled by its check.
+        for problem in set(audit.of_list(board)) - self._known_problems:
+            if (problem.code, problem.feature) != ("no-evidence", name):
+                return problem.text.partition(";")[0]
+        if name is None:
+            return None
+        evidence = gate.verify(self._workspace, name, session=state["session"], echo=self._echo)
+        return None if evidence.data["passed"] else f"the check of {evidence.text}"
+
+    def _set_up(self, env: dict[str, str]) -> str:
+        """Servers that `init.sh` starts stay up until the check is over."""
+        script = "./init.sh" if os.access(self._root / "init.sh", os.X_OK) else "sh init.sh"
+        seconds = self._workspace.config["verify_timeout"]
+        outcome = self._servers.enter_context(processes.running(script, self._root, seconds, env, echo=self._echo))
+        return (
+            "init.sh has been run.\n"
+            if outcome.status == 0
+            else f"init.sh failed; mend it first:\n{outcome.output[-1000:]}\n"
+        )
+
+    def _earlier_attempt(self, name: str) -> str:
+        earlier = (
+            each
+            for each in ledger.transitions(self._workspace)
+            if each.key == name and each.word("rescue") and not each.received
+        )
+        last = next(earlier, None)
+        return (
+            f"An earlier attempt was set aside because {last.text}. Its work is at {last.word('rescue')}."
+            if last
+            else ""
+        )
+
+    def _verify(self, names: list[str]) -> bool:
+        """Outside any session; the list's changes get a commit of their own. Returns whether all passed."""
+        self._open.write(
+            {"feature": None, "session": events.random_id(), "good": self._repo.commit("HEAD"), "branch": self._branch}
+        )
+        failed = []
+        with self._servers:
+            self._set_up({})
+            for evidence in gate.verify_all(self._workspace, names, echo=self._echo):
+                self._say(evidence.text)
+                failed += [] if evidence.data["passed"] else [evidence.key or ""]
+        if worktree.changed_paths(self._repo):
+            entry = f"Checks fail for {', '.join(failed)}" if failed else "Checked the features again"
+            progress.append(self._repo, entry)
+            self._commit(text.clip(entry, 72), "none")
+        self._open.delete()
+        return not failed
+
+    def _commit(self, message: str, session: str) -> None:
+        landing.commit(self._repo, message, env={audit.SESSION_VARIABLE: session})
+        catchup.after_commit(self._workspace, self._repo.commit("HEAD"))
+
+    def _close(self, state: Progress, verdict: str, detail: str, **data: object) -> None:
+        listed = listing.look_for(self._root)
+        features = listed.features if listed else []
+        for feature in (each for each in features if each.id == state.get("feature")):
+            claims.release(self._workspace, feature, session=state.get("session"))
+        if verdict == "initialized":
+            audit.enrol(self._workspace, features)
+        ledger.note(self._workspace, verdict, state.get("feature"), state.get("session"), detail, **data)
+        self._open.delete()
+
+    def _set_aside(self, state: Progress, fault: str) -> None:
+        self._servers.close()
+        ref = f"{refs.RESCUE}{state['session']}"[: len(refs.RESCUE) + 8]
+        saved = landing.set_aside(self._repo, ref, self._branch, state["good"], f"Set aside because {fault}")
+        self._close(state, "contaminated", fault, rescue=ref if saved else None)
+        self._say(f"Set the session aside, because {fault}." + (f" Its work is at {ref}." if saved else ""))
+
+    def _recover(self, fault: str) -> None:
+        saved = self._open.read()
+        if saved.get("branch") != self._branch or not self._repo.find_commit(str(saved.get("good"))):
+            return
+        state: Progress = {"feature": saved.get("feature"), "session": saved.get("session"), "good": saved["good"]}
+        since = history.commits(self._repo, "HEAD", f"^{state['good']}")
+        if any(commit.message.endswith(f"Cairn-Session: {state['session']}") for commit in since):
+            self._close(state, "verified" if state["feature"] else "initialized", "it had landed")
+        else:
+            self._set_aside(state, fault)
+
+
+def following(step: str, state: Progress) -> str | None:
+    """The step after this one, or None at the end. Only a session without a fault gets from the gate to `land`."""
+    if state.get("outcome"):
+        return None
+    if step == "choose":
+        return "work" if state.get("session") else "confirm"
+    if step == "work":
+        return "check"
+    if step in ("check", "land") and state.get("fault"):
+        return "rescue"
+    return "land" if step == "check" else "choose"
+
+
+STEPS = ("choose", "work", "check", "land", "rescue", "confirm")
+
+
+def run(loop: Loop) -> Progress:
+    state: Progress = {}
+    step: str | None = STEPS[0]
+    with loop.active():
+        while step:
+            state |= getattr(loop, step)(state)
+            step = following(step, state)
+    return state

@@ -1,0 +1,101 @@
+"""Run a project's own commands so that nothing they start outlives them, or us."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from cairn.git import process
+
+_TAIL_BYTES = 16 * 1024
+_GRACE_SECONDS = 2
+# It waits on a pipe from us. If that closes with nothing said, we were killed, and it ends the group in our place.
+_GUARDIAN = 'read word || kill -s KILL -- "-$0"'
+
+
+class Outcome(NamedTuple):
+    status: int | None  # None if the time ran out
+    output: str
+    seconds: float
+
+
+@contextlib.contextmanager
+def running(
+    command: str,
+    directory: Path,
+    seconds: float,
+    env: Mapping[str, str],
+    stdin: str = "",
+    echo: Callable[[str], None] | None = None,
+) -> Iterator[Outcome]:
+    """Run a shell command to its end. What it left in the background lives until the block does."""
+    # Files, not pipes: a server left in the background would hold a pipe open, and we would wait for it.
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile("a+b") as output:
+        given.write(stdin.encode(errors="replace"))
+        given.seek(0)
+        environment = {**process.user_environment(), **env}
+        child = subprocess.Popen(
+            ["sh", "-c", command],
+            cwd=directory,
+            env=environment,
+            stdin=given,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+        quiet = subprocess.DEVNULL
+        with subprocess.Popen(
+            ["sh", "-c", _GUARDIAN, str(child.pid)],
+            stdin=subprocess.PIPE,
+            stdout=quiet,
+            stderr=quiet,
+            start_new_session=True,
+        ) as guardian:
+            try:
+                outcome = _wait(child, output, seconds, echo)
+                if outcome.status is None:
+                    _end_group(child)
+                yield outcome
+            finally:
+                _end_group(child)
+                guardian.communicate(b"ended\n")
+
+
+def _wait(
+    child: "subprocess.Popen[bytes]", output: IO[bytes], seconds: float, echo: Callable[[str], None] | None
+) -> Outcome:
+    started, shown = time.monotonic(), 0
+    while True:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            child.wait(0.1)
+        size, elapsed = os.fstat(output.fileno()).st_size, time.monotonic() - started
+        is_over = child.returncode is not None or elapsed > seconds
+        if echo and size > shown:
+            shown = max(shown, size - _TAIL_BYTES)
+            chunk = os.pread(output.fileno(), size - shown, shown)
+            chunk = chunk if is_over else chunk[: chunk.rfind(b"\n") + 1]
+            shown += len(chunk)
+            for line in chunk.decode(errors="replace").splitlines():
+                echo(line)
+        if is_over:
+            tail = os.pread(output.fileno(), _TAIL_BYTES, max(0, size - _TAIL_BYTES))
+            return Outcome(child.returncode, tail.decode(errors="replace"), elapsed)
+
+
+def _end_group(child: "subprocess.Popen[bytes]") -> None:
+    deadline = time.monotonic() + _GRACE_SECONDS
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(child.pid, signal.SIGTERM)
+        try:
+            while time.monotonic() < deadline:
+                child.poll()
+                os.killpg(child.pid, 0)
+                time.sleep(0.02)
+        finally:
+            os.killpg(child.pid, signal.SIGKILL)
+    child.wait()
