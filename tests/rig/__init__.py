@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ _PROGRAMS = {
 class Run(NamedTuple):
     requests: list[str]  # as JSON; only those that offered tools
     stdout: str
+    stderr: str
 
 
 def program(name):
@@ -39,6 +41,17 @@ def _namespace():
 
 def run(clone, host, prompt, turns, *arguments):
     """One process of the host, in the clone's directory and with its home. It must play every turn."""
+    return _run(clone, host, turns, {"prompt": prompt, "arguments": arguments, "harness": False}, {})
+
+
+def harness(clone, host, turns, *arguments):
+    """`cairn harness run`, whose sessions share the turns. `{"kill": "session"}` kills one, and `true` the run."""
+    # Chromium puts a socket in TMPDIR, and a socket's path has to be short.
+    with tempfile.TemporaryDirectory(dir="/tmp") as short:
+        return _run(clone, host, turns, {"prompt": "", "arguments": arguments, "harness": True}, {"TMPDIR": short})
+
+
+def _run(clone, host, turns, job, more_env):
     found = min(_MODULES.glob(_PROGRAMS[host]), key=lambda path: len(str(path)), default=None)
     needs(found, f"{host} is not installed; run scripts/install-hosts")
     node = needs(program("node"), "Node.js is not installed")
@@ -53,19 +66,21 @@ def run(clone, host, prompt, turns, *arguments):
         "SHELL": "/bin/bash",
         "TERM": "dumb",
         "CAIRN_HOOK_WAIT": "0",  # catch-up is detached, as it is for users
+        **more_env,
     }
     # A login shell, which some hosts use, resets the PATH.
     (clone.home / ".bash_profile").write_text(f"PATH='{env['PATH']}'\n")
-    job = {"host": host, "program": str(found), "ip": program("ip"), "root": str(clone.root)}
-    job |= {"prompt": prompt, "turns": turns, "arguments": arguments}
+    job = job | {"host": host, "program": str(found), "ip": program("ip"), "root": str(clone.root), "turns": turns}
     runner = Path(__file__).with_name("run_host.py")
     done = clone.spawn(*namespace, sys.executable, "-B", runner, stdin=json.dumps(job), env=env, timeout=200)
     assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout)
-    expected = {"status": -9 if any(turn.get("kill") for turn in turns) else 0, "unplayed": [], "survivors": []}
+    expected = {"status": -9 if any(turn.get("kill") is True for turn in turns) else 0, "unplayed": [], "survivors": []}
     outcome = {name: result[name] for name in expected}
     assert outcome == expected, f"{outcome}\n{result['stdout'][-2000:]}\n{result['stderr'][-2000:]}"
-    return Run([json.dumps(body, ensure_ascii=False) for body in result["requests"]], result["stdout"])
+    return Run(
+        [json.dumps(body, ensure_ascii=False) for body in result["requests"]], result["stdout"], result["stderr"]
+    )
 
 
 def call(name, **given):

@@ -6,6 +6,7 @@ It must be started in a network namespace of its own, with a scratch HOME and an
 import ctypes
 import json
 import os
+import shlex
 import signal
 import socket
 import subprocess
@@ -108,6 +109,15 @@ def converse(host, out, prompt):
     return b""
 
 
+def behind_harness(job):
+    """Put the host on the PATH, as a user has it. Returns the environment, and the file that names its process."""
+    directory = Path(tempfile.mkdtemp())
+    launcher, pid = directory / job["host"], directory / "pid"
+    launcher.write_text(f'#!/bin/sh\necho $$ > {shlex.quote(str(pid))}\nexec {shlex.quote(job["program"])} "$@"\n')
+    launcher.chmod(0o755)
+    return {"PATH": os.pathsep.join([str(directory), os.environ["PATH"]])}, pid
+
+
 def survivors(seconds):
     """Wait for the detached processes that this one has inherited. Those that stay are named and ended."""
     deadline = time.monotonic() + seconds
@@ -141,10 +151,13 @@ def main():
     )
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
         command = [job["program"], *arguments, *job["arguments"]]
+        if job["harness"]:
+            path, pid = behind_harness(job)
+            command, env = ["cairn", "harness", "run", "--agent", job["host"], *job["arguments"]], env | path
         host = subprocess.Popen(
             command, env=os.environ | env, stdin=subprocess.PIPE, stdout=out, stderr=err, start_new_session=True
         )
-        model.on_kill = host.kill
+        model.on_kill = lambda whom: os.kill(int(pid.read_text()) if whom == "session" else host.pid, signal.SIGKILL)
         try:
             host.communicate(converse(host, out, job["prompt"]), timeout=120)
         except subprocess.TimeoutExpired:

@@ -7,11 +7,12 @@ choose ──► work ──► check ──► land ───┐
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple, TypedDict
 
 from cairn import text
-from cairn.capture import catchup
+from cairn.capture import catchup, notes
 from cairn.context import events
 from cairn.errors import BusyError, CairnError
 from cairn.features import listing, progress
@@ -34,7 +35,7 @@ class Progress(TypedDict, total=False):
     tries: dict[str, int]
     feature: str | None  # the one active feature; None for the initializer
     session: str | None
-    good: str  # the commit that the active session started from
+    good: str  # the last good commit, which the active session started from
     fault: str | None  # why that session cannot land
     outcome: str | None  # complete, out-of-sessions or stuck
 
@@ -85,6 +86,25 @@ class Loop:
         finally:
             lock.release()
 
+    def resume(self, saved: Mapping[str, object]) -> Progress:
+        """The state to start from, given one that any clone may have saved. Only names and counts are taken."""
+        feature, session, good = (
+            value if isinstance(value := saved.get(key), str) else None for key in ("feature", "session", "good")
+        )
+        # A run that reached its end starts afresh, as it does without a checkpoint.
+        counts = None if saved.get("outcome") in ("complete", "stuck") else saved.get("tries")
+        tries = {name: n for name, n in counts.items() if isinstance(n, int)} if isinstance(counts, dict) else {}
+        good = good if good and re.fullmatch(r"[0-9a-f]{40}", good) else None
+        if good and not (self._repo.find_commit(good) and history.is_ancestor(self._repo, good, "HEAD")):
+            self._workspace.warn(
+                f"this branch lacks the thread's last good commit, {good[:7]}, so its work may be done again"
+            )
+        if feature and any(each.id == feature for each in gate.open_board(self._workspace).features):
+            spent = text.count(tries.get(feature, 0), "failed try", "failed tries")
+            ledger.note(self._workspace, "resumed", feature, None, f"after {spent}")
+            self._say(f"Resuming {feature} after {spent}")
+        return {"sessions": 0, "tries": tries, "feature": feature, "session": session, "fault": None, "outcome": None}
+
     def choose(self, state: Progress) -> Progress:
         """The next thing to do: a session, or the final check. A feature that is already active goes first."""
         tries, board = dict(state.get("tries", {})), gate.open_board(self._workspace)
@@ -96,18 +116,16 @@ class Loop:
         without_check = frozenset(each.id for each in board.features if not board.list.has_check(each))
         others = frozenset(each.id for each in board.features if each.id != state.get("feature"))
         feature = board.next(state.get("session"), spent | others) or board.next(None, spent | without_check)
+        # The session of a run that was taken over is dead, and its claim would keep everyone off the feature.
+        for active in (each for each in board.features if each.id not in others and state.get("session")):
+            claims.release(self._workspace, active, session=state["session"])
         idle: Progress = {"tries": tries, "feature": None, "session": None, "fault": None, "outcome": None}
+        idle["good"] = self._repo.commit("HEAD")
         if (board.features and feature is None) or _INITIALIZER in spent:
             return idle
         if state.get("sessions", 0) >= self._settings.max_sessions:
             return idle | {"outcome": "out-of-sessions"}
-        if feature and state.get("session"):
-            claims.release(self._workspace, feature, session=state["session"])
-        return idle | {
-            "feature": feature and feature.id,
-            "session": events.random_id(),
-            "good": self._repo.commit("HEAD"),
-        }
+        return idle | {"feature": feature and feature.id, "session": events.random_id()}
 
     def work(self, state: Progress) -> Progress:
         """Run `init.sh`, then one fresh session."""
@@ -119,6 +137,9 @@ class Loop:
         self._say(f"Session {number} of at most {self._settings.max_sessions}: {name or 'the initializer'}")
         env = {audit.SESSION_VARIABLE: session, "CAIRN_FEATURE": name or ""}
         if name is None:
+            # Without a goal on record, later briefings would infer one from the entry prompt's own words.
+            if (goal := text.one_line(self._settings.goal or "").strip()) and _INITIALIZER not in state["tries"]:
+                notes.write(self._workspace, "goal", text.clip(goal, 500))
             prompt = policy.initializer_prompt(self._workspace, self._settings.goal)
         else:
             feature = board.list.find(name)
@@ -157,7 +178,7 @@ class Loop:
             return {"fault": error.cause}
         self._close(state, "verified" if name else "initialized", subject)
         self._say(f"Committed {self._repo.commit('HEAD')[:7]} {subject}")
-        return {"feature": None, "session": None}
+        return {"feature": None, "session": None, "good": self._repo.commit("HEAD")}
 
     def rescue(self, state: Progress) -> Progress:
         """Keep a contaminated session's work under a ref, and go back to the last good commit."""
