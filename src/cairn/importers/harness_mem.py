@@ -1,0 +1,183 @@
+"""Import this project's knowledge, checkpoints, sessions and work items from harness-mem."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from cairn import clock, masking, text
+from cairn.context import events
+from cairn.context.events import Event
+from cairn.context.log import Query
+from cairn.importers import harness_mem_db, harness_mem_handoffs, migration
+from cairn.importers.harness_mem_db import Row, Rows, is_hidden, tags
+from cairn.importers.harness_mem_handoffs import Handoff
+from cairn.importers.migration import Report, label
+from cairn.workspace import Workspace
+
+_SOURCE = "harness-mem"
+_KNOWLEDGE = {"decision": "decision", "pattern": "pattern", "lesson": "pattern", "preference": "pattern"}
+_STATUSES = {"open": "open", "in_progress": "in-progress", "blocked": "blocked", "closed": "completed"}
+
+
+def load(
+    workspace: Workspace,
+    path: Path | None,
+    projects: Sequence[str],
+    dry_run: bool,
+    progress: Callable[[int, int], None],
+) -> Report:
+    report, repo = Report(_SOURCE, dry_run), workspace.repo
+    roots = {repo.root, repo.common_dir.parent if repo.common_dir.name == ".git" else repo.root}
+    names = [text.well_formed(name) for name in projects or (n for root in roots for n in (str(root), root.name))]
+    rows = harness_mem_db.read(path or harness_mem_db.default_path(), names, report)
+    if not (rows.observations or rows.sessions or rows.work_items):
+        workspace.warn(f"the database has nothing for {' or '.join(names)}; name the project with --project")
+    reader = _Reader(workspace, rows, report)
+    migration.land(workspace, [*reader.notes(progress), *reader.sessions(), *reader.tasks()], report)
+    return report
+
+
+class _Reader:
+    def __init__(self, workspace: Workspace, rows: Rows, report: Report) -> None:
+        self._workspace = workspace
+        self._rows = rows
+        self._report = report
+        self._default = workspace.default_branch[0] or workspace.repo.branch()
+        self._branches = {row["session_id"]: row["branch"] for row in rows.observations if row["branch"]}
+        self._finalized: dict[str, tuple[int, bool, Handoff]] = {}
+        self._handoffs: list[tuple[Event, Handoff | None]] = []
+
+    def notes(self, progress: Callable[[int, int], None]) -> Iterator[Event]:
+        ids = {row["id"]: _id(row["id"] or "", _kind(row) or "") for row in self._rows.observations}
+        # A successor that stays out cannot replace its predecessor in the log, so that stays out too.
+        outdated = {row["supersedes"] for row in self._rows.observations if _reason_to_skip(row) or not _kind(row)}
+        for done, row in enumerate(self._rows.observations, 1):
+            progress(done, len(self._rows.observations))
+            moment = _time(row["created_at"])
+            if reason := _reason_to_skip(row):
+                self._report.skipped[reason] += 1
+            elif not row["id"] or moment is None:
+                self._report.damaged["observations with no id or no date"] += 1
+            elif row["id"] in outdated:
+                self._report.skipped["observations superseded by one that is skipped"] += 1
+            elif row["event_type"] == "session_end":
+                self._take_finalize(row, moment)
+            elif not (kind := _kind(row)):
+                self._report.skipped["observations that are neither knowledge nor a checkpoint"] += 1
+            elif not (body := _body(row)):
+                self._report.skipped["observations with no text outside <private>"] += 1
+            else:
+                yield self._event(row, row["id"], kind, moment, body)._replace(
+                    # A preference is about one person, like a `user` memory file.
+                    private=row["observation_type"] == "preference",
+                    replaces=(ids[old],) if (old := row["supersedes"]) in ids and old != row["id"] else (),
+                )
+
+    def _take_finalize(self, row: Row, moment: int) -> None:
+        if handoff := harness_mem_handoffs.from_json(row["content_redacted"] or ""):
+            session, new = row["session_id"] or "", (moment, "partial" not in (tags(row["tags_json"]) or ()), handoff)
+            self._finalized[session] = max(new, self._finalized.get(session, new))
+
+    def sessions(self) -> Iterator[Event]:
+        for row in self._rows.sessions:
+            session, started = row["session_id"], _time(row["started_at"])
+            if not session or started is None:
+                self._report.damaged["sessions with no id or no date"] += 1
+                continue
+            yield self._event(row, session, "start", started, "")._replace(captured=True)
+            finalized, _, handoff = self._finalized.get(session, (None, False, None))
+            if handoff is None and row["summary"]:
+                handoff = harness_mem_handoffs.from_markdown(row["summary"])
+            ended = _time(row["ended_at"]) or finalized or (handoff and started)
+            if handoff and session in self._rows.sensitive_sessions:
+                self._report.skipped["summaries of sessions that have a private observation"] += 1
+                handoff = None
+            if ended:
+                end = self._event(row, f"{session} {ended}", "end", ended, handoff.summary if handoff else "")
+                self._handoffs.append((end, handoff))
+                yield end._replace(data={"source": _SOURCE, "reason": "finalized"})
+
+    def tasks(self) -> Iterator[Event]:
+        for row in self._rows.work_items:
+            yield from self._work_item(row)
+        # Open loops are never closed, so only the newest handoff's can still be open.
+        end, handoff = max(self._handoffs, key=lambda each: each[0].time, default=(None, None))
+        if end and handoff and not self._rows.work_items:
+            for position, body in enumerate([*handoff.next_actions, *handoff.open_loops]):
+                identity = _id(f"{end.session} {body}", "todo")
+                yield end._replace(id=identity, kind="todo", time=end.time + position, text=body)
+
+    def _work_item(self, row: Row) -> Iterator[Event]:
+        key, status = label(row["work_id"]), _STATUSES.get(row["status"] or "")
+        changed = (status == "completed" and _time(row["closed_at"])) or _time(row["updated_at"])
+        moment = changed or _time(row["created_at"])
+        if not key or not status or moment is None or not row["title"]:
+            self._report.damaged["work items with no id, title, date or known status"] += 1
+            return
+        record = f"{key} {status} {moment} {row['title']}"
+        task = self._event(row, record, "checkpoint", moment, row["title"])
+        # The item may have moved on since an earlier import.
+        earlier = self._workspace.log.select(Query(("checkpoint", "done"), key=key, live=True))
+        replaces = tuple(each.id for each in earlier if each.word("source") == _SOURCE and each.id != task.id)
+        yield task._replace(key=key, why=row["description"], replaces=replaces, data={**task.data, "status": status})
+        if status == "completed":
+            done = self._event(row, record, "done", moment, "")
+            yield done._replace(key=key, why=row["close_reason"], replaces=(task.id,))
+
+    def _event(self, row: Row, record: str, kind: str, moment: int, body: str) -> Event:
+        session = row.get("session_id")
+        return Event(
+            _id(record, kind),
+            kind,
+            moment,
+            body,
+            author=self._workspace.repo.author,
+            agent=label(row.get("platform")),
+            session=label(session),
+            branch=label(row.get("branch") or (session and self._branches.get(session))) or self._default,
+            data={"source": _SOURCE},
+        )
+
+
+def _reason_to_skip(row: Row) -> str | None:
+    if is_hidden(row["privacy_tags_json"]):
+        return "observations tagged private, sensitive, secret or deleted"
+    ends = (_time(row[name]) or 0 for name in ("expires_at", "valid_to") if row[name])
+    if row["archived_at"] or row["invalidated_at"] or any(end <= clock.now() for end in ends):
+        return "observations that are archived, expired or invalidated"
+    # The type is guessed from keywords, so a prompt or a command can be typed as a decision too.
+    if row["event_type"] == "user_prompt" or row["title"] == "assistant_response":
+        return "prompts and replies, which were recorded for one machine"
+    if row["event_type"] == "tool_use":
+        return "tool calls, which were recorded for one machine"
+    if {"skill", "procedural"} <= (tags(row["tags_json"]) or set()):
+        return "suggested procedures"
+    return None
+
+
+def _kind(row: Row) -> str | None:
+    if row["event_type"] == "session_start":
+        return None
+    if row["title"] == "continuity_handoff":
+        return "think"
+    other = "act" if row["observation_type"] == "action" else "observe" if row["event_type"] == "checkpoint" else None
+    return _KNOWLEDGE.get(row["observation_type"] or "", other)
+
+
+def _body(row: Row) -> str:
+    title, content = (masking.cut_private(row[name] or "").strip() for name in ("title", "content_redacted"))
+    # harness-mem masks only the content of a row that is tagged for it.
+    is_masked = bool({"redact", "mask"} & (tags(row["privacy_tags_json"]) or set()))
+    if is_masked or title in ("", row["event_type"], "continuity_handoff") or content.startswith(title.rstrip(".…")):
+        return content
+    return f"{title}: {content}" if content else title
+
+
+def _id(record: str, kind: str) -> str:
+    return events.derived_id(_SOURCE, record, kind)
+
+
+def _time(value: str | None) -> int | None:
+    with contextlib.suppress(ValueError, OverflowError):
+        return clock.parse(value or "")
+    return None

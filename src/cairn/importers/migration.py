@@ -1,0 +1,60 @@
+"""What importers from other tools share: the report of a migration, and the way into the log."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from cairn import limits, masking, text
+from cairn.context.events import Event
+from cairn.workspace import Workspace
+
+
+@dataclass
+class Report:
+    source: str
+    dry_run: bool
+    # By the kind of event, or `snapshot`.
+    added: Counter[str] = field(default_factory=Counter)
+    known: Counter[str] = field(default_factory=Counter)
+    # By the reason.
+    skipped: Counter[str] = field(default_factory=Counter)
+    damaged: Counter[str] = field(default_factory=Counter)
+    # Notes that may be open tasks. Only a person can tell.
+    candidates: list[Event] = field(default_factory=list)
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "source": self.source,
+            "dry_run": self.dry_run,
+            "added": self.added.total(),
+            "known": self.known.total(),
+            "kinds": {
+                kind: {"added": self.added[kind], "known": self.known[kind]} for kind in sorted(self.added + self.known)
+            },
+            "skipped": [{"reason": reason, "count": count} for reason, count in (+self.skipped).most_common()],
+            "damaged": [{"reason": reason, "count": count} for reason, count in (+self.damaged).most_common()],
+            "candidates": [{"id": each.id, "branch": each.branch, "text": each.text} for each in self.candidates],
+        }
+
+
+def land(workspace: Workspace, found: Iterable[Event], report: Report) -> None:
+    """Append the events that are new, all in one commit, and count them."""
+    unique: dict[str, Event] = {}
+    for event in found:
+        unique.setdefault(event.id, event)
+    new = [event for event in workspace.log.lacking(unique.values()) if event.kind != "stub"]
+    if not report.dry_run:
+        new = workspace.log.record(event._replace(text=_fit(event.text), why=_fit(event.why or "")) for event in new)
+    added = Counter(event.kind for event in new)
+    report.added += added
+    report.known += Counter(event.kind for event in unique.values()) - added
+
+
+def label(value: object) -> str | None:
+    """A source's name for a branch, a session or the like, made fit for a field that the log does not mask."""
+    return text.clip(text.one_line(masking.clean(value)), 250) or None if isinstance(value, str) else None
+
+
+def _fit(body: str) -> str:
+    # Mask first: half of a secret would no longer be recognised.
+    return body if len(body) * 4 <= limits.NOTE_BYTES else text.clip_bytes(masking.clean(body), limits.NOTE_BYTES)

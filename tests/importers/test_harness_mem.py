@@ -1,0 +1,129 @@
+import json
+import sqlite3
+
+import pytest
+from support import texts, token
+
+SCHEMA = """
+PRAGMA journal_mode = WAL;
+CREATE TABLE mem_observations (id, event_id, session_id, project, title, content, content_redacted, observation_type,
+    privacy_tags_json, created_at, archived_at, expires_at, supersedes);
+CREATE TABLE mem_events (event_id PRIMARY KEY, event_type);
+CREATE TABLE mem_sessions (session_id, platform, project, started_at, ended_at, summary);
+"""
+WORK = "CREATE TABLE mem_work_items (work_id, title, status, project, created_at, closed_at)"
+
+
+class Database:
+    def __init__(self, clone):
+        self.path, self.project, self.count = clone.home / ".harness-mem/harness-mem.db", str(clone.path), 0
+        self.path.parent.mkdir()
+        self.script(SCHEMA)
+
+    def script(self, sql, *arguments):
+        connection = sqlite3.connect(self.path, isolation_level=None)
+        connection.execute("PRAGMA synchronous = OFF")
+        connection.execute(sql, arguments) if arguments else connection.executescript(sql)
+        connection.close()
+
+    def add(self, table, **row):
+        self.script(f"INSERT INTO {table} ({','.join(row)}) VALUES ({','.join('?' * len(row))})", *row.values())
+
+    def observe(self, body, kind="decision", event="checkpoint", **more):
+        self.count += 1
+        name = f"obs_{self.count}"
+        self.add("mem_events", event_id=name, event_type=event)
+        row = {"id": name, "event_id": name, "project": self.project, "content": "RAW", "content_redacted": body}
+        row |= {"observation_type": kind, "created_at": f"2026-03-02T09:{self.count:02}:00.000Z"}
+        self.add("mem_observations", **row | more)
+        return name
+
+    def session(self, name, day, summary=None):
+        times = {"started_at": f"{day}T08:00:00Z", "ended_at": f"{day}T10:00:00Z"}
+        self.add("mem_sessions", session_id=name, platform="codex", project=self.project, summary=summary, **times)
+
+    def files(self):
+        return {path.name: path.read_bytes() for path in self.path.parent.iterdir()}
+
+
+@pytest.fixture
+def db(dev):
+    return Database(dev)
+
+
+def test_knowledge_comes_in_and_what_is_private_does_not(dev, db):
+    db.observe("Use cents<PRIVATE a=1> HIDDEN</private>", supersedes=db.observe("Use floats"))
+    db.observe(f"Deploy with {token()}", "lesson", project="shop")
+    db.observe("Mail [REDACTED]", "pattern", title="Mail HIDDEN@example.com", privacy_tags_json='["redact"]')
+    db.observe("All green", "context", title="Totals <private>HIDDEN")
+    for tags in ('["Private"]', '["secret"]', "not json", '"private"'):
+        db.observe("HIDDEN", privacy_tags_json=tags)
+    db.observe("HIDDEN", project="/elsewhere/shop")
+    db.observe("HIDDEN", archived_at="2026-03-03T00:00:00Z")
+    db.observe("HIDDEN", expires_at="2020-01-01T00:00:00Z")
+    db.observe("HIDDEN", event="user_prompt", supersedes=db.observe("HIDDEN"))
+    db.observe("HIDDEN", title="assistant_response")
+    db.observe("HIDDEN", created_at="yesterday")
+    before = db.files()
+
+    planned = dev.json("import", "harness-mem", "--dry-run")
+    assert not dev.refs()
+    assert dev.json("import", "harness-mem") == planned | {"dry_run": False}
+    assert [sum(entry["count"] for entry in planned[name]) for name in ("skipped", "damaged")] == [10, 1]
+    briefing = dev.resume()
+    assert texts(briefing["decisions"]) == ["Use cents"]
+    assert texts(briefing["patterns"]) == ["Mail [REDACTED]", "Deploy with [masked:github-token]"]
+    assert texts(dev.log("observe")) == ["Totals: All green"]
+    stored, refs = dev.everything(), dev.refs()
+    assert [word for word in ("HIDDEN", "RAW", token()) if word in stored] == []
+    assert dev.json("import", "harness-mem")["added"] == 0
+    assert (dev.refs(), db.files()) == (refs, before)
+
+
+def test_sessions_and_the_newest_handoff(dev, db):
+    db.session("secretive", "2026-03-01", "## Overview\nHIDDEN\n")
+    db.observe("x", session_id="secretive", project="other", privacy_tags_json='["sensitive"]')
+    markdown = "# Session Handoff\n## Overview\nOld work\n## Open Loops\n- Stale\n## Risks\n- No risks captured.\n"
+    db.session("old", "2026-03-02", markdown + "## Latest Exchange\n- HIDDEN\n")
+    db.session("new", "2026-03-03")
+    handoff = {"overview": "Chose cents.", "next_actions": ["Test refunds"], "latest_exchange": {"user": "HIDDEN"}}
+    db.observe(json.dumps({"handoff": handoff}), "summary", "session_end", session_id="new")
+    dev.cairn("import", "harness-mem")
+    briefing = dev.resume()
+    assert texts(briefing["open"]) == ["Test refunds"]
+    assert [briefing["last_session"][name] for name in ("summary", "state")] == ["Chose cents.", "finished"]
+    assert sorted(texts(dev.log("end"))) == ["", "Chose cents.", "Old work"]
+    assert "HIDDEN" not in dev.everything()
+
+
+def test_work_items_follow_their_source_and_survive_an_export(dev, db, mate):
+    db.script(WORK)
+    for name, status in (("Tax", "in_progress"), ("Refunds", "blocked"), ("Odd", "unheard-of")):
+        db.add("mem_work_items", work_id=name[0], title=name, status=status, project="shop", created_at="2026-03-02")
+    assert len(dev.json("import", "harness-mem")["damaged"]) == 1
+    assert texts(dev.resume()["open"]) == ["T: Tax", "R: Refunds"]
+    db.script("UPDATE mem_work_items SET status = 'closed', closed_at = '2026-03-04' WHERE work_id = 'T'")
+    dev.cairn("import", "harness-mem")
+    assert dev.json("import", "harness-mem")["added"] == 0
+    mate.cairn("import", "events", "-", stdin=dev.cairn("export"))
+    for briefing in (dev.resume(), mate.resume()):
+        assert [(each["text"], "blocked" in each["flags"]) for each in briefing["open"]] == [("R: Refunds", True)]
+        assert texts(briefing["done"]) == ["Start", "T: Tax"]
+
+
+def test_writes_still_in_the_wal_are_read(dev, db):
+    daemon = sqlite3.connect(db.path)
+    daemon.execute("SELECT count(*) FROM mem_events").fetchall()
+    db.observe("Recent", project="renamed")
+    assert db.path.with_name("harness-mem.db-wal").stat().st_size > 0
+    command = ("cairn", "import", "harness-mem", db.path)
+    assert "--project" in dev.spawn(*command).stderr
+    assert dev.spawn(*command, "--project", "renamed").returncode == 0
+    daemon.close()
+    assert texts(dev.log("decision")) == ["Recent"]
+
+
+def test_a_missing_or_foreign_file_is_refused(dev):
+    assert "no harness-mem database" in dev.fails("import", "harness-mem")
+    assert "cannot read" in dev.fails("import", "harness-mem", "cart.py")
+    assert not (dev.home / ".harness-mem").exists()
