@@ -43,6 +43,11 @@ def test_provider_tokens(secret):
         "GET /x?token={}&page=2",
         "deploy --password {} now",
         "the staging password is {}.",
+        "DB_PASSWORD_PROD={}",
+        "STRIPE_KEY={}",
+        "https://{}@forge.example/shop",
+        "<password>{}</password>",
+        "sshpass -p {} ssh host",
     ],
 )
 def test_credentials_in_context(template):
@@ -67,6 +72,7 @@ def test_private_keys_whole_or_cut_off(ending):
         'token = os.environ["GITHUB_TOKEN"]',
         "PASSWORD=$DB_PASSWORD and TOKEN=${{ secrets.TOKEN }}",
         "max_tokens=100000",
+        "PASSWORD_FILE=/run/secrets/db and token_count = 12345678",
         "the token is refreshed hourly; the password is required",
         "https://example.com:8080/a@b and git@example.com:org/repo.git",
         "task-management-and-risk-assessment-framework-overview",
@@ -82,8 +88,15 @@ def test_masking_twice_changes_nothing():
     assert masking.mask(once) == once
 
 
-@pytest.mark.parametrize("piece", ["token=", "password: '", "://a:", "eyJ", "<private ", "curl ", "bearer ", "a"])
+@pytest.mark.parametrize(
+    "piece", ["token=", "password: '", "://a:", "eyJ", "<private ", "curl ", "bearer ", "a", "-", "A_KEY="]
+)
 def test_repetitive_text_does_not_stall(piece):
     started = time.process_time()
-    masking.clean(piece * (200_000 // len(piece)))
+    masking.clean(piece * (200_000 // len(piece)) + " private key")
     assert time.process_time() - started < 5
+
+
+def test_passwords_that_look_like_something_else():
+    assert masking.mask("postgres://u:aB3/x#Y9+k2@h") == "postgres://u:[masked:password]@h"
+    assert masking.mask("password: swordfish\n") == "password: [masked:credential]\n"

@@ -84,7 +84,16 @@ class Config:
             if SETTINGS[key].type == "list":
                 checked = list(dict.fromkeys([*_checked(key, stored.get(key) or [], self._clone_path), *checked]))
             stored[key] = checked
+            self._take(key, checked, self._clone_path, tracked=False)
         replace_file(self._clone_path, yaml.safe_dump(stored, allow_unicode=True).encode())
+
+    def tighten(self, data: bytes, origin: str) -> None:
+        """Take what makes things more private from another version of the tracked file."""
+        for key, given in _parse(data, origin):
+            if key in ("private", "share_sessions") and given is not None:
+                value, choices = _checked(key, given, origin), SETTINGS[key].choices
+                if not choices or choices.index(value) < choices.index(self._values[key]):
+                    self._take(key, value, origin, tracked=True)
 
     def _load(self, path: Path, tracked: bool = False) -> None:
         for key, given in _read(path):
@@ -96,7 +105,7 @@ class Config:
             elif given is not None:
                 self._take(key, _checked(key, given, path), path, tracked)
 
-    def _take(self, key: str, value: Any, path: Path, tracked: bool) -> None:
+    def _take(self, key: str, value: Any, path: Path | str, tracked: bool) -> None:
         setting, current = SETTINGS[key], self._values[key]
         if tracked and setting.choices and setting.choices.index(value) > setting.choices.index(current):
             self._warn(f"{path}: ignored {key}, because a tracked file may not make anything less private")
@@ -124,12 +133,14 @@ def _normal(name: object) -> str:
 
 
 def _read(path: Path) -> Iterator[tuple[str, Any]]:
-    if not os.path.isfile(path):
-        return
+    return _parse(path.read_bytes(), path) if os.path.isfile(path) else iter(())
+
+
+def _parse(data: bytes, path: Path | str) -> Iterator[tuple[str, Any]]:
     import yaml
 
     try:
-        source = text.decode(path.read_bytes())
+        source = text.decode(data)
         root = yaml.compose(source, yaml.SafeLoader)
         loaded = yaml.safe_load(source)
     except UnicodeDecodeError:

@@ -45,12 +45,16 @@ _OWN: tuple[tuple[str, tuple[str, ...], str], ...] = (
     (
         "private-key",
         ("private key",),
-        r"-+ ?BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-+"
-        r"(?:(?:(?!BEGIN )[\s\S]){16,16000}?-+ ?END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-+"
+        r"-{1,10} ?BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{1,10}"
+        r"(?:(?:(?!BEGIN )[\s\S]){16,16000}?-{1,5} ?END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{1,10}"
         r"|(?:(?:\s|\\[rn])+(?:[A-Za-z0-9+/=]{16,}|(?:Proc-Type|DEK-Info): \S+))+)",
     ),
     ("private-key", ("private-lines",), r"Private-Lines: \d+(?P<secret>(?:\s+[A-Za-z0-9+/=]{16,})+)"),
-    ("password", ("://",), r"://[^\s:/?#@\"'<>]{0,100}:(?P<value>[^\s/?#\"'<>]{1,200})@"),
+    ("password", ("://",), r"://[^\s:/?#@\"'<>]{0,100}:(?!\d{1,5}[/?#])(?P<value>[^\s\"'<>]{1,200})@(?=[\w.-]+)"),
+    ("credential", ("://",), r"://(?P<value>(?=[\w-]*\d)[\w-]{20,200})@"),
+    ("password", ("sshpass ", " login "), r"(?:sshpass|docker login[^\n]{0,100}?) -p ?[\"']?(?P<value>[^\s\"']{4,})"),
+    ("credential", ("</",), r"<(?i:password|passwd|secret|token|api_?key)>(?P<value>[^<\s]{4,300})</"),
+    ("credential", ("_key",), r"[A-Z]_KEY[\"']?\s?[:=]\s?[\"']?(?P<value>(?=[\w+/=-]{0,99}\d)[\w+/=-]{20,})"),
     (
         "credential",
         ("authorization",),
@@ -64,7 +68,8 @@ _OWN: tuple[tuple[str, tuple[str, ...], str], ...] = (
 _SECRET_NAMES = ("pass", "pwd", "secret", "token", "key", "credential")
 _ASSIGNMENT = re.compile(
     r"(?P<name>pass(?:word|wd|phrase)|[_.-]pass|[_.-]pwd|secret|token|credentials?"
-    r"|(?:api|access|secret|private|auth|account|signing|encryption|master)[_ -]?key)(?:_base)?"
+    r"|(?:api|access|secret|private|auth|account|signing|encryption|master)[_ -]?key)"
+    r"(?:_(?!(?:file|path|url|uri|name|id|type|length|count|limit|field|hash|dir|env)\b)[a-z0-9]{1,12})?"
     r"(?P<joint>[\"'`*]{0,2}[ \t]*(?::=|=>|=(?!=)|:(?!:))[ \t*]*| +is +| +)"
     r"(?:(?P<quote>[\"'`])(?P<quoted>[^\n]{4,300}?)(?P=quote)|(?P<bare>[^\s\"'`]{4,300}))",
     re.IGNORECASE,
@@ -81,6 +86,12 @@ _CALL_OR_PATH = re.compile(r"[&*]?[A-Za-z_][\w.:]*[(\[{<]|[~.]{0,2}/[\w.-]+/|htt
 def replace_private(text: str, replacement: Callable[[str], str]) -> str:
     """Replace <private> spans. One that is never closed runs to the end."""
     return _PRIVATE_SPAN.sub(lambda span: replacement(span[0]), text) if "<" in text else text
+
+
+def private_texts(text: str) -> list[str]:
+    """The lines inside <private> spans."""
+    inner = (re.sub(r"(?i)</?private[^<>]*>", "", span[0]) for span in _PRIVATE_SPAN.finditer(text))
+    return [line.strip() for each in inner for line in each.splitlines() if len(line.strip()) > 3]
 
 
 def cut_private(text: str) -> str:
@@ -161,7 +172,8 @@ def _assigned(text: str) -> Iterator[Secret]:
         value = found[group] if found["quote"] else re.sub(r"&\w+=.*|[,;.)\]}]+$", "", found[group])
         word = re.search(r"[\w.-]*$", text[max(0, found.start() - 40) : found.start()])
         name = (word[0] if word else "") + found["name"]
-        if _is_secret_value(name, found["joint"], value, quoted=group == "quoted"):
+        alone = found["joint"] == ": " and found[group] == value and text[found.end() : found.end() + 1] in "\r\n"
+        if _is_secret_value(name, found["joint"], value, group == "quoted", alone):
             rest = _REST_OF_WORD.match(text, found.end()) if group == "bare" and len(value) > 290 else None
             position = rest.end() if rest else found.start(group) + len(value)
             yield Secret(found.start(group), position, "credential")
@@ -169,7 +181,12 @@ def _assigned(text: str) -> Iterator[Secret]:
             position = found.end("name")
 
 
-def _is_secret_value(name: str, joint: str, value: str, quoted: bool) -> bool:
+def _is_plain_word(value: str) -> bool:
+    """As in a YAML line's `password: swordfish`, and not a type or a variable."""
+    return len(value) >= 6 and value.isalpha() and value.islower() and "pass" not in value
+
+
+def _is_secret_value(name: str, joint: str, value: str, quoted: bool, alone: bool) -> bool:
     """Tell `password = "hunter2"` from `password = form.password` and from prose."""
     if len(value) < 4 or _PLACEHOLDER.match(value) or _CALL_OR_PATH.match(value):
         return False
@@ -186,5 +203,5 @@ def _is_secret_value(name: str, joint: str, value: str, quoted: bool) -> bool:
     if joint == "=" and (name.isupper() or name.startswith("--")):
         return is_password or len(value) >= 8
     if is_password:
-        return value.isascii() and (mixed or not _IDENTIFIER.fullmatch(value))
+        return value.isascii() and (mixed or not _IDENTIFIER.fullmatch(value) or (alone and _is_plain_word(value)))
     return len(value) >= 8 and value.isascii() and not value.isdigit() and not _IDENTIFIER.fullmatch(value)

@@ -14,6 +14,9 @@ def replace_file(path: Path, data: bytes, mode: int | None = None) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with contextlib.suppress(FileNotFoundError):
         mode = stat.S_IMODE(path.stat().st_mode)
+    if path.exists() and not path.is_file() and not path.is_dir():
+        path.write_bytes(data)  # a device such as /dev/stdout, which must not be replaced
+        return
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode or 0o666), "wb") as file:

@@ -189,3 +189,13 @@ def test_a_teammate_who_makes_the_branch_gets_its_context(work, mate):
     briefing = mate.resume()
     assert briefing["goal"]["text"] == "discounts before tax"
     assert "code-not-pushed" in codes(briefing) and "code-not-pushed" in codes(work.resume())
+
+
+def test_what_is_written_on_a_branch_after_its_merge_stays_its_own(work):
+    work.git("switch", "-q", "main")
+    work.git("merge", "-q", "--no-ff", "--no-edit", "discounts")
+    work.git("revert", "--no-edit", "-m1", "HEAD")
+    work.git("switch", "-q", "discounts")
+    work.note("todo", "later")
+    assert texts(work.resume("main")["open"]) == ["refunds"]
+    assert milestones(work, "main")["first"][1] == ["reverted"]

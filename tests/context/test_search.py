@@ -10,6 +10,7 @@ NOTES = {
     "camel": "parseHTTPResponse is slow",
     "accent": "Le café de Straße ferme",
     "chinese": "我们决定使用整数存储价格",
+    "greek": "ο καφές",
     "japanese": "キャッシュを無効にした",
     "hyphen": "the foo-bar flag lives in a.py",
     "apart": "bar comes before foo, in py or in a shell",
@@ -37,6 +38,7 @@ def test_words_are_found_as_people_type_them(dev):
         "价格": "chinese",
         "价": "chinese",
         "無効": "japanese",
+        "καφες": "greek",
         "foo-bar": "hyphen",
         "a.py": "hyphen",
     }

@@ -189,3 +189,30 @@ def test_prompts_carry_the_facts_and_their_version_follows_them(dev):
         )
         == 3
     )
+
+
+def test_evidence_from_an_unmerged_branch_or_a_like_title_does_not_count(dev):
+    entry = {"description": "User can add an item to the cart", "passes": False, "verify": "test -e works"}
+    dev.commit("Plan", {"features.json": json.dumps([entry])})
+    dev.git("switch", "-qc", "other")
+    dev.commit("works")
+    dev.cairn("feature", "verify", "--all")
+    edit(
+        dev,
+        lambda entries: entries.insert(0, entry | {"description": "User can add an item to a list", "passes": True}),
+    )
+    assert list(states(dev).values()) == ["claimed", "verified"]
+    dev.git("switch", "-qf", "main")
+    edit(dev, lambda entries: entries[0].update(passes=True))
+    assert [code for code, _ in problems(dev)] == ["no-evidence"]
+
+
+def test_the_scaffolds_script_is_no_check_and_changing_it_makes_evidence_stale(dev):
+    listed(dev, old={"passes": True}, new={"paths": ["cart.py"]})
+    dev.cairn("harness", "init")
+    assert dev.json("feature", "next")["id"] == "new"
+    script = (dev.path / "e2e.sh").read_text()
+    dev.write("e2e.sh", script.replace("    *)", "    new) true ;;\n    *)"))
+    dev.cairn("feature", "verify", "new")
+    dev.write("e2e.sh", script)
+    assert states(dev) == {"old": "claimed", "new": "stale"}

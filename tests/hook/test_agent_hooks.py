@@ -145,3 +145,17 @@ def test_the_detached_catch_up_does_its_work_and_ends(dev):
     assert os.read(reading, 1) == b"" and time.monotonic() - started < 30
     os.close(reading)
     assert '"text":"Added."' in dev.everything("refs/cairn/context")
+
+
+def test_a_broken_setting_is_told_to_the_agent(dev):
+    dev.write(".cairn.yaml", "budget: 6k\n")
+    assert "whole number" in Session(dev).start()
+
+
+def test_one_unreadable_transcript_stops_no_other(dev):
+    broken = Session(dev, "broken").ask("Add refunds to the cart page")
+    (broken.path.with_suffix("") / "subagents").mkdir(parents=True)
+    (broken.path.with_suffix("") / "subagents/agent-1.jsonl").symlink_to("nowhere")
+    broken.hook("Stop")
+    Session(dev).ask("Add coupons to the cart page").hook("Stop")
+    assert len(dev.log("request")) == 2

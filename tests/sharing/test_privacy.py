@@ -143,3 +143,31 @@ def test_the_personal_remote_carries_everything_but_secrets(world, dev):
     assert "PERSONAL" not in world.origin.everything() and secret not in own.everything()
     own.path.rename(own.home / "gone")
     assert "cannot fetch" in dev.fails("push", "--personal")
+
+
+def test_earlier_versions_follow_todays_rules_and_the_dry_run_shows_the_rest(world, dev):
+    dev.snapshot({"p.md": "PERSONAL pay\nsince deleted\n", "x.md": "one two three four PERSONAL", "MEMORY.md": "- k\n"})
+    dev.snapshot(
+        {"p.md": "<private>PERSONAL pay</private>\n", "x.md": None, "hr/x.md": "one two three four PERSONAL five"}
+    )
+    dev.snapshot({"MEMORY.md": "- k\n- [x](hr/x.md)\nPERSONAL wrapped\n  - [PERSONAL](p.md)\n"})
+    dev.snapshot({}, "-m", "PERSONAL label")
+    dev.commit("Rules", {".cairn.yaml": "private: [hr/*]\n"})
+    dev.git("switch", "-qc", "older", "HEAD~")
+    assert "+since deleted" in dev.cairn("push", "--dry-run")
+    dev.cairn("push")
+    assert "PERSONAL" not in world.origin.everything()
+
+
+def test_private_patterns_follow_the_user_to_another_machine(world, dev):
+    own, laptop = world.bare("own"), world.clone("laptop")
+    for clone in (dev, laptop):
+        clone.cairn("config", "personal_remote", own.path)
+    dev.cairn("config", "private", "hr/*")
+    dev.snapshot({"hr/x.md": "PERSONAL"})
+    dev.cairn("push", "--personal")
+    laptop.cairn("pull", "--personal")
+    laptop.cairn("push")
+    assert laptop.memory() == dev.memory() and "PERSONAL" not in world.origin.everything()
+    dev.cairn("config", "remote", own.path)
+    assert "code's remotes" in dev.fails("push", "--personal")

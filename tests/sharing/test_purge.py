@@ -133,3 +133,37 @@ def test_a_clone_that_lost_its_refs_does_not_overwrite_its_backup(dev):
     dev.cairn(*advice.split())
     assert texts(dev.resume()["open"]) == ["first", "second"]
     assert dev.run("init").stderr == ""
+
+
+def test_a_purge_takes_nothing_but_the_file_and_what_came_from_it(dev, mate):
+    own = {"role.md": topic("mine", "user"), "deploy.md": "my own way to deploy\n", "keep.md": "TODO\n"}
+    index = "- [y](y.md)\n  status: active\n"
+    mate.snapshot(own)
+    dev.snapshot(
+        {"role.md": "TODO\n", "deploy.md": "LEAKED\n", "MEMORY.md": "- [x](role.md)\n  status: active\n" + index}
+    )
+    dev.cairn("push")
+    mate.cairn("pull")
+    for path in ("role.md", "deploy.md"):
+        dev.cairn("forget", "--memory", path, "--purge", "--yes")
+    dev.cairn("push")
+    assert "would purge deploy.md" in mate.cairn("pull", "--dry-run")
+    mate.cairn("pull")
+    assert sorted(mate.memory().values()) == sorted([*own.values(), index])
+
+
+def test_a_purge_follows_renames_and_copies_made_offline(world, dev, mate):
+    words = "the staging server takes the word LEAKED at its door"
+    dev.snapshot({"old.md": "LEAKED first"})
+    dev.snapshot({"old.md": topic(words)})
+    dev.snapshot({"old.md": None, "new.md": topic(words)})
+    task = dev.note("checkpoint", "R1", "--status", "open", "-m", "LEAKED")
+    dev.cairn("push")
+    mate.cairn("pull")
+    mate.snapshot({"new.md": None, "theirs.md": topic(words, stamp="2027")})
+    mate.note("checkpoint", "R1", "--status", "blocked")
+    dev.cairn("forget", "--memory", "new.md", "--purge", "--yes")
+    dev.cairn("forget", task, "--purge", "--yes")
+    for clone in (dev, mate):
+        clone.cairn("push")
+    assert "LEAKED" not in world.origin.everything("--all") + mate.everything("--all")

@@ -1,7 +1,5 @@
 """What is done: milestones, then the branch's own commits, then completed tasks, each checked against git."""
 
-import re
-
 from cairn import clock
 from cairn.briefing.model import Item, Section, items
 from cairn.briefing.viewpoint import Viewpoint
@@ -11,7 +9,6 @@ from cairn.git import history
 
 # A commit is not listed again beside one of this many newest milestones.
 _PAIRED = 50
-_REVERT = re.compile(r"This reverts commit ([0-9a-f]{7,40})")
 
 
 def select(view: Viewpoint, limit: int | None, captured_tasks: list[Item]) -> Section:
@@ -100,5 +97,7 @@ def _with_reverts(view: Viewpoint, listed: list[Item]) -> list[Item]:
         view.repo, since, "--topo-order", "-F", "--grep=This reverts commit", *view.code_tips
     ):
         if not commit.oid.startswith(tuple(reverted)):  # reverting a revert brings the work back
-            reverted += _REVERT.findall(commit.message)
+            reverted += history.reverted_by(commit)
+    for merge in (each for each in history.lookup(view.repo, reverted).values() if len(each.parents) > 1):
+        reverted += [each.oid for each in history.commits(view.repo, merge.oid, f"^{merge.parents[0]}")]
     return [item.flagged("reverted") if (item.commit or "").startswith(tuple(reverted)) else item for item in listed]

@@ -11,15 +11,23 @@ def checked(view: Viewpoint, notes: list[Event]) -> list[Item]:
     lineage, default = view.state.lineage, view.workspace.default_branch[0]
     settled = [*view.state.spans, *view.state.inherited, *lineage.spans(default), *lineage.inherited(default)]
     foreign = {note.id for note in notes if note.branch and not covers(settled, note)}
-    paths = {path for note in notes if note.id not in foreign for path, blob in note.files.items() if blob}
+    paths = {path for note in notes for path, blob in note.files.items() if blob}
     blobs = _blobs_now(view, paths) if paths else None
+    heads = [note.head for note in notes if note.id in foreign and note.files and note.head]
+    apart = history.outside(view.repo, heads, *view.code_tips) if view.code_tips else set(heads)
     found = []
     for note in notes:
         item = Item.of(note)
         if note.id in foreign:
             item = item.flagged("not-on-branch", f"from the unmerged branch {note.branch}")
-        elif blobs is not None:
-            changed = [path for path, blob in note.files.items() if blob and blobs.get(path) != blob]
+        if blobs is not None:
+            changed = [
+                path
+                for path, blob in note.files.items()
+                if blob
+                and blobs.get(path) != blob
+                and (note.id not in foreign or (path in blobs and note.head not in apart))
+            ]
             if changed:
                 subject = f"{changed[0]} has" if len(changed) == 1 else f"{changed[0]} and {len(changed) - 1} more have"
                 item = item.flagged("files-changed", f"{subject} changed since")

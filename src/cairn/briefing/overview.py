@@ -44,8 +44,9 @@ def branches(workspace: Workspace) -> list[dict[str, Any]]:
         if view.state.lineage.renamed_to(name) and not view.tip:
             continue
         merged = view.state.lineage.merges(name)
+        went_on = merged and view.log.latest(view.state.on_branch("commit")._replace(since=merged[-1].time))
         about = stop(view) | {"current": view.is_checked_out, "exists": bool(view.tip)}
-        found.append(about | {"merged_into": merged[-1].branch if merged else None})
+        found.append(about | {"merged_into": merged[-1].branch if merged and not went_on else None})
     return sorted(found, key=lambda each: (each["time"] or "", each["branch"]), reverse=True)
 
 

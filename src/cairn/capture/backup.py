@@ -51,6 +51,15 @@ def replace(workspace: Workspace) -> None:
     fresh.rename(place)
     shutil.rmtree(old)
     mirror(workspace, force=True)
+    # The new backup has all that an adopted one had, except what was purged.
+    adopted = workspace.state("adopted").read()
+    for other in everything():
+        if adopted.get(other.path.stem) == other.time and other.path != place:
+            shutil.rmtree(other.path)
+
+
+def note_adopted(workspace: Workspace, source: Backup) -> None:
+    workspace.state("adopted").set(source.path.stem, source.time)
 
 
 def own(workspace: Workspace) -> Path:

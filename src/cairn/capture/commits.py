@@ -163,7 +163,11 @@ def _commit_events(workspace: Workspace, made: list[Made], memories: Mapping[str
             continue
         moment = each.time if each.exact else _placed(workspace, each, {later.commit for later in made[position:]})
         previous = moment = max(moment, previous + 1)
-        data = {"patch": patches.get(commit.oid), "branch_patch": branch_patch(workspace, each.commit, each.branch)}
+        data = {
+            "patch": patches.get(commit.oid),
+            "branch_patch": branch_patch(workspace, each.commit, each.branch),
+            "reverts": history.reverted_by(commit),
+        }
         for agent, memory in memories.items():
             # The snapshot just taken is this commit's only if nothing in it was written after the commit.
             limit = moment if each.exact else moment // clock.SECOND * clock.SECOND + clock.SECOND

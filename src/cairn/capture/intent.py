@@ -151,7 +151,9 @@ def summary(reply: str) -> str:
             "", " ".join(line.strip("|").replace("|", "·").split()) if line[:1] == "|" else line
         ).strip():
             parts.append(line if line[-1] in ".:!?;,。！？" else line + ";")
-    return text.clip(" ".join(parts).rstrip(";:"), SUMMARY_CHARACTERS)
+    # A question is shown as the next step while it is open, and is noise afterwards.
+    told = [statement for part in parts if (statement := re.sub(r"(?:^|(?<=[.!] ))[^.!]*\?$", "", part).strip())]
+    return text.clip(" ".join(told or parts).rstrip(";:"), SUMMARY_CHARACTERS)
 
 
 def claims_completion(reply: str) -> bool:

@@ -181,7 +181,12 @@ def _event(workspace: Workspace, lineage: Lineage, merge: Merge, target: str) ->
         patch = history.patch_ids(workspace.repo, [(merge.commit, None)]).get(merge.commit)
         end = max((each.time for each in work if patch and each.oid("branch_patch") == patch), default=clock.FOREVER)
         later = {each.commit for each in work if each.commit and each.time > end}
-        cited = {each.commit or (None if each.data.get("uncommitted") else each.head) for each in work} - later
+        reverted: set[str] = set()
+        for each in (each for each in work if each.commit not in reverted):
+            reverted.update(each.oids("reverts"))
+        cited = (
+            {each.commit or (None if each.data.get("uncommitted") else each.head) for each in work} - later - reverted
+        )
         data["old"] = sorted(history.outside(workspace.repo, filter(None, cited), merge.commit))
     event = workspace.event("merged", f"{merge.source} was merged into {target}")
     identity = events.derived_id("git", f"{merge.source} {merge.commit}", "merged")

@@ -59,7 +59,9 @@ def checkpoint(workspace: Workspace, key: str, status: str, body: str | None = N
     earlier = workspace.log.select(state.tasks("checkpoint", "done")._replace(key=key))
     last = workspace.log.latest(state.tasks("checkpoint")._replace(key=key, live=False))
     if last and not note.text:
-        note = note._replace(text=last.text, private=private or last.private, data={**note.data, "copy": True})
+        note = note._replace(
+            text=last.text, private=private or last.private, data={**note.data, "copy": last.word("copy") or last.id}
+        )
     note = _replacing(workspace, note, earlier)
     closing = [_closing(note, note, "done")._replace(id=events.random_id())] if status == "completed" else []
     return store(workspace, [note, *closing])[0]

@@ -13,7 +13,7 @@ from cairn.errors import CairnError
 from cairn.git import refs
 from cairn.git.records import Entry, Files
 from cairn.git.repo import Repo
-from cairn.memory import directory, scrub
+from cairn.memory import directory, notation, scrub
 from cairn.memory.privacy import Privacy
 from cairn.memory.snapshots import History, Snapshot
 from cairn.memory.store import Memory
@@ -39,6 +39,20 @@ def begin(workspace: Workspace, stones: Files) -> None:
         enforce(workspace)
 
 
+def doomed_files(workspace: Workspace, purged: Purged) -> list[str]:
+    """The current memory files that these tombstones take."""
+    found = []
+    for memory in workspace.memories() if purged.blobs else ():
+        if not (latest := memory.latest()):
+            continue
+        latest = (memory.has_directory() and memory.preview()) or latest
+        history = History(workspace.repo, latest.commit, memory.ref)
+        for _, edits in scrub.descendants(workspace.repo, history, purged, Privacy(workspace)):
+            purged |= edits
+        found += [path for path, entry in memory.files(history.tip).items() if scrub.is_purged(path, entry, purged)]
+    return found
+
+
 def bury(workspace: Workspace, found: Iterable[tuple[Snapshot | None, Purged]]) -> Files:
     """Tombstones for what was found in snapshots: one for the team with what it has seen, and one with the rest."""
     repo, shared, private = workspace.repo, Purged(), Purged()
@@ -61,9 +75,7 @@ def enforce(workspace: Workspace) -> None:
         before = repo.refs(refs.ROOT)
         privacy = Privacy(workspace)
         histories = {ref: history for ref in before if (history := _history(repo, ref, before[ref]))}
-        edits = (
-            each for h in histories.values() for each in scrub.descendants(repo, h, workspace.purged(), privacy.masked)
-        )
+        edits = (each for h in histories.values() for each in scrub.descendants(repo, h, workspace.purged(), privacy))
         tombstones.add(repo, bury(workspace, edits))
         purged = workspace.purged()
         for memory in workspace.memories():
@@ -106,7 +118,6 @@ def _clean_directory(memory: Memory, purged: Purged) -> None:
     for path, entry in live.items():
         if path not in kept:
             (root / path).unlink(missing_ok=True)
-            memory.project.warn(f"purged {root / path}")
         elif kept[path] != entry:
             replace_file(root / path, memory.repo.objects.blob(kept[path].oid))
 
@@ -154,8 +165,10 @@ def _strays(workspace: Workspace, purged: Purged) -> Iterator[str]:
         if oid in purged.blobs:
             yield from (oid, privacy.masked(Entry(oid)).oid)
         elif repo.objects.size(oid) <= limits.BATCH_BYTES and (content := text.as_text(repo.objects.blob(oid))):
-            ids = re.findall(r'^\{"id": ?"(\w{32})", ?"kind": ?"(?!stub)', content, re.MULTILINE)
-            lines = map(tombstones.digest, content.splitlines()) if purged.lines else ()
+            ids = map(
+                "".join, re.findall(r'^\{"id": ?"(\w{32})", ?"kind": ?"(?!stub)|"copy": ?"(\w{32})"', content, re.M)
+            )
+            lines = map(tombstones.digest, notation.entries(content)) if purged.lines else ()
             if not purged.events.isdisjoint(ids) or not purged.lines.isdisjoint(lines):
                 yield oid
 

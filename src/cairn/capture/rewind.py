@@ -58,7 +58,7 @@ def restore(workspace: Workspace, change: Difference) -> Event | None:
         # A task that comes back is no longer done, and a goal that does is no longer cleared.
         undone = [each.id for each in closings if old.id in each.replaces]
         undone += [goal.id for goal in state.goals() if old.kind == "goal" and not goal.text]
-        data = {**old.data, "copy": True}
+        data = {**old.data, "copy": old.word("copy") or old.id}
         written.append(
             old._replace(id=events.random_id(), time=base.time, replaces=tuple(undone), data=data, received=None)
         )

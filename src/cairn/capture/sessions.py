@@ -11,7 +11,7 @@ from cairn.capture import notes
 from cairn.context import events
 from cairn.context.events import Event
 from cairn.context.log import Query, Span
-from cairn.errors import NotFoundError
+from cairn.errors import NotFoundError, describe
 from cairn.hosts.contract import Context, Step
 from cairn.hosts.fields import mappings, word
 from cairn.workspace import Workspace
@@ -63,7 +63,11 @@ def follow(workspace: Workspace, rings: list[dict[str, Any]]) -> bool:
     for name, entry in list(watched.items()):
         own = [ring for ring in rings if name == f"{ring['agent']} {ring['session']}"]
         if own or _has_grown(entry) or _has_died(entry):
-            more |= _follow_one(workspace, entry, own)
+            try:
+                more |= _follow_one(workspace, entry, own)
+            except (PermissionError, FileNotFoundError, IsADirectoryError) as error:
+                workspace.warn(f"cannot read a transcript: {describe(error)}")
+                entry |= {"size": _size(entry), "live": entry.get("live") and not _has_died(entry)}
         if not entry.get("live") and clock.now() - entry["seen"] > _WATCH_SECONDS * clock.SECOND:
             del watched[name]
     for ring in rings:
@@ -95,7 +99,7 @@ def _follow_one(workspace: Workspace, entry: _Watched, rings: list[dict[str, Any
     transcript.save(found)
     for subagent in hosts.host(entry["agent"]).subagent_transcripts(path) if on_disk else ():
         helper = Transcript(workspace, entry["agent"], subagent, defaults)
-        if helper.state["offset"] != subagent.stat().st_size:
+        if subagent.is_file() and helper.state["offset"] != subagent.stat().st_size:
             helped, has_more = helper.read_chunk()
             helper.save(helped)
             more |= has_more
@@ -194,7 +198,10 @@ def read_files(workspace: Workspace, paths: list[Path] | None, progress: Callabl
                 )
     named = len(found)
     found += [
-        (agent, each, start) for agent, path, start in found for each in hosts.host(agent).subagent_transcripts(path)
+        (agent, each, start)
+        for agent, path, start in found
+        for each in hosts.host(agent).subagent_transcripts(path)
+        if each.is_file()
     ]
     total, done, result = sum(path.stat().st_size for _, path, _ in found), 0, Read(named)
     for agent, path, start in found:

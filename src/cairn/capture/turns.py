@@ -13,7 +13,7 @@ from cairn.hosts.contract import Context, Step
 
 _CHARACTERS = {"request": 8000, "reply": 4000, "think": 2000, "summary": 12_000, "plan": 8000, "line": 500}
 _PULL_REQUEST = re.compile(r"/(?:pull|merge_requests)/(\d{1,9})\b")
-_CALLS_CAIRN = re.compile(r"(?:\S*/)?(?:git[ -])?cairn'? ")
+_CALLS_CAIRN = re.compile(r"(?:\S+ ){0,3}?(?:\S*/)?(?:git-)?cairn'? (?:-C \S+ )?(?:capture|forget|import|recall)\b")
 
 
 def kept(body: str, characters: int) -> str:
@@ -116,6 +116,8 @@ class Turns:
             yield self._event(
                 "test", step.id, runner, runner=runner, verdict=run.verdict, failed=run.failed, output=failure
             )
+        if re.search(r"cairn.*--private|<private>", step.text, re.DOTALL):
+            self._turn["hushed"] = True  # the reply is likely to repeat what was noted privately
         # A note's text must not be copied here, where neither --private nor a purge would reach it.
         if not parts or step.status == "denied" or any(_CALLS_CAIRN.match(part) for part in parts):
             return
@@ -176,7 +178,8 @@ class Turns:
     def _reply_event(self, record: str, prose: dict[str, Any]) -> Event:
         edited = self._turn.get("edited")
         # The team gets a summary only of the turns that say what the session was for or what it changed.
-        summary = intent.summary(prose["text"]) if edited or self._turn.get("opens") else None
+        is_telling = edited or self._turn.get("opens")
+        summary = intent.summary(prose["text"]) if is_telling and not self._turn.get("hushed") else None
         reply = self._event("reply", record, prose["text"], edited=edited, summary=summary, question=prose["question"])
         return reply._replace(time=prose["time"])
 

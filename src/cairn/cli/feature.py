@@ -77,7 +77,8 @@ def next_command(as_json: Json = False) -> None:
     elif chosen:
         output.table([_row(board, chosen)])
     else:
-        output.tell("No feature is ready to work on; `cairn feature list` shows where each stands.")
+        for line in ("No feature is ready to work on.", *board.obstacles()):
+            output.tell(line)
 
 
 @feature.command()

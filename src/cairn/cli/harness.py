@@ -189,6 +189,8 @@ def run(
     if state["outcome"] == "out-of-sessions":
         raise CairnError(f"stopped at --max-sessions with {summary}", "run it again to go on")
     if state["outcome"] != "complete":
+        for obstacle in gate.open_board(workspace).obstacles():
+            output.tell(obstacle)
         raise CairnError(
             f"nothing more can be done, with {summary}", "see `cairn feature list` and `cairn harness ledger`"
         )

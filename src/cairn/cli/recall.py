@@ -1,6 +1,7 @@
 """`cairn recall`: read."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -11,6 +12,7 @@ from cairn.briefing.viewpoint import Viewpoint
 from cairn.cli import common, output, recall_context, recall_memory, recall_search, recall_why, views
 from cairn.cli.common import Json, Limit
 from cairn.context import sessions
+from cairn.statefile import replace_file
 
 app = common.new_app()
 recall = common.group(
@@ -150,3 +152,31 @@ def _show_stop(title: str, stop: dict[str, Any], *remarks: str | None) -> None:
     output.table(
         [[(f"{key.title()}:", "cyan"), text.one_line(stop[key])] for key in ("goal", "next") if stop[key]], indent=4
     )
+
+
+@recall.command()
+def report(
+    destination: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write the page.")],
+    branch: Annotated[str | None, typer.Argument(metavar="BRANCH", help="Whose briefing leads the page.")] = None,
+    include_private: Annotated[
+        bool, typer.Option("--include-private", help="With what `push` would hold back.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Write one self-contained HTML page.
+
+    It has the briefing, a timeline, the memory's history and the features, and only what `push` would share.
+
+    \b
+    Example:
+      cairn recall report --output report.html
+    """
+    from cairn.report import page
+
+    built = page.build(common.for_reading(), branch, include_private)
+    replace_file(destination, built.html.encode())
+    if as_json:
+        output.json({"path": str(destination.absolute()), "left_out": built.left_out})
+    else:
+        left_out = ", ".join(text.count(number, noun) for noun, number in built.left_out.items())
+        output.say(f"Wrote {destination}." + f" Left out to keep it quick: {left_out}." * bool(left_out))

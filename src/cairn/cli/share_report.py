@@ -66,6 +66,7 @@ def show_pull(workspace: Workspace, report: Report, dry_run: bool) -> None:
     views.item_log(items(workspace.log, report.received.events), "", with_branch=True)
     if report.purges_received:
         output.say(f"Someone purged content, which {'would be' if dry_run else 'was'} purged from this clone too.")
+    output.lines(f"  {'would purge' if dry_run else 'purged'} {path}" for path in report.purged_files)
     for merged in report.merged:
         if merged.changes:
             output.say(f"Memory in {output.short_path(merged.directory) if merged.directory else 'the ref'}:")
@@ -103,7 +104,8 @@ def _show_memory(published: Published, dry_run: bool) -> None:
     if dry_run:
         output.table([["snapshot", (each.id[:7], ID), text.one_line(each.message)] for each in published.snapshots])
         output.lines(views.patches(published.changes))
-        output.lines(f"In the earlier snapshots only: {path}" for path in published.in_history)
+        for path, lines in published.in_history.items():
+            output.lines(["", (f"in earlier snapshots of {path}", "bold"), *((f"+{line}", "green") for line in lines)])
         output.lines(f"Needs --yes: it {line}" for line in published.overridden)
     else:
         views.change_list(published.changes, dict.fromkeys(published.masked, "secrets masked"))
@@ -146,6 +148,7 @@ def _to_json(report: Report, verb: str, dry_run: bool) -> dict[str, Any]:
                 "agent": each.agent,
                 "snapshots": [snapshot.id for snapshot in each.snapshots],
                 "changes": [change._asdict() for change in each.changes],
+                "in_history": each.in_history,
                 "held": each.held,
                 "masked": each.masked,
             }

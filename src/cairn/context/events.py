@@ -21,7 +21,7 @@ SESSION_KINDS = ("start", "request", "plan", "task", "test", "reply", "summary",
 # What follows git.
 GIT_KINDS = ("commit", "rewrite", "rename", "restart", "merged")
 HARNESS_KINDS = ("evidence", "claim", "accept", "transition")
-KINDS = (*NOTES, *SESSION_KINDS, *GIT_KINDS, *HARNESS_KINDS)
+KINDS = (*NOTES, *SESSION_KINDS, *GIT_KINDS, *HARNESS_KINDS, "rules")
 STATUSES = ("open", "in-progress", "blocked", "completed")
 
 _EMPTY: Mapping[str, Any] = MappingProxyType({})
@@ -98,6 +98,10 @@ class Event(NamedTuple):
 
     def oids(self, name: str) -> list[str]:
         return [value for value in self.words(name) if _OID.fullmatch(value)]
+
+    def is_among(self, ids: frozenset[str] | set[str]) -> bool:
+        """Whether it is one of those events, or repeats the text of one."""
+        return self.id in ids or self.word("copy") in ids
 
     def stub(self) -> "Event":
         """What is left of an event that may not be shown: it keeps what it replaced replaced."""

@@ -49,13 +49,16 @@ class Index:
         self.path = project.repo.state_dir / "index.sqlite"
         self._connection: sqlite3.Connection | None = None
         self._current = False
+        # What a reader may see of each event, if not all of it.
+        self.screen: Callable[[Event], Event | None] | None = None
 
     def rows(self, sql: str, arguments: Sequence[object] = ()) -> list[Any]:
         return self.use(lambda db: db.execute(sql, arguments).fetchall())
 
     def events(self, sql: str, arguments: Sequence[object] = ()) -> list[Event]:
         """The events whose `line` the query selects."""
-        return self.use(lambda db: [parsed(row[0]) for row in db.execute(sql, arguments)])
+        found = self.use(lambda db: [parsed(row[0]) for row in db.execute(sql, arguments)])
+        return list(filter(None, map(self.screen, found))) if self.screen else found
 
     def use(self, action: Callable[[sqlite3.Connection], _Result]) -> _Result:
         """Run `action` on an up-to-date index, and once more on a rebuilt one if that proves damaged."""
@@ -200,6 +203,10 @@ def _insert_one(db: sqlite3.Connection, event: Event) -> None:
 
 def _tags(event: Event) -> Iterator[str]:
     """Further names that an event is looked up by."""
+    if not event.data and not event.files:
+        return
+    if source := event.word("copy"):
+        yield f"copy:{source}"
     if event.kind in events.GIT_KINDS:
         yield from (f"{name}:{event.oid(name)}" for name in ("patch", "branch_patch") if event.oid(name))
         yield from (f"old:{old}" for old in event.oids("old"))

@@ -18,7 +18,7 @@ class Lineage:
         self._renames: dict[Span, set[Span]] = defaultdict(set)
         self._renamed_to: dict[Span, str] = {}
         self._merges: dict[Span, list[Event]] = defaultdict(list)
-        self._sources: dict[Span, set[Span]] = defaultdict(set)
+        self._sources: dict[Span, dict[Span, int]] = defaultdict(dict)
         happened = log.select(Query(("restart", "rename", "merged"), until=at), oldest_first=True)
         for event in happened:
             if event.kind == "restart" and event.branch:
@@ -35,7 +35,7 @@ class Lineage:
                 self._renamed_to.pop(new, None)
             elif event.kind == "merged":
                 self._merges[old].append(event)
-                self._sources[new].add(old)
+                self._sources[new][old] = event.time
 
     def life(self, branch: str | None, moment: int) -> Span:
         cuts = [0, *self._restarts.get(branch or "", ()), clock.FOREVER]
@@ -44,12 +44,22 @@ class Lineage:
 
     def spans(self, branch: str | None, moment: int | None = None) -> list[Span]:
         """The branch's own history, under each name that it has had."""
-        return self._reach({self.life(branch, self._at if moment is None else moment)}, with_merged=False)
+        return self._reach({self.life(branch, self._at if moment is None else moment)})
 
     def inherited(self, branch: str | None) -> list[Span]:
         """The histories of the branches that were merged into this one."""
         own = self.spans(branch)
-        return [span for span in self._reach(set(own), with_merged=True) if span not in own]
+        ends = dict.fromkeys(own, clock.FOREVER)
+        frontier = list(own)
+        while frontier:
+            target = frontier.pop()
+            for source, merged in self._sources.get(target, {}).items():
+                # What was written on a branch after it was merged is still that branch's own.
+                for span in self._reach({source}):
+                    if merged > ends.get(span, 0):
+                        ends[span] = merged
+                        frontier.append(span)
+        return sorted(span._replace(end=min(span.end, end)) for span, end in ends.items() if span not in own)
 
     def merges(self, branch: str | None, moment: int | None = None) -> list[Event]:
         """The times that the branch was merged into another, oldest first."""
@@ -59,11 +69,10 @@ class Lineage:
     def renamed_to(self, branch: str) -> str | None:
         return self._renamed_to.get(self.life(branch, self._at))
 
-    def _reach(self, start: set[Span], with_merged: bool) -> list[Span]:
+    def _reach(self, start: set[Span]) -> list[Span]:
         found, frontier = set(start), list(start)
         while frontier:
-            span = frontier.pop()
-            neighbours = self._renames.get(span, set()) | (self._sources.get(span, set()) if with_merged else set())
+            neighbours = self._renames.get(frontier.pop(), set())
             frontier += neighbours - found
             found |= neighbours
         return sorted(found)

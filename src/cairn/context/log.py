@@ -63,7 +63,7 @@ class Log:
             marks = ",".join("?" * len(chunk))
             known = dict(self.index.rows(f"SELECT id, rank FROM events WHERE id IN ({marks})", [e.id for e in chunk]))
             for candidate in chunk:
-                event = candidate.stub() if candidate.id in purged else candidate
+                event = candidate.stub() if purged and candidate.is_among(purged) else candidate
                 if event.rank > max(known.get(event.id, -1), seen.get(event.id, -1)):
                     seen[event.id] = event.rank
                     yield event
@@ -146,11 +146,6 @@ class Log:
         sql = """SELECT line FROM tags CROSS JOIN events USING (id) WHERE tag = ? AND hidden = 0
             ORDER BY time DESC, id DESC LIMIT ?"""
         return self.index.events(sql, (tag, limit))
-
-    def with_text(self, kind: str, body: str) -> list[Event]:
-        """Written notes, forgotten ones too, that say exactly this."""
-        found = self.index.events("SELECT line FROM events WHERE kind = ? AND captured = 0", (kind,))
-        return [event for event in found if event.text == body]
 
     def is_live(self, event: Event) -> bool:
         return not self.index.rows("SELECT 1 FROM replaced WHERE target = ?", (event.id,))

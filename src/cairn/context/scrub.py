@@ -40,4 +40,4 @@ def _scrubbed(line: bytes, purged: frozenset[str]) -> bytes:
         event = events.from_line(line)
     except ValueError:
         return line
-    return events.to_line(event.stub()) if event.id in purged else line
+    return events.to_line(event.stub()) if event.is_among(purged) else line

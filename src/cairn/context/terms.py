@@ -75,7 +75,9 @@ def snippet(body: str, query: str, characters: int = 200) -> tuple[str, list[tup
 
 
 def _normal(body: str) -> str:
-    return unicodedata.normalize("NFKC", text.well_formed(body)).translate(_PLAIN)
+    # FTS5 drops accents from Latin letters only.
+    bare = re.sub("(?<=[\u0370-\u04ff])[\u0300-\u036f]+", "", unicodedata.normalize("NFKD", text.well_formed(body)))
+    return unicodedata.normalize("NFC", bare).translate(_PLAIN)
 
 
 def _pairs(run: str) -> list[str]:

@@ -5,9 +5,11 @@ from typing import Any
 
 from cairn import clock, masking
 from cairn.context.events import Event
-from cairn.context.log import Query
+from cairn.context.lineage import Lineage, covers
+from cairn.context.log import Query, Span
 from cairn.features.code import Code
 from cairn.features.listing import Feature, FeatureList
+from cairn.git import history
 from cairn.workspace import Workspace
 
 STATES = ("verified", "claimed", "stale", "failing", "open", "dropped")
@@ -20,6 +22,7 @@ class Board:
         self.list = listed
         self.features = listed.features
         self._evidence: dict[str, Event | None] = {}
+        self._reached: dict[tuple[str | None, str | None], bool] = {}
 
     @cached_property
     def code(self) -> Code:
@@ -32,13 +35,28 @@ class Board:
         return [run for run in found if run.word("command") == command]
 
     def evidence(self, feature: Feature) -> Event | None:
-        """The latest run on this very code; else the latest at all, which may be another branch's."""
+        """The latest run on this very code; else the latest in this branch's past."""
         if feature.id not in self._evidence:
             runs = self.runs(feature)
-            self._evidence[feature.id] = next(
-                (run for run in runs if self.is_current(feature, run)), next(iter(runs), None)
-            )
+            current = (run for run in runs if self.is_current(feature, run))
+            self._evidence[feature.id] = next(current, None) or next(filter(self._is_in_our_past, runs), None)
         return self._evidence[feature.id]
+
+    def _is_in_our_past(self, run: Event) -> bool:
+        """What passed on another, unmerged branch is no evidence here."""
+        if covers(self._spans, run):
+            return True
+        if (place := (run.branch, run.head)) not in self._reached:
+            repo = self.workspace.repo
+            point = (run.branch and history.branch_tip(repo, run.branch)) or run.head
+            self._reached[place] = bool(point and history.is_ancestor(repo, point, "HEAD"))
+        return self._reached[place]
+
+    @cached_property
+    def _spans(self) -> list[Span]:
+        lineage = Lineage(self.workspace.log)
+        names = {self.workspace.repo.branch(), self.workspace.default_branch[0]}
+        return [span for name in names for span in (*lineage.spans(name), *lineage.inherited(name))]
 
     def is_current(self, feature: Feature, run: Event) -> bool:
         return self.code.fingerprint(feature.paths) in run.words("code")
@@ -77,6 +95,21 @@ class Board:
             and all(session and claim.session == session for claim in self.claims if claim.key == feature.id)
         ]
         return min(ready, key=lambda feature: (not self.is_regression(feature), feature.priority), default=None)
+
+    def obstacles(self) -> list[str]:
+        """Why each unfinished feature is not being worked on, where there is a reason."""
+        settled, known = ({each.id for each in self.features if wanted(each)} for wanted in (self._is_settled, bool))
+        found = []
+        for feature in (each for each in self.features if each.id not in settled):
+            reasons = [
+                f"waits for {name}" + ", which is not in the list" * (name not in known)
+                for name in feature.depends_on
+                if name not in settled
+            ]
+            reasons += ["is blocked"] * feature.blocked + ["has no check"] * (not self.list.has_check(feature))
+            reasons += [f"is claimed by {claim.author}" for claim in self.claims if claim.key == feature.id]
+            found += [f"{feature.id} {' and '.join(reasons)}"] if reasons else []
+        return found
 
     def is_regression(self, feature: Feature) -> bool:
         return self.state(feature) == "failing" and any(run.data.get("passed") is True for run in self.runs(feature))

@@ -5,7 +5,7 @@ import hashlib
 import os
 from collections.abc import Sequence
 
-from cairn.features.listing import PROGRESS
+from cairn.features.listing import E2E, PROGRESS
 from cairn.git import worktree
 from cairn.git.repo import Repo
 
@@ -23,10 +23,12 @@ class Code:
         if (key := tuple(patterns)) not in self._known:
             plain = [pattern.removeprefix("./").strip("/") for pattern in patterns]
             globs = [each for pattern in plain for each in (pattern, pattern + "/*", pattern.replace("**/", ""))]
-            paths = {path for glob in globs for path in fnmatch.filter(self.files, glob)} or self.files.keys()
+            paths = {path for glob in globs for path in fnmatch.filter(self.files, glob)} or set(self.files)
+            paths = paths | ({E2E} & self.files.keys())  # evidence is worth only as much as the check that gave it
             listing = "\0".join(f"{self.files[path]} {path}" for path in sorted(paths))
             self._known[key] = hashlib.sha256(os.fsencode(listing)).hexdigest()[:32]
         return self._known[key]
 
-    def only_adds_to(self, earlier: "Code") -> bool:
-        return earlier.files.items() <= self.files.items()
+    def altered_since(self, earlier: "Code") -> list[str]:
+        """The files that were changed or removed; new ones do not count."""
+        return sorted(path for path, entry in earlier.files.items() if self.files.get(path) != entry)

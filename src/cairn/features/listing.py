@@ -1,10 +1,13 @@
 """A feature list as people really write one. A list that cannot be read is an error, never an empty list."""
 
+import contextlib
 import graphlib
+import hashlib
 import math
 import re
 import shlex
 from collections import Counter
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,6 +27,7 @@ _DONE = ("done", "completed", "complete", "passing", "passed")
 _OPEN = ("pending", "todo", "not_started", "backlog", "open", "failing")
 _DROPPED = ("superseded", "dropped", "cancelled", "canceled", "wontfix", "obsolete")
 _RANKS = {"critical": 0, "highest": 0, "high": 1, "medium": 2, "normal": 2, "low": 3, "lowest": 4}
+_NO_CASE = "no check is written for the feature"
 _MEND = "correct the file; cairn has not changed it"
 
 
@@ -82,7 +86,17 @@ class FeatureList:
         )
 
     def has_check(self, feature: Feature) -> bool:
-        return bool(feature.declared_check) or (self.path.parent / E2E).is_file()
+        if feature.declared_check or self._script is None:
+            return bool(feature.declared_check)
+        # The scaffold's script refuses every feature that has not been given a case.
+        return _NO_CASE not in self._script or bool(
+            re.search(rf"(?m)^[^#\n]*(?<![\w-]){re.escape(feature.id)}['\"]?[|)]", self._script)
+        )
+
+    @cached_property
+    def _script(self) -> str | None:
+        path = self.path.parent / E2E
+        return text.decode(path.read_bytes(), "replace") if path.is_file() else None
 
     def mark(self, feature: Feature, done: bool) -> None:
         """Change the one value that says whether the feature is done, in the file's own words."""
@@ -182,25 +196,32 @@ class FeatureList:
 
 
 def look_for(root: Path | None) -> FeatureList | None:
+    """The first that has features; an empty one does not hide the other."""
+    empty = None
     for path in (root / name for name in NAMES if root and (root / name).is_file()):
-        try:
-            with open(path, "rb") as file:
-                return FeatureList(path, file.read(_MOST_BYTES + 1))
-        except NotAListError:
-            continue
-    return None
+        with contextlib.suppress(NotAListError), open(path, "rb") as file:
+            if (found := FeatureList(path, file.read(_MOST_BYTES + 1))).features:
+                return found
+            empty = empty or found
+    return empty
 
 
 def load(root: Path) -> FeatureList:
     if found := look_for(root):
         return found
     other = next((name for name in NAMES if (root / name).exists()), None)
-    cause = f"{other} is not a feature list" if other else f"there is no {' or '.join(NAMES)}"
+    cause = (
+        f"{other} is not a feature list (no entry has `passes` or `status`)"
+        if other
+        else f"there is no {' or '.join(NAMES)}"
+    )
     raise NotFoundError(cause, "create one with `cairn harness init`")
 
 
 def _is_feature(node: Node) -> bool:
-    return isinstance(node.value, dict) and bool(node.get("passes", "status", "verify", "steps", "priority"))
+    return bool(
+        node.get("passes", "status", "verify", "steps", "priority") or (node.get("id") and node.get("description"))
+    )
 
 
 def _clean(value: object) -> str:
@@ -222,4 +243,11 @@ def _strings(node: Node | None) -> tuple[str, ...]:
 
 
 def _slug(title: str) -> str:
-    return "-".join(re.findall(r"[^\W_]+", title.lower())[:5])[:48] or "feature"
+    """Different titles never share one, or one feature's evidence would count for another."""
+    words = re.findall(r"[^\W_]+", title.lower())
+    start = "-".join(words[:5])[:48]
+    return (
+        start
+        if words and start == "-".join(words)
+        else f"{start[:32]}-{hashlib.sha256(title.encode()).hexdigest()[:5]}"
+    )

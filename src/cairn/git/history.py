@@ -1,6 +1,7 @@
 """Questions about commits, the user's and cairn's, answered by the git executable."""
 
 import os
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -37,6 +38,10 @@ def lookup(repo: Repo, oids: Iterable[str]) -> dict[str, Commit]:
 
 def subject(commit: Commit) -> str:
     return commit.message.partition("\n")[0]
+
+
+def reverted_by(commit: Commit) -> list[str]:
+    return re.findall(r"This reverts commit ([0-9a-f]{7,40})", commit.message)
 
 
 def outside(repo: Repo, oids: Iterable[str], *tips: str) -> set[str]:

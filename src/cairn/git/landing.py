@@ -1,11 +1,12 @@
 """What the harness does to the user's branch and work tree: commit, and set aside without discarding."""
 
+import re
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from cairn.errors import GitError
-from cairn.git import process, refs, worktree
+from cairn.git import history, process, refs, worktree
 from cairn.git.records import email_of, name_of
 from cairn.git.repo import Repo
 
@@ -32,12 +33,17 @@ def tag(repo: Repo, name: str) -> None:
 
 def set_aside(repo: Repo, ref: str, branch: str, good: str, message: str) -> bool:
     """Save all that differs from the commit `good` under `ref`, then go back to it. Returns whether anything did."""
-    tips = [tip for tip in dict.fromkeys((repo.head(), repo.tip(f"refs/heads/{branch}"))) if tip]
+    visited = (entry.commit for entry in history.reflog(repo, "HEAD", 50))
+    strays = [oid for oid in sorted(history.outside(repo, visited, "--all")) if history.is_ancestor(repo, good, oid)]
+    tips = [tip for tip in dict.fromkeys((repo.head(), repo.tip(f"refs/heads/{branch}"), *strays)) if tip]
     if tips != [good] or worktree.changed_paths(repo):
         _save(repo, ref, tips, message)
     for operation in ("rebase", "merge", "cherry-pick"):
         repo.attempt(operation, "--quit")
-    process.run(repo.root, "checkout", "--quiet", "--force", "-B", branch, good)
+    # Not `reset --hard`, which would delete an ignored file of the user's that the session had added.
+    repo.run("symbolic-ref", "HEAD", f"refs/heads/{branch}")
+    process.run(repo.root, "reset", "--quiet", good)
+    process.run(repo.root, "checkout-index", "--all", "--force", "--index")
     for _ in range(5):
         if not worktree.changed_paths(repo):
             break
@@ -45,6 +51,13 @@ def set_aside(repo: Repo, ref: str, branch: str, good: str, message: str) -> boo
         _save(repo, ref, [], message, add_only=True)
         repo.run("clean", "--force", "-d", "--quiet")
     return repo.tip(ref) is not None
+
+
+def nested_repositories(repo: Repo) -> list[str]:
+    """Where there is work that no commit here would hold: a repository inside this one, or a dirty submodule."""
+    untracked = [path for path in worktree.changed_paths(repo, each_untracked_file=True) if path.endswith("/")]
+    rows = repo.read("status", "--porcelain=v2", "-z", "--ignore-submodules=none").split("\0")
+    return untracked + [row.split(" ", 8)[8] for row in rows if re.match(r"1 .. S.(M.|.U) ", row)]
 
 
 def _save(repo: Repo, ref: str, parents: list[str], message: str, add_only: bool = False) -> None:
@@ -59,7 +72,8 @@ def _save(repo: Repo, ref: str, parents: list[str], message: str, add_only: bool
                 untracked = repo.run("ls-files", "-z", "--others", "--exclude-standard")
                 repo.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=untracked, env=index)
             else:
-                repo.run("add", "--all", env=index)
+                outside = (f":(exclude,literal){path}" for path in nested_repositories(repo) if path.endswith("/"))
+                repo.run("add", "--all", "--", ".", *outside, env=index)
             tree = repo.run("write-tree", env=index).decode().strip()
         options = [word for parent in dict.fromkeys([*parents, *filter(None, [earlier])]) for word in ("-p", parent)]
         return repo.run("commit-tree", "--no-gpg-sign", *options, "-m", message, tree, env=env).decode().strip()

@@ -16,7 +16,7 @@ from cairn.features import listing, progress
 from cairn.features.board import Board
 from cairn.features.listing import Feature, FeatureList
 from cairn.git import history, worktree
-from cairn.harness import ledger
+from cairn.harness import ledger, policy
 from cairn.workspace import Workspace
 
 # Set for everything that `harness run` starts.
@@ -104,7 +104,13 @@ def _acceptance(workspace: Workspace, name: str, feature: Feature | None, change
     earlier = workspace.log.select(Query(("accept",), key=name, live=True))
     event = workspace.event("accept", f"{name} {change}")
     return event._replace(
-        key=name, data={"terms": feature and _terms(feature)}, replaces=tuple(each.id for each in earlier)
+        key=name,
+        data={
+            "terms": feature and _terms(feature),
+            "policy": policy.version(workspace),
+            "enrols": change == "was added",
+        },
+        replaces=tuple(each.id for each in earlier),
     )
 
 
@@ -173,9 +179,19 @@ def _of_last_session(workspace: Workspace) -> Iterator[Problem]:
     base = began.head if began.head and repo.find_commit(began.head) else None
     base = base or _head_before(workspace, began.time)
     if base == repo.head() and "GIT_INDEX_FILE" not in os.environ:
-        yield Problem("no-commit", began.key, f"the last session ({name[:8]}) made no commit; commit its work")
+        yield Problem(
+            "no-commit", began.key, f"the last session ({name[:8]}) made no commit; {_advice(workspace, name)}"
+        )
     if not progress.has_grown_since(repo, base or "0" * 40):
         yield Problem("no-progress", began.key, f"the last session ({name[:8]}) added no line to {listing.PROGRESS}")
+
+
+def _advice(workspace: Workspace, session: str) -> str:
+    saved = next(
+        (ref for each in ledger.transitions(workspace) if each.session == session and (ref := each.word("rescue"))),
+        None,
+    )
+    return f"its work was set aside at {saved}; run the harness again" if saved else "commit its work"
 
 
 def _last_session(workspace: Workspace) -> tuple[str, Event] | None:

@@ -6,7 +6,7 @@ from cairn.context.events import Event
 from cairn.errors import BusyError
 from cairn.features.listing import Feature
 from cairn.git.records import name_of
-from cairn.harness import gate
+from cairn.harness import gate, policy
 from cairn.sharing import exchange
 from cairn.sharing.remote import Remote
 from cairn.workspace import Workspace
@@ -24,7 +24,9 @@ def claim(
         held = _held(workspace, feature)
         _yield_to([each for each in held if not (mine.session and each.session == mine.session)])
         until = clock.now() + int(minutes * clock.MINUTE)
-        mine = mine._replace(data={"until": until}, replaces=tuple(each.id for each in held))
+        mine = mine._replace(
+            data={"until": until, "policy": policy.version(workspace)}, replaces=tuple(each.id for each in held)
+        )
         workspace.log.record([mine])
     if remote:
         try:

@@ -62,7 +62,11 @@ def verify(
     with workspace.locked():
         # The check may have run for long, so the list is read again rather than written from memory.
         board = open_board(workspace)
-        if board.code.only_adds_to(before):  # caches and reports that the check left are no change to the code
+        if altered := board.code.altered_since(before):
+            workspace.warn(
+                f"{altered[0]} changed while the check ran, so the evidence is stale; if the check writes it, ignore it"
+            )
+        else:  # caches and reports that the check left are no change to the code
             code.append(board.code.fingerprint(feature.paths))
         data |= {"exit": status, "passed": status == 0, "code": list(dict.fromkeys(code))}
         claims = tuple(claim.id for claim in board.claims if claim.key == feature.id and status == 0)

@@ -50,4 +50,8 @@ def rows(workspace: Workspace) -> list[dict[str, Any]]:
 def _verdict(event: Event) -> str:
     if event.kind == "evidence":
         return "passed" if event.data.get("passed") is True else "failed"
-    return {"claim": "claimed", "accept": "accepted"}.get(event.kind) or event.word("verdict") or ""
+    return (
+        {"claim": "taken", "accept": "enrolled" if event.data.get("enrols") else "accepted"}.get(event.kind)
+        or event.word("verdict")
+        or ""
+    )

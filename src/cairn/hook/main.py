@@ -74,7 +74,9 @@ def _watch(call: _Call) -> None:
 
 def _report(call: _Call, problem: str) -> None:
     try:
-        spool.log_problem((call.location or locate(".")).state_dir, problem)
+        location = call.location or locate(".")
+        if call.location or location.owned_by_user():
+            spool.log_problem(location.state_dir, problem)
     except Exception:  # there is nowhere to write it
         return
 
@@ -152,9 +154,15 @@ def _agent(call: _Call, agent: str) -> None:
         spool.ring(location.state_dir, ring)
         _catch_up(call, location)
         return
+    import faulthandler
+
     from cairn.hook import session_start
 
-    if session_start.brief(location, ring):
+    # The watchdog cannot run while a pattern match holds the interpreter. This can; its exit status 1 blocks nothing.
+    faulthandler.dump_traceback_later(14, exit=True)
+    has_more = session_start.brief(location, ring)
+    faulthandler.cancel_dump_traceback_later()
+    if has_more:
         _catch_up(call, location)
 
 

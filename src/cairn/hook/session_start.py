@@ -4,10 +4,11 @@ import json
 import os
 import time
 
-from cairn import hosts, spool
+from cairn import hosts, spool, text
 from cairn.briefing import resume
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.capture import catchup, sessions, setup
+from cairn.errors import CairnError
 from cairn.git.locate import Location
 from cairn.hook import background
 
@@ -26,9 +27,15 @@ def brief(location: Location, ring: dict[str, object]) -> bool:
             memory = workspace.memory(agent)
             if memory.place and not memory.place.switched_off_by:
                 memory.fill(wait=2)
-    finished = catchup.before_writing(workspace, deadline=time.monotonic() + _CATCH_UP_SECONDS)
-    view = Viewpoint(workspace, own_session=str(ring["session"]))
-    context = resume.for_agent(view, setup.shell_command(), behind=not finished)
+    finished = True
+    try:
+        finished = catchup.before_writing(workspace, deadline=time.monotonic() + _CATCH_UP_SECONDS)
+        view = Viewpoint(workspace, own_session=str(ring["session"]))
+        context = resume.for_agent(view, setup.shell_command(), behind=not finished)
+    except CairnError as error:
+        # Said to the agent, or a typo in a tracked file would end the whole team's briefings unnoticed.
+        workspace.warn(str(error))
+        context = f"cairn could not make a briefing; tell the user: {text.one_line(str(error))[:500]}"
     answer = {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": context}}
     os.write(1, json.dumps(answer).encode() + b"\n")
     return not finished

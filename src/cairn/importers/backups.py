@@ -65,6 +65,7 @@ def adopt(workspace: Workspace, source: Backup) -> Adopted:
         finally:
             for ref in repo.refs(_FETCHED):
                 refs.delete(repo, ref)
+        backup.note_adopted(workspace, source)
         # This clone now has all that the backup has, so its own may be overwritten.
         backup.mirror(workspace, force=source.path == backup.own(workspace))
     return Adopted(events, snapshots)

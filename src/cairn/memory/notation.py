@@ -13,6 +13,7 @@ INDEX_CHARACTERS = 25_000
 _OPENING = re.compile(r"\A(?:\s|\ufeff|<!--(?:(?!-->).)*-->)*---[ \t]*(?:\r\n|\r|\n)", re.DOTALL)
 _CLOSING = re.compile(r"(?:\A|[\r\n])(?:---|\.\.\.)[ \t]*(?:\r\n|\r|\n|\Z)")
 _LINK = re.compile(r"\]\(\s*(?:<([^>\n]{1,500})>|((?:[^()\n]|\([^()\n]*\)){1,500}))|\[\[([^\]|#\n]{1,500})")
+_BULLETS = ("- ", "* ", "+ ")
 _MOST_FRONTMATTER = 64 * 1024
 
 
@@ -107,7 +108,11 @@ def entries(content: str) -> list[str]:
     found: list[str] = []
     continues = False
     for line in lines(content):
-        if continues and line[:1] in " \t" and line.strip() and not targets(line):
+        # As in Markdown, a list item also goes on in a plain line right under it.
+        is_wrapped = (
+            continues and found[-1].lstrip().startswith(_BULLETS) and not re.match(r"[-*+#>|<`]|\d+[.)] ", line)
+        )
+        if continues and (line[:1] in " \t" or is_wrapped) and line.strip() and not targets(line):
             found[-1] += line
         else:
             found.append(line)

@@ -36,6 +36,7 @@ class Privacy:
         self._patterns = [] if personal else [_normal(pattern) for pattern in project.config["private"]]
         self._readings: dict[str, Reading] = {}
         self._masked: dict[str, str] = {}
+        self._spans: list[str] = []
         self._secrets: dict[str, str] = {}
 
     def reason_to_hold(self, path: str, entry: Entry) -> str | None:
@@ -50,6 +51,28 @@ class Privacy:
             return "is of type user"
         return reading.problem
 
+    def is_personal(self, path: str, entry: Entry) -> bool:
+        return self.matches_pattern(path) or self.read(entry).about_user
+
+    def resembles(self, one: Entry, other: Entry) -> bool:
+        """Whether two files are mostly the same words, as after a rename with an edit."""
+        ours, theirs = (set(self._body(entry).split()) for entry in (one, other))
+        if min(len(ours), len(theirs)) < 4:
+            return bool(ours) and ours == theirs
+        return len(ours & theirs) >= 0.8 * min(len(ours), len(theirs)) and len(ours & theirs) >= 0.5 * max(
+            len(ours), len(theirs)
+        )
+
+    def _body(self, entry: Entry) -> str:
+        try:
+            return notation.split(self.read(entry).content or "")[1]
+        except notation.FrontmatterError:
+            return self.read(entry).content or ""
+
+    def withhold(self, entry: Entry) -> None:
+        """Mask this file's private spans in other versions too, which were written before the spans were marked."""
+        self._spans += [] if self.personal else masking.private_texts(self.read(entry).content or "")
+
     def matches_pattern(self, path: str) -> bool:
         """As in `.gitignore`, a pattern matches a file or a folder at any depth; here, in any letter case."""
         parts = _normal(merge.original_of(path)).split("/")
@@ -60,6 +83,13 @@ class Privacy:
         if entry.oid not in self._readings:
             self._readings[entry.oid] = _judge(text.as_text(self._objects.blob(entry.oid)))
         return self._readings[entry.oid]
+
+    def masked_as_of_today(self, entry: Entry) -> Entry:
+        """For a version that is no longer the file's latest."""
+        content = self.read(masked := self.masked(entry)).content or ""
+        for span in self._spans:
+            content = content.replace(span, self._private_mask(span))
+        return self.rewritten(masked, content)
 
     def masked(self, entry: Entry) -> Entry:
         if entry.oid not in self._masked:

@@ -1,28 +1,37 @@
 """Take purged content out of memory trees and histories."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from cairn import text, tombstones
-from cairn.git.records import Entry, Files, blob_id
+from cairn.git.records import Entry, Files
 from cairn.git.repo import Repo
 from cairn.memory import merge, notation, snapshots
+from cairn.memory.privacy import Privacy
 from cairn.memory.snapshots import History, Snapshot
 from cairn.tombstones import Purged
 
-# Every empty file is this blob, and none of them gives anything away.
-_EMPTY = blob_id(b"")
+# Shorter content, such as "TODO", turns up in unrelated files, so it is purged only under its own name.
+_DISTINCTIVE_BYTES = 32
+
+
+def is_purged(path: str, entry: Entry, purged: Purged) -> bool:
+    return entry.oid in purged.blobs or (bool(purged.paths) and _scoped(path, entry) in purged.blobs)
+
+
+def _scoped(path: str, entry: Entry) -> str:
+    return tombstones.digest(f"{merge.original_of(path)} {entry.oid}")
 
 
 def without_purged(repo: Repo, files: Files, purged: Purged) -> Files:
-    kept = {path: entry for path, entry in files.items() if entry.oid not in purged.blobs}
+    kept = {path: entry for path, entry in files.items() if not is_purged(path, entry, purged)}
     for path in [path for path in kept if purged.lines and notation.is_index(path)]:
         data = repo.objects.blob(kept[path].oid)
         if (content := text.as_text(data)) is not None:
-            lines = notation.lines(content)
-            remaining = [line for line in lines if tombstones.digest(line) not in purged.lines]
-            if remaining != lines:
-                scrubbed = text.encode_like("".join(remaining), data)
-                kept[path] = Entry(repo.objects.write_blob(scrubbed), kept[path].mode)
+            remaining = "".join(
+                each for each in notation.entries(content) if tombstones.digest(each) not in purged.lines
+            )
+            if remaining != content:
+                kept[path] = Entry(repo.objects.write_blob(text.encode_like(remaining, data)), kept[path].mode)
     return kept
 
 
@@ -44,27 +53,41 @@ def describe(repo: Repo, files: Files, doomed: Files, paths: set[str]) -> Purged
         text.as_text(repo.objects.blob(entry.oid)) or "" for path, entry in files.items() if notation.is_index(path)
     )
     entries = [entry for index in indexes for entry in notation.entries(index) if notation.refers_to(entry, paths)]
+    sizes = {path: repo.objects.size(entry.oid) for path, entry in doomed.items()}
     return Purged(
-        blobs=frozenset(entry.oid for entry in doomed.values()) - {_EMPTY},
-        lines=frozenset(tombstones.digest(line) for entry in entries for line in notation.lines(entry)),
+        blobs=frozenset(
+            entry.oid if sizes[path] >= _DISTINCTIVE_BYTES else _scoped(path, entry)
+            for path, entry in doomed.items()
+            if sizes[path]
+        ),
+        lines=frozenset(map(tombstones.digest, entries)),
         paths=frozenset(map(tombstones.digest, paths)),
     )
 
 
-def descendants(
-    repo: Repo, history: History, purged: Purged, masked: Callable[[Entry], Entry]
-) -> Iterator[tuple[Snapshot, Purged]]:
-    """Edits of a purged file that its purger never saw. They may hold the same content, so they go too."""
-    tainted: dict[str, set[str]] = {}
+def descendants(repo: Repo, history: History, purged: Purged, privacy: Privacy) -> Iterator[tuple[Snapshot, Purged]]:
+    """Edits and renames of a purged file that its purger never saw. They may hold the same content, so they go too.
+
+    Someone's own file that merely has the same name stays, and so does a personal one, which never leaves.
+    """
+    seen: dict[str, tuple[Files, Files]] = {}  # for each commit: its files, and the tainted among them
     for snapshot in reversed(history.by_commit.values()) if purged.paths else ():
-        files = repo.objects.files(snapshot.tree)
-        inherited = {path for parent in snapshot.parents for path in tainted[parent]}
-        doomed = {
-            path: entry
-            for path, entry in files.items()
-            if tombstones.digest(merge.original_of(path)) in purged.paths
-            and (merge.original_of(path) in inherited or entry.oid in purged.blobs or masked(entry).oid in purged.blobs)
+        files, parents = repo.objects.files(snapshot.tree), [seen[parent] for parent in snapshot.parents]
+        clean = {
+            (merge.original_of(path), entry) for had, bad in parents for path, entry in had.items() if path not in bad
         }
-        tainted[snapshot.commit] = {merge.original_of(path) for path in doomed}
+        sources = [(merge.original_of(path), entry) for _, bad in parents for path, entry in bad.items()]
+        doomed: Files = {}
+        for path, entry in files.items():
+            name = merge.original_of(path)
+            is_named = tombstones.digest(name) in purged.paths
+            if is_purged(path, entry, purged) or (is_named and is_purged(path, privacy.masked(entry), purged)):
+                doomed[path] = entry
+            elif sources and (name, entry) not in clean and not notation.is_index(path):
+                is_new = not any(path in had for had, _ in parents)
+                derived = any(name == old or (is_new and privacy.resembles(entry, source)) for old, source in sources)
+                if derived and not privacy.is_personal(path, entry):
+                    doomed[path] = entry
+        seen[snapshot.commit] = files, doomed
         if doomed:
-            yield snapshot, describe(repo, files, doomed, tainted[snapshot.commit])
+            yield snapshot, describe(repo, files, doomed, set(map(merge.original_of, doomed)))

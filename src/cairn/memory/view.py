@@ -25,6 +25,8 @@ class Boundary:
         self._objects = memory.repo.objects
         self._history = history
         self.privacy = Privacy(memory.project, personal)
+        for entry in self._current.values():
+            self.privacy.withhold(entry)
 
     @cached_property
     def _current(self) -> Files:
@@ -46,25 +48,18 @@ class Boundary:
         judged = ((path, self.privacy.reason_to_hold(path, entry)) for path, entry in self._last_versions.items())
         return {path: reason for path, reason in judged if reason}
 
-    @cached_property
-    def _personal_bodies(self) -> set[str]:
-        return {self._body(self._last_versions[path]) for path in self.held_today} - {""}
+    def _became_personal(self, path: str, entry: Entry) -> bool:
+        personal = (self._last_versions[each] for each in self.held_today)
+        return path not in self._current and any(self.privacy.resembles(entry, each) for each in personal)
 
-    def _body(self, entry: Entry) -> str:
-        content = self.privacy.read(entry).content or ""
-        try:
-            return notation.split(content)[1].strip()
-        except notation.FrontmatterError:
-            return ""
-
-    def view(self, files: Files, theirs: Files) -> View:
+    def view(self, files: Files, theirs: Files, is_past: bool = False) -> View:
         """What may leave of a tree. Where a file is held back, the copy in `theirs` is left as it is."""
         current = self._current
         held = {path: reason for path, reason in self.held_today.items() if path in files or path not in current}
         for path, entry in files.items():
             if reason := self.privacy.reason_to_hold(path, entry):
                 held[path] = reason
-            elif path not in current and self._personal_bodies and self._body(entry) in self._personal_bodies:
+            elif self._became_personal(path, entry):
                 held[path] = "became a personal file under another name"
         for path in directory.clashes(sorted(files.keys() - held.keys(), key=lambda path: (path not in theirs, path))):
             held[path] = "differs from another file only in letter case"
@@ -77,12 +72,24 @@ class Boundary:
                 shown[path] = self._index_view(entry, hidden, theirs.get(path))
             else:
                 shown[path] = self.privacy.masked(entry)
+            if is_past and entry != current.get(path) and shown[path] != theirs.get(path):
+                shown[path] = self.privacy.masked_as_of_today(shown[path])
         return View(shown, held)
 
     def _hidden(self, held: dict[str, str], files: Files) -> _Hidden:
         paths = set() if self.privacy.personal else held.keys() | self.held_today.keys()
         versions = [side[path] for side in (files, self._last_versions) for path in paths if path in side]
         return paths, {name for entry in versions for name in self.privacy.read(entry).names}
+
+    def _visible(self, entries: list[str], hidden: _Hidden) -> list[str]:
+        """Without the entries for held files, and whatever is nested under those."""
+        kept, depth = [], None
+        for entry in entries:
+            indent = len(entry) - len(entry.lstrip(" \t"))
+            if depth is None or indent <= depth or not entry.strip():
+                depth = indent if self._is_hidden(entry, hidden) else None
+                kept += [entry] if depth is None else []
+        return kept
 
     def _is_hidden(self, entry: str, hidden: _Hidden) -> bool:
         linked = (name for target in notation.targets(entry) for name in (target, f"{target}.md"))
@@ -91,9 +98,9 @@ class Boundary:
     def _index_view(self, entry: Entry, hidden: _Hidden, theirs: Entry | None) -> Entry:
         # Masking comes first, because a secret or a private span can cover several lines.
         own = notation.entries(self.privacy.mask(self.privacy.read(entry).content or ""))
-        shown = "".join(each for each in own if not self._is_hidden(each, hidden))
+        shown = "".join(self._visible(own, hidden))
         published = self.privacy.read(theirs).content or "" if theirs else ""
-        others = "".join(each for each in notation.entries(published) if not self._is_hidden(each, hidden))
+        others = "".join(self._visible(notation.entries(published), hidden))
         if theirs and others != published:
             # Their lines for a file that is personal here are theirs to keep.
             return (
@@ -138,7 +145,7 @@ class Boundary:
         incoming = text.as_text(self._objects.blob(wanted.oid)) if wanted else ""
         if incoming is None:
             return local
-        kept = [each for each in own if not self._is_hidden(each, hidden)]
+        kept = self._visible(own, hidden)
         present = {path for path in hidden[0] if path in self._current}
         merged = "".join(each for each in notation.entries(incoming) if not notation.refers_to(each, present))
         if kept != own:

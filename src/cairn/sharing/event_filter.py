@@ -1,5 +1,8 @@
 """What leaves of an event. This is the only place that decides it."""
 
+import itertools
+import re
+
 from cairn import masking, text
 from cairn.context import events
 from cairn.context.events import Event
@@ -36,7 +39,9 @@ def _abridged(event: Event) -> Event | None:
             summary = text.clip(masking.clean(event.word("summary") or ""), SUMMARY_CHARACTERS)
             return _only(event, summary, "edited")
         case "test":
-            return _only(event, event.word("runner") or "", "runner", "verdict", "failed")
+            # The runner with its plain flags and paths. Quoted or assigned values could be anything.
+            words = itertools.takewhile(re.compile(r"[\w./:@+-]+").fullmatch, (event.word("runner") or "").split())
+            return _only(event, " ".join(words), "verdict", "failed")
         case "act" if event.files:
             return _only(event, "edited " + ", ".join(event.files))
         case "act" if event.data.get("pull_request"):

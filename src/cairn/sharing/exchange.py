@@ -13,7 +13,7 @@ from cairn.context.events import Event
 from cairn.errors import BusyError, CairnError, ConsentError
 from cairn.git import refs, transport
 from cairn.memory.snapshots import History
-from cairn.sharing import intake, memory_pull, memory_push
+from cairn.sharing import intake, memory_pull, memory_push, rules
 from cairn.sharing import remote as remotes
 from cairn.sharing.intake import Fetched
 from cairn.sharing.log_sync import Tally
@@ -21,6 +21,7 @@ from cairn.sharing.remote import CONTEXT, MEMORY, TOMBSTONES, Remote
 from cairn.workspace import Workspace
 
 _ATTEMPTS = 40
+_ONLY_BRANCHES = "check your access and try again; if it accepts only branches, run `cairn config transport branches`"
 
 
 class Options(NamedTuple):
@@ -37,6 +38,7 @@ class Report:
     first_push: bool = False
     purges_received: int = 0
     purges_sent: int = 0
+    purged_files: list[str] = field(default_factory=list)
     received: Tally = field(default_factory=Tally)
     merged: list[memory_pull.Pulled] = field(default_factory=list)
     sent: Tally = field(default_factory=Tally)
@@ -78,6 +80,8 @@ def push(workspace: Workspace, options: Options, report: Report) -> None:
     report.first_push = not state.read().get("announced")
     with _exclusive(workspace):
         started = clock.now()
+        if remote.personal and not options.dry_run:
+            rules.announce(workspace)
         targets = remotes.push_targets(workspace, remote)
         if remote not in targets:
             _pull(workspace, remote, options, report)
@@ -87,6 +91,11 @@ def push(workspace: Workspace, options: Options, report: Report) -> None:
             state.set("pushed_at", started)
         if not options.dry_run and report.sent_anything:
             state.set("announced", True)
+    other = remote._replace(as_branches=not remote.as_branches)
+    if report.purges_sent and transport.probe(workspace.repo, remote.address, other.prefix):
+        workspace.warn(
+            f"{remote.label} also has data under {other.prefix}, which is not purged; push with the other transport too"
+        )
 
 
 def _pull(
@@ -96,9 +105,12 @@ def _pull(
     fetched = intake.fetch(workspace, remote, options.only, options.dry_run)
     report.remote_was_empty = not fetched.leases
     report.purges_received += len(fetched.new_stones)
+    report.purged_files += fetched.doomed_files
     report.add_pull(fetched.log.pull(options.dry_run) if fetched.log else Tally(), [])
     if report.received.kinds and not options.dry_run:
         merges.look_again(workspace)
+    if remote.personal and not options.dry_run:
+        rules.adopt(workspace)
     tips = {}
     for memory, theirs in fetched.memories:
         merged = memory_pull.pull(memory, remote, theirs, options.dry_run)
@@ -121,14 +133,13 @@ def _push_with_retries(workspace: Workspace, remote: Remote, options: Options, r
             return _push(workspace, remote, options, report, fetched, local_tips)
         except transport.RemoteMovedError as error:
             if attempt == _ATTEMPTS - 1 or (attempt > 5 and fetched.leases == previous):
-                raise CairnError(f"{remote.label} did not take the push ({error})", "try again later") from None
+                raise CairnError(f"{remote.label} did not take the push ({error})", _ONLY_BRANCHES) from None
             previous = fetched.leases
             time.sleep(random.uniform(0, min(0.1 * 2**attempt, 2)))
         except transport.RejectedError as error:
             if remote.as_branches:
                 raise
-            hint = "check your access; if it accepts only branches, run `cairn config transport branches`"
-            raise CairnError(error.cause, hint) from None
+            raise CairnError(error.cause, _ONLY_BRANCHES) from None
     return None
 
 
@@ -180,6 +191,7 @@ def _exclusive(workspace: Workspace) -> Iterator[None]:
         raise BusyError("another push or pull is running in this clone", "wait for it to end") from None
     try:
         refs.await_locks(workspace.repo)
+        rules.include_default_branch(workspace)
         yield
     finally:
         lock.release()

@@ -22,6 +22,7 @@ class Fetched(NamedTuple):
     leases: dict[str, str]  # the remote's tips as they are, by name under its prefix
     tips: dict[str, str]  # the same without purged content: what we merge and build on
     new_stones: Files
+    doomed_files: list[str]
     unsent_stones: Files
     log: LogSync | None
     memories: list[tuple[Memory, History]]
@@ -37,6 +38,7 @@ def fetch(workspace: Workspace, remote: Remote, only: str | None, dry_run: bool)
         # A purge rewrites both parts, so it has to be able to read both.
         purge_pending = bool(new or _unsent(remote, ours, theirs))
         _validate(workspace, remote, leases, None if purge_pending else only)
+    doomed = purging.doomed_files(workspace, tombstones.read(repo, new))
     if purge_pending and not dry_run:
         purging.begin(workspace, new)
         tips = _tips(workspace, remote)
@@ -48,7 +50,7 @@ def fetch(workspace: Workspace, remote: Remote, only: str | None, dry_run: bool)
             refs.point(repo, remote.tracking + name, tips[name])
     log = LogSync(workspace, remote, tips.get(CONTEXT)) if only != "memory" else None
     memories = [(memory, _history(memory, remote, tips)) for memory in _shared(workspace, remote, tips, only)]
-    return Fetched(leases, tips, new, _unsent(remote, tombstones.local_stones(repo), theirs), log, memories)
+    return Fetched(leases, tips, new, doomed, _unsent(remote, tombstones.local_stones(repo), theirs), log, memories)
 
 
 def _unsent(remote: Remote, ours: Files, theirs: Files) -> Files:

@@ -20,8 +20,8 @@ class Published:
     tip: str | None = None  # None when the remote lacks nothing
     snapshots: list[Snapshot] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
-    # Files that only the earlier snapshots hold, and that are published with them.
-    in_history: list[str] = field(default_factory=list)
+    # By path, the lines that only the earlier snapshots hold, and that are published with them.
+    in_history: dict[str, list[str]] = field(default_factory=dict)
     held: dict[str, str] = field(default_factory=dict)
     left_published: list[str] = field(default_factory=list)
     masked: list[str] = field(default_factory=list)
@@ -46,8 +46,7 @@ def prepare(memory: Memory, remote: Remote, ours: History, theirs: History, dry_
     report.changes = (
         changes.with_patches(memory.repo, there, final.files) if dry_run else changes.between(there, final.files)
     )
-    passing = {path for snapshot in report.snapshots for path in memory.files(snapshot)} if dry_run else set()
-    report.in_history = sorted(passing - final.files.keys() - there.keys())
+    report.in_history = _only_in_history(memory, report.snapshots, there, final.files) if dry_run else {}
     report.held = {path: reason for path, reason in final.held.items() if path in local}
     report.left_published = sorted(report.held.keys() & there.keys())
     for change in report.changes:
@@ -67,6 +66,7 @@ def _replay(
     unpublished = list(itertools.takewhile(lambda snapshot: snapshot.id not in theirs.by_id, line))
     tip = theirs.by_id[line[len(unpublished)].id] if len(unpublished) < len(line) else None
     base, reached = memory.files(tip), tip is theirs.tip
+    stayed_private = bool(unpublished) and not tip
     for snapshot in reversed(unpublished):
         parents = [tip] if tip else []
         if taken := theirs.by_id.get(snapshot.merged or ""):
@@ -75,16 +75,30 @@ def _replay(
         if ours.by_id[snapshot.id] is not snapshot and len(parents) < 2:
             tip = next(iter(parents), None)
             continue
-        files = boundary.view(memory.files(snapshot), base).files
+        files = boundary.view(memory.files(snapshot), base, is_past=True).files
         before = ours.parent(snapshot)
         # A label on a change that stays private may well describe it, so it stays too.
-        is_label = bool(snapshot.message and files and before and before.tree == snapshot.tree)
-        if len(parents) < 2 and files == memory.files(next(iter(parents), None)) and not is_label:
+        shows_nothing = len(parents) < 2 and files == memory.files(next(iter(parents), None))
+        if not before or before.tree != snapshot.tree:
+            stayed_private = shows_nothing and not taken
+        if shows_nothing and (stayed_private or not (snapshot.message and files)):
             tip = next(iter(parents), None)
             continue
         draft = snapshot if ours.by_id[snapshot.id] is snapshot else snapshot._replace(id=snapshots.new_id())
         tip = _publish(memory, boundary, draft, files, parents, report)
     return tip, reached
+
+
+def _only_in_history(memory: Memory, published: list[Snapshot], there: Files, final: Files) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for files in map(memory.files, published):
+        for path in (path for path in files if files[path] not in (there.get(path), final.get(path))):
+            known = {line for side in (there, final) for line in changes.lines_of(memory.repo, side, path) or ()}
+            new = [
+                line.rstrip("\r\n") for line in changes.lines_of(memory.repo, files, path) or () if line not in known
+            ]
+            found[path] = list(dict.fromkeys([*found.get(path, ()), *new]))
+    return {path: lines for path, lines in found.items() if lines}
 
 
 def _publish(

@@ -75,7 +75,7 @@ def _personal_address(project: Project, given: str | None) -> str:
         )
     address = os.path.expanduser(address)
     names = history.remote_names(project.repo)
-    code = {place for name in names for place in _places(project, name)}
+    code = {place for name in filter(None, (*names, project.config["remote"])) for place in _places(project, name)}
     if address in names or code & _places(project, address):
         raise CairnError(
             f"the personal remote {transport.shown(address)} is one of the code's remotes",
