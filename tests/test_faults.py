@@ -186,7 +186,8 @@ def test_racing_gc_and_pack_refs(dev):
 
 def test_commits_never_fail_while_cairn_works_beside_them(dev):
     dev.cairn("hook", "setup")
-    reader = "import os\nfrom cairn.cli.main import app\nwhile not os.path.exists('../stop'): app(['recall', 'resume'], standalone_mode=False)"
+    reader = "import os\nfrom cairn.cli.main import app\n"
+    reader += "while not os.path.exists('../stop'): app(['recall', 'resume'], standalone_mode=False)"
     with subprocess.Popen(
         [sys.executable, "-c", reader], cwd=dev.path, env=dev.env, stdout=subprocess.DEVNULL
     ) as process:
@@ -223,3 +224,13 @@ def test_a_pulled_tree_that_expands_without_end_is_refused(world, dev):
         world.origin.git("commit-tree", entry.split()[2], "-m", message),
     )
     assert "10,000 files" in dev.spawn("sh", "-c", "ulimit -v 1500000; cairn pull", timeout=30).stderr
+
+
+def test_a_truncated_object_is_an_error_and_not_a_hang(world):
+    dev = world.clone("dev")
+    snapshot = dev.snapshot({"a.md": " ".join(map(str, range(2000)))})
+    blob = dev.git("rev-parse", "refs/cairn/memory/claude:a.md")
+    path = dev.path / ".git/objects" / blob[:2] / blob[2:]
+    path.chmod(0o644)
+    os.truncate(path, 500)
+    assert "git fsck" in dev.spawn("cairn", "recall", "memory", "show", snapshot, "a.md", timeout=20).stderr

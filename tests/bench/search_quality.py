@@ -16,7 +16,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 import support
 
 from cairn import clock
-from cairn.capture import sessions
+from cairn.capture import backfill
 from cairn.context import search
 from cairn.workspace import Workspace
 
@@ -49,7 +49,7 @@ def main(transcripts, questions_path):
         os.environ.clear()
         os.environ.update(clone.env)
         workspace = Workspace(clone.path, print)
-        sessions.read_files(workspace, files, lambda done, total: None)
+        backfill.read_files(workspace, files, lambda done, total: None)
         all_events = list(workspace.log.everything())
         rankers = {
             "plain BM25": plain_bm25(all_events),

@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+import time
 
 import pytest
 from support import has_ended, wait_for
@@ -100,3 +101,37 @@ def test_an_interrupted_run_loses_nothing_and_resumes(dev, how):
     dev.cairn("harness", "run", "--command", command)
     assert verdicts(dev) == [("a", "verified"), ("b", "contaminated"), ("b", "verified")]
     assert dev.git("show", f"{rescued(dev)[0]}:draft") == "half"
+
+
+@pytest.mark.parametrize("script", ["printf '#!/bin/sh\\n' > e2e.sh", "git init -q app; touch app/x a"])
+def test_a_session_cannot_write_its_own_check_or_hide_work_in_another_repository(dev, script):
+    dev.commit("Plan", {"features.json": PLAN})
+    dev.fails("harness", "run", "--command", agent(dev, f"{BUILDS}; {script}"), "--max-sessions", 1)
+    assert verdicts(dev) == [("a", "contaminated")]
+
+
+def test_a_rescue_keeps_ignored_files_and_commits_made_off_the_branch(dev):
+    dev.commit("Plan", {"features.json": PLAN, ".gitignore": ".env\n"})
+    dev.write(".env", "mine")
+    stray = "git switch -q --detach; touch stray; git add stray; git commit -qm Stray; git switch -q main"
+    dev.fails(
+        "harness",
+        "run",
+        "--command",
+        agent(dev, f"{stray}; : > .gitignore; git add -A; git commit -qm All"),
+        "--max-sessions",
+        1,
+    )
+    assert ((dev.path / ".env").read_text(), dev.git("status", "--porcelain")) == ("mine", "")
+    assert "Stray" in dev.git("log", "--format=%s", rescued(dev)[0])
+
+
+def test_work_done_after_a_crash_is_not_set_aside(dev):
+    command = agent(dev, PLANS, "touch ../started; sleep 60")
+    with subprocess.Popen(["cairn", "harness", "run", "--command", command], cwd=dev.path, env=dev.env) as run:
+        wait_for((dev.home / "started").exists)
+        run.kill()
+    time.sleep(3.1)
+    mine = dev.commit("My own work")
+    dev.cairn("harness", "run", "--command", command)
+    assert mine in dev.git("rev-list", "HEAD")

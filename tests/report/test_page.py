@@ -18,7 +18,8 @@ onload = () => {
   page.querySelectorAll("details").forEach((node) => { node.open = true; });
   const seen = {ran: top.ran, text: page.body.innerText, all: shown(), light: colour(),
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
-    pictures: [...page.images].map((picture) => picture.naturalWidth), chart: page.querySelector("svg .line").getBBox().height};
+    pictures: [...page.images].map((picture) => picture.naturalWidth),
+    chart: page.querySelector("svg .line").getBBox().height};
   page.getElementById("theme").click();
   const filter = page.getElementById("filter");
   filter.value = "ZEBRA";

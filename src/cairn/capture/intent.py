@@ -70,6 +70,10 @@ def request(said: str) -> str:
     """The person's own words. Empty if the host wrote all of it."""
     if said.lstrip().startswith(_HOST_OPENINGS):
         return ""
+    if re.search(r"^policy_version: \d+-\w+$", said[-200:], re.MULTILINE):
+        # The harness's own prompt: its ritual and briefing are not the person's words.
+        feature = re.search(r"^# The feature: (.+)", said, re.MULTILINE)
+        return f"Build the feature {feature[1]}" if feature else "Plan features"
     if command := re.search(r"<command-name>/?(.*?)</command-name>", said):
         arguments = re.search(r"<command-args>(.*?)(?:</command-args>|\Z)", said, re.DOTALL)
         said = f"/{command[1]} {arguments[1] if arguments else ''}"

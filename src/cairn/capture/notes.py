@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from cairn import clock, hosts, limits, masking, text
 from cairn.context import events, queue
 from cairn.context.events import Event
+from cairn.context.log import Query, Span
 from cairn.context.state import State
-from cairn.errors import CairnError
+from cairn.errors import CairnError, NotFoundError
 from cairn.git import history, worktree
 from cairn.workspace import Workspace
 
@@ -82,6 +83,26 @@ def close(workspace: Workspace, name: str, dropped: bool = False, private: bool 
     if not any(span.branch == (task.branch or "") for span in (*state.spans, *state.inherited)):
         note = note._replace(branch=task.branch)
     return store(workspace, [_replacing(workspace, note, [task])])[0]._replace(text=task.text)
+
+
+def finalize(workspace: Workspace, summary: str, session: str | None = None) -> Event:
+    """Close a session by hand: the named one, the caller's, or this branch's latest."""
+    limits.check_note(summary)
+    agent, own = hosts.caller()
+    kinds = ("start", "request", "reply")
+    log, session = workspace.log, session or own
+    branch = workspace.repo.branch() or ""
+    last = log.latest(Query(kinds, session=session) if session else Query(kinds, [Span(branch)])) or log.latest(
+        Query(kinds, session=session)
+    )
+    if last is None and session is None and not summary:
+        raise NotFoundError("there is no session to finalize", "read one with `cairn capture session FILE`, or give -m")
+    end = workspace.event("end", text.well_formed(summary).strip())._replace(
+        agent=last.agent if last else agent,
+        session=session or (last and last.session) or events.random_id(),
+        data={"reason": "finalized"},
+    )
+    return store(workspace, [end._replace(branch=last.branch) if last else end])[0]
 
 
 def by_caller(workspace: Workspace, kind: str, body: str) -> Event:

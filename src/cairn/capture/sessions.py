@@ -1,18 +1,15 @@
 """Follow agent sessions: what their hooks rang, what their transcripts gained, and whether they still live."""
 
 import os
-import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from cairn import clock, hosts, limits, spool, text
-from cairn.capture import notes
+from cairn import clock, hosts, spool, text
 from cairn.context import events
 from cairn.context.events import Event
-from cairn.context.log import Query, Span
-from cairn.errors import NotFoundError, describe
-from cairn.hosts.contract import Context, Step
+from cairn.errors import describe
+from cairn.hosts.contract import Step
 from cairn.hosts.fields import mappings, word
 from cairn.workspace import Workspace
 
@@ -20,36 +17,28 @@ if TYPE_CHECKING:
     from cairn.capture.transcripts import Transcript
 
 # A file that has been still for this long is no longer looked at on every command.
-_WATCH_SECONDS = 24 * 3600
-_REST_SECONDS = 120
+WATCH_SECONDS = 24 * 3600
 _Watched = dict[str, Any]
 
 
-class Read(NamedTuple):
-    transcripts: int = 0
-    events: int = 0
-    broken: int = 0
-    too_long: int = 0
-
-
 def due(workspace: Workspace) -> bool:
-    return any(_has_grown(entry) or _has_died(entry) for entry in _watched(workspace).values())
+    return any(_has_grown(entry) or _has_died(entry) for entry in being_watched(workspace).values())
 
 
 def running(workspace: Workspace, agent: str) -> bool:
     """Whether one of the agent's sessions is alive on this machine."""
     rings = (spool.read(path) or {} for path in spool.waiting(str(workspace.repo.state_dir), lazy=True))
-    entries = [*_watched(workspace).values(), *({**ring, "live": True} for ring in rings)]
+    entries = [*being_watched(workspace).values(), *({**ring, "live": True} for ring in rings)]
     return any(entry.get("agent") == agent and entry.get("live") and not _has_died(entry) for entry in entries)
 
 
 def has_unwatchable(workspace: Workspace) -> bool:
-    return any(entry.get("live") and not entry.get("pid") for entry in _watched(workspace).values())
+    return any(entry.get("live") and not entry.get("pid") for entry in being_watched(workspace).values())
 
 
 def follow(workspace: Workspace, rings: list[dict[str, Any]]) -> bool:
     """One round, under the clone's lock. Returns whether a long transcript has more to read."""
-    watched = _watched(workspace)
+    watched = being_watched(workspace)
     rings = [ring for ring in rings if ring.get("agent") in hosts.NAMES and word(ring.get("session"))]
     for ring in rings:
         entry = watched.setdefault(f"{ring['agent']} {ring['session']}", {})
@@ -68,11 +57,11 @@ def follow(workspace: Workspace, rings: list[dict[str, Any]]) -> bool:
             except (PermissionError, FileNotFoundError, IsADirectoryError) as error:
                 workspace.warn(f"cannot read a transcript: {describe(error)}")
                 entry |= {"size": _size(entry), "live": entry.get("live") and not _has_died(entry)}
-        if not entry.get("live") and clock.now() - entry["seen"] > _WATCH_SECONDS * clock.SECOND:
+        if not entry.get("live") and clock.now() - entry["seen"] > WATCH_SECONDS * clock.SECOND:
             del watched[name]
     for ring in rings:
         _end_lost(workspace, watched.values(), ring)
-    if watched != _watched(workspace):
+    if watched != being_watched(workspace):
         workspace.state("sessions").write(watched)
     return more
 
@@ -174,88 +163,7 @@ def _marker(workspace: Workspace, entry: _Watched, kind: str, moment: int, reaso
     )
 
 
-def read_files(workspace: Workspace, paths: list[Path] | None, progress: Callable[[int, int], None]) -> Read:
-    """Read the named transcripts wherever they were recorded or, for None, all of this project's."""
-    from cairn.capture import transcripts
-
-    found: list[tuple[str, Path, Context]] = []
-    for path in paths or ():
-        agent, opening = transcripts.identify(path)
-        foreign = not transcripts.is_ours(workspace, opening.get("cwd", str(workspace.repo.root)))
-        found.append(
-            (
-                agent,
-                path.resolve(),
-                {"foreign": foreign, "session": opening.get("session", path.stem), "branch": workspace.repo.branch()},
-            )
-        )
-    for agent in hosts.NAMES if paths is None else ():
-        for path in hosts.host(agent).transcripts(workspace.repo):
-            opened = transcripts.opening(path, (agent,)) if os.access(path, os.R_OK) and path.is_file() else None
-            if opened and transcripts.is_ours(workspace, opened[1].get("cwd", str(workspace.repo.root))):
-                found.append(
-                    (agent, path, {"session": opened[1].get("session", path.stem), "branch": workspace.repo.branch()})
-                )
-    named = len(found)
-    found += [
-        (agent, each, start)
-        for agent, path, start in found
-        for each in hosts.host(agent).subagent_transcripts(path)
-        if each.is_file()
-    ]
-    total, done, result = sum(path.stat().st_size for _, path, _ in found), 0, Read(named)
-    for agent, path, start in found:
-        defaults, more = {"cwd": str(workspace.repo.root), **start}, True
-        while more:
-            with workspace.locked():
-                transcript = transcripts.Transcript(workspace, agent, path, defaults)
-                new, more = transcript.read_chunk()
-                if not more:
-                    new += _finish(workspace, transcript, named=paths is not None)
-                result = result._replace(events=result.events + transcript.save(new))
-            progress(done + transcript.state["offset"], total)
-        done += transcript.state["offset"]
-        result = result._replace(
-            broken=result.broken + transcript.state["broken"], too_long=result.too_long + transcript.state["too_long"]
-        )
-    return result
-
-
-def _finish(workspace: Workspace, transcript: "Transcript", named: bool) -> list[Event]:
-    """Keep watching a transcript that may still grow, and settle one that will not."""
-    context, status = transcript.turns.context, transcript.path.stat()
-    name, watched = f"{transcript.agent} {context['session']}", _watched(workspace)
-    if watched.get(name, {}).get("live") or context.get("subagent"):
-        return []
-    if time.time() - status.st_mtime < _WATCH_SECONDS:
-        entry = {"agent": transcript.agent, "session": context["session"], "path": str(transcript.path)}
-        workspace.state("sessions").set(
-            name, {**watched.get(name, {}), **entry, "size": status.st_size, "seen": clock.now()}
-        )
-    return list(transcript.turns.at_rest()) if named or time.time() - status.st_mtime > _REST_SECONDS else []
-
-
-def finalize(workspace: Workspace, summary: str, session: str | None = None) -> Event:
-    """Close a session by hand: the named one, the caller's, or this branch's latest."""
-    limits.check_note(summary)
-    agent, own = hosts.caller()
-    kinds = ("start", "request", "reply")
-    log, session = workspace.log, session or own
-    branch = workspace.repo.branch() or ""
-    last = log.latest(Query(kinds, session=session) if session else Query(kinds, [Span(branch)])) or log.latest(
-        Query(kinds, session=session)
-    )
-    if last is None and session is None and not summary:
-        raise NotFoundError("there is no session to finalize", "read one with `cairn capture session FILE`, or give -m")
-    end = workspace.event("end", text.well_formed(summary).strip())._replace(
-        agent=last.agent if last else agent,
-        session=session or (last and last.session) or events.random_id(),
-        data={"reason": "finalized"},
-    )
-    return notes.store(workspace, [end._replace(branch=last.branch) if last else end])[0]
-
-
-def _watched(workspace: Workspace) -> dict[str, _Watched]:
+def being_watched(workspace: Workspace) -> dict[str, _Watched]:
     return {
         name: entry
         for name, entry in workspace.state("sessions").read().items()

@@ -9,7 +9,7 @@ import typer
 
 from cairn import text
 from cairn.briefing.model import Item
-from cairn.capture import merges, notes, sessions
+from cairn.capture import merges, notes
 from cairn.cli import common, output, views
 from cairn.cli.common import Agent, Json, MemoryPath, Yes
 from cairn.context.events import Event
@@ -229,7 +229,7 @@ def session(
       cairn capture session --all
       cairn capture session --finalize -m "refunds work; the UI is next"
     """
-    from cairn.capture import transcripts
+    from cairn.capture import backfill, transcripts
 
     if summary and not finalize:
         raise typer.BadParameter("-m goes with --finalize")
@@ -237,12 +237,12 @@ def session(
     workspace, results = common.for_writing(), []
     with output.progress("Reading transcripts") as progress:
         if everything or not (files or finalize):
-            results.append(sessions.read_files(workspace, None, progress))
+            results.append(backfill.read_files(workspace, None, progress))
         if files:
-            results.append(sessions.read_files(workspace, files, progress))
-    read = sessions.Read(*map(sum, zip(*results, strict=True)))
+            results.append(backfill.read_files(workspace, files, progress))
+    read = backfill.Read(*map(sum, zip(*results, strict=True)))
     named = transcripts.identify(files[-1])[1].get("session") if files and finalize else None
-    ended = sessions.finalize(workspace, summary, named) if finalize else None
+    ended = notes.finalize(workspace, summary, named) if finalize else None
     if read.broken or read.too_long:
         output.warn(f"skipped {text.count(read.broken, 'broken line')} and {read.too_long:,} over the limit of 64 MiB")
     if as_json:

@@ -9,7 +9,7 @@ import typer
 from cairn import clock, text
 from cairn.briefing import render, resume
 from cairn.briefing.viewpoint import Viewpoint
-from cairn.capture import backup, catchup, sessions, setup
+from cairn.capture import backfill, backup, catchup, setup
 from cairn.cli import common, output, views
 from cairn.cli.common import Json
 from cairn.errors import CairnError
@@ -43,7 +43,7 @@ def init(agents: Agents = None, as_json: Json = False) -> None:
     workspace = common.for_writing()
     steps = setup.install(workspace, agents or ())
     with output.progress("Reading transcripts") as progress:
-        read = sessions.read_files(workspace, None, progress)
+        read = backfill.read_files(workspace, None, progress)
     if read.transcripts:
         steps.append(setup.Step("history", f"read {text.count(read.transcripts, 'transcript')}"))
     catchup.before_writing(workspace)

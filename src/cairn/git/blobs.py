@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Generator, Sequence
 
 from cairn.git import process
-from cairn.git.repo import _OFFLINE, Repo
+from cairn.git.repo import OFFLINE, Repo
 
 
 def read(repo: Repo, oid: str) -> bytes | None:
@@ -22,7 +22,7 @@ def stream(repo: Repo, oids: Sequence[str]) -> Generator[bytes | None, None, Non
     libgit2 hashes all that it reads and caches no delta base over 1 MiB, which makes it far slower here than git.
     """
     command = ["git", "-C", str(repo.root), "-c", "core.deltaBaseCacheLimit=256m", "cat-file", "--batch"]
-    environment, done = {**process.user_environment(), **_OFFLINE}, 0
+    environment, done = {**process.user_environment(), **OFFLINE}, 0
     while done < len(oids):
         with tempfile.TemporaryFile() as names:
             names.write("".join(f"{oid}\n" for oid in oids[done:]).encode())

@@ -1,8 +1,9 @@
 """cairn's own blobs, trees and commits, through libgit2."""
 
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pygit2
@@ -34,6 +35,18 @@ def _writing() -> Iterator[None]:
         raise GitError(f"cannot write to the repository ({error})", "check its permissions and free space") from None
 
 
+def _written(write: Callable[[], pygit2.Oid]) -> str:
+    """`git gc` removes an empty object directory, even between libgit2's making it and using it."""
+    with _writing():
+        for _ in range(5):
+            try:
+                return str(write())
+            except (pygit2.GitError, OSError, KeyError) as error:
+                if "No such file" not in str(error):
+                    raise
+        return str(write())
+
+
 class Objects:
     def __init__(self, git_dir: Path) -> None:
         try:
@@ -41,9 +54,8 @@ class Objects:
         except pygit2.GitError as error:
             raise GitError(f"libgit2 cannot open {git_dir} ({error})", "check it with `git fsck`") from None
         self._odb = self._repo.odb
-
-    def has(self, oid: str) -> bool:
-        return bool(self._odb.exists(oid))
+        self._directory = git_dir / "objects"
+        self._whole: set[str] = set()
 
     def size(self, oid: str) -> int:
         with self._reading(oid):
@@ -112,8 +124,7 @@ class Objects:
                 yield from self._diff(old_tree, new_tree, f"{prefix}{name}/")
 
     def write_blob(self, data: bytes) -> str:
-        with _writing():
-            return str(self._odb.write(ObjectType.BLOB, data))
+        return _written(lambda: self._odb.write(ObjectType.BLOB, data))
 
     def write_tree(self, changes: Mapping[str, Entry | None], base: str | None = None) -> str:
         """The tree `base` with each path set to its entry, or removed for None."""
@@ -144,14 +155,12 @@ class Objects:
             (os.fsencode(name) + (b"/" if entry.mode == TREE else b""), entry) for name, entry in entries.items()
         )
         data = b"".join(b"%o %s\0%s" % (mode, name.rstrip(b"/"), bytes.fromhex(oid)) for name, (oid, mode) in rows)
-        with _writing():
-            return str(self._odb.write(ObjectType.TREE, data))
+        return _written(lambda: self._odb.write(ObjectType.TREE, data))
 
     def write_commit(self, tree: str, parents: tuple[str, ...], author: str, time: int, message: str) -> str:
         name, email = name_of(author) or "unknown", email_of(author) or "unknown"
         signature = pygit2.Signature(name, email, time // clock.SECOND, 0)
-        with _writing():
-            return str(self._repo.create_commit(None, signature, signature, message, tree, list(parents)))
+        return _written(lambda: self._repo.create_commit(None, signature, signature, message, tree, list(parents)))
 
     def merge_text(self, base: str, ours: str, theirs: str) -> str | None:
         """A three-way merge by lines, or None when the sides conflict."""
@@ -192,9 +201,23 @@ class Objects:
             raise DamagedError(f"{oid} is not a {kind.name.lower()}", "check the repository with `git fsck`")
         return bytes(data)
 
+    def _refuse_if_truncated(self, oid: str) -> None:
+        """libgit2 never returns from reading a loose object that a power cut left short."""
+        if oid in self._whole:
+            return
+        with suppress(FileNotFoundError, PermissionError), open(f"{self._directory}/{oid[:2]}/{oid[2:]}", "rb") as file:
+            stream = zlib.decompressobj()
+            while not stream.eof and (data := stream.unconsumed_tail or file.read(65536)):
+                stream.decompress(data, 1024 * 1024)
+            stream.flush()
+            if not stream.eof:
+                raise ValueError(oid)
+            self._whole.add(oid)
+
     @contextmanager
     def _reading(self, oid: str) -> Iterator[None]:
         try:
+            self._refuse_if_truncated(oid)
             yield
-        except (KeyError, ValueError, pygit2.GitError):
+        except (KeyError, ValueError, zlib.error, pygit2.GitError):
             raise DamagedError(f"the object {oid} is missing or damaged", "run `git fsck`") from None

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from cairn.git.objects import Objects
 
 # A blobless clone would otherwise go to the network for an object that we only ask about.
-_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 
 
 class Repo:
@@ -41,10 +41,10 @@ class Repo:
             self.work_tree = None
 
     def attempt(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-        return process.attempt(self.root, *arguments, stdin=stdin, env=_OFFLINE)
+        return process.attempt(self.root, *arguments, stdin=stdin, env=OFFLINE)
 
     def run(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
-        return process.run(self.root, *arguments, stdin=stdin, env={**_OFFLINE, **(env or {})})
+        return process.run(self.root, *arguments, stdin=stdin, env={**OFFLINE, **(env or {})})
 
     def read(self, *arguments: str, stdin: str = "") -> str:
         return os.fsdecode(self.run(*arguments, stdin=os.fsencode(stdin))).rstrip("\n")

@@ -8,15 +8,17 @@ choose ──► work ──► check ──► land ───┐
 import contextlib
 import os
 import re
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple, TypedDict
 
-from cairn import text
+from cairn import clock, text
 from cairn.capture import catchup, notes
 from cairn.context import events
 from cairn.errors import BusyError, CairnError
 from cairn.features import listing, progress
 from cairn.git import history, landing, refs, worktree
+from cairn.git.records import Commit
 from cairn.harness import audit, claims, gate, ledger, policy, processes, scaffold
 from cairn.statefile import StateFile
 from cairn.workspace import Workspace
@@ -40,6 +42,7 @@ class Progress(TypedDict, total=False):
     outcome: str | None  # complete, out-of-sessions or stuck
 
 
+_BEAT_SECONDS = 0.5
 _INITIALIZER = "(initializer)"
 
 
@@ -63,6 +66,7 @@ class Loop:
 
         if not self._branch:
             raise CairnError("HEAD is detached", "check out the branch to work on")
+        finished = threading.Event()
         lock = FileLock(self._repo.git_dir / "cairn-harness.lock")
         try:
             lock.acquire(timeout=0)
@@ -70,6 +74,7 @@ class Loop:
             raise BusyError("the harness is already running in this worktree", "wait for it, or use another") from None
         try:
             self._recover("the run was killed")
+            threading.Thread(target=self._beat, args=(finished,), daemon=True).start()
             if changed := worktree.changed_paths(self._repo):
                 raise CairnError(f"the work tree is not clean ({', '.join(changed[:3])})", "commit or stash that first")
             scaffold.scaffold(self._workspace)
@@ -84,7 +89,14 @@ class Loop:
                 self._recover("the run was interrupted")
                 raise
         finally:
+            finished.set()
             lock.release()
+
+    def _beat(self, finished: threading.Event) -> None:
+        """Keep the open session's file fresh, so that after a crash its time says when the run died."""
+        while not finished.wait(_BEAT_SECONDS):
+            with contextlib.suppress(FileNotFoundError):
+                os.utime(self._open.path)
 
     def resume(self, saved: Mapping[str, object]) -> Progress:
         """The state to start from, given one that any clone may have saved. Only names and counts are taken."""
@@ -213,11 +225,16 @@ class Loop:
         if name is None and not board.features:
             return "it wrote no features"
         # The active feature's own flag is about to be settled by its check.
-        for problem in set(audit.of_list(board)) - self._known_problems:
+        for problem in (each for each in audit.of_list(board) if each not in self._known_problems):
             if (problem.code, problem.feature) != ("no-evidence", name):
                 return problem.text.partition(";")[0]
+        if nested := landing.nested_repositories(self._repo):
+            return f"its work in {nested[0]} is in another repository, which no commit here would hold"
         if name is None:
             return None
+        script = [listing.E2E]
+        if history.blobs_at(self._repo, state["good"], script) != worktree.blob_ids(self._repo, script):
+            return f"it changed {listing.E2E}, which only the initializer or a person may"
         evidence = gate.verify(self._workspace, name, session=state["session"], echo=self._echo)
         return None if evidence.data["passed"] else f"the check of {evidence.text}"
 
@@ -292,8 +309,18 @@ class Loop:
         since = history.commits(self._repo, "HEAD", f"^{state['good']}")
         if any(commit.message.endswith(f"Cairn-Session: {state['session']}") for commit in since):
             self._close(state, "verified" if state["feature"] else "initialized", "it had landed")
+        elif self._is_touched_since(self._open.path.stat().st_mtime + 4 * _BEAT_SECONDS, since):
+            self._close(
+                state, "contaminated", f"{fault}, and its work was left in place because someone has worked here since"
+            )
+            self._say("Someone has worked here since the last run died, so what its session left was not set aside.")
         else:
             self._set_aside(state, fault)
+
+    def _is_touched_since(self, moment: float, commits: list[Commit]) -> bool:
+        paths = (self._root / path for path in worktree.changed_paths(self._repo, each_untracked_file=True))
+        edits = (os.lstat(path).st_ctime for path in paths if os.path.lexists(path))
+        return any(time > moment for time in (*edits, *(commit.time / clock.SECOND for commit in commits)))
 
 
 def following(step: str, state: Progress) -> str | None:

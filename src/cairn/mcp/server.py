@@ -14,7 +14,7 @@ from cairn import __version__, text
 from cairn.briefing import finding, overview, pack, render, resume
 from cairn.briefing.model import Item
 from cairn.briefing.viewpoint import Viewpoint
-from cairn.capture import catchup, notes, sessions
+from cairn.capture import catchup, notes
 from cairn.context.search import Filters
 from cairn.errors import CairnError, describe
 from cairn.workspace import Workspace
@@ -103,7 +103,7 @@ def checkpoint(
 def finalize(summary: str = "", session: str | None = None) -> dict[str, Any]:
     """Mark this session as finished, with a summary for whoever comes next."""
     with _workspace(writing=True) as workspace:
-        return Item.of(sessions.finalize(workspace, summary, session)).to_json()
+        return Item.of(notes.finalize(workspace, summary, session)).to_json()
 
 
 @server.tool()
