@@ -21,7 +21,9 @@ def test_format_1_opens_whole_and_can_be_built_on(world):
         assert {key: shown[key] for key in expected} == expected
 
     briefing = dev.resume()
-    assert {name: texts(briefing[name]) for name in ("open", "done", "decisions", "patterns", "rejected", "messages")} == {
+    assert {
+        name: texts(briefing[name]) for name in ("open", "done", "decisions", "patterns", "rejected", "messages")
+    } == {
         "open": ["refunds", "R42: ask finance"],
         "done": ["totals take a discount", "finished task", "page"],
         "decisions": ["prices are cents"],

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
 
+from cairn import patterns
+
 
 class Secret(NamedTuple):
     start: int
@@ -16,10 +18,10 @@ class Secret(NamedTuple):
     kind: str
 
 
-MASK = re.compile(r"\[masked:[a-z-]+(?::[0-9a-f]+)?\]")
+MASK = patterns.lazy(r"\[masked:[a-z-]+(?::[0-9a-f]+)?\]")
 
-_PRIVATE_SPAN = re.compile(r"<private(?:\s[^<>]*)?>.*?(?:</private\s*>|\Z)", re.DOTALL | re.IGNORECASE)
-_LONG_WORD = re.compile(r"[A-Za-z0-9_+/-]{20}")
+_PRIVATE_SPAN = patterns.lazy(r"<private(?:\s[^<>]*)?>.*?(?:</private\s*>|\Z)", re.DOTALL | re.IGNORECASE)
+_LONG_WORD = patterns.lazy(r"[A-Za-z0-9_+/-]{20}")
 # Each pattern runs only where one of its marks appears, since most text has none.
 _LIBRARY = {
     "aws.AWSKeyDetector": ("aws-key", ("akia", "asia", "abia", "acca", "a3t", "aws")),
@@ -30,6 +32,7 @@ _LIBRARY = {
     "sendgrid.SendGridDetector": ("sendgrid-key", ("sg.",)),
     "square_oauth.SquareOAuthDetector": ("square-secret", ("sq0csp-",)),
 }
+_SHORTEST = 9
 _START = r"(?<![A-Za-z0-9])"
 _OWN: tuple[tuple[str, tuple[str, ...], str], ...] = (
     ("anthropic-key", ("sk-ant-",), r"sk-ant-[\w-]{20,}"),
@@ -66,7 +69,8 @@ _OWN: tuple[tuple[str, tuple[str, ...], str], ...] = (
     ("password", ("mysql",), r"mysql\w* (?:[^\n]{0,200}? )?-p[\"']?(?P<value>[^\s\"']{4,})"),
 )
 _SECRET_NAMES = ("pass", "pwd", "secret", "token", "key", "credential")
-_ASSIGNMENT = re.compile(
+_MARKS = {*_SECRET_NAMES, *(mark for rule in (*_OWN, *_LIBRARY.values()) for mark in rule[1])}
+_ASSIGNMENT = patterns.lazy(
     r"(?P<name>pass(?:word|wd|phrase)|[_.-]pass|[_.-]pwd|secret|token|credentials?"
     r"|(?:api|access|secret|private|auth|account|signing|encryption|master)[_ -]?key)"
     r"(?:_(?!(?:file|path|url|uri|name|id|type|length|count|limit|field|hash|dir|env)\b)[a-z0-9]{1,12})?"
@@ -74,13 +78,13 @@ _ASSIGNMENT = re.compile(
     r"(?:(?P<quote>[\"'`])(?P<quoted>[^\n]{4,300}?)(?P=quote)|(?P<bare>[^\s\"'`]{4,300}))",
     re.IGNORECASE,
 )
-_REST_OF_WORD = re.compile(r"[^\s\"'`]*")
-_PLACEHOLDER = re.compile(
+_REST_OF_WORD = patterns.lazy(r"[^\s\"'`]*")
+_PLACEHOLDER = patterns.lazy(
     r"\$[{(]|\$[A-Za-z_]+$|\$[A-Z_0-9]+$|[<{\[]|%[s(]|%\w+%$|(.)\1+$|.*\.\.\.|.*…|your[_ -]"
     r"|(?i:none|null|nil|true|false|undefined|string|redacted|required|optional|pass(word)?|secret|token)$"
 )
-_IDENTIFIER = re.compile(r"[&*!-]*[A-Za-z_][A-Za-z_]*\d{0,2}(?:(?:\.|->|::|-|/)[A-Za-z_]+\d{0,2})*")
-_CALL_OR_PATH = re.compile(r"[&*]?[A-Za-z_][\w.:]*[(\[{<]|[~.]{0,2}/[\w.-]+/|https?://")
+_IDENTIFIER = patterns.lazy(r"[&*!-]*[A-Za-z_][A-Za-z_]*\d{0,2}(?:(?:\.|->|::|-|/)[A-Za-z_]+\d{0,2})*")
+_CALL_OR_PATH = patterns.lazy(r"[&*]?[A-Za-z_][\w.:]*[(\[{<]|[~.]{0,2}/[\w.-]+/|https?://")
 
 
 def replace_private(text: str, replacement: Callable[[str], str]) -> str:
@@ -100,6 +104,8 @@ def cut_private(text: str) -> str:
 
 def mask(text: str, tag: Callable[[str], str] | None = None) -> str:
     """Replace each secret with `[masked:KIND]`, or with `[masked:KIND:TAG]`."""
+    if len(text) < _SHORTEST:
+        return text
     pieces, position = [], 0
     for start, end, kind in find(text):
         pieces += [text[position:start], f"[masked:{kind}:{tag(text[start:end])}]" if tag else f"[masked:{kind}]"]
@@ -131,16 +137,18 @@ def find(text: str) -> list[Secret]:
 
 def _candidates(text: str) -> Iterator[Secret]:
     lowered = text.lower()
+    if not (present := {mark for mark in _MARKS if mark in lowered}):
+        return
     for kind, marks, source in _OWN:
-        if any(mark in lowered for mark in marks):
+        if not present.isdisjoint(marks):
             for found in re.finditer(source, text, re.ASCII):
                 if found.lastgroup != "value" or not _PLACEHOLDER.match(found["value"]):
                     yield Secret(*found.span(found.lastgroup or 0), kind)
     if _LONG_WORD.search(text):
         for name, (kind, marks) in _LIBRARY.items():
-            if any(mark in lowered for mark in marks):
+            if not present.isdisjoint(marks):
                 yield from (Secret(*span, kind) for span in _library_spans(name, text))
-    if any(name in lowered for name in _SECRET_NAMES):
+    if not present.isdisjoint(_SECRET_NAMES):
         yield from _assigned(text)
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from cairn import clock, limits
 from cairn.errors import DamagedError
@@ -14,8 +14,7 @@ _FIELDS = ("events", "blobs", "lines", "paths")
 _PRIVATE = "private/"
 
 
-@dataclass(frozen=True)
-class Purged:
+class Purged(NamedTuple):
     """Ids of events, ids of memory blobs, and digests of index lines and of memory paths."""
 
     events: frozenset[str] = frozenset()

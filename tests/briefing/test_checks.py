@@ -44,3 +44,14 @@ def test_since_you_were_last_here(dev, mate):
     assert "Since you were last here just now: 2 notes, 1 commit, 1 memory update from Mate (1 message to you)" in shown
     dev.note("done", briefing["messages"][0]["id"])
     assert (dev.resume()["news"], dev.resume()["messages"]) == ([], [])
+
+
+def test_a_remembered_search_for_reverts_follows_the_branch(dev):
+    old = dev.commit("Old")
+    line = {"id": "a" * 32, "kind": "milestone", "text": "old", "branch": "main", "head": old, "time": "2020-01-01"}
+    dev.cairn("import", "events", "-", stdin=json.dumps(line))
+    flags = [dev.resume()["done"][0]["flags"]]
+    for command in (("revert", "--no-edit", old), ("commit", "--allow-empty", "-m", "Later"), ("reset", "--hard", old)):
+        dev.git(*command)
+        flags.append(dev.resume()["done"][0]["flags"])
+    assert flags == [[], ["reverted"], ["reverted"], []]

@@ -127,3 +127,17 @@ def test_a_missing_or_foreign_file_is_refused(dev):
     assert "no harness-mem database" in dev.fails("import", "harness-mem")
     assert "cannot read" in dev.fails("import", "harness-mem", "cart.py")
     assert not (dev.home / ".harness-mem").exists()
+
+
+def test_a_summary_that_may_quote_a_prompt_is_not_pushed_and_a_later_tag_is_honoured(world, dev, db):
+    db.observe("PERSONAL words", event="user_prompt", session_id="s1")
+    db.observe("PERSONAL later")
+    db.session("s1", "2026-03-02", "## Overview\nPERSONAL words\n## Next Actions\n- again\n- old")
+    dev.cairn("import", "harness-mem")
+    db.script("UPDATE mem_observations SET privacy_tags_json = '[\"private\"]' WHERE id = 'obs_2'")
+    db.session("s2", "2026-03-03", "## Next Actions\n- again")
+    dev.cairn("import", "harness-mem")
+    dev.cairn("push")
+    assert "PERSONAL" not in world.origin.everything()
+    assert (dev.resume()["decisions"], texts(dev.resume()["open"])) == ([], ["again"])
+    assert dev.json("import", "harness-mem")["added"] == 0

@@ -1,13 +1,14 @@
 """The memory line, and the warnings that come from comparing the notes with the world."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from cairn import clock, text
 from cairn.briefing.model import Briefing, Fact, Notice
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import events
 from cairn.errors import CairnError
-from cairn.git import history, refs
+from cairn.git import history
 from cairn.git.records import name_of
 from cairn.memory import directory, merge, notation
 from cairn.memory.snapshots import Snapshot
@@ -16,8 +17,7 @@ from cairn.statefile import StateFile
 
 
 def add_memory(view: Viewpoint, briefing: Briefing) -> None:
-    stored = view.repo.refs(refs.MEMORY)
-    for memory in (each for each in view.workspace.memories() if each.ref in stored):
+    for memory in (each for each in view.workspace.memories() if view.repo.tip(each.ref)):
         if memory.host.memory_spans_projects and not view.state.with_private:
             continue
         snapshot = (
@@ -68,7 +68,8 @@ def code_warnings(view: Viewpoint, briefing: Briefing) -> Iterator[Notice]:
     cited = {item.commit: item for item in briefing.sections["done"].items if item.commit}
     if not cited or not view.log.latest(view.state.on_branch("commit", "milestone")):
         return
-    here = history.lookup(view.repo, cited)
+    own = {commit.oid for commit in view.own_commits}
+    here = (cited.keys() & own) | history.lookup(view.repo, cited.keys() - own).keys()
     merged = view.state.lineage.merges(view.branch)
     if (missing := [item for oid, item in cited.items() if oid not in here]) and not merged:
         advice = f"run `git fetch`, or ask {name_of(missing[0].author)} to push the code"
@@ -77,18 +78,23 @@ def code_warnings(view: Viewpoint, briefing: Briefing) -> Iterator[Notice]:
             f"this clone lacks commit {(missing[0].commit or '')[:7]}, which the notes cite; {advice}",
         )
     on_branch = [oid for oid in here if "not-on-branch" not in cited[oid].flags]
-    if unpushed := history.outside(view.repo, on_branch, "--remotes"):
+    if unpushed := history.beyond(view.repo, on_branch, "--remotes"):
         yield Notice(
             "code-not-pushed", f"{text.count(len(unpushed), 'commit')} cited here not on any remote; run `git push`"
         )
 
 
+def remote_states(view: Viewpoint) -> list[dict[str, Any]]:
+    """What is on record of each of the team's remotes."""
+    return [
+        StateFile(path).read() for path in view.repo.state_dir.glob("remote-*.json") if "personal-" not in path.name
+    ]
+
+
 def sharing_warnings(view: Viewpoint) -> Iterator[Notice]:
     if view.at_commit or not view.state.with_private:
         return
-    states = [
-        StateFile(path).read() for path in view.repo.state_dir.glob("remote-*.json") if "personal-" not in path.name
-    ]
+    states = remote_states(view)
     if not states and not history.remote_names(view.repo):
         return
     pushed, pulled = (

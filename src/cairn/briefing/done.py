@@ -1,6 +1,6 @@
 """What is done: milestones, then the branch's own commits, then completed tasks, each checked against git."""
 
-from cairn import clock
+from cairn.briefing import reverts
 from cairn.briefing.model import Item, Section, items
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import links
@@ -91,13 +91,5 @@ def _with_reverts(view: Viewpoint, listed: list[Item]) -> list[Item]:
     times = [item.time for item in listed if item.commit and item.time]
     if not times or not view.code_tips:
         return listed
-    since = f"--max-age={max(0, min(times) - clock.DAY) // clock.SECOND}"
-    reverted: list[str] = []
-    for commit in history.commits(
-        view.repo, since, "--topo-order", "-F", "--grep=This reverts commit", *view.code_tips
-    ):
-        if not commit.oid.startswith(tuple(reverted)):  # reverting a revert brings the work back
-            reverted += history.reverted_by(commit)
-    for merge in (each for each in history.lookup(view.repo, reverted).values() if len(each.parents) > 1):
-        reverted += [each.oid for each in history.commits(view.repo, merge.oid, f"^{merge.parents[0]}")]
-    return [item.flagged("reverted") if (item.commit or "").startswith(tuple(reverted)) else item for item in listed]
+    reverted = reverts.reverted(view, min(times))
+    return [item.flagged("reverted") if (item.commit or "").startswith(reverted) else item for item in listed]

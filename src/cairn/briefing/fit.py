@@ -1,6 +1,5 @@
 """Fit a briefing into its budget. The goal and next step lead; the other sections then take turns, a line each."""
 
-import dataclasses
 import itertools
 
 from cairn import text
@@ -8,7 +7,7 @@ from cairn.briefing import render
 from cairn.briefing.model import SECTIONS, Briefing, Item, Section
 
 SMALLEST_BUDGET = 300
-_SHORTEST_LINE = 40
+_SHORTEST_LINE = 36
 
 
 def candidates_for(budget: int) -> int:
@@ -19,8 +18,7 @@ def candidates_for(budget: int) -> int:
 def fit(whole: Briefing, budget: int) -> Briefing:
     """One selection that is within the budget both as text and as Markdown, so that every format holds the same."""
     lead, line = max(40, budget // 6), max(60, min(400, budget // 10))
-    briefing = dataclasses.replace(
-        whole,
+    briefing = whole.changed(
         goals=[_shortened(goal, lead) for goal in whole.goals],
         next=whole.next and _shortened(whole.next, lead),
         sections={
@@ -68,8 +66,7 @@ def _taking(briefing: Briefing, turns: list[str]) -> Briefing:
         leading = [briefing.next] if briefing.next and len(waiting) < len(section.items) else []
         sections[name] = Section([*leading, *waiting[: turns.count(name)]], section.total)
     goals, facts, warnings = turns.count("goals") + 1, turns.count("facts"), turns.count("warnings")
-    return dataclasses.replace(
-        briefing,
+    return briefing.changed(
         goals=briefing.goals[:goals],
         sections=sections,
         facts=briefing.facts[:facts],
@@ -93,7 +90,8 @@ def _shortened(item: Item, size: int) -> Item:
 
 def _clipped(body: str, size: int) -> str:
     """Measured as it will be shown, where an escaped character takes more room."""
-    clipped = text.clip_bytes(body, size)
+    if len(clipped := text.clip_bytes(body, size)) * 10 < size:
+        return clipped
     while (
         len(clipped) > 8
         and len(render.markdown_line(render.Row("", text.one_line(clipped))).encode()) > size * 1.25 + 4

@@ -40,6 +40,8 @@ def _blobs_now(view: Viewpoint, paths: set[str]) -> dict[str, str] | None:
     committed = history.blobs_at(view.repo, view.code_tips[0], paths) if view.code_tips else None
     if not view.is_checked_out or view.repo.work_tree is None:
         return committed
+    if committed and committed.keys() >= paths and paths.isdisjoint(view.uncommitted):
+        return committed
     # A file that is not on disk and not changed is outside a sparse checkout.
     deleted = set(view.uncommitted)
     return {path: blob for path, blob in (committed or {}).items() if path not in deleted} | worktree.blob_ids(

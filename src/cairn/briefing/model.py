@@ -1,7 +1,6 @@
 """What a briefing is made of."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from cairn import clock
@@ -90,19 +89,25 @@ class Fact(NamedTuple):
     remarks: tuple[str, ...] = ()
 
 
-@dataclass
 class Briefing:
-    branch: str | None
-    reader: str
-    at: str | None = None
-    goals: list[Item] = field(default_factory=list)
-    next: Item | None = None
-    sections: dict[str, Section] = field(default_factory=dict)
-    facts: list[Fact] = field(default_factory=list)
-    warnings: list[Notice] = field(default_factory=list)
-    # The structured forms of the facts, by their JSON key.
-    details: dict[str, Any] = field(default_factory=dict)
-    dropped: dict[str, int] = field(default_factory=dict)
+    # Not a dataclass: importing that module is a tenth of a session's start.
+    def __init__(self, branch: str | None, reader: str, at: str | None = None) -> None:
+        self.branch = branch
+        self.reader = reader
+        self.at = at
+        self.goals: list[Item] = []
+        self.next: Item | None = None
+        self.sections: dict[str, Section] = {}
+        self.facts: list[Fact] = []
+        self.warnings: list[Notice] = []
+        # The structured forms of the facts, by their JSON key.
+        self.details: dict[str, Any] = {}
+        self.dropped: dict[str, int] = {}
+
+    def changed(self, **parts: object) -> "Briefing":
+        other = Briefing(self.branch, self.reader)
+        vars(other).update(vars(self), **parts)
+        return other
 
     def omitted(self) -> dict[str, int]:
         counts = {name: section.omitted for name, section in self.sections.items()} | self.dropped

@@ -1,6 +1,7 @@
 """Since you were last here: what others did after the reader's own last note, commit or session."""
 
 from cairn import clock, text
+from cairn.briefing import checks
 from cairn.briefing.model import Briefing, Fact, Item, Section, items
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import events
@@ -42,7 +43,7 @@ def add(view: Viewpoint, briefing: Briefing, limit: int | None) -> None:
 
 def _commits(view: Viewpoint, last: Event) -> list[Item]:
     """By ancestry, since a commit can arrive long after it was made."""
-    if view.tip is None:
+    if view.tip is None or view.tip == (last.commit or last.head):
         return []
     seen = last.commit or last.head
     is_known = seen and last.branch == view.branch and history.lookup(view.repo, [seen])
@@ -56,6 +57,10 @@ def _commits(view: Viewpoint, last: Event) -> list[Item]:
 
 def _memory(view: Viewpoint, last: Event) -> list[Item]:
     found = []
+    if not any(
+        isinstance(at := state.get("pulled_at"), int) and at > last.time for state in checks.remote_states(view)
+    ):
+        return []
     for ref in view.repo.refs(refs.MEMORY):
         for commit in history.commits(view.repo, "--first-parent", "-n20", ref):
             snapshot = snapshots.from_commit(commit, ref)

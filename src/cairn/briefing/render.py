@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from cairn import clock, text
@@ -35,6 +36,11 @@ def title(briefing: Briefing) -> str:
 
 
 def item_row(label: str, item: Item, reader: str) -> Row:
+    return _item_row(label, item, reader, None if item.time is None else clock.age(item.time))
+
+
+@lru_cache(maxsize=2048)
+def _item_row(label: str, item: Item, reader: str, age: str | None) -> Row:
     cites_commit = label == "Done" and item.commit
     remarks = [f"commit {(item.commit or '')[:7]}"] if cites_commit else [item.id[:7]] if item.id else []
     remarks += [word for flag, word in _FLAG_WORDS.items() if flag in item.flags]
@@ -44,8 +50,8 @@ def item_row(label: str, item: Item, reader: str) -> Row:
         remarks.append("private")
     if item.author and email_of(item.author) != email_of(reader):
         remarks.append(text.clip(name_of(item.author), 40))
-    if item.time is not None:
-        remarks.append(clock.age(item.time))
+    if age:
+        remarks.append(age)
     remark = "; ".join(filter(None, (", ".join(remarks), *(text.clip(each, 120) for each in item.remarks))))
     body = f"{item.text}: {item.why}" if item.why else item.text
     doubtful = bool({"reverted", "files-changed", "not-on-branch", "blocked"} & set(item.flags))
@@ -89,6 +95,7 @@ def text_line(row: Row) -> str:
     return f"  {start}{row.text}" + (f" ({row.remark})" if row.remark else "") + "\n"
 
 
+@lru_cache(maxsize=2048)  # fitting renders the same rows many times
 def markdown_line(row: Row) -> str:
     body = row.text if row.label == "Omitted" else "Since " * (row.label == "Since") + _escaped(row.text)
     return f"- {body}" + (f" ({_escaped(row.remark)})" if row.remark else "") + "\n"

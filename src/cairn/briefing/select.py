@@ -32,6 +32,8 @@ def select(view: Viewpoint, limit: int | None) -> Briefing:
             Notice("concurrent-goals", "goals were set concurrently; `cairn capture goal` settles it")
         )
     captured = Captured(view)
+    totals = {name: view.log.count(view.state.in_project(kind)) for name, kind in KNOWLEDGE.items()}
+    limit = limit and _fair_share(limit, [*totals.values(), view.log.count(view.state.tasks())])
     if not goals and known:
         briefing.goals = [goal] if (goal := captured.goal()) else _goal_from_name(view)
 
@@ -43,10 +45,8 @@ def select(view: Viewpoint, limit: int | None) -> Briefing:
     briefing.sections["done"] = done.select(view, limit, completed)
     notes = {name: view.log.select(view.state.in_project(kind), limit) for name, kind in KNOWLEDGE.items()}
     checked = iter(knowledge.checked(view, [note for listed in notes.values() for note in listed]))
-    for name, kind in KNOWLEDGE.items():
-        briefing.sections[name] = Section(
-            [next(checked) for _ in notes[name]], view.log.count(view.state.in_project(kind))
-        )
+    for name in KNOWLEDGE:
+        briefing.sections[name] = Section([next(checked) for _ in notes[name]], totals[name])
 
     captured.add_last(briefing)
     captured.add_tests(briefing)
@@ -54,6 +54,11 @@ def select(view: Viewpoint, limit: int | None) -> Briefing:
     news.add(view, briefing, limit)
     briefing.warnings += [*checks.code_warnings(view, briefing), *checks.sharing_warnings(view)]
     return briefing
+
+
+def _fair_share(lines: int, totals: list[int]) -> int:
+    """Sections take turns, so the budget is spent before any of them gets more lines than this."""
+    return next((share for share in range(1, lines) if sum(min(total, share) for total in totals) >= lines), lines) + 1
 
 
 def next_step(tasks: list[Item], captured: Captured) -> Item | None:

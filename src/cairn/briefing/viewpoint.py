@@ -38,7 +38,7 @@ class Viewpoint:
 
     def _plain(self, name: str) -> str:
         remote, _, rest = name.partition("/")
-        if remote in history.remote_names(self.repo) and not self.repo.tip(f"refs/heads/{name}"):
+        if remote in history.remote_names(self.repo) and not history.branch_tip(self.repo, name):
             return rest
         return name.removeprefix("refs/heads/")
 

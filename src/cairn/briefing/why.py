@@ -17,7 +17,7 @@ from cairn.git.records import Commit
 from cairn.workspace import Workspace
 
 _COMMITS_OF_A_FILE = 5
-_MOST_EVENTS = 200
+_MOST_EVENTS = 150
 _MOST_PROSE = 6
 _GROUPS = {
     "requests": ("request",),
@@ -109,7 +109,7 @@ class Stories:
         """The agent's turns that edited the paths: each one's request, the prose before its edits, and its reply."""
         log = self._log
         acts = Query(("act",), spans or None, since=start, until=end, captured=True)
-        edits = [act for act in log.select(acts, 2000) if paths & act.files.keys() and act.session]
+        edits = [act for act in log.select(acts, 2 * _MOST_EVENTS) if paths & act.files.keys() and act.session]
         if spans and not edits:
             # The edits may have been made through the shell, or before the session moved to this branch.
             edits = log.select(acts._replace(kinds=("act", "request", "reply")), 1)

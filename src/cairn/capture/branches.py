@@ -1,11 +1,10 @@
 """Follow what happens to branch names: a rename, and a name that is used again for something else."""
 
 import hashlib
-import re
 from collections.abc import Iterator
 from typing import Any
 
-from cairn import clock, text
+from cairn import clock, patterns, text
 from cairn.capture import commits
 from cairn.context import events
 from cairn.context.events import Event
@@ -17,9 +16,9 @@ from cairn.git.records import email_of
 from cairn.hosts.fields import mapping
 from cairn.workspace import Workspace
 
-_RENAMED = re.compile(r"Branch: renamed refs/heads/(\S+) to refs/heads/(\S+)")
-_CREATED = re.compile(r"branch: Created from (\S+)")
-_MERGED = re.compile(r"merge (\S+): |commit \(merge\): Merge branch '(\S+)'")
+_RENAMED = patterns.lazy(r"Branch: renamed refs/heads/(\S+) to refs/heads/(\S+)")
+_CREATED = patterns.lazy(r"branch: Created from (\S+)")
+_MERGED = patterns.lazy(r"merge (\S+): |commit \(merge\): Merge branch '(\S+)'")
 
 
 class Branches:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cairn import clock, text
+from cairn import clock, patterns, text
 from cairn.context import events, links
 from cairn.context.events import Event
 from cairn.context.log import Query
@@ -15,10 +15,10 @@ from cairn.git import history, refs
 from cairn.git.history import ReflogEntry
 from cairn.workspace import Workspace
 
-_MADE = re.compile(r"(commit|cherry-pick|revert|am)\b(?!.*: fast-forward$)|(merge|pull)\b.*: Merge made by")
-_PICKED = re.compile(r"(rebase|pull)\b[^:]*\((pick|reword|edit|squash|fixup|continue|merge)\): ")
-_MOVED = re.compile(r"checkout: moving from (\S+) to |Branch: renamed refs/heads/(\S+) to ")
-_OID = re.compile(r"[0-9a-f]{40}")
+_MADE = patterns.lazy(r"(commit|cherry-pick|revert|am)\b(?!.*: fast-forward$)|(merge|pull)\b.*: Merge made by")
+_PICKED = patterns.lazy(r"(rebase|pull)\b[^:]*\((pick|reword|edit|squash|fixup|continue|merge)\): ")
+_MOVED = patterns.lazy(r"checkout: moving from (\S+) to |Branch: renamed refs/heads/(\S+) to ")
+_OID = patterns.lazy(r"[0-9a-f]{40}")
 _CURSOR_LENGTH = 3
 _USUAL_ENTRIES = 64
 

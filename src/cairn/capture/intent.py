@@ -2,7 +2,7 @@
 
 import re
 
-from cairn import text
+from cairn import patterns, text
 
 INTENT_CHARACTERS = 160
 SUMMARY_CHARACTERS = 300
@@ -12,10 +12,10 @@ _HOST_TAGS = (
     "|command-message|user-prompt-submit-hook|hook_context|session_context|environment_context|user_instructions"
     "|turn_aborted|teammate-message|cairn-briefing"
 )
-_WRAPPED = re.compile(rf"<({_HOST_TAGS})\b[^>]*>.*?(?:</\1>|\Z)", re.DOTALL)
+_WRAPPED = patterns.lazy(rf"<({_HOST_TAGS})\b[^>]*>.*?(?:</\1>|\Z)", re.DOTALL)
 _HOST_OPENINGS = ("Caveat: The messages below", "This session is being continued", "# AGENTS.md instructions", "Warmup")
-_MARKERS = re.compile(r"\[(?:Image[: #][^\]\n]*|Pasted text #[^\]\n]*|Request interrupted by user[^\]\n]*)\]")
-_BUILT_IN = re.compile(
+_MARKERS = patterns.lazy(r"\[(?:Image[: #][^\]\n]*|Pasted text #[^\]\n]*|Request interrupted by user[^\]\n]*)\]")
+_BUILT_IN = patterns.lazy(
     r"/(?:add-dir|agents|btw|bug|clear|compact|config|context|cost|doctor|effort|exit|export|fast|help|hooks|ide|login"
     r"|logout|mcp|memory|model|permissions|plugin|quit|recap|rename|resume|rewind|status|statusline|tasks|theme|usage)"
     r"(?: |$)"
@@ -25,14 +25,14 @@ _COURTESY = (
     r"|(?:can|could|would|will) (?:you|we)|i (?:want|need|would like) (?:you )?to|help me|go ahead and|just|quickly"
     r"|start|continue|do|q)\b[\s,.:!-]*)*"
 )
-_CHORE_OPENING = re.compile(
+_CHORE_OPENING = patterns.lazy(
     _COURTESY
     + r"(?:(?:re-?)?review|rebase|commit|push|pull|merge (?:in |the latest |origin/)?(?:main|master)|lint|squash"
     r"|resume|retry|run (?:the |all )?(?:tests?|lint)|(?:create|open|make|draft) (?:a |the )?(?:new |nice |draft )?"
     r"(?:branch|pr|pull request|commit)|a (?:code )?review|add?ress (?:them|it|these|those))\b",
     re.IGNORECASE,
 )
-_CHORE_SUBJECT = re.compile(
+_CHORE_SUBJECT = patterns.lazy(
     r"\b(?:(?:pr|review|bugbot|copilot|unresolved|outstanding) (?:comments?|feedback)|feedback (?:on|in|from) the pr"
     r"|comments? on (?:the|this) pr|(?:merge|rebase) conflicts?|resolved? (?:the )?conflicts?|commit message"
     r"|lint(?:er|ing)? (?:errors?|issues?|failures?|is failing)|failing (?:tests?|ci|build)|(?:test|ci) failures?"
@@ -40,30 +40,30 @@ _CHORE_SUBJECT = re.compile(
     r"|review (?:this|the) (?:branch|pr|changes?)|(?:merged?|rebased?|branch(?:es)?)\b.*\bconflict)",
     re.IGNORECASE,
 )
-_NEW_WORK = re.compile(
+_NEW_WORK = patterns.lazy(
     _COURTESY + r"(?:add|implement|fix|make|create|write|build|refactor|remove|delete|rename|support|change|replace"
     r"|migrate|move|update|convert|extract|introduce|apply|port|upgrade|sweep|document)\s(?!(?:it|th(?:is|at|em|ese))\b)",
     re.IGNORECASE,
 )
 # How a report of a problem or a need opens. A request in another script is given the benefit of the doubt.
-_STATEMENT = re.compile(
+_STATEMENT = patterns.lazy(
     r"(?:the|a|an|our|when|there(?:'s| is| are)|users?|(?:i|we) (?:need|want))\s|[^\x00-\u024f]", re.I
 )
-_PASTED = re.compile(
+_PASTED = patterns.lazy(
     r"\s*(?:[$❯>⏺⎿│╭]|\d{4}-\d\d-\d\d[T ]|\[?\d\d:\d\d|at \S+ \(|File \"|Traceback|(?:high|medium|low) severity"
     r"|(?:error|fatal|panic|warning)\b.{0,12}:|(?:---|===|(?-i:FAIL|PASS))\s|ok  |[\w./-]+\.\w+:\d+|\{|\[\w+[:\]])",
     re.IGNORECASE,
 )
-_FILLER = re.compile(
+_FILLER = patterns.lazy(
     r"(?:^|(?<=[.!] ))(?:here(?:'s| is| are)|let me (?:provide|give|summari[sz]e))[^.:!]*[.:!]?\s*"
     r"|^(?:summary|changes made)\W*$",
     re.IGNORECASE,
 )
-_CLAIMS_DONE = re.compile(r"\ball\b[^.\n]{0,60}\b(?:complete|completed|done|finished)\b|^done\b", re.IGNORECASE)
-_WIDE = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
-_PLAN_OPENING = re.compile(r"(?:please )?implement (?:the following|this) plan:?\s", re.IGNORECASE)
-_FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-_OFFER_TO_COMMIT = re.compile(r"\bcommit\b", re.IGNORECASE)
+_CLAIMS_DONE = patterns.lazy(r"\ball\b[^.\n]{0,60}\b(?:complete|completed|done|finished)\b|^done\b", re.IGNORECASE)
+_WIDE = patterns.lazy("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+_PLAN_OPENING = patterns.lazy(r"(?:please )?implement (?:the following|this) plan:?\s", re.IGNORECASE)
+_FENCED = patterns.lazy(r"```.*?(?:```|\Z)", re.DOTALL)
+_OFFER_TO_COMMIT = patterns.lazy(r"\bcommit\b", re.IGNORECASE)
 
 
 def request(said: str) -> str:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cairn import clock
+from cairn import clock, patterns
 from cairn.capture.branches import Branches
 from cairn.context import events
 from cairn.context.events import Event
@@ -20,8 +20,8 @@ from cairn.git.records import Commit
 from cairn.workspace import Workspace
 
 _MOST_NEW_COMMITS = 500
-_NAMED = re.compile(r"Merge (?:(?:remote-tracking )?branch '(\S+)'|pull request #\d+ from [^/\s]+/(\S+))")
-_NUMBERED = re.compile(r"\(#(\d+)\)$")
+_NAMED = patterns.lazy(r"Merge (?:(?:remote-tracking )?branch '(\S+)'|pull request #\d+ from [^/\s]+/(\S+))")
+_NUMBERED = patterns.lazy(r"\(#(\d+)\)$")
 _WORK = (*events.NOTES, "commit", "request")
 
 

@@ -32,8 +32,11 @@ def running(workspace: Workspace, agent: str) -> bool:
     return any(entry.get("agent") == agent and entry.get("live") and not _has_died(entry) for entry in entries)
 
 
-def has_unwatchable(workspace: Workspace) -> bool:
-    return any(entry.get("live") and not entry.get("pid") for entry in being_watched(workspace).values())
+def has_unwatchable(workspace: Workspace, own: object) -> bool:
+    return any(
+        entry.get("live") and not entry.get("pid") and entry["session"] != own
+        for entry in being_watched(workspace).values()
+    )
 
 
 def follow(workspace: Workspace, rings: list[dict[str, Any]]) -> bool:

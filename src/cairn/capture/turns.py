@@ -5,15 +5,15 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from cairn import clock, masking, text
+from cairn import clock, masking, patterns, text
 from cairn.capture import intent, verdicts
 from cairn.context import events
 from cairn.context.events import Event
 from cairn.hosts.contract import Context, Step
 
 _CHARACTERS = {"request": 8000, "reply": 4000, "think": 2000, "summary": 12_000, "plan": 8000, "line": 500}
-_PULL_REQUEST = re.compile(r"/(?:pull|merge_requests)/(\d{1,9})\b")
-_CALLS_CAIRN = re.compile(r"(?:\S+ ){0,3}?(?:\S*/)?(?:git-)?cairn'? (?:-C \S+ )?(?:capture|forget|import|recall)\b")
+_PULL_REQUEST = patterns.lazy(r"/(?:pull|merge_requests)/(\d{1,9})\b")
+_CALLS_CAIRN = patterns.lazy(r"(?:\S+ ){0,3}?(?:\S*/)?(?:git-)?cairn'? (?:-C \S+ )?(?:capture|forget|import|recall)\b")
 
 
 def kept(body: str, characters: int) -> str:

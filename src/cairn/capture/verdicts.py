@@ -3,13 +3,15 @@
 import re
 from typing import NamedTuple
 
-_HEREDOC = re.compile(r"<<-?\s*['\"]?(\w+)['\"]?([^\n]*)\n.*?(?:\n\s*\1\b|\Z)", re.DOTALL)
-_SEGMENT = re.compile(r"""(?:"(?:[^"\\]|\\.)*"|'[^']*'|\\.|[<>]&|&>|[^;&|\n()])+""", re.DOTALL)
-_PREFIX = re.compile(
+from cairn import patterns
+
+_HEREDOC = patterns.lazy(r"<<-?\s*['\"]?(\w+)['\"]?([^\n]*)\n.*?(?:\n\s*\1\b|\Z)", re.DOTALL)
+_SEGMENT = patterns.lazy(r"""(?:"(?:[^"\\]|\\.)*"|'[^']*'|\\.|[<>]&|&>|[^;&|\n()])+""", re.DOTALL)
+_PREFIX = patterns.lazy(
     r"""\s*(?:(?:\w+=(?:"[^"]*"|'[^']*'|\S*)|g?timeout(?: -\S+)* \d\S*|time|env|nice|sudo|exec|then|do|\{|npx|bunx"""
     r"""|(?:uv|poetry|pipenv|pdm|hatch) run(?: --\S+)*|(?:bundle|pnpm) exec|mise (?:exec|x) --)\s+)*"""
 )
-_RUNNER = re.compile(
+_RUNNER = patterns.lazy(
     r"(?:\S*/)?(?:pytest|py\.test|tox|nox|jest|vitest|mocha|rspec|phpunit|ctest|gotestsum|prove|bats"
     r"|python[\d.]* (?:-\w+ )*?(?:-m (?:pytest|unittest)|manage\.py test)|node --test|cargo nextest"
     r"|(?:go|cargo|dotnet|mix|swift|deno|bun|playwright|rails|bazel|flutter) test"
@@ -18,24 +20,24 @@ _RUNNER = re.compile(
     r" (?:[\w:-]*[:_-])?(?:tests?(?:[:_-][\w:-]*)?|check)"
     r")(?=\s|$)|\S*/(?:run[_-])?tests?(?:\.sh)?(?=\s|$)"
 )
-_FAILED = re.compile(
+_FAILED = patterns.lazy(
     r"\b[1-9]\d* (?:failed|failing|failures?)\b|\b[1-9]\d* errors? in [\d.]+s"
     r"|^\W*(?:\[[\w:-]+\] )?(?:--- )?FAIL(?:ED|URES)?\b"
     r"|test result: FAILED|^[#ℹ] fail [1-9]|(?:Failures|Errors|Failed): +[1-9]|BUILD FAIL|\[(?:build|setup) failed\]"
     r"|\b[1-9]\d* tests? failed|ERROR task failed|^make.*\*\*\* .*Error",
     re.MULTILINE,
 )
-_PASSED = re.compile(
+_PASSED = patterns.lazy(
     r"\b[1-9]\d* (?:passed|passing)\b|^(?:\[[\w:-]+\] )?(?:ok\s+\S+|PASS$|OK(?: \(.*\))?$)|test result: ok|^[#ℹ] fail 0"
     r"|\b0 failures\b|Failures: 0, Errors: 0|BUILD SUCCESS|100% tests passed|All tests successful|^DONE \d+ tests",
     re.MULTILINE,
 )
-_FAILING_TEST = re.compile(
+_FAILING_TEST = patterns.lazy(
     r"^(?:FAILED|ERROR) (\S+::\S+)|--- FAIL: (\S+)|^test (\S+) \.\.\. FAILED"
     r"|^(?:FAIL|ERROR): (\w+) \(|^ ?FAIL +(\S+\.\w+)$",
     re.MULTILINE,
 )
-_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
+_COLOUR = patterns.lazy(r"\x1b\[[\d;]*[A-Za-z]")
 
 
 class Run(NamedTuple):

@@ -1,5 +1,6 @@
 """The `cairn` command. Each verb's module is imported only when it is used, and errors are handled here, once."""
 
+import gc
 import importlib
 import io
 import os
@@ -96,3 +97,5 @@ def main() -> None:
             from cairn.briefing import overview
 
             overview.remember(workspace)
+            workspace.log.index.close()
+        gc.freeze()  # nothing is left to clean up, so spare the collection at exit

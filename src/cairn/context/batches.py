@@ -61,10 +61,16 @@ def lines(repo: Repo, path: str, entry: Entry) -> list[bytes]:
 
 def read(repo: Repo, batches: Files, on_damage: Callable[[DamagedError], None] | None = None) -> Iterator[Event]:
     """The batches' events. A malformed line is an error, unless `on_damage` takes it."""
+    return (event for event, _ in read_with_lines(repo, batches, on_damage))
+
+
+def read_with_lines(
+    repo: Repo, batches: Files, on_damage: Callable[[DamagedError], None] | None
+) -> Iterator[tuple[Event, bytes]]:
     for path, entry in batches.items():
         for number, line in enumerate(lines(repo, path, entry), 1):
             try:
-                yield events.from_line(line)
+                yield events.from_line(line), line
             except ValueError as error:
                 damage = DamagedError(f"line {number} of {path} is malformed: {error}", "check who wrote it")
                 if on_damage is None:

@@ -13,7 +13,8 @@ from cairn.errors import BusyError, CairnError
 from cairn.git import refs
 from cairn.project import Project
 
-_VERSION = 1
+_VERSION = 2
+MADE_HERE = "received IS NULL AND (captured = 0 OR kind = 'request')"
 _SCHEMA = (
     "CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID",
     # `ended` is when the event was first replaced. Rows are never updated in place: a fuller form gets a new `seq`.
@@ -29,7 +30,8 @@ _SCHEMA = (
     "CREATE INDEX by_session ON events (session, kind, time) WHERE session IS NOT NULL",
     "CREATE INDEX by_key ON events (key, kind, time) WHERE key IS NOT NULL",
     "CREATE INDEX by_arrival ON events (received) WHERE received IS NOT NULL AND captured = 0",
-    "CREATE INDEX written ON events (time, kind, private, hidden) WHERE captured = 0 AND received IS NULL",
+    "CREATE INDEX written ON events (kind, branch, time) WHERE captured = 0",
+    f"CREATE INDEX made_here ON events (kind, time, private, hidden) WHERE {MADE_HERE}",
     "CREATE INDEX live ON events (kind, branch, time, private) WHERE ended IS NULL AND hidden = 0 AND captured = 0",
     "CREATE TABLE replaced (target TEXT, by TEXT, time INTEGER, hides INTEGER, PRIMARY KEY (target, by)) WITHOUT ROWID",
     "CREATE TABLE tags (tag TEXT, id TEXT, PRIMARY KEY (tag, id)) WITHOUT ROWID",
@@ -106,7 +108,10 @@ class Index:
         if meta(db, "tip") != (tip or ""):
             self._update(db)
         if not self._project.writable:
-            insert(db, (note for path in queue.files(self._repo) for note in queue.read(path) or ()))
+            insert(
+                db,
+                ((note, events.to_line(note)) for path in queue.files(self._repo) for note in queue.read(path) or ()),
+            )
         self._current = True
         return db
 
@@ -151,7 +156,10 @@ class Index:
                 for table in ("events", "replaced", "tags", "meta"):
                     db.execute(f"DELETE FROM {table}")
                 new = batches.all_in(self._repo, tree) if tip else {}
-            insert(db, batches.read(self._repo, new, lambda damage: self._project.warn(f"skipped: {damage.cause}")))
+            insert(
+                db,
+                batches.read_with_lines(self._repo, new, lambda damage: self._project.warn(f"skipped: {damage.cause}")),
+            )
             db.executemany("REPLACE INTO meta VALUES (?, ?)", (("tip", tip or ""), ("tree", tree)))
 
 
@@ -167,12 +175,13 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
         yield
 
 
-def insert(db: sqlite3.Connection, new_events: Iterable[Event]) -> None:
+def insert(db: sqlite3.Connection, new_events: Iterable[tuple[Event, bytes]]) -> None:
     """Add events so that the outcome does not depend on their order."""
     stream = iter(new_events)
-    while chunk := list(itertools.islice(stream, _CHUNK)):
-        for event in chunk:
-            _insert_one(db, event)
+    while pairs := list(itertools.islice(stream, _CHUNK)):
+        for event, line in pairs:
+            _insert_one(db, event, line)
+        chunk = [event for event, _ in pairs]
         links = [(target, each.id, each.time, each.kind == "forget") for each in chunk for target in each.replaces]
         db.executemany(
             """INSERT INTO replaced VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE
@@ -186,8 +195,7 @@ def insert(db: sqlite3.Connection, new_events: Iterable[Event]) -> None:
         db.executemany(_SETTLE, [*replaced_early, *((link[0],) for link in links)])
 
 
-def _insert_one(db: sqlite3.Connection, event: Event) -> None:
-    line = events.to_line(event)
+def _insert_one(db: sqlite3.Connection, event: Event, line: bytes) -> None:
     row = (
         *(event.id, event.kind, event.time, event.branch or "", event.session, event.author, event.key),
         *(event.captured, event.private, event.received, event.rank, line),

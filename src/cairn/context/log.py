@@ -9,7 +9,7 @@ from typing import NamedTuple
 from cairn import clock
 from cairn.context import batches, events
 from cairn.context.events import Event
-from cairn.context.index import Index
+from cairn.context.index import MADE_HERE, Index
 from cairn.errors import CairnError, NotFoundError
 from cairn.git import refs
 from cairn.project import Project
@@ -104,7 +104,7 @@ class Log:
 
     def count_written_since(self, moment: int, kinds: Sequence[str]) -> int:
         """Notes written in this clone that the team is meant to see."""
-        sql = f"""SELECT count(*) FROM events INDEXED BY written WHERE captured = 0 AND received IS NULL AND time > ?
+        sql = f"""SELECT count(*) FROM events INDEXED BY made_here WHERE {MADE_HERE} AND time > ?
             AND private = 0 AND hidden = 0 AND kind IN ({",".join("?" * len(kinds))})"""
         return int(self.index.rows(sql, (moment, *kinds))[0][0])
 
@@ -117,7 +117,7 @@ class Log:
         return {row[0] for kind in kinds for row in self.index.rows(sql, (kind,))}
 
     def last_made_here(self, kinds: Sequence[str], author: str) -> Event | None:
-        sql = """SELECT line FROM events INDEXED BY by_kind WHERE kind = ? AND received IS NULL AND author = ?
+        sql = f"""SELECT line FROM events INDEXED BY made_here WHERE kind = ? AND {MADE_HERE} AND author = ?
             AND time <= ? ORDER BY time DESC LIMIT 1"""
         found = (event for kind in kinds for event in self.index.events(sql, (kind, author, clock.now())))
         return max(found, key=lambda event: event.time, default=None)
@@ -206,6 +206,8 @@ def _sources(query: Query, ordered: bool) -> Iterator[tuple[str, list[object]]]:
             index = "by_time"
         elif query.live and now and (span or not ordered):
             index = "live"
+        elif query.captured is False and not query.live and (span or not ordered):
+            index = "written"
         else:
             index = "by_branch" if span else "by_kind"
         yield f"events INDEXED BY {index} WHERE {' AND '.join(terms)}", arguments

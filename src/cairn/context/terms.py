@@ -3,16 +3,16 @@
 import re
 import unicodedata
 
-from cairn import text
+from cairn import patterns, text
 
 _UNSPACED = "\u0e00-\u0eff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
-_RUN = re.compile(f"[{_UNSPACED}]+")
-_WORD = re.compile(f"[{_UNSPACED}]+|(?:(?![{_UNSPACED}])[^\\W_])+")
-_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
-_COMPOUND = re.compile(r"\b[A-Za-z][A-Za-z0-9]*?(?:[a-z0-9][A-Z]|[A-Z][A-Z][a-z]{2})[A-Za-z0-9]*")
+_RUN = patterns.lazy(f"[{_UNSPACED}]+")
+_WORD = patterns.lazy(f"[{_UNSPACED}]+|(?:(?![{_UNSPACED}])[^\\W_])+")
+_HUMP = patterns.lazy(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_COMPOUND = patterns.lazy(r"\b[A-Za-z][A-Za-z0-9]*?(?:[a-z0-9][A-Z]|[A-Z][A-Z][a-z]{2})[A-Za-z0-9]*")
 # Letters that are not a base letter and an accent, so that no decomposition reaches them.
 _PLAIN = str.maketrans({"ß": "ss", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "đ": "d", "æ": "ae", "œ": "oe", "ı": "i"})
-_STOP_WORDS = re.compile(
+_STOP_WORDS = patterns.lazy(
     "a|about|an|and|are|as|at|be|been|by|can|could|did|do|does|for|from|had|has|have|how|i|if|in|into|is|it|its|of|on|or"
     "|our|s|should|so|t|that|the|their|there|this|to|was|we|were|what|when|where|which|who|why|will|with|would|you"
 )

@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from cairn import clock
+from cairn.errors import DamagedError
 from cairn.git.records import Commit
 from cairn.git.repo import Repo
 
@@ -30,6 +31,15 @@ def commits(repo: Repo, *revisions: str, stdin: Iterable[str] = ()) -> list[Comm
     ]
 
 
+def one(repo: Repo, oid: str) -> Commit:
+    """Through libgit2 if that is loaded already, and otherwise without loading it."""
+    if repo.has_loaded_objects:
+        return repo.objects.commit(oid)
+    if found := lookup(repo, [oid]).get(oid):
+        return found
+    raise DamagedError(f"the commit {oid} is missing or damaged", "run `git fsck`")
+
+
 def lookup(repo: Repo, oids: Iterable[str]) -> dict[str, Commit]:
     """Those of the commits that this clone has."""
     wanted = sorted(set(oids))
@@ -48,10 +58,17 @@ def outside(repo: Repo, oids: Iterable[str], *tips: str) -> set[str]:
     """Those of the commits that no tip reaches, in one walk. Commits that this clone lacks count too."""
     wanted = set(oids)
     present = lookup(repo, wanted).keys()
-    if not present:
-        return wanted
-    beyond = repo.read("rev-list", "--stdin", "--not", *tips, "--", stdin="".join(f"{oid}\n" for oid in present))
-    return (wanted - present) | (wanted & set(beyond.split()))
+    return (wanted - present) | beyond(repo, present, *tips)
+
+
+def beyond(repo: Repo, oids: Collection[str], *tips: str) -> set[str]:
+    """As `outside`, for commits that are known to be here."""
+    listed = (
+        repo.read("rev-list", "--stdin", "--not", *tips, "--", stdin="".join(f"{oid}\n" for oid in oids))
+        if oids
+        else ""
+    )
+    return set(oids).intersection(listed.split())
 
 
 def is_ancestor(repo: Repo, ancestor: str, descendant: str) -> bool:
@@ -99,13 +116,12 @@ def is_plain_path(path: str) -> bool:
 def default_branch(repo: Repo, configured: str | None) -> tuple[str | None, list[str]]:
     """The name of the branch that others are merged into, and its local and remote tips."""
     remotes = sorted(remote_names(repo), key=lambda name: name != "origin")
-    pointed = (repo.ask("symbolic-ref", "-q", f"refs/remotes/{remote}/HEAD") for remote in remotes)
+    pointed = (_symbolic_target(repo, f"refs/remotes/{remote}/HEAD") for remote in remotes)
     names = [configured] if configured else [ref.split("/", 3)[-1] for ref in pointed if ref]
     names += [name for name in ("main", "master", repo.setting("init.defaultbranch"), "trunk") if name]
     places = ["refs/heads/", *(f"refs/remotes/{remote}/" for remote in remotes)]
-    tips = repo.refs(*(place + name for name in names for place in places))
     for name in names:
-        if found := [tips[place + name] for place in places if place + name in tips]:
+        if found := [tip for place in places if is_plain_path(name) and (tip := repo.tip(place + name))]:
             return name, list(dict.fromkeys(found))
     return configured, []
 
@@ -113,8 +129,14 @@ def default_branch(repo: Repo, configured: str | None) -> tuple[str | None, list
 def branch_tip(repo: Repo, branch: str) -> str | None:
     """A branch's commit here, or else on a remote."""
     names = [f"refs/heads/{branch}", *(f"refs/remotes/{remote}/{branch}" for remote in remote_names(repo))]
-    tips = repo.refs(*names)
-    return next((tips[name] for name in names if name in tips), None)
+    return next(filter(None, map(repo.tip, names)), None) if is_plain_path(branch) else None
+
+
+def _symbolic_target(repo: Repo, ref: str) -> str | None:
+    if repo.uses_reftable:
+        return repo.ask("symbolic-ref", "-q", ref)
+    content = os.fsdecode((repo.common_dir / ref).read_bytes()) if (repo.common_dir / ref).is_file() else ""
+    return content[5:].strip() if content.startswith("ref: ") else None
 
 
 def remote_names(repo: Repo) -> list[str]:

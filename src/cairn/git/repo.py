@@ -1,5 +1,6 @@
 """A repository: where it is, who is writing, and its refs. Nothing here loads pygit2 until objects are needed."""
 
+import errno
 import getpass
 import os
 import re
@@ -60,6 +61,10 @@ class Repo:
 
         return Objects(self.common_dir)
 
+    @property
+    def has_loaded_objects(self) -> bool:
+        return "objects" in self.__dict__
+
     @cached_property
     def settings(self) -> dict[str, str]:
         entries = self.read("config", "--list", "-z").split("\0")
@@ -101,15 +106,25 @@ class Repo:
         return [line.split(" ", 2) for line in listing.split("\n") if line]
 
     def tip(self, ref: str) -> str | None:
-        if "objects" in self.__dict__ and not self.uses_reftable:
-            return self.objects.tip(ref)
-        found = self.ask("rev-parse", "--verify", "--quiet", ref)
-        if found is None and os.path.isfile(self.common_dir / ref):
-            # Git answers "no such ref" for one that it cannot read, unless a writer has only just made it.
-            found = self.ask("rev-parse", "--verify", "--quiet", ref)
-            if found is None and os.path.isfile(self.common_dir / ref):
-                raise DamagedError(f"cannot read {self.common_dir / ref}", "check its permissions, then run `git fsck`")
-        return found
+        """From the files, which spares a process. Git packs a ref before it deletes the loose one."""
+        if self.uses_reftable:
+            return self.ask("rev-parse", "--verify", "--quiet", ref)
+        try:
+            value = (self.common_dir / ref).read_bytes().strip()
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.EISDIR, errno.ENOTDIR, errno.ENAMETOOLONG):
+                raise
+            packed = self.common_dir / "packed-refs"
+            listing = packed.read_bytes() if packed.exists() else b""
+            end = listing.find(os.fsencode(f" {ref}\n"))
+            return listing[end - 40 : end].decode() if end >= 40 else None
+        if (
+            found := value.decode()
+            if re.fullmatch(rb"[0-9a-f]{40}", value)
+            else self.ask("rev-parse", "--verify", "--quiet", ref)
+        ):
+            return found
+        raise DamagedError(f"{self.common_dir / ref} holds no commit id", "run `git fsck`, or `cairn import backup`")
 
     def branch(self) -> str | None:
         """The checked-out branch, also while it is being rebased."""
@@ -120,7 +135,9 @@ class Repo:
         return None
 
     def head(self) -> str | None:
-        return self.location.loose_head_commit() or self.find_commit("HEAD")
+        head = self.location.head()
+        is_plain = head.startswith("ref: refs/heads/") and not self.uses_reftable
+        return self.tip(head[5:]) if is_plain else self.find_commit("HEAD")
 
     def find_commit(self, revision: str) -> str | None:
         return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")

@@ -6,12 +6,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from cairn import patterns
 from cairn.errors import CairnError
 from cairn.git import process
 from cairn.git.repo import Repo
 
-_RACE = re.compile(r"stale info|fetch first|non-fast-forward|cannot lock ref|failed to (update ref|lock)|incorrect old")
-_ATOMIC_RACE = re.compile(r"reference already exists|but expected|reference does not exist")
+_RACE = patterns.lazy(
+    r"stale info|fetch first|non-fast-forward|cannot lock ref|failed to (update ref|lock)|incorrect old"
+)
+_ATOMIC_RACE = patterns.lazy(r"reference already exists|but expected|reference does not exist")
 _OWN_FILES = {"GIT_ALLOW_PROTOCOL": "file"}
 
 

@@ -21,7 +21,7 @@ def brief(location: Location, ring: dict[str, object]) -> bool:
     host = hosts.host(agent)
     with catchup.tolerated(workspace, "cannot note the session's start"):
         # Recording a start can wait for the first prompt, unless it settles what became of an earlier session.
-        spool.ring(location.state_dir, ring, lazy=not sessions.has_unwatchable(workspace))
+        spool.ring(location.state_dir, ring, lazy=not sessions.has_unwatchable(workspace, ring["session"]))
     if host.memory_place and not host.memory_spans_projects:
         with catchup.tolerated(workspace, "cannot fill the memory directory"):
             memory = workspace.memory(agent)

@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from cairn import text
+from cairn import patterns, text
 from cairn.errors import CairnError
 from cairn.git import worktree
 from cairn.git.repo import Repo
@@ -20,7 +20,7 @@ from cairn.hosts.contract import Wiring
 from cairn.hosts.fields import mapping, mappings
 from cairn.statefile import replace_file
 
-_OURS = re.compile(r"(?<![\w-])cairn-hook'? \w+ \|\| true")
+_OURS = patterns.lazy(r"(?<![\w-])cairn-hook'? \w+ \|\| true")
 
 
 def load(path: Path) -> dict[str, Any]:

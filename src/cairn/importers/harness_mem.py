@@ -29,11 +29,14 @@ def load(
     report, repo = Report(_SOURCE, dry_run), workspace.repo
     roots = {repo.root, repo.common_dir.parent if repo.common_dir.name == ".git" else repo.root}
     names = [text.well_formed(name) for name in projects or (n for root in roots for n in (str(root), root.name))]
+    names += [name.rstrip("/") for name in names if name.endswith("/")]
     rows = harness_mem_db.read(path or harness_mem_db.default_path(), names, report)
     if not (rows.observations or rows.sessions or rows.work_items):
         workspace.warn(f"the database has nothing for {' or '.join(names)}; name the project with --project")
     reader = _Reader(workspace, rows, report)
-    migration.land(workspace, [*reader.notes(progress), *reader.sessions(), *reader.tasks()], report)
+    migration.land(
+        workspace, [*reader.notes(progress), *reader.sessions(), *reader.tasks(), *reader.withdrawals()], report
+    )
     return report
 
 
@@ -46,16 +49,24 @@ class _Reader:
         self._branches = {row["session_id"]: row["branch"] for row in rows.observations if row["branch"]}
         self._finalized: dict[str, tuple[int, bool, Handoff]] = {}
         self._handoffs: list[tuple[Event, Handoff | None]] = []
+        self._withheld: list[str] = []
+        # harness-mem builds summaries from every row, so one can quote what is not imported or not shared.
+        self._quoting = {row["session_id"] for row in rows.observations if _reason_to_skip(row) or _is_delicate(row)}
+        self._delicate = {row["session_id"] for row in rows.observations if _is_delicate(row)}
 
     def notes(self, progress: Callable[[int, int], None]) -> Iterator[Event]:
         ids = {row["id"]: _id(row["id"] or "", _kind(row) or "") for row in self._rows.observations}
         # A successor that stays out cannot replace its predecessor in the log, so that stays out too.
         outdated = {row["supersedes"] for row in self._rows.observations if _reason_to_skip(row) or not _kind(row)}
+        predecessors = {row["id"]: row["supersedes"] for row in self._rows.observations}
+        while older := {predecessors.get(each) for each in outdated} - outdated:
+            outdated |= older
         for done, row in enumerate(self._rows.observations, 1):
             progress(done, len(self._rows.observations))
             moment = _time(row["created_at"])
             if reason := _reason_to_skip(row):
                 self._report.skipped[reason] += 1
+                self._withheld.append(ids[row["id"]])
             elif not row["id"] or moment is None:
                 self._report.damaged["observations with no id or no date"] += 1
             elif row["id"] in outdated:
@@ -91,21 +102,40 @@ class _Reader:
             ended = _time(row["ended_at"]) or finalized or (handoff and started)
             if handoff and session in self._rows.sensitive_sessions:
                 self._report.skipped["summaries of sessions that have a private observation"] += 1
+                self._withheld.append(_id(f"{session} {ended}", "end"))
                 handoff = None
             if ended:
                 end = self._event(row, f"{session} {ended}", "end", ended, handoff.summary if handoff else "")
                 self._handoffs.append((end, handoff))
-                yield end._replace(data={"source": _SOURCE, "reason": "finalized"})
+                yield end._replace(data={"source": _SOURCE, "reason": "finalized"}, private=session in self._quoting)
 
     def tasks(self) -> Iterator[Event]:
         for row in self._rows.work_items:
             yield from self._work_item(row)
         # Open loops are never closed, so only the newest handoff's can still be open.
         end, handoff = max(self._handoffs, key=lambda each: each[0].time, default=(None, None))
-        if end and handoff and not self._rows.work_items:
-            for position, body in enumerate([*handoff.next_actions, *handoff.open_loops]):
-                identity = _id(f"{end.session} {body}", "todo")
-                yield end._replace(id=identity, kind="todo", time=end.time + position, text=body)
+        bodies = [*handoff.next_actions, *handoff.open_loops] if handoff and not self._rows.work_items else []
+        earlier = [
+            each for each in self._workspace.log.select(Query(("todo",), live=True)) if each.word("source") == _SOURCE
+        ]
+        current = {masking.clean(body) for body in bodies}
+        for old in (each for each in earlier if each.text not in current):
+            yield old._replace(id=_id(old.id, "dropped"), kind="dropped", text="", time=clock.now(), replaces=(old.id,))
+        for position, body in enumerate(bodies):
+            identity = _id(f"{end and end.session} {body}", "todo")
+            if end and all(each.id == identity or each.text != masking.clean(body) for each in earlier):
+                yield end._replace(
+                    id=identity, kind="todo", time=end.time + position, text=body, private=end.session in self._delicate
+                )
+
+    def withdrawals(self) -> Iterator[Event]:
+        """Hide what an earlier import took and the source has since made private or retired."""
+        for event in self._workspace.log.get(self._withheld).values():
+            if event.text:
+                self._workspace.warn(
+                    f"{event.id[:7]} is withheld in harness-mem now, so it is hidden; purge it if it was pushed"
+                )
+                yield self._workspace.event("forget")._replace(id=_id(event.id, "forget"), replaces=(event.id,))
 
     def _work_item(self, row: Row) -> Iterator[Event]:
         key, status = label(row["work_id"]), _STATUSES.get(row["status"] or "")
@@ -115,9 +145,21 @@ class _Reader:
             self._report.damaged["work items with no id, title, date or known status"] += 1
             return
         record = f"{key} {status} {moment} {row['title']}"
+        # The item may have moved on since an earlier import, even back to a state that it had before.
+        log = self._workspace.log
+        last = next(
+            (each for each in log.select(Query(("checkpoint",), key=key)) if each.word("source") == _SOURCE), None
+        )
+        if (
+            last
+            and (last.word("status"), last.text) == (status, masking.clean(row["title"]))
+            and last.id != _id(record, "checkpoint")
+        ):
+            return
+        if last and last.id != _id(record, "checkpoint"):
+            record, moment = f"{record} {last.id}", max(moment, last.time + 1)
         task = self._event(row, record, "checkpoint", moment, row["title"])
-        # The item may have moved on since an earlier import.
-        earlier = self._workspace.log.select(Query(("checkpoint", "done"), key=key, live=True))
+        earlier = log.select(Query(("checkpoint", "done"), key=key, live=True))
         replaces = tuple(each.id for each in earlier if each.word("source") == _SOURCE and each.id != task.id)
         yield task._replace(key=key, why=row["description"], replaces=replaces, data={**task.data, "status": status})
         if status == "completed":
@@ -153,6 +195,11 @@ def _reason_to_skip(row: Row) -> str | None:
     if {"skill", "procedural"} <= (tags(row["tags_json"]) or set()):
         return "suggested procedures"
     return None
+
+
+def _is_delicate(row: Row) -> bool:
+    is_masked = {"redact", "mask"} & (tags(row["privacy_tags_json"]) or set())
+    return bool(is_masked or row["observation_type"] == "preference" or row["archived_at"] or row["expires_at"])
 
 
 def _kind(row: Row) -> str | None:

@@ -42,5 +42,6 @@ def from_markdown(summary: str) -> Handoff:
 
 def _items(value: object) -> list[str]:
     listed = value if isinstance(value, list) else [value]
-    kept = (masking.cut_private(each).strip() for each in listed if isinstance(each, str))
+    # Joined first, because a private span can run from one item into the next.
+    kept = map(str.strip, masking.cut_private("\0".join(each for each in listed if isinstance(each, str))).split("\0"))
     return [each for each in kept if each and not _FILLER.fullmatch(each)]

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from cairn import limits
+from cairn import limits, patterns
 from cairn.errors import CairnError, DamagedError
 from cairn.git.records import EXECUTABLE, FILE, Entry, Files
 from cairn.git.repo import Repo
@@ -18,8 +18,8 @@ from cairn.git.repo import Repo
 WORKBENCH = ".cairn-restore"
 
 # `.git` in every spelling that some file system takes for it, and the one file whose content `git fsck` judges.
-_RESERVED = re.compile(r"(?:.*\\)?(?:\.git|git~1|\.gitmodules|gitmod~[1-4])[. ]*(?:[:\\].*)?", re.DOTALL)
-_IGNORABLE = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
+_RESERVED = patterns.lazy(r"(?:.*\\)?(?:\.git|git~1|\.gitmodules|gitmod~[1-4])[. ]*(?:[:\\].*)?", re.DOTALL)
+_IGNORABLE = patterns.lazy("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 
 
 class Scan(NamedTuple):

@@ -5,13 +5,13 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from cairn import text
+from cairn import patterns, text
 from cairn.git.records import Entry, Files
 from cairn.git.repo import Repo
 from cairn.memory import directory, notation
 
-_STAMP = re.compile(r"^([ \t]*modified:)([^\r\n]*)", re.MULTILINE)
-_COPY = re.compile(r"\.conflict-[0-9a-f]{7}")
+_STAMP = patterns.lazy(r"^([ \t]*modified:)([^\r\n]*)", re.MULTILINE)
+_COPY = patterns.lazy(r"\.conflict-[0-9a-f]{7}")
 _Key = tuple[str, int]
 
 

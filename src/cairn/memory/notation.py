@@ -5,14 +5,16 @@ import re
 from typing import Any
 from urllib.parse import unquote
 
+from cairn import patterns
+
 INDEX = "MEMORY.md"
 # How much of the index Claude Code loads.
 INDEX_LINES = 200
 INDEX_CHARACTERS = 25_000
 
-_OPENING = re.compile(r"\A(?:\s|\ufeff|<!--(?:(?!-->).)*-->)*---[ \t]*(?:\r\n|\r|\n)", re.DOTALL)
-_CLOSING = re.compile(r"(?:\A|[\r\n])(?:---|\.\.\.)[ \t]*(?:\r\n|\r|\n|\Z)")
-_LINK = re.compile(r"\]\(\s*(?:<([^>\n]{1,500})>|((?:[^()\n]|\([^()\n]*\)){1,500}))|\[\[([^\]|#\n]{1,500})")
+_OPENING = patterns.lazy(r"\A(?:\s|\ufeff|<!--(?:(?!-->).)*-->)*---[ \t]*(?:\r\n|\r|\n)", re.DOTALL)
+_CLOSING = patterns.lazy(r"(?:\A|[\r\n])(?:---|\.\.\.)[ \t]*(?:\r\n|\r|\n|\Z)")
+_LINK = patterns.lazy(r"\]\(\s*(?:<([^>\n]{1,500})>|((?:[^()\n]|\([^()\n]*\)){1,500}))|\[\[([^\]|#\n]{1,500})")
 _BULLETS = ("- ", "* ", "+ ")
 _MOST_FRONTMATTER = 64 * 1024
 

@@ -7,14 +7,14 @@ import re
 from functools import cached_property
 from typing import NamedTuple
 
-from cairn import masking, text
+from cairn import masking, patterns, text
 from cairn.git.records import Entry
 from cairn.memory import merge, notation
 from cairn.project import Project
 from cairn.statefile import replace_file
 
 # A last line of defence: a file that says this near its top is personal however its frontmatter is damaged.
-_SAYS_USER = re.compile(r"^[ \t]*[\"']?type[\"']?[ \t]*[:=][ \t]*[\"']?user[\"']?[ \t]*(#.*)?$", re.IGNORECASE)
+_SAYS_USER = patterns.lazy(r"^[ \t]*[\"']?type[\"']?[ \t]*[:=][ \t]*[\"']?user[\"']?[ \t]*(#.*)?$", re.IGNORECASE)
 
 
 class Reading(NamedTuple):

@@ -104,8 +104,11 @@ def write(repo: Repo, snapshot: Snapshot, files: Files, parents: tuple[str, ...]
 
 
 def newest(repo: Repo, ref: str) -> Snapshot | None:
-    found = history.commits(repo, "-n1", ref)
-    return from_commit(found[0], ref) if found else None
+    return at(repo, tip, ref) if (tip := repo.tip(ref)) else None
+
+
+def at(repo: Repo, commit: str, origin: str) -> Snapshot:
+    return from_commit(history.one(repo, commit), origin)
 
 
 class History:

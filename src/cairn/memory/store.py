@@ -86,7 +86,7 @@ class Memory:
         return self.repo.read("ls-tree", "-r", "-z", "--full-tree", "--name-only", snapshot.tree).split("\0")[:-1]
 
     def parent_of(self, snapshot: Snapshot) -> Snapshot | None:
-        return snapshots.newest(self.repo, snapshot.parents[0]) if snapshot.parents else None
+        return snapshots.at(self.repo, snapshot.parents[0], self.ref) if snapshot.parents else None
 
     def live_files(self, scan: Scan | None = None) -> Files:
         """The directory as it is now, less anything that was purged."""

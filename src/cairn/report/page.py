@@ -21,6 +21,7 @@ from cairn.features.board import Board
 from cairn.git import worktree
 from cairn.git.records import Files, name_of
 from cairn.memory import changes
+from cairn.memory.privacy import Privacy
 from cairn.memory.snapshots import Snapshot
 from cairn.memory.store import Memory
 from cairn.memory.view import Boundary
@@ -78,7 +79,7 @@ def build(workspace: Workspace, branch: str | None, with_private: bool) -> Page:
 def _environment() -> jinja2.Environment:
     def shown(value: object) -> object:
         return (
-            text.inert(masking.mask(value.replace("\r\n", "\n")))
+            text.inert(masking.clean(value.replace("\r\n", "\n")))
             if type(value) is str
             else ""
             if value is None
@@ -99,7 +100,7 @@ def _environment() -> jinja2.Environment:
 
 def _spans(body: str) -> list[tuple[str, bool]]:
     """Text in pieces, each with whether it stood between backticks."""
-    return [(piece, bool(number % 2)) for number, piece in enumerate(re.split(r"`([^`\n]+)`", masking.mask(body)))]
+    return [(piece, bool(number % 2)) for number, piece in enumerate(re.split(r"`([^`\n]+)`", masking.clean(body)))]
 
 
 def _snapshots(memory: Memory, with_private: bool, left_out: dict[str, int]) -> Iterator[dict[str, Any]]:
@@ -108,9 +109,16 @@ def _snapshots(memory: Memory, with_private: bool, left_out: dict[str, int]) -> 
         return
     boundary, listed = None if with_private else Boundary(memory, history), history.listing()
 
+    # Imported and side histories are never pushed.
+    own = {each.id for each in history.own_line()}
+    listed = [each for each in listed if with_private or each.id in own or each.published == "team"]
+    privacy = Privacy(memory.project, personal=True)
+
     def files(snapshot: Snapshot | None) -> Files:
         exact = memory.files(snapshot)
-        return boundary.view(exact, {}, is_past=True).files if boundary else exact
+        if boundary:
+            return boundary.view(exact, {}, is_past=True).files
+        return {path: privacy.masked(entry) if privacy.read(entry).content else entry for path, entry in exact.items()}
 
     if len(listed) > _SNAPSHOTS:
         left_out["memory snapshot"] = left_out.get("memory snapshot", 0) + len(listed) - _SNAPSHOTS
