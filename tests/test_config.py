@@ -54,3 +54,16 @@ def test_a_broken_file_is_named(dev, content, cause):
 def test_bad_keys_and_values(dev):
     assert "no setting" in dev.fails("config", "nonsense", "1")
     assert "one of" in dev.fails("config", "transport", "pigeon")
+
+
+@pytest.mark.parametrize("name", [".Cairn.yaml", ".cairn.yml", "../.config/cairn/Config.yml"])
+def test_a_file_under_a_nearby_name_is_not_passed_over(dev, name):
+    dev.write(name, "private: [pay.md]\n")
+    assert "rename it" in dev.fails("push")
+
+
+def test_patterns_with_commas_and_utf_16_without_a_mark(dev):
+    dev.write(".cairn.yaml", "private: pay.md, other.md\n")
+    assert {"pay.md", "other.md"} < set(setting(dev, "private"))
+    dev.write(".cairn.yaml", "budget: 500\n".encode("utf-16-le"))
+    assert "UTF-8" in dev.fails("config")

@@ -133,7 +133,7 @@ def test_a_read_only_git_directory_can_be_read_and_refuses_the_rest(dev):
     dev.snapshot({"a.md": "a"})
     dev.remember({"a.md": "changed"})
     script = """mount --bind .git .git; mount -o remount,bind,ro .git
-    for command in "recall resume" "recall search readable" "recall memory log" "capture memory" "push"; do
+    for command in "recall resume" "recall search readable" "recall memory diff" "capture memory" "push"; do
         cairn $command >&2 && echo 0 || echo $?
     done"""
     result = in_mount_namespace(dev, script)
@@ -234,3 +234,15 @@ def test_a_truncated_object_is_an_error_and_not_a_hang(world):
     path.chmod(0o644)
     os.truncate(path, 500)
     assert "git fsck" in dev.spawn("cairn", "recall", "memory", "show", snapshot, "a.md", timeout=20).stderr
+
+
+def test_the_advice_for_an_emptied_ref_brings_its_data_back(dev):
+    dev.note("goal", "kept")
+    dev.cairn("init")
+    dev.write(".git/refs/cairn/context", "")
+    assert "`cairn doctor --fix`, then `cairn import backup`" in dev.fails("recall", "resume")
+    dev.run("doctor", "--fix")
+    dev.cairn("import", "backup")
+    dev.git("update-ref", "refs/cairn/memory/codex", "HEAD^{tree}")
+    briefing = dev.resume()
+    assert (briefing["goal"]["text"], briefing["warnings"][0]["code"]) == ("kept", "memory-unreadable")

@@ -116,3 +116,11 @@ def test_another_users_repository_is_used_only_if_git_trusts_it(world):
     clone.git("config", "--global", "safe.directory", clone.path)
     clone.note("think", "x")
     assert texts(clone.log()) == ["x"]
+
+
+def test_a_repository_that_a_group_shares_stays_writable_for_it(world):
+    clone = world.person("dev")
+    clone.git("init", "-q", "--shared=group")
+    assert clone.spawn("sh", "-c", "umask 022; cairn capture think x").returncode == 0
+    folders = [path for name in ("objects", "refs") for path in (clone.path / ".git" / name).rglob("*/")]
+    assert len(folders) > 6 and all(path.stat().st_mode & 0o020 for path in folders)

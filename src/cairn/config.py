@@ -1,6 +1,7 @@
 """Settings: the user's file, then the tracked `.cairn.yaml`, then this clone's. Later wins."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -133,7 +134,15 @@ def _normal(name: object) -> str:
 
 
 def _read(path: Path) -> Iterator[tuple[str, Any]]:
-    return _parse(path.read_bytes(), path) if os.path.isfile(path) else iter(())
+    try:
+        names = os.listdir(path.parent)
+    except (FileNotFoundError, NotADirectoryError):
+        names = []
+    # A file that is passed over in silence would take its `private` patterns with it.
+    for name in names:
+        if name != path.name and name.lower() in (path.name, path.with_suffix(".yml").name):
+            raise CairnError(f"{path.with_name(name)} is not read under that name", f"rename it to {path.name}")
+    return _parse(path.read_bytes(), path) if path.name in names and path.is_file() else iter(())
 
 
 def _parse(data: bytes, path: Path | str) -> Iterator[tuple[str, Any]]:
@@ -141,6 +150,8 @@ def _parse(data: bytes, path: Path | str) -> Iterator[tuple[str, Any]]:
 
     try:
         source = text.decode(data)
+        if "\0" in source:
+            raise UnicodeDecodeError("utf-8", data, 0, 1, "UTF-16 without a byte order mark")
         root = yaml.compose(source, yaml.SafeLoader)
         loaded = yaml.safe_load(source)
     except UnicodeDecodeError:
@@ -177,7 +188,9 @@ def _checked(key: str, value: Any, origin: object) -> Any:
         case "text" if word.isprintable() and word and not isinstance(value, bool):
             return str(value).strip()
         case "list" if all(isinstance(item, str) for item in items):
-            return [item.strip() for item in items]
+            # One value may be a list with commas, or a name with one; holding back both is safe.
+            parts = re.split(r"[,\n]", value) if isinstance(value, str) else []
+            return list(dict.fromkeys(filter(None, map(str.strip, [*items, *parts]))))
     wanted = {
         "number": "a whole number above 0",
         "switch": "true or false",

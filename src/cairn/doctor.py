@@ -67,6 +67,15 @@ def _locks(workspace: Workspace, fix: bool) -> Iterator[Finding]:
 
 def _refs(workspace: Workspace, fix: bool) -> Iterator[Finding]:
     repo = workspace.repo
+    for path in refs.unreadable(repo):
+        if fix:
+            refs.set_aside(repo, path)
+        finding = _repairable("refs", f"{path} names no readable commit", fix)
+        yield (
+            finding._replace(hint="set aside; `cairn import backup` and `cairn pull` bring its data back")
+            if fix
+            else finding
+        )
     tips = repo.refs(refs.CONTEXT, refs.MEMORY, refs.TOMBSTONES)
     for name in repo.foreign_refs(refs.ROOT):
         yield Finding("refs", "error", f"{name} is not a commit", f"remove it with `git update-ref -d {name}`")

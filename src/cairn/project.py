@@ -1,27 +1,24 @@
 """A repository together with cairn's settings, state files and lock."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from cairn import tombstones
 from cairn.config import Config
-from cairn.errors import BusyError
 from cairn.git import history, refs
 from cairn.git.repo import Repo
+from cairn.locks import Lock
 from cairn.statefile import StateFile
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
 
 
 class Project:
     def __init__(self, start: Path, warn: Callable[[str], None]) -> None:
         self.repo = Repo(start)
         self._warn = warn
+        self._lock = Lock(self.repo.state_dir / "lock", "another cairn process is working in this clone")
         self._warned: set[str] = set()
         self._purged: tuple[str | None, tombstones.Purged] = (None, tombstones.Purged())
 
@@ -70,21 +67,6 @@ class Project:
             self._purged = tip, tombstones.read(self.repo, tombstones.stones(self.repo, tip))
         return self._purged[1]
 
-    @cached_property
-    def _lock(self) -> "BaseFileLock":
-        from filelock import FileLock
-
-        self.repo.state_dir.mkdir(exist_ok=True)
-        return FileLock(self.repo.state_dir / "lock")
-
-    @contextmanager
-    def locked(self, seconds: float = 60) -> Iterator[None]:
-        """Hold the clone's lock, which guards memory directories and state files. The system frees it on a crash."""
-        try:
-            self._lock.acquire(timeout=seconds, poll_interval=0.01)
-        except TimeoutError:
-            raise BusyError("another cairn process is working in this clone", "try again in a moment") from None
-        try:
-            yield
-        finally:
-            self._lock.release()
+    def locked(self, seconds: float = 60) -> AbstractContextManager[None]:
+        """Hold the clone's lock, which guards memory directories and state files."""
+        return self._lock.held(seconds)

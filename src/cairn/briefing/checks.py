@@ -7,7 +7,7 @@ from cairn import clock, text
 from cairn.briefing.model import Briefing, Fact, Notice
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import events
-from cairn.errors import CairnError
+from cairn.errors import CairnError, DamagedError
 from cairn.git import history
 from cairn.git.records import name_of
 from cairn.memory import directory, merge, notation
@@ -20,9 +20,12 @@ def add_memory(view: Viewpoint, briefing: Briefing) -> None:
     for memory in (each for each in view.workspace.memories() if view.repo.tip(each.ref)):
         if memory.host.memory_spans_projects and not view.state.with_private:
             continue
-        snapshot = (
-            view.workspace.snapshot_at(memory, memory.history(), view.at_commit) if view.at_commit else memory.latest()
-        )
+        try:
+            commit = view.at_commit
+            snapshot = view.workspace.snapshot_at(memory, memory.history(), commit) if commit else memory.latest()
+        except DamagedError:
+            briefing.warnings.append(Notice("memory-unreadable", f"{memory.ref} cannot be read; run `cairn doctor`"))
+            continue
         if snapshot is None:
             continue
         summary = f"{text.count(snapshot.files, 'file')}, snapshot {snapshot.id[:7]}"

@@ -130,9 +130,9 @@ def _take_queued_notes(workspace: Workspace) -> None:
 
 
 def _snapshot(memory: Memory, changed: bool) -> commits.MemoryNow:
-    latest = memory.latest()
-    before = latest.id if latest else None
+    before = None
     with tolerated(memory.project, f"{memory.agent}'s memory was not snapshotted"):
+        before = latest.id if (latest := memory.latest()) else None
         if changed and (captured := memory.capture("auto")):
             times = (status.st_mtime_ns // 1000 for status in directory.scan(memory.directory).files.values())
             return commits.MemoryNow(before, captured.snapshot.id, max(times, default=clock.now()))

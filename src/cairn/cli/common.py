@@ -41,7 +41,11 @@ def group(parent: typer.Typer, name: str, help: str) -> typer.Typer:
 def open_workspace() -> "Workspace":
     from cairn.workspace import Workspace
 
-    return Workspace(Path.cwd(), output.warn)
+    try:
+        here = Path.cwd()
+    except FileNotFoundError:
+        raise CairnError("the current directory no longer exists", "change to the project's") from None
+    return Workspace(here, output.warn)
 
 
 def for_reading() -> "Workspace":

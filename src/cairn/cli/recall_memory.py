@@ -128,6 +128,7 @@ def diff(
       cairn recall memory diff HEAD~5 e7a41c0
     """
     workspace, memory, history = _open(agent, path)
+    workspace.repo.objects.keep_nothing()
     old: Snapshot | None = workspace.find_snapshot(memory, history, first) if first else _latest(history)
     new = workspace.find_snapshot(memory, history, second) if second else None
     after: Files = memory.files(new) if new else memory.live_files()

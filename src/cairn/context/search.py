@@ -88,7 +88,8 @@ def set_documents(log: Log, agent: str, version: str, read: Callable[[], Iterabl
 def text_of(source: Event | Document) -> str:
     if isinstance(source, Document):
         return source.text
-    parts = (source.key if source.kind == "checkpoint" else None, source.text, source.why, source.word("output"))
+    said = f"{source.text}: {source.why}" if source.why else source.text
+    parts = (source.key if source.kind == "checkpoint" else None, said, source.word("output"))
     return "\n".join(
         [*filter(None, parts), *source.words("failed"), *(path for path in source.files if path not in source.text)]
     )

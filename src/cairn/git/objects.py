@@ -1,6 +1,7 @@
 """cairn's own blobs, trees and commits, through libgit2."""
 
 import os
+import tempfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -27,28 +28,10 @@ class RefLockedError(Exception):
     pass
 
 
-@contextmanager
-def _writing() -> Iterator[None]:
-    try:
-        yield
-    except (pygit2.GitError, OSError) as error:
-        raise GitError(f"cannot write to the repository ({error})", "check its permissions and free space") from None
-
-
-def _written(write: Callable[[], pygit2.Oid]) -> str:
-    """`git gc` removes an empty object directory, even between libgit2's making it and using it."""
-    with _writing():
-        for _ in range(5):
-            try:
-                return str(write())
-            except (pygit2.GitError, OSError, KeyError) as error:
-                if "No such file" not in str(error):
-                    raise
-        return str(write())
-
-
 class Objects:
-    def __init__(self, git_dir: Path) -> None:
+    def __init__(self, git_dir: Path, shared_bits: int = 0) -> None:
+        self._shared_bits = shared_bits
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
         try:
             self._repo = pygit2.Repository(git_dir, RepositoryOpenFlag.NO_SEARCH | RepositoryOpenFlag.BARE)
         except pygit2.GitError as error:
@@ -56,6 +39,11 @@ class Objects:
         self._odb = self._repo.odb
         self._directory = git_dir / "objects"
         self._whole: set[str] = set()
+
+    def keep_nothing(self) -> None:
+        """From now on new objects go to a temporary directory, so that a reader needs no write access."""
+        self._scratch = tempfile.TemporaryDirectory(prefix="cairn-objects-")
+        self._odb.add_backend(pygit2.OdbBackendLoose(self._scratch.name, 1, False), 100)
 
     def size(self, oid: str) -> int:
         with self._reading(oid):
@@ -124,7 +112,7 @@ class Objects:
                 yield from self._diff(old_tree, new_tree, f"{prefix}{name}/")
 
     def write_blob(self, data: bytes) -> str:
-        return _written(lambda: self._odb.write(ObjectType.BLOB, data))
+        return self._written(lambda: self._odb.write(ObjectType.BLOB, data))
 
     def write_tree(self, changes: Mapping[str, Entry | None], base: str | None = None) -> str:
         """The tree `base` with each path set to its entry, or removed for None."""
@@ -155,12 +143,12 @@ class Objects:
             (os.fsencode(name) + (b"/" if entry.mode == TREE else b""), entry) for name, entry in entries.items()
         )
         data = b"".join(b"%o %s\0%s" % (mode, name.rstrip(b"/"), bytes.fromhex(oid)) for name, (oid, mode) in rows)
-        return _written(lambda: self._odb.write(ObjectType.TREE, data))
+        return self._written(lambda: self._odb.write(ObjectType.TREE, data))
 
     def write_commit(self, tree: str, parents: tuple[str, ...], author: str, time: int, message: str) -> str:
         name, email = name_of(author) or "unknown", email_of(author) or "unknown"
         signature = pygit2.Signature(name, email, time // clock.SECOND, 0)
-        return _written(lambda: self._repo.create_commit(None, signature, signature, message, tree, list(parents)))
+        return self._written(lambda: self._repo.create_commit(None, signature, signature, message, tree, list(parents)))
 
     def merge_text(self, base: str, ours: str, theirs: str) -> str | None:
         """A three-way merge by lines, or None when the sides conflict."""
@@ -181,7 +169,8 @@ class Objects:
 
     def swap(self, ref: str, old: str | None, new: str) -> bool:
         """Lock, compare and set. libgit2's plain ref updates compare before they lock, and lose racing writes."""
-        with _writing(), self._repo.transaction() as transaction:
+        assert self._scratch is None, "a ref would point at objects that are not kept"
+        with self._writing(), self._repo.transaction() as transaction:
             try:
                 transaction.lock_ref(ref)
             except (pygit2.GitError, OSError) as error:
@@ -193,6 +182,33 @@ class Objects:
                 return False
             transaction.set_target(ref, new, message="cairn")
         return True
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        # libgit2 ignores core.sharedRepository, and a directory that the group cannot write to breaks their git.
+        usual = os.umask(0o077) if self._shared_bits else None
+        try:
+            if usual is not None:
+                os.umask(usual & ~self._shared_bits)
+            yield
+        except (pygit2.GitError, OSError) as error:
+            raise GitError(
+                f"cannot write to the repository ({error})", "check its permissions and free space"
+            ) from None
+        finally:
+            if usual is not None:
+                os.umask(usual)
+
+    def _written(self, write: Callable[[], pygit2.Oid]) -> str:
+        """`git gc` removes an empty object directory, even between libgit2's making it and using it."""
+        with self._writing():
+            for _ in range(5):
+                try:
+                    return str(write())
+                except (pygit2.GitError, OSError, KeyError) as error:
+                    if "No such file" not in str(error):
+                        raise
+            return str(write())
 
     def _read(self, oid: str, kind: ObjectType) -> bytes:
         with self._reading(oid):

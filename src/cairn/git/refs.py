@@ -1,6 +1,7 @@
 """cairn's refs, and the one function that moves them."""
 
 import contextlib
+import os
 import random
 import time
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from pathlib import Path
 from cairn.errors import BusyError, GitError
 from cairn.git import process
 from cairn.git.repo import Repo
+from cairn.locks import Lock
 
 ROOT = "refs/cairn/"
 CONTEXT = "refs/cairn/context"
@@ -86,10 +88,8 @@ def stale_locks(repo: Repo) -> list[Path]:
 def remove_stale_locks(repo: Repo) -> None:
     if not stale_locks(repo):
         return
-    from filelock import FileLock
-
     # Looking again under our own lock keeps two cleaners from removing a third process's fresh lock.
-    with FileLock(repo.state_dir / "ref-cleanup.lock"):
+    with Lock(repo.state_dir / "ref-cleanup.lock", "another cairn process is removing stale locks").held(30):
         for lock in stale_locks(repo):
             lock.unlink(missing_ok=True)
 
@@ -100,3 +100,20 @@ def await_locks(repo: Repo) -> None:
     while any((repo.common_dir / REMOTES).rglob("*.lock")) and time.monotonic() < deadline:
         remove_stale_locks(repo)
         time.sleep(0.1)
+
+
+def unreadable(repo: Repo) -> list[Path]:
+    """Files of cairn's refs that name no readable object, as a power cut can leave. Git refuses to fetch beside one."""
+    paths = (path for path in (repo.common_dir / ROOT).rglob("*") if path.is_file() and path.suffix != ".lock")
+    names = {path: path.relative_to(repo.common_dir).as_posix() for path in paths if os.access(path, os.R_OK)}
+    return [path for path, name in names.items() if repo.ask("cat-file", "-t", name) is None]
+
+
+def set_aside(repo: Repo, path: Path) -> None:
+    """Keep a damaged ref's file where git does not look, and drop the empty object that it may name."""
+    oid = path.read_text(errors="replace").strip()
+    loose = repo.common_dir / "objects" / oid[:2] / oid[2:] if oid.isalnum() and len(oid) == 40 else None
+    if loose and loose.is_file() and not loose.stat().st_size:
+        loose.unlink()
+    (repo.state_dir / "damaged").mkdir(parents=True, exist_ok=True)
+    path.rename(repo.state_dir / "damaged" / f"{path.name}-{time.time_ns()}")

@@ -59,7 +59,18 @@ class Repo:
     def objects(self) -> "Objects":
         from cairn.git.objects import Objects
 
-        return Objects(self.common_dir)
+        shared = (self.setting("core.sharedrepository") or "").lower()
+        named = {
+            "group": 0o070,
+            "true": 0o070,
+            "1": 0o070,
+            "all": 0o075,
+            "world": 0o075,
+            "everybody": 0o075,
+            "2": 0o075,
+        }
+        octal = int(shared, 8) if re.fullmatch(r"0[0-7]{3}", shared) else 0
+        return Objects(self.common_dir, named.get(shared, octal | (octal & 0o444) >> 2))
 
     @property
     def has_loaded_objects(self) -> bool:
@@ -124,7 +135,9 @@ class Repo:
             else self.ask("rev-parse", "--verify", "--quiet", ref)
         ):
             return found
-        raise DamagedError(f"{self.common_dir / ref} holds no commit id", "run `git fsck`, or `cairn import backup`")
+        raise DamagedError(
+            f"{self.common_dir / ref} holds no commit id", "run `cairn doctor --fix`, then `cairn import backup`"
+        )
 
     def branch(self) -> str | None:
         """The checked-out branch, also while it is being rebased."""

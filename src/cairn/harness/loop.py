@@ -15,11 +15,12 @@ from typing import NamedTuple, TypedDict
 from cairn import clock, text
 from cairn.capture import catchup, notes
 from cairn.context import events
-from cairn.errors import BusyError, CairnError
+from cairn.errors import CairnError
 from cairn.features import listing, progress
 from cairn.git import history, landing, refs, worktree
 from cairn.git.records import Commit
 from cairn.harness import audit, claims, gate, ledger, policy, processes, scaffold
+from cairn.locks import Lock
 from cairn.statefile import StateFile
 from cairn.workspace import Workspace
 
@@ -62,17 +63,12 @@ class Loop:
     @contextlib.contextmanager
     def active(self) -> Iterator[None]:
         """Hold the worktree, and leave it at a good commit whatever happens."""
-        from filelock import FileLock
-
         if not self._branch:
             raise CairnError("HEAD is detached", "check out the branch to work on")
         finished = threading.Event()
-        lock = FileLock(self._repo.git_dir / "cairn-harness.lock")
-        try:
-            lock.acquire(timeout=0)
-        except TimeoutError:
-            raise BusyError("the harness is already running in this worktree", "wait for it, or use another") from None
-        try:
+        lock = Lock(self._repo.git_dir / "cairn-harness.lock", "the harness is already running in this worktree")
+        with lock.held(0), contextlib.ExitStack() as ending:
+            ending.callback(finished.set)
             self._recover("the run was killed")
             threading.Thread(target=self._beat, args=(finished,), daemon=True).start()
             if changed := worktree.changed_paths(self._repo):
@@ -88,9 +84,6 @@ class Loop:
             except BaseException:
                 self._recover("the run was interrupted")
                 raise
-        finally:
-            finished.set()
-            lock.release()
 
     def _beat(self, finished: threading.Event) -> None:
         """Keep the open session's file fresh, so that after a crash its time says when the run died."""

@@ -35,6 +35,8 @@ def choose(workspace: Workspace, name: str | None) -> Backup:
         found = [
             each for each in found if not Path(each.clone).exists() or each.clone == str(workspace.repo.root)
         ] or found
+    if not found and not name:
+        found = [each for each in backup.everything() if each.path.stem == workspace.state("backup").read().get("id")]
     if not found:
         raise NotFoundError(
             f"no backup matches {name or 'this project'}", "`cairn import backup --list` shows them all"

@@ -49,6 +49,8 @@ def _read(workspace: Workspace, stream: IO[bytes], name: str) -> Iterator[Event]
             number += 1
             if len(line) > limits.EVENT_BYTES:
                 raise ValueError("it is over the limit of 1 MiB for a line")
+            if "\0" in line:
+                raise ValueError("it is not UTF-8 text, perhaps UTF-16")
             if line := line.strip().lstrip("\ufeff"):
                 record = events.parse_json(line)
                 if not isinstance(record, dict):
@@ -65,7 +67,9 @@ def _read(workspace: Workspace, stream: IO[bytes], name: str) -> Iterator[Event]
         raise CairnError(f"{name} is not UTF-8 text, so nothing was imported", "save it as UTF-8") from None
     except (ValueError, LimitError) as error:
         problem = (
-            f"it is not JSON: {error.msg}" if isinstance(error, json.JSONDecodeError) else str(error).split(";")[0]
+            f"it is not JSON: {error.msg}"
+            if isinstance(error, json.JSONDecodeError)
+            else str(error).split("; shorten")[0]
         )
         raise CairnError(
             f"nothing was imported, because of line {number} of {name} ({problem})",

@@ -125,9 +125,12 @@ class Privacy:
     @cached_property
     def _key(self) -> bytes:
         path = self._project.repo.state_dir / "mask-key"
-        with self._project.locked():
-            if not path.exists():
-                replace_file(path, os.urandom(32).hex().encode(), 0o600)
+        if not path.exists():
+            if not self._project.writable:
+                return os.urandom(32)
+            with self._project.locked():
+                if not path.exists():
+                    replace_file(path, os.urandom(32).hex().encode(), 0o600)
         return path.read_bytes()
 
 

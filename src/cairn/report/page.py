@@ -44,6 +44,7 @@ class Page(NamedTuple):
 
 
 def build(workspace: Workspace, branch: str | None, with_private: bool) -> Page:
+    workspace.repo.objects.keep_nothing()
     if not with_private:
         # From here on, every event that is read passes through the filter that `push` uses.
         rules.include_default_branch(workspace)

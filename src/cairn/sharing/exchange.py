@@ -10,8 +10,9 @@ from typing import NamedTuple
 from cairn import clock, tombstones
 from cairn.capture import catchup, merges, sessions
 from cairn.context.events import Event
-from cairn.errors import BusyError, CairnError, ConsentError
+from cairn.errors import CairnError, ConsentError
 from cairn.git import refs, transport
+from cairn.locks import Lock
 from cairn.memory.snapshots import History
 from cairn.sharing import intake, memory_pull, memory_push, rules
 from cairn.sharing import remote as remotes
@@ -181,17 +182,7 @@ def _push(
 @contextmanager
 def _exclusive(workspace: Workspace) -> Iterator[None]:
     """One exchange at a time. This is not the clone's lock, which is never held across the network."""
-    from filelock import FileLock
-
-    workspace.repo.state_dir.mkdir(exist_ok=True)
-    lock = FileLock(workspace.repo.state_dir / "exchange.lock")
-    try:
-        lock.acquire(timeout=300)
-    except TimeoutError:
-        raise BusyError("another push or pull is running in this clone", "wait for it to end") from None
-    try:
+    with Lock(workspace.repo.state_dir / "exchange.lock", "another push or pull is running in this clone").held(300):
         refs.await_locks(workspace.repo)
         rules.include_default_branch(workspace)
         yield
-    finally:
-        lock.release()
