@@ -1,6 +1,11 @@
 import os
+import shutil
 
+import pytest
 from support import texts
+
+from cairn.errors import GitError
+from cairn.git.repo import Repo
 
 
 def test_a_stale_lock_is_removed_but_never_one_of_the_users(dev):
@@ -39,3 +44,15 @@ def test_a_newer_format_is_refused_and_not_written_to(dev):
 def test_variables_that_git_leaks_into_hooks_do_not_redirect_cairn(dev, mate):
     dev.note("think", "here", env={"GIT_DIR": str(mate.path / ".git"), "GIT_INDEX_FILE": "nowhere"})
     assert (texts(dev.log()), mate.refs()) == (["here"], "")
+
+
+def test_a_commit_that_cannot_be_written_is_an_error(world):
+    dev = world.clone("dev")
+    objects = Repo(dev.path).objects
+    arguments = (objects.write_tree({}), (), "Dev <dev@example.com>", 0, "Log")
+    commit = objects.write_commit(*arguments)
+    folder = dev.path / ".git/objects" / commit[:2]
+    shutil.rmtree(folder)
+    folder.write_text("in the way")
+    with pytest.raises(GitError):
+        objects.write_commit(*arguments)

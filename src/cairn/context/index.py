@@ -40,6 +40,7 @@ _INSERT = """INSERT INTO events (id, kind, time, branch, session, author, key, c
     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
 _SETTLE = """UPDATE events SET (ended, hidden) = (SELECT min(time), max(hides) FROM replaced WHERE target = events.id)
     WHERE id = ? AND EXISTS (SELECT 1 FROM replaced WHERE target = events.id)"""
+_NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY")
 _CHUNK = 2000
 _Result = TypeVar("_Result")
 
@@ -51,6 +52,7 @@ class Index:
         self.path = project.repo.state_dir / "index.sqlite"
         self._connection: sqlite3.Connection | None = None
         self._current = False
+        self._on_disk = True
         # What a reader may see of each event, if not all of it.
         self.screen: Callable[[Event], Event | None] | None = None
 
@@ -67,8 +69,13 @@ class Index:
         try:
             return action(self._open())
         except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-            self._explain(error)
-            self.delete()
+            if getattr(error, "sqlite_errorname", "").startswith(_NO_ROOM) and self._on_disk:
+                # The answer does not need the file, and the next process with room will bring it up to date.
+                self.close()
+                self._on_disk = False
+            else:
+                self._explain(error)
+                self.delete()
         try:
             return action(self._open())
         except sqlite3.DatabaseError as error:
@@ -102,7 +109,7 @@ class Index:
         if self._connection and self._current:
             return self._connection
         tip = self._repo.tip(refs.CONTEXT)
-        if self._connection and tip and not _is_on_disk(self._connection) and self._project.writable:
+        if self._connection and tip and not _is_on_disk(self._connection) and self._on_disk and self._project.writable:
             self.close()
         db = self._connection = self._connection or self._connect(tip)
         if meta(db, "tip") != (tip or ""):
@@ -116,7 +123,7 @@ class Index:
         return db
 
     def _connect(self, tip: str | None) -> sqlite3.Connection:
-        if tip and self._project.writable:
+        if tip and self._on_disk and self._project.writable:
             self._repo.state_dir.mkdir(exist_ok=True)
             db = sqlite3.connect(self.path, timeout=120, isolation_level=None)
             _use_wal(db)

@@ -148,7 +148,10 @@ class Objects:
     def write_commit(self, tree: str, parents: tuple[str, ...], author: str, time: int, message: str) -> str:
         name, email = name_of(author) or "unknown", email_of(author) or "unknown"
         signature = pygit2.Signature(name, email, time // clock.SECOND, 0)
-        return self._written(lambda: self._repo.create_commit(None, signature, signature, message, tree, list(parents)))
+        # Not `create_commit`: it reports success when the write fails, and the ref would then point at nothing.
+        with self._writing():
+            content = self._repo.create_commit_string(signature, signature, message, tree, list(parents))
+        return self._written(lambda: self._odb.write(ObjectType.COMMIT, content.encode()))
 
     def merge_text(self, base: str, ours: str, theirs: str) -> str | None:
         """A three-way merge by lines, or None when the sides conflict."""
