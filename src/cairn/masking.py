@@ -6,7 +6,7 @@ to import, so it is loaded only for text that holds something shaped like a toke
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from cairn import patterns
@@ -115,6 +115,11 @@ def mask(text: str, tag: Callable[[str], str] | None = None) -> str:
 
 def clean(text: str) -> str:
     """Text as it may be written to the log."""
+    return _clean_short(text) if len(text) < 400 else mask(cut_private(text))
+
+
+@lru_cache(maxsize=8192)  # transcripts repeat themselves, and captured text is checked again when it is written
+def _clean_short(text: str) -> str:
     return mask(cut_private(text))
 
 

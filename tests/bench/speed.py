@@ -87,6 +87,10 @@ def commands(world, sizes, rounds):
     dev = built[usual][0]
     start, stop = (json.dumps({"hook_event_name": name, "session_id": "s"}) for name in ("SessionStart", "Stop"))
 
+    def settle():
+        """Take in what the other measures wrote, so that there is nothing new."""
+        dev.cairn("recall", "search", "anything")
+
     def ten_notes(clone):
         lines = (json.dumps({"kind": "think", "text": f"note {next(_counter)}"}) + "\n" for _ in range(10))
         clone.cairn("import", "events", "-", stdin="".join(lines))
@@ -95,8 +99,8 @@ def commands(world, sizes, rounds):
     measures |= {
         "turn-end hook": command(dev, "cairn-hook claude", stdin=stop),
         "post-commit hook": command(dev, "cairn-hook git post-commit"),
-        "session-start hook": command(dev, "cairn-hook claude", stdin=start),
-        "recall search": command(dev, f"cairn recall search {histories.QUERY}"),
+        "session-start hook": command(dev, "cairn-hook claude", settle, start),
+        "recall search": command(dev, f"cairn recall search {histories.QUERY}", settle),
         "recall why": command(dev, "cairn recall why cart.py:1"),
         "capture memory": command(dev, "cairn capture memory", lambda: dev.remember({"0.md": str(next(_counter))})),
     }

@@ -104,7 +104,7 @@ def sharing_warnings(view: Viewpoint) -> Iterator[Notice]:
         max((state[key] for state in states if isinstance(state.get(key), int)), default=0)
         for key in ("pushed_at", "pulled_at")
     )
-    if unpushed := view.log.count_written_since(pushed, events.NOTES):
+    if unpushed := view.log.count_written_since(pushed, events.NOTES, view.repo.author):
         yield Notice("unpushed-notes", f"{text.count(unpushed, 'note')} not pushed; run `cairn push`")
     if pulled and clock.now() - pulled > clock.DAY:
         yield Notice("last-pull", f"the last pull was {clock.age(pulled)}; run `cairn pull`")

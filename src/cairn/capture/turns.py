@@ -19,7 +19,7 @@ _CALLS_CAIRN = patterns.lazy(r"(?:\S+ ){0,3}?(?:\S*/)?(?:git-)?cairn'? (?:-C \S+
 def kept(body: str, characters: int) -> str:
     """Masked before it is cut, so that a cut cannot leave half a secret unrecognised."""
     body = masking.cut_private(text.well_formed(body))[: characters + 4000]
-    return text.clip(masking.mask(body).strip(), characters)
+    return text.clip(masking.clean(body).strip(), characters)
 
 
 class Turns:

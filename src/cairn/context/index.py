@@ -13,7 +13,7 @@ from cairn.errors import BusyError, CairnError
 from cairn.git import refs
 from cairn.project import Project
 
-_VERSION = 2
+_VERSION = 3
 MADE_HERE = "received IS NULL AND (captured = 0 OR kind = 'request')"
 _SCHEMA = (
     "CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID",
@@ -31,7 +31,7 @@ _SCHEMA = (
     "CREATE INDEX by_key ON events (key, kind, time) WHERE key IS NOT NULL",
     "CREATE INDEX by_arrival ON events (received) WHERE received IS NOT NULL AND captured = 0",
     "CREATE INDEX written ON events (kind, branch, time) WHERE captured = 0",
-    f"CREATE INDEX made_here ON events (kind, time, private, hidden) WHERE {MADE_HERE}",
+    f"CREATE INDEX made_here ON events (kind, author, time, private, hidden) WHERE {MADE_HERE}",
     "CREATE INDEX live ON events (kind, branch, time, private) WHERE ended IS NULL AND hidden = 0 AND captured = 0",
     "CREATE TABLE replaced (target TEXT, by TEXT, time INTEGER, hides INTEGER, PRIMARY KEY (target, by)) WITHOUT ROWID",
     "CREATE TABLE tags (tag TEXT, id TEXT, PRIMARY KEY (tag, id)) WITHOUT ROWID",

@@ -102,11 +102,11 @@ class Log:
             for source, arguments in _sources(query, ordered=False)
         )
 
-    def count_written_since(self, moment: int, kinds: Sequence[str]) -> int:
-        """Notes written in this clone that the team is meant to see."""
+    def count_written_since(self, moment: int, kinds: Sequence[str], author: str) -> int:
+        """The author's notes, written in this clone, that the team is meant to see."""
         sql = f"""SELECT count(*) FROM events INDEXED BY made_here WHERE {MADE_HERE} AND time > ?
-            AND private = 0 AND hidden = 0 AND kind IN ({",".join("?" * len(kinds))})"""
-        return int(self.index.rows(sql, (moment, *kinds))[0][0])
+            AND author = ? AND private = 0 AND hidden = 0 AND kind IN ({",".join("?" * len(kinds))})"""
+        return int(self.index.rows(sql, (moment, author, *kinds))[0][0])
 
     def branches(self, kinds: Sequence[str], index: str = "by_branch") -> set[str]:
         """The branches that have such events. It hops from one name to the next instead of reading every row."""

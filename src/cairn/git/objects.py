@@ -151,7 +151,7 @@ class Objects:
         # Not `create_commit`: it reports success when the write fails, and the ref would then point at nothing.
         with self._writing():
             content = self._repo.create_commit_string(signature, signature, message, tree, list(parents))
-        return self._written(lambda: self._odb.write(ObjectType.COMMIT, content.encode()))
+        return self._written(lambda: self._odb.write(ObjectType.COMMIT, str(content).encode()))
 
     def merge_text(self, base: str, ours: str, theirs: str) -> str | None:
         """A three-way merge by lines, or None when the sides conflict."""
