@@ -18,6 +18,14 @@ class Steps:
     def snapshot(self, root: Path) -> str | None:
         return self._file.section(str(root)).get("snapshot")
 
+    def is_at(self, root: Path, snapshot: str) -> bool:
+        step = self._file.section(str(root))
+        return snapshot in (step.get("snapshot"), step.get("taking"))
+
+    def announce(self, root: Path, snapshot: str) -> None:
+        """Before the ref moves: after a crash in between, the directory must not look behind its own snapshot."""
+        self._file.set(str(root), {**self._file.section(str(root)), "taking": snapshot})
+
     def fingerprint(self, root: Path) -> str | None:
         return self._file.section(str(root)).get("fingerprint")
 

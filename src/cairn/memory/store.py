@@ -125,6 +125,8 @@ class Memory:
                     self.install(draft._replace(file_times=times | ages), files, joined, self.aside(files)), True
                 )
             created = latest is None or files != known or bool(draft.message)
+            if created:
+                self._steps.announce(self.directory, draft.id)
             snapshot = self.append(draft, files) if created or latest is None else latest
             self._steps.mark(self.directory, snapshot.id, scan.fingerprint())
             return Captured(snapshot, created)
@@ -153,7 +155,8 @@ class Memory:
 
     def caught_up(self, live: Files, latest: Snapshot, trusting: bool = True) -> Files:
         """What the directory should hold. `trusting` takes even a wholesale deletion as meant."""
-        known, step = self.files(latest), self._steps.snapshot(self.directory)
+        known = self.files(latest)
+        step = latest.id if self._steps.is_at(self.directory, latest.id) else self._steps.snapshot(self.directory)
         if not trusting and steps.looks_wiped(live, known):
             step = None
         if self._path or live == known or step == latest.id:
