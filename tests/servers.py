@@ -19,6 +19,7 @@ def sshd(remote):
     """Yields the repository's URL, and the ssh command that can reach it."""
     program = needs(shutil.which("sshd", path="/usr/sbin:/usr/local/sbin:/usr/bin"), "needs sshd")
     needs(os.geteuid() or os.path.isdir("/run/sshd"), "as root, sshd needs the directory /run/sshd")
+    needs(not pwd.getpwuid(os.geteuid()).pw_shell.endswith(("nologin", "false")), "needs an account that may log in")
     home, port = remote.home, free_port()
     for name in ("host", "client"):
         remote.spawn("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", home / name).check_returncode()

@@ -169,6 +169,8 @@ def run(
     steps = loop.Loop(
         workspace, settings, lambda line: output.tell(line, "bold"), lambda line: output.tell(f"  {line}", FAINT)
     )
+    # A run started in the background inherits an ignored SIGINT, and should still stop cleanly on one.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     if checkpointer and thread:
         if not importlib.util.find_spec("langgraph"):

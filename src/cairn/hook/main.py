@@ -180,4 +180,10 @@ def _detach(location: Location) -> None:
     # No stream is inherited, or the caller would wait for the child. -P keeps the project's own files off sys.path.
     streams = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in (0, 1, 2)]
     command = [sys.executable, "-P", "-m", "cairn.hook.background", location.work_tree or location.git_dir]
-    os.posix_spawn(sys.executable, command, os.environ, file_actions=streams, setsid=True)
+    try:
+        os.posix_spawn(sys.executable, command, os.environ, file_actions=streams, setsid=True)
+    except NotImplementedError:  # some builds of Python lack setsid here; subprocess has it, but is slow to import
+        import subprocess
+
+        quiet = subprocess.DEVNULL
+        subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True, close_fds=False)
