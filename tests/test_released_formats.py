@@ -1,7 +1,10 @@
-"""What a release stored opens whole in every later one. Never regenerate a fixture: add one for each new format."""
+"""What a release stored opens whole in every later one. Never regenerate a fixture: each release adds its own."""
 
 import json
+import shutil
 
+import pytest
+import releases
 from support import FIXTURES, texts, topic
 
 FORMAT_1 = FIXTURES / "format-1"
@@ -42,3 +45,51 @@ def test_format_1_opens_whole_and_can_be_built_on(world):
     dev.cairn("push", remote.path)
     assert "apply discounts" in remote.everything() and "private habit" not in remote.everything()
     dev.fsck()
+
+
+@pytest.fixture(params=sorted(releases.FOLDER.glob("*.tar.gz")), ids=lambda path: path.name)
+def released(request, world):
+    return releases.unpack(request.param, world.root)
+
+
+def clone_of(remote, person):
+    person.git("clone", "-q", remote.path.as_uri(), ".")
+    return person
+
+
+def test_a_released_clone_opens_whole(released):
+    dev, _, expected = released
+    assert [json.loads(line) for line in dev.cairn("export").splitlines()] == expected["events"]
+    snapshots = [dev.json("recall", "memory", "show", each["id"]) for each in dev.json("recall", "memory", "log")]
+    assert len(snapshots) == len(expected["snapshots"])
+    for shown, stored in zip(snapshots, expected["snapshots"], strict=True):
+        assert {key: shown[key] for key in stored} == stored
+    assert dev.memory() == expected["memory"]
+    assert dev.json("doctor")["ok"]
+    assert dev.commit("With the hooks that the release installed") == dev.log("commit")[0]["commit"]
+    dev.fsck()
+
+
+def test_a_released_clone_still_syncs(world, released):
+    dev, remote, expected = released
+    assert dev.run("push").stderr == ""
+    assert dev.memory() == expected["memory"] | {"tax.md": topic("Tax comes last.\nNot pulled yet.")}
+    newcomer = clone_of(remote, world.person("newcomer"))
+    newcomer.cairn("pull")
+    assert sorted(newcomer.memory()) == ["MEMORY.md", "later.md", "money.md", "tax.md"]
+    assert texts(newcomer.resume()["open"]) == ["not pulled yet", "not pushed yet"]
+    newcomer.snapshot({"money.md": newcomer.memory()["money.md"].replace("Cents.", "Whole cents.")})
+    newcomer.cairn("push")
+    dev.cairn("pull")
+    assert dev.memory()["money.md"] == expected["memory"]["money.md"].replace("Cents.", "Whole cents.")
+    published = remote.everything("--all")
+    assert [word for word in ("PERSONAL", "PURGED", releases.SECRET) if word in published] == []
+
+
+def test_a_released_clones_backup_can_be_adopted(released):
+    dev, remote, expected = released
+    shutil.rmtree(dev.path)
+    dev.path.mkdir()
+    clone_of(remote, dev).cairn("import", "backup")
+    assert [json.loads(line) for line in dev.cairn("export").splitlines()] == expected["events"]
+    assert dev.memory() == expected["memory"]
