@@ -233,7 +233,7 @@ def test_a_truncated_object_is_an_error_and_not_a_hang(world):
     path = dev.path / ".git/objects" / blob[:2] / blob[2:]
     path.chmod(0o644)
     os.truncate(path, 500)
-    assert "git fsck" in dev.spawn("cairn", "recall", "memory", "show", snapshot, "a.md", timeout=20).stderr
+    assert "doctor --fix" in dev.spawn("cairn", "recall", "memory", "show", snapshot, "a.md", timeout=20).stderr
 
 
 def test_the_advice_for_an_emptied_ref_brings_its_data_back(dev):

@@ -26,6 +26,13 @@ class DamagedError(CairnError):
     """Stored or fetched data that does not follow the format."""
 
 
+class LocalDamageError(DamagedError):
+    """This clone has lost an object or a ref of its own. No remote is to blame."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause, "run `cairn doctor --fix`")
+
+
 class BusyError(CairnError):
     """Another process holds what this one needs."""
 

@@ -11,7 +11,7 @@ import pygit2
 from pygit2.enums import ObjectType, RepositoryOpenFlag
 
 from cairn import clock, limits
-from cairn.errors import DamagedError, GitError
+from cairn.errors import DamagedError, GitError, LocalDamageError
 from cairn.git.records import TREE, Commit, Entry, Files, email_of, name_of
 
 pygit2.settings.enable_fsync_gitdir(True)
@@ -239,4 +239,4 @@ class Objects:
             self._refuse_if_truncated(oid)
             yield
         except (KeyError, ValueError, zlib.error, pygit2.GitError):
-            raise DamagedError(f"the object {oid} is missing or damaged", "run `git fsck`") from None
+            raise LocalDamageError(f"the object {oid} is missing or damaged in this clone") from None

@@ -1,0 +1,31 @@
+"""Health checks, and the repairs that cannot lose anything."""
+
+from collections.abc import Callable, Iterator
+
+from cairn.doctor import activity, memories, storage, wiring
+from cairn.doctor.findings import Finding
+from cairn.errors import CairnError, describe
+from cairn.workspace import Workspace
+
+
+def examine(workspace: Workspace, fix: bool) -> list[Finding]:
+    checks: dict[str, Callable[[Workspace, bool], Iterator[Finding]]] = {
+        "config": activity.check_config,
+        "locks": storage.check_locks,
+        "refs": storage.check_refs,
+        "index": storage.check_index,
+        "catch-up": activity.check_catch_up,
+        "hooks": wiring.check_hooks,
+        "memory": memories.check_memory,
+        "remotes": activity.check_remotes,
+        "backup": storage.check_backup,
+        "problems": activity.check_problems,
+    }
+    findings: list[Finding] = []
+    for name, check in checks.items():
+        try:
+            findings.extend(check(workspace, fix))
+        except (CairnError, OSError) as caught:
+            error = describe(caught)
+            findings.append(Finding(name, "error", error.cause, error.hint))
+    return findings

@@ -1,0 +1,56 @@
+"""Settings, catch-up, remotes, and the problems that hooks logged."""
+
+from collections.abc import Iterator
+
+from cairn import clock, spool
+from cairn.capture import catchup, transcripts
+from cairn.doctor.findings import Finding
+from cairn.errors import BusyError
+from cairn.git import history, transport
+from cairn.sharing import remote as remotes
+from cairn.workspace import Workspace
+
+
+def check_config(workspace: Workspace, fix: bool) -> Iterator[Finding]:
+    yield Finding("config", "ok", f"readable; the briefing's budget is {workspace.config['budget']:,} bytes")
+
+
+def check_catch_up(workspace: Workspace, fix: bool) -> Iterator[Finding]:
+    if not workspace.writable:
+        yield Finding("catch-up", "warning", ".git is read-only here", "notes are queued until a run can write")
+    elif workspace.in_use:
+        try:
+            catchup.run(workspace, wait=1)
+        except BusyError:
+            return
+        yield Finding("catch-up", "ok", "nothing is waiting")
+    for problem in transcripts.problems(workspace):
+        yield Finding("transcripts", "warning", problem, "the host's format may have changed; upgrade cairn")
+
+
+def check_remotes(workspace: Workspace, fix: bool) -> Iterator[Finding]:
+    has_team = history.remote_names(workspace.repo) or workspace.config["remote"]
+    for personal in (False, True):
+        if workspace.config["personal_remote"] if personal else has_team:
+            remote = remotes.choose(workspace, None, personal)
+            state = remote.state(workspace).read()
+            times = ((verb, state.get(f"{verb}_at")) for verb in ("pushed", "pulled"))
+            last = ", ".join(
+                f"{verb} {clock.age(at)}" if isinstance(at, int) else f"never {verb}" for verb, at in times
+            )
+            if transport.probe(workspace.repo, remote.address, remote.prefix) is None:
+                yield Finding(
+                    "remotes", "warning", f"{remote.label} does not answer; {last}", "check it with `git ls-remote`"
+                )
+            else:
+                yield Finding("remotes", "ok", f"{remote.label}: {last}")
+
+
+def check_problems(workspace: Workspace, fix: bool) -> Iterator[Finding]:
+    paths = [workspace.repo.state_dir / name for name in (f"{spool.PROBLEMS}.old", spool.PROBLEMS)]
+    lines = [line for path in paths if path.exists() for line in path.read_text("utf-8", "replace").splitlines()]
+    latest = {line.partition(" ")[2]: line for line in lines}
+    for line in sorted(latest.values())[-5:]:
+        yield Finding("problems", "warning", line, None if fix else "`cairn doctor --fix` clears this log")
+    for path in paths if fix else ():
+        path.unlink(missing_ok=True)

@@ -1,0 +1,27 @@
+"""The memory directories."""
+
+from collections.abc import Iterator
+
+from cairn import clock, text
+from cairn.doctor.findings import Finding, repairable
+from cairn.memory import directory
+from cairn.workspace import Workspace
+
+
+def check_memory(workspace: Workspace, fix: bool) -> Iterator[Finding]:
+    for memory in workspace.memories():
+        latest = memory.latest()
+        if not memory.place or not (latest or memory.agent == "claude"):
+            continue
+        files = directory.scan(memory.directory).files
+        if memory.place.switched_off_by:
+            yield Finding("memory", "warning", f"{memory.place.switched_off_by} switches {memory.agent}'s memory off")
+        if latest and latest.files and not files:
+            if fix:
+                memory.fill()
+            yield repairable(
+                "memory", f"{memory.directory} is empty, and snapshot {latest.id[:7]} is not", fix, "warning"
+            )
+        else:
+            last = f"last snapshot {clock.age(latest.time)}" if latest else "no snapshot yet"
+            yield Finding("memory", "ok", f"{text.count(len(files), 'file')} in {memory.directory}; {last}")
