@@ -12,6 +12,7 @@ from pygit2.enums import ObjectType, RepositoryOpenFlag
 
 from cairn import clock, limits
 from cairn.errors import DamagedError, GitError, LocalDamageError
+from cairn.git.backdating import Backdating, Dates
 from cairn.git.records import TREE, Commit, Entry, Files, email_of, name_of
 
 pygit2.settings.enable_fsync_gitdir(True)
@@ -29,7 +30,8 @@ class RefLockedError(Exception):
 
 
 class Objects:
-    def __init__(self, git_dir: Path, shared_bits: int = 0) -> None:
+    def __init__(self, git_dir: Path, backdating: Callable[[], Backdating], shared_bits: int = 0) -> None:
+        self._backdating = backdating
         self._shared_bits = shared_bits
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
         try:
@@ -145,13 +147,25 @@ class Objects:
         data = b"".join(b"%o %s\0%s" % (mode, name.rstrip(b"/"), bytes.fromhex(oid)) for name, (oid, mode) in rows)
         return self._written(lambda: self._odb.write(ObjectType.TREE, data))
 
-    def write_commit(self, tree: str, parents: tuple[str, ...], author: str, time: int, message: str) -> str:
+    def write_commit(
+        self, tree: str, parents: tuple[str, ...], author: str, time: int, message: str, replacing: str | None = None
+    ) -> str:
+        """A commit that replaces another keeps its committer date, so that every clone rewrites it alike."""
         name, email = name_of(author) or "unknown", email_of(author) or "unknown"
-        signature = pygit2.Signature(name, email, time // clock.SECOND, 0)
+        if replacing:
+            committed = self._dates(replacing).committed
+        else:
+            committed = self._backdating().date_after([self._dates(parent) for parent in parents])
+        signatures = pygit2.Signature(name, email, time // clock.SECOND, 0), pygit2.Signature(name, email, committed, 0)
         # Not `create_commit`: it reports success when the write fails, and the ref would then point at nothing.
         with self._writing():
-            content = self._repo.create_commit_string(signature, signature, message, tree, list(parents))
+            content = self._repo.create_commit_string(*signatures, message, tree, list(parents))
         return self._written(lambda: self._odb.write(ObjectType.COMMIT, str(content).encode()))
+
+    def _dates(self, commit: str) -> Dates:
+        with self._reading(commit):
+            found = self._repo[commit].peel(pygit2.Commit)
+        return Dates(found.author.time, found.commit_time)
 
     def merge_text(self, base: str, ours: str, theirs: str) -> str | None:
         """A three-way merge by lines, or None when the sides conflict."""
