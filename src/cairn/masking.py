@@ -1,15 +1,16 @@
-"""Find secrets and private spans in text, offline.
+"""Find secrets in text, offline.
 
 detect-secrets supplies the patterns of the providers that it knows; the rest are here. It takes a third of a second
 to import, so it is loaded only for text that holds something shaped like a token.
 """
 
+import bisect
 import re
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from cairn import patterns
+from cairn import patterns, private_spans
 
 
 class Secret(NamedTuple):
@@ -20,7 +21,6 @@ class Secret(NamedTuple):
 
 MASK = patterns.lazy(r"\[masked:[a-z-]+(?::[0-9a-f]+)?\]")
 
-_PRIVATE_SPAN = patterns.lazy(r"<private(?:\s[^<>]*)?>.*?(?:</private\s*>|\Z)", re.DOTALL | re.IGNORECASE)
 _LONG_WORD = patterns.lazy(r"[A-Za-z0-9_+/-]{20}")
 # Each pattern runs only where one of its marks appears, since most text has none.
 _LIBRARY = {
@@ -83,23 +83,13 @@ _PLACEHOLDER = patterns.lazy(
     r"\$[{(]|\$[A-Za-z_]+$|\$[A-Z_0-9]+$|[<{\[]|%[s(]|%\w+%$|(.)\1+$|.*\.\.\.|.*…|your[_ -]"
     r"|(?i:none|null|nil|true|false|undefined|string|redacted|required|optional|pass(word)?|secret|token)$"
 )
+# What grep, sed or awk looks for after a credential's name, as in `DB_PASSWORD=\K.*`.
+_SEARCH_PATTERN = patterns.lazy(
+    r"(?=.{0,12}?(?:\\[KSsdw]|\.[*+]|\][*+{]))"
+    r"(?:\\[KSsdwb()+.]|\(\?(?:P?<\w+>|[:=!])|\[\^?[^\]]*+\]?|\{[\d,]+\}?|[.()*+?$|\]\\])++(?:/.*)?$"
+)
 _IDENTIFIER = patterns.lazy(r"[&*!-]*[A-Za-z_][A-Za-z_]*\d{0,2}(?:(?:\.|->|::|-|/)[A-Za-z_]+\d{0,2})*")
 _CALL_OR_PATH = patterns.lazy(r"[&*]?[A-Za-z_][\w.:]*[(\[{<]|[~.]{0,2}/[\w.-]+/|https?://")
-
-
-def replace_private(text: str, replacement: Callable[[str], str]) -> str:
-    """Replace <private> spans. One that is never closed runs to the end."""
-    return _PRIVATE_SPAN.sub(lambda span: replacement(span[0]), text) if "<" in text else text
-
-
-def private_texts(text: str) -> list[str]:
-    """The lines inside <private> spans."""
-    inner = (re.sub(r"(?i)</?private[^<>]*>", "", span[0]) for span in _PRIVATE_SPAN.finditer(text))
-    return [line.strip() for each in inner for line in each.splitlines() if len(line.strip()) > 3]
-
-
-def cut_private(text: str) -> str:
-    return replace_private(text, lambda _: "")
 
 
 def mask(text: str, tag: Callable[[str], str] | None = None) -> str:
@@ -115,12 +105,12 @@ def mask(text: str, tag: Callable[[str], str] | None = None) -> str:
 
 def clean(text: str) -> str:
     """Text as it may be written to the log."""
-    return _clean_short(text) if len(text) < 400 else mask(cut_private(text))
+    return _clean_short(text) if len(text) < 400 else mask(private_spans.cut(text))
 
 
 @lru_cache(maxsize=8192)  # transcripts repeat themselves, and captured text is checked again when it is written
 def _clean_short(text: str) -> str:
-    return mask(cut_private(text))
+    return mask(private_spans.cut(text))
 
 
 def find(text: str) -> list[Secret]:
@@ -128,10 +118,10 @@ def find(text: str) -> list[Secret]:
     candidates = sorted(_candidates(text), key=lambda secret: secret.start)
     if not candidates:
         return []
-    masks = [found.span() for found in MASK.finditer(text)]
+    mask_borders = [position for found in MASK.finditer(text) for position in found.span()]
     secrets: list[Secret] = []
     for secret in candidates:
-        if any(start <= secret.start < end for start, end in masks):
+        if bisect.bisect(mask_borders, secret.start) % 2 == 1:
             continue
         if secrets and secret.start < secrets[-1].end:
             secrets[-1] = secrets[-1]._replace(end=max(secret.end, secrets[-1].end))
@@ -201,8 +191,10 @@ def _is_plain_word(value: str) -> bool:
 
 def _is_secret_value(name: str, joint: str, value: str, quoted: bool, alone: bool) -> bool:
     """Tell `password = "hunter2"` from `password = form.password` and from prose."""
-    if len(value) < 4 or _PLACEHOLDER.match(value) or _CALL_OR_PATH.match(value):
+    if len(value) < 4 or _PLACEHOLDER.match(value) or _CALL_OR_PATH.match(value) or _SEARCH_PATTERN.match(value):
         return False
+    if quoted and joint == "=" and value.startswith(" "):
+        return False  # the quote ends a string, as in `grep 'PASSWORD=' .env | cut -d'=' -f2`
     is_password = bool(re.search(r"pass|pwd", name, re.IGNORECASE))
     mixed = bool(re.search(r"\d", value) and re.search(r"[A-Za-z]", value))
     if not re.search("[:=]", joint):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from cairn import tombstones
 from cairn.config import Config
+from cairn.errors import CairnError
 from cairn.git import history, refs
 from cairn.git.repo import Repo
 from cairn.locks import Lock
@@ -19,6 +20,7 @@ class Project:
         self.repo = Repo(start)
         self._warn = warn
         self._lock = Lock(self.repo.state_dir / "lock", "another cairn process is working in this clone")
+        self.snapshot_failures: dict[str, CairnError] = {}  # by agent, in this process's catch-up
         self._warned: set[str] = set()
         self._purged: tuple[str | None, tombstones.Purged] = (None, tombstones.Purged())
 

@@ -2,6 +2,9 @@
 
 import hashlib
 import json
+import os
+from collections.abc import Collection
+from functools import lru_cache
 from typing import NamedTuple
 
 from cairn import clock, limits
@@ -10,30 +13,48 @@ from cairn.git import refs
 from cairn.git.records import Entry, Files, split_trailers, with_trailers
 from cairn.git.repo import Repo
 
-_FIELDS = ("events", "blobs", "lines", "paths")
 _PRIVATE = "private/"
+# Shorter content, such as "TODO", turns up in unrelated files.
+_DISTINCTIVE_BYTES = 32
+_BLOB_ID_DIGITS = 40
 
 
 class Purged(NamedTuple):
-    """Ids of events, ids of memory blobs, and digests of index lines and of memory paths."""
+    """What tombstones say. All but the ids of events and blobs are digests."""
 
     events: frozenset[str] = frozenset()
-    blobs: frozenset[str] = frozenset()
-    lines: frozenset[str] = frozenset()
-    paths: frozenset[str] = frozenset()
+    versions: frozenset[str] = frozenset()  # of memory files: a path with its content
+    lines: frozenset[str] = frozenset()  # of an index
+    names: frozenset[str] = frozenset()  # the paths of those versions
+    contents: frozenset[str] = frozenset()  # their blob ids, by which copies are recognised
+    anywhere: frozenset[str] = frozenset()  # blobs that version 0.1 purged, which it did under every name
 
-    def __bool__(self) -> bool:
-        return bool(self.events or self.blobs or self.lines)
+    @property
+    def has_memory(self) -> bool:
+        return bool(self.versions or self.lines or self.anywhere)
 
-    def __or__(self, other: "Purged") -> "Purged":
-        return Purged(*(getattr(self, field) | getattr(other, field) for field in _FIELDS))
+    def joined(self, other: "Purged") -> "Purged":
+        return Purged(*(ours | theirs for ours, theirs in zip(self, other, strict=True)))
 
-    def __sub__(self, other: "Purged") -> "Purged":
-        return Purged(self.events - other.events, self.blobs - other.blobs, self.lines - other.lines, self.paths)
+    def has_version(self, path: str, blob: str) -> bool:
+        return blob in self.anywhere or (bool(self.versions) and version_digest(path, blob) in self.versions)
+
+
+class Version(NamedTuple):
+    """A memory file as it once was."""
+
+    path: str
+    blob: str
+    size: int
 
 
 def digest(content: str) -> str:
     return hashlib.sha256(content.strip().encode(errors="replace")).hexdigest()
+
+
+@lru_cache(maxsize=65_536)  # most files are the same from one snapshot to the next
+def version_digest(path: str, blob: str) -> str:
+    return hashlib.sha256(os.fsencode(f"{path} {blob}")).hexdigest()
 
 
 def stones(repo: Repo, commit: str | None, origin: str = refs.TOMBSTONES) -> Files:
@@ -60,29 +81,61 @@ def for_team(files: Files) -> Files:
 
 
 def read(repo: Repo, files: Files) -> Purged:
-    found: dict[str, set[str]] = {field: set() for field in _FIELDS}
+    found: dict[str, set[str]] = {field: set() for field in Purged._fields}
     for path, entry in files.items():
         try:
             if repo.objects.size(entry.oid) > limits.BATCH_BYTES:
                 raise ValueError
-            record = json.loads(repo.objects.blob(entry.oid))
-            for field, names in found.items():
-                listed = record.get(field, [])
-                if not isinstance(listed, list) or not all(isinstance(name, str) for name in listed):
-                    raise ValueError
-                names.update(listed)
+            for field, members in _parsed(json.loads(repo.objects.blob(entry.oid)))._asdict().items():
+                found[field] |= members
         except (ValueError, AttributeError, RecursionError):
             raise DamagedError(f"the tombstone {path} is malformed", "check who wrote it with `git log`") from None
-    return Purged(**{field: frozenset(names) for field, names in found.items()})
+    return Purged(**{field: frozenset(members) for field, members in found.items()})
 
 
-def carve(repo: Repo, purged: Purged, private: bool = False) -> Files:
+def _parsed(record: dict[str, object]) -> Purged:
+    def listed(field: str) -> frozenset[str]:
+        members = record.get(field, [])
+        if not isinstance(members, list) or not all(isinstance(member, str) for member in members):
+            raise ValueError
+        return frozenset(members)
+
+    blobs = frozenset(member for member in listed("blobs") if len(member) == _BLOB_ID_DIGITS)
+    if "versions" in record:
+        return Purged(listed("events"), listed("versions"), listed("lines"), listed("names"), blobs)
+    return Purged(listed("events"), listed("blobs") - blobs, listed("lines"), listed("paths"), blobs, anywhere=blobs)
+
+
+def carve(
+    repo: Repo,
+    events: Collection[str] = (),
+    versions: Collection[Version] = (),
+    lines: Collection[str] = (),
+    private: bool = False,
+) -> Files:
     """A tombstone, named by its content so that two clones that carve the same one agree."""
-    if not purged:
+    if not (events or versions or lines):
         return {}
-    record = {field: sorted(getattr(purged, field)) for field in _FIELDS}
-    oid = repo.objects.write_blob(json.dumps(record).encode() + b"\n")
+    record = {
+        "events": set(events),
+        "versions": {version_digest(version.path, version.blob) for version in versions},
+        "lines": set(lines),
+        "names": {digest(version.path) for version in versions},
+        **_for_first_release(versions),
+    }
+    oid = repo.objects.write_blob(json.dumps({field: sorted(record[field]) for field in record}).encode() + b"\n")
     return {f"{_PRIVATE if private else ''}{oid}.json": Entry(oid)}
+
+
+def _for_first_release(versions: Collection[Version]) -> dict[str, set[str]]:
+    """Version 0.1 reads these. Given `paths` it deletes lookalikes too, so it gets them only where it must."""
+    distinctive = {version.blob for version in versions if version.size >= _DISTINCTIVE_BYTES}
+    if distinctive:
+        return {"blobs": distinctive, "paths": set()}
+    return {
+        "blobs": {version_digest(version.path, version.blob) for version in versions},
+        "paths": {digest(version.path) for version in versions},
+    }
 
 
 def commit_on(repo: Repo, parent: str | None, files: Files) -> str | None:

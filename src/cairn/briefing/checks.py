@@ -7,7 +7,7 @@ from cairn import clock, text
 from cairn.briefing.model import Briefing, Fact, Notice
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import events
-from cairn.errors import CairnError, DamagedError
+from cairn.errors import CairnError, DamagedError, describe
 from cairn.git import history
 from cairn.git.records import name_of
 from cairn.memory import directory, merge, notation
@@ -17,6 +17,9 @@ from cairn.statefile import StateFile
 
 
 def add_memory(view: Viewpoint, briefing: Briefing) -> None:
+    if not view.at_commit and view.state.with_private:
+        # First, because under a tight budget the later warnings are dropped.
+        briefing.warnings[:0] = _unsaved_memory(view)
     for memory in (each for each in view.workspace.memories() if view.repo.tip(each.ref)):
         if memory.host.memory_spans_projects and not view.state.with_private:
             continue
@@ -38,9 +41,26 @@ def add_memory(view: Viewpoint, briefing: Briefing) -> None:
             briefing.warnings += _memory_warnings(memory, snapshot)
 
 
+def _unsaved_memory(view: Viewpoint) -> Iterator[Notice]:
+    for memory in view.workspace.memories():
+        failure, unread = view.workspace.snapshot_failures.get(memory.agent), {}
+        if not failure and (view.repo.tip(memory.ref) or not memory.host.memory_spans_projects):
+            try:
+                unread = memory.scan().unread
+            except (CairnError, OSError) as error:
+                failure = describe(error)
+        if failure:
+            yield Notice("memory-stopped", f"snapshots of {memory.agent}'s memory have stopped: {failure}")
+        elif unread:
+            listed = [f"{path} {reason}" for path, reason in unread.items()]
+            more = f"; and {len(listed) - 3} more" if len(listed) > 3 else ""
+            yield Notice("memory-left-out", f"not in {memory.agent}'s memory snapshots: {'; '.join(listed[:3])}{more}")
+
+
 def _memory_warnings(memory: Memory, snapshot: Snapshot) -> Iterator[Notice]:
     try:
-        live = directory.scan(memory.directory).files
+        scan = directory.scan(memory.directory)
+        live = scan.files
         index = directory.read(memory.directory / notation.INDEX)[0] if notation.INDEX in live else b""
     except (CairnError, OSError):
         return
@@ -48,7 +68,9 @@ def _memory_warnings(memory: Memory, snapshot: Snapshot) -> Iterator[Notice]:
     # Once hooks have snapshotted a deletion, it is the latest snapshot that lacks the files.
     recent = snapshot.reason == "auto" and snapshot.parents and clock.now() - snapshot.time < 3 * clock.DAY
     for holder in (snapshot, memory.parent_of(snapshot) if recent else None):
-        if holder and (gone := [path for path in memory.paths(holder) if path not in live]):
+        if holder and (
+            gone := [path for path in memory.paths(holder) if path not in live and not scan.why_unread(path)]
+        ):
             names = ", ".join(gone[:3]) + (", …" if len(gone) > 3 else "")
             advice = f"to undo that, run `cairn recall memory restore {holder.id[:7]}{option}`"
             yield Notice("memory-vanished", f"{text.count(len(gone), 'memory file')} vanished ({names}); {advice}")

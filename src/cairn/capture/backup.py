@@ -6,14 +6,15 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
-from cairn import clock, config
+from cairn import clock, config, hosts
 from cairn.errors import CairnError
 from cairn.git import history, process, refs, transport
+from cairn.memory import record
 from cairn.statefile import StateFile, replace_file
 from cairn.workspace import Workspace
 
 # Without the clone's `private` patterns, its memory would be published by whoever adopts the backup.
-KEPT_FILES = ("config.yaml", "mask-key")
+SETTINGS_FILES = ("config.yaml", "mask-key")
 
 
 class Backup(NamedTuple):
@@ -34,7 +35,7 @@ def mirror(workspace: Workspace, force: bool = False) -> None:
         if force or state.read().get("tips") != tips or not place.exists():
             _push(workspace, place, tips, force)
             state.set("tips", tips)
-        for name in KEPT_FILES:
+        for name in (*SETTINGS_FILES, *map(record.copy_name, hosts.NAMES)):
             if (repo.state_dir / name).exists():
                 replace_file(place / f"cairn-{name}", (repo.state_dir / name).read_bytes())
 

@@ -95,7 +95,8 @@ def _round(workspace: Workspace, changed: list[Memory]) -> bool:
     if len(rings) < len(paths):
         workspace.warn("dropped a damaged file from the spool")
     if purging.due(workspace):
-        purging.enforce(workspace)
+        for found in purging.enforce(workspace).lookalikes:
+            workspace.warn(f"finished an interrupted purge, which left {found.path}: it {found.likeness}")
     _take_queued_notes(workspace)
     memories = {}
     for memory in workspace.memories():
@@ -131,7 +132,7 @@ def _take_queued_notes(workspace: Workspace) -> None:
 
 def _snapshot(memory: Memory, changed: bool) -> commits.MemoryNow:
     before = None
-    with tolerated(memory.project, f"{memory.agent}'s memory was not snapshotted"):
+    with _snapshotting(memory):
         before = latest.id if (latest := memory.latest()) else None
         if changed and (captured := memory.capture("auto")):
             times = (status.st_mtime_ns // 1000 for status in directory.scan(memory.directory).files.values())
@@ -150,9 +151,20 @@ def _watched(workspace: Workspace, hookless: bool) -> list[Memory]:
 
 
 def _looks_changed(memory: Memory) -> bool:
-    with tolerated(memory.project, f"{memory.agent}'s memory was not snapshotted"):
+    with _snapshotting(memory):
         return memory.looks_changed()
     return False
+
+
+@contextmanager
+def _snapshotting(memory: Memory) -> Iterator[None]:
+    """A failure is kept for the briefing: a hook's warnings reach nobody."""
+    with tolerated(memory.project, f"{memory.agent}'s memory was not snapshotted"):
+        try:
+            yield
+        except (CairnError, OSError) as error:
+            memory.project.snapshot_failures[memory.agent] = describe(error)
+            raise
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import Sequence
 
-from cairn import clock, hosts, limits, masking, text
+from cairn import clock, hosts, limits, masking, private_spans, text
 from cairn.context import events, queue
 from cairn.context.events import Event
 from cairn.context.log import Query, Span
@@ -112,6 +112,9 @@ def by_caller(workspace: Workspace, kind: str, body: str) -> Event:
 
 
 def store(workspace: Workspace, notes: list[Event]) -> list[Event]:
+    for written in (part for note in notes for part in (note.text, note.why) if part):
+        if remark := private_spans.what_is_cut(written):
+            workspace.warn(remark)
     if workspace.writable:
         return workspace.log.record(notes)
     cleaned = [events.cleaned(note) for note in notes]
@@ -142,7 +145,7 @@ def _checked(body: str) -> str:
 
 
 def _required(body: str) -> str:
-    if not masking.cut_private(checked := _checked(body)).strip():
+    if not private_spans.cut(checked := _checked(body)).strip():
         raise CairnError("the note is empty", "give it some text outside any <private> span")
     return checked
 

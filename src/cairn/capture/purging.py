@@ -3,123 +3,144 @@
 import contextlib
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 
 from cairn import hosts, limits, text, tombstones
-from cairn.capture import backup
+from cairn.capture import backup, purging_memory
+from cairn.capture.purging_memory import Outcome
 from cairn.context import scrub as log_scrub
-from cairn.errors import CairnError
-from cairn.git import refs
-from cairn.git.records import Entry, Files
+from cairn.errors import CairnError, DamagedError
+from cairn.git import history, refs, sweep
+from cairn.git.records import Files, split_trailers
 from cairn.git.repo import Repo
-from cairn.memory import directory, notation, scrub
-from cairn.memory.privacy import Privacy
-from cairn.memory.snapshots import History, Snapshot
-from cairn.memory.store import Memory
-from cairn.statefile import replace_file
+from cairn.memory import notation, scrub
 from cairn.tombstones import Purged
 from cairn.workspace import Workspace
+
+_TRACKING_BRANCH = r"refs/remotes/.+/cairn/(shared|personal)/(context|tombstones|memory/[^/]+)"
 
 
 def due(workspace: Workspace) -> bool:
     return workspace.state("purging").path.exists()
 
 
-def begin(workspace: Workspace, stones: Files) -> None:
-    """Add tombstones and enforce them."""
+def begin(workspace: Workspace, stones: Files, replaced_tips: Iterable[str] = ()) -> Outcome:
+    """Add tombstones and enforce them. `replaced_tips` are what a fetch has just moved the tracking refs from."""
     with workspace.locked():
         for memory in workspace.memories():
-            # So that an edit made since the last snapshot is known for a descendant of what is purged.
-            with contextlib.suppress(CairnError):
+            # So that a version which the purge does not list is in a snapshot before its index line goes.
+            with contextlib.suppress(CairnError, OSError):
                 if memory.latest():
                     memory.capture("auto")
-        workspace.state("purging").write({})
+        _note_progress(workspace, stones, replaced_tips)
         tombstones.add(workspace.repo, stones)
-        enforce(workspace)
+        return enforce(workspace)
 
 
-def doomed_files(workspace: Workspace, purged: Purged) -> list[str]:
-    """The current memory files that these tombstones take."""
-    found = []
-    for memory in workspace.memories() if purged.blobs else ():
-        if not (latest := memory.latest()):
-            continue
-        latest = (memory.has_directory() and memory.preview()) or latest
-        history = History(workspace.repo, latest.commit, memory.ref)
-        for _, edits in scrub.descendants(workspace.repo, history, purged, Privacy(workspace)):
-            purged |= edits
-        found += [path for path, entry in memory.files(history.tip).items() if scrub.is_purged(path, entry, purged)]
-    return found
-
-
-def bury(workspace: Workspace, found: Iterable[tuple[Snapshot | None, Purged]]) -> Files:
-    """Tombstones for what was found in snapshots: one for the team with what it has seen, and one with the rest."""
-    repo, shared, private = workspace.repo, Purged(), Purged()
-    for snapshot, purged in found:
-        if snapshot and snapshot.published == "team":
-            shared |= purged
-        else:
-            private |= purged
-    told = tombstones.read(repo, tombstones.for_team(tombstones.local_stones(repo)))
-    return tombstones.carve(repo, shared - told) | tombstones.carve(
-        repo, private - shared - workspace.purged(), private=True
-    )
-
-
-def enforce(workspace: Workspace) -> None:
+def enforce(workspace: Workspace) -> Outcome:
     repo = workspace.repo
     with workspace.locked():
         for memory in workspace.memories():
             memory.recover()
-        before = repo.refs(refs.ROOT)
-        privacy = Privacy(workspace)
-        histories = {ref: history for ref in before if (history := _history(repo, ref, before[ref]))}
-        edits = (each for h in histories.values() for each in scrub.descendants(repo, h, workspace.purged(), privacy))
-        tombstones.add(repo, bury(workspace, edits))
-        purged = workspace.purged()
-        for memory in workspace.memories():
-            _clean_directory(memory, purged)
-        for ref in before:
-            if ref in histories or ref.endswith("/context"):
-                refs.update(repo, ref, partial(_rewritten_tip, repo, ref, purged))
-        # With the branch transport, git keeps its own tracking branches of the old history.
-        for ref in repo.refs("refs/remotes/*/cairn/**"):
+        own, branches = repo.refs(refs.ROOT), _tracking_branches(repo)
+        new_stones, old_tips = _note_progress(workspace, (), [*own.values(), *branches.values()])
+        stones = {path: entry for path, entry in tombstones.local_stones(repo).items() if path in new_stones}
+        outcome = purging_memory.settle(workspace, own, tombstones.read(repo, stones))
+        _rewrite(workspace, own)
+        for ref in branches:
             refs.delete(repo, ref)
+            (repo.common_dir / "logs" / ref).unlink(missing_ok=True)
         _clear_caches(workspace)
-        _drop_objects(workspace, list(before.values()), purged)
+        doomed = sweep.reached_from(repo, old_tips) | set(_strays(repo, workspace.purged()))
+        if not sweep.delete_unreachable(repo, doomed - sweep.reached_from(repo, repo.refs(refs.ROOT).values())):
+            workspace.warn("packed copies of the purged content stay on this disk until `git gc --prune=now`")
         backup.replace(workspace)
         workspace.state("purging").delete()
+        return outcome
+
+
+def scrub_fetched(workspace: Workspace, tracking: str, arrived: set[str]) -> Outcome:
+    """A fetch brought back what was purged here. The rest of the clone is clean, so only what `arrived` has to go."""
+    repo = workspace.repo
+    with workspace.locked():
+        if due(workspace):
+            return enforce(workspace)
+        fetched = repo.refs(tracking)
+        _note_progress(workspace, (), fetched.values())
+        outcome = purging_memory.settle(workspace, fetched, Purged())
+        _rewrite(workspace, fetched)
+        doomed = sweep.reached_from(repo, fetched.values()) - sweep.reached_from(repo, repo.refs(refs.ROOT).values())
+        shutil.rmtree(repo.common_dir / "logs" / tracking, ignore_errors=True)
+        if doomed <= arrived and not repo.uses_reftable:
+            sweep.delete_loose(repo, doomed)
+            workspace.state("purging").delete()
+        else:
+            enforce(workspace)
+        return outcome
+
+
+def unscrubbed_tips(workspace: Workspace, tips: dict[str, str]) -> dict[str, str]:
+    """Tracking refs as their remote has them: a purge that is not pushed yet has rewritten only this side."""
+    found = {}
+    for ref, tip in tips.items():
+        moved = workspace.state("scrubbed").section(ref)
+        found[ref] = str(moved.get("from")) if moved.get("to") == tip else tip
+    return found
+
+
+def forget_unscrubbed_tips(workspace: Workspace, tracking: str) -> None:
+    state = workspace.state("scrubbed")
+    if any(ref.startswith(tracking) for ref in state.read()):
+        with workspace.locked():
+            state.write({ref: moved for ref, moved in state.read().items() if not ref.startswith(tracking)})
 
 
 def rewritten(repo: Repo, ref: str, tip: str, purged: Purged) -> str:
-    if history := _history(repo, ref, tip):
-        return scrub.rewrite(repo, history, purged) or tip if purged.blobs or purged.lines else tip
-    return log_scrub.rewrite(repo, tip, purged.events, ref) if ref.endswith("/context") else tip
+    """Only the refs that this version knows: nothing else on a remote has been validated."""
+    if any(ref.endswith(f"/memory/{agent}") for agent in hosts.NAMES):
+        return scrub.rewrite(repo, tip, purged, ref)
+    if ref == refs.CONTEXT or (ref.startswith(refs.REMOTES) and ref.endswith("/context")):
+        return log_scrub.rewrite(repo, tip, purged.events, ref)
+    return tip
 
 
-def _rewritten_tip(repo: Repo, ref: str, purged: Purged, tip: str | None) -> str | None:
-    return tip and rewritten(repo, ref, tip, purged)
+def _rewrite(workspace: Workspace, names: Iterable[str]) -> None:
+    for ref in names:
+        if not ref.startswith(refs.RESCUE):
+            refs.update(workspace.repo, ref, partial(_scrubbed_tip, workspace, ref))
 
 
-def _history(repo: Repo, ref: str, tip: str) -> History | None:
-    """Only for the hosts that we know: nothing else on a remote has been validated."""
-    return History(repo, tip, ref) if any(ref.endswith(f"/memory/{agent}") for agent in hosts.NAMES) else None
+def _scrubbed_tip(workspace: Workspace, ref: str, tip: str | None) -> str | None:
+    if tip is None:
+        return None
+    scrubbed = rewritten(workspace.repo, ref, tip, workspace.purged())
+    if scrubbed != tip and ref.startswith(refs.REMOTES):
+        workspace.state("scrubbed").set(ref, {"from": unscrubbed_tips(workspace, {ref: tip})[ref], "to": scrubbed})
+    return scrubbed
 
 
-def _clean_directory(memory: Memory, purged: Purged) -> None:
-    if not (purged.blobs or purged.lines) or not memory.has_directory():
-        return
-    if memory.host.memory_spans_projects and not memory.latest():
-        return
-    root = memory.directory
-    live = directory.store(memory.repo, root, directory.scan(root))
-    kept = scrub.without_purged(memory.repo, live, purged)
-    for path, entry in live.items():
-        if path not in kept:
-            (root / path).unlink(missing_ok=True)
-        elif kept[path] != entry:
-            replace_file(root / path, memory.repo.objects.blob(kept[path].oid))
+def _note_progress(workspace: Workspace, stones: Collection[str], tips: Iterable[str]) -> tuple[list[str], list[str]]:
+    """The new tombstones and the old tips, with those of a purge that was killed."""
+    state = workspace.state("purging")
+    progress = {"stones": list(stones), "tips": list(tips)}
+    for name, listed in progress.items():
+        earlier = state.read().get(name)
+        listed += [each for each in earlier if isinstance(each, str)] if isinstance(earlier, list) else []
+    state.write(progress)
+    return progress["stones"], progress["tips"]
+
+
+def _tracking_branches(repo: Repo) -> dict[str, str]:
+    """With the branch transport, git keeps copies of the old history. A code branch may have a like name."""
+    named = {ref: tip for ref, tip in repo.refs("refs/remotes/").items() if re.fullmatch(_TRACKING_BRANCH, ref)}
+    commits = history.lookup(repo, named.values())
+    found = {}
+    for ref, tip in named.items():
+        with contextlib.suppress(DamagedError):
+            split_trailers(commits[tip].message, ref)
+            found[ref] = tip
+    return found
 
 
 def _clear_caches(workspace: Workspace) -> None:
@@ -132,38 +153,11 @@ def _clear_caches(workspace: Workspace) -> None:
         repo.attempt("reflog", "expire", "--expire=now", "--expire-unreachable=now", ref)
 
 
-def _drop_objects(workspace: Workspace, old_tips: list[str], purged: Purged) -> None:
-    """Delete the objects that only the old history held. The user's own unreachable objects are not ours to prune."""
-    repo = workspace.repo
-    old, new = (
-        set(
-            repo.read(
-                "rev-list", "--objects", "--no-object-names", "--stdin", stdin="".join(f"{tip}\n" for tip in tips)
-            ).split()
-        )
-        for tips in (old_tips, repo.refs(refs.ROOT).values())
-    )
-    doomed = (old | set(_strays(workspace, purged))) - new
-    for is_last_try in (False, True):
-        if not _any_stored(repo, doomed):
-            return
-        # A repack sets unreachable objects loose, where they can be deleted one by one.
-        if is_last_try and repo.ask("repack", "-A", "-d", "-l", "-q") is None:
-            workspace.warn("packed copies of the purged content stay on this disk until `git gc --prune=now`")
-        unreachable = (line.split()[0] for line in (repo.ask("prune", "--dry-run", "--expire=now") or "").splitlines())
-        for oid in doomed.intersection(unreachable):
-            (repo.common_dir / "objects" / oid[:2] / oid[2:]).unlink(missing_ok=True)
-
-
-def _strays(workspace: Workspace, purged: Purged) -> Iterator[str]:
+def _strays(repo: Repo, purged: Purged) -> Iterator[str]:
     """Copies that no ref holds any more: from a dry run, a push that failed, or a remote's earlier history."""
-    repo, privacy = workspace.repo, Privacy(workspace)
-    listing = repo.attempt("fsck", "--connectivity-only", "--unreachable", "--no-progress").stdout.decode(
-        errors="replace"
-    )
-    for oid in re.findall(r"^unreachable blob (\w+)", listing, re.MULTILINE):
-        if oid in purged.blobs:
-            yield from (oid, privacy.masked(Entry(oid)).oid)
+    for oid in sweep.unreachable_blobs(repo):
+        if oid in purged.contents:
+            yield oid
         elif repo.objects.size(oid) <= limits.BATCH_BYTES and (content := text.as_text(repo.objects.blob(oid))):
             ids = map(
                 "".join, re.findall(r'^\{"id": ?"(\w{32})", ?"kind": ?"(?!stub)|"copy": ?"(\w{32})"', content, re.M)
@@ -171,8 +165,3 @@ def _strays(workspace: Workspace, purged: Purged) -> Iterator[str]:
             lines = map(tombstones.digest, notation.entries(content)) if purged.lines else ()
             if not purged.events.isdisjoint(ids) or not purged.lines.isdisjoint(lines):
                 yield oid
-
-
-def _any_stored(repo: Repo, oids: set[str]) -> bool:
-    listing = repo.read("cat-file", "--batch-check=%(objectname)", "--batch-all-objects", "--unordered") if oids else ""
-    return any(found[0] in oids for found in re.finditer(r"\w+", listing))

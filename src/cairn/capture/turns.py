@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from cairn import clock, masking, patterns, text
+from cairn import clock, masking, patterns, private_spans, text
 from cairn.capture import intent, verdicts
 from cairn.context import events
 from cairn.context.events import Event
@@ -18,7 +18,7 @@ _CALLS_CAIRN = patterns.lazy(r"(?:\S+ ){0,3}?(?:\S*/)?(?:git-)?cairn'? (?:-C \S+
 
 def kept(body: str, characters: int) -> str:
     """Masked before it is cut, so that a cut cannot leave half a secret unrecognised."""
-    body = masking.cut_private(text.well_formed(body))[: characters + 4000]
+    body = private_spans.cut(text.well_formed(body))[: characters + 4000]
     return text.clip(masking.clean(body).strip(), characters)
 
 

@@ -32,7 +32,7 @@ def config(
     if unset and (value is not None or not key):
         raise typer.BadParameter("--unset takes a KEY and no VALUE")
     if key and (unset or value is not None):
-        common.open_workspace().config.set(key, value)
+        _set(key, value)
     current = common.open_workspace().config
     keys = [key] if key else list(settings.SETTINGS)
     if as_json:
@@ -44,6 +44,17 @@ def config(
     else:
         sources = {each: (f" ({output.short_path(current.source(each))})", output.FAINT) for each in keys}
         output.table([[each, [_shown(current[each]) or "unset", sources[each]]] for each in keys])
+
+
+def _set(key: str, value: str | None) -> None:
+    if key != "private":
+        common.open_workspace().config.set(key, value)
+        return
+    from cairn.sharing import releasing
+
+    releasing.change_patterns(common.open_workspace(), value)
+    if value is None:
+        output.tell("Files that were held back stay so; `cairn release` lists them.", output.FAINT)
 
 
 def _shown(value: object) -> str:

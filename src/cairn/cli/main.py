@@ -23,6 +23,7 @@ _VERBS = {
     "push": "share",
     "pull": "share",
     "share": "share",
+    "release": "release",
     "forget": "forget",
     "feature": "feature",
     "harness": "harness",

@@ -63,9 +63,12 @@ def _command(verb: str, fixed: Part | None = None) -> Callable[..., None]:
             except ConsentError as request:
                 common.confirm(request, yes)
                 run(workspace, options._replace(consent=True), report)
+        except exchange.MemoryLeftOutError:
+            share_report.show(workspace, report, verb, dry_run, as_json)
+            raise
         except BaseException:
             # The pull that a push begins with may have changed the memory before the push failed.
-            if not as_json and report.received_anything:
+            if not as_json and (report.received_anything or report.rewritten):
                 share_report.show_pull(workspace, report, dry_run)
             raise
         if not dry_run:

@@ -5,7 +5,7 @@ from typing import Any
 
 from cairn import text
 from cairn.briefing.model import Item, items
-from cairn.cli import output, views
+from cairn.cli import forget, output, release, views
 from cairn.cli.output import FAINT, ID
 from cairn.cli.recall_memory import undo_command
 from cairn.context import events
@@ -36,7 +36,7 @@ def show(workspace: Workspace, report: Report, verb: str, dry_run: bool, as_json
     if as_json:
         output.json(_to_json(report, verb, dry_run))
         return
-    if verb == "pull" or report.received_anything:
+    if verb == "pull" or report.received_anything or report.rewritten or report.lookalikes:
         show_pull(workspace, report, dry_run)
     if verb == "push":
         _show_push(workspace, report, dry_run)
@@ -51,10 +51,18 @@ def _counts(tally: Tally) -> list[str]:
 
 def show_pull(workspace: Workspace, report: Report, dry_run: bool) -> None:
     label = report.remote.label
+    if report.rewritten:
+        names = ", ".join(report.remote.prefix + name for name in dict.fromkeys(report.rewritten))
+        output.say(
+            (f"{label} was rewritten", "bold yellow"),
+            f": it no longer has the history that it had in {names}. ",
+            "This clone keeps all that it has, and a push puts it back.",
+        )
     if not report.received_anything:
         output.say(
             f"{label} has no cairn data yet." if report.remote_was_empty else f"Already up to date with {label}."
         )
+        forget.show_lookalikes(report.lookalikes.values())
         return
     parts = _counts(report.received) + (["memory"] if report.merged else [])
     parts += [text.count(report.purges_received, "purge")] if report.purges_received else []
@@ -67,6 +75,7 @@ def show_pull(workspace: Workspace, report: Report, dry_run: bool) -> None:
     if report.purges_received:
         output.say(f"Someone purged content, which {'would be' if dry_run else 'was'} purged from this clone too.")
     output.lines(f"  {'would purge' if dry_run else 'purged'} {path}" for path in report.purged_files)
+    forget.show_lookalikes(report.lookalikes.values())
     for merged in report.merged:
         if merged.changes:
             output.say(f"Memory in {output.short_path(merged.directory) if merged.directory else 'the ref'}:")
@@ -75,8 +84,8 @@ def show_pull(workspace: Workspace, report: Report, dry_run: bool) -> None:
             output.lines(views.patches(merged.changes))
         for path, copy in merged.conflicts.items():
             output.say(("Conflict", "bold yellow"), f" in {path}: it holds their version, and {copy} holds yours.")
-        for path in merged.refused:
-            output.say(f"Not written: {path}, because your own file of that name is personal.")
+        for path, reason in merged.refused.items():
+            output.say(f"Not written: {path}, because yours {reason}.")
         if merged.undo and not dry_run:
             output.say(f"To undo: {undo_command(merged.undo, merged.agent)}")
 
@@ -94,6 +103,8 @@ def _show_push(workspace: Workspace, report: Report, dry_run: bool) -> None:
     views.item_log(items(workspace.log, report.sent.events), workspace.repo.author, with_branch=True)
     for published in report.published:
         _show_memory(published, dry_run)
+    for title in report.kept_memories:
+        output.say((f"Held back: {title}'s memory, which spans projects", FAINT))
     if held := [text.count(number, _HELD[reason]) for reason, number in report.sent.held.items()]:
         output.say((f"Held back: {', '.join(held)}", FAINT))
     if dry_run:
@@ -107,14 +118,17 @@ def _show_memory(published: Published, dry_run: bool) -> None:
         for path, lines in published.in_history.items():
             output.lines(["", (f"in earlier snapshots of {path}", "bold"), *((f"+{line}", "green") for line in lines)])
         output.lines(f"Needs --yes: it {line}" for line in published.overridden)
+        output.lines(f"Needs --yes: this memory directory is shared with {user}" for user in published.shared_with)
     else:
         views.change_list(published.changes, dict.fromkeys(published.masked, "secrets masked"))
-    if dry_run or published.tip:
-        output.lines((f"Held back: {path}, which {reason}", FAINT) for path, reason in published.held.items())
+    output.lines((f"Held back: {each.path}, which {each.reason}", FAINT) for each in published.held)
+    if any(each.can_be_released for each in published.held):
+        output.say((f"To publish one: {release.command('PATH', published.agent)}", FAINT))
+    option = "" if published.agent == "claude" else f" --agent {published.agent}"
     for path in published.left_published:
         output.say(
-            f"{path} is private here now, and the remote keeps the copy that it has. "
-            f"If that is yours, `cairn forget --memory {shlex.quote(path)} --purge` removes it everywhere."
+            f"{path} is held back here, and the remote keeps the copy that it has. "
+            f"If that is yours, `cairn forget --memory {shlex.quote(path)} --purge{option}` removes it everywhere."
         )
 
 
@@ -132,7 +146,8 @@ def _to_json(report: Report, verb: str, dry_run: bool) -> dict[str, Any]:
             "directory": each.directory,
             "changes": [change._asdict() | {"author": each.authors.get(change.path)} for change in each.changes],
             "conflicts": each.conflicts,
-            "refused": each.refused,
+            "refused": list(each.refused),
+            "refused_because": each.refused,
             "undo": each.undo,
         }
         for each in report.merged
@@ -140,7 +155,14 @@ def _to_json(report: Report, verb: str, dry_run: bool) -> dict[str, Any]:
     result = {
         "remote": report.remote.label,
         "dry_run": dry_run,
-        "pulled": log_part(report.received) | {"memory": pulled, "purges": report.purges_received},
+        "pulled": log_part(report.received)
+        | {
+            "memory": pulled,
+            "purges": report.purges_received,
+            "purged_files": report.purged_files,
+            "lookalikes": [forget.lookalike_json(each) for each in report.lookalikes.values()],
+            "rewritten": list(dict.fromkeys(report.rewritten)),
+        },
     }
     if verb == "push":
         pushed = [
@@ -149,7 +171,8 @@ def _to_json(report: Report, verb: str, dry_run: bool) -> dict[str, Any]:
                 "snapshots": [snapshot.id for snapshot in each.snapshots],
                 "changes": [change._asdict() for change in each.changes],
                 "in_history": each.in_history,
-                "held": each.held,
+                "held": {held.path: held.reason for held in each.held},
+                "shared_with": each.shared_with,
                 "masked": each.masked,
             }
             for each in report.published

@@ -142,6 +142,11 @@ class Log:
             found |= {event.id: event for event in self.index.events(sql, chunk)}
         return found
 
+    def with_same_text(self, source: str) -> list[Event]:
+        """An event and those that repeat its text, forgotten ones too."""
+        sql = "SELECT line FROM events WHERE rank > 0 AND (id = ? OR id IN (SELECT id FROM tags WHERE tag = ?))"
+        return self.index.events(sql, (source, f"copy:{source}"))
+
     def tagged(self, tag: str, limit: int = 200) -> list[Event]:
         sql = """SELECT line FROM tags CROSS JOIN events USING (id) WHERE tag = ? AND hidden = 0
             ORDER BY time DESC, id DESC LIMIT ?"""

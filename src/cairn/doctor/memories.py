@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from cairn import clock, text
 from cairn.doctor.findings import Finding, repairable
 from cairn.memory import directory
+from cairn.sharing import co_users
 from cairn.workspace import Workspace
 
 
@@ -13,7 +14,12 @@ def check_memory(workspace: Workspace, fix: bool) -> Iterator[Finding]:
         latest = memory.latest()
         if not memory.place or not (latest or memory.agent == "claude"):
             continue
-        files = directory.scan(memory.directory).files
+        files, unread = directory.scan(memory.directory)
+        for path, reason in unread.items():
+            yield Finding("memory", "warning", f"{path} {reason}, so its changes are not snapshotted")
+        for user in co_users.of(memory):
+            hint = f"push asks first; to part them, give each its own directory in {memory.host.title}'s settings"
+            yield Finding("memory", "warning", f"{memory.directory} is shared with {user}", hint)
         if memory.place.switched_off_by:
             yield Finding("memory", "warning", f"{memory.place.switched_off_by} switches {memory.agent}'s memory off")
         if latest and latest.files and not files:

@@ -1,5 +1,6 @@
 """Fetch and push through the git executable, which knows the user's credentials, URL rewrites and ssh settings."""
 
+import os
 import re
 import subprocess
 from collections.abc import Mapping
@@ -31,12 +32,13 @@ class RejectedError(CairnError):
     pass
 
 
-def fetch(repo: Repo, remote: str, source: str, destination: str, trusted: bool = False) -> None:
+def fetch(repo: Repo, remote: str, source: str, destination: str, trusted: bool = False, loose: bool = False) -> None:
     """Make the refs under `destination` mirror the remote's under `source`, and touch nothing else."""
     result = process.attempt(
         repo.root,
         *("-c", "maintenance.auto=false", "-c", "gc.auto=0", "-c", "fetch.writeCommitGraph=false"),
         *("-c", "fetch.pruneTags=false", "-c", "core.hooksPath=/dev/null", "-c", "fetch.fsckObjects=true"),
+        *(("-c", "fetch.unpackLimit=2000000000") if loose else ()),
         *("fetch", "--quiet", "--prune", "--no-filter", "--no-tags", "--no-write-fetch-head", "--refmap="),
         # Offering only what was fetched before spares a walk through the code's history.
         *("--no-recurse-submodules", f"--negotiation-tip={destination}*"),
@@ -76,13 +78,23 @@ def probe(repo: Repo, remote: str, prefix: str) -> bool | None:
     return None if result.returncode else bool(result.stdout)
 
 
+def tips(repo: Repo, remote: str, prefix: str) -> dict[str, str] | None:
+    """A remote's refs by their names under the prefix, without fetching them. None if it does not answer."""
+    result = process.attempt(repo.root, "ls-remote", "--refs", "--end-of-options", remote, f"{prefix}*")
+    rows = (line.split("\t") for line in os.fsdecode(result.stdout).splitlines())
+    return None if result.returncode else {ref.removeprefix(prefix): oid for oid, ref in rows if ref.startswith(prefix)}
+
+
 def push(repo: Repo, remote: str, updates: Mapping[str, Update]) -> None:
     """Move all of the remote's refs or none, each only from the commit that we fetched."""
     leases = [f"--force-with-lease={ref}:{update.expected or ''}" for ref, update in updates.items()]
-    # The user's pre-push hook, tags and submodules are about code.
+    # The user's pre-push hook, tags, submodules and push options (such as "open a merge request") are about code.
     options = ["push", "--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no", *leases]
+    options.append("--no-signed")
     target = ["--end-of-options", remote, *(f"{update.commit}:{ref}" for ref, update in updates.items())]
-    settings = ("-c", f"remote.{remote}.mirror=false") if repo.setting(f"remote.{remote}.mirror") else ()
+    settings = ["-c", "push.pushOption=", "-c", "push.negotiate=false"]
+    if repo.setting(f"remote.{remote}.mirror"):
+        settings += ["-c", f"remote.{remote}.mirror=false"]
     result = process.attempt(repo.root, *settings, *options, "--atomic", *target)
     if b"does not support --atomic" in result.stderr:
         result = process.attempt(repo.root, *settings, *options, *target)
@@ -105,6 +117,15 @@ def urls(repo: Repo, remote: str) -> tuple[str, list[str]]:
     fetched = repo.read("ls-remote", "--get-url", "--end-of-options", remote)
     pushed = repo.ask("remote", "get-url", "--push", "--all", "--", remote)
     return fetched, (pushed or fetched).split("\n")
+
+
+def place_of(repo: Repo, url: str) -> str:
+    """An address with the differences of spelling and protocol taken out."""
+    if network := re.match(r"(?!file:)(?:[\w+]+://(?:[^/]*@)?([^/:]+)(?::\d*)?/|(?:[^/]*@)?([^/:]+):)(.*)", url):
+        place = f"{network[1] or network[2]}/{network[3].strip('/')}".lower()
+    else:
+        place = os.path.realpath(repo.root / url.removeprefix("file://"))
+    return place.removesuffix(".git").rstrip("/")
 
 
 def shown(address: str) -> str:

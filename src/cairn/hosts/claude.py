@@ -57,7 +57,9 @@ def memory_place(repo: Repo) -> MemoryPlace:
         named = layer.get("autoMemoryDirectory")
         if isinstance(named, str) and named.startswith(("/", "~/")) and "\0" not in named:
             tracked = path != user and worktree.is_tracked(repo, path)
-            return MemoryPlace(Path(os.path.normpath(os.path.expanduser(named))), path if tracked else None, off)
+            for_all = f"autoMemoryDirectory in {user}" if path == user else None
+            directory = Path(os.path.normpath(os.path.expanduser(named)))
+            return MemoryPlace(directory, path if tracked else None, off, for_all)
     name = os.environ.get("CLAUDE_CONFIG_DIR") and os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME")
     base = Path(os.environ.get("CLAUDE_CODE_REMOTE_MEMORY_DIR") or home())
     return MemoryPlace(base / "projects" / (name or encode(str(root))) / "memory", None, off)

@@ -45,6 +45,8 @@ class MemoryPlace(NamedTuple):
     # Set when a file that came with the clone chose the directory, which then needs the user's confirmation.
     named_by_tracked: Path | None = None
     switched_off_by: str | None = None
+    # The setting that gives this one directory to all of the user's repositories, if one does.
+    named_for_all: str | None = None
 
 
 class Wiring(NamedTuple):

@@ -9,7 +9,7 @@ from cairn.capture.backup import Backup
 from cairn.context import batches
 from cairn.errors import CairnError, NotFoundError
 from cairn.git import refs, transport
-from cairn.memory import merge
+from cairn.memory import merge, record
 from cairn.memory.snapshots import History
 from cairn.memory.store import Memory
 from cairn.statefile import replace_file
@@ -53,8 +53,9 @@ def adopt(workspace: Workspace, source: Backup) -> Adopted:
         _take_settings(workspace, source.path)
         transport.fetch(repo, str(source.path), refs.ROOT, _FETCHED, trusted=True)
         try:
-            stones = tombstones.stones(repo, repo.tip(_FETCHED + "tombstones")) | tombstones.local_stones(repo)
-            if stones:
+            theirs, ours = tombstones.stones(repo, repo.tip(_FETCHED + "tombstones")), tombstones.local_stones(repo)
+            # What either side has purged and the other has not.
+            if stones := {path: (theirs | ours)[path] for path in theirs.keys() ^ ours.keys()}:
                 purging.begin(workspace, stones)
             tree = batches.tree_of(repo, repo.tip(_FETCHED + "context"), str(source.path))
             events = workspace.log.adopt(
@@ -75,11 +76,16 @@ def adopt(workspace: Workspace, source: Backup) -> Adopted:
 
 def _take_settings(workspace: Workspace, source: Path) -> None:
     state_dir = workspace.repo.state_dir
-    for name in backup.KEPT_FILES:
+    for name in backup.SETTINGS_FILES:
         if (source / f"cairn-{name}").exists() and not (state_dir / name).exists():
             replace_file(state_dir / name, (source / f"cairn-{name}").read_bytes(), 0o600)
     for pattern in config.private_patterns_in(source / "cairn-config.yaml"):
         workspace.config.set("private", pattern)
+    for memory in workspace.memories():
+        if kept := record.load(source / f"cairn-{record.copy_name(memory.agent)}"):
+            with memory.keeper.editing() as own:
+                if kept.id != own.id:
+                    own.absorb(kept)
 
 
 def _take_memory(memory: Memory, theirs: History) -> int:

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from cairn import clock, masking, text
+from cairn import clock, masking, private_spans, text
 from cairn.context import events
 from cairn.context.events import Event
 from cairn.context.log import Query
@@ -212,7 +212,7 @@ def _kind(row: Row) -> str | None:
 
 
 def _body(row: Row) -> str:
-    title, content = (masking.cut_private(row[name] or "").strip() for name in ("title", "content_redacted"))
+    title, content = (private_spans.cut(row[name] or "").strip() for name in ("title", "content_redacted"))
     # harness-mem masks only the content of a row that is tagged for it.
     is_masked = bool({"redact", "mask"} & (tags(row["privacy_tags_json"]) or set()))
     if is_masked or title in ("", row["event_type"], "continuity_handoff") or content.startswith(title.rstrip(".…")):

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from cairn import masking
+from cairn import private_spans
 from cairn.context import events
 
 _FILLER = re.compile(r"No .* captured\.")
@@ -33,7 +33,7 @@ def from_json(content: str) -> Handoff | None:
 
 
 def from_markdown(summary: str) -> Handoff:
-    opening, *parts = re.split(r"^## +(.*)$", masking.cut_private(summary), flags=re.MULTILINE)
+    opening, *parts = re.split(r"^## +(.*)$", private_spans.cut(summary), flags=re.MULTILINE)
     names = (name.strip().lower().replace(" ", "_") for name in parts[::2])
     sections = dict(zip(names, parts[1::2], strict=True)) or {"overview": opening}
     lines = (sections.get(name, "").split("\n") for name in Handoff._fields)
@@ -43,5 +43,5 @@ def from_markdown(summary: str) -> Handoff:
 def _items(value: object) -> list[str]:
     listed = value if isinstance(value, list) else [value]
     # Joined first, because a private span can run from one item into the next.
-    kept = map(str.strip, masking.cut_private("\0".join(each for each in listed if isinstance(each, str))).split("\0"))
+    kept = map(str.strip, private_spans.cut("\0".join(each for each in listed if isinstance(each, str))).split("\0"))
     return [each for each in kept if each and not _FILLER.fullmatch(each)]

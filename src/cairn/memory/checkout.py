@@ -14,7 +14,7 @@ from cairn.errors import CairnError
 from cairn.git.records import EXECUTABLE, Entry, Files, blob_id
 from cairn.git.repo import Repo
 from cairn.memory import directory
-from cairn.memory.directory import WORKBENCH
+from cairn.memory.directory import WORKBENCH, Scan
 
 
 def changed_paths(before: Files, after: Files) -> list[str]:
@@ -23,14 +23,15 @@ def changed_paths(before: Files, after: Files) -> list[str]:
     return sorted(paths, key=lambda path: (path in after, path))
 
 
-def check(root: Path, before: Files, after: Files) -> None:
+def check(root: Path, scan: Scan, before: Files, after: Files) -> None:
     """Refuse before anything moves."""
     for path in changed_paths(before, after):
         if path in after:
             directory.check_path(path, after[path])
-        for step in (Path(path), *Path(path).parents[:-1]):
-            if os.path.islink(root / step):
-                raise CairnError(f"{root / step} is a link, which cairn does not write through", "move it away first")
+        # On a disk that ignores letter case, a link can be reached under a name that the scan does not have.
+        is_linked = any(os.path.islink(root / step) for step in (Path(path), *Path(path).parents[:-1]))
+        if obstacle := scan.why_unread(path) or (is_linked and "is a link"):
+            raise CairnError(f"{root / path} {obstacle}, so cairn does not write to it", "move it away first")
         for inner in (root / path).rglob("*") if path in after and (root / path).is_dir() else ():
             if (inner.is_symlink() or not inner.is_dir()) and inner.relative_to(root).as_posix() not in before:
                 raise CairnError(

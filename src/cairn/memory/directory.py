@@ -6,11 +6,11 @@ import re
 import stat
 import unicodedata
 from collections.abc import Iterable
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from cairn import limits, patterns
-from cairn.errors import CairnError, DamagedError
+from cairn.errors import CairnError, DamagedError, describe
 from cairn.git.records import EXECUTABLE, FILE, Entry, Files
 from cairn.git.repo import Repo
 
@@ -24,16 +24,33 @@ _IGNORABLE = patterns.lazy("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 
 class Scan(NamedTuple):
     files: dict[str, os.stat_result]
-    skipped: list[str]
+    # What is there but cannot be read, with the reason. It is never taken for a deletion, and never written over.
+    unread: dict[str, str]
 
     def fingerprint(self) -> str:
         """Changes when any file does, without reading one."""
         facts = [(path, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for path, each in self.files.items()]
-        return hashlib.sha256(ascii(facts).encode()).hexdigest()
+        return hashlib.sha256(ascii((facts, self.unread)).encode()).hexdigest()
+
+    def why_unread(self, path: str) -> str | None:
+        """For a file, or for a folder on the way to it."""
+        if not self.unread or path in self.unread:
+            return self.unread.get(path)
+        for folder in map(str, PurePosixPath(path).parents):
+            if folder in self.unread:
+                return f"is under {folder}, which {self.unread[folder]}"
+        return None
+
+    def why_unwritable(self, path: str) -> str | None:
+        for inner, reason in self.unread.items():
+            if inner.startswith(f"{path}/"):
+                return f"is a folder here that holds {inner}, which {reason}"
+        return self.why_unread(path)
 
 
 def scan(directory: Path) -> Scan:
-    found = Scan({}, [])
+    """Raises LimitError for a directory that is too large as a whole."""
+    found = Scan({}, {})
     if directory.exists():
         _walk(directory, "", found, limits.MemoryTally())
     return found
@@ -50,16 +67,31 @@ def _walk(directory: Path, prefix: str, found: Scan, tally: limits.MemoryTally) 
             continue
         if path == WORKBENCH or name == ".git":
             continue
-        limits.check_depth(path)
-        if _is_reserved(name):
-            found.skipped.append(f"{path} has a name that git reserves")
+        if reason := _obstacle(directory / name, path, status):
+            tally.add(path, 0)
+            found.unread[path] = reason
         elif stat.S_ISDIR(status.st_mode):
             _walk(directory / name, path + "/", found, tally)
-        elif stat.S_ISREG(status.st_mode):
+        else:
             tally.add(path, status.st_size)
             found.files[path] = status
-        else:
-            found.skipped.append(f"{path} is {'a link' if stat.S_ISLNK(status.st_mode) else 'not a regular file'}")
+
+
+def _obstacle(place: Path, path: str, status: os.stat_result) -> str | None:
+    is_folder = stat.S_ISDIR(status.st_mode)
+    if _is_reserved(place.name):
+        return "has a name that git reserves"
+    if stat.S_ISLNK(status.st_mode):
+        return "is a link"
+    if not is_folder and not stat.S_ISREG(status.st_mode):
+        return "is not a regular file"
+    if not is_folder and status.st_size > limits.MEMORY_FILE_BYTES:
+        return "is over the limit of 10 MiB"
+    if path.count("/") >= limits.TREE_DEPTH:
+        return f"is nested past the depth limit of {limits.TREE_DEPTH}"
+    if not os.access(place, os.R_OK | os.X_OK if is_folder else os.R_OK):
+        return "has no read permission"
+    return None
 
 
 def read(path: Path) -> tuple[bytes, int]:
@@ -74,11 +106,15 @@ def read(path: Path) -> tuple[bytes, int]:
 
 
 def store(repo: Repo, directory: Path, found: Scan) -> Files:
+    """A file that turns out to be unreadable is added to the scan's `unread`."""
     files = {}
     for path in found.files:
         try:
             data, mode = read(directory / path)
         except FileNotFoundError:
+            continue
+        except (CairnError, OSError) as error:
+            found.unread[path] = f"cannot be read ({describe(error).cause})"
             continue
         files[path] = Entry(repo.objects.write_blob(data), mode)
     return files

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from cairn import patterns, text
+from cairn import limits, patterns, text
 from cairn.git.records import Entry, Files
 from cairn.git.repo import Repo
 from cairn.memory import directory, notation
@@ -70,7 +70,7 @@ def merge_file(repo: Repo, path: str, base: Entry | None, ours: Entry, theirs: E
     ending = "\r\n" if "\r\n" in other else "\n"
     old, mine, other = (_terminated(side.replace("\r\n", "\n")) for side in (old, mine, other))
     merged: str | None
-    if notation.is_index(path):
+    if notation.is_index(path) and max(map(len, data)) <= limits.MEMORY_INDEX_BYTES:
         merged = merge_index(old, mine, other)
     else:
         merged = repo.objects.merge_text(*_with_later_stamp(old, mine, other))
@@ -94,11 +94,12 @@ def _with_later_stamp(*sides: str) -> list[str]:
 
 
 def _frontmatter_stamp(content: str) -> re.Match[str] | None:
-    try:
-        body = notation.split(content)[1]
-    except notation.FrontmatterError:
-        return None
-    return _STAMP.search(content, 0, len(content) - len(body))
+    return _STAMP.search(content, 0, len(content) - len(notation.body_of(content)))
+
+
+def is_stamp(line: str) -> bool:
+    """Whether this is the line that the host rewrites on every edit."""
+    return bool(re.fullmatch(r"modified:[ \t]*[\"']?[\dTZ:.+-]+[\"']?", line.strip()))
 
 
 def merge_index(base: str, ours: str, theirs: str, ours_first: bool = False) -> str:

@@ -1,8 +1,11 @@
 """What is written inside memory files: frontmatter, and the index's links."""
 
+import json
 import posixpath
 import re
-from typing import Any
+import unicodedata
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from cairn import patterns
@@ -12,9 +15,16 @@ INDEX = "MEMORY.md"
 INDEX_LINES = 200
 INDEX_CHARACTERS = 25_000
 
-_OPENING = patterns.lazy(r"\A(?:\s|\ufeff|<!--(?:(?!-->).)*-->)*---[ \t]*(?:\r\n|\r|\n)", re.DOTALL)
+_OPENING = patterns.lazy(r"\A(?>\s|\ufeff|<!--.*?-->)*+---[ \t]*(?:\r\n|\r|\n)", re.DOTALL)
+_COMMENT = patterns.lazy(r"<!--.*?(-->\n?|\Z)", re.DOTALL)
 _CLOSING = patterns.lazy(r"(?:\A|[\r\n])(?:---|\.\.\.)[ \t]*(?:\r\n|\r|\n|\Z)")
-_LINK = patterns.lazy(r"\]\(\s*(?:<([^>\n]{1,500})>|((?:[^()\n]|\([^()\n]*\)){1,500}))|\[\[([^\]|#\n]{1,500})")
+_LINK = patterns.lazy(
+    r"\]\(\s{0,9}+(?:<([^<>\n]{1,500}+)>|((?:[^()\n]|\([^()\n]{0,500}+\)){1,500}+))|\[\[([^\]|#\n]{1,500})"
+)
+_FIELD = patterns.lazy(r"([ \t]*+[\w-]++:[ \t]++)(.+)")
+# What makes Claude Code quote a value and parse the frontmatter again.
+_NEEDS_QUOTES = patterns.lazy(r"[{}[\]*&#!|>%@`]|: ")
+_FILE_NAME = patterns.lazy(r"[\w.-]+")
 _BULLETS = ("- ", "* ", "+ ")
 _MOST_FRONTMATTER = 64 * 1024
 
@@ -44,91 +54,147 @@ def split(content: str) -> tuple[str | None, str]:
     return rest[: closing.start()], rest[closing.end() :]
 
 
-def declared(content: str) -> dict[str, list[str]]:
-    """Each `type` and `name` that the frontmatter declares, in lower case. A key given twice counts twice."""
-    source, _ = split(content)
-    found: dict[str, list[str]] = {"type": [], "name": []}
-    if source is None:
-        return found
-    import yaml
+class Declared(NamedTuple):
+    """What frontmatter says, in lower case. A key that is given twice counts twice."""
 
-    try:
-        if len(source) > _MOST_FRONTMATTER:
-            raise FrontmatterError("it is too long")
-        # Nodes rather than values: nothing is constructed, and aliases are not expanded.
-        root = yaml.compose(source, yaml.SafeLoader)
-    except (yaml.YAMLError, RecursionError, ValueError):
-        raise FrontmatterError("it is not valid YAML") from None
-    if root is not None and not isinstance(root, yaml.MappingNode):
-        raise FrontmatterError("it does not hold `key: value` lines")
-    nodes: list[Any] = [root] if root else []
-    for node in nodes:
+    types: list[str]  # at the top or under `metadata`, where the host looks
+    other_types: list[str]
+    names: list[str]
+
+
+def declared(content: str) -> Declared:
+    found = Declared([], [], [])
+    source, _ = split(content)
+    root = None if source is None else _parsed(source)
+    waiting, seen = [(root, True)] if root else [], {id(root)}
+    while waiting:
+        node, host_reads_it = waiting.pop()
         for key, value in node.value:
             name = key.value.strip().lower() if key.id == "scalar" else ""
-            if name in found:
-                members = value.value if value.id == "sequence" else [value]
-                found[name] += [each.value.strip().lower() for each in members if each.id == "scalar"]
-            elif value.id == "mapping" and all(value is not seen for seen in nodes):
-                nodes.append(value)
-            elif value.id == "scalar" and name == "metadata" and "type" in value.value.lower():
+            if name == "type":
+                (found.types if host_reads_it else found.other_types).extend(_words(value))
+            elif name == "name":
+                found.names.extend(_words(value))
+            elif value.id == "mapping" and id(value) not in seen:
+                seen.add(id(value))
+                waiting.append((value, host_reads_it and name in ("metadata", "<<")))
+            elif name == "metadata" and value.id != "mapping" and "type" in " ".join(_words(value)):
                 raise FrontmatterError("its metadata does not hold `key: value` lines")
     return found
+
+
+def _words(value: Any) -> list[str]:
+    members = value.value[:20] if value.id == "sequence" else [value]
+    return [each.value[:200].strip().lower() if each.id == "scalar" else "a nested type" for each in members]
+
+
+def _parsed(source: str) -> Any:
+    """Nodes rather than values: nothing is constructed, and aliases are not expanded."""
+    import yaml
+
+    if len(source) > _MOST_FRONTMATTER:
+        raise FrontmatterError("it is too long")
+    quoted = "\n".join(_with_quoted_value(line.rstrip()) for line in lines(source))
+    for attempt in (source, quoted):
+        try:
+            root = yaml.compose(attempt, yaml.SafeLoader)
+        except (yaml.YAMLError, RecursionError, ValueError):
+            continue
+        if root is not None and not isinstance(root, yaml.MappingNode):
+            raise FrontmatterError("it does not hold `key: value` lines")
+        return root
+    raise FrontmatterError("it is not valid YAML")
+
+
+def _with_quoted_value(line: str) -> str:
+    """Agents write `description: Rule: keep cents`, which is not YAML. The host takes such a value as text."""
+    field = _FIELD.fullmatch(line)
+    if field is None:
+        return line
+    key, value = field.groups()
+    is_quoted = value[0] in "\"'" and value.endswith(value[0])
+    is_block_or_comment = value[0] == "#" or value.rstrip("+-") in ("|", ">")
+    if is_quoted or is_block_or_comment or not _NEEDS_QUOTES.search(value):
+        return line
+    return key + json.dumps(value, ensure_ascii=False)
 
 
 def targets(line: str) -> list[str]:
     """The files that a line links to, in lower case and without `.md`."""
     found = []
     for match in _LINK.finditer(line):
-        target = re.sub(r"\s+[\"'].*|#.*", "", match[1] or match[2] or match[3]).strip()
+        target = re.sub(r"\s[\"'].*|#.*", "", match[1] or match[2] or match[3]).strip()
         if target and "://" not in target:
             found.append(link_name(posixpath.normpath(unquote(target).replace("\\", "/"))))
     return found
 
 
 def link_name(path: str) -> str:
-    import unicodedata
-
     return unicodedata.normalize("NFC", path).lower().removesuffix(".md")
 
 
-def refers_to(line: str, paths: set[str], names: set[str] | frozenset[str] = frozenset()) -> bool:
-    """Whether an index line links to one of the files, or mentions it by its file name."""
-    if not paths:
+class References:
+    """The ways in which an index line can refer to some files: by a link, or by a file's name in its text."""
+
+    def __init__(self, paths: Iterable[str], declared_names: Iterable[str] = ()) -> None:
+        listed = list(paths)
+        self._linked = {posixpath.basename(link_name(path)) for path in listed} | set(declared_names)
+        file_names = {name for path in listed if "." in (name := posixpath.basename(path).lower())}
+        self._words = {name for name in file_names if _FILE_NAME.fullmatch(name)}
+        self._phrases = file_names - self._words
+
+    def are_in(self, entry: str) -> bool:
+        if not self._linked:
+            return False
+        if any(target in self._linked or posixpath.basename(target) in self._linked for target in targets(entry)):
+            return True
+        lowered = entry.lower()
+        for word in _FILE_NAME.findall(lowered):
+            # A full stop or a dash may follow the name.
+            ends = (found.start() for found in re.finditer(r"[.-]|$", word[:256]))
+            if any(word[:end] in self._words for end in ends):
+                return True
+        return any(phrase in lowered for phrase in self._phrases)
+
+
+def is_entry_for(entry: str, index_path: str, path: str) -> bool:
+    """Whether this is the file's own entry in that index, and not one that merely mentions it."""
+    linked = targets(entry)
+    if not linked:
         return False
-    linked = targets(line)
-    full = {link_name(path) for path in paths}
-    known = full | {posixpath.basename(name) for name in full} | names
-    if any(target in known or any(target.endswith(f"/{name}") for name in full) for target in linked):
-        return True
-    lowered = line.lower()
-    mentioned = (name for name in (posixpath.basename(path).lower() for path in paths) if "." in name)
-    return any(name in lowered and re.search(rf"(?<![\w.-]){re.escape(name)}(?!\w)", lowered) for name in mentioned)
+    target, name = linked[0], link_name(path)
+    if target.startswith(("/", "~")):
+        return target.endswith(f"/{name}")
+    return posixpath.normpath(posixpath.join(link_name(posixpath.dirname(index_path)), target)) == name
 
 
 def entries(content: str) -> list[str]:
     """The index in pieces: a linking line with the indented lines that continue it, or any other single line."""
-    found: list[str] = []
-    continues = False
+    found: list[list[str]] = []
+    has_link = is_bullet = False
     for line in lines(content):
+        links = bool(targets(line))
         # As in Markdown, a list item also goes on in a plain line right under it.
-        is_wrapped = (
-            continues and found[-1].lstrip().startswith(_BULLETS) and not re.match(r"[-*+#>|<`]|\d+[.)] ", line)
-        )
-        if continues and (line[:1] in " \t" or is_wrapped) and line.strip() and not targets(line):
-            found[-1] += line
+        is_wrapped = is_bullet and not re.match(r"[-*+#>|<`]|\d+[.)] ", line)
+        if has_link and (line[:1] in " \t" or is_wrapped) and line.strip() and not links:
+            found[-1].append(line)
         else:
-            found.append(line)
-            continues = bool(targets(line))
-    return found
+            found.append([line])
+            has_link, is_bullet = links, line.lstrip().startswith(_BULLETS)
+    return ["".join(entry) for entry in found]
+
+
+def body_of(content: str) -> str:
+    """Without the frontmatter, where that can be told apart."""
+    try:
+        return split(content)[1]
+    except FrontmatterError:
+        return content
 
 
 def index_overflow(content: str) -> str | None:
     """How the index is longer than the host loads, if it is."""
-    try:
-        body = split(content)[1]
-    except FrontmatterError:
-        body = content
-    loaded = re.sub(r"<!--.*?-->\n?", "", body, flags=re.DOTALL).strip()
+    loaded = _COMMENT.sub(lambda comment: "" if comment[1] else comment[0], body_of(content)).strip()
     if (length := len(lines(loaded))) > INDEX_LINES:
         return f"{INDEX} has {length} lines, and the agent loads only the first {INDEX_LINES}"
     if len(loaded) > INDEX_CHARACTERS:

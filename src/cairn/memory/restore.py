@@ -19,12 +19,21 @@ class Restored(NamedTuple):
 
 
 def wanted(memory: Memory, history: History, live: Files, target: Snapshot, paths: Sequence[str]) -> Files:
-    """What the directory holds after the restore."""
+    """What the directory holds after the restore. What cairn cannot read there stays as it is."""
+    files, scan = _chosen(memory, history, live, target, paths), memory.scan()
+    for path in sorted(files):
+        if obstacle := scan.why_unread(path):
+            memory.project.warn(f"not restored: {path} {obstacle}")
+    readable = {path: entry for path, entry in files.items() if not scan.why_unread(path)}
+    return readable | {path: entry for path, entry in live.items() if scan.why_unread(path)}
+
+
+def _chosen(memory: Memory, history: History, live: Files, target: Snapshot, paths: Sequence[str]) -> Files:
     files = memory.files(target)
     if target.published:
         # A published snapshot lacks this user's personal files and secrets, and says nothing about them.
-        boundary = Boundary(memory, history, personal=target.published == "personal")
-        files = boundary.overlay(live, boundary.view(live, {}), files)[0]
+        boundary = Boundary(memory, live, personal=target.published == "personal")
+        files = boundary.overlay(live, boundary.view(live, {}), files).files
     if not paths:
         return files
     # An empty or new directory is no evidence that the other files were meant to go.

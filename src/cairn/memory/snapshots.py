@@ -19,6 +19,7 @@ _TEXT_TRAILERS = {
     "Session": "session",
     "Merged": "merged",
     "Published": "published",
+    "View-Of": "view_of",
 }
 
 
@@ -33,12 +34,19 @@ class Snapshot(NamedTuple):
     session: str | None = None
     merged: str | None = None  # the id of the remote's snapshot that this one took in
     published: str | None = None  # set on a filtered view: team or personal
+    view_of: str | None = None  # for a view that is published under an id of its own: the snapshot that it shows
     received: int | None = None  # when a pull made it; local only
     file_times: Mapping[str, int] | None = None  # modification times, in seconds, of the files that changed
+    held: tuple[str, ...] = ()  # on the personal remote: the files that the team must not get
     files: int = 0
     tree: str = ""
     commit: str = ""
     parents: tuple[str, ...] = ()
+
+    @property
+    def is_deliberate(self) -> bool:
+        """Whether someone in this clone asked for it."""
+        return self.reason == "capture" and not self.received
 
     def to_json(self, agent: str) -> dict[str, object]:
         return {
@@ -72,17 +80,20 @@ def from_commit(commit: Commit, origin: str) -> Snapshot:
             body if trailers.get("Labelled") else "",
             received=clock.parse(trailers["Received"]) if "Received" in trailers else None,
             file_times=times,
+            held=tuple(path for path in json.loads(trailers.get("Held", "[]")) if isinstance(path, str)),
             files=int(trailers["Files"]),
             tree=commit.tree,
             commit=commit.oid,
             parents=commit.parents,
             **{field: trailers.get(name) for name, field in _TEXT_TRAILERS.items()},
         )
-    except (KeyError, ValueError, AttributeError, RecursionError):
+    except (KeyError, TypeError, ValueError, AttributeError, RecursionError):
         raise DamagedError(f"{origin} has a malformed snapshot ({commit.oid[:7]})", "check who wrote it") from None
 
 
-def write(repo: Repo, snapshot: Snapshot, files: Files, parents: tuple[str, ...]) -> Snapshot:
+def write(
+    repo: Repo, snapshot: Snapshot, files: Files, parents: tuple[str, ...], replacing: str | None = None
+) -> Snapshot:
     """Make the commit. No ref points at it yet."""
     times = {path: moment for path, moment in (snapshot.file_times or {}).items() if path in files}
     message = snapshot.message.replace("\0", "").strip()
@@ -94,10 +105,13 @@ def write(repo: Repo, snapshot: Snapshot, files: Files, parents: tuple[str, ...]
         **{name: " ".join((getattr(snapshot, field) or "").split()) or None for name, field in _TEXT_TRAILERS.items()},
         "Received": clock.rfc3339(snapshot.received) if snapshot.received else None,
         "File-Times": json.dumps(times, separators=(",", ":")) if times else None,
+        "Held": json.dumps(snapshot.held, separators=(",", ":")) if snapshot.held else None,
     }
     tree = repo.objects.write_tree(files)
     body = message or f"Memory snapshot ({snapshot.reason or 'capture'})"
-    commit = repo.objects.write_commit(tree, parents, snapshot.author, snapshot.time, with_trailers(body, trailers))
+    commit = repo.objects.write_commit(
+        tree, parents, snapshot.author, snapshot.time, with_trailers(body, trailers), replacing
+    )
     return snapshot._replace(
         message=message, file_times=times, files=len(files), tree=tree, commit=commit, parents=parents
     )
@@ -111,11 +125,26 @@ def at(repo: Repo, commit: str, origin: str) -> Snapshot:
     return from_commit(history.one(repo, commit), origin)
 
 
+def own_line(repo: Repo, tip: str | None, origin: str) -> Iterator[Snapshot]:
+    """The first-parent line, read only as far as it is needed."""
+    while tip:
+        snapshot = from_commit(repo.objects.commit(tip), origin)
+        yield snapshot
+        tip = snapshot.parents[0] if snapshot.parents else None
+
+
+def versions_at(repo: Repo, tip: str, path: str) -> set[str]:
+    """The ids of all that the path has held in a history."""
+    listing = repo.read("--literal-pathspecs", "rev-list", "--objects", "--full-history", tip, "--", path)
+    rows = (line.partition(" ") for line in listing.split("\n"))
+    return {oid for oid, _, name in rows if name == path.partition("\n")[0]}
+
+
 class History:
     """Every snapshot that a commit reaches. One id can be there twice: exact, and as it was published."""
 
     def __init__(self, repo: Repo, tip: str | None, origin: str) -> None:
-        commits = history.commits(repo, "--date-order", tip) if tip else []
+        commits = history.commits(repo, "--author-date-order", tip) if tip else []
         self.by_commit = {commit.oid: from_commit(commit, origin) for commit in commits}
         self.tip = next(iter(self.by_commit.values()), None)
         self.by_id: dict[str, Snapshot] = {}
@@ -163,5 +192,6 @@ class History:
         """When each of the snapshot's files was last modified."""
         found: dict[str, int] = {}
         for each in self.ancestors(snapshot):
-            found = {path: moment for path, moment in (each.file_times or {}).items() if path in paths} | found
+            for path in paths.intersection(times := each.file_times or {}):
+                found.setdefault(path, times[path])
         return {path: found.get(path, snapshot.time // clock.SECOND) for path in paths}

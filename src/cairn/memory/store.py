@@ -3,9 +3,9 @@
 import os
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from cairn import clock, hosts, limits, masking, text
+from cairn import clock, hosts, limits, masking, private_spans, text
 from cairn.errors import CairnError, ConsentError
 from cairn.git import refs
 from cairn.git.records import Files
@@ -14,6 +14,9 @@ from cairn.memory import checkout, directory, scrub, snapshots, steps
 from cairn.memory.directory import Scan
 from cairn.memory.snapshots import History, Snapshot
 from cairn.project import Project
+
+if TYPE_CHECKING:
+    from cairn.memory.keeper import Keeper
 
 
 class Captured(NamedTuple):
@@ -63,6 +66,17 @@ class Memory:
         except CairnError:
             return False
 
+    @cached_property
+    def keeper(self) -> "Keeper":
+        """For the agent's own directory, whichever one this object reads: all snapshots go to one ref."""
+        from cairn.memory.keeper import Keeper  # a session's start rarely needs it
+
+        own = Memory(self.project, self.agent) if self._path else self
+        return Keeper(self.project, self.agent, own.directory if own.has_directory() else None)
+
+    def scan(self) -> Scan:
+        return directory.scan(self.directory) if self.has_directory() else Scan({}, {})
+
     def confirm_directory(self) -> None:
         if self.place and self.place.named_by_tracked:
             self.project.state("confirmed").set(str(self.place.directory), True)
@@ -90,32 +104,45 @@ class Memory:
 
     def live_files(self, scan: Scan | None = None) -> Files:
         """The directory as it is now, less anything that was purged."""
-        found = directory.store(self.repo, self.directory, scan or directory.scan(self.directory))
+        scan = scan or directory.scan(self.directory)
+        found = directory.store(self.repo, self.directory, scan)
         kept = scrub.without_purged(self.repo, found, self.project.purged())
         for path in (path for path in found if found[path] != kept.get(path)):
             self.project.warn(f"{path} holds purged content, which is left out of snapshots; delete or reword it")
-        return kept
+        return kept and self.stand_ins(scan) | kept
+
+    def stand_ins(self, scan: Scan) -> Files:
+        """What cannot be read is not a deletion: it stays as it was in the latest snapshot."""
+        known = self.files(self.latest()) if scan.unread else {}
+        return {path: entry for path, entry in known.items() if scan.why_unread(path)}
 
     def looks_changed(self) -> bool:
         """Whether `capture` has anything to note. This reads no file and loads no library."""
         scan = directory.scan(self.directory)
         if not scan.files:
             return self._steps.snapshot(self.directory) is not None
-        return self._steps.fingerprint(self.directory) != scan.fingerprint()
+        return self._steps.fingerprint(self.directory) != self._fingerprint(scan)
+
+    def _fingerprint(self, scan: Scan) -> str:
+        """A new pattern is something to note too, since it may be gone again by the next push."""
+        return " ".join([scan.fingerprint(), *self.project.config["private"]])
 
     def capture(self, reason: str, message: str = "") -> Captured | None:
         """Snapshot the directory if it changed or is being labelled. None means that it is missing or empty."""
         with self.project.locked():
             self.recover()
             scan = directory.scan(self.directory)
-            for skipped in scan.skipped:
-                self.project.warn(f"left out of the snapshot: {skipped}")
-            if not (files := self.live_files(scan)):
+            files = self.live_files(scan)
+            for path, obstacle in scan.unread.items():
+                self.project.warn(f"not snapshotted: {path} {obstacle}")
+            if not files:
                 if self._steps.snapshot(self.directory):
                     self._steps.mark(self.directory, None)  # whatever appears here next is a new directory
                 return None
             latest = self.latest()
             known = self.files(latest)
+            with self.keeper.holding() as holds:
+                holds.review(files, before=known)
             times = {path: int(scan.files[path].st_mtime) for path in files if files[path] != known.get(path)}
             draft = self.draft(reason, message)._replace(file_times=times)
             if latest and (joined := self.caught_up(files, latest, trusting=reason != "auto")) != files:
@@ -128,13 +155,17 @@ class Memory:
             if created:
                 self._steps.announce(self.directory, draft.id)
             snapshot = self.append(draft, files) if created or latest is None else latest
-            self._steps.mark(self.directory, snapshot.id, scan.fingerprint())
+            self._steps.mark(self.directory, snapshot.id, self._fingerprint(scan))
             return Captured(snapshot, created)
 
     def capture_on_request(self, message: str) -> Captured:
         limits.check_note(message)
+        if remark := private_spans.what_is_cut(message):
+            self.project.warn(f"in the label, {remark}")
         if captured := self.capture("capture", message):
             return captured
+        for path, obstacle in self.scan().unread.items():
+            raise CairnError(f"no snapshot was taken, as {path} {obstacle}", "put a plain file in the directory")
         state = "is empty" if self.directory.is_dir() else "does not exist"
         latest = self.latest()
         hint = f"`cairn recall memory restore {latest.id[:7]}` fills it" if latest else "name another with --path"
@@ -211,7 +242,9 @@ class Memory:
         The intent goes into a ref first, so whoever comes next can finish it after a crash.
         """
         with self.project.locked():
-            checkout.check(self.directory, before, after)
+            scan = directory.scan(self.directory)
+            before = {path: entry for path, entry in after.items() if scan.why_unread(path)} | before
+            checkout.check(self.directory, scan, before, after)
             start = snapshots.write(self.repo, self.draft("safety"), before, ())
             pending = snapshots.write(self.repo, draft, after, (start.commit, *([also.commit] if also else [])))
             refs.point(self.repo, refs.PENDING + self.agent, pending.commit)

@@ -3,15 +3,14 @@
 from functools import cached_property
 from typing import NamedTuple
 
-from cairn import text
+from cairn import limits, private_spans
 from cairn.git.records import Entry, Files
-from cairn.memory import directory, merge, notation
-from cairn.memory.privacy import Privacy
-from cairn.memory.snapshots import History
+from cairn.memory import directory, holds, merge, notation
+from cairn.memory.index_view import IndexView
+from cairn.memory.snapshots import Snapshot
 from cairn.memory.store import Memory
 
-# The paths and frontmatter names by which an index line could refer to a held file.
-_Hidden = tuple[set[str], set[str]]
+_ONLY_LINES = "is deleted but for its lines in the index, and"
 
 
 class View(NamedTuple):
@@ -19,135 +18,177 @@ class View(NamedTuple):
     held: dict[str, str]  # path to reason
 
 
+class Held(NamedTuple):
+    path: str
+    reason: str
+    entry: Entry | None  # None where there is no file to read, or only lines in the index
+    can_be_released: bool  # False while a pattern matches it, or cairn cannot read it
+
+
+class Overlaid(NamedTuple):
+    files: Files
+    refused: dict[str, str]  # the paths that had to be left alone, with the reason
+
+
 class Boundary:
-    def __init__(self, memory: Memory, history: History, personal: bool = False) -> None:
+    """For the team, or for the user's own remote. Making one records the holds that the current files call for."""
+
+    def __init__(self, memory: Memory, current: Files, personal: bool = False) -> None:
         self._memory = memory
-        self._objects = memory.repo.objects
-        self._history = history
-        self.privacy = Privacy(memory.project, personal)
-        for entry in self._current.values():
-            self.privacy.withhold(entry)
+        self._current = current
+        self._readings = memory.keeper.readings
+        self._scan = memory.scan()
+        self.personal = personal
+        self.masks = memory.keeper.masks(personal)
+        with memory.keeper.holding() as self.holds:
+            self.holds.review(current)
+        self.standing = self.holds.standing(personal)
+        self._entries: dict[str, list[str]] = {}
+        self._objections: dict[tuple[str, Entry], str | None] = {}
+        # All that is held today, with the reason; also where no file is there.
+        self.held = {path: hold.reason for path, hold in self.standing.items()}
+        self.held |= self._held_in(current) | self._scan.unread
 
-    @cached_property
-    def _current(self) -> Files:
-        return self._memory.files(self._history.tip)
+    def _held_in(self, files: Files) -> dict[str, str]:
+        for path, entry in files.items():
+            if (path, entry) not in self._objections:
+                self._objections[path, entry] = self._scan.why_unread(path) or self.holds.objection(
+                    path, entry, self.personal
+                )
+        return {path: reason for path, entry in files.items() if (reason := self._objections[path, entry])}
 
-    @cached_property
-    def _last_versions(self) -> Files:
-        """The newest version of every file that was ever here, deleted ones too."""
-        found: Files = {}
-        newer = None
-        for snapshot in self._history.own_line():
-            found = {path: old for path, old, _ in self._objects.diff(snapshot.tree, newer) if old} | found
-            newer = snapshot.tree
+    def view(self, files: Files, theirs: Files) -> View:
+        """What may leave of a tree. Where a file is held back, the copy in `theirs` is left as it is."""
+        held = self.held | self._held_in(files)
+        held |= {path: reason for path in theirs if (reason := self._scan.why_unread(path))}
+        shown = {path: self.masks.masked(entry) for path, entry in files.items() if path not in held}
+        for path, entry in shown.items():
+            if entry != files[path] and self._memory.repo.objects.size(entry.oid) > limits.MEMORY_FILE_BYTES:
+                held[path] = "is over the limit of 10 MiB once its secrets are masked"
+        staying = [path for path in theirs if path in held]
+        leaving = sorted(shown.keys() - held.keys(), key=lambda path: (path not in theirs, path))
+        for path in directory.clashes([*staying, *leaving]):
+            held[path] = "differs from another file only in letter case"
+        shown = {path: entry for path, entry in shown.items() if path not in held}
+        for path in filter(notation.is_index, shown):
+            shown[path] = self._index_view(held, files).outgoing(files[path], theirs.get(path))
+        return View(shown | {path: entry for path, entry in theirs.items() if path in held}, held)
+
+    def listing(self, theirs: Files | None = None) -> list[Held]:
+        """What stays home, of the files and the index lines that are there now."""
+        found = []
+        for path, reason in sorted(self.view(self._current, theirs or {}).held.items()):
+            entry = self._current.get(path)
+            obstacle = self._scan.why_unread(path) or self.holds.obstacle_to_release(path, entry)
+            if entry or path in self._scan.unread:
+                can_be_released = path in self.standing and not obstacle
+                if reason == holds.MATCHES and not obstacle:
+                    reason = "matched a `private` pattern earlier"
+                found.append(Held(path, reason if can_be_released else obstacle or reason, entry, can_be_released))
+            elif self._entries_about(path, self._current) - self._entries_about(path, theirs or {}):
+                found.append(Held(path, f"{_ONLY_LINES} {reason}", None, not obstacle))
         return found
 
-    @cached_property
-    def held_today(self) -> dict[str, str]:
-        """The files that are personal now, or were when they were deleted. No earlier version of one leaves."""
-        judged = ((path, self.privacy.reason_to_hold(path, entry)) for path, entry in self._last_versions.items())
-        return {path: reason for path, reason in judged if reason}
+    def past_view(self, snapshot: Snapshot, theirs: Files, previous: Files) -> Files:
+        """What may leave of an earlier snapshot. `previous` is what was published before it.
 
-    def _became_personal(self, path: str, entry: Entry) -> bool:
-        personal = (self._last_versions[each] for each in self.held_today)
-        return path not in self._current and any(self.privacy.resembles(entry, each) for each in personal)
-
-    def view(self, files: Files, theirs: Files, is_past: bool = False) -> View:
-        """What may leave of a tree. Where a file is held back, the copy in `theirs` is left as it is."""
-        current = self._current
-        held = {path: reason for path, reason in self.held_today.items() if path in files or path not in current}
+        Text that has been deleted since leaves only if someone asked for this snapshot. Otherwise the file stays as it
+        was in `previous`.
+        """
+        files = self._memory.files(snapshot)
+        shown = self.view(files, theirs).files
         for path, entry in files.items():
-            if reason := self.privacy.reason_to_hold(path, entry):
-                held[path] = reason
-            elif self._became_personal(path, entry):
-                held[path] = "became a personal file under another name"
-        for path in directory.clashes(sorted(files.keys() - held.keys(), key=lambda path: (path not in theirs, path))):
-            held[path] = "differs from another file only in letter case"
-        shown = {path: entry for path, entry in theirs.items() if path in held}
-        hidden = self._hidden(held, files)
-        for path, entry in files.items():
-            if path in held:
+            if path not in shown or entry == self._current.get(path) or shown[path] == theirs.get(path):
                 continue
-            if notation.is_index(path):
-                shown[path] = self._index_view(entry, hidden, theirs.get(path))
+            shown[path] = self.masks.without(shown[path], self._private_lines)
+            if shown[path] == previous.get(path) or self._survives(path, shown[path], theirs, previous):
+                continue
+            if snapshot.is_deliberate and not self.holds.was_ever_held(path, entry):
+                continue
+            if path in previous:
+                shown[path] = previous[path]
             else:
-                shown[path] = self.privacy.masked(entry)
-            if is_past and entry != current.get(path) and shown[path] != theirs.get(path):
-                shown[path] = self.privacy.masked_as_of_today(shown[path])
-        return View(shown, held)
+                del shown[path]
+        return shown
 
-    def _hidden(self, held: dict[str, str], files: Files) -> _Hidden:
-        paths = set() if self.privacy.personal else held.keys() | self.held_today.keys()
-        versions = [side[path] for side in (files, self._last_versions) for path in paths if path in side]
-        return paths, {name for entry in versions for name in self.privacy.read(entry).names}
+    def _survives(self, path: str, entry: Entry, *published: Files) -> bool:
+        """Whether each of a version's lines is in today's file, or is published already."""
+        versions = [files[path] for files in published if path in files]
+        if path in self._current:
+            versions.append(self.masks.masked(self._current[path]))
+        known = {line for version in versions for line in self._lines(version)}
+        return bool(versions) and all(line in known or merge.is_stamp(line) for line in self._lines(entry) if line)
 
-    def _visible(self, entries: list[str], hidden: _Hidden) -> list[str]:
-        """Without the entries for held files, and whatever is nested under those."""
-        kept, depth = [], None
-        for entry in entries:
-            indent = len(entry) - len(entry.lstrip(" \t"))
-            if depth is None or indent <= depth or not entry.strip():
-                depth = indent if self._is_hidden(entry, hidden) else None
-                kept += [entry] if depth is None else []
-        return kept
+    def _lines(self, entry: Entry) -> list[str]:
+        return [line.strip() for line in notation.lines(self._readings.of(entry.oid).content or "")]
 
-    def _is_hidden(self, entry: str, hidden: _Hidden) -> bool:
-        linked = (name for target in notation.targets(entry) for name in (target, f"{target}.md"))
-        return notation.refers_to(entry, *hidden) or any(map(self.privacy.matches_pattern, linked))
+    @cached_property
+    def _private_lines(self) -> list[str]:
+        contents = (self._readings.of(entry.oid).content or "" for entry in self._current.values())
+        return [line for content in contents for line in private_spans.lines_inside(content)]
 
-    def _index_view(self, entry: Entry, hidden: _Hidden, theirs: Entry | None) -> Entry:
-        # Masking comes first, because a secret or a private span can cover several lines.
-        own = notation.entries(self.privacy.mask(self.privacy.read(entry).content or ""))
-        shown = "".join(self._visible(own, hidden))
-        published = self.privacy.read(theirs).content or "" if theirs else ""
-        others = "".join(self._visible(notation.entries(published), hidden))
-        if theirs and others != published:
-            # Their lines for a file that is personal here are theirs to keep.
-            return (
-                theirs
-                if shown == others
-                else self.privacy.rewritten(entry, merge.merge_index(others, shown, published))
-            )
-        return self.privacy.rewritten(entry, shown)
+    def _index_view(self, held: dict[str, str], files: Files) -> IndexView:
+        paths = held.keys() & self.standing.keys() if self.personal else held.keys()
+        names = [name for hold in self.standing.values() for name in hold.names]
+        names += [name for path in paths & files.keys() for name in self._readings.of(files[path].oid).names]
+        return IndexView(self.masks, self._readings, paths, names, self._is_out_of_sight)
 
-    def overlay(self, local: Files, seen: View, wanted: Files) -> tuple[Files, list[str]]:
-        """The local tree after its view changes from `seen` to `wanted`, and the paths that had to be left alone."""
-        result, refused = dict(local), []
-        hidden = self._hidden(seen.held, local)
-        # Once a personal file is deleted here, the team's file of that name arrives with its own index line.
-        revived = {path for path in wanted if path in seen.held and path not in local}
-        for path in sorted(seen.files.keys() | wanted.keys()):
+    def _is_out_of_sight(self, path: str) -> bool:
+        """For a path that an index links to, though no file may be known there."""
+        return not self.personal and (self.holds.matches_pattern(path) or bool(self._scan.why_unread(path)))
+
+    def overlay(self, local: Files, seen: View, wanted: Files) -> Overlaid:
+        """The local tree after its view changes from `seen` to `wanted`."""
+        result, refused = dict(local), {}
+        obstacles = {path: self._obstacle(path, local, seen, wanted) for path in seen.files.keys() | wanted.keys()}
+        # Once a held file is deleted here, the team's file of that name arrives with its own index line.
+        revived = {path for path in wanted if path in seen.held and not obstacles[path]}
+        for path, obstacle in sorted(obstacles.items()):
             entry = wanted.get(path)
-            unchanged = entry == seen.files.get(path) and (path in local or entry is None)
-            if unchanged and not (revived and notation.is_index(path)):
+            is_changed = entry != seen.files.get(path)
+            if not (is_changed or path in revived or (revived and notation.is_index(path))):
                 continue
-            if path in seen.held and (path in local or self.privacy.matches_pattern(path)):
-                if entry and entry != seen.files.get(path):
-                    refused.append(path)
+            if obstacle:
+                if entry and is_changed:
+                    refused[path] = obstacle
+                continue
+            if notation.is_index(path) and entry and self._readings.of(entry.oid).size > limits.MEMORY_INDEX_BYTES:
+                refused[path] = "would be over the limit of 1 MiB for an index"
                 continue
             if notation.is_index(path) and path in local:
-                entry = self._index_overlay(local[path], hidden, revived, entry)
-            elif entry and (content := self.privacy.read(entry).content):
-                entry = self.privacy.rewritten(entry, self.privacy.unmask(content))
+                held = {name: reason for name, reason in seen.held.items() if name not in revived}
+                staying = {name for name in held if self._obstacle(name, local, seen, wanted)}
+                entry = self._index_view(held, local).incoming(local[path], entry, staying)
+            elif entry and (content := self._readings.of(entry.oid).content):
+                entry = self.masks.rewritten(entry, self.masks.unmask(content))
             if entry:
                 result[path] = entry
             else:
                 result.pop(path, None)
         for path in directory.clashes(sorted(result, key=lambda path: (path not in local, path))):
             if path not in local:
-                refused.append(path)
+                refused[path] = "cannot stand beside a file of nearly the same name"
                 del result[path]
-        return result, refused
+        return Overlaid(result, refused)
 
-    def _index_overlay(self, local: Entry, hidden: _Hidden, revived: set[str], wanted: Entry | None) -> Entry | None:
-        own = notation.entries(self.privacy.mask(self.privacy.read(local).content or ""))
-        own = [each for each in own if not notation.refers_to(each, revived)]
-        incoming = text.as_text(self._objects.blob(wanted.oid)) if wanted else ""
-        if incoming is None:
-            return local
-        kept = self._visible(own, hidden)
-        present = {path for path in hidden[0] if path in self._current}
-        merged = "".join(each for each in notation.entries(incoming) if not notation.refers_to(each, present))
-        if kept != own:
-            merged = merge.merge_index("".join(kept), "".join(own), merged, ours_first=True)
-        return self.privacy.rewritten(wanted or local, self.privacy.unmask(merged)) if wanted or merged else None
+    def _obstacle(self, path: str, local: Files, seen: View, wanted: Files) -> str | None:
+        """Why a path cannot be written here."""
+        if reason := self._scan.why_unwritable(path):
+            return reason
+        if path not in seen.held:
+            return None
+        if path in local or (not self.personal and self.holds.matches_pattern(path)):
+            return seen.held[path]
+        # The name is free again, unless our own lines about the held file would then be published or dropped.
+        if path in wanted and self._entries_about(path, local) - self._entries_about(path, wanted):
+            return f"{_ONLY_LINES} {seen.held[path]}"
+        return None
+
+    def _entries_about(self, path: str, files: Files) -> set[str]:
+        references = notation.References([path])
+        found = set()
+        for index in (files[name].oid for name in files if notation.is_index(name)):
+            if index not in self._entries:
+                self._entries[index] = notation.entries(self.masks.mask(self._readings.of(index).content or ""))
+            found |= {entry.strip() for entry in self._entries[index] if references.are_in(entry)}
+        return found

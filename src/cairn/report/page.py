@@ -21,7 +21,6 @@ from cairn.features.board import Board
 from cairn.git import worktree
 from cairn.git.records import Files, name_of
 from cairn.memory import changes
-from cairn.memory.privacy import Privacy
 from cairn.memory.snapshots import Snapshot
 from cairn.memory.store import Memory
 from cairn.memory.view import Boundary
@@ -108,18 +107,19 @@ def _snapshots(memory: Memory, with_private: bool, left_out: dict[str, int]) -> 
     history = memory.history()
     if history.tip is None:
         return
-    boundary, listed = None if with_private else Boundary(memory, history), history.listing()
+    memory.keeper.records.save_nothing()
+    boundary, listed = None if with_private else Boundary(memory, memory.files(history.tip)), history.listing()
 
     # Imported and side histories are never pushed.
     own = {each.id for each in history.own_line()}
     listed = [each for each in listed if with_private or each.id in own or each.published == "team"]
-    privacy = Privacy(memory.project, personal=True)
+    masks = memory.keeper.masks(personal=True)
 
     def files(snapshot: Snapshot | None) -> Files:
-        exact = memory.files(snapshot)
-        if boundary:
-            return boundary.view(exact, {}, is_past=True).files
-        return {path: privacy.masked(entry) if privacy.read(entry).content else entry for path, entry in exact.items()}
+        if boundary and snapshot:
+            is_public = snapshot.published == "team"
+            return boundary.past_view(snapshot, {}, memory.files(snapshot) if is_public else {})
+        return {path: masks.masked(entry) for path, entry in memory.files(snapshot).items()}
 
     if len(listed) > _SNAPSHOTS:
         left_out["memory snapshot"] = left_out.get("memory snapshot", 0) + len(listed) - _SNAPSHOTS

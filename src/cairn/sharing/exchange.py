@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from cairn import clock, tombstones
-from cairn.capture import catchup, merges, sessions
+from cairn.capture import catchup, merges, purging, sessions
 from cairn.context.events import Event
-from cairn.errors import CairnError, ConsentError
+from cairn.errors import BusyError, CairnError, ConsentError, describe
 from cairn.git import refs, transport
 from cairn.locks import Lock
-from cairn.memory.snapshots import History
+from cairn.memory.survey import Lookalike
 from cairn.sharing import intake, memory_pull, memory_push, rules
 from cairn.sharing import remote as remotes
 from cairn.sharing.intake import Fetched
@@ -23,6 +23,10 @@ from cairn.workspace import Workspace
 
 _ATTEMPTS = 40
 _ONLY_BRANCHES = "check your access and try again; if it accepts only branches, run `cairn config transport branches`"
+
+
+class MemoryLeftOutError(CairnError):
+    """The rest of the exchange went ahead."""
 
 
 class Options(NamedTuple):
@@ -40,6 +44,10 @@ class Report:
     purges_received: int = 0
     purges_sent: int = 0
     purged_files: list[str] = field(default_factory=list)
+    lookalikes: dict[str, Lookalike] = field(default_factory=dict)
+    rewritten: list[str] = field(default_factory=list)  # the remote's refs that lost history
+    memory_failures: dict[str, CairnError] = field(default_factory=dict)  # by agent
+    kept_memories: list[str] = field(default_factory=list)  # the titles of hosts whose memory no team gets
     received: Tally = field(default_factory=Tally)
     merged: list[memory_pull.Pulled] = field(default_factory=list)
     sent: Tally = field(default_factory=Tally)
@@ -66,6 +74,7 @@ def pull(workspace: Workspace, options: Options, report: Report) -> None:
     remote = report.remote
     with _exclusive(workspace):
         _pull(workspace, remote, options, report)
+    _raise_memory_failure(report)
     other = remote._replace(as_branches=not remote.as_branches)
     if report.remote_was_empty and transport.probe(workspace.repo, remote.address, other.prefix):
         setting = "branches" if other.as_branches else "refs"
@@ -81,8 +90,6 @@ def push(workspace: Workspace, options: Options, report: Report) -> None:
     report.first_push = not state.read().get("announced")
     with _exclusive(workspace):
         started = clock.now()
-        if remote.personal and not options.dry_run:
-            rules.announce(workspace)
         targets = remotes.push_targets(workspace, remote)
         if remote not in targets:
             _pull(workspace, remote, options, report)
@@ -97,6 +104,15 @@ def push(workspace: Workspace, options: Options, report: Report) -> None:
         workspace.warn(
             f"{remote.label} also has data under {other.prefix}, which is not purged; push with the other transport too"
         )
+    if options.only != "context" and not remote.personal:
+        spanning = (memory for memory in workspace.memories() if memory.host.memory_spans_projects)
+        report.kept_memories = [memory.host.title for memory in spanning if workspace.repo.tip(memory.ref)]
+    _raise_memory_failure(report)
+
+
+def _raise_memory_failure(report: Report) -> None:
+    for agent, error in report.memory_failures.items():
+        raise MemoryLeftOutError(f"{agent}'s memory was not exchanged, because {error.cause}", error.hint)
 
 
 def _pull(
@@ -106,15 +122,24 @@ def _pull(
     fetched = intake.fetch(workspace, remote, options.only, options.dry_run)
     report.remote_was_empty = not fetched.leases
     report.purges_received += len(fetched.new_stones)
-    report.purged_files += fetched.doomed_files
+    report.purged_files += fetched.purge.removed
+    report.lookalikes |= {found.path: found for found in fetched.purge.lookalikes}
+    report.rewritten += fetched.rewritten
     report.add_pull(fetched.log.pull(options.dry_run) if fetched.log else Tally(), [])
     if report.received.kinds and not options.dry_run:
         merges.look_again(workspace)
     if remote.personal and not options.dry_run:
         rules.adopt(workspace)
     tips = {}
-    for memory, theirs in fetched.memories:
-        merged = memory_pull.pull(memory, remote, theirs, options.dry_run)
+    for memory in fetched.memories:
+        their_tip = fetched.tips.get(MEMORY + memory.agent)
+        try:
+            merged = memory_pull.pull(memory, remote, their_tip, fetched.purged, options.dry_run)
+        except BusyError:
+            raise
+        except (CairnError, OSError) as error:
+            report.memory_failures[memory.agent] = describe(error)
+            continue
         report.add_pull(Tally(), [merged])
         tips[memory.agent] = merged.tip
         if merged.changes and sessions.running(workspace, memory.agent):
@@ -153,30 +178,49 @@ def _push(
     local: dict[str, str | None],
 ) -> None:
     repo, tips = workspace.repo, dict(fetched.tips)
+    if remote.personal and not options.dry_run:
+        rules.announce(workspace)
     log_tip = None
     if fetched.log:
         log_tip, report.sent = fetched.log.prepare_push(options.dry_run, options.just)
-    report.published = [
-        memory_push.prepare(memory, remote, History(repo, local[memory.agent], memory.ref), theirs, options.dry_run)
-        for memory, theirs in fetched.memories
+    publications = [
+        memory_push.Publication(memory, remote, tip, tips.get(MEMORY + memory.agent))
+        for memory in fetched.memories
+        if (tip := local.get(memory.agent))
     ]
+    report.published = [publication.prepare(options.dry_run) for publication in publications]
     built = {CONTEXT: log_tip} | {MEMORY + each.agent: each.tip for each in report.published}
     built[TOMBSTONES] = tombstones.commit_on(repo, tips.get(TOMBSTONES), fetched.unsent_stones)
     report.purges_sent = len(fetched.unsent_stones)
     tips |= {name: commit for name, commit in built.items() if commit}
     if options.dry_run:
         return
-    overridden = tuple(line for each in report.published for line in each.overridden)
-    if overridden and not options.consent:
-        raise ConsentError("this push would delete or roll back other people's memory", overridden)
+    if not options.consent:
+        _ask_for_consent(report.published)
     moved = {name: commit for name, commit in tips.items() if commit != fetched.leases.get(name)}
     if moved:
         updates = {remote.prefix + name: transport.Update(fetched.leases.get(name), moved[name]) for name in moved}
         transport.push(repo, remote.address, updates)
     for name, commit in moved.items():
         refs.point(repo, remote.tracking + name, commit)
+    purging.forget_unscrubbed_tips(workspace, remote.tracking)
+    intake.note_clean(workspace, remote, fetched, moved)
+    for publication in publications:
+        publication.note_pushed()
     if fetched.log and not options.just:
         fetched.log.pushed(log_tip)
+
+
+def _ask_for_consent(published: list[memory_push.Published]) -> None:
+    overridden = [line for each in published for line in each.overridden]
+    shared = [
+        f"{each.agent}'s memory directory is shared with {user}" for each in published for user in each.shared_with
+    ]
+    risks = ["delete or roll back other people's memory"] if overridden else []
+    risks += ["publish memory that may be another project's"] if shared else []
+    if risks:
+        hint = "add --yes to go ahead, or --only context to push just the notes"
+        raise ConsentError(f"this push would {', and '.join(risks)}", (*overridden, *shared), hint)
 
 
 @contextmanager
@@ -185,4 +229,5 @@ def _exclusive(workspace: Workspace) -> Iterator[None]:
     with Lock(workspace.repo.state_dir / "exchange.lock", "another push or pull is running in this clone").held(300):
         refs.await_locks(workspace.repo)
         rules.include_default_branch(workspace)
+        rules.inherit_from_first_release(workspace)
         yield

@@ -1,30 +1,42 @@
-"""Hide a note, or purge a note or a memory file from all history."""
+"""Hide a note, or purge a note or a memory file from all history. A purge is planned first, and takes just that."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from cairn import tombstones
 from cairn.capture import purging
+from cairn.capture.purging_memory import Outcome
 from cairn.context.events import Event
 from cairn.context.log import Query
 from cairn.errors import CairnError, NotFoundError
 from cairn.git import refs
 from cairn.git.records import Files
-from cairn.memory import merge, notation, scrub
-from cairn.memory.privacy import Privacy
-from cairn.memory.snapshots import History, Snapshot
+from cairn.memory import notation
 from cairn.memory.store import Memory
-from cairn.tombstones import Purged
+from cairn.memory.survey import Lookalike, Survey
 from cairn.workspace import Workspace
+
+
+class FilePurge(NamedTuple):
+    """What a purge of one memory file would remove."""
+
+    path: str
+    versions: Counter[str]  # how many, by author
+    index_entries: list[str]
+    stones: Files
 
 
 def with_copies(workspace: Workspace, note: Event) -> list[Event]:
     """The note, the notes that a restore or a checkpoint copied its text to or from, and what closed any of them."""
     log, root = workspace.log, note.word("copy") or note.id
-    related = [*log.get([root]).values(), *log.tagged(f"copy:{root}")]
+    related = log.with_same_text(root)
     if note.kind in ("request", "plan"):  # one record can give both
         related += log.select(
             Query(("request", "plan"), session=note.session, since=note.time - 2, until=note.time + 2)
         )
     found = {each.id: each for each in (note, *related)}
-    closings = workspace.log.select(Query(("done", "dropped"), since=min(each.time for each in found.values())))
+    closings = log.select(Query(("done", "dropped")))
     return [*found.values(), *(each for each in closings if each.replaces[:1] and each.replaces[0] in found)]
 
 
@@ -33,52 +45,51 @@ def hide(workspace: Workspace, note: Event) -> None:
     workspace.log.record([workspace.event("forget")._replace(replaces=targets, private=note.private)])
 
 
-def purge_note(workspace: Workspace, note: Event) -> None:
-    doomed = with_copies(workspace, note)
+def purge_notes(workspace: Workspace, notes: Sequence[Event]) -> None:
     stones: Files = {}
     for private in (False, True):
-        ids = frozenset(each.id for each in doomed if each.private == private)
-        stones |= tombstones.carve(workspace.repo, Purged(events=ids), private)
+        ids = [note.id for note in notes if note.private == private]
+        stones |= tombstones.carve(workspace.repo, events=ids, private=private)
     purging.begin(workspace, stones)
 
 
-def versions_of(memory: Memory, path: str) -> list[tuple[Snapshot | None, Purged]]:
-    """Every version of a file and of its index lines: live, in the history, and on each remote as last seen."""
-    if notation.is_index(path):
-        raise CairnError(f"{path} is the index of all the other files", "purge the file whose line should go")
-    repo = memory.repo
-    tips = [commit for ref, commit in repo.refs(refs.ROOT).items() if ref.endswith(f"/memory/{memory.agent}")]
-    snapshots = {each.commit: each for tip in tips for each in History(repo, tip, memory.ref).by_commit.values()}
-    trees = [(each, memory.files(each)) for each in snapshots.values()]
-    names = _earlier_names(memory, snapshots, path)
-    found: list[tuple[Snapshot | None, Purged]] = []
-    for snapshot, files in [*trees, *([(None, memory.live_files())] if memory.has_directory() else [])]:
-        doomed = {name: entry for name, entry in files.items() if names & {name, merge.original_of(name)}}
-        if purged := scrub.describe(repo, files, doomed, names):
-            found.append((snapshot, purged))
-    if not any(purged.blobs for _, purged in found):
-        raise NotFoundError(
-            f"no snapshot has anything in a memory file {path}", "`cairn recall memory show ID` lists one's files"
-        )
-    return found
+class Planner:
+    """Plans purges from the memory as it is now: live, in the history, and on each remote as last seen."""
 
+    def __init__(self, memory: Memory) -> None:
+        self._repo = memory.repo
+        tips = [tip for ref, tip in memory.repo.refs(refs.ROOT).items() if ref.endswith(f"/memory/{memory.agent}")]
+        self._survey = Survey(memory, tips)
 
-def _earlier_names(memory: Memory, snapshots: dict[str, Snapshot], path: str) -> set[str]:
-    privacy, renames = Privacy(memory.project), set[tuple[str, str]]()
-    for snapshot in (each for each in snapshots.values() if len(each.parents) == 1):
-        changed = list(memory.repo.objects.diff(snapshots[snapshot.parents[0]].tree, snapshot.tree))
-        gone = [(name, old) for name, old, new in changed if old and not new]
-        came = [(name, new) for name, old, new in changed if new and not old]
-        renames |= {
-            (before, after) for before, old in gone[:50] for after, new in came[:50] if privacy.resembles(old, new)
+    def plan(self, path: str) -> FilePurge:
+        if notation.is_index(path):
+            raise CairnError(f"{path} is the index of all the other files", "purge the file whose line should go")
+        survey = self._survey
+        versions = [version for version in survey.files if version.path == path]
+        if not versions:
+            raise NotFoundError(
+                f"no snapshot has anything in a memory file {path}", "`cairn recall memory show ID` lists one's files"
+            )
+        entries = {
+            entry: is_on_team
+            for (index, entry), is_on_team in survey.index_entries.items()
+            if notation.is_entry_for(entry, index, path)
         }
-    names = {path}
-    while earlier := {before for before, after in renames if after in names} - names:
-        names |= earlier
-    for name in sorted(names - {path}):
-        memory.project.warn(f"{path} was once {name}, whose versions go too")
-    return names
+        # The team is told only of what it has seen. The masked forms may be on a remote that was not fetched.
+        shared = {version for version in versions if version in survey.on_team}
+        shared_lines = {tombstones.digest(entry) for entry, is_on_team in entries.items() if is_on_team}
+        forms = {*versions, *map(survey.masked, versions)}
+        lines = {tombstones.digest(form) for entry in entries for form in (entry, survey.masked_entry(entry))}
+        stones = tombstones.carve(self._repo, (), shared, shared_lines)
+        stones |= tombstones.carve(self._repo, (), forms - shared, lines - shared_lines, private=True)
+        authors = {survey.masked(version): survey.authors[version] for version in versions}
+        shown_entries = list(dict.fromkeys(survey.masked_entry(entry).strip() for entry in entries))
+        return FilePurge(path, Counter(authors.values()), shown_entries, stones)
+
+    def lookalikes(self, purge: FilePurge) -> list[Lookalike]:
+        purged = tombstones.read(self._repo, purge.stones)
+        return self._survey.lookalikes(purged, purged.names)
 
 
-def purge_file(workspace: Workspace, versions: list[tuple[Snapshot | None, Purged]]) -> None:
-    purging.begin(workspace, purging.bury(workspace, versions))
+def purge_files(workspace: Workspace, purges: Sequence[FilePurge]) -> Outcome:
+    return purging.begin(workspace, {path: entry for purge in purges for path, entry in purge.stones.items()})

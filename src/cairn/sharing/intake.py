@@ -5,52 +5,92 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from cairn import tombstones
-from cairn.capture import purging
+from cairn.capture import purging, purging_memory
+from cairn.capture.purging_memory import Outcome
+from cairn.context import batches
 from cairn.context import scrub as log_scrub
-from cairn.errors import DamagedError, LimitError
-from cairn.git import refs, transport
-from cairn.git.records import Files
-from cairn.memory.snapshots import History
+from cairn.errors import DamagedError, LimitError, LocalDamageError
+from cairn.git import refs
+from cairn.git.records import Files, is_oid
+from cairn.memory import scrub
 from cairn.memory.store import Memory
-from cairn.sharing import memory_pull
+from cairn.sharing import memory_pull, tracking
 from cairn.sharing.log_sync import LogSync
 from cairn.sharing.remote import CONTEXT, MEMORY, TOMBSTONES, Remote
+from cairn.tombstones import Purged
 from cairn.workspace import Workspace
 
 
 class Fetched(NamedTuple):
     leases: dict[str, str]  # the remote's tips as they are, by name under its prefix
     tips: dict[str, str]  # the same without purged content: what we merge and build on
+    rewritten: list[str]
     new_stones: Files
-    doomed_files: list[str]
     unsent_stones: Files
+    purged: Purged  # for a dry run, with what it would purge
+    purged_as_of: str | None  # the local tombstones that `tips` were checked against
+    purge: Outcome
     log: LogSync | None
-    memories: list[tuple[Memory, History]]
+    memories: list[Memory]
 
 
 def fetch(workspace: Workspace, remote: Remote, only: str | None, dry_run: bool) -> Fetched:
     repo = workspace.repo
-    with _tracking(workspace, remote, dry_run) as leases:
+    ours, clean = tombstones.local_stones(repo), _known_clean(workspace, remote)
+    with tracking.fetching(workspace, remote, dry_run) as arrival:
+        for name in arrival.not_commits:
+            with _refusing(remote, name, None):
+                raise DamagedError(f"its {name} ref is not a commit", "")
         with _refusing(remote, TOMBSTONES, None):
-            theirs, ours = tombstones.stones(repo, leases.get(TOMBSTONES), remote.label), tombstones.local_stones(repo)
+            theirs = tombstones.stones(repo, arrival.tips.get(TOMBSTONES), remote.label)
             new = {path: entry for path, entry in theirs.items() if path not in ours}
-            tombstones.read(repo, new)
+            newly_purged = tombstones.read(repo, new)
         # A purge rewrites both parts, so it has to be able to read both.
-        purge_pending = bool(new or _unsent(remote, ours, theirs))
-        _validate(workspace, remote, leases, None if purge_pending else only)
-    doomed = purging.doomed_files(workspace, tombstones.read(repo, new))
-    if purge_pending and not dry_run:
-        purging.begin(workspace, new)
-        tips = _tips(workspace, remote)
-    else:
-        tips = _scrubbed(
-            workspace, remote, leases, workspace.purged() | tombstones.read(repo, new), purge_pending, only
-        )
-        for name in (name for name in tips if tips[name] != leases[name] and not dry_run):
-            refs.point(repo, remote.tracking + name, tips[name])
+        part = None if new or _unsent(remote, ours, theirs) else only
+        _validate(workspace, remote, arrival.tips, clean, part)
+    tips, outcome, purged_as_of = arrival.tips, Outcome([], []), repo.tip(refs.TOMBSTONES)
+    memories, purged = _shared(workspace, remote, tips, only), workspace.purged()
+    needs_scrubbing = bool(new) or _holds_purged(workspace, remote, tips, clean, part)
+    if needs_scrubbing and dry_run:
+        everything = repo.refs(refs.ROOT) | {remote.tracking + name: tip for name, tip in tips.items()}
+        outcome, purged = purging_memory.preview(workspace, memories, everything, newly_purged)
+        tips = {name: purging.rewritten(repo, remote.tracking + name, tip, purged) for name, tip in tips.items()}
+    elif needs_scrubbing:
+        if part:
+            _validate(workspace, remote, tips, clean, None)
+        with workspace.locked():
+            if new:
+                outcome = purging.begin(workspace, new, arrival.replaced.values())
+            else:
+                outcome = purging.scrub_fetched(workspace, remote.tracking, arrival.new_objects)
+            tips, purged, purged_as_of = tracking.tips(workspace, remote), workspace.purged(), repo.tip(refs.TOMBSTONES)
+        memories = _shared(workspace, remote, tips, only)
+    unsent = _unsent(remote, tombstones.local_stones(repo), theirs)
     log = LogSync(workspace, remote, tips.get(CONTEXT)) if only != "memory" else None
-    memories = [(memory, _history(memory, remote, tips)) for memory in _shared(workspace, remote, tips, only)]
-    return Fetched(leases, tips, new, doomed, _unsent(remote, tombstones.local_stones(repo), theirs), log, memories)
+    fetched = Fetched(
+        arrival.leases, tips, arrival.rewritten, new, unsent, purged, purged_as_of, outcome, log, memories
+    )
+    if not dry_run:
+        note_clean(workspace, remote, fetched, {name: tip for name, tip in tips.items() if _is_in(part, name)})
+    return fetched
+
+
+def note_clean(workspace: Workspace, remote: Remote, fetched: Fetched, tips: dict[str, str]) -> None:
+    """These tips are valid and hold nothing purged, so the next fetch looks only at what they do not reach."""
+    if fetched.purged_as_of == workspace.repo.tip(refs.TOMBSTONES):
+        clean = {"tombstones": fetched.purged_as_of, "tips": _known_clean(workspace, remote) | tips}
+        remote.state(workspace).set("clean", clean)
+
+
+def _known_clean(workspace: Workspace, remote: Remote) -> dict[str, str]:
+    clean = remote.state(workspace).section("clean")
+    if clean.get("tombstones") != workspace.repo.tip(refs.TOMBSTONES) or not isinstance(clean.get("tips"), dict):
+        return {}
+    return {name: tip for name, tip in clean["tips"].items() if is_oid(tip)}
+
+
+def _is_in(part: str | None, name: str) -> bool:
+    return part is None or name.startswith(part)
 
 
 def _unsent(remote: Remote, ours: Files, theirs: Files) -> Files:
@@ -61,32 +101,33 @@ def _unsent(remote: Remote, ours: Files, theirs: Files) -> Files:
     }
 
 
-def _validate(workspace: Workspace, remote: Remote, tips: dict[str, str], only: str | None) -> None:
-    if only != "memory":
+def _validate(
+    workspace: Workspace, remote: Remote, tips: dict[str, str], clean: dict[str, str], part: str | None
+) -> None:
+    if part != "memory":
         with _refusing(remote, CONTEXT, "memory"):
             LogSync(workspace, remote, tips.get(CONTEXT)).validate()
-    for memory in _shared(workspace, remote, tips, only):
-        with _refusing(remote, MEMORY + memory.agent, "context"):
-            memory_pull.validate(memory, _history(memory, remote, tips))
+    for memory in _shared(workspace, remote, tips, part):
+        name = MEMORY + memory.agent
+        if name in tips and tips[name] != clean.get(name):
+            with _refusing(remote, name, "context"):
+                memory_pull.validate(memory, remote, tips[name], clean.get(name))
 
 
-def _scrubbed(
-    workspace: Workspace,
-    remote: Remote,
-    leases: dict[str, str],
-    purged: tombstones.Purged,
-    whole: bool,
-    only: str | None,
-) -> dict[str, str]:
-    """A remote can hold purged content despite its tombstones, as after a restore from its own backup."""
-    tips = dict(leases)
-    if purged.events and CONTEXT in tips and only != "memory":
-        unread = None if whole else LogSync(workspace, remote, tips[CONTEXT]).unread()
-        tips[CONTEXT] = log_scrub.rewrite(workspace.repo, tips[CONTEXT], purged.events, remote.label, unread)
-    for memory in _shared(workspace, remote, tips, only):
-        if (name := MEMORY + memory.agent) in tips:
-            tips[name] = purging.rewritten(workspace.repo, remote.tracking + name, tips[name], purged)
-    return tips
+def _holds_purged(
+    workspace: Workspace, remote: Remote, tips: dict[str, str], clean: dict[str, str], part: str | None
+) -> bool:
+    """A remote does until a purge is pushed, or after a restore from its own backup."""
+    repo, purged = workspace.repo, workspace.purged()
+    for name in (MEMORY + memory.agent for memory in _shared(workspace, remote, tips, part)):
+        if name in tips and scrub.holds_purged(repo, tips[name], purged, clean.get(name)):
+            return True
+    tip = tips.get(CONTEXT)
+    if not purged.events or part == "memory" or tip is None or tip == clean.get(CONTEXT):
+        return False
+    known = clean.get(CONTEXT) and repo.find_commit(clean[CONTEXT])
+    trees = batches.tree_of(repo, known or None, remote.label), batches.tree_of(repo, tip, remote.label)
+    return log_scrub.holds_purged(repo, tip, purged.events, remote.label, batches.added(repo, *trees))
 
 
 def _shared(workspace: Workspace, remote: Remote, tips: dict[str, str], only: str | None) -> list[Memory]:
@@ -94,48 +135,19 @@ def _shared(workspace: Workspace, remote: Remote, tips: dict[str, str], only: st
         memory
         for memory in (workspace.memories() if only != "context" else ())
         if (remote.personal or not memory.host.memory_spans_projects)
-        and (MEMORY + memory.agent in tips or memory.latest())
+        and (MEMORY + memory.agent in tips or workspace.repo.tip(memory.ref))
     ]
-
-
-def _history(memory: Memory, remote: Remote, tips: dict[str, str]) -> History:
-    return History(memory.repo, tips.get(MEMORY + memory.agent), f"the memory on {remote.label}")
-
-
-def _tips(workspace: Workspace, remote: Remote) -> dict[str, str]:
-    return {ref.removeprefix(remote.tracking): commit for ref, commit in workspace.repo.refs(remote.tracking).items()}
 
 
 @contextmanager
 def _refusing(remote: Remote, name: str, other_part: str | None) -> Iterator[None]:
     try:
         yield
+    except LocalDamageError:
+        raise
     except (DamagedError, LimitError) as error:
         way_round = f"use --only {other_part}, or " if other_part else ""
         raise DamagedError(
             f"took nothing from {remote.label}, because {error.cause}",
             f"{way_round}delete {remote.prefix}{name} there and push to fill it again",
         ) from None
-
-
-@contextmanager
-def _tracking(workspace: Workspace, remote: Remote, dry_run: bool) -> Iterator[dict[str, str]]:
-    """Fetch into the tracking refs, and put them back if what came is refused or this is a dry run."""
-    repo, before = workspace.repo, _tips(workspace, remote)
-    transport.fetch(repo, remote.address, remote.prefix, remote.tracking)
-    after, keep = _tips(workspace, remote), False
-    try:
-        foreign = [ref.removeprefix(remote.tracking) for ref in repo.foreign_refs(remote.tracking)]
-        for name in foreign:
-            refs.delete(repo, remote.tracking + name)
-        for name in (name for name in foreign if name in (CONTEXT, TOMBSTONES) or name.startswith(MEMORY)):
-            with _refusing(remote, name, None):
-                raise DamagedError(f"its {name} ref is not a commit", "")
-        yield after
-        keep = not dry_run
-    finally:
-        for name in () if keep else after.keys() | before.keys():
-            if name in before:
-                refs.point(repo, remote.tracking + name, before[name])
-            else:
-                refs.delete(repo, remote.tracking + name)

@@ -4,13 +4,17 @@ from dataclasses import dataclass, field
 
 from cairn import clock, limits, text
 from cairn.errors import DamagedError
+from cairn.git import history
 from cairn.git.records import Files
-from cairn.memory import changes, directory, merge, notation, snapshots
+from cairn.memory import changes, directory, merge, notation, scrub, snapshots
 from cairn.memory.changes import Change
 from cairn.memory.snapshots import History, Snapshot
 from cairn.memory.store import Memory
 from cairn.memory.view import Boundary
+from cairn.sharing import merge_base
+from cairn.sharing.progress import Progress
 from cairn.sharing.remote import Remote
+from cairn.tombstones import Purged
 
 
 @dataclass
@@ -21,21 +25,24 @@ class Pulled:
     changes: list[Change] = field(default_factory=list)
     authors: dict[str, str] = field(default_factory=dict)
     conflicts: dict[str, str] = field(default_factory=dict)
-    refused: list[str] = field(default_factory=list)
+    refused: dict[str, str] = field(default_factory=dict)  # path to reason
     undo: str | None = None
 
 
-def validate(memory: Memory, theirs: History) -> None:
-    """Check each snapshot that is new here, since any of them can be restored later."""
-    objects, known = memory.repo.objects, memory.history().by_commit
-    for snapshot in theirs.by_commit.values():
-        if snapshot.commit in known:
-            continue
+def origin(remote: Remote) -> str:
+    return f"the memory on {remote.label}"
+
+
+def validate(memory: Memory, remote: Remote, tip: str, valid: str | None) -> None:
+    """Check each snapshot that `valid` does not reach, since any of them can be restored later."""
+    objects = memory.repo.objects
+    for commit in history.commits(memory.repo, tip, *([f"^{valid}"] if valid else [])):
+        snapshot = snapshots.from_commit(commit, origin(remote))
         if not snapshot.published:
             raise DamagedError(f"snapshot {snapshot.id[:7]} was not published by cairn push", "check who wrote it")
-        parent = None if snapshot is theirs.tip else theirs.parent(snapshot)
+        before = objects.commit(commit.parents[0]).tree if commit.parents and commit.oid != tip else None
         tally, paths = limits.MemoryTally(), []
-        for path, _, entry in objects.diff(parent and parent.tree, snapshot.tree):
+        for path, _, entry in objects.diff(before, snapshot.tree):
             if entry:
                 directory.check_path(path, entry)
                 tally.add(path, objects.size(entry.oid))
@@ -46,75 +53,98 @@ def validate(memory: Memory, theirs: History) -> None:
             )
 
 
-def pull(memory: Memory, remote: Remote, theirs: History, dry_run: bool) -> Pulled:
+def pull(memory: Memory, remote: Remote, their_tip: str | None, purged: Purged, dry_run: bool) -> Pulled:
     with memory.project.locked():
-        placed = memory.has_directory()
-        captured = memory.capture("auto") if placed and not dry_run else None
-        latest = memory.preview() if placed and dry_run else memory.latest()
-        ours = History(memory.repo, latest and latest.commit, memory.ref)
-        local = memory.files(latest)
-        live = local if not placed or captured or directory.scan(memory.directory).files else {}
-        report = Pulled(memory.agent, str(memory.directory) if placed else None, latest and latest.commit)
-        if theirs.tip is None:
+        is_placed = memory.has_directory()
+        if is_placed and not dry_run:
+            memory.capture("auto")
+        latest = memory.preview() if is_placed and dry_run else memory.latest()
+        if latest and dry_run and purged != memory.project.purged():
+            latest = snapshots.at(
+                memory.repo, scrub.rewrite(memory.repo, latest.commit, purged, memory.ref), memory.ref
+            )
+        report = Pulled(memory.agent, str(memory.directory) if is_placed else None, latest and latest.commit)
+        if their_tip is None:
             return report
-
-        boundary = Boundary(memory, ours, remote.personal)
-        base, incoming = _base(memory, boundary, ours, theirs), memory.files(theirs.tip)
-        seen = boundary.view(local, base)
-        merged = merge.merge(memory.repo, base, seen.files, incoming)
-        result, report.refused = boundary.overlay(local, seen, merged.files)
-        tally = limits.MemoryTally()
-        for path, entry in result.items():
-            tally.add(path, memory.repo.objects.size(entry.oid))
-        report.conflicts = merged.conflicts
-        report.changes = changes.with_patches(memory.repo, live, result) if dry_run else changes.between(live, result)
-        report.authors = last_authors(memory, theirs, {change.path for change in report.changes})
-        report.undo = latest.id if latest and live and report.changes else None
-        _warn_of_overflow(memory, live, result)
-
-        is_new = theirs.tip.id not in ours.by_id
-        if not is_new and result == local:
-            if placed and not dry_run:
-                memory.fill()
-            return report
-        times = ours.file_times(latest, set(local)) if latest and not live else {}
-        times |= theirs.file_times(theirs.tip, {path for path in result if result[path] != local.get(path)})
-        if is_new and seen.files == base:
-            # Nothing of ours had to be merged, so this is their snapshot, under the same id.
-            draft = theirs.tip._replace(published=None, merged=theirs.tip.id, file_times=times)
-        else:
-            draft = memory.draft("pull")._replace(merged=theirs.tip.id, file_times=times)
-        draft = draft._replace(received=clock.now())
-        if dry_run:
-            root = latest or snapshots.write(memory.repo, memory.draft("empty"), {}, ())
-            report.tip = snapshots.write(memory.repo, draft, result, (root.commit, theirs.tip.commit)).commit
-        elif placed:
-            report.tip = memory.install(draft, live, result, theirs.tip).commit
-        else:
-            memory.project.warn(f"{memory.agent}'s memory has no directory here that may be used; see `cairn doctor`")
-            report.tip = memory.append(draft, result, (theirs.tip.commit,)).commit
+        local, progress = memory.files(latest), Progress(memory, remote)
+        boundary = Boundary(memory, local, remote.personal)
+        if not (latest and progress.has_taken(their_tip, latest.commit, boundary, local)):
+            theirs = History(memory.repo, their_tip, origin(remote))
+            local = _take_in(memory, boundary, latest, theirs, report, dry_run)
+            boundary = Boundary(memory, local, remote.personal)
+        if is_placed and not dry_run and (filled := memory.fill()):
+            report.tip = filled.commit
+        if report.tip and not dry_run:
+            progress.note_taken(their_tip, report.tip, boundary, local)
         return report
 
 
-def _base(memory: Memory, boundary: Boundary, ours: History, theirs: History) -> Files:
-    """The remote's newest snapshot that this clone has taken in. With none, nothing reads as deleted."""
-    common = next((each for each in theirs.by_commit.values() if each.id in ours.by_id), None)
-    if common is None:
-        return {}
-    files = memory.files(common)
-    # The same id can be filtered differently on another remote or by older rules, so only what we really had counts.
-    forms: list[Files] = []
-    for snapshot in (each for each in ours.by_commit.values() if each.id == common.id):
-        had = memory.files(snapshot)
-        forms.append(had if snapshot.published else boundary.view(had, files).files)
-    own = memory.files(next((each for each in ours.own_line() if common.id in (each.id, each.merged)), None))
-    # While a file was personal here, the team's edits to it were not taken.
-    unseen = {path for path in own.keys() - boundary.held_today if boundary.privacy.reason_to_hold(path, own[path])}
-    return {
-        path: entry
-        for path, entry in files.items()
-        if path not in unseen and any(form.get(path) == entry for form in forms)
-    }
+def _take_in(
+    memory: Memory, boundary: Boundary, latest: Snapshot | None, theirs: History, report: Pulled, dry_run: bool
+) -> Files:
+    """Returns the files afterwards."""
+    assert theirs.tip
+    ours = History(memory.repo, latest and latest.commit, memory.ref)
+    local, incoming = memory.files(latest), memory.files(theirs.tip)
+    live = local if not memory.has_directory() or memory.scan().files else {}
+    base = merge_base.find(memory, boundary, ours, theirs)
+    seen = boundary.view(local, base)
+    base |= merge_base.for_strangers(memory, local, seen.files, base, theirs.tip)
+    merged = merge.merge(memory.repo, base, seen.files, incoming)
+    result = boundary.overlay(local, seen, merged.files)
+    _check_limits(memory, result.files)
+
+    report.refused, report.conflicts = result.refused, merged.conflicts
+    report.changes = (
+        changes.with_patches(memory.repo, live, result.files) if dry_run else changes.between(live, result.files)
+    )
+    report.authors = last_authors(memory, theirs, {change.path for change in report.changes} & {*incoming, *base})
+    report.undo = latest.id if latest and live and report.changes else None
+    _warn_of_overflow(memory, live, result.files)
+
+    if dry_run:
+        memory.keeper.records.save_nothing()
+    untaken = merge_base.untaken(memory, boundary, base, incoming, merged.files, result)
+    # What makes cairn more careful is recorded before the directory changes, and what makes it less so afterwards.
+    with memory.keeper.editing() as record, memory.keeper.holding() as holds:
+        record.untaken |= {digest for digest, is_left_out in untaken.items() if is_left_out}
+        arriving = {path: result.files[path] for path in theirs.tip.held if path in result.files}
+        holds.adopt(arriving if boundary.personal else {})
+
+    is_new = theirs.tip.id not in ours.by_id
+    if is_new or result.files != local:
+        times = ours.file_times(latest, set(local)) if latest and not live else {}
+        times |= theirs.file_times(
+            theirs.tip, {path for path, entry in result.files.items() if entry != local.get(path)}
+        )
+        # Where nothing of ours had to be merged, this is their snapshot, under the same id.
+        is_theirs = is_new and seen.files == base
+        draft = theirs.tip._replace(published=None, view_of=None, held=()) if is_theirs else memory.draft("pull")
+        draft = draft._replace(merged=theirs.tip.id, file_times=times, received=clock.now())
+        report.tip = _store(memory, draft, latest, live, result.files, theirs.tip, dry_run).commit
+
+    with memory.keeper.editing() as record, memory.keeper.holding() as holds:
+        record.untaken -= {digest for digest, is_left_out in untaken.items() if not is_left_out}
+        holds.give_up_names(() if boundary.personal else result.files.keys() - local.keys())
+    return result.files
+
+
+def _store(
+    memory: Memory, draft: Snapshot, latest: Snapshot | None, live: Files, files: Files, theirs: Snapshot, dry_run: bool
+) -> Snapshot:
+    if dry_run:
+        root = latest or snapshots.write(memory.repo, memory.draft("empty"), {}, ())
+        return snapshots.write(memory.repo, draft, files, (root.commit, theirs.commit))
+    if memory.has_directory():
+        return memory.install(draft, live, files, theirs)
+    memory.project.warn(f"{memory.agent}'s memory has no directory here that may be used; see `cairn doctor`")
+    return memory.append(draft, files, (theirs.commit,))
+
+
+def _check_limits(memory: Memory, files: Files) -> None:
+    tally = limits.MemoryTally()
+    for path, entry in files.items():
+        tally.add(path, memory.repo.objects.size(entry.oid))
 
 
 def last_authors(memory: Memory, history: History, paths: set[str]) -> dict[str, str]:

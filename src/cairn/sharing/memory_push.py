@@ -9,8 +9,9 @@ from cairn.memory import changes, notation, snapshots
 from cairn.memory.changes import Change
 from cairn.memory.snapshots import History, Snapshot
 from cairn.memory.store import Memory
-from cairn.memory.view import Boundary
-from cairn.sharing import memory_pull
+from cairn.memory.view import Boundary, Held
+from cairn.sharing import co_users, memory_pull
+from cairn.sharing.progress import Progress
 from cairn.sharing.remote import Remote
 
 
@@ -22,71 +23,127 @@ class Published:
     changes: list[Change] = field(default_factory=list)
     # By path, the lines that only the earlier snapshots hold, and that are published with them.
     in_history: dict[str, list[str]] = field(default_factory=dict)
-    held: dict[str, str] = field(default_factory=dict)
+    held: list[Held] = field(default_factory=list)
     left_published: list[str] = field(default_factory=list)
     masked: list[str] = field(default_factory=list)
+    # What needs consent.
     overridden: list[str] = field(default_factory=list)
+    shared_with: list[str] = field(default_factory=list)
 
 
-def prepare(memory: Memory, remote: Remote, ours: History, theirs: History, dry_run: bool) -> Published:
-    """`ours` has already taken in `theirs`."""
-    report = Published(memory.agent)
-    if ours.tip is None:
-        return report
-    boundary = Boundary(memory, ours, remote.personal)
-    there, local = memory.files(theirs.tip), memory.files(ours.tip)
-    final = boundary.view(local, there)
-    tip, reached = _replay(memory, boundary, ours, theirs, report)
-    if (theirs.tip and not reached) or memory.files(tip) != final.files:
-        # The rules changed, or the two histories met by way of another remote.
-        parents = [each for each in (tip, None if reached else theirs.tip) if each]
-        tip = _publish(memory, boundary, memory.draft("auto"), final.files, parents, report)
-    if tip and tip is not theirs.tip:
-        report.tip = tip.commit
-    report.changes = (
-        changes.with_patches(memory.repo, there, final.files) if dry_run else changes.between(there, final.files)
-    )
-    report.in_history = _only_in_history(memory, report.snapshots, there, final.files) if dry_run else {}
-    report.held = {path: reason for path, reason in final.held.items() if path in local}
-    report.left_published = sorted(report.held.keys() & there.keys())
-    for change in report.changes:
-        if change.path in final.files and masking.MASK.search(
-            boundary.privacy.read(final.files[change.path]).content or ""
+class Publication:
+    """One memory's part of a push. Our tip has already taken in theirs."""
+
+    def __init__(self, memory: Memory, remote: Remote, our_tip: str, their_tip: str | None) -> None:
+        self._memory = memory
+        self._remote = remote
+        self._progress = Progress(memory, remote)
+        self._ours = snapshots.at(memory.repo, our_tip, memory.ref)
+        self._theirs = snapshots.at(memory.repo, their_tip, memory_pull.origin(remote)) if their_tip else None
+        self._local, self._there = memory.files(self._ours), memory.files(self._theirs)
+        self._boundary = Boundary(memory, self._local, remote.personal)
+        self._final = self._boundary.view(self._local, self._there)
+        self.report = Published(memory.agent)
+
+    def prepare(self, dry_run: bool) -> Published:
+        report, final = self.report, self._final.files
+        report.held = self._boundary.listing(self._there)
+        kept_there = self._boundary.standing.keys() & self._there.keys() & self._local.keys()
+        report.left_published = sorted(
+            path for path in kept_there if self._boundary.standing[path].cause != "unreadable"
+        )
+        if final == self._there and not self._has_new_holds() and not self._has_deliberate_snapshots():
+            return report
+        repo = self._memory.repo
+        theirs = History(repo, self._theirs and self._theirs.commit, memory_pull.origin(self._remote))
+        tip, reached = self._replay(History(repo, self._ours.commit, self._memory.ref), theirs)
+        if (
+            (theirs.tip and not reached)
+            or self._memory.files(tip) != final
+            or (tip is theirs.tip and self._has_new_holds())
         ):
-            report.masked.append(change.path)
-    report.overridden = _overridden(memory, theirs, there, final.files)
-    return report
+            # The rules changed, or the two histories met by way of another remote.
+            parents = [each for each in (tip, None if reached else theirs.tip) if each]
+            tip = self._publish(self._memory.draft("auto")._replace(view_of=self._ours.id), final, parents)
+        if tip is None or tip is theirs.tip:
+            return report
+        report.tip = tip.commit
+        report.changes = (
+            changes.with_patches(repo, self._there, final) if dry_run else changes.between(self._there, final)
+        )
+        report.in_history = _only_in_history(self._memory, report.snapshots, self._there, final) if dry_run else {}
+        for path in (change.path for change in report.changes if change.path in final):
+            if masking.MASK.search(self._memory.keeper.readings.of(final[path].oid).content or ""):
+                report.masked.append(path)
+        report.overridden = _overridden(self._memory, theirs, self._there, final)
+        report.shared_with = [each for each in co_users.of(self._memory) if each not in self._progress.consented]
+        return report
 
+    def note_pushed(self) -> None:
+        self._progress.note_offered(self._ours.id)
+        self._progress.note_consent(self.report.shared_with)
+        # A view under a new id is not in our history yet, so the next pull has to take it in.
+        if self.report.snapshots and not (tip := self.report.snapshots[-1]).view_of:
+            self._progress.note_taken(tip.commit, self._ours.commit, self._boundary, self._local)
 
-def _replay(
-    memory: Memory, boundary: Boundary, ours: History, theirs: History, report: Published
-) -> tuple[Snapshot | None, bool]:
-    """Publish each new snapshot on the base that it was taken on. Returns the last, and whether it has their tip."""
-    line = list(ours.own_line())
-    unpublished = list(itertools.takewhile(lambda snapshot: snapshot.id not in theirs.by_id, line))
-    tip = theirs.by_id[line[len(unpublished)].id] if len(unpublished) < len(line) else None
-    base, reached = memory.files(tip), tip is theirs.tip
-    stayed_private = bool(unpublished) and not tip
-    for snapshot in reversed(unpublished):
-        parents = [tip] if tip else []
-        if taken := theirs.by_id.get(snapshot.merged or ""):
-            base, reached = memory.files(taken), reached or taken is theirs.tip
-            parents = [taken] if tip is None or tip in theirs.ancestors(taken) else [tip, taken]
-        if ours.by_id[snapshot.id] is not snapshot and len(parents) < 2:
-            tip = next(iter(parents), None)
-            continue
-        files = boundary.view(memory.files(snapshot), base, is_past=True).files
-        before = ours.parent(snapshot)
-        # A label on a change that stays private may well describe it, so it stays too.
-        shows_nothing = len(parents) < 2 and files == memory.files(next(iter(parents), None))
-        if not before or before.tree != snapshot.tree:
-            stayed_private = shows_nothing and not taken
-        if shows_nothing and (stayed_private or not (snapshot.message and files)):
-            tip = next(iter(parents), None)
-            continue
-        draft = snapshot if ours.by_id[snapshot.id] is snapshot else snapshot._replace(id=snapshots.new_id())
-        tip = _publish(memory, boundary, draft, files, parents, report)
-    return tip, reached
+    def _has_deliberate_snapshots(self) -> bool:
+        """They are published even if the files are as the remote has them: they may have a label, or a past."""
+        offered = self._progress.offered
+        line = snapshots.own_line(self._memory.repo, self._ours.commit, self._memory.ref)
+        return any(each.is_deliberate for each in itertools.takewhile(lambda each: each.id != offered, line))
+
+    def _held_from_team(self) -> tuple[str, ...]:
+        """The user's other machines have to hold these too, whatever their own rules."""
+        standing = self._boundary.holds.standing() if self._remote.personal else {}
+        return tuple(
+            path for path in sorted(standing.keys() & self._final.files.keys()) if standing[path].cause != "unreadable"
+        )
+
+    def _has_new_holds(self) -> bool:
+        return not set(self._held_from_team()) <= set(self._theirs.held if self._theirs else ())
+
+    def _replay(self, ours: History, theirs: History) -> tuple[Snapshot | None, bool]:
+        """Publish each new snapshot on the base that it was taken on. Returns the last, and if it has their tip."""
+        memory, line = self._memory, list(ours.own_line())
+        unpublished = list(itertools.takewhile(lambda snapshot: snapshot.id not in theirs.by_id, line))
+        tip = theirs.by_id[line[len(unpublished)].id] if len(unpublished) < len(line) else None
+        base, reached = memory.files(tip), tip is theirs.tip
+        stayed_private = bool(unpublished) and not tip
+        for snapshot in reversed(unpublished):
+            parents = [tip] if tip else []
+            if taken := theirs.by_id.get(snapshot.merged or ""):
+                base, reached = memory.files(taken), reached or taken is theirs.tip
+                parents = [taken] if tip is None or tip in theirs.ancestors(taken) else [tip, taken]
+            is_repeat = ours.by_id[snapshot.id] is not snapshot
+            if len(parents) < 2:
+                tip = parents[0] if parents else None
+                if is_repeat:
+                    continue
+            previous = memory.files(parents[-1]) if parents else {}
+            files = self._boundary.past_view(snapshot, base, previous)
+            # A label on a change that stays private may well describe it, so it stays too.
+            shows_nothing = len(parents) < 2 and files == previous
+            before = ours.parent(snapshot)
+            if not before or before.tree != snapshot.tree:
+                stayed_private = shows_nothing and not taken
+            if shows_nothing and (stayed_private or not (snapshot.message and files)):
+                continue
+            draft = snapshot._replace(id=snapshots.new_id(), view_of=snapshot.id) if is_repeat else snapshot
+            tip = self._publish(draft, files, parents)
+        return tip, reached
+
+    def _publish(self, draft: Snapshot, files: Files, parents: list[Snapshot]) -> Snapshot:
+        times = {path: moment for path, moment in (draft.file_times or {}).items() if path not in self._boundary.held}
+        draft = draft._replace(
+            published="personal" if self._remote.personal else "team",
+            received=None,
+            message=masking.clean(draft.message),
+            file_times=times,
+            held=self._held_from_team(),
+        )
+        snapshot = snapshots.write(self._memory.repo, draft, files, tuple(parent.commit for parent in parents))
+        self.report.snapshots.append(snapshot)
+        return snapshot
 
 
 def _only_in_history(memory: Memory, published: list[Snapshot], there: Files, final: Files) -> dict[str, list[str]]:
@@ -101,18 +158,10 @@ def _only_in_history(memory: Memory, published: list[Snapshot], there: Files, fi
     return {path: lines for path, lines in found.items() if lines}
 
 
-def _publish(
-    memory: Memory, boundary: Boundary, draft: Snapshot, files: Files, parents: list[Snapshot], report: Published
-) -> Snapshot:
-    audience = "personal" if boundary.privacy.personal else "team"
-    times = {path: moment for path, moment in (draft.file_times or {}).items() if path not in boundary.held_today}
-    draft = draft._replace(published=audience, received=None, message=masking.clean(draft.message), file_times=times)
-    report.snapshots.append(snapshots.write(memory.repo, draft, files, tuple(each.commit for each in parents)))
-    return report.snapshots[-1]
-
-
 def _overridden(memory: Memory, theirs: History, there: Files, final: Files) -> list[str]:
     """Other authors' work that the push would delete or roll back."""
+    if theirs.tip is None:
+        return []
     changed = {path for path in there if there[path] != final.get(path)}
     me = email_of(memory.repo.author)
     found = []
@@ -121,15 +170,11 @@ def _overridden(memory: Memory, theirs: History, there: Files, final: Files) -> 
             continue
         if path not in final:
             found.append(f"deletes {path}, last changed by {name_of(author)}")
-        elif _was(memory, theirs, path, final) and not (
+        elif final[path].oid in snapshots.versions_at(memory.repo, theirs.tip.commit, path) and not (
             notation.is_index(path) and _only_adds(memory, path, there, final)
         ):
             found.append(f"rolls back {path}, last changed by {name_of(author)}")
     return found
-
-
-def _was(memory: Memory, history: History, path: str, files: Files) -> bool:
-    return any(memory.files(snapshot).get(path) == files[path] for snapshot in history.by_commit.values())
 
 
 def _only_adds(memory: Memory, path: str, before: Files, after: Files) -> bool:

@@ -85,13 +85,5 @@ def _personal_address(project: Project, given: str | None) -> str:
 
 
 def _places(project: Project, address: str) -> set[str]:
-    """A remote's URLs, with the differences of spelling and protocol taken out."""
     fetched, pushed = transport.urls(project.repo, address)
-    found = set()
-    for url in (fetched, *pushed):
-        if network := re.match(r"(?!file:)(?:[\w+]+://(?:[^/]*@)?([^/:]+)(?::\d*)?/|(?:[^/]*@)?([^/:]+):)(.*)", url):
-            place = f"{network[1] or network[2]}/{network[3].strip('/')}".lower()
-        else:
-            place = os.path.realpath(project.repo.root / url.removeprefix("file://"))
-        found.add(place.removesuffix(".git").rstrip("/"))
-    return found
+    return {transport.place_of(project.repo, url) for url in (fetched, *pushed)}

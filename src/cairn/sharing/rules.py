@@ -1,7 +1,10 @@
 """Privacy rules have to hold wherever the memory goes: on every branch, and on each of the user's machines."""
 
 from cairn import config
+from cairn.capture import backup
 from cairn.context.log import Query
+from cairn.memory import record, users
+from cairn.statefile import replace_file
 from cairn.workspace import Workspace
 
 
@@ -14,17 +17,36 @@ def include_default_branch(workspace: Workspace) -> None:
             workspace.config.tighten(found.stdout, f"{config.TRACKED_NAME} on {name}")
 
 
+def inherit_from_first_release(workspace: Workspace) -> None:
+    """Version 0.1 kept a clone's patterns and mask key only there and in its backup, so a re-clone reads that, once."""
+    state = workspace.state("inherited")
+    if state.read():
+        return
+    for earlier in backup.everything():
+        is_newer = any(earlier.path.glob(f"cairn-{record.copy_name('*')}"))
+        if earlier.clone != str(workspace.repo.root) or is_newer or earlier.path == backup.own(workspace):
+            continue
+        for pattern in config.private_patterns_in(earlier.path / "cairn-config.yaml"):
+            users.adopt_pattern(workspace, pattern, "an earlier clone")
+        key, own_key = earlier.path / "cairn-mask-key", workspace.repo.state_dir / "mask-key"
+        if key.is_file() and not own_key.exists():
+            replace_file(own_key, key.read_bytes(), 0o600)
+    state.set("done", True)
+
+
 def announce(workspace: Workspace) -> None:
     """A private event, which only the personal remote gets, carries the patterns along with the files they cover."""
-    patterns, last = workspace.config["private"], workspace.log.latest(Query(("rules",)))
-    if patterns != (last.words("private") if last else []):
-        event = workspace.event("rules", "private patterns")
-        workspace.log.record([event._replace(private=True, branch=None, data={"private": patterns})])
+    patterns, standing = workspace.config["private"], workspace.log.select(Query(("rules",), live=True))
+    if set(patterns) != {pattern for event in standing for pattern in event.words("private")}:
+        event = workspace.event("rules", "private patterns")._replace(private=True, branch=None)
+        workspace.log.record([event._replace(data={"private": patterns}, replaces=tuple(each.id for each in standing))])
 
 
 def adopt(workspace: Workspace) -> None:
-    last = workspace.log.latest(Query(("rules",)))
-    for pattern in last.words("private") if last and last.received else ():
-        if pattern not in workspace.config["private"]:
-            workspace.config.set("private", pattern)
-            workspace.warn(f"added the private pattern {pattern} from your other machine")
+    """Each announcement once, so that a pattern which is then removed here stays removed."""
+    state = workspace.state("adopted-rules")
+    for event in workspace.log.select(Query(("rules",), live=True)):
+        if event.received and event.id not in state.read():
+            for pattern in event.words("private"):
+                users.adopt_pattern(workspace, pattern, "your other machine")
+            state.set(event.id, True)

@@ -1,0 +1,205 @@
+"""Which memory files stay home. A rule decides that once; after that only a person's release does."""
+
+import fnmatch
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import get_args
+
+from cairn import limits
+from cairn.git import refs
+from cairn.git.records import Entry, Files
+from cairn.memory import merge, notation, snapshots
+from cairn.memory.readings import Readings
+from cairn.memory.record import Cause, Hold, Record, Release
+from cairn.memory.snapshots import Snapshot
+from cairn.project import Project
+
+_UNSCANNABLE = "cannot be scanned for secrets"
+MATCHES = "matches a `private` pattern"
+_VERSIONS_COMPARED = 10
+_VERSIONS_KEPT = 1000
+
+
+class Holds:
+    """The rules of today, over a directory's record. Changes are kept if that is open for editing."""
+
+    def __init__(self, project: Project, agent: str, record: Record, readings: Readings) -> None:
+        self._project = project
+        self._agent = agent
+        self._record = record
+        self._readings = readings
+        patterns = [fnmatch.translate(_normal(pattern)) for pattern in project.config["private"]]
+        self._patterns = re.compile("|".join(patterns)) if patterns else None
+
+    def matches_pattern(self, path: str) -> bool:
+        """As in `.gitignore`, a pattern matches a file or a folder at any depth; here, in any letter case."""
+        if self._patterns is None:
+            return False
+        parts = _normal(merge.original_of(path)).split("/")[-limits.TREE_DEPTH :]
+        runs = ("/".join(parts[start:end]) for end in range(1, len(parts) + 1) for start in range(end))
+        return any(map(self._patterns.match, runs))
+
+    def standing(self, personal: bool = False) -> dict[str, Hold]:
+        """The paths that are held, whether or not a file is there now."""
+        holds = self._record.holds.items()
+        return {path: hold for path, hold in holds if hold.by_name and self._applies(hold.cause, personal)}
+
+    def objection(self, path: str, entry: Entry, personal: bool = False) -> str | None:
+        """Why this version may not leave, by today's rules alone."""
+        if self._readings.of(entry.oid).content is None:
+            return _UNSCANNABLE
+        return next((reason for cause, reason in self._objections(path, entry) if self._applies(cause, personal)), None)
+
+    def obstacle_to_release(self, path: str, entry: Entry | None) -> str | None:
+        """A release overrides a file's type, but not a pattern, and not what cairn cannot judge."""
+        if self.matches_pattern(path):
+            return MATCHES
+        return dict(self._objections(path, entry)).get("unreadable") if entry else None
+
+    def was_ever_held(self, path: str, entry: Entry) -> bool:
+        """Whether an earlier version may be from a time when it was held, under this name or another."""
+        known = self._record.holds.keys() | self._record.released.keys()
+        if notation.is_index(path):
+            mentions = notation.References(known)
+            if any(map(mentions.are_in, notation.lines(self._readings.of(entry.oid).content or ""))):
+                return True
+        return path in known or any(self._readings.are_alike(entry.oid, blob) for _, _, blob in self._held_versions())
+
+    def review(self, files: Files, before: Files | None = None) -> None:
+        """Record the holds that a tree calls for. Given `before`, only the files that differ from it are read."""
+        changed = {path: entry for path, entry in files.items() if before is None or before.get(path) != entry}
+        for path, entry in files.items():
+            if path in changed or self.matches_pattern(path):
+                self.judge(path, entry)
+        # A clone's first snapshot cannot tell yet which files the team has.
+        for path, entry in changed.items() if before != {} else ():
+            if source := self._held_source(path, entry, (before or {}).get(path)):
+                name, hold = source
+                reason = hold.reason if name == path else f"is much like {name}, which was held back"
+                self.hold(path, hold.cause, reason, [entry.oid])
+
+    def judge(self, path: str, entry: Entry) -> None:
+        """Hold a file if the rules object to it, and keep a standing hold up to date."""
+        self._accept_the_teams_types(path, entry)
+        objection = next(self._objections(path, entry), None)
+        held = self._record.holds.get(path)
+        if objection:
+            self.hold(path, *objection, [entry.oid])
+        elif held and held.cause == "unreadable":
+            del self._record.holds[path]
+        elif held and held.by_name:
+            self.hold(path, held.cause, held.reason, [entry.oid])
+
+    def hold(self, path: str, cause: Cause, reason: str, versions: list[str], by_name: bool = True) -> None:
+        names = [name for blob in versions[:1] for name in self._readings.of(blob).names]
+        if held := self._record.holds.get(path):
+            if cause == "unreadable" and held.cause != cause and not held.by_name:
+                return  # mending the file would lift nothing
+            if _strength(held.cause) > _strength(cause):
+                cause, reason = held.cause, held.reason
+            versions, names, by_name = [*versions, *held.versions], [*names, *held.names], by_name or held.by_name
+        versions = list(dict.fromkeys(versions))[:_VERSIONS_KEPT]
+        self._record.holds[path] = Hold(cause, reason, versions, list(dict.fromkeys(names))[:10], by_name)
+
+    def adopt(self, files: Files) -> None:
+        """What the user's other machine holds back from the team, unless they have released it here."""
+        for path in files.keys() - self._record.released.keys():
+            self.hold(path, "pattern", "was held back on your other machine", [files[path].oid])
+
+    def release(self, path: str, entry: Entry | None) -> None:
+        self._record.holds.pop(path, None)
+        types = sorted(self._readings.of(entry.oid).unshared_types) if entry else []
+        self._record.released[path] = Release(entry.oid if entry else None, types)
+
+    def give_up_names(self, paths: Iterable[str]) -> None:
+        """The held file is gone, and the team's file of that name has taken its place."""
+        for path in self._record.holds.keys() & set(paths):
+            self._record.holds[path] = self._record.holds[path]._replace(by_name=False)
+
+    def _applies(self, cause: Cause, personal: bool) -> bool:
+        if personal:
+            return cause == "purge"
+        return cause != "user" or not self._project.config["share_user_memory"]
+
+    def _objections(self, path: str, entry: Entry) -> Iterator[tuple[Cause, str]]:
+        """The strongest first."""
+        if self.matches_pattern(path):
+            yield "pattern", MATCHES
+        reading = self._readings.of(entry.oid)
+        release = self._record.released.get(path) or self._record.released.get(merge.original_of(path))
+        types = reading.unshared_types.difference(release.types if release else ())
+        if "user" in types:
+            yield "user", "is of type user"
+        if others := sorted(types - {"user"}):
+            yield "type", f"is of type `{others[0]}`, and only project, feedback and reference are shared"
+        if reading.content is None:
+            yield "unreadable", _UNSCANNABLE
+        elif notation.is_index(path) and reading.size > limits.MEMORY_INDEX_BYTES:
+            yield "unreadable", "is over the limit of 1 MiB for an index"
+        elif reading.problem:
+            yield "unreadable", reading.problem
+
+    def _accept_the_teams_types(self, path: str, entry: Entry) -> None:
+        """A type that the team's own copy declares is evidently a shared one."""
+        types = self._readings.of(entry.oid).unshared_types
+        held = self._record.holds.get(path)
+        if not types or "user" in types or (held and held.by_name and _strength(held.cause) > _strength("type")):
+            return
+        is_accepted = path in self._record.released and types <= set(self._record.released[path].types)
+        if not is_accepted and any(types <= self._readings.of(blob).unshared_types for blob in self._on_team(path)):
+            self._record.released[path] = Release(None, sorted(types))
+            if held and held.by_name:
+                del self._record.holds[path]
+
+    def _held_source(self, path: str, entry: Entry, earlier: Entry | None) -> tuple[str, Hold] | None:
+        """The held file that this one was renamed, copied or restored from."""
+        held, release = self._record.holds.get(path), self._record.released.get(path)
+        if notation.is_index(path) or (held and held.by_name and held.cause != "unreadable"):
+            return None
+        for name, hold, blob in self._held_versions(also=entry.oid):
+            if not self._readings.are_alike(entry.oid, blob):
+                continue
+            allowed = [*self._on_team(path), *filter(None, [release and release.version])]
+            if entry.oid in allowed:
+                return None
+            if name == path and blob == entry.oid:
+                return name, hold
+            # A file that was just as like it before has gained nothing from it.
+            if not any(
+                self._readings.are_alike(old, blob) for old in [*allowed, *filter(None, [earlier and earlier.oid])]
+            ):
+                return name, hold
+        return None
+
+    def _held_versions(self, also: str | None = None) -> Iterator[tuple[str, Hold, str]]:
+        for path, hold in list(self._record.holds.items()):
+            if hold.cause != "unreadable" and self._applies(hold.cause, personal=False):
+                for number, blob in enumerate(hold.versions):
+                    if number < _VERSIONS_COMPARED or blob == also:
+                        yield path, hold, blob
+
+    def _on_team(self, path: str) -> list[str]:
+        names = {path, merge.original_of(path)}
+        return [files[name].oid for files in self._team_trees for name in names if name in files]
+
+    @cached_property
+    def _team_trees(self) -> list[Files]:
+        return [self._project.repo.objects.files(tip.tree) for tip in team_tips(self._project, self._agent)]
+
+
+def team_tips(project: Project, agent: str) -> list[Snapshot]:
+    """The memory on each of the team's remotes, as it was last seen."""
+    tracking = project.repo.refs(refs.REMOTES).items()
+    tips = (snapshots.at(project.repo, commit, ref) for ref, commit in tracking if ref.endswith(f"/memory/{agent}"))
+    return [tip for tip in tips if tip.published == "team"]
+
+
+def _strength(cause: Cause) -> int:
+    return get_args(Cause).index(cause)
+
+
+def _normal(pattern: str) -> str:
+    plain = unicodedata.normalize("NFC", pattern).casefold().replace("\\", "/")
+    return plain.removeprefix("./").strip("/").replace("**/", "")

@@ -1,0 +1,55 @@
+"""Which clones use a memory directory: a later one inherits the rules, and another project's needs consent."""
+
+from cairn import config
+from cairn.git import history, transport
+from cairn.memory.record import Record, User
+from cairn.project import Project
+
+
+def register(project: Project, record: Record, clone_copy: Record | None) -> None:
+    """The clone's own entry is kept last, which is how its copy of the record tells it from the others."""
+    if clone_copy is None:
+        for pattern in (pattern for user in record.users for pattern in user.patterns):
+            adopt_pattern(project, pattern, "an earlier clone")
+    before = clone_copy.users[-1] if clone_copy and clone_copy.users else None
+    me = _describe(project, before)
+    record.users = [
+        user
+        for user in record.users
+        if not (before and (user.root, user.remote) == (before.root, before.remote))
+        and not (user.root == me.root and _is_same_project(project, me, user))
+    ]
+    record.users.append(me)
+
+
+def adopt_pattern(project: Project, pattern: str, source: str) -> None:
+    if pattern not in project.config["private"]:
+        project.config.set("private", pattern)
+        project.warn(f"added the private pattern {pattern} from {source}")
+
+
+def of_other_projects(project: Project, record: Record) -> list[User]:
+    me = _describe(project, None)
+    return [user for user in record.users if not _is_same_project(project, me, user)]
+
+
+def team_place(project: Project) -> str | None:
+    """Where the project's team is, however its address is spelled."""
+    repo = project.repo
+    names = [project.config["remote"], "origin", *history.remote_names(repo)]
+    urls = [*(repo.setting(f"remote.{name}.url") for name in names), project.config["remote"]]
+    return next((transport.place_of(repo, url) for url in urls if url), None)
+
+
+def _describe(project: Project, before: User | None) -> User:
+    repo = project.repo
+    patterns = config.private_patterns_in(repo.state_dir / "config.yaml")
+    root = repo.common_dir.parent if repo.common_dir.name == ".git" else repo.common_dir
+    return User(str(root), team_place(project), (before and before.commit) or repo.head(), patterns)
+
+
+def _is_same_project(project: Project, me: User, other: User) -> bool:
+    """Shared history is not enough: a private fork has its public origin's."""
+    if me.remote and other.remote:
+        return me.remote == other.remote
+    return me.root == other.root and (other.commit is None or bool(history.lookup(project.repo, [other.commit])))

@@ -1,0 +1,91 @@
+"""What a clone and a remote last had in common. A file counts only if the clone really had it.
+
+Otherwise a teammate's file that was never written here would read as deleted, and their edit as rolled back.
+"""
+
+from cairn import tombstones
+from cairn.git.records import Entry, Files, email_of
+from cairn.memory import masks, notation, snapshots
+from cairn.memory.snapshots import History, Snapshot
+from cairn.memory.store import Memory
+from cairn.memory.view import Boundary, Overlaid
+
+
+def find(memory: Memory, boundary: Boundary, ours: History, theirs: History) -> Files:
+    """From the remote's newest snapshot that this clone has. With none, nothing reads as deleted."""
+    common = next((each for each in theirs.by_commit.values() if {each.id, each.view_of} & ours.by_id.keys()), None)
+    if common is None:
+        return {}
+    untaken = memory.keeper.records.read().untaken
+    base = {}
+    for path, entry in _had(memory, boundary, ours, common).items():
+        if tombstones.version_digest(path, entry.oid) in untaken:
+            continue
+        base[path] = entry
+        if untaken and notation.is_index(path):
+            taken = [line for line in _entries(memory, entry) if tombstones.digest(line) not in untaken]
+            base[path] = boundary.masks.rewritten(entry, "".join(taken))
+    return base
+
+
+def _had(memory: Memory, boundary: Boundary, ours: History, common: Snapshot) -> Files:
+    files = memory.files(common)
+    if common.commit in ours.by_commit:
+        return files
+    own = ours.by_id.get(common.id) or ours.by_id[common.view_of or ""]
+    if common.id not in ours.by_id or not (own.published or own.received):
+        made_here = memory.files(own)
+        return {path: entry for path, entry in files.items() if path in made_here}
+    # It came by way of another remote, which may filter the same snapshot differently.
+    forms = [
+        memory.files(form) if form.published else boundary.view(memory.files(form), files).files
+        for form in ours.by_commit.values()
+        if form.id == common.id
+    ]
+    return {path: entry for path, entry in files.items() if any(form.get(path) == entry for form in forms)}
+
+
+def for_strangers(memory: Memory, local: Files, seen: Files, base: Files, theirs: Snapshot) -> Files:
+    """Bases for the files that both sides have with no common snapshot, as after a re-clone.
+
+    If ours is one of the remote's earlier versions, or theirs is ours with other masks, then there is no conflict.
+    """
+    found, incoming, readings = {}, memory.files(theirs), memory.keeper.readings
+    for path in (seen.keys() & incoming.keys()) - base.keys():
+        if seen[path] == incoming[path]:
+            continue
+        published, exact = (readings.of(side[path].oid).content or "" for side in (incoming, local))
+        if masks.is_masked_form(published, exact) and _last_changed_by_me(memory, theirs, path):
+            found[path] = incoming[path]
+        elif seen[path].oid in snapshots.versions_at(memory.repo, theirs.commit, path):
+            found[path] = seen[path]
+    return found
+
+
+def _last_changed_by_me(memory: Memory, theirs: Snapshot, path: str) -> bool:
+    arguments = ("rev-list", "-n1", "--no-commit-header", "--format=%ae", theirs.commit, "--", path)
+    return memory.repo.read("--literal-pathspecs", *arguments).lower() == email_of(memory.repo.author)
+
+
+def untaken(
+    memory: Memory, boundary: Boundary, base: Files, incoming: Files, merged: Files, result: Overlaid
+) -> dict[str, bool]:
+    """For the digest of each file and index line of theirs: whether this pull leaves it out."""
+    found = {}
+    for path, entry in incoming.items():
+        # An index counts by its lines, since a purge may rewrite it.
+        by_lines = notation.is_index(path) and memory.keeper.readings.of(entry.oid).content is not None
+        found[tombstones.version_digest(path, entry.oid)] = path in result.refused and not by_lines
+        if not by_lines:
+            continue
+        wanted = set(map(tombstones.digest, _entries(memory, merged.get(path))))
+        written = boundary.masks.masked(result.files[path]) if path in result.files else None
+        had = set(map(tombstones.digest, [*_entries(memory, base.get(path)), *_entries(memory, written)]))
+        for line in filter(str.strip, _entries(memory, entry)):
+            digest = tombstones.digest(line)
+            found[digest] = found.get(digest, False) or (digest in wanted and digest not in had)
+    return found
+
+
+def _entries(memory: Memory, index: Entry | None) -> list[str]:
+    return notation.entries(memory.keeper.readings.of(index.oid).content or "") if index else []
