@@ -3,6 +3,7 @@ import os
 import pytest
 import support
 
+pytest.register_assert_rewrite("team_model")
 support.preload()
 
 
