@@ -1,4 +1,4 @@
-"""Record the commits made in this clone: those that a hook announced, and those found in a worktree's reflog."""
+"""Record the commits made in this clone: those that a hook announced, and those found in a reflog."""
 
 import itertools
 import os
@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cairn import clock, patterns, text
+from cairn.capture.trail import BranchTrail
 from cairn.context import events, links
 from cairn.context.events import Event
 from cairn.context.log import Query
@@ -56,22 +57,36 @@ def record(workspace: Workspace, rings: list[dict[str, Any]], memories: Mapping[
         start = since - (clock.SECOND if cursors else 0)
         entries, cursors[head] = _new_entries(workspace, head, cursors.get(head), start)
         for entry, branch, previous in _attributed(workspace, head, entries):
-            if _PICKED.match(entry.action):
-                is_fold = bool(re.search(r"\((squash|fixup)\): ", entry.action))
-                rewritten.setdefault(entry.commit, []).extend(
-                    _folded(workspace, entry.commit, previous) if is_fold else ()
-                )
-            elif _MADE.match(entry.action):
-                made[entry.commit] = Made(entry.commit, branch, entry.time, False)
-                if previous and entry.action.startswith("commit (amend)"):
-                    rewritten.setdefault(entry.commit, []).append(previous)
+            _take_entry(workspace, entry, branch, previous, made, rewritten)
+    trail = BranchTrail(workspace, state.section("trail"))
+    for entry, branch, previous in trail.entries():
+        if entry.commit not in made and entry.commit not in rewritten:
+            _take_entry(workspace, entry, branch, previous, made, rewritten)
     for ring in rings:
         _take_ring(ring, made, rewritten)
     workspace.log.record(
         _commit_events(workspace, sorted(made.values(), key=lambda each: each.time // clock.SECOND), memories)
     )
     workspace.log.record(_rewrite_events(workspace, rewritten))
-    state.write({"since": since, "stamps": stamps, "cursors": {head: cursors[head] for head in stamps}})
+    cursors = {head: cursors[head] for head in stamps}
+    state.write({"since": since, "stamps": stamps, "cursors": cursors, "trail": trail.state})
+
+
+def _take_entry(
+    workspace: Workspace,
+    entry: ReflogEntry,
+    branch: str | None,
+    previous: str,
+    made: dict[str, Made],
+    rewritten: dict[str, list[str]],
+) -> None:
+    if _PICKED.match(entry.action):
+        is_fold = bool(re.search(r"\((squash|fixup)\): ", entry.action))
+        rewritten.setdefault(entry.commit, []).extend(_folded(workspace, entry.commit, previous) if is_fold else ())
+    elif _MADE.match(entry.action):
+        made[entry.commit] = Made(entry.commit, branch, entry.time, False)
+        if previous and entry.action.startswith("commit (amend)"):
+            rewritten.setdefault(entry.commit, []).append(previous)
 
 
 def _folded(workspace: Workspace, commit: str, previous: str) -> list[str]:

@@ -100,16 +100,23 @@ def setup_command(
 
 
 @hook.command()
-def remove(agents: Agents = None, as_json: Json = False) -> None:
-    """Remove cairn's hooks and nobody else's.
+def remove(
+    agents: Agents = None,
+    shared: Annotated[
+        bool, typer.Option("--shared", help="Also take them out of the files that the team tracks.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Remove cairn's hooks and nobody else's, from every worktree.
 
-    Notes and snapshots stay.
+    Notes and snapshots stay. No tracked file is changed without --shared.
 
     \b
-    Example:
+    Examples:
       cairn hook remove
+      cairn hook remove --agent claude --shared
     """
-    steps = setup.remove(common.open_workspace(), agents or ())
+    steps = setup.remove(common.open_workspace(), agents or (), shared)
     _show(steps, as_json)
     if not steps and not as_json:
         output.say("No hooks of cairn's were installed.")

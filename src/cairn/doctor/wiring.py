@@ -1,39 +1,95 @@
-"""Whether the hooks would run."""
+"""Whether the hooks would run. "ok" and "fixed" are said only after a look at what git or the host would read."""
 
-import os
+import shutil
 from collections.abc import Iterator
+from pathlib import Path
 
 from cairn import clock, hosts, spool
 from cairn.capture import setup
 from cairn.doctor.findings import Finding, repairable
-from cairn.git import hooks
+from cairn.errors import CairnError, describe
+from cairn.git import hook_script, hooks, worktree
+from cairn.hosts.contract import Trouble
 from cairn.workspace import Workspace
 
 
 def check_hooks(workspace: Workspace, fix: bool) -> Iterator[Finding]:
-    repo, wanted = workspace.repo, workspace.state("hooks").read()
-    fired = spool.fired(str(repo.state_dir))
-    place = hooks.directory(repo)
-    files = {"git": [place / name for name in hooks.installed(repo)]} | {
-        name: hosts.host(name).hook_files(repo) for name in hosts.NAMES
-    }
-    if not wanted and not any(files.values()):
-        yield Finding("hooks", "warning", "none installed", "run `cairn init`")
-    for name, paths in files.items():
-        gone = [program for path in paths for program in setup.programs_in(path) if not os.access(program, os.X_OK)]
-        if gone or (wanted.get(name) and not paths):
-            steps = setup.reinstall(workspace, name) if fix else []
-            cause = f"{name}'s hooks call {gone[0]}, which is gone" if gone else f"{name}'s hooks are no longer there"
-            failed = next((step for step in steps if step.failed), None)
-            yield (
-                Finding("hooks", "error", failed.outcome, failed.advice) if failed else repairable("hooks", cause, fix)
-            )
-        elif name in fired:
-            yield Finding("hooks", "ok", f"{name}: last fired {clock.age(fired[name])}")
-        elif paths:
-            hint = (
-                "it fires at the next commit"
-                if name == "git"
-                else "start a session here; if you have, check that the agent trusts these hooks"
-            )
-            yield Finding("hooks", "warning", f"{name}: installed, but has never fired", hint)
+    findings: list[Finding] = []
+    for name in ("git", *hosts.NAMES):
+        try:
+            findings.extend(_check_git(workspace, fix) if name == "git" else _check_host(workspace, name, fix))
+        except (CairnError, OSError) as caught:
+            error = describe(caught)
+            findings.append(Finding("hooks", "error", f"{name}: {error.cause}", error.hint))
+    yield from findings or [Finding("hooks", "warning", "none installed", "run `cairn init`")]
+
+
+def _check_git(workspace: Workspace, fix: bool) -> Iterator[Finding]:
+    repo = workspace.repo
+    if "git" not in workspace.state("hooks").read() and not hooks.is_installed(repo):
+        return
+    before = hooks.examine(repo)
+    if not any(hook.fault for hook in before):
+        yield _last_fired(workspace, "git", "it fires at the next commit")
+        return
+    after = hooks.install(repo, setup.program("cairn-hook")) if fix else before
+    still_faulty = {hook.path for hook in after if hook.fault}
+    for hook in before:
+        if hook.fault and hook.path not in still_faulty:
+            yield Finding("hooks", "fixed", f"git: {hook.path} {hook.fault}")
+    blocked: dict[str, list[str]] = {}
+    for hook in after:
+        if hook.obstacle:
+            blocked.setdefault(hook.obstacle, []).append(hook.path.name)
+        elif hook.fault and fix:
+            yield Finding("hooks", "error", f"git: {hook.path} {hook.fault}", "installing it again did not mend that")
+        elif hook.fault:
+            yield repairable("hooks", f"git: {hook.path} {hook.fault}", False)
+    for obstacle, names in blocked.items():
+        cause = f"git: cairn is not called at {', '.join(names)}: {obstacle}"
+        yield Finding("hooks", "warning", cause, setup.WITHOUT_GIT_HOOKS)
+
+
+def _check_host(workspace: Workspace, name: str, fix: bool) -> Iterator[Finding]:
+    repo, state = workspace.repo, workspace.state("hooks")
+    files = hosts.host(name).hook_files(repo)
+    if repo.work_tree is None or (name not in state.read() and not files):
+        return
+    trouble = _trouble(workspace, name)
+    if trouble is None:
+        yield _last_fired(workspace, name, "start a session here; if you have, check that the agent trusts these hooks")
+        return
+    cause, options = f"{name}: {trouble.cause}", state.section(name)
+    is_the_teams = options.get("shared") or (files and all(worktree.is_tracked(repo, path) for path in files))
+    if trouble.advice:
+        yield Finding("hooks", "warning", cause, trouble.advice)
+    elif is_the_teams:
+        yield Finding("hooks", "error", cause, setup.shared_setup_hint(name, bool(options.get("mcp"))))
+    elif not fix:
+        yield repairable("hooks", cause, False)
+    elif failed := next((step for step in setup.reinstall(workspace, name) if step.failed), None):
+        yield Finding("hooks", "error", f"{name}: {failed.outcome}", failed.advice)
+    elif left := _trouble(workspace, name):
+        yield Finding("hooks", "error", f"{name}: {left.cause}", left.advice or setup.shared_setup_hint(name))
+    else:
+        yield Finding("hooks", "fixed", cause)
+
+
+def _trouble(workspace: Workspace, name: str) -> Trouble | None:
+    host = hosts.host(name)
+    if trouble := host.trouble(workspace.repo):
+        return trouble
+    programs = [program for path in host.hook_files(workspace.repo) for program in setup.programs_in(path)]
+    for program in programs:
+        if reason := hook_script.cannot_start(Path(program)):
+            return Trouble(f"its hooks call {program}, which {reason}")
+    if not programs and not shutil.which("cairn-hook"):
+        return Trouble("its hooks call cairn-hook, which is not on the PATH", "add cairn's directory to the PATH")
+    return None
+
+
+def _last_fired(workspace: Workspace, name: str, hint: str) -> Finding:
+    fired = spool.fired(str(workspace.repo.state_dir))
+    if name in fired:
+        return Finding("hooks", "ok", f"{name}: last fired {clock.age(fired[name])}")
+    return Finding("hooks", "warning", f"{name}: installed, but has never fired", hint)

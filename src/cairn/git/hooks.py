@@ -1,101 +1,197 @@
 """Add cairn's lines to git's hooks and take them out again, leaving other people's bytes as they were."""
 
+import contextlib
 import os
-import re
-import shlex
+import stat
 from pathlib import Path
+from typing import NamedTuple
 
-from cairn.errors import CairnError
-from cairn.git import worktree
+from cairn.errors import CairnError, describe
+from cairn.git import excludes, hook_script, worktree
+from cairn.git.removal import Removal
 from cairn.git.repo import Repo
-from cairn.statefile import replace_file
+from cairn.statefile import StateFile, replace_file
 
 NAMES = ("post-commit", "post-merge", "post-rewrite")
 
-_SHELL = re.compile(rb"#!\s*\S*/(?:env +(?:-S +)?)?(?:ba|da|k|z|a)?sh\b[^\r\n]*\n")
-_BLOCK = re.compile(rb"# cairn: begin\n.*?# cairn: end\n", re.DOTALL)
-_OWN_HEADER = b"#!/bin/sh\n# Created by `cairn hook setup`; `cairn hook remove` deletes it.\n"
+
+class Hook(NamedTuple):
+    path: Path
+    fault: str | None = None  # why git would not run cairn's lines
+    obstacle: str | None = None  # why cairn may not mend that
 
 
-def directory(repo: Repo) -> Path:
-    return (repo.root / repo.read("rev-parse", "--git-path", "hooks")).resolve()
+def directory(repo: Repo, root: Path) -> Path:
+    """Where git looks in one worktree. A relative `core.hooksPath` names another place in each."""
+    if root == repo.root and "core.hookspath" not in repo.settings:
+        return (repo.common_dir / "hooks").resolve()
+    return (root / repo.read("-C", str(root), "rev-parse", "--git-path", "hooks")).resolve()
 
 
-def install(repo: Repo, program: str) -> dict[str, str | None]:
-    """Install each hook. The result gives, for each, why it was left alone, or None."""
-    place = directory(repo)
-    own = any(place.is_relative_to(root) for root in (repo.common_dir, *worktree.roots(repo)))
-    if not own and (not place.is_dir() or repo.ask("config", "--local", "core.hooksPath") is None):
-        return dict.fromkeys(NAMES, f"core.hooksPath names {place}, which is not this repository's own")
-    return {name: _install(repo, place / name, _block(name, program)) for name in NAMES}
+def examine(repo: Repo) -> list[Hook]:
+    """Each of the three hooks, for every worktree."""
+    return [_examine(repo, path) for path in _paths(repo)]
 
 
-def remove(repo: Repo) -> list[Path]:
-    removed, tracked = [], []
-    # The pre-commit framework moves a hook that it finds to `.legacy`.
-    for place in dict.fromkeys((directory(repo), repo.common_dir / "hooks")):
-        for path in (place / f"{name}{suffix}" for name in NAMES for suffix in ("", ".legacy")):
-            if not _has_block(path):
-                continue
-            if worktree.is_tracked(repo, path):
-                tracked.append(path)
-                continue
-            rest = _BLOCK.sub(b"", path.read_bytes())
-            if rest == _OWN_HEADER:
-                path.unlink()
-                worktree.set_excluded(repo, path, False)
-            else:
-                replace_file(path, rest)
-            removed.append(path)
-    if tracked:
-        raise CairnError(f"{tracked[0]} is tracked now, so cairn's block in it was left", "delete the block by hand")
-    return removed
+def is_installed(repo: Repo) -> bool:
+    """Whether this clone put cairn's lines anywhere, whether or not git runs them there."""
+    return any(not worktree.is_tracked(repo, path) for path in _files_with_block(repo))
 
 
-def installed(repo: Repo) -> list[str]:
-    place = directory(repo)
-    return [name for name in NAMES if _has_block(place / name) or _has_block(place / f"{name}.legacy")]
+def install(repo: Repo, program: str) -> list[Hook]:
+    """Install each hook that can be, and say how each stands afterwards."""
+    hooks = []
+    for path in _paths(repo):
+        try:
+            _install(repo, path, program)
+            hooks.append(_examine(repo, path))
+        except OSError as error:
+            hooks.append(Hook(path, "could not be written", describe(error).cause))
+    return hooks
 
 
-def _has_block(path: Path) -> bool:
-    return path.is_file() and not path.is_symlink() and bool(_BLOCK.search(path.read_bytes()))
+def displaced(repo: Repo) -> list[Path]:
+    """This worktree's hooks that have lost cairn's block. One that someone edited or switched off still has it."""
+    place = directory(repo, repo.root)
+    if not _is_inside_clone(repo, place) and place not in _known_places(repo):
+        return []  # other repositories may use it too, so that is for a person to decide
+    paths = (place / name for name in NAMES)
+    lost = [path for path in paths if not any(map(hook_script.has_block, _scripts_run_for(path)))]
+    return [path for path in lost if not _obstacle(repo, _carrier(repo, path))]
 
 
-def _install(repo: Repo, path: Path, block: bytes) -> str | None:
+def put_back(repo: Repo, paths: list[Path], program: str) -> None:
+    for path in paths:
+        _install(repo, path, program)
+
+
+def remove(removal: Removal) -> None:
+    for path in _files_with_block(removal.repo):
+        if removal.may_change(path):
+            _strip(removal.repo, path)
+            removal.removed.append(path)
+    if not removal.left:
+        _places_file(removal.repo).delete()
+
+
+def _paths(repo: Repo) -> list[Path]:
+    places = dict.fromkeys(directory(repo, root) for root in worktree.present(repo))
+    return [place / name for place in places for name in NAMES]
+
+
+def _scripts_run_for(path: Path) -> list[Path]:
+    """The hook itself, and the script that it hands on to."""
+    return [path, _legacy(path)] if hook_script.runs_legacy(path) else [path]
+
+
+def _legacy(path: Path) -> Path:
+    return path.with_name(f"{path.name}.legacy")
+
+
+def _examine(repo: Repo, path: Path) -> Hook:
+    faults = [hook_script.fault(script, path.name) for script in _scripts_run_for(path)]
+    if None in faults:
+        return Hook(path)
+    return Hook(path, faults[0], _obstacle(repo, _carrier(repo, path)))
+
+
+def _carrier(repo: Repo, path: Path) -> Path:
+    """The file for the block. `pre-commit install` rewrites its own script each time, but keeps `.legacy`."""
+    if hook_script.runs_legacy(path) and not hook_script.has_block(path) and not _obstacle(repo, _legacy(path)):
+        return _legacy(path)
+    return path
+
+
+def _obstacle(repo: Repo, path: Path) -> str | None:
+    place = path.parent
+    if not _is_inside_clone(repo, place) and not (place.is_dir() and repo.ask("config", "--local", "core.hooksPath")):
+        return f"git takes its hooks from {place}, which is not this repository's own"
     if worktree.is_tracked(repo, path):
         return f"{path} is tracked"
     if not os.path.lexists(path):
-        worktree.set_excluded(repo, path, True)
-        replace_file(path, _OWN_HEADER + block, 0o755)
-        return None
-    if worktree.could_be_committed(repo, path):
-        return f"{path} is not ignored, so it may get committed"
+        return f"a .gitignore would show {path}" if worktree.is_unignored(repo, path) else None
     # Many hooks look at their own name or directory, so one that cannot take our lines is not moved or wrapped.
     if path.is_symlink() or not path.is_file():
         return f"{path} is a link"
+    content = path.read_bytes()
+    if hook_script.is_only_cairns(content):
+        return None
+    if worktree.could_be_committed(repo, path):
+        return f"{path} is not ignored, so it may get committed"
     if not os.access(path, os.X_OK):
         return f"{path} is switched off"
-    content = path.read_bytes()
-    shebang = _SHELL.match(content)
-    if _BLOCK.search(content):
-        replace_file(path, _BLOCK.sub(lambda _: block, content))
-    elif not shebang:
+    if not hook_script.is_shell(content):
         return f"{path} is not a shell script"
-    elif not _has_block(path.with_name(f"{path.name}.legacy")):
-        # At the top, because the script may end in `exec` or `exit`.
-        replace_file(path, shebang[0] + block + content[shebang.end() :])
+    if reason := hook_script.cannot_start(path):
+        return f"{path} {reason}"
     return None
 
 
-def _block(name: str, program: str) -> bytes:
-    call = f'{shlex.quote(program)} git {name} "$@"'
-    if name == "post-rewrite":
-        # The rest of the script needs the list on stdin too.
-        lines = (
-            "cairn_rewritten=$(cat)\n"
-            f"printf '%s\\n' \"$cairn_rewritten\" | {call} >/dev/null 2>&1 || :\n"
-            "exec <<CAIRN_INPUT\n$cairn_rewritten\nCAIRN_INPUT\n"
-        )
+def _is_inside_clone(repo: Repo, place: Path) -> bool:
+    return place.is_relative_to(repo.common_dir) or worktree.root_of(repo, place) is not None
+
+
+def _install(repo: Repo, hook: Path, program: str) -> None:
+    path = _carrier(repo, hook)
+    if _obstacle(repo, path):
+        return
+    _remember_place(repo, path.parent)
+    old = path.read_bytes() if path.exists() else hook_script.OWN_HEADER
+    new = hook_script.with_block(old, hook_script.block(hook.name, program))
+    if hook_script.is_only_cairns(old):
+        excludes.hide(repo, path)
+    if new != old:
+        replace_file(path, new, 0o755)
+    if not os.access(path, os.X_OK):
+        path.chmod(path.stat().st_mode | stat.S_IXUSR)
+    _strip_moved_copy(repo, hook, path)
+
+
+def _strip_moved_copy(repo: Repo, hook: Path, carrier: Path) -> None:
+    """A manager moves aside the hook that it finds. lefthook refuses to do so a second time while `.old` is there."""
+    if hook_script.is_lefthooks(hook):
+        copy = hook.with_name(f"{hook.name}.old")
+    elif hook_script.is_pre_commits(hook) and carrier == hook:
+        copy = _legacy(hook)
     else:
-        lines = f"{call} </dev/null >/dev/null 2>&1 || :\n"
-    return os.fsencode(f"# cairn: begin\n{lines}# cairn: end\n")
+        return
+    if not copy.is_symlink() and hook_script.has_block(copy) and not worktree.is_tracked(repo, copy):
+        _strip(repo, copy)
+
+
+def _strip(repo: Repo, path: Path) -> None:
+    content = path.read_bytes()
+    if not hook_script.is_only_cairns(content):
+        replace_file(path, hook_script.without_cairn(content))
+        return
+    path.unlink()
+    root = worktree.root_of(repo, path)
+    if root and not path.is_relative_to(repo.common_dir):
+        with contextlib.suppress(OSError):  # only empty ones go
+            for folder in path.relative_to(root).parents[:-1]:
+                (root / folder).rmdir()
+
+
+def _files_with_block(repo: Repo) -> list[Path]:
+    """Also where git no longer looks, and under the names that hook managers and people move a hook to."""
+    places = [repo.common_dir / "hooks", *_known_places(repo)]
+    for root in worktree.present(repo):
+        with contextlib.suppress(CairnError):  # a worktree that git refuses to open must not keep the others' hooks
+            places.append(directory(repo, root))
+        places += [(root / name).parent for name in excludes.names(repo) if os.path.basename(name) in NAMES]
+    found = {path for place in places for name in NAMES for path in place.resolve().glob(f"{name}*")}
+    return sorted(path for path in found if not path.is_symlink() and hook_script.has_block(path))
+
+
+def _places_file(repo: Repo) -> StateFile:
+    return StateFile(repo.state_dir / "hook-places.json")
+
+
+def _remember_place(repo: Repo, place: Path) -> None:
+    """From the top of its worktree, so that the record holds when the clone is moved or copied."""
+    root = worktree.root_of(repo, place)
+    _places_file(repo).set(str(place.relative_to(root) if root else place), True)
+
+
+def _known_places(repo: Repo) -> list[Path]:
+    return [root / name for name in _places_file(repo).read() for root in worktree.present(repo)]

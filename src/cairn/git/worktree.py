@@ -4,11 +4,12 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from cairn.errors import NotARepositoryError
 from cairn.git import process
 from cairn.git.history import is_plain_path
+from cairn.git.locate import locate
 from cairn.git.records import blob_id
 from cairn.git.repo import Repo
-from cairn.statefile import replace_file
 
 
 def changed_paths(repo: Repo, each_untracked_file: bool = False) -> list[str]:
@@ -69,7 +70,7 @@ def being_committed(repo: Repo, path: str) -> bytes | None:
 
 def is_tracked(repo: Repo, path: Path) -> bool:
     """Whether the file, or a link or submodule on the way to it, comes with a clone."""
-    root = next((root for root in roots(repo) if path.is_relative_to(root)), None)
+    root = root_of(repo, path)
     if root is None:
         return False
     relative = path.relative_to(root)
@@ -78,9 +79,28 @@ def is_tracked(repo: Repo, path: Path) -> bool:
     return any(name.lower() in steps for name in listing.split("\0"))
 
 
+def write_would_change_tracked(repo: Repo, path: Path) -> bool:
+    """A write goes through links, and one that is not tracked may lead to a file that is."""
+    return any(is_tracked(repo, each) for each in {path, path.resolve()})
+
+
 def could_be_committed(repo: Repo, path: Path) -> bool:
-    in_work_tree = path.is_relative_to(repo.root) and not path.is_relative_to(repo.common_dir)
-    return in_work_tree and repo.ask("check-ignore", "-q", "--", str(path)) is None
+    root = root_of(repo, path)
+    if root is None or path.is_relative_to(repo.common_dir):
+        return False
+    return repo.ask("-C", str(root), "check-ignore", "-q", "--", str(path)) is None
+
+
+def is_unignored(repo: Repo, path: Path) -> bool:
+    """Whether a `!` pattern in a `.gitignore` names the path. The clone's exclude file cannot overrule that."""
+    root = root_of(repo, path)
+    if root is None or path.is_relative_to(repo.common_dir):
+        return False
+    answer = repo.attempt("-C", str(root), "check-ignore", "-v", "-z", "--stdin", stdin=os.fsencode(path) + b"\0")
+    if not answer.stdout:
+        return False
+    source, _, pattern, *_ = answer.stdout.split(b"\0")
+    return source.endswith(b".gitignore") and pattern.startswith(b"!")
 
 
 def main_root(repo: Repo) -> Path:
@@ -98,16 +118,18 @@ def roots(repo: Repo) -> list[Path]:
     return sorted(found, key=lambda path: (-len(path.parts), path))
 
 
-def set_excluded(repo: Repo, path: Path, excluded: bool) -> None:
-    """Hide a file of ours from `git status`, or stop hiding it, through the clone's own exclude file."""
-    root = next((root for root in roots(repo) if path.is_relative_to(root)), None)
-    if root is None or path.is_relative_to(repo.common_dir):
-        return
-    pattern = "".join(f"\\{each}" if each in "*?[\\" else each for each in path.relative_to(root).as_posix())
-    lines = os.fsencode(f"\n# cairn\n/{pattern}\n")
-    exclude = repo.common_dir / "info" / "exclude"
-    content = exclude.read_bytes() if exclude.exists() else b""
-    if excluded and lines not in content:
-        replace_file(exclude, content + lines)
-    elif not excluded and lines in content:
-        replace_file(exclude, content.replace(lines, b""))
+def root_of(repo: Repo, path: Path) -> Path | None:
+    return next((root for root in roots(repo) if path.is_relative_to(root)), None)
+
+
+def present(repo: Repo) -> list[Path]:
+    """This worktree, then the others that are on disk and still this clone's: a path may be another's by now."""
+    found = [repo.root]
+    for root in roots(repo):
+        try:
+            location = locate(str(root))
+        except (NotARepositoryError, OSError):
+            continue
+        if root != repo.root and (location.work_tree, location.common_dir) == (str(root), str(repo.common_dir)):
+            found.append(root)
+    return found

@@ -22,6 +22,7 @@ def brief(location: Location, ring: dict[str, object]) -> bool:
     with catchup.tolerated(workspace, "cannot note the session's start"):
         # Recording a start can wait for the first prompt, unless it settles what became of an earlier session.
         spool.ring(location.state_dir, ring, lazy=not sessions.has_unwatchable(workspace, ring["session"]))
+    setup.keep_git_hooks(workspace)
     if host.memory_place and not host.memory_spans_projects:
         with catchup.tolerated(workspace, "cannot fill the memory directory"):
             memory = workspace.memory(agent)

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from cairn.git import worktree
+from cairn.git.removal import Removal
 from cairn.git.repo import Repo
 from cairn.hosts import fields, settings
-from cairn.hosts.contract import AGENT_COMMANDS, Context, Host, Installed, MemoryPlace, Step, Wiring
+from cairn.hosts.contract import AGENT_COMMANDS, Context, Host, Installed, MemoryPlace, Step, Trouble, Wiring
 from cairn.hosts.fields import mapping, mappings, prose, task_status, word
 
 _EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "SessionEnd")
@@ -87,14 +88,22 @@ def install(repo: Repo, wiring: Wiring) -> Installed:
     return Installed(paths)
 
 
-def remove(repo: Repo) -> list[Path]:
-    changes = dict.fromkeys(_settings_files(repo), _without_cairn)
-    changes[repo.root / ".mcp.json"] = _without_server
-    return [
-        path
-        for path, change in changes.items()
-        if settings.mentions_cairn(path) and settings.edit(repo, path, change, worktree.is_tracked(repo, path))
-    ]
+def remove(removal: Removal) -> None:
+    for root in worktree.present(removal.repo):
+        settings.take_out(removal, root / ".claude" / "settings.local.json", _without_cairn)
+        settings.take_out(removal, root / ".claude" / "settings.json", _without_cairn)
+        settings.take_out(removal, root / ".mcp.json", _without_server)
+
+
+def trouble(repo: Repo) -> Trouble | None:
+    files = _settings_files(repo)
+    for path in (repo.root / ".claude" / "settings.local.json", *files, home() / "settings.json"):
+        disabled = settings.peek(path).get("disableAllHooks")
+        if disabled is True:
+            return Trouble(f"disableAllHooks is set in {path}", "take it out")
+        if disabled is False:
+            break
+    return settings.missing_hooks(files, _EVENTS)
 
 
 def _without_cairn(values: dict[str, Any]) -> None:
@@ -242,6 +251,7 @@ HOST = Host(
     install=install,
     remove=remove,
     hook_files=lambda repo: [path for path in _settings_files(repo) if settings.has_hooks(path)],
+    trouble=trouble,
     read=read,
     transcripts=transcripts,
     subagent_transcripts=subagent_transcripts,

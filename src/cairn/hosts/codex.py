@@ -13,10 +13,11 @@ from typing import Any
 from cairn import text
 from cairn.errors import CairnError
 from cairn.git import worktree
+from cairn.git.removal import Removal
 from cairn.git.repo import Repo
 from cairn.hosts import settings
 from cairn.hosts.codex_rollout import read
-from cairn.hosts.contract import AGENT_COMMANDS, Context, Host, Installed, MemoryPlace, Wiring
+from cairn.hosts.contract import AGENT_COMMANDS, Context, Host, Installed, MemoryPlace, Trouble, Wiring
 from cairn.hosts.fields import embedded, mapping
 
 # Trust is a hash of each entry, so any change here makes every user review the hooks again. SessionEnd is capped at 3.
@@ -56,7 +57,7 @@ def install(repo: Repo, wiring: Wiring) -> Installed:
     if not (settings.has_hooks(hooks) and is_the_teams(hooks)):
         settings.edit(repo, hooks, lambda values: settings.set_hooks(values, handlers), wiring.shared)
     for path, data in wanted.items():
-        if not path.exists() or (path.read_bytes() != data and not (_is_wired(path) and is_the_teams(path))):
+        if not path.exists() or (settings.read(path) != data and not (_is_wired(path) and is_the_teams(path))):
             settings.write(repo, path, data, wiring.shared)
     for root in _linked_worktrees(repo):
         with contextlib.suppress(OSError):  # a worktree on a drive that is not there
@@ -64,20 +65,47 @@ def install(repo: Repo, wiring: Wiring) -> Installed:
     return Installed([hooks, *reversed(wanted)], _ADVICE)
 
 
-def remove(repo: Repo) -> list[Path]:
-    removed = []
-    for hooks, rules, config in map(_files, _directories(repo)):
-        tracked = settings.mentions_cairn(hooks) and worktree.is_tracked(repo, hooks)
-        if settings.mentions_cairn(hooks) and settings.edit(repo, hooks, lambda v: settings.set_hooks(v, {}), tracked):
-            removed.append(hooks)
-        for path in filter(_is_wired, (config, rules)):
-            rest = _without_server(path) if path == config else None
-            settings.write(repo, path, rest, worktree.is_tracked(repo, path))
-            removed.append(path)
-    for root in _linked_worktrees(repo) if removed else ():
+def remove(removal: Removal) -> None:
+    repo = removal.repo
+    for root in worktree.present(repo):
+        hooks, rules, config = _files(root / ".codex")
+        settings.take_out(removal, hooks, lambda values: settings.set_hooks(values, {}))
+        for path in (config, rules):
+            if _is_wired(path) and removal.may_change(path):
+                settings.write(repo, path, _without_server(path) if path == config else None, removal.shared)
+                removal.removed.append(path)
+    for root in _linked_worktrees(repo) if removal.removed else ():
         with contextlib.suppress(OSError):  # only an empty one goes
             (root / ".codex").rmdir()
-    return removed
+
+
+def trouble(repo: Repo) -> Trouble | None:
+    directories = _directories(repo)
+    hook_paths = [directory / "hooks.json" for directory in directories]
+    configs = [directory / "config.toml" for directory in (*reversed(directories), home())]
+    layers = {path: _toml(path, settings.read(path)) for path in configs}
+    for path, layer in layers.items():
+        enabled = mapping(layer.get("features")).get("hooks")
+        if enabled is False:
+            return Trouble(f"features.hooks is false in {path}", "take it out")
+        if enabled is True:
+            break
+    if missing := settings.missing_hooks(hook_paths, _TIMEOUTS):
+        return missing
+    if not directories[-1].is_dir():
+        return Trouble(f"the main worktree's hooks do not apply here without {directories[-1]}")
+    ours = {key for path in hook_paths for key in _state_keys(path)}
+    for key, state in mapping(mapping(layers[configs[-1]].get("hooks")).get("state")).items():
+        if key in ours and mapping(state).get("enabled") is False:
+            return Trouble(f"the hook {key} is switched off", "switch it on in Codex's `/hooks`")
+    return None
+
+
+def _state_keys(path: Path) -> Iterator[str]:
+    """The names under which Codex keeps what the user chose for each of cairn's hooks."""
+    for event, group, handler in settings.hook_positions(settings.peek(path)):
+        snake_case = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", event).lower()
+        yield f"{path}:{snake_case}:{group}:{handler}"
 
 
 def hook_files(repo: Repo) -> list[Path]:
@@ -92,7 +120,7 @@ def _directories(repo: Repo) -> list[Path]:
 
 def _linked_worktrees(repo: Repo) -> list[Path]:
     """Codex gives one the main worktree's hooks only if it has a `.codex` directory, which may be empty."""
-    return [root for root in worktree.roots(repo) if root != worktree.main_root(repo)]
+    return [root for root in worktree.present(repo) if root != worktree.main_root(repo)]
 
 
 def _files(directory: Path) -> tuple[Path, Path, Path]:
@@ -107,11 +135,11 @@ def _rules(shell_command: str) -> bytes:
 
 
 def _are_our_rules(path: Path) -> bool:
-    return path.is_file() and path.read_bytes().startswith(_RULES_HEADING.strip().encode())
+    return settings.read(path).startswith(_RULES_HEADING.strip().encode())
 
 
 def _is_wired(path: Path) -> bool:
-    return _are_our_rules(path) or (path.is_file() and bool(re.search(_SERVER, path.read_bytes())))
+    return _are_our_rules(path) or bool(re.search(_SERVER, settings.read(path)))
 
 
 def _toml(path: Path, data: bytes) -> dict[str, Any]:
@@ -125,7 +153,7 @@ def _toml(path: Path, data: bytes) -> dict[str, Any]:
 
 def _with_server(path: Path, program: str) -> bytes:
     """The table is appended as text, which keeps the file's comments and layout."""
-    old = path.read_bytes() if path.exists() else None
+    old = settings.read(path) if path.exists() else None
     server = mapping(_toml(path, old or b"").get("mcp_servers")).get("cairn")
     if old and server is not None and (not _is_wired(path) or mapping(server).get("command") == program):
         return old
@@ -141,7 +169,7 @@ def _with_server(path: Path, program: str) -> bytes:
 
 def _without_server(path: Path) -> bytes | None:
     """None for a file that held nothing before."""
-    old = path.read_bytes()
+    old = settings.read(path)
     server = mapping(mapping(_toml(path, old).get("mcp_servers")).get("cairn"))
     if server.keys() - {"command", "args"}:
         # What was added to our table would be left behind in the table before it.
@@ -185,6 +213,7 @@ HOST = Host(
     install=install,
     remove=remove,
     hook_files=hook_files,
+    trouble=trouble,
     read=read,
     transcripts=transcripts,
     subagent_transcripts=subagent_transcripts,

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from cairn.git.removal import Removal
 from cairn.git.repo import Repo
 
 # What a reader knows so far about one transcript. It is saved with the offset, so it holds only small JSON values.
@@ -65,6 +66,14 @@ class Installed(NamedTuple):
     advice: str | None = None
 
 
+class Trouble(NamedTuple):
+    """Why a host would not run all of cairn's hooks."""
+
+    cause: str
+    # What a person has to do. None where installing again mends it.
+    advice: str | None = None
+
+
 class Host(NamedTuple):
     title: str
     # Variables in the agent's shell: one that shows it is this host's, and one that holds the session's id.
@@ -72,8 +81,9 @@ class Host(NamedTuple):
     session_variable: str | None
     is_present: Callable[[], bool]
     install: Callable[[Repo, Wiring], Installed]
-    remove: Callable[[Repo], list[Path]]
-    hook_files: Callable[[Repo], list[Path]]  # those that hold cairn's hooks now
+    remove: Callable[[Removal], None]  # from every worktree
+    hook_files: Callable[[Repo], list[Path]]  # those that hold cairn's hooks now, and apply in this worktree
+    trouble: Callable[[Repo], Trouble | None]  # asked only where hooks are installed, or were
     # The steps in one record, or None for a record that is not one of this host's. Any JSON object may come.
     read: Callable[[dict[str, Any], Context], list[Step] | None]
     # Transcripts that may be this project's. Each is kept only if its `cwd` is in the project.

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from cairn.git import worktree
+from cairn.git.removal import Removal
 from cairn.git.repo import Repo
 from cairn.hosts import fields, settings
-from cairn.hosts.contract import AGENT_COMMANDS, Context, Host, Installed, MemoryPlace, Step, Wiring
+from cairn.hosts.contract import AGENT_COMMANDS, Context, Host, Installed, MemoryPlace, Step, Trouble, Wiring
 from cairn.hosts.fields import embedded, mapping, mappings, task_status, word
 
 _EVENTS = ("SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd")
@@ -58,20 +59,31 @@ def install(repo: Repo, wiring: Wiring) -> Installed:
     return Installed([path, policy], _ADVICE)
 
 
-def remove(repo: Repo) -> list[Path]:
+def remove(removal: Removal) -> None:
     def change(values: dict[str, Any]) -> None:
         settings.set_hooks(values, {})
         settings.set_value(values, _SERVER, None)
 
-    removed = [
-        path
-        for path in map(_settings_file, worktree.roots(repo))
-        if settings.mentions_cairn(path) and settings.edit(repo, path, change, worktree.is_tracked(repo, path))
-    ]
-    if (policy := _policy_file(repo)).is_file():
-        settings.write(repo, policy, None)
-        removed.append(policy)
-    return removed
+    for root in worktree.present(removal.repo):
+        settings.take_out(removal, _settings_file(root), change)
+    policy = _policy_file(removal.repo)
+    if policy.is_file() and removal.may_change(policy):
+        settings.write(removal.repo, policy, None, removal.shared)
+        removal.removed.append(policy)
+
+
+def trouble(repo: Repo) -> Trouble | None:
+    project = _settings_file(repo.root)
+    layers = {path: mapping(settings.peek(path).get("hooksConfig")) for path in (project, home() / "settings.json")}
+    for path, layer in layers.items():
+        if isinstance(layer.get("disabled"), list) and "cairn" in layer["disabled"]:
+            return Trouble(f"hooksConfig.disabled names cairn in {path}", "take it out")
+    for path, layer in layers.items():
+        if layer.get("enabled") is False:
+            return Trouble(f"hooksConfig.enabled is false in {path}", "take it out")
+        if layer.get("enabled") is True:
+            break
+    return settings.missing_hooks([project], _EVENTS)
 
 
 def _settings_file(root: Path) -> Path:
@@ -215,6 +227,7 @@ HOST = Host(
     install=install,
     remove=remove,
     hook_files=lambda repo: [path for path in (_settings_file(repo.root),) if settings.has_hooks(path)],
+    trouble=trouble,
     read=read,
     transcripts=transcripts,
     subagent_transcripts=subagent_transcripts,

@@ -9,9 +9,10 @@ from typing import Any
 
 from cairn.errors import CairnError
 from cairn.git import worktree
+from cairn.git.removal import Removal
 from cairn.git.repo import Repo
 from cairn.hosts import fields, settings
-from cairn.hosts.contract import AGENT_COMMANDS, Context, Host, Installed, Step, Wiring
+from cairn.hosts.contract import AGENT_COMMANDS, Context, Host, Installed, Step, Trouble, Wiring
 from cairn.hosts.fields import mappings, task_status, word
 
 _HEADING = b"// cairn's plugin for OpenCode."
@@ -27,7 +28,7 @@ def install(repo: Repo, wiring: Wiring) -> Installed:
     path = _plugin_file(repo.root)
     if path.exists() and not _is_ours(path):
         raise CairnError(f"{path} was not written by cairn", "rename it and run the command again")
-    old = path.read_bytes() if path.exists() else b""
+    old = settings.read(path)
     wired = {
         "hook": wiring.hook_program,
         "allow": [f"{wiring.shell_command} {command} *" for command in AGENT_COMMANDS],
@@ -42,11 +43,20 @@ def install(repo: Repo, wiring: Wiring) -> Installed:
     return Installed([path])
 
 
-def remove(repo: Repo) -> list[Path]:
-    plugins = [path for path in map(_plugin_file, worktree.roots(repo)) if _is_ours(path)]
-    for path in plugins:
-        settings.write(repo, path, None, worktree.is_tracked(repo, path))
-    return plugins
+def remove(removal: Removal) -> None:
+    for path in map(_plugin_file, worktree.present(removal.repo)):
+        if _is_ours(path) and removal.may_change(path):
+            settings.write(removal.repo, path, None, removal.shared)
+            removal.removed.append(path)
+
+
+def trouble(repo: Repo) -> Trouble | None:
+    path = _plugin_file(repo.root)
+    if not _is_ours(path):
+        return Trouble(f"there is no plugin of cairn's at {path}")
+    if b"export " not in settings.read(path):
+        return Trouble(f"{path} is cut short")
+    return None
 
 
 def _plugin_file(root: Path) -> Path:
@@ -54,7 +64,7 @@ def _plugin_file(root: Path) -> Path:
 
 
 def _is_ours(path: Path) -> bool:
-    return path.is_file() and path.read_bytes().startswith(_HEADING)
+    return settings.read(path).startswith(_HEADING)
 
 
 def read(record: dict[str, Any], context: Context) -> list[Step] | None:
@@ -104,5 +114,6 @@ HOST = Host(
     install=install,
     remove=remove,
     hook_files=lambda repo: [path for path in (_plugin_file(repo.root),) if _is_ours(path)],
+    trouble=trouble,
     read=read,
 )

@@ -8,27 +8,43 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from cairn import patterns, text
-from cairn.errors import CairnError
-from cairn.git import worktree
+from cairn.errors import CairnError, LimitError
+from cairn.git import excludes, worktree
+from cairn.git.removal import Removal
 from cairn.git.repo import Repo
-from cairn.hosts.contract import Wiring
+from cairn.hosts.contract import Trouble, Wiring
 from cairn.hosts.fields import mapping, mappings
 from cairn.statefile import replace_file
 
 _OURS = patterns.lazy(r"(?<![\w-])cairn-hook'? \w+ \|\| true")
+_MOST_BYTES = 4 * 1024 * 1024
+
+
+class TrackedError(CairnError):
+    """A personal setup would have to change one of the team's files."""
+
+
+def read(path: Path) -> bytes:
+    """One of a host's files, or nothing if there is none. It may have come with the clone, so its size is limited."""
+    if not path.is_file():
+        return b""
+    with open(path, "rb") as file:
+        data = file.read(_MOST_BYTES + 1)
+    if len(data) > _MOST_BYTES:
+        raise LimitError(f"{path} is over the limit of 4 MiB for a settings file", "shorten it")
+    return data
 
 
 def load(path: Path) -> dict[str, Any]:
     """The settings, or an error for a file that must not be overwritten."""
-    if not path.is_file():
-        return {}
     try:
-        value = json.loads(text.decode(path.read_bytes()).strip() or "{}")
+        value = json.loads(text.decode(read(path)).strip() or "{}")
     except (ValueError, RecursionError) as error:
         raise CairnError(f"{path} is not valid JSON ({error})", "correct it and run the command again") from None
     if not isinstance(value, dict):
@@ -47,16 +63,12 @@ def peek(path: Path) -> dict[str, Any]:
 def edit(repo: Repo, path: Path, change: Callable[[dict[str, Any]], None], shared: bool = False) -> bool:
     """Change the settings in place, keeping all that `change` leaves. Returns whether anything changed."""
     before = load(path)
-    after = copy.deepcopy(before)
-    try:
-        change(after)
-    except (AttributeError, TypeError):
-        raise CairnError(f"{path} does not have the shape that its host expects", "correct it first") from None
+    after = _changed(path, before, change)
     if after == before:
         return False
-    old = path.read_bytes() if path.exists() else None
+    old = read(path) if path.exists() else None
     # The first version that we saw is kept, so that removing our part can give back the same bytes.
-    original = repo.state_dir / "originals" / hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
+    original = _original(repo, path)
     if original.exists() and load(original) == after:
         write(repo, path, original.read_bytes(), shared)
         original.unlink()
@@ -69,19 +81,50 @@ def edit(repo: Repo, path: Path, change: Callable[[dict[str, Any]], None], share
     return True
 
 
+def take_out(removal: Removal, path: Path, change: Callable[[dict[str, Any]], None]) -> None:
+    """Make a change that removes cairn's part. A file that does not mention cairn need not even be valid."""
+    if "cairn" in text.decode(read(path), "replace"):
+        before = load(path)
+        if _changed(path, before, change) != before:
+            if not removal.may_change(path):
+                return
+            edit(removal.repo, path, change, removal.shared)
+            removal.removed.append(path)
+    _original(removal.repo, path).unlink(missing_ok=True)
+
+
+def forget_originals(repo: Repo) -> None:
+    """Also those of worktrees that are gone. A settings file may hold credentials."""
+    shutil.rmtree(repo.state_dir / "originals", ignore_errors=True)
+
+
+def _original(repo: Repo, path: Path) -> Path:
+    return repo.state_dir / "originals" / hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
+
+
+def _changed(path: Path, values: dict[str, Any], change: Callable[[dict[str, Any]], None]) -> dict[str, Any]:
+    try:
+        result = copy.deepcopy(values)
+        change(result)
+    except (AttributeError, TypeError, RecursionError):
+        raise CairnError(f"{path} does not have the shape that its host expects", "correct it first") from None
+    return result
+
+
 def write(repo: Repo, path: Path, data: bytes | None, shared: bool = False) -> None:
     """Write or delete one of a host's files. A personal one stays out of `git status`."""
-    if not shared and worktree.is_tracked(repo, path):
-        raise CairnError(f"{path} is tracked, so it is not changed", "use --shared to change it for the whole team")
+    if not shared and worktree.write_would_change_tracked(repo, path):
+        raise TrackedError(f"{path} is tracked, so it is not changed", "`cairn hook setup --shared` changes it")
     if data is None:
         path.unlink(missing_ok=True)
-        worktree.set_excluded(repo, path, False)
         with contextlib.suppress(OSError):
             for folder in itertools.takewhile(lambda each: each not in worktree.roots(repo), path.parents[:2]):
                 folder.rmdir()
         return
-    if shared or not path.exists():
-        worktree.set_excluded(repo, path, not shared)
+    if shared:
+        excludes.show(repo, path)
+    elif not path.exists():
+        excludes.hide(repo, path)
     replace_file(path, data)
 
 
@@ -105,17 +148,22 @@ def set_hooks(settings: dict[str, Any], handlers: Mapping[str, dict[str, Any]]) 
         ours = [each for group in mappings(groups) for each in mappings(group.get("hooks")) if _is_ours(each)]
         if ours == ([handlers[event]] if event in handlers else []):
             continue
-        for group in mappings(groups):
-            if any(each in ours for each in mappings(group.get("hooks"))):
-                group["hooks"] = [each for each in group["hooks"] if each not in ours]
-                if not group["hooks"]:
-                    groups.remove(group)
+        if ours:
+            groups[:] = [group for group in groups if _keeps_others(group)]
         if event in handlers:
             hooks.setdefault(event, []).append({"hooks": [handlers[event]]})
         elif not groups:
             del hooks[event]
             if not hooks:
                 del settings["hooks"]
+
+
+def _keeps_others(group: Any) -> bool:
+    """Drop cairn's handlers from a group, and say whether the group is still needed."""
+    if not any(_is_ours(each) for each in mappings(mapping(group).get("hooks"))):
+        return True
+    group["hooks"] = [each for each in group["hooks"] if not _is_ours(mapping(each))]
+    return bool(group["hooks"])
 
 
 def set_members(
@@ -150,13 +198,28 @@ def set_value(settings: dict[str, Any], keys: Sequence[str], value: object) -> N
 
 
 def has_hooks(path: Path) -> bool:
-    groups = (group for listed in mapping(peek(path).get("hooks")).values() for group in mappings(listed))
-    return any(_is_ours(each) for group in groups for each in mappings(group.get("hooks")))
+    return any(hook_positions(peek(path)))
 
 
-def mentions_cairn(path: Path) -> bool:
-    """Whether a removal has to open the file at all."""
-    return path.is_file() and "cairn" in text.decode(path.read_bytes(), "replace")
+def missing_hooks(paths: Sequence[Path], events: Iterable[str]) -> Trouble | None:
+    """Whether the files, taken together, call cairn at each of the events."""
+    try:
+        hooked = {event for path in paths for event, _, _ in hook_positions(load(path))}
+    except CairnError as error:
+        return Trouble(error.cause, error.hint)
+    missing = [event for event in events if event not in hooked]
+    if not missing:
+        return None
+    return Trouble(f"there is no hook for {', '.join(missing)} in {paths[0]}")
+
+
+def hook_positions(values: dict[str, Any]) -> Iterator[tuple[str, int, int]]:
+    """Each of cairn's handlers, as its event, the number of its group, and its number in the group."""
+    for event, groups in mapping(values.get("hooks")).items():
+        for group_number, group in enumerate(mappings(groups)):
+            for number, handler in enumerate(mappings(group.get("hooks"))):
+                if _is_ours(handler):
+                    yield event, group_number, number
 
 
 def _is_ours(handler: dict[str, Any]) -> bool:
