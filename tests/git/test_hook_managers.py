@@ -99,21 +99,22 @@ def test_a_worktree_that_husky_gave_no_hooks_is_removed_before_cairn_looks(dev):
     assert reasons(dev, made) == ["prices are cents"]
 
 
-def test_lefthook_writes_over_the_hook_in_the_middle_of_a_commit(dev):
+def test_lefthook_writes_over_the_hook_by_itself_when_its_configuration_changes(dev):
     install = lefthook(dev)
     dev.cairn("hook", "setup")
     run(dev, install)
     dev.cairn("hook", "setup")
     assert not (dev.path / ".git/hooks/post-commit.old").exists()
     dev.note("decision", "check before each commit")
-    made = dev.commit("Add a job", {"lefthook.yml": LEFTHOOK_CONFIG + "    - run: 'true'\n"})
-    later = (dev.path / "lefthook.yml").stat().st_mtime + 5  # lefthook compares whole seconds
-    os.utime(dev.path / "lefthook.yml", (later, later))
-    dev.git("commit", "-q", "--amend", "-m", "Add one more job")
+    config = dev.write("lefthook.yml", LEFTHOOK_CONFIG + "    - run: 'true'\n")
+    later = config.stat().st_mtime + 5  # lefthook compares whole seconds
+    os.utime(config, (later, later))
+    dev.git("commit", "-qam", "Add a job")
+    made = dev.commit("Carry on")
     assert "cairn" not in (dev.path / ".git/hooks/post-commit").read_text()
     start_session(dev)
     assert both_run(dev)
-    assert reasons(dev, "HEAD~") == reasons(dev, made) == ["check before each commit"]
+    assert (reasons(dev, f"{made}~"), reasons(dev, made)) == (["check before each commit"], [])
 
 
 def test_pre_commit_forced_and_its_post_rewrite_which_hands_on_no_input(dev):
