@@ -2,6 +2,7 @@
 
 import pytest
 from hooks_support import commit_calls_cairn, doctor, leftovers, reasons, start_session, statuses, worktree
+from sessions_support import Session
 from support import SCRIPTS, texts
 
 HOOK = ".git/hooks/post-commit"
@@ -86,6 +87,14 @@ def test_each_hook_is_checked_and_only_a_lost_block_comes_back_unasked(dev):
     dev.cairn("hook", "remove")
     start_session(dev)
     assert (doctor(dev, "--fix"), leftovers(dev)) == ([], [])
+
+
+def test_a_note_or_an_agents_turn_puts_a_lost_block_back(dev):
+    dev.cairn("hook", "setup")
+    for activity in (lambda: dev.note("think", "a step"), lambda: Session(dev).hook("Stop")):
+        dev.write(HOOK, "#!/bin/sh\nexit 0\n")
+        activity()
+        assert commit_calls_cairn(dev)
 
 
 def test_removal_finds_directories_that_git_no_longer_uses(dev):

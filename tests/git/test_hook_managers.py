@@ -77,7 +77,8 @@ def test_the_manager_after_cairn_with_a_linked_worktree(dev, manager):
     side = worktree(dev)
     side.note("decision", "prices are cents")
     made = side.commit("Count cents")
-    assert statuses(dev, "--fix") == ({"ok"} if manager is pre_commit else {"fixed"})
+    # The note put cairn's lines back for its own worktree, and husky has a directory in each.
+    assert statuses(dev, "--fix") == ({"fixed"} if manager is husky else {"ok"})
     assert commit_calls_cairn(side)
     assert side.git("status", "--porcelain") == ""
     assert reasons(dev, made) == ["prices are cents"]

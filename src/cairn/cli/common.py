@@ -56,9 +56,10 @@ def for_reading() -> "Workspace":
 
 
 def for_writing(with_memory: bool = True) -> "Workspace":
-    from cairn.capture import catchup
+    from cairn.capture import catchup, setup
 
     catchup.before_writing(workspace := open_workspace(), with_memory)
+    setup.keep_git_hooks(workspace)
     written.append(workspace)
     return workspace
 

@@ -57,7 +57,7 @@ def log(limit: Limit = None, agent: Agent = "claude", path: MemoryPath = None, a
         output.json([snapshot.to_json(agent) for snapshot in listed])
         return
     if not listed:
-        output.tell("No snapshots yet. Take one with `cairn capture memory`.")
+        output.tell(f"No snapshots yet. Take one with `cairn capture memory{_options(agent, path)}`.")
     rows: list[list[Cell]] = []
     for each in listed:
         label = text.one_line(each.message) or (_UNLABELLED.get(each.reason or "", "no label"), FAINT)
@@ -86,7 +86,7 @@ def show(
     files, objects = memory.files(snapshot), workspace.repo.objects
     if file is not None:
         if (entry := files.get(memory.relative(file))) is None:
-            hint = f"`cairn recall memory show {snapshot.id[:7]}` lists its files"
+            hint = f"`cairn recall memory show {snapshot.id[:7]}{_options(agent, path)}` lists its files"
             raise NotFoundError(f"snapshot {snapshot.id[:7]} has no file {file}", hint)
         _show_file(file, objects.blob(entry.oid), as_json)
     elif as_json:
@@ -203,8 +203,12 @@ def restore(
 
 
 def undo_command(snapshot: str, agent: str, path: Path | None = None) -> str:
-    options = (f" --agent {agent}" if agent != "claude" else "") + (f" --path {shlex.quote(str(path))}" if path else "")
-    return f"cairn recall memory restore {snapshot[:7]}{options}"
+    return f"cairn recall memory restore {snapshot[:7]}{_options(agent, path)}"
+
+
+def _options(agent: str, path: Path | None) -> str:
+    """What a hinted command needs in order to mean the same memory."""
+    return (f" --agent {agent}" if agent != "claude" else "") + (f" --path {shlex.quote(str(path))}" if path else "")
 
 
 @app.command()

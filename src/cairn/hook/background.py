@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cairn import masking, spool
 from cairn.briefing import overview
-from cairn.capture import catchup
+from cairn.capture import catchup, setup
 from cairn.errors import BusyError
 from cairn.git.locate import Location, locate
 from cairn.workspace import Workspace
@@ -20,6 +20,7 @@ def open_workspace(location: Location) -> Workspace:
 def catch_up(location: Location) -> None:
     try:
         catchup.run(workspace := open_workspace(location), wait=2)
+        setup.keep_git_hooks(workspace)
         catchup.back_up(workspace)
         overview.remember(workspace)
     except BusyError:
