@@ -67,3 +67,35 @@ def test_patterns_with_commas_and_utf_16_without_a_mark(dev):
     assert {"pay.md", "other.md"} < set(setting(dev, "private"))
     dev.write(".cairn.yaml", "budget: 500\n".encode("utf-16-le"))
     assert "UTF-8" in dev.fails("config")
+
+
+def doubling(first, form):
+    return f"a0: &a0 {first}\n" + "".join(f"a{n}: &a{n} {form.replace('@', f'*a{n - 1}')}\n" for n in range(1, 40))
+
+
+@pytest.mark.parametrize(
+    ("content", "limit"),
+    [
+        pytest.param("#" * 70_000, "64 KiB", id="size"),
+        pytest.param("private: " + "[" * 60_000, "8 levels", id="nesting"),
+        pytest.param(doubling("[x]", "[@, @]"), "expands", id="aliases"),
+        pytest.param(doubling("{k: v}", "{<<: [@, @]}"), "expands", id="merges"),
+        pytest.param("private: &a [*a]", "holds itself", id="circle"),
+        pytest.param("budget: 0x" + "f" * 5000, "3,000 characters", id="number"),
+        pytest.param(f"private: {[f'{n}.md' for n in range(1001)]}", "1,000 private patterns", id="patterns"),
+        pytest.param(f"private: ['{'[' * 501}']", "500 characters", id="pattern"),
+    ],
+)
+def test_a_file_past_a_limit_is_refused_here_and_on_the_default_branch(dev, content, limit):
+    dev.commit("Settings", {".cairn.yaml": content})
+    assert limit in dev.fails("config")
+    dev.git("checkout", "-qb", "older", "HEAD~")
+    message = dev.fails("push")
+    assert ".cairn.yaml on main" in message and limit in message
+
+
+def test_a_modest_alias_works_and_a_setting_past_a_limit_is_not_stored(dev):
+    dev.write(".cairn.yaml", "budget: &n 900\nverify_timeout: *n\n")
+    assert "3,000" in dev.fails("config", "remote", "x" * 3001)
+    assert "500" in dev.fails("config", "private", "x" * 501)
+    assert (setting(dev, "verify_timeout"), setting(dev, "remote"), setting(dev, "private")) == (900, None, [])

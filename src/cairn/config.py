@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from cairn import text
-from cairn.errors import CairnError
+from cairn import limits, text
+from cairn.errors import CairnError, LimitError
 from cairn.statefile import replace_file
 
 TRACKED_NAME = ".cairn.yaml"
@@ -84,9 +84,13 @@ class Config:
             checked = _checked(key, value, "the command")
             if SETTINGS[key].type == "list":
                 checked = list(dict.fromkeys([*_checked(key, stored.get(key) or [], self._clone_path), *checked]))
+                _check_patterns(checked, self._clone_path)
             stored[key] = checked
-            self._take(key, checked, self._clone_path, tracked=False)
-        replace_file(self._clone_path, yaml.safe_dump(stored, allow_unicode=True).encode())
+        data = yaml.safe_dump(stored, allow_unicode=True).encode()
+        list(_parse(data, self._clone_path))  # a file that is past a limit would stop every later command
+        replace_file(self._clone_path, data)
+        if value is not None:
+            self._take(key, stored[key], self._clone_path, tracked=False)
 
     def tighten(self, data: bytes, origin: str) -> None:
         """Take what makes things more private from another version of the tracked file."""
@@ -142,21 +146,67 @@ def _read(path: Path) -> Iterator[tuple[str, Any]]:
     for name in names:
         if name != path.name and name.lower() in (path.name, path.with_suffix(".yml").name):
             raise CairnError(f"{path.with_name(name)} is not read under that name", f"rename it to {path.name}")
-    return _parse(path.read_bytes(), path) if path.name in names and path.is_file() else iter(())
+    if path.name not in names or not path.is_file():
+        return iter(())
+    with open(path, "rb") as file:
+        return _parse(file.read(limits.CONFIG_BYTES + 1), path)
+
+
+def check_size(size: int, origin: Path | str) -> None:
+    if size > limits.CONFIG_BYTES:
+        raise LimitError(f"{origin} is over the limit of 64 KiB for a settings file", "shorten it")
+
+
+def _check_shape(source: str, path: Path | str) -> None:
+    """Refuse what is costly to build, from the parser's events: nothing is expanded, and deep nesting ends it early."""
+    import yaml
+
+    size = 0  # in characters, with each alias written out
+    anchored: dict[str | None, int] = {}
+    unclosed: list[tuple[str | None, int]] = []  # each open list or mapping: its anchor, and the size before it
+    for event in yaml.parse(source, yaml.SafeLoader):
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor in (anchor for anchor, _ in unclosed):
+                raise LimitError(f"{path} has an alias that holds itself", "write the value out")
+            size += anchored.get(event.anchor, 0)
+        elif isinstance(event, yaml.ScalarEvent):
+            if len(event.value) > limits.CONFIG_VALUE_CHARACTERS:
+                raise LimitError(f"{path} has a value over the limit of 3,000 characters", "shorten it")
+            anchored[event.anchor] = len(event.value) + 1
+            size += len(event.value) + 1
+        elif isinstance(event, yaml.CollectionStartEvent):
+            unclosed.append((event.anchor, size))
+            size += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, size_before = unclosed.pop()
+            anchored[anchor] = size - size_before
+        if len(unclosed) > limits.CONFIG_DEPTH:
+            raise LimitError(f"{path} is nested past the limit of {limits.CONFIG_DEPTH} levels", "correct the file")
+        if size > limits.CONFIG_BYTES:
+            raise LimitError(f"{path} expands past the limit of 64 KiB for a settings file", "use fewer aliases")
+
+
+def _check_patterns(patterns: list[str], origin: object) -> None:
+    if len(patterns) > limits.PRIVATE_PATTERNS:
+        raise LimitError(f"{origin} is over the limit of 1,000 private patterns", "cover several files with one `*`")
+    if any(len(pattern) > limits.PRIVATE_PATTERN_CHARACTERS for pattern in patterns):
+        raise LimitError(f"{origin} has a private pattern over the limit of 500 characters", "split it into a list")
 
 
 def _parse(data: bytes, path: Path | str) -> Iterator[tuple[str, Any]]:
     import yaml
 
+    check_size(len(data), path)
     try:
         source = text.decode(data)
         if "\0" in source:
             raise UnicodeDecodeError("utf-8", data, 0, 1, "UTF-16 without a byte order mark")
+        _check_shape(source, path)
         root = yaml.compose(source, yaml.SafeLoader)
         loaded = yaml.safe_load(source)
     except UnicodeDecodeError:
         raise CairnError(f"{path} is not UTF-8 text", "save it as UTF-8") from None
-    except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError) as error:
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, OverflowError, TypeError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f" at line {mark.line + 1}" if mark else ""
         problem = getattr(error, "problem", None) or "it cannot be parsed"
@@ -190,7 +240,9 @@ def _checked(key: str, value: Any, origin: object) -> Any:
         case "list" if all(isinstance(item, str) for item in items):
             # One value may be a list with commas, or a name with one; holding back both is safe.
             parts = re.split(r"[,\n]", value) if isinstance(value, str) else []
-            return list(dict.fromkeys(filter(None, map(str.strip, [*items, *parts]))))
+            patterns = list(dict.fromkeys(filter(None, map(str.strip, [*items, *parts]))))
+            _check_patterns(patterns, origin)
+            return patterns
     wanted = {
         "number": "a whole number above 0",
         "switch": "true or false",
