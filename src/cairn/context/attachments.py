@@ -25,5 +25,16 @@ def read(repo: Repo, blob: str) -> bytes | None:
     return data if media_type(data) else None
 
 
-def entries(repo: Repo, event: Event) -> Files:
-    return {f"{FOLDER}/{event.id}/{blob}": Entry(blob) for blob in event.attachments.values() if read(repo, blob)}
+class Pictures:
+    """Reads each blob once, however many events name it."""
+
+    def __init__(self, repo: Repo) -> None:
+        self._repo = repo
+        self._is_picture: dict[str, bool] = {}
+
+    def entries(self, event: Event) -> Files:
+        blobs = set(event.attachments.values())
+        for blob in blobs:
+            if blob not in self._is_picture:
+                self._is_picture[blob] = read(self._repo, blob) is not None
+        return {f"{FOLDER}/{event.id}/{blob}": Entry(blob) for blob in blobs if self._is_picture[blob]}

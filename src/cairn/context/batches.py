@@ -11,6 +11,7 @@ from cairn.errors import DamagedError, LimitError
 from cairn.git.records import Entry, Files, split_trailers, with_trailers
 from cairn.git.repo import Repo
 
+FOLDER = "log"
 _TARGET_BYTES = 512 * 1024
 
 
@@ -18,13 +19,15 @@ def tree_of(repo: Repo, commit: str | None, origin: str) -> str | None:
     """The commit's tree, provided that its format is one that this version reads."""
     if commit is None:
         return None
+    if repo.objects.size(commit) > limits.EVENT_BYTES:
+        raise LimitError(f"{origin} has a commit over the limit of 1 MiB", "check who wrote it")
     found = repo.objects.commit(commit)
     split_trailers(found.message, origin)
     return found.tree
 
 
 def is_batch(path: str) -> bool:
-    return path.startswith("log/") and path.endswith(".jsonl")
+    return path.startswith(f"{FOLDER}/") and path.endswith(".jsonl")
 
 
 def added(repo: Repo, old_tree: str | None, new_tree: str | None) -> Files | None:
@@ -67,7 +70,11 @@ def read(repo: Repo, batches: Files, on_damage: Callable[[DamagedError], None] |
 def read_with_lines(
     repo: Repo, batches: Files, on_damage: Callable[[DamagedError], None] | None
 ) -> Iterator[tuple[Event, bytes]]:
+    done: set[str] = set()
     for path, entry in batches.items():
+        if entry.oid in done:
+            continue
+        done.add(entry.oid)
         for number, line in enumerate(lines(repo, path, entry), 1):
             try:
                 yield events.from_line(line), line
@@ -83,6 +90,7 @@ def write(repo: Repo, new_events: Iterable[Event]) -> tuple[Files, int]:
     batches: Files = {}
     pending: list[bytes] = []
     size = total = 0
+    pictures = attachments.Pictures(repo)
 
     def flush() -> None:
         name = time.strftime("log/%Y-%m/%d/%H/%M%S-", time.gmtime()) + os.urandom(8).hex() + ".jsonl"
@@ -94,7 +102,7 @@ def write(repo: Repo, new_events: Iterable[Event]) -> tuple[Files, int]:
         if len(line) > limits.EVENT_BYTES:
             raise LimitError("an event is over the limit of 1 MiB", "shorten it")
         pending.append(line)
-        batches |= attachments.entries(repo, event) if event.data else {}
+        batches |= pictures.entries(event) if event.data else {}
         size, total = size + len(line), total + 1
         if size > _TARGET_BYTES:
             flush()

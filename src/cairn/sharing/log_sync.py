@@ -5,17 +5,19 @@ level, which makes an exchange cost what is new; when either tree has lost anyth
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from cairn import clock, limits
-from cairn.context import batches, events
+from cairn.context import batches, events, log_size
 from cairn.context.events import Event
 from cairn.errors import LimitError
 from cairn.git import refs
 from cairn.git.records import Files
+from cairn.git.repo import Repo
 from cairn.sharing import event_filter
 from cairn.sharing.remote import Remote
+from cairn.statefile import StateFile
 from cairn.workspace import Workspace
 
 
@@ -55,17 +57,21 @@ class LogSync:
         return self._new_since("pulled", "")[1]
 
     def validate(self) -> None:
-        for path, entry in self.unread().items():
-            if self._repo.objects.size(entry.oid) > limits.BATCH_BYTES:
-                raise LimitError(f"{self._origin} has a batch over the limit of 16 MiB ({path})", "check who wrote it")
+        self._size()
+
+    def _size(self) -> log_size.Size:
+        """Only what the log has gained since it was last measured is read."""
+        earlier = log_size.from_record(self._state.section("size"))
+        return log_size.measure(self._repo, self._remote_tree, earlier, self._origin)
 
     def pull(self, dry_run: bool) -> Tally:
-        tally, now = Tally(), clock.now()
-        incoming = (event._replace(received=now) for event in self._read_remote(self.unread()))
+        tally = Tally()
+        incoming = received(self._repo, self.unread(), self._origin, self._workspace.warn)
         counted = (tally.add(event, dry_run) for event in self._workspace.log.lacking(incoming))
         if dry_run:
             list(counted)
         else:
+            self._state.set("size", self._size()._asdict())
             self._workspace.log.adopt(counted)
             self._state.set("pulled", {"local": self._local_tree(), "remote": self._remote_tree, "rules": ""})
         return tally
@@ -106,18 +112,6 @@ class LogSync:
                 there[shown.id] = shown.rank
                 yield tally.add(shown, keep)
 
-    def _read_remote(self, files: Files) -> Iterator[Event]:
-        problems: list[str] = []
-        for event in batches.read(self._repo, files, lambda damage: problems.append(damage.cause)):
-            try:
-                limits.check_note(event.text)
-                limits.check_note(event.why or "")
-                yield event
-            except LimitError as error:
-                problems.append(error.cause)
-        if problems:
-            self._workspace.warn(f"set aside {len(problems):,} of the events in {self._origin}: {problems[0]}")
-
     def _local_tree(self) -> str | None:
         return batches.tree_of(self._repo, self._repo.tip(refs.CONTEXT), refs.CONTEXT)
 
@@ -130,6 +124,27 @@ class LogSync:
             if here is not None and there is not None:
                 return here, there
         return batches.all_in(self._repo, trees["local"]), batches.all_in(self._repo, trees["remote"])
+
+
+def received(repo: Repo, files: Files, origin: str, warn: Callable[[str], None]) -> Iterator[Event]:
+    """The events in a remote's batches that may be taken, marked with their time of arrival."""
+    now = clock.now()
+    problems: list[str] = []
+    for event in batches.read(repo, files, lambda damage: problems.append(damage.cause)):
+        try:
+            limits.check_note(event.text)
+            limits.check_note(event.why or "")
+        except LimitError as error:
+            problems.append(error.cause)
+        else:
+            yield event._replace(received=now)
+    if problems:
+        warn(f"set aside {len(problems):,} of the events in {origin}: {problems[0]}")
+
+
+def forget_progress(state: StateFile) -> None:
+    """Make the next exchange with a remote compare everything."""
+    state.write({key: value for key, value in state.read().items() if key not in ("pulled", "pushed")})
 
 
 def _is_tree_id(value: object) -> bool:
