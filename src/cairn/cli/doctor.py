@@ -16,10 +16,13 @@ _STYLES = {"ok": "green", "fixed": "cyan", "warning": "yellow", "error": "bold r
 
 @app.command()
 def doctor(
-    fix: Annotated[bool, typer.Option("--fix", help="Make the repairs that cannot lose anything.")] = False,
+    fix: Annotated[bool, typer.Option("--fix", help="Repair what is found, keeping all that can be read.")] = False,
     as_json: Json = False,
 ) -> None:
     """Check refs, index, locks, hooks, memory and remotes.
+
+    --fix rebuilds a damaged log or memory history from what is readable here, in the backup and on the remotes, and
+    says what it could not recover. It publishes nothing.
 
     It exits 1 if there is an error, and 0 for warnings.
 

@@ -7,6 +7,9 @@ from cairn.doctor.findings import Finding
 from cairn.errors import CairnError, describe
 from cairn.workspace import Workspace
 
+# These write, and could overwrite the very copies that a repair needs.
+_NEED_WHOLE_REFS = ("index", "catch-up", "memory", "backup")
+
 
 def examine(workspace: Workspace, fix: bool) -> list[Finding]:
     checks: dict[str, Callable[[Workspace, bool], Iterator[Finding]]] = {
@@ -23,6 +26,9 @@ def examine(workspace: Workspace, fix: bool) -> list[Finding]:
     }
     findings: list[Finding] = []
     for name, check in checks.items():
+        if name in _NEED_WHOLE_REFS and any(each.check == "refs" and each.status == "error" for each in findings):
+            findings.append(Finding(name, "warning", "not checked until the refs are whole"))
+            continue
         try:
             findings.extend(check(workspace, fix))
         except (CairnError, OSError) as caught:

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterator
 
-from cairn import clock, text
+from cairn import clock, repair, text
 from cairn.capture import backup
 from cairn.context.log import Query
 from cairn.doctor.findings import Finding, repairable
 from cairn.errors import BusyError
-from cairn.git import history, refs
-from cairn.git.records import split_trailers
+from cairn.git import refs
+from cairn.repair import sources, survey
 from cairn.workspace import Workspace
 
 
@@ -31,23 +31,24 @@ def check_locks(workspace: Workspace, fix: bool) -> Iterator[Finding]:
 
 def check_refs(workspace: Workspace, fix: bool) -> Iterator[Finding]:
     repo = workspace.repo
-    for path in refs.unreadable(repo):
-        if fix:
-            refs.set_aside(repo, path)
-        finding = repairable("refs", f"{path} names no readable commit", fix)
-        yield (
-            finding._replace(hint="set aside; `cairn import backup` and `cairn pull` bring its data back")
-            if fix
-            else finding
-        )
-    tips = repo.refs(refs.CONTEXT, refs.MEMORY, refs.TOMBSTONES)
-    for name in repo.foreign_refs(refs.ROOT):
-        yield Finding("refs", "error", f"{name} is not a commit", f"remove it with `git update-ref -d {name}`")
-    for name, commit in tips.items():
-        split_trailers(history.lookup(repo, [commit])[commit].message, name)
-    if tips:
-        repo.run("rev-list", "--objects", "--quiet", *tips)
-    yield Finding("refs", "ok", f"{text.count(len(tips), 'ref')}, with all their objects" if tips else "none yet")
+    found = survey.examine(workspace)
+    for ref, what in found.foreign.items():
+        yield Finding("refs", "error", f"{ref} {what}", f"remove it with `git update-ref -d {ref}`")
+    if found.damaged and fix and not found.foreign:
+        report = repair.run(workspace)
+        for line in report.mended:
+            yield Finding("refs", "fixed", line)
+        for shortfall in report.shortfalls:
+            yield Finding("refs", "warning", shortfall.text, shortfall.hint)
+        found = survey.examine(workspace)
+        for ref, cause in found.damaged.items():
+            yield Finding("refs", "error", f"{ref} still {cause}", "check the repository with `git fsck`")
+    else:
+        for ref, cause in found.damaged.items():
+            yield repairable("refs", f"{ref} {cause}", False)
+    if not found.damaged and not found.foreign:
+        tips = repo.refs(refs.CONTEXT, refs.MEMORY, refs.TOMBSTONES)
+        yield Finding("refs", "ok", f"{text.count(len(tips), 'ref')}, with all their objects" if tips else "none yet")
 
 
 def check_index(workspace: Workspace, fix: bool) -> Iterator[Finding]:
@@ -61,6 +62,11 @@ def check_index(workspace: Workspace, fix: bool) -> Iterator[Finding]:
 
 
 def check_backup(workspace: Workspace, fix: bool) -> Iterator[Finding]:
+    place = sources.own_backup(workspace)
+    if place and workspace.config["backup"] and not sources.is_whole(place):
+        if fix:
+            repair.renew_backup(workspace)
+        yield repairable("backup", f"{place} is damaged", fix)
     if fix:
         backup.mirror(workspace)
     own_id = workspace.state("backup").read().get("id")

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import pygit2
 from pygit2.enums import ObjectType, RepositoryOpenFlag
@@ -27,6 +28,11 @@ pygit2.settings.mwindow_mapped_limit = 64 * 1024 * 1024
 
 class RefLockedError(Exception):
     pass
+
+
+class Raw(NamedTuple):
+    kind: str
+    data: bytes
 
 
 class Objects:
@@ -53,6 +59,26 @@ class Objects:
 
     def blob(self, oid: str) -> bytes:
         return self._read(oid, ObjectType.BLOB)
+
+    def raw(self, oid: str) -> Raw | None:
+        """An object of any kind, checked against its id. None if it is missing or damaged."""
+        try:
+            with self._reading(oid):
+                kind, data = self._odb.read(oid)
+        except LocalDamageError:
+            return None
+        return Raw(ObjectType(kind).name.lower(), bytes(data))
+
+    def kind(self, oid: str) -> str | None:
+        """From the header alone. None if even that cannot be read."""
+        try:
+            with self._reading(oid):
+                return ObjectType(self._odb.read_header(oid)[0]).name.lower()
+        except LocalDamageError:
+            return None
+
+    def write_raw(self, raw: Raw) -> str:
+        return self._written(lambda: self._odb.write(ObjectType[raw.kind.upper()], raw.data))
 
     def commit(self, oid: str) -> Commit:
         with self._reading(oid):
@@ -182,7 +208,7 @@ class Objects:
         except KeyError:
             return None
         except pygit2.GitError as error:
-            raise DamagedError(f"cannot read {ref} ({error})", "check the repository with `git fsck`") from None
+            raise LocalDamageError(f"cannot read {ref} ({error})") from None
 
     def swap(self, ref: str, old: str | None, new: str) -> bool:
         """Lock, compare and set. libgit2's plain ref updates compare before they lock, and lose racing writes."""
@@ -252,5 +278,10 @@ class Objects:
         try:
             self._refuse_if_truncated(oid)
             yield
-        except (KeyError, ValueError, zlib.error, pygit2.GitError):
+        except (KeyError, ValueError, zlib.error, pygit2.GitError, OSError) as error:
+            # pygit2 words some damage as an OSError with no number. A refusal by the system is not damage.
+            if isinstance(error, OSError) and error.errno:
+                raise
+            if "Permission denied" in str(error):
+                raise GitError(f"cannot read the object {oid} ({error})", "check its permissions") from None
             raise LocalDamageError(f"the object {oid} is missing or damaged in this clone") from None

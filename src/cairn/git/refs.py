@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from cairn.errors import BusyError, GitError
+from cairn.errors import BusyError, DamagedError, GitError
 from cairn.git import process
 from cairn.git.repo import Repo
 from cairn.locks import Lock
@@ -102,18 +102,38 @@ def await_locks(repo: Repo) -> None:
         time.sleep(0.1)
 
 
-def unreadable(repo: Repo) -> list[Path]:
-    """Files of cairn's refs that name no readable object, as a power cut can leave. Git refuses to fetch beside one."""
-    paths = (path for path in (repo.common_dir / ROOT).rglob("*") if path.is_file() and path.suffix != ".lock")
-    names = {path: path.relative_to(repo.common_dir).as_posix() for path in paths if os.access(path, os.R_OK)}
-    return [path for path, name in names.items() if repo.ask("cat-file", "-t", name) is None]
+def stored(repo: Repo) -> dict[str, str | None]:
+    """Each of cairn's refs with the id that it holds, or None if it holds none. Git itself hides or stops at those."""
+    if repo.uses_reftable:
+        lines = repo.read("for-each-ref", "--format=%(objectname) %(refname)", ROOT).splitlines()
+        return {name: oid for oid, _, name in (line.partition(" ") for line in lines)}
+    # Loose refs first: git packs a ref before it deletes the loose one.
+    found: dict[str, str | None] = {}
+    for folder, _, names in os.walk(repo.common_dir / ROOT):
+        for path in (Path(folder, name) for name in names if not name.endswith(".lock")):
+            ref = path.relative_to(repo.common_dir).as_posix()
+            try:
+                found[ref] = repo.tip(ref)
+            except DamagedError:
+                found[ref] = None
+    with contextlib.suppress(FileNotFoundError):
+        for line in os.fsdecode((repo.common_dir / "packed-refs").read_bytes()).split("\n"):
+            oid, _, ref = line.partition(" ")
+            if ref.startswith(ROOT):
+                found.setdefault(ref, oid)
+    return found
 
 
-def set_aside(repo: Repo, path: Path) -> None:
-    """Keep a damaged ref's file where git does not look, and drop the empty object that it may name."""
-    oid = path.read_text(errors="replace").strip()
-    loose = repo.common_dir / "objects" / oid[:2] / oid[2:] if oid.isalnum() and len(oid) == 40 else None
-    if loose and loose.is_file() and not loose.stat().st_size:
-        loose.unlink()
-    (repo.state_dir / "damaged").mkdir(parents=True, exist_ok=True)
-    path.rename(repo.state_dir / "damaged" / f"{path.name}-{time.time_ns()}")
+def discard(repo: Repo, ref: str) -> None:
+    """Delete a ref that may hold no id at all, which git refuses to do."""
+    if not repo.uses_reftable:
+        (repo.common_dir / ref).unlink(missing_ok=True)
+    delete(repo, ref)
+
+
+def forget_reflog(repo: Repo, ref: str) -> None:
+    """With `core.logAllRefUpdates=always`, a reflog would keep a damaged history in git's way."""
+    if repo.uses_reftable:
+        repo.attempt("reflog", "expire", "--expire=all", ref)
+    else:
+        (repo.common_dir / "logs" / ref).unlink(missing_ok=True)

@@ -1,0 +1,161 @@
+"""Make damaged refs whole: first get the very objects back, and only then rebuild from what is readable.
+
+Every step can be repeated, and a journal names the refs until the last step is done, so a killed repair is finished by
+the next one. Nothing here writes to a remote.
+"""
+
+import json
+import shutil
+from collections.abc import Collection
+
+from cairn import clock
+from cairn.capture import backup, catchup, purging
+from cairn.errors import CairnError
+from cairn.git import refs, soundness, store
+from cairn.git.objects import Objects
+from cairn.git.soundness import Remains
+from cairn.locks import Lock
+from cairn.repair import log, purges, sources, survey
+from cairn.repair import memory as memory_repair
+from cairn.repair.report import Report
+from cairn.repair.sources import Fetched
+from cairn.sharing import log_sync
+from cairn.statefile import StateFile, replace_file
+from cairn.workspace import Workspace
+
+# What the journal says of a ref.
+_FOUND = "found"
+_REBUILDING = "rebuilding"
+
+
+def run(workspace: Workspace) -> Report:
+    if not workspace.writable:
+        raise CairnError(".git is read-only here, so nothing can be repaired", "run this where it can be written")
+    repo, report, journal = workspace.repo, Report(), survey.journal(workspace)
+    exchange = Lock(repo.state_dir / "exchange.lock", "a push, pull or repair is running in this clone")
+    with exchange.held(300), sources.scratch(workspace) as scratch:
+        with workspace.locked():
+            damaged = survey.examine(workspace).damaged
+            _begin(workspace, damaged, report)
+            lacking = _restore_objects(workspace, damaged, sources.backups(workspace))
+        # The clone's lock is never held across the network.
+        needs_remotes = lacking or journal.read().get(refs.CONTEXT) == _REBUILDING
+        fetched = sources.fetch_remotes(workspace, scratch, report) if needs_remotes else []
+        with workspace.locked():
+            if fetched:
+                donors = [*sources.backups(workspace), *(each.repo.objects for each in fetched)]
+                lacking = _restore_objects(workspace, damaged, donors)
+            for ref in lacking:
+                journal.set(ref, _REBUILDING)
+            _rebuild(workspace, damaged, fetched, report)
+            for ref in damaged:
+                refs.forget_reflog(repo, ref)  # moving the ref has noted its damaged commit again
+            _finish(workspace, damaged)
+    return report
+
+
+def renew_backup(workspace: Workspace) -> None:
+    """Make the backup equal the refs. They must be whole, and hold all that can be read in it."""
+    place = sources.own_backup(workspace)
+    if place is None or not workspace.config["backup"]:
+        return
+    with workspace.locked():
+        if not sources.is_whole(place):
+            shutil.rmtree(place)
+        backup.mirror(workspace, force=True)
+
+
+def _begin(workspace: Workspace, damaged: dict[str, str], report: Report) -> None:
+    repo, journal = workspace.repo, survey.journal(workspace)
+    stored = refs.stored(repo)
+    for ref in damaged.keys() - journal.read().keys():
+        _keep_aside(workspace, ref, stored.get(ref), damaged[ref])
+        # A ref that is gone, or whole but behind, cannot be mended by getting objects back.
+        tip = stored.get(ref)
+        is_code = not soundness.holds_cairn_history(ref)
+        lacks_objects = tip and (is_code or Remains(repo.objects).add(tip).lost)
+        journal.set(ref, _FOUND if lacks_objects else _REBUILDING)
+    for ref in damaged:
+        refs.forget_reflog(repo, ref)
+        if ref in stored and stored[ref] is None:
+            refs.discard(repo, ref)  # git fetches, pushes and packs nothing while this is there
+    store.drop_caches(repo)
+    store.drop_damaged_strays(repo)
+    report.mended += [f"{pack} was damaged; what could be read in it is kept" for pack in store.mend_packs(repo)]
+
+
+def _keep_aside(workspace: Workspace, ref: str, tip: str | None, cause: str) -> None:
+    """Ids only. A ref to the damaged history would break git, and a copy of its content would outlive a purge."""
+    now = clock.now()
+    record = {"ref": ref, "commit": tip, "damage": cause, "time": clock.rfc3339(now)}
+    name = f"{ref.removeprefix(refs.ROOT).replace('/', '-')}-{now}.json"
+    replace_file(workspace.repo.state_dir / "damaged" / name, json.dumps(record, indent=2).encode() + b"\n")
+
+
+def _restore_objects(workspace: Workspace, damaged: Collection[str], donors: list[Objects]) -> list[str]:
+    """Returns the refs that still lack objects."""
+    repo = workspace.repo
+    tips = {ref: tip for ref, tip in refs.stored(repo).items() if tip and ref in damaged}
+    while True:
+        store.reopen(repo)
+        for memory in workspace.memories():
+            if memory.ref in damaged or refs.PENDING + memory.agent in damaged:
+                sources.store_live_files(memory)
+        lost: dict[str, Collection[str]] = {}
+        for ref, tip in tips.items():
+            if soundness.holds_cairn_history(ref):
+                lost[ref] = Remains(repo.objects, donors).add(tip).lost
+            else:
+                lost[ref] = () if repo.objects.raw(tip) else (tip,)
+        if not store.drop_damaged_loose(repo, {oid for oids in lost.values() for oid in oids}):
+            return [ref for ref in lost if lost[ref]]
+
+
+def _rebuild(workspace: Workspace, damaged: dict[str, str], fetched: list[Fetched], report: Report) -> None:
+    repo = workspace.repo
+    rebuilding = {ref for ref, stage in survey.journal(workspace).read().items() if stage == _REBUILDING}
+    outcomes = dict.fromkeys(damaged, "every object is back")
+    memories = {memory.ref: memory for memory in workspace.memories()}
+    knows_purges = True
+    if refs.TOMBSTONES in damaged:
+        knows_purges = purges.rebuild(workspace, report)
+    for ref in sorted(rebuilding):
+        outcomes[ref] = "rebuilt"
+        if survey.is_own(ref):
+            continue
+        outcomes[ref] = "dropped, to be fetched again" if ref.startswith(refs.REMOTES) else "dropped"
+        if ref.startswith(refs.RESCUE):
+            report.fall_short(f"could not recover the code in {ref}")
+        if ref.startswith(refs.PENDING) and (memory := memories.get(refs.MEMORY + ref.removeprefix(refs.PENDING))):
+            memory_repair.abandon_update(memory, report)
+        refs.discard(repo, ref)
+    for path in repo.state_dir.glob("remote-*.json") if rebuilding else ():
+        log_sync.forget_progress(StateFile(path))
+    for ref in sorted(memories.keys() & damaged.keys()):
+        memory_repair.Rebuild(workspace, memories[ref], report).run()
+    if refs.CONTEXT in damaged:
+        log.rebuild(workspace, report)
+        taken = {"the backup": log.take_from_backup(workspace)}
+        if refs.CONTEXT in rebuilding and knows_purges:
+            taken["this clone's stray objects"] = log.take_unreferenced(workspace)
+            taken["a remote"] = log.take_from_remotes(workspace, fetched, report)
+        outcomes[refs.CONTEXT] += log.describe(taken)
+    report.mended += [f"{ref} {cause}: {outcomes[ref]}" for ref, cause in damaged.items()]
+    if rebuilding:
+        report.mended.append(f"what the damaged refs held is noted in {repo.state_dir / 'damaged'}")
+
+
+def _finish(workspace: Workspace, damaged: Collection[str]) -> None:
+    for memory in workspace.memories():
+        if memory.ref in damaged and memory.has_directory() and memory.latest():
+            with catchup.tolerated(workspace, f"{memory.agent}'s memory was not snapshotted"):
+                memory.capture("auto")
+    found = survey.examine(workspace).damaged
+    tips = [tip for ref, tip in refs.stored(workspace.repo).items() if tip and survey.is_own(ref)]
+    if found.keys() - set(damaged) or not soundness.is_whole(workspace.repo.common_dir, workspace.repo.objects, tips):
+        return  # the backup may hold what is still missing, so it stays as it is
+    if workspace.purged():
+        # A ref that fell back to an older commit can name purged content, and a source may have had it.
+        purging.begin(workspace, {})
+    renew_backup(workspace)
+    survey.journal(workspace).delete()

@@ -1,0 +1,219 @@
+"""Rebuild a memory history, snapshot by snapshot. Ids, dates and authors stay.
+
+A file that cannot be read keeps its nearest readable version. Left out, it would be a deletion for the team.
+"""
+
+import functools
+
+from cairn import clock, text
+from cairn.git import history, refs, soundness
+from cairn.git.records import Files, blob_id
+from cairn.git.soundness import Remains
+from cairn.memory import checkout, directory, merge, scrub, snapshots
+from cairn.memory.snapshots import History, Snapshot
+from cairn.memory.store import Memory
+from cairn.repair import sources, strays, survey
+from cairn.repair.report import Report, some
+from cairn.statefile import replace_file
+from cairn.workspace import Workspace
+
+
+class Rebuild:
+    def __init__(self, workspace: Workspace, memory: Memory, report: Report) -> None:
+        self._workspace = workspace
+        self._memory = memory
+        self._repo = workspace.repo
+        self._report = report
+        self._stored = refs.stored(self._repo)
+        self._purged = workspace.purged()
+        self._published = self._published_snapshots()
+        self._rebuilt: dict[str, Snapshot] = {}
+        self._stand_ins: dict[str, str | None] = {}  # for each lost commit, the snapshot that came before it
+        self._patched: dict[str, list[str]] = {}  # for each path, the snapshots in which it was unreadable
+        self._is_readable = functools.cache(lambda oid: self._repo.objects.raw(oid) is not None)
+        self._backed_up = sources.backup_tips(sources.own_backup(workspace)).get(memory.ref)
+        if self._backed_up:
+            Remains(self._repo.objects, sources.backups(workspace)).add(self._backed_up)
+
+    def run(self) -> None:
+        memory, repo = self._memory, self._repo
+        tip = self._stored.get(memory.ref)
+        steps = survey.steps_of(memory)
+        in_step = steps.snapshot(memory.directory) if memory.has_directory() else None
+        rebuilt = self._history(tip or self._strays.with_id(in_step) or self._strays.newest((), ()))
+        if in_step and in_step not in self._ids(rebuilt):
+            rebuilt = self._joined(rebuilt, self._history(self._strays.with_id(in_step)))
+        rebuilt = self._joined(rebuilt, self._history(self._backed_up))
+        if rebuilt and self._stand_ins:
+            rebuilt = self._with_published_past(rebuilt)
+        if rebuilt:
+            refs.point(repo, memory.ref, rebuilt.commit)
+        else:
+            refs.discard(repo, memory.ref)
+        is_step_lost = in_step is not None and in_step not in self._ids(rebuilt)
+        if memory.has_directory():
+            # Without a fingerprint the directory is read again. Without a snapshot, nothing in it reads as deleted.
+            steps.mark(memory.directory, None if is_step_lost else in_step)
+        self._tell(rebuilt, in_step if is_step_lost else None)
+
+    def _history(self, tip: str | None) -> Snapshot | None:
+        """The history under a commit, made whole."""
+        start = tip and self._readable_or_stand_in(tip, set())
+        if not start:
+            return None
+        above: set[str] = set()
+        read: dict[str, tuple[Snapshot, list[str]]] = {}
+        waiting = [start]
+        while waiting:
+            commit = waiting[-1]
+            if commit in self._rebuilt:
+                waiting.pop()
+            elif commit in read:
+                snapshot, parents = read.pop(commit)
+                self._rebuilt[commit] = self._snapshot(snapshot, [self._rebuilt[parent] for parent in parents])
+            else:
+                snapshot = snapshots.from_commit(self._repo.objects.commit(commit), self._memory.ref)
+                above.update(() if snapshot.published else (snapshot.id,))
+                # A stand-in that is itself still being rebuilt would make a circle.
+                parents = [each for each in self._parents(snapshot, above) if each not in read and each != commit]
+                read[commit] = snapshot, parents
+                waiting += parents
+        return self._rebuilt[start]
+
+    def _parents(self, snapshot: Snapshot, above: set[str]) -> list[str]:
+        found = []
+        for position, parent in enumerate(snapshot.parents):
+            if self._is_readable(parent):
+                found.append(parent)
+            elif position or snapshot.published:
+                self._stand_ins.setdefault(parent, None)
+            elif stand_in := self._readable_or_stand_in(parent, above):
+                found.append(stand_in)
+        return found
+
+    def _readable_or_stand_in(self, commit: str, above: set[str]) -> str | None:
+        if self._is_readable(commit):
+            return commit
+        if commit not in self._stand_ins:
+            self._stand_ins[commit] = self._strays.newest(above, {commit, *self._stand_ins})
+        return self._stand_ins[commit]
+
+    def _snapshot(self, snapshot: Snapshot, parents: list[Snapshot]) -> Snapshot:
+        listed, holes = soundness.readable_files(self._repo.objects, snapshot.tree)
+        unreadable = [path for path, entry in listed.items() if not self._is_readable(entry.oid)]
+        files = {path: entry for path, entry in listed.items() if path not in unreadable}
+        lost = [path for path in unreadable if not scrub.is_purged(path, listed[path], self._purged)]
+        if lost or holes:
+            nearest = self._nearest_files(snapshot, parents)
+            wanted = {path: entry for path, entry in nearest.items() if path in lost or path.startswith(tuple(holes))}
+            clashing = directory.clashes([*files, *wanted])
+            files |= {path: entry for path, entry in wanted.items() if path not in clashing}
+            for path in (*lost, *holes):
+                self._patched.setdefault(path, []).append(snapshot.id[:7])
+        files = scrub.without_purged(self._repo, files, self._purged)
+        commits = tuple(parent.commit for parent in parents)
+        if files == listed and not holes and commits == snapshot.parents:
+            return snapshot
+        has_lost_first_parent = bool(snapshot.parents) and not self._is_readable(snapshot.parents[0])
+        if commits and has_lost_first_parent and not snapshot.published and not self._stand_ins[snapshot.parents[0]]:
+            commits = (self._empty_root(), *commits)
+        return snapshots.write(self._repo, snapshot, files, commits)
+
+    def _nearest_files(self, snapshot: Snapshot, parents: list[Snapshot]) -> Files:
+        """Later ones win: what a pull took in over what was here, and the same snapshot as published over both."""
+        found: Files = {}
+        for each in (*parents, self._published.get(snapshot.id)):
+            found |= self._memory.files(each)
+        return found
+
+    def _empty_root(self) -> str:
+        """The first-parent line holds only this clone's own snapshots."""
+        return snapshots.write(self._repo, self._memory.draft("empty")._replace(time=0), {}, ()).commit
+
+    def _joined(self, ours: Snapshot | None, other: Snapshot | None) -> Snapshot | None:
+        if ours is None or other is None:
+            return ours or other
+        if self._ids(other) <= self._ids(ours):
+            return ours
+        if history.is_ancestor(self._repo, ours.commit, other.commit):
+            return other
+        # With no base nothing reads as deleted, and differing versions are both kept.
+        files = merge.merge(self._repo, {}, self._memory.files(other), self._memory.files(ours)).files
+        return snapshots.write(self._repo, self._memory.draft("import"), files, (ours.commit, other.commit))
+
+    def _with_published_past(self, tip: Snapshot) -> Snapshot:
+        """Lost snapshots that were published come back in that form, as the side parents of a pull do."""
+        line = strays.own_line(self._repo, tip.commit)
+        shared = next((self._published[each.id] for each in line if each.id in self._published), None)
+        known = self._ids(tip)
+        past = [found for parent in (shared.parents if shared else ()) if (found := self._history(parent))]
+        missing = tuple(each.commit for each in past if not self._ids(each) <= known)
+        if not missing:
+            return tip
+        parents = tip.parents or (self._empty_root(),)
+        return snapshots.write(self._repo, tip, self._memory.files(tip), (*parents, *missing))
+
+    def _ids(self, tip: Snapshot | None) -> set[str]:
+        return set(History(self._repo, tip and tip.commit, self._memory.ref).by_id)
+
+    def _published_snapshots(self) -> dict[str, Snapshot]:
+        """As last seen on each remote. The tracking refs are whole by now."""
+        found: dict[str, Snapshot] = {}
+        for ref, tip in self._stored.items():
+            if tip and ref.startswith(refs.REMOTES) and ref.endswith(f"/memory/{self._memory.agent}"):
+                found |= History(self._repo, tip, ref).by_id
+        return found
+
+    @functools.cached_property
+    def _strays(self) -> strays.Strays:
+        repo, memory = self._repo, self._memory
+        others = {
+            ref for ref in (*self._stored, *survey.journal(self._workspace).read()) if ref.startswith(refs.MEMORY)
+        }
+        others.discard(memory.ref)
+        other_ids = {each.id for ref in others for each in strays.own_line(repo, self._stored.get(ref))}
+        paths = None
+        if others:
+            paths = set(sources.store_live_files(memory))
+            for tip in filter(None, (self._stored.get(memory.ref), self._backed_up)):
+                paths |= Remains(repo.objects).add(tip).files.keys()
+        return strays.Strays(repo, self._published, other_ids, paths)
+
+    def _tell(self, rebuilt: Snapshot | None, lost_step: str | None) -> None:
+        name = f"{self._memory.agent}'s memory"
+        if rebuilt is None:
+            self._report.fall_short(f"no snapshot of {name} could be read", "`cairn pull` brings what was published")
+        elif self._stand_ins:
+            self._report.fall_short(
+                f"could not recover {text.count(len(self._stand_ins), 'commit')} of {name} "
+                f"({some([oid[:7] for oid in self._stand_ins])}); its last snapshot is from {clock.age(rebuilt.time)}",
+                "`cairn recall memory log` lists what is left",
+            )
+        elif lost_step:
+            self._report.fall_short(f"could not recover snapshot {lost_step[:7]} of {name}")
+        for path, ids in self._patched.items():
+            where = some(list(dict.fromkeys(ids)))
+            self._report.fall_short(
+                f"could not recover {path or 'the list of files'} in snapshot {where} of {name}",
+                "the nearest readable version stands in, if any; look at `cairn push --dry-run` before you push",
+            )
+
+
+def abandon_update(memory: Memory, report: Report) -> None:
+    """Give up a restore or pull whose record cannot be read. The directory may hold some files of each side."""
+    if memory.has_directory():
+        survey.steps_of(memory).mark(memory.directory, None)  # a file that was in flight must not read as deleted
+        for path in sorted((memory.directory / directory.WORKBENCH).glob("old-*")):
+            if path.is_file() and not path.is_symlink():
+                _keep_displaced(memory, directory.read(path)[0], path.name, report)
+        checkout.clean_up(memory.directory)
+    memory.project.state(f"restoring-{memory.agent}").delete()
+    report.fall_short(f"gave up an interrupted update of {memory.agent}'s memory", "run that pull or restore again")
+
+
+def _keep_displaced(memory: Memory, data: bytes, name: str, report: Report) -> None:
+    """The agent wrote this while the update ran, and only the lost record knew its name."""
+    if memory.repo.objects.raw(blob_id(data)) is None:
+        kept = memory.directory.with_name(f"{memory.directory.name}-{name}")
+        replace_file(kept, data, 0o600)
+        report.fall_short(f"a file that was written during the update is now {kept}", "move it back or delete it")

@@ -1,0 +1,161 @@
+"""The places besides the refs that hold this clone's data: backups, remotes, the index and the memory directories."""
+
+import contextlib
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from cairn.capture import backup
+from cairn.context import events
+from cairn.context.events import Event
+from cairn.errors import CairnError, GitError
+from cairn.git import history, process, refs, soundness, transport
+from cairn.git.objects import Objects
+from cairn.git.records import Files
+from cairn.git.repo import Repo
+from cairn.memory import directory
+from cairn.memory.store import Memory
+from cairn.repair.report import Report
+from cairn.sharing import remote as remotes
+from cairn.sharing.remote import Remote
+from cairn.workspace import Workspace
+
+SCRATCH = "repair.tmp"
+
+
+class Fetched(NamedTuple):
+    """A remote's refs, under its tracking names in a repository of their own."""
+
+    remote: Remote
+    repo: Repo
+
+
+def own_backup(workspace: Workspace) -> Path | None:
+    if "id" not in workspace.state("backup").read() or not workspace.writable:
+        return None
+    place = backup.own(workspace)
+    return place if (place / "cairn.json").exists() else None
+
+
+def backup_tips(place: Path | None) -> dict[str, str]:
+    if place is None:
+        return {}
+    listed = process.attempt(place, "--git-dir=.", "for-each-ref", "--format=%(refname) %(objectname)", refs.ROOT)
+    return dict(line.split(" ") for line in listed.stdout.decode(errors="replace").splitlines())
+
+
+def open_backup(place: Path | None) -> Objects | None:
+    try:
+        return Objects(place) if place else None
+    except GitError:
+        return None
+
+
+def is_whole(place: Path) -> bool:
+    objects = open_backup(place)
+    has_empty_ref = any(path.is_file() and not path.stat().st_size for path in (place / refs.ROOT).rglob("*"))
+    return bool(objects and not has_empty_ref and soundness.is_whole(place, objects, backup_tips(place).values()))
+
+
+def backups(workspace: Workspace) -> list[Objects]:
+    """An object is named by its content, so even another clone's backup gives only the one that is asked for."""
+    places = [own_backup(workspace), *(each.path for each in backup.matching(workspace))]
+    return [objects for place in places if (objects := open_backup(place))]
+
+
+@contextlib.contextmanager
+def scratch(workspace: Workspace) -> Iterator[Path]:
+    """Inside the clone, so that the user's `includeIf gitdir:` settings hold there too."""
+    place = workspace.repo.state_dir / SCRATCH
+    shutil.rmtree(place, ignore_errors=True)
+    try:
+        yield place
+    finally:
+        shutil.rmtree(place, ignore_errors=True)
+
+
+def fetch_remotes(workspace: Workspace, place: Path, report: Report) -> list[Fetched]:
+    """Into empty repositories: from here, git would offer the damaged history and be sent nothing of it."""
+    fetched = []
+    for remote in _remotes(workspace, report):
+        try:
+            fetched.append(Fetched(remote, _fetch(workspace.repo, remote, place / remote.key)))
+        except CairnError as error:
+            report.fall_short(f"went on without {remote.label}: {error.cause}", "`cairn pull` takes what it has later")
+    return fetched
+
+
+def _remotes(workspace: Workspace, report: Report) -> list[Remote]:
+    names = history.remote_names(workspace.repo)
+    used = [name for name in names if workspace.state(f"remote-{name}").path.exists()]
+    wanted: list[tuple[str | None, bool]] = [(name, False) for name in used]
+    if workspace.config["remote"] or (names and not used):
+        wanted.append((None, False))
+    if workspace.config["personal_remote"]:
+        wanted.append((None, True))
+    found = []
+    for name, personal in wanted:
+        try:
+            found.append(remotes.choose(workspace, name, personal))
+        except CairnError as error:
+            report.fall_short(f"went on without a remote: {error.cause}", error.hint)
+    return list(dict.fromkeys(found))
+
+
+def _fetch(repo: Repo, remote: Remote, place: Path) -> Repo:
+    place.mkdir(parents=True, mode=0o700)
+    process.run(place, "init", "--quiet", "--template=", "--object-format=sha1")
+    url = transport.urls(repo, remote.address)[0]
+    is_relative_path = not Path(url).is_absolute() and (repo.root / url).exists()
+    copy = Repo(place)
+    # The clone's own settings know its remotes, credentials and ssh command.
+    copy.run("config", "include.path", str(repo.common_dir / "config"))
+    transport.fetch(copy, str(repo.root / url) if is_relative_path else remote.address, remote.prefix, remote.tracking)
+    copy.run("config", "--unset", "include.path")
+    return copy
+
+
+def store_live_files(memory: Memory) -> Files:
+    """Writing the directory again gives back the blobs and trees of a snapshot that it still equals."""
+    if not memory.has_directory():
+        return {}
+    try:
+        files = directory.store(memory.repo, memory.directory, directory.scan(memory.directory))
+    except CairnError as error:
+        memory.project.warn(f"cannot read {memory.agent}'s memory directory: {error}")
+        return {}
+    if files:
+        memory.repo.objects.write_tree(files)
+    return files
+
+
+def indexed_tip(workspace: Workspace) -> str | None:
+    """The commit of the log that the index was last in step with."""
+    rows = list(_index_rows(workspace, "SELECT value FROM meta WHERE name = 'tip'"))
+    return str(rows[0]) if rows and rows[0] else None
+
+
+def indexed_events(workspace: Workspace) -> Iterator[Event]:
+    for line in _index_rows(workspace, "SELECT line FROM events ORDER BY seq"):
+        with contextlib.suppress(ValueError):
+            if isinstance(line, bytes):
+                yield events.from_line(line)
+
+
+def index_is_whole(workspace: Workspace) -> bool:
+    return list(_index_rows(workspace, "PRAGMA quick_check")) == ["ok"]
+
+
+def _index_rows(workspace: Workspace, sql: str) -> Iterator[object]:
+    """Not through `Index`, which would first bring the rows in step with the damaged log."""
+    path = workspace.log.index.path
+    if not path.exists() or not workspace.writable:
+        return
+    with (
+        contextlib.suppress(sqlite3.DatabaseError, UnicodeDecodeError),
+        contextlib.closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, timeout=60)) as db,
+    ):
+        for row in db.execute(sql):
+            yield row[0]
