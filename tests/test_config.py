@@ -1,5 +1,8 @@
 import pytest
 
+from cairn.config import Config
+from cairn.errors import LimitError
+
 
 def setting(dev, key):
     return dev.json("config", key)["value"]
@@ -86,12 +89,16 @@ def doubling(first, form):
         pytest.param(f"private: ['{'[' * 501}']", "500 characters", id="pattern"),
     ],
 )
-def test_a_file_past_a_limit_is_refused_here_and_on_the_default_branch(dev, content, limit):
-    dev.commit("Settings", {".cairn.yaml": content})
-    assert limit in dev.fails("config")
+def test_a_file_past_a_limit_is_refused(tmp_path, content, limit):
+    (tmp_path / ".cairn.yaml").write_text(content)
+    with pytest.raises(LimitError, match=limit):
+        Config(tmp_path, tmp_path / "state", print)
+
+
+def test_the_limits_hold_for_the_default_branchs_version(dev):
+    dev.commit("Settings", {".cairn.yaml": doubling("{k: v}", "{<<: [@, @]}")})
     dev.git("checkout", "-qb", "older", "HEAD~")
-    message = dev.fails("push")
-    assert ".cairn.yaml on main" in message and limit in message
+    assert ".cairn.yaml on main expands" in dev.fails("push")
 
 
 def test_a_modest_alias_works_and_a_setting_past_a_limit_is_not_stored(dev):

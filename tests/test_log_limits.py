@@ -7,6 +7,9 @@ import pytest
 from support import texts
 
 from cairn import limits
+from cairn.errors import LimitError
+from cairn.git import census
+from cairn.git.repo import Repo
 
 SHARED = "refs/cairn/shared/context"
 
@@ -84,3 +87,10 @@ def test_one_picture_that_many_events_name_is_read_once(world, dev):
     start = processor_seconds()
     dev.cairn("pull")
     assert processor_seconds() - start < 5 and set(texts(dev.log())) == {"x"}
+
+
+def test_tombstones_that_name_one_large_blob_many_times(world):
+    remote = world.origin
+    publish(remote, {"stones": repeated(remote, blob(remote, json.dumps({"events": ["a" * 32] * 30_000})), 100)})
+    with pytest.raises(LimitError, match="64 MiB"):
+        census.check_tombstones(Repo(remote.path).objects, remote.git("rev-parse", SHARED), "origin")

@@ -1,4 +1,4 @@
-"""`doctor --fix` on clones that have lost objects or refs."""
+"""`doctor --fix` on clones that have lost objects or refs. CAIRN_TEST_LONG=1 adds variants and more kills."""
 
 import json
 import os
@@ -95,7 +95,8 @@ def test_the_backup_gives_back_the_very_objects(dev):
 
 @pytest.mark.parametrize(
     ("victim", "how", "indexed"),
-    [("batch", "truncated", True), (LOG, "empty", False), (f"{LOG}~", "garbage", False), (f"{LOG}:log", "lost", False)],
+    [("batch", "truncated", True), (LOG, "empty", False), (f"{LOG}:log", "lost", False)]
+    + LONG * [(f"{LOG}~", "garbage", False)],
 )
 def test_a_log_with_no_other_copy_is_rebuilt_from_this_clone(dev, victim, how, indexed):
     dev.git("config", "core.logAllRefUpdates", "always")
@@ -149,7 +150,7 @@ def test_a_lost_pack_comes_back_from_both_remotes_and_nothing_is_sent(world, dev
     assert '"mine"' not in world.origin.everything()
 
 
-@pytest.mark.parametrize("how", ["flipped", "no index"])
+@pytest.mark.parametrize("how", ["flipped"] + LONG * ["no index"])
 def test_a_damaged_pack_keeps_the_codes_objects(dev, how):
     write_notes(dev, "one", "two")
     oid = dev.git("rev-parse", batch_with(dev, "one"))
@@ -244,7 +245,7 @@ def test_a_masked_file_comes_back_as_it_was_published(dev):
     assert dev.memory() == {"a.md": topic("reworded")}
 
 
-@pytest.mark.parametrize("reachable", [True, False])
+@pytest.mark.parametrize("reachable", [False] + LONG * [True])
 def test_damaged_tracking_refs(world, dev, mate, reachable):
     mate.note("think", "theirs")
     mate.snapshot({"a.md": "theirs"})
@@ -324,6 +325,22 @@ def test_a_lost_tombstone_is_said(dev):
     damage(dev, dev.git("ls-tree", "-r", "--object-only", STONES))
     assert "record of a purge" in repaired(dev)
     goes_on_working(dev)
+
+
+def test_an_attachment_comes_back_with_its_event(dev):
+    dev.cairn("config", "backup", "false")
+    picture = dev.git("hash-object", "-w", "--stdin", stdin="GIF89a, a screenshot")
+    event = {"id": "a" * 32, "kind": "think", "time": "2026-01-01T00:00:00Z", "text": "seen"}
+    dev.cairn(
+        "import", "events", dev.write("../e.jsonl", json.dumps(event | {"data": {"attachments": {"s": picture}}}))
+    )
+    dev.cairn("push")
+    for ref in (LOG, f"{TRACKING}context"):
+        dev.write(f".git/{ref}", "")
+    damage(dev, picture)
+    lose_index(dev)
+    repaired(dev)
+    assert notes(dev) == ["seen"] and "a screenshot" in dev.everything(LOG)
 
 
 def test_a_damaged_backup_is_made_again(dev):

@@ -1,7 +1,7 @@
 """What of a history can still be read, and whether a failure is this clone's own."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -31,17 +31,25 @@ def is_whole(git_dir: Path, objects: "Objects", tips: Iterable[str]) -> bool:
     return not listed.returncode and all(objects.raw(oid) for oid in listed.stdout.decode().split())
 
 
+def local_damage(repo: Repo) -> LocalDamageError | None:
+    """This reads every object, so ask only after a failure."""
+    with suppress(CairnError, OSError):
+        for ref, tip in refs.stored(repo).items():
+            if tip is None or (holds_cairn_history(ref) and not is_whole(repo.common_dir, repo.objects, [tip])):
+                return LocalDamageError(f"{ref} is damaged in this clone")
+    return None
+
+
 @contextmanager
 def blaming_local_damage(repo: Repo) -> Iterator[None]:
-    """Git words this clone's damage as a failed fetch, push or walk. This looks only after a failure."""
+    """Git words this clone's damage as a failed fetch, push or walk."""
     try:
         yield
     except (LocalDamageError, ConsentError):
         raise
     except CairnError as error:
-        for ref, tip in refs.stored(repo).items():
-            if tip is None or (holds_cairn_history(ref) and not is_whole(repo.common_dir, repo.objects, [tip])):
-                raise LocalDamageError(f"{ref} is damaged in this clone") from error
+        if damage := local_damage(repo):
+            raise damage from error
         raise
 
 
