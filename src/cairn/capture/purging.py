@@ -148,6 +148,7 @@ def _clear_caches(workspace: Workspace) -> None:
     workspace.log.index.delete()
     # Reading the transcripts again adds nothing, and their saved state can hold a turn's last words.
     shutil.rmtree(repo.state_dir / "transcripts", ignore_errors=True)
+    shutil.rmtree(repo.state_dir / "repair.tmp", ignore_errors=True)  # what a killed repair had fetched
     shutil.rmtree(repo.common_dir / "logs" / refs.ROOT, ignore_errors=True)
     for ref in repo.refs(refs.ROOT) if repo.uses_reftable else ():
         repo.attempt("reflog", "expire", "--expire=now", "--expire-unreachable=now", ref)

@@ -24,6 +24,8 @@ Limit = Annotated[int | None, typer.Option("--limit", min=1, metavar="N", help="
 
 # The workspaces that this command may have changed, for the registry of projects.
 written: list["Workspace"] = []
+# All that it opened, to tell after a failure of git whether the clone is damaged.
+opened: list["Workspace"] = []
 
 
 def new_app(**settings: Any) -> typer.Typer:
@@ -45,7 +47,8 @@ def open_workspace() -> "Workspace":
         here = Path.cwd()
     except FileNotFoundError:
         raise CairnError("the current directory no longer exists", "change to the project's") from None
-    return Workspace(here, output.warn)
+    opened.append(Workspace(here, output.warn))
+    return opened[-1]
 
 
 def for_reading() -> "Workspace":

@@ -13,7 +13,7 @@ from typer.core import TyperGroup
 
 from cairn import __version__
 from cairn.cli import common, output
-from cairn.errors import CairnError, ConsentError, describe
+from cairn.errors import CairnError, ConsentError, GitError, describe
 
 # Verb to module. A module's `app` holds its verbs.
 _VERBS = {
@@ -89,6 +89,10 @@ def main() -> None:
         app(prog_name="cairn")
     except (CairnError, OSError) as caught:
         error = describe(caught)
+        if isinstance(error, GitError) and common.opened:
+            from cairn.git import soundness
+
+            error = soundness.local_damage(common.opened[-1].repo) or error
         for detail in error.details if isinstance(error, ConsentError) else ():
             output.tell(f"  {detail}")
         output.tell(f"error: {error}.", "red")

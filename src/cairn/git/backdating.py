@@ -30,8 +30,10 @@ class Backdating(NamedTuple):
         return max([self.earliest, *(committed + 1 for committed in early)])
 
 
-def behind_the_code(root: Path) -> Backdating:
-    listing = process.attempt(root, "rev-list", "--timestamp", f"-n{_COMMITS_BEHIND}", "HEAD", "--").stdout
+def behind_the_code(git_dir: Path) -> Backdating:
+    listing = process.attempt(
+        git_dir, "--git-dir=.", "rev-list", "--timestamp", f"-n{_COMMITS_BEHIND}", "HEAD", "--"
+    ).stdout
     dates = [int(line.split()[0]) for line in listing.splitlines()] or [int(time.time())]
     # A short history costs nothing to walk, and a shallow one has older commits in other people's clones.
     margin = 1 if len(dates) == _COMMITS_BEHIND else _YEAR_SECONDS

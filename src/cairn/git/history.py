@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from cairn import clock
-from cairn.errors import DamagedError
+from cairn.errors import LocalDamageError
 from cairn.git.records import Commit
 from cairn.git.repo import Repo
 
@@ -37,7 +37,7 @@ def one(repo: Repo, oid: str) -> Commit:
         return repo.objects.commit(oid)
     if found := lookup(repo, [oid]).get(oid):
         return found
-    raise DamagedError(f"the commit {oid} is missing or damaged", "run `git fsck`")
+    raise LocalDamageError(f"the commit {oid} is missing or damaged in this clone")
 
 
 def lookup(repo: Repo, oids: Iterable[str]) -> dict[str, Commit]:

@@ -5,6 +5,7 @@ import tempfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from pygit2.enums import ObjectType, RepositoryOpenFlag
 
 from cairn import clock, limits
 from cairn.errors import DamagedError, GitError, LocalDamageError
-from cairn.git.backdating import Backdating, Dates
+from cairn.git.backdating import Backdating, Dates, behind_the_code
 from cairn.git.records import TREE, Commit, Entry, Files, email_of, name_of
 
 pygit2.settings.enable_fsync_gitdir(True)
@@ -36,8 +37,7 @@ class Raw(NamedTuple):
 
 
 class Objects:
-    def __init__(self, git_dir: Path, backdating: Callable[[], Backdating], shared_bits: int = 0) -> None:
-        self._backdating = backdating
+    def __init__(self, git_dir: Path, shared_bits: int = 0) -> None:
         self._shared_bits = shared_bits
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
         try:
@@ -181,12 +181,16 @@ class Objects:
         if replacing:
             committed = self._dates(replacing).committed
         else:
-            committed = self._backdating().date_after([self._dates(parent) for parent in parents])
+            committed = self._backdating.date_after([self._dates(parent) for parent in parents])
         signatures = pygit2.Signature(name, email, time // clock.SECOND, 0), pygit2.Signature(name, email, committed, 0)
         # Not `create_commit`: it reports success when the write fails, and the ref would then point at nothing.
         with self._writing():
             content = self._repo.create_commit_string(*signatures, message, tree, list(parents))
         return self._written(lambda: self._odb.write(ObjectType.COMMIT, str(content).encode()))
+
+    @cached_property
+    def _backdating(self) -> Backdating:
+        return behind_the_code(self._directory.parent)
 
     def _dates(self, commit: str) -> Dates:
         with self._reading(commit):

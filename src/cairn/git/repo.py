@@ -6,13 +6,13 @@ import os
 import re
 import subprocess
 from collections.abc import Mapping
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cairn import text
-from cairn.errors import CairnError, DamagedError, NotFoundError
-from cairn.git import backdating, process
+from cairn.errors import CairnError, DamagedError, LocalDamageError, NotFoundError
+from cairn.git import process
 from cairn.git.locate import locate
 
 if TYPE_CHECKING:
@@ -70,11 +70,7 @@ class Repo:
             "2": 0o075,
         }
         octal = int(shared, 8) if re.fullmatch(r"0[0-7]{3}", shared) else 0
-        return Objects(
-            self.common_dir,
-            cache(lambda: backdating.behind_the_code(self.root)),
-            named.get(shared, octal | (octal & 0o444) >> 2),
-        )
+        return Objects(self.common_dir, named.get(shared, octal | (octal & 0o444) >> 2))
 
     @property
     def has_loaded_objects(self) -> bool:
@@ -139,9 +135,9 @@ class Repo:
             else self.ask("rev-parse", "--verify", "--quiet", ref)
         ):
             return found
-        raise DamagedError(
-            f"{self.common_dir / ref} holds no commit id", "run `cairn doctor --fix`, then `cairn import backup`"
-        )
+        if ref.startswith("refs/cairn/"):
+            raise LocalDamageError(f"{self.common_dir / ref} holds no commit id")
+        raise DamagedError(f"{self.common_dir / ref} holds no commit id", "check the repository with `git fsck`")
 
     def branch(self) -> str | None:
         """The checked-out branch, also while it is being rebased."""

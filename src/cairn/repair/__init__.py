@@ -19,7 +19,7 @@ from cairn.repair import log, purges, sources, survey
 from cairn.repair import memory as memory_repair
 from cairn.repair.report import Report
 from cairn.repair.sources import Fetched
-from cairn.sharing import log_sync
+from cairn.sharing import progress
 from cairn.statefile import StateFile, replace_file
 from cairn.workspace import Workspace
 
@@ -130,7 +130,7 @@ def _rebuild(workspace: Workspace, damaged: dict[str, str], fetched: list[Fetche
             memory_repair.abandon_update(memory, report)
         refs.discard(repo, ref)
     for path in repo.state_dir.glob("remote-*.json") if rebuilding else ():
-        log_sync.forget_progress(StateFile(path))
+        progress.forget(StateFile(path))
     for ref in sorted(memories.keys() & damaged.keys()):
         memory_repair.Rebuild(workspace, memories[ref], report).run()
     if refs.CONTEXT in damaged:

@@ -102,7 +102,7 @@ class Rebuild:
         listed, holes = soundness.readable_files(self._repo.objects, snapshot.tree)
         unreadable = [path for path, entry in listed.items() if not self._is_readable(entry.oid)]
         files = {path: entry for path, entry in listed.items() if path not in unreadable}
-        lost = [path for path in unreadable if not scrub.is_purged(path, listed[path], self._purged)]
+        lost = [path for path in unreadable if not self._purged.has_version(path, listed[path].oid)]
         if lost or holes:
             nearest = self._nearest_files(snapshot, parents)
             wanted = {path: entry for path, entry in nearest.items() if path in lost or path.startswith(tuple(holes))}

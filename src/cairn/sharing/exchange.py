@@ -10,8 +10,8 @@ from typing import NamedTuple
 from cairn import clock, tombstones
 from cairn.capture import catchup, merges, purging, sessions
 from cairn.context.events import Event
-from cairn.errors import BusyError, CairnError, ConsentError, describe
-from cairn.git import refs, transport
+from cairn.errors import BusyError, CairnError, ConsentError, LocalDamageError, describe
+from cairn.git import refs, soundness, transport
 from cairn.locks import Lock
 from cairn.memory.survey import Lookalike
 from cairn.sharing import intake, memory_pull, memory_push, rules
@@ -135,10 +135,10 @@ def _pull(
         their_tip = fetched.tips.get(MEMORY + memory.agent)
         try:
             merged = memory_pull.pull(memory, remote, their_tip, fetched.purged, options.dry_run)
-        except BusyError:
+        except (BusyError, LocalDamageError):
             raise
         except (CairnError, OSError) as error:
-            report.memory_failures[memory.agent] = describe(error)
+            report.memory_failures[memory.agent] = soundness.local_damage(workspace.repo) or describe(error)
             continue
         report.add_pull(Tally(), [merged])
         tips[memory.agent] = merged.tip
@@ -230,4 +230,5 @@ def _exclusive(workspace: Workspace) -> Iterator[None]:
         refs.await_locks(workspace.repo)
         rules.include_default_branch(workspace)
         rules.inherit_from_first_release(workspace)
-        yield
+        with soundness.blaming_local_damage(workspace.repo):
+            yield

@@ -10,7 +10,7 @@ from cairn.capture.purging_memory import Outcome
 from cairn.context import batches
 from cairn.context import scrub as log_scrub
 from cairn.errors import DamagedError, LimitError, LocalDamageError
-from cairn.git import refs
+from cairn.git import census, refs
 from cairn.git.records import Files, is_oid
 from cairn.memory import scrub
 from cairn.memory.store import Memory
@@ -42,6 +42,7 @@ def fetch(workspace: Workspace, remote: Remote, only: str | None, dry_run: bool)
             with _refusing(remote, name, None):
                 raise DamagedError(f"its {name} ref is not a commit", "")
         with _refusing(remote, TOMBSTONES, None):
+            census.check_tombstones(repo.objects, arrival.tips.get(TOMBSTONES), f"the purge record on {remote.label}")
             theirs = tombstones.stones(repo, arrival.tips.get(TOMBSTONES), remote.label)
             new = {path: entry for path, entry in theirs.items() if path not in ours}
             newly_purged = tombstones.read(repo, new)

@@ -17,7 +17,6 @@ from cairn.git.records import Files
 from cairn.git.repo import Repo
 from cairn.sharing import event_filter
 from cairn.sharing.remote import Remote
-from cairn.statefile import StateFile
 from cairn.workspace import Workspace
 
 
@@ -140,11 +139,6 @@ def received(repo: Repo, files: Files, origin: str, warn: Callable[[str], None])
             yield event._replace(received=now)
     if problems:
         warn(f"set aside {len(problems):,} of the events in {origin}: {problems[0]}")
-
-
-def forget_progress(state: StateFile) -> None:
-    """Make the next exchange with a remote compare everything."""
-    state.write({key: value for key, value in state.read().items() if key not in ("pulled", "pushed")})
 
 
 def _is_tree_id(value: object) -> bool:

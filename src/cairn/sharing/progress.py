@@ -7,6 +7,13 @@ from cairn.git.records import Files, is_oid
 from cairn.memory.store import Memory
 from cairn.memory.view import Boundary
 from cairn.sharing.remote import Remote
+from cairn.statefile import StateFile
+
+
+def forget(state: StateFile) -> None:
+    """Make the next exchange with a remote compare everything, in the log too."""
+    kept = ("pulled_at", "pushed_at", "announced", "consent")
+    state.write({key: value for key, value in state.read().items() if key.startswith(kept)})
 
 
 class Progress:

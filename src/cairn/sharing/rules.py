@@ -12,6 +12,8 @@ def include_default_branch(workspace: Workspace) -> None:
     """Memory belongs to the project, so checking out an older branch must not lift the team's rules."""
     name, tips = workspace.default_branch
     for tip in tips:
+        size = workspace.repo.ask("cat-file", "-s", f"{tip}:{config.TRACKED_NAME}")
+        config.check_size(int(size or 0), f"{config.TRACKED_NAME} on {name}")
         found = workspace.repo.attempt("cat-file", "blob", f"{tip}:{config.TRACKED_NAME}")
         if not found.returncode:
             workspace.config.tighten(found.stdout, f"{config.TRACKED_NAME} on {name}")
