@@ -187,6 +187,14 @@ class Clone:
         self.remember(files or {})
         return self.json("capture", "memory", *arguments)["id"]
 
+    def clone_again(self, remote):
+        shutil.rmtree(self.path)
+        self.path.mkdir()
+        self.git("clone", "-q", remote.path.as_uri(), ".")
+
+    def held(self):
+        return {each["path"]: each["reason"] for each in self.json("release")}
+
     def everything(self, *refs):
         """The content of every object that the refs reach; with none, of every object there is."""
         if refs:

@@ -35,7 +35,7 @@ class Person(Clone):
         self.skew = 0
         self.patterns = set()
         self.branch_pattern = None
-        self.held = set()  # paths
+        self.held_paths = set()
         self.known_purges = set()
 
     def run(self, *arguments, stdin=b"", env=None, kill_after=None):
@@ -175,14 +175,14 @@ class Team:
         self.written |= new
         self.say(*sorted(marker for _, marker in new))
         self.hold_by_rules(person)
-        self.snapshot(person, must=path in person.held)
+        self.snapshot(person, must=path in person.held_paths)
 
     def hold_by_rules(self, person):
         files = person.memory()
-        person.held |= {
+        person.held_paths |= {
             path for path in files if path == "me.md" or (person.matches_rule(path) and person.is_readable(path))
         }
-        for path in person.held & files.keys():
+        for path in person.held_paths & files.keys():
             self.confine(files, path)
 
     def confine(self, files, path):
@@ -214,8 +214,8 @@ class Team:
             return False
         self.say(target)
         content = person.memory()[source]
-        if source in person.held:
-            person.held.add(target)
+        if source in person.held_paths:
+            person.held_paths.add(target)
         else:
             self.free |= markers(content) - self.confined
         if not keep:
@@ -228,7 +228,7 @@ class Team:
     def remove(self, person, path):
         self.removed |= placed({path: person.memory()[path]})
         person.remember({path: None})
-        person.held.discard(path)
+        person.held_paths.discard(path)
 
     def delete(self, person):
         if (path := self.pick_file(person)) is None:
@@ -245,7 +245,7 @@ class Team:
         after = person.memory()
         assert all(after[path] == before[path] for path in before if not person.is_readable(path))
         self.removed |= placed({path: before[path] for path in before if before[path] != after.get(path)})
-        person.held &= after.keys()
+        person.held_paths &= after.keys()
         return None
 
     def scribble(self, person):
@@ -297,7 +297,7 @@ class Team:
             ever = {marker for name, marker in self.written if name == original(path)}
             self.confined -= (ever - self.scribbles) | markers(entries + person.memory().get(path, ""))
             self.free |= ever | markers(entries)
-            person.held.discard(path)
+            person.held_paths.discard(path)
 
     def spoil(self, person):
         how = self.chance.choice(["link", "link the index", "oversize", "frontmatter", "tag"])
@@ -371,7 +371,7 @@ class Team:
         assert lost(before, after) - self.removed == set()
         assert not {(path, blob) for blob in listed} & person.versions("refs/cairn/**/memory/*")
         person.fsck()
-        person.held.discard(path)
+        person.held_paths.discard(path)
         person.known_purges.add(len(self.purges))
         self.purges.append(Purge(path, [contents[blob] for blob in shared], shared))
         self.hold_lookalikes(person, after, [before[path]])
@@ -388,7 +388,7 @@ class Team:
             if original(path) in (INDEX, "me.md") or not person.is_readable(path):
                 continue
             if subject(content) in subjects and markers(content) - self.free - self.secrets(content):
-                person.held.add(path)
+                person.held_paths.add(path)
                 self.confine(files, path)
 
     def secrets(self, content):
@@ -407,7 +407,7 @@ class Team:
         before = person.memory()
         # A restore brings a scribble back on purpose.
         self.confined -= self.scribbles & {
-            marker for path in before.keys() - person.held for marker in markers(before[path])
+            marker for path in before.keys() - person.held_paths for marker in markers(before[path])
         }
         for number in sorted(self.published_purges - person.known_purges):
             purge, had = self.purges[number], person.versions("refs/cairn/**/memory/*")
@@ -419,7 +419,7 @@ class Team:
             self.killed(person, kill_after, *command)
         person.cairn(*command)
         after = person.memory()
-        person.held &= after.keys()
+        person.held_paths &= after.keys()
         assert lost(before, after) - self.removed == set()
         assert all(after[path] == before[path] for path in before if not person.is_readable(path))
         published = self.world.origin.everything()
@@ -453,9 +453,7 @@ class Team:
                 marker for marker, (author, _, private) in self.notes.items() if author is person and private
             }
         backups = list(person.home.glob(".local/share/cairn/backups/*.git"))
-        shutil.rmtree(person.path)
-        person.path.mkdir()
-        person.git("clone", "-q", self.world.origin.path.as_uri(), ".")
+        person.clone_again(self.world.origin)
         person.branch_pattern = None
         before = person.memory()
         for backup in backups:

@@ -76,6 +76,11 @@ def test_private_keys_whole_or_cut_off(ending):
         "the token is refreshed hourly; the password is required",
         "https://example.com:8080/a@b and git@example.com:org/repo.git",
         "task-management-and-risk-assessment-framework-overview",
+        r"grep -oP 'DB_PASSWORD=\K.*' /etc/app.env",
+        r"grep -E '^API_TOKEN=[A-Za-z0-9]{32}$' .env; rg 'SECRET=\S+'",
+        r"sed -n 's/^DB_PASSWORD=\(.*\)/\1/p' .env",
+        r"re.search(r'PASSWORD=(?P<value>\w+)', line)",
+        "grep '^DB_PASSWORD=' .env | cut -d'=' -f2",
         "--- PASS: TestLogin2 (0.01s)",
     ],
 )
@@ -89,12 +94,52 @@ def test_masking_twice_changes_nothing():
 
 
 @pytest.mark.parametrize(
-    "piece", ["token=", "password: '", "://a:", "eyJ", "<private ", "curl ", "bearer ", "a", "-", "A_KEY="]
+    "piece",
+    [
+        "token=",
+        "password: '",
+        "://a:",
+        "eyJ",
+        "<private ",
+        "curl ",
+        "bearer ",
+        "a",
+        "-",
+        "A_KEY=",
+        "`<private>` ",
+        "`` ` <private>",
+        "[masked:a] token=abcd1234x ",
+    ],
 )
 def test_repetitive_text_does_not_stall(piece):
     started = time.process_time()
     masking.clean(piece * (200_000 // len(piece)) + " private key")
     assert time.process_time() - started < 5
+
+
+@pytest.mark.parametrize("value", [r"\Kx9.*pQ", ".*hunter2", "(a1b2c3)+"])
+def test_a_password_with_odd_characters_is_no_search_pattern(value):
+    assert value[:5] not in masking.mask(f"DB_PASSWORD={value} next")
+
+
+@pytest.mark.parametrize(
+    ("written", "stored"),
+    [
+        ("wrap names in `<private>` tags, always", None),
+        ("from `<private>` to `</private>`, as in ``x <PRIVATE> y``", None),
+        ("write `<private>...</private>` there", None),
+        ("```\n<private>\n```\nafter", None),
+        ("`<private>` is like <private>this</private>.", "`<private>` is like ."),
+        ("run `login <private>hunter</private>` first", "run `login ` first"),
+        ("~~~\nkey: <private>a\nb</private>\n~~~\nafter", "~~~\nkey: \n~~~\nafter"),
+        ("it`s <private>a `b` c</private> end", "it`s  end"),
+        ("`a`<private>`b`</private> end", "`a` end"),
+        ("<private>ends with `</private>`, then more</private> end", " end"),
+        ("```\nnever closed <private>x", "```\nnever closed "),
+    ],
+)
+def test_a_mention_of_the_private_tag_is_text_and_a_span_is_cut(written, stored):
+    assert masking.clean(written) == (written if stored is None else stored)
 
 
 def test_passwords_that_look_like_something_else():

@@ -53,7 +53,12 @@ def test_restore_does_not_write_through_a_link(dev):
     (dev.memory_dir / "sub").rename(dev.home / "outside")
     (dev.home / "outside/b.md").write_text("theirs")
     (dev.memory_dir / "sub").symlink_to(dev.home / "outside")
-    assert "is a link" in dev.fails("recall", "memory", "restore", good, "--yes")
+    dev.remember({"a.md": "bad"})
+    assert (
+        "not restored: sub/b.md is under sub, which is a link"
+        in dev.run("recall", "memory", "restore", good, "--yes").stderr
+    )
+    assert dev.memory()["a.md"] == "a"
     assert (dev.home / "outside/b.md").read_text() == "theirs"
 
 

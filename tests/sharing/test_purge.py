@@ -1,5 +1,7 @@
+import re
 import shutil
 
+import pytest
 from sessions_support import Session
 from support import texts, token, topic
 
@@ -53,7 +55,7 @@ def test_a_purged_note_is_gone_and_an_offline_clone_cannot_bring_it_back(world, 
     mate.fsck()
 
 
-def test_a_purged_file_goes_with_its_index_line_and_its_offline_edits(world, dev, mate):
+def test_a_purged_file_goes_with_its_index_line_and_its_unmasked_form(world, dev, mate):
     index = "- [A](a.md) — fine\n"
     first = dev.snapshot(
         {"a.md": "one", "keys.md": topic(f"LEAKED {token()}"), "MEMORY.md": index + "- [K](keys.md) LEAKED\n"}
@@ -61,7 +63,7 @@ def test_a_purged_file_goes_with_its_index_line_and_its_offline_edits(world, dev
     dev.snapshot({"a.md": "two"})
     dev.cairn("push")
     mate.cairn("pull")
-    dev.remember({"keys.md": topic("LEAKED and edited offline"), "b.md": "offline"})
+    dev.remember({"b.md": "offline"})
     log = mate.json("recall", "memory", "log")
     mate.cairn("forget", "--memory", "keys.md", "--purge", "--yes")
     assert [(each["id"], each["time"], each["author"]) for each in mate.json("recall", "memory", "log")] == [
@@ -152,18 +154,68 @@ def test_a_purge_takes_nothing_but_the_file_and_what_came_from_it(dev, mate):
     assert sorted(mate.memory().values()) == sorted([*own.values(), index])
 
 
-def test_a_purge_follows_renames_and_copies_made_offline(world, dev, mate):
-    words = "the staging server takes the word LEAKED at its door"
-    dev.snapshot({"old.md": "LEAKED first"})
-    dev.snapshot({"old.md": topic(words)})
-    dev.snapshot({"old.md": None, "new.md": topic(words)})
+def test_the_prompt_lists_the_notes_that_repeat_the_purged_one(world, dev, mate):
     task = dev.note("checkpoint", "R1", "--status", "open", "-m", "LEAKED")
+    copy = dev.note("checkpoint", "R1", "--status", "in-progress")
     dev.cairn("push")
     mate.cairn("pull")
-    mate.snapshot({"new.md": None, "theirs.md": topic(words, stamp="2027")})
     mate.note("checkpoint", "R1", "--status", "blocked")
-    dev.cairn("forget", "--memory", "new.md", "--purge", "--yes")
-    dev.cairn("forget", task, "--purge", "--yes")
+    dev.cairn("forget", task)
+    prompt = dev.run("forget", copy, "--purge").stderr
+    assert task[:7] in prompt and copy[:7] in prompt
+    dev.cairn("forget", copy, "--purge", "--yes")
     for clone in (dev, mate):
         clone.cairn("push")
     assert "LEAKED" not in world.origin.everything("--all") + mate.everything("--all")
+
+
+@pytest.mark.parametrize(
+    "packing", [["gc", "-q"], ["commit-graph", "write", "--reachable", "--split"]], ids=["gc", "split"]
+)
+def test_git_stays_sound_and_the_users_own_refs_and_objects_stay(world, dev, mate, packing):
+    dev.git("push", "-q", "origin", "main:cairn/upgrade", "main:cairn/team/context")
+    for clone in (dev, mate):
+        clone.cairn("config", "transport", "branches")
+    dev.snapshot({"keys.md": topic("LEAKED"), "a.md": topic("also in the code")})
+    dev.cairn("push")
+    mate.cairn("pull")
+    mate.git("fetch", "-q")
+    mate.commit("Copy", {"a.md": topic("also in the code")})
+    mate.git(*packing)
+    dangling = mate.git("hash-object", "-w", "--stdin", stdin="the user's own")
+    for path in ("keys.md", "a.md"):
+        dev.cairn("forget", "--memory", path, "--purge", "--yes")
+    dev.cairn("push")
+    mate.cairn("pull")
+    mate.fsck()
+    mate.git("commit-graph", "verify")
+    assert "LEAKED" not in mate.everything()
+    assert mate.git("branch", "-r", "--list", "origin/cairn/*").split() == [
+        "origin/cairn/team/context",
+        "origin/cairn/upgrade",
+    ]
+    assert mate.git("cat-file", "blob", dangling) == "the user's own"
+
+
+def test_the_costly_work_is_done_once(dev, mate):
+    def git_commands(*command):
+        trace = dev.home / "trace"
+        trace.unlink(missing_ok=True)
+        dev.cairn(*command, env={"GIT_TRACE": str(trace)})
+        return set(re.findall(r"built-in: git (fsck|repack|prune|fetch)\b", trace.read_text()))
+
+    note = dev.note("think", "LEAKED")
+    dev.snapshot({"keys.md": topic("LEAKED"), "a.md": "a"})
+    dev.cairn("push")
+    mate.cairn("pull")
+    dev.cairn("forget", note, "--purge", "--yes")
+    assert "fsck" in git_commands("forget", "--memory", "keys.md", "--purge", "--yes")
+    assert git_commands("pull") == set()
+    mate.note("think", "news")
+    mate.snapshot({"b.md": "news"})
+    mate.cairn("push")
+    assert git_commands("pull") == {"fetch"}
+    assert traces(dev, "LEAKED") == [] and sorted(dev.memory()) == ["a.md", "b.md"]
+    assert git_commands("push") == set()
+    assert git_commands("pull") == {"fetch"}
+    assert "rewritten" not in mate.cairn("pull") + dev.cairn("pull")

@@ -1,0 +1,68 @@
+"""Teams upgrade one person at a time. The teammate here runs the code of version 0.1.0."""
+
+import io
+import shutil
+import subprocess
+import tarfile
+
+import pytest
+from support import PATH, PROJECT, texts, token, topic
+
+RELEASE = "73ab9592d8104b6b0c68f06e01d4ce4ab27522b1"
+STEPS = "Deploy from the root once the tests pass. Run the migrations, restart the workers, then check the dashboard."
+
+
+@pytest.fixture
+def first_release(tmp_path):
+    command = ["git", "-c", "safe.directory=*", "archive", RELEASE, "src"]
+    archive = subprocess.run(command, cwd=PROJECT, env={"PATH": PATH}, capture_output=True)
+    if archive.returncode:
+        pytest.skip("needs the project's git history")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
+        tar.extractall(tmp_path / "release", filter="data")
+
+    def run(clone, *arguments):
+        result = clone.spawn("cairn", *arguments, env={"PYTHONPATH": str(tmp_path / "release/src")})
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    return run
+
+
+def test_both_go_on_syncing_and_a_purge_spares_the_lookalike(world, dev, mate, first_release):
+    dev.note("next", "from the newer")
+    dev.snapshot({"staging.md": topic(f"{STEPS} LEAKED"), "short.md": "LEAKED", "own.md": topic("WITHDRAWN")})
+    dev.cairn("push")
+    first_release(mate, "pull")
+    mate.remember({"prod.md": topic(f"{STEPS} Never on Fridays.")})
+    first_release(mate, "capture", "todo", "from the older")
+    first_release(mate, "push")
+    dev.cairn("forget", "--memory", "staging.md", "--purge", "--yes")
+    dev.cairn("push")
+    first_release(mate, "push")
+    assert sorted(mate.memory()) == ["own.md", "prod.md", "short.md"]
+
+    dev.cairn("forget", "--memory", "short.md", "--purge", "--yes")
+    dev.cairn("push")
+    first_release(mate, "forget", "--memory", "own.md", "--purge", "--yes")
+    first_release(mate, "push")
+    dev.cairn("push")
+    assert dev.memory() == mate.memory() == {"prod.md": topic(f"{STEPS} Never on Fridays.")}
+    assert texts(dev.resume()["open"]) == ["from the newer", "from the older"]
+    assert "from the newer" in first_release(mate, "recall", "resume")
+    assert not [word for word in ("LEAKED", "WITHDRAWN") if word in world.origin.everything("--all")]
+
+
+@pytest.mark.parametrize("is_cloned_again", [False, True])
+def test_what_it_held_back_stays_held_after_the_upgrade(world, dev, first_release, is_cloned_again):
+    files = {"pay.md": "PERSONAL\n", "ci.md": f"key {token()}\n", "MEMORY.md": "- [Pay](pay.md) PERSONAL\n- k\n"}
+    dev.remember(files)
+    for command in ("config private pay*", "capture memory", "push"):
+        first_release(dev, *command.split())
+    if is_cloned_again:
+        dev.clone_again(world.origin)
+    else:
+        shutil.rmtree(dev.home / ".local")
+        dev.cairn("config", "private", "--unset")
+    assert "Nothing to push" in dev.cairn("push")
+    assert dev.memory() == files and "PERSONAL" not in world.origin.everything()
