@@ -7,6 +7,8 @@ import json
 import os
 import time
 
+from cairn import machine
+
 PROBLEMS = "problems.log"
 
 
@@ -48,10 +50,23 @@ def read(path: str) -> dict[str, object] | None:
 
 def process_space() -> str:
     """Names where this process's ids are valid. A sandbox or container on the same machine has ids of its own."""
+    return f"{machine.identity()} {_pid_namespace()}".strip()
+
+
+def is_our_process_space(space: object) -> bool:
+    """cairn 0.1 put the machine's name where its id is now."""
+    if not isinstance(space, str):
+        return False
+    namespace = _pid_namespace()
+    where = space.removesuffix(namespace).strip()
+    return space.endswith(namespace) and (machine.is_this(where, None) or machine.is_this(None, where))
+
+
+def _pid_namespace() -> str:
     try:
-        return f"{os.uname().nodename} {os.readlink('/proc/self/ns/pid')}"
+        return os.readlink("/proc/self/ns/pid")
     except OSError:
-        return os.uname().nodename
+        return ""
 
 
 def note_fired(state_dir: str, source: str) -> None:

@@ -14,7 +14,9 @@ from cairn.git.repo import Repo
 def commit(repo: Repo, message: str, only: Sequence[str] = (), env: dict[str, str] | None = None) -> None:
     """Everything, or only some paths. The user's hooks run."""
     process.run(repo.root, "add", *(("--force", "--", *only) if only else ("--all",)))
-    result = process.attempt(repo.root, "commit", "--quiet", "--message", message, "--", *only, env=env)
+    # The message is UTF-8, and none of its lines is a comment, whatever the user's own messages are like.
+    command = ("-c", "i18n.commitEncoding=UTF-8", "commit", "--quiet", "--cleanup=whitespace", "--message", message)
+    result = process.attempt(repo.root, *command, "--", *only, env=env)
     if result.returncode:
         said = (result.stderr or result.stdout).decode(errors="replace").strip().rpartition("\n")[2]
         raise GitError(f"git refused the commit ({said})", "check your git identity and hooks")
@@ -56,7 +58,7 @@ def set_aside(repo: Repo, ref: str, branch: str, good: str, message: str) -> boo
 def nested_repositories(repo: Repo) -> list[str]:
     """Where there is work that no commit here would hold: a repository inside this one, or a dirty submodule."""
     untracked = [path for path in worktree.changed_paths(repo, each_untracked_file=True) if path.endswith("/")]
-    rows = repo.read("status", "--porcelain=v2", "-z", "--ignore-submodules=none").split("\0")
+    rows = repo.read("status", "--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=none").split("\0")
     return untracked + [row.split(" ", 8)[8] for row in rows if re.match(r"1 .. S.(M.|.U) ", row)]
 
 

@@ -30,6 +30,27 @@ _SETTINGS = {
     # Git's messages are matched in a few places, so they must not be translated.
     "LANGUAGE": "C",
 }
+# These change what a diff holds and what a path means.
+_TASTE_VARIABLES = frozenset(
+    {"GIT_DIFF_OPTS", "GIT_GLOB_PATHSPECS", "GIT_ICASE_PATHSPECS", "GIT_LITERAL_PATHSPECS", "GIT_NOGLOB_PATHSPECS"}
+)
+# Git's defaults for the settings that change output which cairn parses. Patch ids are compared between clones, so they
+# must not depend on anyone's taste either.
+_DEFAULTS = (
+    "color.diff=never",
+    "core.bigFileThreshold=512m",
+    "core.quotePath=true",
+    "diff.algorithm=myers",
+    "diff.ignoreSubmodules=none",
+    "diff.indentHeuristic=true",
+    f"diff.orderFile={os.devnull}",
+    "diff.renameLimit=1000",
+    "i18n.commitEncoding=UTF-8",
+    "i18n.logOutputEncoding=UTF-8",
+    "log.showRoot=true",
+    "log.showSignature=false",
+)
+PLAIN_OUTPUT = tuple(word for setting in _DEFAULTS for word in ("-c", setting))
 
 
 def user_environment() -> dict[str, str]:
@@ -45,7 +66,8 @@ def attempt(
 ) -> subprocess.CompletedProcess[bytes]:
     """With `unattended_seconds`, git has no terminal to prompt on, and is ended with its children after that long."""
     command, pipe = ["git", "-C", str(directory), *arguments], subprocess.PIPE
-    environment = {**user_environment(), **_SETTINGS, **(env or {})}
+    inherited = {name: value for name, value in user_environment().items() if name not in _TASTE_VARIABLES}
+    environment = {**inherited, **_SETTINGS, **(env or {})}
     try:
         child = subprocess.Popen(
             command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment, start_new_session=bool(unattended_seconds)

@@ -20,9 +20,13 @@ def file_history(repo: Repo, path: str, limit: int) -> list[tuple[str, str]]:
 def blame(repo: Repo, path: str, line: int) -> tuple[str | None, str]:
     """The commit that wrote a line, or None if it is not committed; and the file's name then."""
     where = () if repo.work_tree and (repo.root / path).exists() else ("HEAD",)
-    options = ("--porcelain", "-w", "-M", "-C", f"-L{line},{line}")
+    command = (*process.PLAIN_OUTPUT, "-c", "core.quotePath=false", "blame")
+    options = ("--porcelain", "--no-textconv", "-w", "-M", "-C", f"-L{line},{line}", *where, "--", path)
     # This one may fetch: a blobless clone has to, and the user has asked.
-    result = process.attempt(repo.root, "-c", "core.quotePath=false", "blame", *options, *where, "--", path)
+    result = process.attempt(repo.root, *command, *options)
+    if result.returncode and repo.setting("blame.ignorerevsfile"):
+        # The user's list of reformatting commits helps. But it is often set for all repositories, and missing in some.
+        result = process.attempt(repo.root, *command, "--no-ignore-revs-file", *options)
     if result.returncode:
         raise NotFoundError(f"cannot trace line {line} ({process.complaint(result)})", "check the path and line number")
     said = result.stdout.decode(errors="surrogateescape")

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cairn import text
+from cairn import machine, text
 from cairn.errors import CairnError, DamagedError, LocalDamageError, NotFoundError
 from cairn.git import process
 from cairn.git.locate import locate
@@ -42,10 +42,10 @@ class Repo:
             self.work_tree = None
 
     def attempt(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-        return process.attempt(self.root, *arguments, stdin=stdin, env=OFFLINE)
+        return process.attempt(self.root, *process.PLAIN_OUTPUT, *arguments, stdin=stdin, env=OFFLINE)
 
     def run(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
-        return process.run(self.root, *arguments, stdin=stdin, env={**OFFLINE, **(env or {})})
+        return process.run(self.root, *process.PLAIN_OUTPUT, *arguments, stdin=stdin, env={**OFFLINE, **(env or {})})
 
     def read(self, *arguments: str, stdin: str = "") -> str:
         return os.fsdecode(self.run(*arguments, stdin=os.fsencode(stdin))).rstrip("\n")
@@ -78,7 +78,7 @@ class Repo:
 
     @cached_property
     def settings(self) -> dict[str, str]:
-        entries = self.read("config", "--list", "-z").split("\0")
+        entries = os.fsdecode(process.run(self.root, "config", "--list", "-z")).split("\0")
         return {key: value for key, _, value in (entry.partition("\n") for entry in entries if entry)}
 
     def setting(self, key: str) -> str | None:
@@ -101,7 +101,7 @@ class Repo:
             login = getpass.getuser()
         except (KeyError, OSError):
             login = "unknown"
-        email = part("email") or os.environ.get("EMAIL") or f"{login}@{os.uname().nodename}"
+        email = part("email") or os.environ.get("EMAIL") or f"{login}@{machine.first_name()}"
         return f"{part('name') or login} <{email}>"
 
     def refs(self, *prefixes: str) -> dict[str, str]:

@@ -9,7 +9,7 @@ import os
 import sys
 import time
 
-from cairn import spool
+from cairn import machine, spool
 from cairn.errors import NotARepositoryError
 from cairn.git.locate import Location, locate
 
@@ -140,7 +140,8 @@ def _agent(call: _Call, agent: str) -> None:
         "agent": agent,
         "event": event,
         "pid": int(pid) if pid.isdecimal() and int(pid) > 1 else None,
-        "machine": os.uname().nodename,
+        "machine": machine.name(),
+        "machine_id": machine.identity(),
         "process_space": spool.process_space(),
         "root": location.work_tree,
         "branch": _branch(location),
