@@ -35,8 +35,24 @@ def local(moment: int) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment // SECOND))
 
 
+def horizon() -> int:
+    """The latest time that can be believed. Clocks that are merely a little apart stay within it."""
+    return now() + 2 * MINUTE
+
+
+def is_ahead(moment: int) -> bool:
+    """Whether a time has not come yet, so that its clock or ours must be wrong."""
+    return moment > horizon()
+
+
 def age(moment: int) -> str:
-    elapsed = now() - moment
+    if is_ahead(moment):
+        return f"dated {_length(moment - now())} ahead"
+    length = _length(now() - moment)
+    return f"{length} ago" if length else "just now"
+
+
+def _length(elapsed: int) -> str | None:
     for name, unit, least in (
         ("year", 365 * DAY, 2),
         ("month", 30 * DAY, 2),
@@ -45,5 +61,5 @@ def age(moment: int) -> str:
         ("minute", MINUTE, 1),
     ):
         if (count := elapsed // unit) >= least:
-            return f"{count} {name}{'' if count == 1 else 's'} ago"
-    return "just now"
+            return f"{count} {name}{'' if count == 1 else 's'}"
+    return None

@@ -1,11 +1,10 @@
 """What captured sessions add to a briefing: an inferred goal, live tasks, the last session and the last test run."""
 
-import os
 import re
 from functools import cached_property
 from typing import Any
 
-from cairn import clock, text
+from cairn import clock, machine, text
 from cairn.briefing.model import Briefing, Fact, Item
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.capture import intent
@@ -38,7 +37,7 @@ class Captured:
             stated += self._carried(from_anywhere=not stated)
         plans = [event for event in stated if event.kind == "plan" and event.word("intent")]
         requests = [event for event in stated if event.kind == "request"]
-        source = max(plans, key=_time, default=None) or min(requests, key=_time, default=None)
+        source = max(plans, key=self._log.believed_time, default=None) or min(requests, key=_time, default=None)
         return source and _inferred(source, "goal", source.word("intent") or "")
 
     def _stated(self, query: Query) -> list[Event]:
@@ -89,7 +88,7 @@ class Captured:
     def _is_stale(self, session: Session) -> bool:
         """Agents forget to tick their lists off: a commit and a finished turn after the last update outdate one."""
         updated = max(map(_time, session.tasks))
-        replies = self._log.select(self._view.state.on_branch("reply")._replace(since=updated), 2)
+        replies = self._log.select(self._since(updated, "reply"), 2)
         # The last box is the one most often left: the work on it was done, and the conversation moved on.
         unticked = [
             task.word("status") for task in session.tasks if task.word("status") not in ("completed", "removed")
@@ -100,10 +99,15 @@ class Captured:
             return True
         return bool(replies) and self._committed_since(updated)
 
+    def _since(self, moment: int, kind: str) -> Query:
+        """Without what is dated ahead, which would outdate every list until that date."""
+        state = self._view.state
+        return state.on_branch(kind)._replace(since=moment, until=min(state.at, clock.horizon()))
+
     def _committed_since(self, moment: int) -> bool:
         view = self._view
-        later = view.state.on_branch("commit")._replace(since=moment)
-        if self._log.latest(later) or any(commit.time > moment for commit in view.own_commits[:1]):
+        later = self._since(moment, "commit")
+        if self._log.latest(later) or any(moment < commit.time <= later.until for commit in view.own_commits[:1]):
             return True
         return any(act.data.get("committed") for act in self._log.select(later._replace(kinds=("act",)), 200))
 
@@ -139,11 +143,15 @@ class Captured:
         parallel = [
             each
             for each in self.sessions[1:]
-            if each.state == "running" or (began and each.last_activity and each.last_activity.time > began.time)
+            if each.state == "running" or (began and self._was_active_after(each, began))
         ]
         briefing.facts += [self._fact(session) for session in (last, *parallel)]
         briefing.details["last_session"] = describe(last)
         briefing.details["parallel_sessions"] = [describe(session) for session in parallel]
+
+    def _was_active_after(self, session: Session, event: Event) -> bool:
+        believed = self._log.believed_time
+        return session.last_activity is not None and believed(session.last_activity) > believed(event)
 
     def _fact(self, session: Session) -> Fact:
         about, last = describe(session), session.last_event
@@ -165,8 +173,9 @@ class Captured:
         remarks = ["this session"] if self._is_own(session) else []
         if last and email_of(last.author) != email_of(self._view.repo.author):
             remarks.append(name_of(last.author))
-        if session.start and (machine := session.start.word("machine")) and machine != os.uname().nodename:
-            remarks.append(f"on {machine}")
+        host_name = session.start and session.start.word("machine")
+        if session.start and host_name and not machine.is_this(session.start.word("machine_id"), host_name):
+            remarks.append(f"on {host_name}")
         if session.start and (place := session.start.word("worktree")) and place != self._view.repo.root.name:
             remarks.append(f"in {place}")
         if session.last_activity and not self._is_here(session):
@@ -177,11 +186,11 @@ class Captured:
 
     def add_tests(self, briefing: Briefing) -> None:
         """Only the latest run: most sessions have a failure somewhere, and few end on one."""
-        runs = [self._log.latest(self._view.state.on_branch("test"))]
+        runs: list[Event | None] = [*self._log.most_recent(self._view.state.on_branch("test"), 1)]
         runs += [session.latest("test") for session in self.sessions[:1] if self._is_here(session)]
-        if (run := max(filter(None, runs), key=_time, default=None)) is None:
+        if (run := max(filter(None, runs), key=self._log.believed_time, default=None)) is None:
             return
-        later = self._log.select(self._view.state.on_branch("act")._replace(since=run.time), 200)
+        later = self._log.select(self._view.state.on_branch("act")._replace(since=self._log.believed_time(run)), 200)
         edited = any(not re.search(r"\.(md|rst|txt)$", path) for act in later for path in act.files)
         verdict, failed = run.word("verdict") or "unknown", run.words("failed")[:5]
         outcome = (

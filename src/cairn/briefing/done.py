@@ -31,7 +31,7 @@ def select(view: Viewpoint, limit: int | None, captured_tasks: list[Item]) -> Se
 def _milestone(view: Viewpoint, event: Event) -> Item:
     if not event.data.get("uncommitted"):
         return Item.of(event)
-    spans = view.state.lineage.spans(event.branch, event.time)
+    spans = view.state.lineage.spans(event.branch, view.state.lineage.moment_of(event))
     later = view.log.select(
         view.state.on_branch("commit")._replace(spans=spans, since=event.time), 20, oldest_first=True
     )

@@ -24,7 +24,7 @@ def add(view: Viewpoint, briefing: Briefing, limit: int | None) -> None:
     if last is None:
         return
     me = email_of(view.repo.author)
-    arrived, note_count = view.log.received_since(last.time, events.NOTES, me, limit)
+    arrived, note_count = view.log.received_since(last, events.NOTES, me, limit)
     notes = [
         item if item.branch == view.branch else item.flagged(None, f"on {item.branch}")
         for item in items(view.log, arrived)

@@ -6,7 +6,7 @@ from cairn.briefing import backlog, checks, done, knowledge, news
 from cairn.briefing.captured import Captured
 from cairn.briefing.model import Briefing, Item, Notice, Section
 from cairn.briefing.viewpoint import Viewpoint
-from cairn.context import events
+from cairn.context import causality, events
 from cairn.context.lineage import covers
 from cairn.git.records import email_of
 
@@ -75,7 +75,7 @@ def _goal_from_name(view: Viewpoint) -> list[Item]:
 def open_tasks(view: Viewpoint, limit: int | None) -> Section:
     """The newest `next` first, then work in progress, then the rest in the order written, and blocked tasks last."""
     log, state = view.log, view.state
-    urgent = log.select(state.tasks("next"), limit)
+    urgent = causality.newest_first(log.select(state.tasks("next")))
     queued = [*log.select(state.tasks("todo"), limit, oldest_first=True), *log.select(state.tasks("checkpoint"))]
     order = {"in-progress": 0, "blocked": 2}
     queued.sort(key=lambda task: (order.get(task.word("status") or "", 1), task.time, task.id))

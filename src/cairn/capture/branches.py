@@ -16,6 +16,8 @@ from cairn.git.records import email_of
 from cairn.hosts.fields import mapping
 from cairn.workspace import Workspace
 
+_WORK = (*events.NOTES, "commit", "request", "reply")
+_MOST_MISDATED = 2000
 _RENAMED = patterns.lazy(r"Branch: renamed refs/heads/(\S+) to refs/heads/(\S+)")
 _CREATED = patterns.lazy(r"branch: Created from (\S+)")
 _MERGED = patterns.lazy(r"merge (\S+): |commit \(merge\): Merge branch '(\S+)'")
@@ -48,6 +50,8 @@ class Branches:
     def record(self) -> None:
         """Call before new commits and transcripts are recorded, while all events are still those of the old lives."""
         looked = self.state.get("looked")
+        if isinstance(looked, int) and clock.is_ahead(looked):
+            looked = 0  # the clock has been set back, so new entries of a reflog can have any time
         renames: list[Event] = []
         created: list[tuple[str, ReflogEntry]] = []
         for name, tip in self.local.items():
@@ -95,20 +99,26 @@ class Branches:
         }
         for name, moment in restarts.items():
             event = self._workspace.event("restart", f"the name {name} is used again")
-            yield event._replace(time=moment, branch=name, head=None)
+            # What a wrong clock dated after the restart would otherwise pass to the new branch.
+            misdated = Query(spans=[lineage.life(name, clock.FOREVER)], since=moment)
+            later = self._workspace.log.select(misdated._replace(captured=False), _MOST_MISDATED)
+            later += self._workspace.log.select(misdated._replace(captured=True), _MOST_MISDATED)
+            data = {"after": [each.id for each in later]} if later else {}
+            yield event._replace(time=moment, branch=name, head=None, data=data)
         for rename in renames:
             source = rename.word("from") or ""
-            yield rename._replace(data={**rename.data, "as_of": restarts[source] - 1}) if source in restarts else rename
+            as_of = restarts[source] - 1 if source in restarts else lineage.present(source)
+            yield rename._replace(data={**rename.data, "as_of": as_of})
 
     def _restart_time(self, lineage: Lineage, name: str, origin: ReflogEntry, renames: list[Event]) -> int | None:
         """When the name began a new life; None if this branch goes on with the old one, or there was none."""
         workspace, now = self._workspace, clock.now()
-        life = [lineage.life(name, now)]
-        last = workspace.log.latest(Query((*events.NOTES, "commit", "request", "reply"), life, until=now))
+        life = lineage.life(name, clock.FOREVER)
+        last = next(iter(workspace.log.most_recent(Query(_WORK, [life]), 1)), None)
         start = _CREATED.match(origin.action)
         if last is None or name == workspace.default_branch[0] or (start and start[1].endswith(f"/{name}")):
             return None
-        if not start and any(lineage.life(each.word("from"), now) in lineage.spans(name) for each in renames):
+        if not start and any(lineage.life(each.word("from"), clock.FOREVER) in lineage.spans(name) for each in renames):
             return None  # renamed back
         ended = bool(
             lineage.merges(name) or lineage.renamed_to(name) or any(each.word("from") == name for each in renames)
@@ -123,7 +133,9 @@ class Branches:
             if old.get("patch") and tip and history.is_ancestor(self._repo, tip, origin.commit):
                 return None  # the deleted branch was brought back
         link = workspace.log.latest(Query(("rename", "merged"), until=now))
-        return min(max(origin.time, last.time + 1, link.time + 1 if link else 0), now)
+        moment = min(max(origin.time, last.time + 1, link.time + 1 if link else 0), now)
+        # Whatever the clock says, it comes after the old life's start and the links that point into that life.
+        return max(moment, lineage.last_link(life) + 1)
 
 
 def _marks(entries: list[ReflogEntry]) -> list[object]:

@@ -44,7 +44,7 @@ def record(workspace: Workspace, branches: Branches) -> list[str]:
     default, tips = workspace.default_branch
     lineage = Lineage(workspace.log)
     found = [
-        (Merge(_plain(workspace, source), clock.now(), commit), target)
+        (Merge(_plain(workspace, source), lineage.present(_plain(workspace, source)), commit), target)
         for source, target, commit in branches.merges
         if _plain(workspace, source) not in (default, target)
     ]
@@ -71,7 +71,10 @@ def declare(workspace: Workspace, branch: str, revision: str) -> Event:
     repo, lineage = workspace.repo, Lineage(workspace.log)
     commit, current = repo.commit(revision), repo.branch()
     lives = sorted(
-        {lineage.life(branch, event.time) for event in workspace.log.select(Query(_WORK, [Span(branch)]), 5000)}
+        {
+            lineage.life(branch, lineage.moment_of(event))
+            for event in workspace.log.select(Query(_WORK, [Span(branch)]), 5000)
+        }
     )
     if not lives:
         raise NotFoundError(f"nothing is recorded on a branch {branch}", "`cairn recall branches` lists them")
@@ -105,7 +108,7 @@ class _Matcher:
     def _by_commit(self, commit: Commit) -> Iterator[Merge]:
         for event in self._log.select(Query(("commit", "rewrite"), key=commit.oid)):
             if event.branch and event.branch != self._workspace.default_branch[0] and self._is_last(event):
-                yield Merge(event.branch, event.time, commit.oid)
+                yield Merge(event.branch, self._lineage.moment_of(event), commit.oid)
         for name, seen in self._branches.before.items():
             was_tip = seen.get("patch") and commit.oid in (seen.get("tip"), seen.get("last"))
             if was_tip and self._branches.local.get(name, commit.oid) in self._oids:
@@ -115,7 +118,7 @@ class _Matcher:
         if patch := self._patches.get(commit.oid):
             for event in self._log.tagged(f"branch_patch:{patch}", 5):
                 if event.branch and event.commit != commit.oid:
-                    yield Merge(event.branch, event.time, commit.oid, True)
+                    yield Merge(event.branch, self._lineage.moment_of(event), commit.oid, True)
             for name, seen in self._branches.before.items():
                 if seen.get("patch") == patch and commit.oid not in (seen.get("tip"), seen.get("last")):
                     yield Merge(name, self._looked, commit.oid, True)
@@ -125,14 +128,16 @@ class _Matcher:
         for event in self._log.tagged(f"patch:{self._patches.get(commit.oid)}", 5):
             if not event.branch or event.commit == commit.oid or not self._is_last(event):
                 continue
-            made = self._log.select(Query(("commit", "rewrite"), self._lineage.spans(event.branch, event.time)))
+            made = self._log.select(
+                Query(("commit", "rewrite"), self._lineage.spans(event.branch, self._lineage.moment_of(event)))
+            )
             rewritten = {old for each in made for old in each.oids("old")}
             current = {
                 each.commit: each.oid("patch") for each in made if each.commit not in rewritten and each.oid("patch")
             }
             if len(current) > 1 and all(patch in self._holders for patch in current.values()):
                 self._log.record(self._rewrite(old or "", self._holders[patch or ""]) for old, patch in current.items())
-                yield Merge(event.branch, event.time, commit.oid)
+                yield Merge(event.branch, self._lineage.moment_of(event), commit.oid)
 
     def _by_message(self, commit: Commit) -> Iterator[Merge]:
         subject = history.subject(commit)
@@ -144,7 +149,7 @@ class _Matcher:
             yield Merge(_plain(self._workspace, named[1] or named[2]), commit.time, commit.oid)
         elif numbered := _NUMBERED.search(subject):
             for event in self._log.tagged(f"pull_request:{numbered[1]}", 1):
-                yield Merge(event.branch or "", event.time, commit.oid, True)
+                yield Merge(event.branch or "", self._lineage.moment_of(event), commit.oid, True)
 
     @property
     def _looked(self) -> int:
@@ -152,7 +157,7 @@ class _Matcher:
         return looked if isinstance(looked, int) else clock.now()
 
     def _is_last(self, event: Event) -> bool:
-        spans = self._lineage.spans(event.branch, event.time)
+        spans = self._lineage.spans(event.branch, self._lineage.moment_of(event))
         last = self._log.latest(Query(("commit", "rewrite"), spans))
         return last is not None and (last.commit == event.commit or last.commit in self._oids)
 
@@ -189,6 +194,10 @@ def _event(workspace: Workspace, lineage: Lineage, merge: Merge, target: str) ->
         )
         data["old"] = sorted(history.outside(workspace.repo, filter(None, cited), merge.commit))
     event = workspace.event("merged", f"{merge.source} was merged into {target}")
+    # All that the branch has by now is inherited, even what someone's clock dated after this.
+    last = workspace.log.latest(Query(events.NOTES, lineage.spans(merge.source, merge.as_of), captured=False))
+    if last and last.time >= event.time:
+        data["until"] = last.time + 1
     identity = events.derived_id("git", f"{merge.source} {merge.commit}", "merged")
     return event._replace(id=identity, branch=target, head=None, key=merge.commit, data=data)
 

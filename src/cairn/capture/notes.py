@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 
 from cairn import clock, hosts, limits, masking, private_spans, text
-from cairn.context import events, queue
+from cairn.context import causality, events, queue
 from cairn.context.events import Event
 from cairn.context.log import Query, Span
 from cairn.context.state import State
@@ -44,7 +44,7 @@ def write(
         note = _replacing(workspace, note, State(workspace.log, note.branch).goals())
     if kind == "milestone" and _awaits_commit(workspace, note):
         note = note._replace(data={"uncommitted": True})
-    return store(workspace, [note])[0]
+    return store(workspace, [causality.with_predecessors(workspace.log, note)])[0]
 
 
 def clear_goal(workspace: Workspace, private: bool = False) -> Event:
@@ -58,7 +58,9 @@ def checkpoint(workspace: Workspace, key: str, status: str, body: str | None = N
     note = _note(workspace, "checkpoint", _checked(body or ""), private)._replace(key=key, data={"status": status})
     state = State(workspace.log, note.branch)
     earlier = workspace.log.select(state.tasks("checkpoint", "done")._replace(key=key))
-    last = workspace.log.latest(state.tasks("checkpoint")._replace(key=key, live=False))
+    # The state that stands is the last one, even where a wrong clock has dated another after it.
+    last = next((each for each in earlier if each.kind == "checkpoint"), None)
+    last = last or workspace.log.latest(state.tasks("checkpoint")._replace(key=key, live=False))
     if last and not note.text:
         note = note._replace(
             text=last.text, private=private or last.private, data={**note.data, "copy": last.word("copy") or last.id}
@@ -92,9 +94,8 @@ def finalize(workspace: Workspace, summary: str, session: str | None = None) -> 
     kinds = ("start", "request", "reply")
     log, session = workspace.log, session or own
     branch = workspace.repo.branch() or ""
-    last = log.latest(Query(kinds, session=session) if session else Query(kinds, [Span(branch)])) or log.latest(
-        Query(kinds, session=session)
-    )
+    here = [] if session else log.most_recent(Query(kinds, [Span(branch)]), 1)
+    last = next(iter(here or log.most_recent(Query(kinds, session=session), 1)), None)
     if last is None and session is None and not summary:
         raise NotFoundError("there is no session to finalize", "read one with `cairn capture session FILE`, or give -m")
     end = workspace.event("end", text.well_formed(summary).strip())._replace(

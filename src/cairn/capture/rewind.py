@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from cairn import clock
-from cairn.context import events, links
+from cairn.context import causality, events, links
 from cairn.context.events import Event
 from cairn.context.lineage import covers
 from cairn.context.log import Query
@@ -59,9 +59,9 @@ def restore(workspace: Workspace, change: Difference) -> Event | None:
         undone = [each.id for each in closings if old.id in each.replaces]
         undone += [goal.id for goal in state.goals() if old.kind == "goal" and not goal.text]
         data = {**old.data, "copy": old.word("copy") or old.id}
-        written.append(
-            old._replace(id=events.random_id(), time=base.time, replaces=tuple(undone), data=data, received=None)
-        )
+        data.pop("placed", None)
+        copy = old._replace(id=events.random_id(), time=base.time, replaces=tuple(undone), data=data, received=None)
+        written.append(causality.with_predecessors(workspace.log, copy))
     return next(iter(workspace.log.record(written)), None)
 
 

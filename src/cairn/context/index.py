@@ -13,7 +13,7 @@ from cairn.errors import BusyError, CairnError
 from cairn.git import refs
 from cairn.project import Project
 
-_VERSION = 3
+_VERSION = 4
 MADE_HERE = "received IS NULL AND (captured = 0 OR kind = 'request')"
 _SCHEMA = (
     "CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID",
@@ -33,6 +33,9 @@ _SCHEMA = (
     "CREATE INDEX written ON events (kind, branch, time) WHERE captured = 0",
     f"CREATE INDEX made_here ON events (kind, author, time, private, hidden) WHERE {MADE_HERE}",
     "CREATE INDEX live ON events (kind, branch, time, private) WHERE ended IS NULL AND hidden = 0 AND captured = 0",
+    "CREATE INDEX private_events ON events (time) WHERE private = 1",
+    # How far `seq` had got at each tree of the log. It tells what came later without asking a clock.
+    "CREATE TABLE levels (tree TEXT PRIMARY KEY, seq INTEGER NOT NULL) WITHOUT ROWID",
     "CREATE TABLE replaced (target TEXT, by TEXT, time INTEGER, hides INTEGER, PRIMARY KEY (target, by)) WITHOUT ROWID",
     "CREATE TABLE tags (tag TEXT, id TEXT, PRIMARY KEY (tag, id)) WITHOUT ROWID",
 )
@@ -160,7 +163,7 @@ class Index:
             tree = batches.tree_of(self._repo, tip, refs.CONTEXT) if tip else None
             new = batches.added(self._repo, meta(db, "tree"), tree) if tip else None
             if new is None:
-                for table in ("events", "replaced", "tags", "meta"):
+                for table in ("events", "replaced", "tags", "levels", "meta"):
                     db.execute(f"DELETE FROM {table}")
                 new = batches.all_in(self._repo, tree) if tip else {}
             insert(
@@ -168,6 +171,7 @@ class Index:
                 batches.read_with_lines(self._repo, new, lambda damage: self._project.warn(f"skipped: {damage.cause}")),
             )
             db.executemany("REPLACE INTO meta VALUES (?, ?)", (("tip", tip or ""), ("tree", tree)))
+            db.execute("REPLACE INTO levels SELECT ?, coalesce(max(seq), 0) FROM events", (tree or "",))
 
 
 def meta(db: sqlite3.Connection, name: str) -> Any:
@@ -222,6 +226,8 @@ def _tags(event: Event) -> Iterator[str]:
         return
     if source := event.word("copy"):
         yield f"copy:{source}"
+    if event.number("placed"):
+        yield "placed"
     if event.kind in events.GIT_KINDS:
         yield from (f"{name}:{event.oid(name)}" for name in ("patch", "branch_patch") if event.oid(name))
         yield from (f"old:{old}" for old in event.oids("old"))

@@ -19,15 +19,27 @@ class Lineage:
         self._renamed_to: dict[Span, str] = {}
         self._merges: dict[Span, list[Event]] = defaultdict(list)
         self._sources: dict[Span, dict[Span, int]] = defaultdict(dict)
+        self._links: dict[Span, int] = {}
         happened = log.select(Query(("restart", "rename", "merged"), until=at), oldest_first=True)
         for event in happened:
             if event.kind == "restart" and event.branch:
                 self._restarts[event.branch].append(event.time)
+        # For each name, the events that a wrong clock dated into another life, with a moment in the right one.
+        self._moved: dict[str, dict[str, int]] = defaultdict(dict)
+        self._lives: dict[tuple[str, int], Span] = {}
+        for event in log.tagged("placed", limit=-1) if self._restarts else ():
+            self._moved[event.branch or ""][event.id] = place(event)
+        for restart in (event for event in happened if event.kind == "restart" and event.branch):
+            moved = self._moved[restart.branch or ""]
+            for name in restart.words("after"):
+                moved[name] = min(restart.time - 1, moved.get(name, clock.FOREVER))
         for event in happened:
             if not (source := event.word("from")) or not event.branch:
                 continue
             # A merge may be noticed after its source's name was used again, so it says when that life was.
-            old, new = self.life(source, event.number("as_of") or event.time), self.life(event.branch, event.time)
+            old, new = self.life(source, event.number("as_of") or event.time), self.life(event.branch, place(event))
+            self._links[old] = max(event.number("as_of") or event.time, self._links.get(old, 0))
+            self._links[new] = max(place(event), self._links.get(new, 0))
             if event.kind == "rename":
                 self._renames[old].add(new)
                 self._renames[new].add(old)
@@ -35,12 +47,29 @@ class Lineage:
                 self._renamed_to.pop(new, None)
             elif event.kind == "merged":
                 self._merges[old].append(event)
-                self._sources[new][old] = event.time
+                self._sources[new][old] = max(event.time, event.number("until") or 0, self._sources[new].get(old, 0))
 
     def life(self, branch: str | None, moment: int) -> Span:
         cuts = [0, *self._restarts.get(branch or "", ()), clock.FOREVER]
         position = max(1, bisect.bisect_right(cuts, min(moment, clock.FOREVER - 1)))
-        return Span(branch or "", cuts[position - 1], cuts[position])
+        name, start, end = branch or "", cuts[position - 1], cuts[position]
+        if (name, start) not in self._lives:
+            moved = self._moved.get(name, {})
+            also = {each for each, there in moved.items() if start <= there < end}
+            self._lives[name, start] = Span(name, start, end, tuple(sorted(also)), tuple(sorted(moved.keys() - also)))
+        return self._lives[name, start]
+
+    def present(self, branch: str) -> int:
+        """A moment in the name's present life: now, unless that life's start is dated later."""
+        return max(clock.now(), self.life(branch, clock.FOREVER).start)
+
+    def last_link(self, life: Span) -> int:
+        """The latest moment by which a restart, rename or merge refers to that life."""
+        return max(life.start, self._links.get(life, 0))
+
+    def moment_of(self, event: Event) -> int:
+        """A moment in the life that the event belongs to."""
+        return self._moved.get(event.branch or "", {}).get(event.id, event.time)
 
     def spans(self, branch: str | None, moment: int | None = None) -> list[Span]:
         """The branch's own history, under each name that it has had."""
@@ -78,5 +107,13 @@ class Lineage:
         return sorted(found)
 
 
+def place(event: Event) -> int:
+    return max(event.time, event.number("placed") or 0)
+
+
 def covers(spans: list[Span], event: Event) -> bool:
-    return any(span.branch == (event.branch or "") and span.start <= event.time < span.end for span in spans)
+    return any(
+        event.id in span.also or (span.start <= event.time < span.end and event.id not in span.without)
+        for span in spans
+        if span.branch == (event.branch or "")
+    )

@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -23,6 +24,9 @@ class Span(NamedTuple):
     branch: str
     start: int = 0
     end: int = clock.FOREVER
+    # For wrong clocks, the ids of events that belong here although they are dated outside, and the reverse.
+    also: tuple[str, ...] = ()
+    without: tuple[str, ...] = ()
 
 
 class Query(NamedTuple):
@@ -36,6 +40,8 @@ class Query(NamedTuple):
     live: bool = False
     captured: bool | None = None
     with_private: bool = True
+    # The ids of notes that are known to have stood at `until`, whatever their times say.
+    standing: Sequence[str] = ()
 
 
 class Log:
@@ -46,9 +52,20 @@ class Log:
 
     def record(self, new_events: Iterable[Event]) -> list[Event]:
         """Mask events made here and append those that are new. Returns them as they were stored."""
-        fresh = [events.cleaned(event) for event in self.lacking(new_events)]
+        fresh = self._placed([events.cleaned(event) for event in self.lacking(new_events)])
         self._append(fresh)
         return fresh
+
+    def _placed(self, fresh: list[Event]) -> list[Event]:
+        """What is written now comes after its branch's restart, even if that is dated later by someone's clock."""
+        if not fresh:
+            return fresh
+        ahead = self.select(Query(("restart",), since=clock.now()), oldest_first=True)
+        cuts = {restart.branch: restart.time for restart in ahead}
+        return [
+            event._replace(data={**event.data, "placed": cuts[event.branch]}) if event.branch in cuts else event
+            for event in fresh
+        ]
 
     def adopt(self, new_events: Iterable[Event]) -> int:
         """Append the new ones among events from another log, as they are."""
@@ -91,22 +108,47 @@ class Log:
             for source, arguments in _sources(query, ordered=True)
         ]
         merged = heapq.merge(*streams, key=lambda event: (event.time, event.id), reverse=not oldest_first)
-        return list(itertools.islice(merged, limit))
+        # A standing note is found under each span of its branch's name.
+        once = (next(same) for _, same in itertools.groupby(merged, lambda event: event.id))
+        return list(itertools.islice(once, limit))
 
     def latest(self, query: Query) -> Event | None:
         return next(iter(self.select(query, 1)), None)
 
     def count(self, query: Query) -> int:
+        if query.standing:
+            return len(self.select(query))
         return sum(
             self.index.rows(f"SELECT count(*) FROM {source}", arguments)[0][0]
             for source, arguments in _sources(query, ordered=False)
         )
 
-    def count_written_since(self, moment: int, kinds: Sequence[str], author: str) -> int:
-        """The author's notes, written in this clone, that the team is meant to see."""
-        sql = f"""SELECT count(*) FROM events INDEXED BY made_here WHERE {MADE_HERE} AND time > ?
+    def count_written_since(self, moment: int, kinds: Sequence[str], author: str, trees: Sequence[str] = ()) -> int:
+        """The author's notes, written in this clone, that the team is meant to see.
+
+        `trees` are the log's own at that moment. Unless the index was rebuilt since, they answer instead of the clock.
+        """
+        levels = [row[0] for tree in trees for row in self.index.rows("SELECT seq FROM levels WHERE tree = ?", (tree,))]
+        source = "NOT INDEXED WHERE seq > ?" if levels else "INDEXED BY made_here WHERE time > ?"
+        sql = f"""SELECT count(*) FROM events {source} AND {MADE_HERE}
             AND author = ? AND private = 0 AND hidden = 0 AND kind IN ({",".join("?" * len(kinds))})"""
-        return int(self.index.rows(sql, (moment, author, *kinds))[0][0])
+        return int(self.index.rows(sql, (max(levels, default=moment), author, *kinds))[0][0])
+
+    def believed_time(self, event: Event) -> int:
+        """Its own time or, if that has not come yet, the latest that had when the event got here."""
+        if not clock.is_ahead(event.time):
+            return event.time
+        sql = """SELECT time FROM events INDEXED BY by_time
+            WHERE time <= ? AND seq < (SELECT seq FROM events WHERE id = ?) ORDER BY time DESC LIMIT 1"""
+        before = self.index.rows(sql, (clock.horizon(), event.id))
+        return int(before[0][0]) + 1 if before else 0
+
+    def most_recent(self, query: Query, limit: int) -> list[Event]:
+        """As `select`, but an event that is dated ahead does not stay in front of those that came after it."""
+        horizon = clock.horizon()
+        found = self.select(query._replace(until=min(query.until, horizon)), limit)
+        found += self.select(query._replace(since=max(query.since, horizon + 1)), limit)
+        return sorted(found, key=lambda event: (self.believed_time(event), event.time), reverse=True)[:limit]
 
     def branches(self, kinds: Sequence[str], index: str = "by_branch") -> set[str]:
         """The branches that have such events. It hops from one name to the next instead of reading every row."""
@@ -119,15 +161,21 @@ class Log:
     def last_made_here(self, kinds: Sequence[str], author: str) -> Event | None:
         sql = f"""SELECT line FROM events INDEXED BY made_here WHERE kind = ? AND {MADE_HERE} AND author = ?
             AND time <= ? ORDER BY time DESC LIMIT 1"""
-        found = (event for kind in kinds for event in self.index.events(sql, (kind, author, clock.now())))
-        return max(found, key=lambda event: event.time, default=None)
+        for until in (clock.now(), clock.FOREVER):  # if everything is dated ahead, it is our clock that is behind
+            if found := [event for kind in kinds for event in self.index.events(sql, (kind, author, until))]:
+                return max(found, key=lambda event: event.time)
+        return None
 
-    def received_since(self, moment: int, kinds: Sequence[str], me: str, limit: int | None) -> tuple[list[Event], int]:
-        """Other people's notes that a pull has brought since then, newest first; and how many there are."""
-        source = f"""events INDEXED BY by_arrival WHERE received > ? AND captured = 0 AND hidden = 0
-            AND kind IN ({",".join("?" * len(kinds))}) AND NOT instr(lower(coalesce(author, '')), ?)
+    def received_since(self, last: Event, kinds: Sequence[str], me: str, limit: int | None) -> tuple[list[Event], int]:
+        """Other people's notes that a pull has brought since that event, newest first; and how many there are."""
+        # By the clock, or by the order of arrival in case that was wrong. A rebuilt index has that only to the second.
+        later = """(received > ? AND received <= ?)
+            OR (seq > (SELECT seq FROM events WHERE id = ?) AND received NOT BETWEEN ? AND ?)"""
+        source = f"""events INDEXED BY by_arrival WHERE received IS NOT NULL AND ({later}) AND captured = 0
+            AND hidden = 0 AND kind IN ({",".join("?" * len(kinds))}) AND NOT instr(lower(coalesce(author, '')), ?)
             AND (kind != 'message' OR coalesce(key, ?) = ?)"""
-        arguments = (moment, *kinds, f"<{me}>", me, me)
+        bounds = (last.time, clock.now(), last.id, last.time - 2 * clock.SECOND, last.time)
+        arguments = (*bounds, *kinds, f"<{me}>", me, me)
         found = self.index.events(
             f"SELECT line FROM {source} ORDER BY time DESC, id LIMIT ?", (*arguments, limit or -1)
         )
@@ -179,14 +227,29 @@ class Log:
             after = page[-1].time, page[-1].id
 
 
+def _timely(query: Query, span: Span | None) -> tuple[str, list[object]]:
+    """The condition on an event's times: within the span and the query's bounds, and not ended if it has to be live."""
+    among = "id IN (SELECT value FROM json_each(?))"
+    start, end = (span.start, span.end - 1) if span else (0, clock.FOREVER)
+    condition = "time >= ? AND time <= ?"
+    arguments: list[object] = [max(query.since, start), min(query.until, end)]
+    if span and (span.also or span.without):
+        condition = f"({condition} AND NOT {among} OR time >= ? AND time <= ? AND {among})"
+        arguments += [json.dumps(span.without), query.since, query.until, json.dumps(span.also)]
+    if query.live and query.until == clock.FOREVER:
+        return f"{condition} AND ended IS NULL", arguments
+    if query.live:
+        condition += f" AND (ended IS NULL OR ended > {query.until})"
+    if query.standing:
+        return f"({condition} OR {among})", [*arguments, json.dumps(list(query.standing))]
+    return condition, arguments
+
+
 def _sources(query: Query, ordered: bool) -> Iterator[tuple[str, list[object]]]:
     """One FROM clause for each kind and span, so that each is a single range of one index."""
     for kind, span in itertools.product(query.kinds or (None,), (None,) if query.spans is None else query.spans):
-        terms = ["hidden = 0", "time >= ?", "time <= ?"]
-        arguments: list[object] = [
-            max(query.since, span.start if span else 0),
-            min(query.until, span.end - 1 if span else clock.FOREVER),
-        ]
+        timely, arguments = _timely(query, span)
+        terms = ["hidden = 0", timely]
         branch = span.branch if span else None
         for column, value in (("kind", kind), ("branch", branch), ("session", query.session), ("key", query.key)):
             if value is not None:
@@ -196,9 +259,7 @@ def _sources(query: Query, ordered: bool) -> Iterator[tuple[str, list[object]]]:
             terms.append("kind NOT IN ('stub', 'forget')")
         now = query.until == clock.FOREVER
         if query.live:
-            terms.append(
-                "captured = 0 AND " + ("ended IS NULL" if now else f"(ended IS NULL OR ended > {query.until})")
-            )
+            terms.append("captured = 0")
         elif query.captured is not None:
             terms.append(f"captured = {int(query.captured)}")
         if not query.with_private:

@@ -173,7 +173,7 @@ def _conditions(filters: Filters) -> tuple[str, list[object]]:
         parts.append((f"kind IN ({','.join('?' * len(filters.kinds))})", filters.kinds))
     if filters.spans:
         either = " OR ".join(["(branch = ? AND time >= ? AND time < ?)"] * len(filters.spans))
-        parts.append((f"({either})", [value for span in filters.spans for value in span]))
+        parts.append((f"({either})", [value for span in filters.spans for value in span[:3]]))
     if filters.author:
         parts.append(("(instr(lower(author), lower(?)) OR instr(author, ?))", [filters.author] * 2))
     if not filters.with_private:

@@ -10,6 +10,7 @@ from cairn.errors import CairnError, NotFoundError
 ACTIVITY = ("request", "reply", "think", "observe", "act", "test")
 # Past this, a session whose end nobody recorded is no longer taken to be running.
 _QUIET = 12 * clock.HOUR
+_MOST_AHEAD = 200
 
 
 class Session:
@@ -54,7 +55,7 @@ class Session:
         if reason == "finalized" or self.closing_note:
             return "finished"
         is_open = self.start and (end is None or self.start.time > end.time)
-        if is_open and last and min(self.at, clock.now()) - last.time < _QUIET:
+        if is_open and last and not clock.is_ahead(last.time) and min(self.at, clock.now()) - last.time < _QUIET:
             return "running"
         return "interrupted" if reason == "killed" or self.turn_is_open else "finished"
 
@@ -91,20 +92,28 @@ def recent(log: Log, spans: list[Span] | None, limit: int | None, at: int = cloc
     """The sessions that were active on the branch, the latest first."""
     kinds = ("request", "reply", "end")
     found: dict[str, int] = {}
-    until = at
+    until = min(at, clock.horizon())
     while (limit is None or len(found) < limit) and (
         page := log.select(Query(kinds, spans, until=until), 40 if limit else 2000)
     ):
         for event in page:
-            # A session that ended before anything was asked is not work to resume.
-            if event.session and event.captured != (event.kind == "end"):
+            if event.session and _is_work(event):
                 found.setdefault(event.session, event.time)
         until = page[-1].time - 1
+    # One that a wrong clock dated ahead would otherwise be the latest until that date.
+    for event in log.select(Query(kinds, spans, since=clock.horizon(), until=at), _MOST_AHEAD if limit else None):
+        if event.session and _is_work(event) and event.session not in found:
+            found[event.session] = log.believed_time(event)
     # A session can move to a branch in the middle of a turn, and so have no request there.
-    for act in log.select(Query(("act",), spans, until=at), 20) if spans else ():
+    for act in log.most_recent(Query(("act",), spans, until=at), 20) if spans else ():
         if act.session and act.captured:
-            found[act.session] = max(act.time, found.get(act.session, 0))
+            found[act.session] = max(log.believed_time(act), found.get(act.session, 0))
     return [Session(log, each, at) for each in sorted(found, key=found.__getitem__, reverse=True)[:limit]]
+
+
+def _is_work(event: Event) -> bool:
+    """A session that ended before anything was asked is not work to resume."""
+    return event.captured != (event.kind == "end")
 
 
 def find(log: Log, abbreviation: str) -> Session:

@@ -17,7 +17,10 @@ class State:
         self.branch = branch
         self.at = at
         self.with_private = with_private
-        self.lineage = Lineage(log, at)
+        # At a commit's moment, its event knows better than the times what stood, and which life its branch was in.
+        commit = log.latest(Query(("commit",), since=at, until=at)) if at != clock.FOREVER else None
+        self._stood = commit.words("open") if commit and commit.branch == branch else []
+        self.lineage = Lineage(log, max(at, (commit and commit.number("placed")) or 0))
         self.spans = self.lineage.spans(branch)
 
     @cached_property
@@ -33,7 +36,7 @@ class State:
 
     def goals(self) -> list[Event]:
         """The goals that stand: several when they were set concurrently. One with no text means "cleared"."""
-        return self.log.select(self.on_branch("goal")._replace(live=True))
+        return self.log.select(self.on_branch("goal")._replace(live=True, standing=self._stood))
 
     def tasks(self, *kinds: str) -> Query:
         """Open tasks, with those that merged branches left."""
@@ -48,7 +51,11 @@ class State:
             # The default branch inherits from every branch there ever was, and few of them left anything.
             names = self.log.branches(kinds, "live")
             inherited = [span for span in inherited if span.branch in names]
-        return self.on_branch(*kinds)._replace(spans=[*self.spans, *inherited], live=True)
+        spans = [*self.spans, *inherited]
+        # The merge that brought a task may be dated after the commit too.
+        others = {note.branch or "" for note in self.log.get(self._stood).values()} - {span.branch for span in spans}
+        spans += [Span(name, end=0) for name in sorted(others)]
+        return self.on_branch(*kinds)._replace(spans=spans, live=True, standing=self._stood)
 
     def completed(self) -> Query:
         return self.on_branch("done")._replace(live=True)

@@ -30,7 +30,7 @@ class Board:
 
     def runs(self, feature: Feature) -> list[Event]:
         """Of the feature's present check, the latest first."""
-        found = self.workspace.log.select(Query(("evidence",), key=feature.id), _RUNS)
+        found = self.workspace.log.most_recent(Query(("evidence",), key=feature.id), _RUNS)
         command = masking.clean(feature.command) if found else None
         return [run for run in found if run.word("command") == command]
 
@@ -78,7 +78,7 @@ class Board:
     def claims(self) -> list[Event]:
         """Those that have not expired, oldest first."""
         found = self.workspace.log.select(Query(("claim",), live=True), oldest_first=True)
-        return [claim for claim in found if (claim.number("until") or 0) > clock.now()]
+        return [claim for claim in found if _expiry(claim) > clock.now()]
 
     def claim_on(self, feature: Feature) -> Event | None:
         return next((claim for claim in self.claims if claim.key == feature.id), None)
@@ -130,6 +130,14 @@ class Board:
             "taken_by": claim and claim.author,
             "evidence": run and evidence_json(run),
         }
+
+
+def _expiry(claim: Event) -> int:
+    """A claim that is dated ahead holds for its length from when it came here, and one of our own not at all."""
+    until = claim.number("until") or 0
+    if claim.received and claim.received < claim.time:
+        return claim.received + until - claim.time
+    return 0 if clock.is_ahead(claim.time) else until
 
 
 def evidence_json(run: Event) -> dict[str, Any]:

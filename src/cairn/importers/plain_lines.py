@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from cairn import clock
-from cairn.context import events
+from cairn.context import causality, events
 from cairn.context.events import Event
 from cairn.context.state import State
 from cairn.workspace import Workspace
@@ -22,6 +22,7 @@ class PlainLines:
         self._repeats = Counter[str]()
         self._waiting: list[Event] = []
         self._tasks: list[Event] = []
+        self._seen: dict[str | None, list[str]] = {}
 
     def take(self, given: dict[str, Any], number: int) -> Iterator[Event]:
         """The line's event, unless it replaces others and has to wait for `finish`. Raises ValueError."""
@@ -37,9 +38,19 @@ class PlainLines:
         if event.kind in _CHAINED:
             self._waiting.append(event)
             return
+        if "time" not in record:
+            event = self._after_those_seen(event)
         if event.kind in events.TASKS:
             self._tasks.append(event._replace(why=None, unknown={}))
         yield event
+
+    def _after_those_seen(self, note: Event) -> Event:
+        """Asked once for each branch, since the log does not change while a file is read."""
+        if note.kind != "next":
+            return note
+        if note.branch not in self._seen:
+            self._seen[note.branch] = causality.with_predecessors(self._log, note).words("after")
+        return note._replace(data={**note.data, "after": seen}) if (seen := self._seen[note.branch]) else note
 
     def finish(self) -> Iterator[Event]:
         for branch in dict.fromkeys(event.branch for event in self._waiting):
