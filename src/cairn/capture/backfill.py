@@ -1,13 +1,14 @@
 """Read transcripts on request: named ones, or all that this project has."""
 
-import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from cairn import clock, hosts
-from cairn.capture import sessions, transcripts
+from cairn import clock, text
+from cairn.capture import discovery, sessions, transcripts, unhooked
+from cairn.capture.discovery import Skipped
 from cairn.capture.transcripts import Transcript
 from cairn.context.events import Event
 from cairn.hosts.contract import Context
@@ -16,56 +17,86 @@ from cairn.workspace import Workspace
 _REST_SECONDS = 120
 
 
-class Read(NamedTuple):
+@dataclass
+class Read:
     transcripts: int = 0
     events: int = 0
     broken: int = 0
     too_long: int = 0
+    skipped: list[Skipped] = field(default_factory=list)
+    # The sessions of which something was left out, because the hooks were removed at the time.
+    unhooked: set[str] = field(default_factory=set)
+
+    def omissions(self) -> Iterator[tuple[str, str]]:
+        """What was not taken in, each with the next step."""
+        if self.unhooked:
+            yield unhooked.explained(len(self.unhooked))
+        yield from discovery.explained(self.skipped)
+        if self.broken or self.too_long:
+            lines = f"{text.count(self.broken, 'broken line')} and {self.too_long:,} over the limit of 64 MiB"
+            yield f"skipped {lines}", "the rest of each transcript was read"
+
+    def to_json(self) -> dict[str, object]:
+        return vars(self) | {"skipped": [each.to_json() for each in self.skipped], "unhooked": sorted(self.unhooked)}
 
 
-def read_files(workspace: Workspace, paths: list[Path] | None, progress: Callable[[int, int], None]) -> Read:
-    """Read the named transcripts wherever they were recorded or, for None, all of this project's."""
-    found: list[tuple[str, Path, Context]] = []
-    for path in paths or ():
-        agent, opening = transcripts.identify(path)
-        foreign = not transcripts.is_ours(workspace, opening.get("cwd", str(workspace.repo.root)))
-        found.append(
-            (
-                agent,
-                path.resolve(),
-                {"foreign": foreign, "session": opening.get("session", path.stem), "branch": workspace.repo.branch()},
-            )
-        )
-    for agent in hosts.NAMES if paths is None else ():
-        for path in hosts.host(agent).transcripts(workspace.repo):
-            opened = transcripts.opening(path, (agent,)) if os.access(path, os.R_OK) and path.is_file() else None
-            if opened and transcripts.is_ours(workspace, opened[1].get("cwd", str(workspace.repo.root))):
-                found.append(
-                    (agent, path, {"session": opened[1].get("session", path.stem), "branch": workspace.repo.branch()})
-                )
-    named = len(found)
-    found += [
-        (agent, each, start)
-        for agent, path, start in found
-        for each in hosts.host(agent).subagent_transcripts(path)
-        if each.is_file()
-    ]
-    total, done, result = sum(path.stat().st_size for _, path, _ in found), 0, Read(named)
-    for agent, path, start in found:
-        defaults, more = {"cwd": str(workspace.repo.root), **start}, True
+class _Source(NamedTuple):
+    agent: str
+    path: Path
+    defaults: Context
+    named: bool
+
+
+def read_files(
+    workspace: Workspace, paths: list[Path] | None, progress: Callable[[int, int], None], everything: bool = False
+) -> Read:
+    """Read the named transcripts wherever they were recorded or, for None, this project's.
+
+    `everything` adds all of this project's to the named ones. Only it or a name takes in a time without hooks.
+    """
+    result = Read()
+    sources = [_named(workspace, path) for path in paths or ()]
+    if everything or paths is None:
+        found, result.skipped = discovery.survey(workspace)
+        sources += [_Source(agent, path, _defaults(workspace, path, opening), False) for agent, path, opening in found]
+    result.transcripts = len(sources)
+    for source in list(sources):
+        for path in discovery.subagent_files(source.agent, source.path):
+            if (obstacle := discovery.unreadable(source.agent, path)) is None:
+                sources.append(source._replace(path=path))
+            elif obstacle not in result.skipped:
+                result.skipped.append(obstacle)
+    total, done = sum(source.path.stat().st_size for source in sources), 0
+    for source in sources:
+        is_asked_for, more = everything or source.named, True
         while more:
             with workspace.locked():
-                transcript = transcripts.Transcript(workspace, agent, path, defaults)
+                transcript = Transcript(workspace, source.agent, source.path, source.defaults)
+                if is_asked_for:
+                    transcript.release()
+                    is_asked_for = False  # once is enough
                 new, more = transcript.read_chunk()
                 if not more:
-                    new += _finish(workspace, transcript, named=paths is not None)
-                result = result._replace(events=result.events + transcript.save(new))
+                    new += _finish(workspace, transcript, source.named)
+                result.events += transcript.save(new)
             progress(done + transcript.state["offset"], total)
         done += transcript.state["offset"]
-        result = result._replace(
-            broken=result.broken + transcript.state["broken"], too_long=result.too_long + transcript.state["too_long"]
-        )
+        result.broken += transcript.state["broken"]
+        result.too_long += transcript.state["too_long"]
+        if unhooked.has_left_out(transcript.turns.context):
+            result.unhooked.add(transcript.turns.context["session"])
     return result
+
+
+def _named(workspace: Workspace, path: Path) -> _Source:
+    agent, opening = transcripts.identify(path)
+    foreign = not transcripts.is_ours(workspace, opening.get("cwd", str(workspace.repo.root)))
+    return _Source(agent, path.resolve(), _defaults(workspace, path, opening) | {"foreign": foreign}, True)
+
+
+def _defaults(workspace: Workspace, path: Path, opening: Context) -> Context:
+    repo = workspace.repo
+    return {"cwd": str(repo.root), "session": opening.get("session", path.stem), "branch": repo.branch()}
 
 
 def _finish(workspace: Workspace, transcript: Transcript, named: bool) -> list[Event]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cairn import clock, hosts, spool, text
+from cairn.capture import unhooked
 from cairn.context import events
 from cairn.context.events import Event
 from cairn.errors import describe
@@ -43,11 +44,12 @@ def follow(workspace: Workspace, rings: list[dict[str, Any]]) -> bool:
     """One round, under the clone's lock. Returns whether a long transcript has more to read."""
     watched = being_watched(workspace)
     rings = [ring for ring in rings if ring.get("agent") in hosts.NAMES and word(ring.get("session"))]
+    rings = _outside_gaps(workspace, rings)
     for ring in rings:
         entry = watched.setdefault(f"{ring['agent']} {ring['session']}", {})
         entry |= {
             name: ring[name]
-            for name in ("agent", "session", "path", "pid", "process_space", "machine", "root")
+            for name in ("agent", "session", "path", "pid", "process_space", "machine", "machine_id", "root")
             if ring.get(name)
         }
         entry |= {"branch": ring.get("branch"), "seen": ring["time"]}
@@ -60,13 +62,24 @@ def follow(workspace: Workspace, rings: list[dict[str, Any]]) -> bool:
             except (PermissionError, FileNotFoundError, IsADirectoryError) as error:
                 workspace.warn(f"cannot read a transcript: {describe(error)}")
                 entry |= {"size": _size(entry), "live": entry.get("live") and not _has_died(entry)}
-        if not entry.get("live") and clock.now() - entry["seen"] > WATCH_SECONDS * clock.SECOND:
+        if not entry.get("live") and abs(clock.now() - entry["seen"]) > WATCH_SECONDS * clock.SECOND:
             del watched[name]
     for ring in rings:
         _end_lost(workspace, watched.values(), ring)
     if watched != being_watched(workspace):
         workspace.state("sessions").write(watched)
     return more
+
+
+def _outside_gaps(workspace: Workspace, rings: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A host that is running when its hooks are removed may go on calling them."""
+    if not rings:
+        return []
+    gaps = unhooked.Gaps(workspace)
+    for ring in rings:
+        if ring.get("event") == "start":
+            unhooked.session_started(workspace, gaps, ring["agent"], ring["time"])
+    return [ring for ring in rings if not gaps.withholds(ring["agent"], None, ring["time"])]
 
 
 def _follow_one(workspace: Workspace, entry: _Watched, rings: list[dict[str, Any]]) -> bool:
@@ -91,7 +104,7 @@ def _follow_one(workspace: Workspace, entry: _Watched, rings: list[dict[str, Any
     transcript.save(found)
     for subagent in hosts.host(entry["agent"]).subagent_transcripts(path) if on_disk else ():
         helper = Transcript(workspace, entry["agent"], subagent, defaults)
-        if subagent.is_file() and helper.state["offset"] != subagent.stat().st_size:
+        if subagent.suffix == ".jsonl" and subagent.is_file() and helper.state["offset"] != subagent.stat().st_size:
             helped, has_more = helper.read_chunk()
             helper.save(helped)
             more |= has_more
@@ -117,7 +130,7 @@ def _from_ring(
         yield from _unannounced_request(transcript)
         for record in mappings(ring.get("records")):
             yield from transcript.take(record)
-    if event == "stop" and not more:
+    if event == "stop" and not more and not unhooked.is_leaving_out(turns.context):
         yield from turns.reply_from_hook(
             word(ring.get("reply")), moment, f"{entry['session']} {word(ring.get('turn')) or moment}"
         )
@@ -130,7 +143,7 @@ def _unannounced_request(transcript: "Transcript") -> Iterator[Event]:
     context = transcript.turns.context
     if (announced := context.pop("announced", None)) and not transcript.state["offset"]:
         identity, prompt, context["time"] = announced
-        yield from transcript.turns.feed(Step("request", identity, prompt))
+        yield from transcript.feed([Step("request", identity, prompt)])
 
 
 def _end_lost(workspace: Workspace, watched: Iterable[_Watched], ring: dict[str, Any]) -> None:
@@ -139,9 +152,10 @@ def _end_lost(workspace: Workspace, watched: Iterable[_Watched], ring: dict[str,
 
     for entry in watched if ring.get("event") == "start" else ():
         is_other = entry["session"] != ring["session"] and entry.get("root") == ring.get("root")
-        if is_other and entry.get("live") and not entry.get("pid") and entry["seen"] < ring["time"]:
+        is_earlier = entry["seen"] < ring["time"] or clock.is_ahead(entry["seen"])
+        if is_other and is_earlier and entry.get("live") and not entry.get("pid"):
             path = Path(word(entry.get("path")) or f"/nowhere/{entry['agent']}/{entry['session']}")
-            transcript = Transcript(workspace, entry["agent"], path)
+            transcript = Transcript(workspace, entry["agent"], path, {"session": entry["session"]})
             ended = _marker(workspace, entry, "end", ring["time"] - 1, "lost")
             transcript.save([*_unannounced_request(transcript), ended])
             entry["live"] = False
@@ -153,6 +167,8 @@ def _last_activity(transcript: "Transcript", entry: _Watched) -> int:
 
 def _marker(workspace: Workspace, entry: _Watched, kind: str, moment: int, reason: str = "") -> Event:
     data = {"machine": entry.get("machine"), "worktree": os.path.basename(word(entry.get("root")))}
+    if entry.get("machine_id"):
+        data["machine_id"] = entry["machine_id"]
     return Event(
         events.derived_id(entry["agent"], f"{entry['session']} {moment}", kind),
         kind,
@@ -191,9 +207,9 @@ def _has_grown(entry: _Watched) -> bool:
 def _has_died(entry: _Watched) -> bool:
     if not entry.get("live"):
         return False
-    if clock.now() - (entry.get("seen") or entry["time"]) > 7 * clock.DAY:
+    if abs(clock.now() - (entry.get("seen") or entry["time"])) > 7 * clock.DAY:
         return True  # whatever has that process id by now is something else
-    if not isinstance(entry.get("pid"), int) or entry.get("process_space") != spool.process_space():
+    if not isinstance(entry.get("pid"), int) or not spool.is_our_process_space(entry.get("process_space")):
         return False
     try:
         os.kill(entry["pid"], 0)

@@ -8,20 +8,22 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from cairn import hosts, limits
+from cairn import clock, hosts, limits
+from cairn.capture import unhooked
 from cairn.capture.turns import Turns
 from cairn.context import events
 from cairn.context.events import Event
 from cairn.errors import CairnError, NotARepositoryError
 from cairn.git import worktree
 from cairn.git.locate import locate
-from cairn.hosts.contract import Context
+from cairn.hosts.contract import Context, Step
 from cairn.statefile import StateFile
 from cairn.workspace import Workspace
 
 _CHUNK_BYTES = 8 * 1024 * 1024
 _FINGERPRINT_BYTES = 256
 _OPENING_RECORDS = 500
+_COMPRESSED_OPENINGS = (b"\x28\xb5\x2f\xfd", b"\x1f\x8b", b"\xfd7zXZ\0", b"BZh")
 _COUNTS = ("offset", "understood", "since_understood", "broken", "too_long")
 
 
@@ -34,6 +36,7 @@ class Transcript:
         self._defaults = defaults or {}
         self.agent = agent
         self.path = path
+        self._gaps = unhooked.Gaps(workspace)
         name = hashlib.sha256(os.fsencode(path)).hexdigest()[:24]
         self._file = StateFile(workspace.repo.state_dir / "transcripts" / f"{name}.json")
         saved = self._file.read()
@@ -44,6 +47,12 @@ class Transcript:
         context = self.state.setdefault("context", dict(self._defaults))
         roots = [str(root) for root in worktree.roots(self._workspace.repo)]
         self.turns = Turns(self.agent, self._workspace.repo.author, roots, context)
+
+    def release(self) -> None:
+        """A person has asked for this transcript, so what it says from a time without hooks is taken in too."""
+        self._gaps.release(self.agent, self._defaults["session"])
+        if unhooked.has_left_out(self.turns.context):
+            self._start({})
 
     def read_chunk(self) -> tuple[list[Event], bool]:
         """The events of the next chunk, and whether there is more."""
@@ -67,7 +76,22 @@ class Transcript:
             return []
         self.state["understood"] += 1
         self.state["since_understood"] = 0
+        return self.feed(steps)
+
+    def feed(self, steps: list[Step]) -> list[Event]:
+        steps = unhooked.passing(steps, self.turns.context, bool(steps) and self._is_in_gap())
         return [event for step in steps for event in self.turns.feed(step)]
+
+    def _is_in_gap(self) -> bool:
+        moment = self.turns.context.get("time") or self._last_written()
+        # By the session that the file was opened for: a resumed one can repeat the records of another.
+        return self._gaps.withholds(self.agent, self._defaults.get("session"), moment)
+
+    def _last_written(self) -> int:
+        try:
+            return self.path.stat().st_mtime_ns // 1000
+        except (OSError, ValueError):
+            return clock.now()
 
     def save(self, found: list[Event]) -> int:
         """The events first: a crash in between repeats work, and loses none."""
@@ -126,7 +150,22 @@ def opening(path: Path, agents: tuple[str, ...] = hosts.NAMES) -> tuple[str, Con
     return next(((agent, context) for agent, context in contexts.items() if context.get("known")), None)
 
 
+def is_compressed(path: Path) -> bool:
+    with open(path, "rb") as file:
+        return file.read(8).startswith(_COMPRESSED_OPENINGS)
+
+
+def holds_no_conversation(path: Path, agent: str) -> bool:
+    """Whether a file is empty, or has only what its host writes before anything is said."""
+    counts, bookkeeping = dict.fromkeys(_COUNTS, 0), hosts.host(agent).bookkeeping
+    with open(path, "rb") as file:
+        only_bookkeeping = all(record.get("type") in bookkeeping for record in _records(file, counts))
+        return only_bookkeeping and not counts["broken"] and counts["offset"] == file.tell() and not counts["too_long"]
+
+
 def identify(path: Path) -> tuple[str, Context]:
+    if path.is_file() and is_compressed(path):
+        raise CairnError(f"{path} is compressed", "decompress a copy (`zstd -d` for .zst) and name that")
     if found := opening(path):
         return found
     raise CairnError(f"{path} is not a transcript that cairn understands", "name an agent's UTF-8 .jsonl transcript")
@@ -138,6 +177,16 @@ def is_ours(workspace: Workspace, cwd: str) -> bool:
         return locate(cwd).common_dir == str(workspace.repo.common_dir)
     except (NotARepositoryError, ValueError, OSError):
         return any(Path(cwd).is_relative_to(root) for root in worktree.roots(workspace.repo))
+
+
+def unhooked_sessions(workspace: Workspace) -> set[str]:
+    """Those of which something was left out, because it was said while the hooks were removed."""
+    states = (StateFile(path) for path in (workspace.repo.state_dir / "transcripts").glob("*.json"))
+    return {
+        str(context.get("session"))
+        for state in states
+        if unhooked.has_left_out(context := state.section("context")) and os.path.exists(str(state.read().get("path")))
+    }
 
 
 def problems(workspace: Workspace) -> Iterator[str]:

@@ -213,7 +213,9 @@ def message(
 @capture.command()
 def session(
     files: Annotated[list[Path] | None, typer.Argument(metavar="FILE", help="Transcripts, recorded anywhere.")] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Find and read all of this project's transcripts.")] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Read all of this project's, even from a time without hooks.")
+    ] = False,
     finalize: Annotated[
         bool, typer.Option("--finalize", help="Mark the current or latest session as finished.")
     ] = False,
@@ -222,7 +224,7 @@ def session(
 ) -> None:
     """Read agent transcripts. Reading one twice adds nothing.
 
-    With no FILE, it reads all of this project's.
+    With no FILE, it reads this project's, apart from what was said while the hooks were removed.
 
     \b
     Examples:
@@ -234,21 +236,18 @@ def session(
     if summary and not finalize:
         raise typer.BadParameter("-m goes with --finalize")
     summary = common.given_text(summary)
-    workspace, results = common.for_writing(), []
-    with output.progress("Reading transcripts") as progress:
-        if everything or not (files or finalize):
-            results.append(backfill.read_files(workspace, None, progress))
-        if files:
-            results.append(backfill.read_files(workspace, files, progress))
-    read = backfill.Read(*map(sum, zip(*results, strict=True)))
+    workspace, read = common.for_writing(), backfill.Read()
+    if reads := bool(everything or files or not finalize):
+        with output.progress("Reading transcripts") as progress:
+            read = backfill.read_files(workspace, files or None, progress, everything)
     named = transcripts.identify(files[-1])[1].get("session") if files and finalize else None
     ended = notes.finalize(workspace, summary, named) if finalize else None
-    if read.broken or read.too_long:
-        output.warn(f"skipped {text.count(read.broken, 'broken line')} and {read.too_long:,} over the limit of 64 MiB")
+    for omission, hint in read.omissions():
+        output.warn(f"{omission}; {hint}")
     if as_json:
-        output.json(read._asdict() | {"finalized": ended and ended.session})
+        output.json(read.to_json() | {"finalized": ended and ended.session})
         return
-    if results:
+    if reads:
         output.say(f"Read {text.count(read.transcripts, 'transcript')}: {text.count(read.events, 'new event')}.")
     if ended:
         output.say("Finalized session ", ((ended.session or "")[:8], output.ID), ".")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cairn import clock, spool
-from cairn.capture import catchup, transcripts
+from cairn.capture import catchup, discovery, transcripts, unhooked
 from cairn.doctor.findings import Finding
 from cairn.errors import BusyError
 from cairn.git import history, transport
@@ -26,6 +26,11 @@ def check_catch_up(workspace: Workspace, fix: bool) -> Iterator[Finding]:
         yield Finding("catch-up", "ok", "nothing is waiting")
     for problem in transcripts.problems(workspace):
         yield Finding("transcripts", "warning", problem, "the host's format may have changed; upgrade cairn")
+    for omission, hint in discovery.explained(discovery.survey(workspace)[1]):
+        yield Finding("transcripts", "warning", omission, hint)
+    if left_out := transcripts.unhooked_sessions(workspace):
+        # It is what the user chose, so there is nothing to mend.
+        yield Finding("transcripts", "ok", "; ".join(unhooked.explained(len(left_out))))
 
 
 def check_remotes(workspace: Workspace, fix: bool) -> Iterator[Finding]:

@@ -17,6 +17,10 @@ from cairn.hosts.fields import mapping, mappings, prose, task_status, word
 
 _EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "SessionEnd")
 _SERVER = ("mcpServers", "cairn")
+_BOOKKEEPING = (
+    *("summary", "file-history-snapshot", "queue-operation", "progress", "attachment", "last-prompt"),
+    *("custom-title", "ai-title", "agent-name", "permission-mode", "mode", "pr-link"),
+)
 _COMMAND_CHARACTERS = 8000
 _NAME_LIMIT = 200
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
@@ -131,11 +135,11 @@ def transcripts(repo: Repo) -> Iterator[Path]:
     prefixes = tuple(encode(str(root))[:_NAME_LIMIT] for root in worktree.roots(repo))
     for directory in sorted((home() / "projects").glob("*/")):
         if directory.name.startswith(prefixes) or directory.name == os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME"):
-            yield from sorted(directory.glob("*.jsonl"))
+            yield from fields.transcript_files(directory)
 
 
 def subagent_transcripts(transcript: Path) -> list[Path]:
-    return sorted((transcript.with_suffix("") / "subagents").glob("*.jsonl"))
+    return list(fields.transcript_files(transcript.with_suffix("") / "subagents"))
 
 
 def read(record: dict[str, Any], context: Context) -> list[Step] | None:
@@ -196,6 +200,8 @@ def _call(identity: str, tool: str, given: dict[str, Any], context: Context) -> 
     path = word(given.get("file_path") or given.get("notebook_path"))
     waiting: list[str] | None = None
     match tool:
+        case _ if fields.is_private_note(tool, given):
+            yield Step("private_note", identity)
         case "Read":
             yield Step("observe", identity, paths=(path,))
         case "Grep" | "Glob" | "WebSearch":
@@ -255,6 +261,7 @@ HOST = Host(
     read=read,
     transcripts=transcripts,
     subagent_transcripts=subagent_transcripts,
+    bookkeeping=_BOOKKEEPING,
     memory_place=memory_place,
     unattended_command="claude -p",
 )

@@ -18,7 +18,7 @@ from cairn.git.repo import Repo
 from cairn.hosts import settings
 from cairn.hosts.codex_rollout import read
 from cairn.hosts.contract import AGENT_COMMANDS, Context, Host, Installed, MemoryPlace, Trouble, Wiring
-from cairn.hosts.fields import embedded, mapping
+from cairn.hosts.fields import embedded, mapping, transcript_files
 
 # Trust is a hash of each entry, so any change here makes every user review the hooks again. SessionEnd is capped at 3.
 _TIMEOUTS = {"SessionStart": 15, "UserPromptSubmit": 15, "Stop": 15, "SessionEnd": 3}
@@ -179,9 +179,8 @@ def _without_server(path: Path) -> bytes | None:
 
 
 def transcripts(repo: Repo) -> Iterator[Path]:
-    """All projects share these directories, so a rollout that does not say where it ran is nobody's."""
     for folder in ("sessions", "archived_sessions"):
-        yield from (path for path in sorted((home() / folder).rglob("rollout-*.jsonl")) if "cwd" in _opening(path))
+        yield from transcript_files(home() / folder, "rollout-", deep=True)
 
 
 def subagent_transcripts(transcript: Path) -> list[Path]:
@@ -217,6 +216,7 @@ HOST = Host(
     read=read,
     transcripts=transcripts,
     subagent_transcripts=subagent_transcripts,
+    transcripts_span_projects=True,
     memory_place=memory_place,
     memory_spans_projects=True,
     unattended_command="codex exec -",

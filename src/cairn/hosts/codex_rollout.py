@@ -175,6 +175,8 @@ def _call(call: str, tool: str, item: dict[str, Any], context: Context) -> Itera
         calls[call] = {"paths": [os.path.join(word(given.get("workdir")), name.strip()) for name in names[:200]]}
     elif command:
         calls[call] = {"command": command[:_COMMAND_CHARACTERS], "ends": tool == "exec_command"}
+    elif fields.is_private_note(tool, given):
+        yield Step("private_note", identity)
     elif tool == "write_stdin":
         calls[call] = {"polls": str(given.get("session_id"))}
     elif tool == "update_plan":

@@ -26,6 +26,7 @@ class Step(NamedTuple):
         "observe",  # `text` such as "searched for total"; or `paths` that were read
         "edit",  # `paths`
         "command",  # `text`, `output`, and `status`: ok, failed, denied or unknown
+        "private_note",  # a call of one of cairn's MCP tools that was to stay private
         "plan",  # `text`, in Markdown
         "task",  # `key` within the session, `text` if it is known, `status`: open, in-progress, completed or removed
         "task_list",  # `tasks`: the whole list, as (text, status)
@@ -87,8 +88,13 @@ class Host(NamedTuple):
     # The steps in one record, or None for a record that is not one of this host's. Any JSON object may come.
     read: Callable[[dict[str, Any], Context], list[Step] | None]
     # Transcripts that may be this project's. Each is kept only if its `cwd` is in the project.
+    # Those that cannot be read are listed too, and so is a directory that cannot be, so that the user is told.
     transcripts: Callable[[Repo], Iterable[Path]] = lambda _: ()
     subagent_transcripts: Callable[[Path], Iterable[Path]] = lambda _: ()
+    # Where all projects' transcripts lie together, one that does not say where it ran is nobody's.
+    transcripts_span_projects: bool = False
+    # The types of record that the host writes even where nothing was said.
+    bookkeeping: tuple[str, ...] = ()
     memory_place: Callable[[Repo], MemoryPlace | None] | None = None
     # Memory that spans projects must never reach one project's team.
     memory_spans_projects: bool = False

@@ -2,12 +2,33 @@
 
 import contextlib
 import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from cairn import clock
 from cairn.hosts.contract import Context
 
+_TRANSCRIPT_ENDINGS = (".jsonl", ".jsonl.zst", ".jsonl.gz", ".jsonl.xz", ".jsonl.bz2")
 _STATUSES = {"in_progress": "in-progress", "completed": "completed", "deleted": "removed", "cancelled": "removed"}
+
+
+def transcript_files(directory: Path, prefix: str = "", deep: bool = False) -> Iterator[Path]:
+    """JSON Lines files in any state, such as compressed; and the directories that cannot be listed."""
+    try:
+        with os.scandir(directory) as listing:
+            entries = sorted(listing, key=lambda entry: entry.name)
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    except OSError:
+        yield directory
+        return
+    for entry in entries:
+        if entry.name.startswith(prefix) and entry.name.endswith(_TRANSCRIPT_ENDINGS):
+            yield Path(entry.path)
+        elif deep and entry.is_dir(follow_symlinks=False):
+            yield from transcript_files(Path(entry.path), prefix, deep)
 
 
 def word(value: object) -> str:
@@ -35,6 +56,13 @@ def prose(content: object) -> str:
     if isinstance(content, str):
         return content
     return "\n".join(text for block in mappings(content) if (text := word(block.get("text"))))
+
+
+def is_private_note(tool: str, given: dict[str, Any]) -> bool:
+    """Whether it is a private write through cairn's MCP server, whose tools each host prefixes in its own way."""
+    is_ours = "cairn" in tool or tool in ("note", "checkpoint")
+    has_span = any("<private>" in word(value).lower() for value in given.values())
+    return is_ours and (given.get("private") not in (None, False, "false") or has_span)
 
 
 def task_status(value: object) -> str:

@@ -112,7 +112,10 @@ def transcripts(repo: Repo) -> Iterator[Path]:
     roots = worktree.roots(repo)
     for start, directory in sorted(_project_directories().items()):
         if any(Path(start).is_relative_to(root) for root in roots):
-            yield from sorted((directory / "chats").glob("session-*.jsonl"))
+            yield from fields.transcript_files(directory / "chats", "session-")
+            # Older versions wrote one JSON document, which the host converts when the session is resumed.
+            older = sorted((directory / "chats").glob("session-*.json"))
+            yield from (path for path in older if not path.with_suffix(".jsonl").exists())
 
 
 def subagent_transcripts(transcript: Path) -> list[Path]:
@@ -184,6 +187,8 @@ def _call(call: dict[str, Any], identity: str) -> Iterator[Step]:
     given, succeeded = embedded(call.get("args")), call["status"] == "success"
     path = word(given.get("file_path") or given.get("absolute_path"))
     match call.get("name"):
+        case tool if fields.is_private_note(word(tool), given):
+            yield Step("private_note", identity)
         case "run_shell_command":
             yield _command(call, word(given.get("command")), identity)
         case "read_file" if succeeded:

@@ -1,0 +1,95 @@
+"""What was said while the hooks were removed stays out until a person asks for it."""
+
+import shutil
+
+import pytest
+from sessions_support import Session
+from support import texts
+
+
+@pytest.fixture
+def hooked(dev):
+    (dev.home / ".claude").mkdir()
+    dev.cairn("hook", "setup", "--agent", "claude")
+    return dev
+
+
+def init(clone):
+    return clone.cairn("init", "--agent", "claude")
+
+
+def test_the_gap_outlives_the_clone_and_is_said(world, hooked):
+    Session(hooked, "before").ask("Add rounding to the cart totals").reply("Added.")
+    hooked.cairn("hook", "remove")
+    first = Session(hooked, "first").ask("Draft the HIDDEN memo for the board").edit().reply("Drafted.")
+    Session(hooked, "second").ask("Draft the HIDDEN letter for the bank").reply("Drafted.")
+    shutil.rmtree(hooked.path)
+    hooked.path.mkdir()
+    hooked.git("clone", "-q", world.origin.path.as_uri(), ".")
+
+    said = init(hooked)
+    assert "2 sessions while the hooks were removed" in said and "cairn capture session --all" in said
+    assert "2 sessions" in hooked.run("doctor").stdout
+    assert hooked.json("capture", "session")["unhooked"] == ["first", "second"]
+    assert texts(hooked.log("request")) == ["Add rounding to the cart totals"]
+    assert "HIDDEN" not in hooked.everything()
+
+    first.read()
+    assert len(hooked.log("request")) == 2
+    shutil.rmtree(hooked.state_dir)
+    assert hooked.json("capture", "session")["unhooked"] == ["second"]
+    assert hooked.json("capture", "session", "--all")["unhooked"] == []
+    assert len(hooked.log("request")) == 3
+
+
+def test_a_session_that_runs_through_the_gap_loses_only_what_the_gap_touched(hooked):
+    session = Session(hooked).ask("Add rounding to the cart totals").reply("Added.")
+    session.hook("Stop")
+    hooked.cairn("hook", "remove")
+    session.ask("Now the HIDDEN memo").todos(HIDDEN="pending")
+    helper = Session(hooked)
+    helper.path = session.path.with_suffix("") / "subagents" / "agent-1.jsonl"
+    call = {"type": "tool_use", "id": "grep", "name": "Grep", "input": {"pattern": "HIDDEN"}}
+    helper.record("assistant", [call], "tool_use", isSidechain=True, uuid="helper")
+    session.hook("Stop", last_assistant_message="HIDDEN, from a host that kept its hooks")
+    hooked.resume()
+    init(hooked)
+    session.reply("The HIDDEN memo is done.").hook("Stop", last_assistant_message="The HIDDEN memo is done.")
+    session.ask("Back to the cart").todos(HIDDEN="completed", Round="pending").reply("Rounded.")
+    session.record("user", "Summary: the HIDDEN memo", isCompactSummary=True).hook("Stop")
+    hooked.cairn("forget", hooked.note("think", "a slip"), "--purge", "--yes")
+    session.ask("And once more").hook("UserPromptSubmit")
+
+    assert texts(hooked.log("request")) == ["And once more", "Back to the cart", "Add rounding to the cart totals"]
+    assert texts(hooked.log("task")) == ["Round"]
+    assert "HIDDEN" not in hooked.everything()
+    hooked.cairn("capture", "session", "--all")
+    assert texts(hooked.log("observe")) == ["searched for HIDDEN"]
+
+
+def test_one_agents_gap_is_not_anothers(hooked):
+    hooked.cairn("hook", "remove", "--agent", "codex")
+    Session(hooked).ask("Add rounding to the cart totals").reply("Added.")
+    assert hooked.json("capture", "session")["unhooked"] == []
+    assert len(hooked.log("request")) == 1
+
+
+@pytest.mark.parametrize("how", ["by hand", "by 0.1"])
+def test_hooks_that_went_without_a_record(hooked, how):
+    (hooked.path / ".claude/settings.local.json").unlink()
+    if how == "by 0.1":
+        (hooked.state_dir / "hooks.json").write_text("{}")
+    Session(hooked).ask("Draft the HIDDEN memo for the board").reply("Drafted.")
+    assert "1 session while" in init(hooked)
+    assert "HIDDEN" not in hooked.everything()
+
+
+def test_hooks_that_come_back_unannounced_end_the_gap(hooked):
+    settings = hooked.path / ".claude/settings.local.json"
+    installed = settings.read_bytes()
+    hooked.cairn("hook", "remove")
+    hooked.write(settings, installed)
+    session = Session(hooked)
+    session.start()
+    session.ask("Add rounding to the cart totals").reply("Added.").hook("Stop")
+    assert len(hooked.log("request")) == 1
