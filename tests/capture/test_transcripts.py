@@ -28,6 +28,7 @@ def test_each_record_becomes_its_kind_of_event(dev):
         ("act", "edited cart.py"),
         ("act", "ran cat > notes <<EOF …"),
         ("act", "ran false"),
+        ("act", "wrote a private note"),
         ("reply", "Fixed."),
     ]
     exported = dev.cairn("export")

@@ -4,11 +4,13 @@ import sqlite3
 import pytest
 from support import texts, token
 
+from cairn.context.events import derived_id
+
 SCHEMA = """
 PRAGMA journal_mode = WAL;
 CREATE TABLE mem_observations (id, event_id, session_id, project, title, content, content_redacted, observation_type,
     privacy_tags_json, created_at, archived_at, expires_at, supersedes);
-CREATE TABLE mem_events (event_id PRIMARY KEY, event_type);
+CREATE TABLE mem_events (event_id PRIMARY KEY, event_type, payload_json);
 CREATE TABLE mem_sessions (session_id, platform, project, started_at, ended_at, summary);
 """
 WORK = "CREATE TABLE mem_work_items (work_id, title, status, project, created_at, closed_at)"
@@ -29,10 +31,10 @@ class Database:
     def add(self, table, **row):
         self.script(f"INSERT INTO {table} ({','.join(row)}) VALUES ({','.join('?' * len(row))})", *row.values())
 
-    def observe(self, body, kind="decision", event="checkpoint", **more):
+    def observe(self, body, kind="decision", event="checkpoint", payload="{}", **more):
         self.count += 1
         name = f"obs_{self.count}"
-        self.add("mem_events", event_id=name, event_type=event)
+        self.add("mem_events", event_id=name, event_type=event, payload_json=payload)
         row = {"id": name, "event_id": name, "project": self.project, "content": "RAW", "content_redacted": body}
         row |= {"observation_type": kind, "created_at": f"2026-03-02T09:{self.count:02}:00.000Z"}
         self.add("mem_observations", **row | more)
@@ -141,3 +143,42 @@ def test_a_summary_that_may_quote_a_prompt_is_not_pushed_and_a_later_tag_is_hono
     assert "PERSONAL" not in world.origin.everything()
     assert (dev.resume()["decisions"], texts(dev.resume()["open"])) == ([], ["again"])
     assert dev.json("import", "harness-mem")["added"] == 0
+
+
+def test_prompts_and_replies_under_other_names_are_not_published(world, dev, db):
+    db.observe("Use cents")
+    db.observe("SPOKEN", title="task_complete")
+    db.observe("SPOKEN", title="Fixed the cart", payload='{"role": "assistant", "content": "RAW"}')
+    db.observe("SPOKEN", event="session_summary")
+    db.observe("SPOKEN", title="post-compact checkpoint")
+    db.observe("SPOKEN", title="workgraph_followup_suggestion")
+    db.observe("DOUBTFUL payload", payload="{")
+    db.observe("DOUBTFUL origin", event_id="pruned")
+    db.observe("DOUBTFUL handoff", title="continuity_handoff")
+    db.session("s", "2026-03-02", "## Overview\nDOUBTFUL\n## Open Loops\n- DOUBTFUL?\n## Next Actions\n- DOUBTFUL.")
+    moved = db.path.parent.rename(dev.home / "elsewhere")
+    dev.cairn("import", "harness-mem", env={"HARNESS_MEM_HOME": str(moved)})
+    dev.cairn("push")
+    assert "SPOKEN" not in (stored := dev.everything()) and "RAW" not in stored
+    assert "DOUBTFUL" not in (published := world.origin.everything()) and "Use cents" in published
+    assert (len(dev.resume()["open"]), len(dev.resume()["decisions"])) == (2, 3)
+
+
+def test_what_0_1_imported_waits_until_another_import_has_vetted_it(world, dev, db):
+    rows = [
+        (db.observe("Use cents"), "decision", "Use cents"),
+        (db.observe("SPOKEN", payload='{"role": "assistant"}'), "decision", "SPOKEN"),
+        ("loop", "todo", "SPOKEN?"),
+    ]
+    common = {"time": "2026-03-02T09:00:00Z", "branch": "main", "data": {"source": "harness-mem"}}
+    old = [{"id": derived_id("harness-mem", row, kind), "kind": kind, "text": body} for row, kind, body in rows]
+    dev.cairn("import", "events", "-", stdin="\n".join(json.dumps(event | common) for event in old))
+    dev.note("think", "typed")
+    assert "cairn import harness-mem" in dev.run("push").stderr
+    assert "Use cents" not in world.origin.everything()
+    dev.cairn("import", "harness-mem")
+    refs = dev.refs()
+    dev.cairn("import", "harness-mem")
+    assert dev.refs() == refs
+    assert "held back" not in dev.run("push").stderr
+    assert "Use cents" in (published := world.origin.everything()) and "SPOKEN" not in published

@@ -31,7 +31,7 @@ class Turns:
         self._turn: dict[str, Any] = context.setdefault("turn", {})
 
     def feed(self, step: Step) -> Iterator[Event]:
-        if self.context.get("subagent") and step.kind not in ("observe", "edit", "command"):
+        if self.context.get("subagent") and step.kind not in ("observe", "edit", "command", "private_note"):
             return
         if step.kind == "request":
             yield from self._request(step)
@@ -93,6 +93,8 @@ class Turns:
                 kind, verb = ("act", "edited") if step.kind == "edit" else ("observe", "read")
                 self._turn["edited"] = self._turn.get("edited") or step.kind == "edit"
                 yield self._event(kind, step.id, f"{verb} {', '.join(paths)}")._replace(files=dict.fromkeys(paths))
+            case "private_note":
+                yield self._private_mark(step)
             case "command":
                 yield from self._command(step)
             case "plan" if step.text.strip():
@@ -116,8 +118,10 @@ class Turns:
             yield self._event(
                 "test", step.id, runner, runner=runner, verdict=run.verdict, failed=run.failed, output=failure
             )
-        if re.search(r"cairn.*--private|<private>", step.text, re.DOTALL):
+        if "<private>" in step.text or "--private" in step.text.partition("cairn")[2]:
             self._turn["hushed"] = True  # the reply is likely to repeat what was noted privately
+            if step.status != "denied" and "cairn" in step.text:
+                yield self._private_mark(step)
         # A note's text must not be copied here, where neither --private nor a purge would reach it.
         if not parts or step.status == "denied" or any(_CALLS_CAIRN.match(part) for part in parts):
             return
@@ -132,6 +136,10 @@ class Turns:
             committed=step.status != "failed" and any(re.match(r"git (-\S+ \S+ )*commit\b", part) for part in parts),
             pull_request=number and int(number[1]),
         )
+
+    def _private_mark(self, step: Step) -> Event:
+        """It keeps the turn from the team even in a clone that does not have the note."""
+        return self._event("act", f"{step.id} private", "wrote a private note")._replace(private=True)
 
     def _failure(self, output: str) -> str:
         return verdicts.tail(masking.clean(text.well_formed(output[-8000:])))

@@ -21,7 +21,7 @@ SESSION_KINDS = ("start", "request", "plan", "task", "test", "reply", "summary",
 # What follows git.
 GIT_KINDS = ("commit", "rewrite", "rename", "restart", "merged")
 HARNESS_KINDS = ("evidence", "claim", "accept", "transition")
-KINDS = (*NOTES, *SESSION_KINDS, *GIT_KINDS, *HARNESS_KINDS, "rules")
+KINDS = (*NOTES, *SESSION_KINDS, *GIT_KINDS, *HARNESS_KINDS, "rules", "vetted")
 STATUSES = ("open", "in-progress", "blocked", "completed")
 
 _EMPTY: Mapping[str, Any] = MappingProxyType({})

@@ -15,7 +15,11 @@ from cairn.importers.migration import Report, label
 from cairn.workspace import Workspace
 
 _SOURCE = "harness-mem"
+_IDS_PER_EVENT = 5000
 _KNOWLEDGE = {"decision": "decision", "pattern": "pattern", "lesson": "pattern", "preference": "pattern"}
+# As an event's type, a title or a tag.
+_SPOKEN = frozenset({"user_prompt", "assistant_response", "task_complete", "session_summary"})
+_NOISE = frozenset({"post-compact checkpoint", "workgraph_followup_suggestion"})
 _STATUSES = {"open": "open", "in_progress": "in-progress", "blocked": "blocked", "closed": "completed"}
 
 
@@ -34,10 +38,22 @@ def load(
     if not (rows.observations or rows.sessions or rows.work_items):
         workspace.warn(f"the database has nothing for {' or '.join(names)}; name the project with --project")
     reader = _Reader(workspace, rows, report)
-    migration.land(
-        workspace, [*reader.notes(progress), *reader.sessions(), *reader.tasks(), *reader.withdrawals()], report
-    )
+    notes = list(reader.notes(progress))
+    migration.land(workspace, [*notes, *reader.sessions(), *reader.tasks(), *reader.withdrawals()], report)
+    if not dry_run:
+        workspace.log.record(_releases(workspace, notes))
     return report
+
+
+def _releases(workspace: Workspace, notes: list[Event]) -> Iterator[Event]:
+    """cairn 0.1 could not tell replies from notes, so a push holds back what it imported until this names it."""
+    log = workspace.log
+    released = {name for event in log.select(Query(("vetted",))) for name in event.words("ids")}
+    stored = log.get(note.id for note in notes if not note.private and note.id not in released)
+    ids = [event.id for event in stored.values() if not event.data.get("vetted")]
+    for start in range(0, len(ids), _IDS_PER_EVENT):
+        event = workspace.event("vetted", "imported notes that are neither prompts nor replies")
+        yield event._replace(private=True, branch=None, data={"ids": ids[start : start + _IDS_PER_EVENT]})
 
 
 class _Reader:
@@ -50,9 +66,6 @@ class _Reader:
         self._finalized: dict[str, tuple[int, bool, Handoff]] = {}
         self._handoffs: list[tuple[Event, Handoff | None]] = []
         self._withheld: list[str] = []
-        # harness-mem builds summaries from every row, so one can quote what is not imported or not shared.
-        self._quoting = {row["session_id"] for row in rows.observations if _reason_to_skip(row) or _is_delicate(row)}
-        self._delicate = {row["session_id"] for row in rows.observations if _is_delicate(row)}
 
     def notes(self, progress: Callable[[int, int], None]) -> Iterator[Event]:
         ids = {row["id"]: _id(row["id"] or "", _kind(row) or "") for row in self._rows.observations}
@@ -79,8 +92,7 @@ class _Reader:
                 self._report.skipped["observations with no text outside <private>"] += 1
             else:
                 yield self._event(row, row["id"], kind, moment, body)._replace(
-                    # A preference is about one person, like a `user` memory file.
-                    private=row["observation_type"] == "preference",
+                    private=_stays_private(row),
                     replaces=(ids[old],) if (old := row["supersedes"]) in ids and old != row["id"] else (),
                 )
 
@@ -107,7 +119,8 @@ class _Reader:
             if ended:
                 end = self._event(row, f"{session} {ended}", "end", ended, handoff.summary if handoff else "")
                 self._handoffs.append((end, handoff))
-                yield end._replace(data={"source": _SOURCE, "reason": "finalized"}, private=session in self._quoting)
+                # A summary is made of lines from the session's rows, its prompts and replies among them.
+                yield end._replace(data={**end.data, "reason": "finalized"}, private=bool(end.text))
 
     def tasks(self) -> Iterator[Event]:
         for row in self._rows.work_items:
@@ -124,9 +137,8 @@ class _Reader:
         for position, body in enumerate(bodies):
             identity = _id(f"{end and end.session} {body}", "todo")
             if end and all(each.id == identity or each.text != masking.clean(body) for each in earlier):
-                yield end._replace(
-                    id=identity, kind="todo", time=end.time + position, text=body, private=end.session in self._delicate
-                )
+                # Open loops are copies of prompts, and next actions are lines of replies.
+                yield end._replace(id=identity, kind="todo", time=end.time + position, text=body, private=True)
 
     def withdrawals(self) -> Iterator[Event]:
         """Hide what an earlier import took and the source has since made private or retired."""
@@ -177,7 +189,7 @@ class _Reader:
             agent=label(row.get("platform")),
             session=label(session),
             branch=label(row.get("branch") or (session and self._branches.get(session))) or self._default,
-            data={"source": _SOURCE},
+            data={"source": _SOURCE, "vetted": True},
         )
 
 
@@ -188,8 +200,11 @@ def _reason_to_skip(row: Row) -> str | None:
     if row["archived_at"] or row["invalidated_at"] or any(end <= clock.now() for end in ends):
         return "observations that are archived, expired or invalidated"
     # The type is guessed from keywords, so a prompt or a command can be typed as a decision too.
-    if row["event_type"] == "user_prompt" or row["title"] == "assistant_response":
+    names = {(row[name] or "").strip().lower() for name in ("event_type", "title")} | (tags(row["tags_json"]) or set())
+    if names & _SPOKEN or row["role"] in ("user", "assistant"):
         return "prompts and replies, which were recorded for one machine"
+    if names & _NOISE:
+        return "checkpoints that harness-mem's own hooks wrote"
     if row["event_type"] == "tool_use":
         return "tool calls, which were recorded for one machine"
     if {"skill", "procedural"} <= (tags(row["tags_json"]) or set()):
@@ -197,9 +212,11 @@ def _reason_to_skip(row: Row) -> str | None:
     return None
 
 
-def _is_delicate(row: Row) -> bool:
-    is_masked = {"redact", "mask"} & (tags(row["privacy_tags_json"]) or set())
-    return bool(is_masked or row["observation_type"] == "preference" or row["archived_at"] or row["expires_at"])
+def _stays_private(row: Row) -> bool:
+    # A preference is about one person, like a `user` memory file. A handoff is what that person typed as a prompt.
+    is_personal = row["observation_type"] == "preference" or row["title"] == "continuity_handoff"
+    # With its event gone or unreadable, or a role that is new to us, there is no telling a note from a reply.
+    return is_personal or bool(row["role"])
 
 
 def _kind(row: Row) -> str | None:

@@ -13,7 +13,7 @@ from cairn.importers.migration import Report
 
 Row = dict[str, str | None]
 
-# `content`, `raw_text` and `payload_json` hold text from before masking, and are never selected.
+# `content`, `raw_text` and `payload_json` hold text from before masking. Only the payload's `role` is selected.
 _COLUMNS = {
     "mem_observations": (
         "id event_id session_id platform title content_redacted observation_type tags_json privacy_tags_json "
@@ -23,6 +23,10 @@ _COLUMNS = {
     "mem_work_items": "work_id title description status branch created_at updated_at closed_at close_reason",
     "mem_facts": "fact_id",
 }
+UNKNOWN_ROLE = "?"
+_ROLE = f"""CASE WHEN payload_json IS NULL THEN NULL
+    WHEN json_valid(CAST(payload_json AS TEXT))
+    THEN lower(CAST(json_extract(CAST(payload_json AS TEXT), '$.role') AS TEXT)) ELSE '{UNKNOWN_ROLE}' END"""
 _HIDING = frozenset({"private", "sensitive", "secret", "deleted", "block", "no_mem"})
 
 
@@ -35,7 +39,8 @@ class Rows(NamedTuple):
 
 
 def default_path() -> Path:
-    return Path(os.environ.get("HARNESS_MEM_DB_PATH") or "~/.harness-mem/harness-mem.db").expanduser()
+    home = Path(os.environ.get("HARNESS_MEM_HOME") or "~/.harness-mem")
+    return Path(os.environ.get("HARNESS_MEM_DB_PATH") or home / "harness-mem.db").expanduser()
 
 
 def tags(value: str | None) -> set[str] | None:
@@ -90,11 +95,12 @@ def _read(database: sqlite3.Connection, projects: Sequence[str], report: Report)
     tagged = _select(database, "mem_observations", ["session_id", "privacy_tags_json"], "1", ())
     sensitive = {row["session_id"] or "" for row in tagged if is_hidden(row["privacy_tags_json"])}
     observations = sorted(rows("mem_observations"), key=lambda row: (row["created_at"] or "", row["id"] or ""))
-    has_events = {"event_id", "event_type"} <= _columns(database, "mem_events")
+    columns = _columns(database, "mem_events")
+    role = _ROLE if "payload_json" in columns else "NULL"
+    sql = f"SELECT CAST(event_type AS TEXT), {role} FROM mem_events WHERE event_id = ?"
     for row in observations:
-        sql = "SELECT CAST(event_type AS TEXT) FROM mem_events WHERE event_id = ?"
-        found = database.execute(sql, (row["event_id"],)).fetchone() if has_events else None
-        row["event_type"] = found[0] if found else None
+        found = database.execute(sql, (row["event_id"],)).fetchone() if {"event_id", "event_type"} <= columns else None
+        row["event_type"], row["role"] = found or (None, UNKNOWN_ROLE)
     report.skipped["facts, which were extracted from the observations"] += sum(1 for _ in rows("mem_facts"))
     return Rows(observations, list(rows("mem_sessions")), list(rows("mem_work_items")), sensitive)
 

@@ -2,14 +2,73 @@
 
 import itertools
 import re
+from functools import cached_property
 
 from cairn import masking, text
 from cairn.context import events
 from cairn.context.events import Event
+from cairn.context.log import Log
+from cairn.context.private_turns import PrivateTurns
 
 # Part of the record of what a remote already has: raise it when the rules below let more out.
 VERSION = 1
 SUMMARY_CHARACTERS = 300
+
+
+# What cairn 0.1 imported from harness-mem under these kinds may be a prompt or a reply.
+_ALWAYS_QUOTING = ("todo", "think", "end")
+_PERHAPS_QUOTING = ("decision", "pattern", "observe", "act")
+
+
+class Filter:
+    """The rules for one destination, with those that depend on what else the log holds."""
+
+    def __init__(self, log: Log, sessions: str, personal: bool) -> None:
+        self._log = log
+        self._sessions = sessions
+        self._personal = personal
+        self._private_turns = PrivateTurns(log)
+
+    def outgoing(self, event: Event, forgotten: bool = False) -> Event | None:
+        shown = event if self._personal else self._for_the_team(event)
+        return shown and outgoing(shown, self._sessions, self._personal, forgotten)
+
+    def awaits_vetting(self, event: Event) -> bool:
+        """Whether it is a note that only another import can tell from a reply."""
+        is_doubtful = not self._personal and not event.private and _is_unvetted(event, _PERHAPS_QUOTING)
+        return is_doubtful and not event.is_among(self._vetted)
+
+    @cached_property
+    def _vetted(self) -> set[str]:
+        rows = self._log.index.rows("SELECT line FROM events INDEXED BY by_kind WHERE kind = 'vetted'")
+        return {name for (line,) in rows for name in events.from_line(line).words("ids")}
+
+    def _for_the_team(self, event: Event) -> Event | None:
+        if self.awaits_vetting(event) or _is_unvetted(event, _ALWAYS_QUOTING):
+            return None
+        if not event.captured or event.abridged or event.kind in ("start", "end"):
+            return event
+        if self._private_turns.holds(event):
+            return _wordless(event)
+        if not self._private_turns.precedes(event):
+            return event
+        # What follows such a turn builds on it, so it must not become the session's intent in its place.
+        if event.kind == "summary":
+            return None
+        withheld = ("intent",) if event.data.get("edited") else ("intent", "summary")
+        return event._replace(data={name: value for name, value in event.data.items() if name not in withheld})
+
+
+def _is_unvetted(event: Event, kinds: tuple[str, ...]) -> bool:
+    is_imported = event.kind in kinds and event.word("source") == "harness-mem"
+    return is_imported and bool(event.text) and not event.data.get("vetted")
+
+
+def _wordless(event: Event) -> Event | None:
+    """That there was a turn, and what it did to the code."""
+    if event.kind in ("request", "reply"):
+        return _only(event, "", "edited")
+    return _abridged(event) if event.kind in ("act", "test") else None
 
 
 def outgoing(event: Event, sessions: str, personal: bool, forgotten: bool) -> Event | None:
@@ -50,5 +109,5 @@ def _abridged(event: Event) -> Event | None:
 
 
 def _only(event: Event, shown_text: str, *keys: str) -> Event:
-    data = {key: event.data[key] for key in keys if key in event.data}
+    data = {key: event.data[key] for key in (*keys, "placed") if key in event.data}
     return event._replace(text=shown_text, why=None, data=data, abridged=True, unknown={})

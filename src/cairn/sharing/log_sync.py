@@ -99,17 +99,36 @@ class LogSync:
 
     def _outgoing(self, new_here: Files, there: dict[str, int], tally: Tally, keep: bool) -> Iterator[Event]:
         hidden = self._workspace.log.forgotten_ids() | self._workspace.purged().events
-        sessions = self._workspace.config["share_sessions"]
-        for event in batches.read(self._repo, new_here, lambda _: None):
+        rules = event_filter.Filter(
+            self._workspace.log, self._workspace.config["share_sessions"], self._remote.personal
+        )
+        unvetted = 0
+
+        def candidates() -> Iterator[Event]:
+            for event in batches.read(self._repo, new_here, lambda _: None):
+                # The notes that it releases are not new, and an earlier push may have passed them over.
+                if event.kind == "vetted" and not self._remote.personal:
+                    yield from self._workspace.log.get(event.words("ids")).values()
+                else:
+                    yield event
+
+        for event in candidates():
             if there.get(event.id, -1) >= event.rank:
                 continue
-            shown = event_filter.outgoing(event, sessions, self._remote.personal, event.id in hidden)
+            shown = rules.outgoing(event, event.id in hidden)
+            unvetted += event.id not in hidden and rules.awaits_vetting(event)
             if (shown is None or shown.rank < event.rank) and event.kind not in ("stub", "forget"):
-                tally.held["private" if event.private else "forgotten" if event.id in hidden else "captured"] += 1
-                tally.held_notes += [event] if keep and event.private and event.id not in hidden else []
+                is_private = not event.captured and (event.private or event.id not in hidden)
+                tally.held["private" if is_private else "forgotten" if event.id in hidden else "captured"] += 1
+                tally.held_notes += [event] if keep and is_private and event.id not in hidden else []
             if shown and shown.rank > there.get(shown.id, -1):
                 there[shown.id] = shown.rank
                 yield tally.add(shown, keep)
+        if unvetted:
+            self._workspace.warn(
+                f"held back {unvetted:,} of the notes that an older cairn imported, since they may be replies; "
+                "run `cairn import harness-mem` again to release those that are not"
+            )
 
     def _local_tree(self) -> str | None:
         return batches.tree_of(self._repo, self._repo.tip(refs.CONTEXT), refs.CONTEXT)

@@ -1,0 +1,80 @@
+"""Which captured events belong to a turn that wrote a private note.
+
+A request is recorded before its turn has written anything, so this is worked out when events are about to leave. It
+goes by time, which holds for every way of writing a note: one that comes through MCP does not know its session.
+"""
+
+import bisect
+from typing import NamedTuple
+
+from cairn import clock
+from cairn.context import events
+from cairn.context.events import Event
+from cairn.context.log import Log
+
+# A turn that was cut off may have been in the middle of a long command.
+_UNFINISHED = clock.HOUR
+_NOTE_KINDS = (*events.NOTES, "stub")  # a note that was forgotten or purged since still counts
+
+
+class _Turns(NamedTuple):
+    """A session's turns. Number 0 is whatever came before its first request."""
+
+    starts: list[int]
+    hushed: set[int]
+
+    def at(self, moment: int) -> int:
+        return bisect.bisect_right(self.starts, moment)
+
+
+class PrivateTurns:
+    """It reads only the sessions that it is asked about, and the private notes of their time."""
+
+    def __init__(self, log: Log) -> None:
+        self._index = log.index
+        self._sessions: dict[str | None, _Turns] = {}
+
+    def holds(self, event: Event) -> bool:
+        """Whether the event is part of such a turn. A task is, for good, if it was first worded in one."""
+        turns = self._turns(event.session)
+        if not turns.hushed:
+            return False
+        return turns.at(self._first_worded(event) if event.kind == "task" else event.time) in turns.hushed
+
+    def precedes(self, event: Event) -> bool:
+        """Whether such a turn came earlier in the event's session."""
+        turns = self._turns(event.session)
+        return bool(turns.hushed) and min(turns.hushed) < turns.at(event.time)
+
+    def _first_worded(self, task: Event) -> int:
+        sql = "SELECT line FROM events INDEXED BY by_key WHERE key = ? AND kind = 'task' AND session = ?"
+        states = (events.from_line(line) for (line,) in self._index.rows(sql, (task.key, task.session)))
+        return min((state.time for state in states if state.text == task.text), default=task.time)
+
+    def _turns(self, session: str | None) -> _Turns:
+        if session not in self._sessions:
+            self._sessions[session] = self._read(session)
+        return self._sessions[session]
+
+    def _read(self, session: str | None) -> _Turns:
+        own = "events INDEXED BY by_session WHERE session = ? AND captured = 1"
+        first, last = self._index.rows(f"SELECT min(time), max(time) FROM {own}", (session,))[0]
+        if first is None or not (notes := self._private_notes(first, last + _UNFINISHED)):
+            return _Turns([], set())
+        happened = self._index.rows(f"SELECT time, kind FROM {own} ORDER BY time", (session,))
+        turns = _Turns([moment for moment, kind in happened if kind == "request"], set())
+        ends: dict[int, int] = {}
+        for moment, kind in happened:
+            if kind not in ("start", "end", "summary"):
+                ends[turns.at(moment)] = moment if kind == "reply" else moment + _UNFINISHED
+        for moment, written_by, captured in notes:
+            number = turns.at(moment)
+            if written_by == session or (not captured and moment <= ends.get(number, -1)):
+                turns.hushed.add(number)
+        return turns
+
+    def _private_notes(self, start: int, end: int) -> list[tuple[int, str | None, bool]]:
+        """Those that were written, and the marks that reading a transcript leaves where it sees one being written."""
+        sql = f"""SELECT time, session, captured FROM events INDEXED BY private_events
+            WHERE private = 1 AND time BETWEEN ? AND ? AND kind IN ({",".join("?" * len(_NOTE_KINDS))})"""
+        return self._index.rows(sql, (start, end, *_NOTE_KINDS))
