@@ -10,6 +10,7 @@ from cairn.context import events
 from cairn.errors import CairnError, DamagedError, describe
 from cairn.git import history
 from cairn.git.records import name_of
+from cairn.hosts.fields import mapping
 from cairn.memory import directory, merge, notation
 from cairn.memory.snapshots import Snapshot
 from cairn.memory.store import Memory
@@ -126,7 +127,8 @@ def sharing_warnings(view: Viewpoint) -> Iterator[Notice]:
         max((state[key] for state in states if isinstance(state.get(key), int)), default=0)
         for key in ("pushed_at", "pulled_at")
     )
-    if unpushed := view.log.count_written_since(pushed, events.NOTES, view.repo.author):
+    trees = [str(mapping(state.get("pushed")).get("local")) for state in states]
+    if unpushed := view.log.count_written_since(pushed, events.NOTES, view.repo.author, trees):
         yield Notice("unpushed-notes", f"{text.count(unpushed, 'note')} not pushed; run `cairn push`")
     if pulled and clock.now() - pulled > clock.DAY:
         yield Notice("last-pull", f"the last pull was {clock.age(pulled)}; run `cairn pull`")

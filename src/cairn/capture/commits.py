@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from cairn import clock, patterns, text
 from cairn.capture.trail import BranchTrail
-from cairn.context import events, links
+from cairn.context import causality, events, links
 from cairn.context.events import Event
 from cairn.context.log import Query
 from cairn.git import history, refs
@@ -187,7 +187,7 @@ def _commit_events(workspace: Workspace, made: list[Made], memories: Mapping[str
             # The snapshot just taken is this commit's only if nothing in it was written after the commit.
             limit = moment if each.exact else moment // clock.SECOND * clock.SECOND + clock.SECOND
             data[f"memory.{agent}"] = memory.after if memory.modified <= limit else memory.before
-        yield Event(
+        event = Event(
             events.derived_id("git", commit.oid, "commit"),
             "commit",
             moment,
@@ -198,6 +198,7 @@ def _commit_events(workspace: Workspace, made: list[Made], memories: Mapping[str
             key=commit.oid,
             data={name: value for name, value in data.items() if value},
         )
+        yield causality.with_open_tasks(workspace.log, event)
 
 
 def _placed(workspace: Workspace, made: Made, not_before: set[str]) -> int:

@@ -48,7 +48,7 @@ def build(workspace: Workspace, branch: str | None, with_private: bool) -> Page:
         # From here on, every event that is read passes through the filter that `push` uses.
         rules.include_default_branch(workspace)
         share = workspace.config["share_sessions"]
-        workspace.log.index.screen = lambda event: event_filter.outgoing(event, share, False, False)
+        workspace.log.index.screen = event_filter.Filter(workspace.log, share, personal=False).outgoing
     briefing = resume.briefing(Viewpoint(workspace, branch, with_private=with_private), _BRIEFING_BYTES)
     # The memory has a section of its own, and the state of this work tree is not the project's.
     briefing.facts = [fact for fact in briefing.facts if fact.label != "Memory"]
