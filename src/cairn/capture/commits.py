@@ -12,7 +12,7 @@ from cairn.capture.trail import BranchTrail
 from cairn.context import causality, events, links
 from cairn.context.events import Event
 from cairn.context.log import Query
-from cairn.git import history, refs
+from cairn.git import history, provenance, refs
 from cairn.git.history import ReflogEntry
 from cairn.workspace import Workspace
 
@@ -48,8 +48,8 @@ def record(workspace: Workspace, rings: list[dict[str, Any]], memories: Mapping[
     stamps, cursors = _stamps(workspace), state.section("cursors")
     since = state.read().get("since")
     if not isinstance(since, int):
-        written = history.commits(workspace.repo, "-n1", refs.CONTEXT)
-        since = written[0].time if written else clock.now()
+        written = workspace.repo.tip(refs.CONTEXT)
+        since = provenance.authored(workspace.repo, written) if written else clock.now()
     made: dict[str, Made] = {}
     rewritten: dict[str, list[str]] = {}
     for head in stamps:

@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
+from pathlib import Path
 
 from cairn import hosts, limits, text, tombstones
 from cairn.capture import backup, purging_memory
@@ -60,7 +61,7 @@ def enforce(workspace: Workspace) -> Outcome:
         return outcome
 
 
-def scrub_fetched(workspace: Workspace, tracking: str, arrived: set[str]) -> Outcome:
+def scrub_fetched(workspace: Workspace, tracking: str, arrived: set[Path]) -> Outcome:
     """A fetch brought back what was purged here. The rest of the clone is clean, so only what `arrived` has to go."""
     repo = workspace.repo
     with workspace.locked():
@@ -72,8 +73,7 @@ def scrub_fetched(workspace: Workspace, tracking: str, arrived: set[str]) -> Out
         _rewrite(workspace, fetched)
         doomed = sweep.reached_from(repo, fetched.values()) - sweep.reached_from(repo, repo.refs(refs.ROOT).values())
         shutil.rmtree(repo.common_dir / "logs" / tracking, ignore_errors=True)
-        if doomed <= arrived and not repo.uses_reftable:
-            sweep.delete_loose(repo, doomed)
+        if not repo.uses_reftable and sweep.delete_from(repo, arrived, doomed):
             workspace.state("purging").delete()
         else:
             enforce(workspace)

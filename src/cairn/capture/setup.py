@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cairn import hosts, text
+from cairn.capture import unhooked
 from cairn.errors import BusyError, CairnError, describe
 from cairn.git import excludes, hooks, worktree
 from cairn.git.removal import Removal
@@ -49,6 +50,7 @@ def install(workspace: Workspace, agents: Sequence[str] = (), shared: bool = Fal
     chosen = [name for name in hosts.NAMES if hosts.host(name).is_present()] if not agents else dict.fromkeys(agents)
     for name in chosen:
         hosts.host(name)  # a misspelt name is refused before anything is written
+    unhooked.before_installing(workspace)
     steps = _install_git_hooks(workspace)
     for name in chosen if workspace.repo.work_tree else ():
         steps.append(_install_host(workspace, name, shared, mcp, asked_for=bool(agents) or mcp))
@@ -72,6 +74,7 @@ def _install_host(workspace: Workspace, name: str, shared: bool, mcp: bool, aske
     except (CairnError, OSError) as caught:
         return _failure(name, caught)
     workspace.state("hooks").set(name, {"shared": shared, "mcp": mcp})
+    unhooked.hooks_installed(workspace, name)
     return Step(name, "hooks in " + _listed(workspace, installed.paths), installed.advice)
 
 
@@ -96,6 +99,7 @@ def reinstall(workspace: Workspace, name: str) -> list[Step]:
     """Git's or one agent's hooks again. It never changes a tracked file, even if an earlier setup did."""
     if name == "git":
         return _install_git_hooks(workspace)
+    unhooked.before_installing(workspace)
     options = workspace.state("hooks").section(name)
     return [_install_host(workspace, name, shared=False, mcp=bool(options.get("mcp")))]
 
@@ -149,6 +153,8 @@ def remove(workspace: Workspace, agents: Sequence[str] = (), shared: bool = Fals
             only = "" if name == "git" else f" --agent {name}"
             advice = f"These go on working. `cairn hook remove{only} --shared` takes them out for the whole team."
             steps.append(Step(name, "left in the tracked " + _listed(workspace, removal.left), advice))
+        if not failures and not removal.left:
+            unhooked.hooks_removed(workspace, name)
         steps += failures
         complete = complete and not failures and not removal.left
     _drop_excludes(workspace, everything=complete)

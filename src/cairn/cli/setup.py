@@ -46,6 +46,7 @@ def init(agents: Agents = None, as_json: Json = False) -> None:
         read = backfill.read_files(workspace, None, progress)
     if read.transcripts:
         steps.append(setup.Step("history", f"read {text.count(read.transcripts, 'transcript')}"))
+    steps += [setup.Step("history", omission, hint) for omission, hint in read.omissions()]
     catchup.before_writing(workspace)
     for memory in workspace.memories():
         if (latest := memory.latest()) and memory.place:

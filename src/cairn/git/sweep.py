@@ -1,8 +1,8 @@
 """Delete single objects from the store. The user's own unreachable objects are not ours to prune."""
 
-import os
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 from cairn.git.repo import Repo
 
@@ -15,12 +15,10 @@ def reached_from(repo: Repo, tips: Iterable[str]) -> set[str]:
     )
 
 
-def loose_objects(repo: Repo) -> set[str]:
-    found = set()
-    for folder, _, names in os.walk(repo.common_dir / "objects"):
-        if len(start := os.path.basename(folder)) == 2:
-            found |= {start + name for name in names}
-    return found
+def files(repo: Repo) -> set[Path]:
+    """The loose objects and the packs."""
+    store = repo.common_dir / "objects"
+    return {*store.glob("??/*"), *store.glob("pack/pack-*.pack")}
 
 
 def unreachable_blobs(repo: Repo) -> list[str]:
@@ -28,9 +26,23 @@ def unreachable_blobs(repo: Repo) -> list[str]:
     return re.findall(r"^unreachable blob (\w+)", listing.decode(errors="replace"), re.MULTILINE)
 
 
-def delete_loose(repo: Repo, oids: Iterable[str]) -> None:
-    for oid in oids:
-        (repo.common_dir / "objects" / oid[:2] / oid[2:]).unlink(missing_ok=True)
+def delete_from(repo: Repo, new_files: set[Path], oids: set[str]) -> bool:
+    """Take objects out of the files that a fetch has just made, which nothing of the user's can need yet.
+
+    Returns whether no copy is left.
+    """
+    for pack in (path for path in new_files if path.suffix == ".pack" and path.exists()):
+        listing = repo.run("show-index", stdin=pack.with_suffix(".idx").read_bytes()).decode()
+        packed = {line.split()[1] for line in listing.splitlines()}
+        if packed.isdisjoint(oids):
+            continue
+        if kept := packed - oids:
+            repo.read("pack-objects", "-q", str(pack.with_name("pack")), stdin="".join(f"{oid}\n" for oid in kept))
+        for suffix in (".idx", ".pack", ".rev", ".promisor"):
+            pack.with_suffix(suffix).unlink(missing_ok=True)
+    for path in new_files.intersection(_loose(repo, oid) for oid in oids):
+        path.unlink(missing_ok=True)
+    return not _stored(repo, oids)
 
 
 def delete_unreachable(repo: Repo, oids: set[str]) -> bool:
@@ -38,16 +50,25 @@ def delete_unreachable(repo: Repo, oids: set[str]) -> bool:
     if not (oids := _stored(repo, oids)):
         return True
     _renew_commit_graph(repo)
+    if all(_loose(repo, oid).exists() for oid in oids) and not _stored(repo, _prune(repo, oids)):
+        return True
     # A repack sets unreachable objects loose, where they can be deleted one by one.
-    is_packed = bool(oids - loose_objects(repo))
-    for is_last_try in (True,) if is_packed else (False, True):
-        is_repacked = not is_last_try or repo.ask("repack", "-A", "-d", "-l", "-q") is not None
-        prunable = (line.split()[0] for line in (repo.ask("prune", "--dry-run", "--expire=now") or "").splitlines())
-        deleted = oids.intersection(prunable)
-        delete_loose(repo, deleted)
-        if not _stored(repo, deleted):
-            break
+    is_repacked = repo.ask("repack", "-A", "-d", "-l", "-q") is not None
+    _prune(repo, oids)
     return is_repacked
+
+
+def _prune(repo: Repo, oids: set[str]) -> set[str]:
+    """Delete and return those that are loose and unreachable."""
+    listing = repo.ask("prune", "--dry-run", "--expire=now") or ""
+    deleted = oids.intersection(line.split()[0] for line in listing.splitlines())
+    for oid in deleted:
+        _loose(repo, oid).unlink(missing_ok=True)
+    return deleted
+
+
+def _loose(repo: Repo, oid: str) -> Path:
+    return repo.common_dir / "objects" / oid[:2] / oid[2:]
 
 
 def _stored(repo: Repo, oids: set[str]) -> set[str]:

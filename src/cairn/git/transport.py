@@ -32,13 +32,12 @@ class RejectedError(CairnError):
     pass
 
 
-def fetch(repo: Repo, remote: str, source: str, destination: str, trusted: bool = False, loose: bool = False) -> None:
+def fetch(repo: Repo, remote: str, source: str, destination: str, trusted: bool = False) -> None:
     """Make the refs under `destination` mirror the remote's under `source`, and touch nothing else."""
     result = process.attempt(
         repo.root,
         *("-c", "maintenance.auto=false", "-c", "gc.auto=0", "-c", "fetch.writeCommitGraph=false"),
         *("-c", "fetch.pruneTags=false", "-c", "core.hooksPath=/dev/null", "-c", "fetch.fsckObjects=true"),
-        *(("-c", "fetch.unpackLimit=2000000000") if loose else ()),
         *("fetch", "--quiet", "--prune", "--no-filter", "--no-tags", "--no-write-fetch-head", "--refmap="),
         # Offering only what was fetched before spares a walk through the code's history.
         *("--no-recurse-submodules", f"--negotiation-tip={destination}*"),

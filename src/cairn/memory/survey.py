@@ -117,6 +117,9 @@ class Survey:
         sources = [version for version in self.files if purged.has_version(version.path, version.blob)]
         names |= {tombstones.digest(version.path) for version in sources}
         kept = [version for version in self.files if not purged.has_version(version.path, version.blob)]
+        if not sources:
+            # This clone never had the file, and what the team has under its name may well be a later one.
+            kept = [version for version in kept if not self._is_published(version, purged)]
         named = [version for version in kept if tombstones.digest(version.path) in names]
         # Without a purged version to compare with, another of the same file is the best guide to its renames.
         compared = _spread(sources or named)

@@ -63,7 +63,7 @@ def fetch(workspace: Workspace, remote: Remote, only: str | None, dry_run: bool)
             if new:
                 outcome = purging.begin(workspace, new, arrival.replaced.values())
             else:
-                outcome = purging.scrub_fetched(workspace, remote.tracking, arrival.new_objects)
+                outcome = purging.scrub_fetched(workspace, remote.tracking, arrival.new_files)
             tips, purged, purged_as_of = tracking.tips(workspace, remote), workspace.purged(), repo.tip(refs.TOMBSTONES)
         memories = _shared(workspace, remote, tips, only)
     unsent = _unsent(remote, tombstones.local_stones(repo), theirs)

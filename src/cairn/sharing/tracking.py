@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 from cairn.capture import purging
@@ -18,7 +19,7 @@ class Arrival(NamedTuple):
     replaced: dict[str, str]  # what the tracking refs held before
     rewritten: list[str]  # those that no longer have what they had, though nothing was purged
     not_commits: list[str]
-    new_objects: set[str]  # known only while a purge waits to be pushed
+    new_files: set[Path]  # in the object store; known only while a purge waits to be pushed
 
 
 def tips(workspace: Workspace, remote: Remote) -> dict[str, str]:
@@ -35,15 +36,15 @@ def fetching(workspace: Workspace, remote: Remote, dry_run: bool) -> Iterator[Ar
     if is_scrubbed and transport.tips(repo, remote.address, remote.prefix) == last_seen:
         yield Arrival(last_seen, before, before, [], [], set())
         return
-    stored = sweep.loose_objects(repo) if is_scrubbed else set()
-    transport.fetch(repo, remote.address, remote.prefix, remote.tracking, loose=is_scrubbed)
-    new_objects = sweep.loose_objects(repo) - stored if is_scrubbed else set()
+    stored = sweep.files(repo) if is_scrubbed else set()
+    transport.fetch(repo, remote.address, remote.prefix, remote.tracking)
+    new_files = sweep.files(repo) - stored if is_scrubbed else set()
     after, keep = tips(workspace, remote), False
     try:
         foreign = [ref.removeprefix(remote.tracking) for ref in repo.foreign_refs(remote.tracking)]
         for name in foreign:
             refs.delete(repo, remote.tracking + name)
-        yield Arrival(after, after, before, _rewritten(workspace, last_seen, after), _known(foreign), new_objects)
+        yield Arrival(after, after, before, _rewritten(workspace, last_seen, after), _known(foreign), new_files)
         keep = not dry_run
     finally:
         if keep:
