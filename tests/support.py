@@ -33,6 +33,9 @@ def preload():
             importlib.import_module(module.name)
     for name in ("filelock", "platformdirs", "typer._adapters", "yaml"):
         importlib.import_module(name)
+    # Flushing guards against a power cut, which no test makes, and takes a third of a command's time.
+    os.fsync = lambda _: None
+    importlib.import_module("pygit2").settings.enable_fsync_gitdir(False)
 
 
 def forked(function, argv, cwd, env, stdin):
@@ -94,6 +97,7 @@ class Clone:
             "TZ": "UTC",
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_ALLOW_PROTOCOL": "file",
+            "GIT_TEST_FSYNC": "0",
             "CAIRN_HOOK_WAIT": "1",
         }
 

@@ -116,7 +116,7 @@ markdown = st.lists(
 @given(markdown, markdown)
 def test_frontmatter_and_indexes(one, other):
     try:
-        assert all(isinstance(kind, str) for kind in notation.declared("---\n" + one)["type"])
+        assert all(isinstance(kind, str) for kind in notation.declared("---\n" + one).types)
     except notation.FrontmatterError as error:
         assert str(error)
     assert "".join(notation.entries(one)) == one

@@ -71,6 +71,24 @@ def write_code(clone, size):
     clone.git("reset", "-q", "--hard")
 
 
+def write_snapshots(clone, size):
+    """Automatic snapshots on top of the latest one, each with a line more in one of its files."""
+    ref, files = "refs/cairn/memory/claude", clone.memory()
+    commits = []
+    for number in range(size):
+        path, moment = sorted(files)[number % len(files)], clock.now()
+        files[path] += f"{prose(8)}\n"
+        trailers = f"Snapshot-Id: {number:040x}\nTime: {clock.rfc3339(moment)}\nFiles: {len(files)}\nReason: auto"
+        commits.append(
+            f"commit {ref}\nauthor {AUTHOR} {moment // clock.SECOND} +0000\ncommitter {AUTHOR} {10**9 + number} +0000\n"
+            f"data <<END\nMemory snapshot\n\n{trailers}\nCairn-Format: 1\nEND\n"
+            + ("" if number else f"from {ref}^0\n")
+            + f"M 100644 inline {path}\ndata <<END\n{files[path]}END\n"
+        )
+    clone.git("fast-import", "--quiet", stdin="".join(commits))
+    clone.remember(files)
+
+
 def write_transcript(path, cwd, size):
     """Mostly tool output, as real ones are: about 2.5 KB a record."""
     numbers, source = itertools.count(), "\n".join(f"    {prose(8)}" for _ in range(100))

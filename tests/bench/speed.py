@@ -22,7 +22,7 @@ _counter = itertools.count()
 
 def once(clone, command, stdin=""):
     """Seconds and peak megabytes of one process."""
-    env = clone.env | {"CAIRN_HOOK_WAIT": ""}
+    env = clone.env | {"CAIRN_HOOK_WAIT": "", "GIT_TEST_FSYNC": "1"}
     # Whatever the process detaches inherits this pipe, so the next measurement can wait for it.
     reading, writing = os.pipe()
     started = time.perf_counter()
@@ -168,8 +168,43 @@ def large_repository(world, sizes, rounds):
           f"git status there: {took['status'] * 1000:.0f} ms")  # fmt: skip
 
 
+def idle_push(world, sizes, rounds):
+    measures = {}
+    for size in (30, 3000):
+        clone, remote = world.clone(f"idle{size}"), world.bare(f"idle-remote{size}")
+        clone.git("remote", "set-url", "origin", remote.path)
+        clone.snapshot({f"{number}.md": support.topic(histories.prose(80)) for number in range(100)})
+        histories.write_snapshots(clone, size)
+        print(f"the first push of {size:,} snapshots: {once(clone, ['cairn', 'push'])[0]:.1f} s", flush=True)
+        measures[size] = command(clone, "cairn push")
+    took = medians(measures, rounds)
+    show("push with nothing to send, 3000 snapshots / 30", took[3000], took[30], 1.25)
+
+
+def negotiation(world, sizes, rounds):
+    """The early committer date must not make git walk the code's history."""
+    measures = {}
+    for size in (50, 50_000):
+        remote, writer, reader = (
+            world.bare(f"code{size}"),
+            *(world.person(f"{n}{size}") for n in ("writer", "reader")),
+        )
+        writer.git("init", "-q")
+        histories.write_code(writer, size)
+        writer.git("remote", "add", "origin", remote.path)
+        writer.git("push", "-q", "origin", "main")
+        reader.git("clone", "-q", remote.path.as_uri(), ".")
+        writer.snapshot({"a.md": "a"})
+        measures["push", size] = command(writer, "cairn push", lambda writer=writer: writer.note("think", "x"))
+        measures["pull", size] = command(reader, "cairn pull")
+    took = medians(measures, rounds)
+    for verb in ("push", "pull"):
+        show(f"{verb} of a note, 50000 code commits / 50", took[verb, 50_000], took[verb, 50], 1.25)
+
+
 if __name__ == "__main__":
     parts = {"commands": commands, "transcript": transcript, "repository": large_repository}
+    parts |= {"idle": idle_push, "negotiation": negotiation}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", default="1000,100000,1000000")
     parser.add_argument("--rounds", type=int, default=9)
