@@ -21,7 +21,7 @@ from support import SCRIPTS, Clone, decoded, forked, token, topic
 
 from cairn.cli.main import main
 
-MARKER = re.compile(r"mark-\d+-|ghp_\w{36}")
+MARKER = re.compile(r"mark-\d+-|ghp_\w{36}|span-\d+-")
 INDEX = "MEMORY.md"
 PATHS = ("a.md", "b.md", "c.md", "d.md", "sub/e.md", "sub/f.md")
 UNCLOSED_TAG, BROKEN_FIELD = "<private>\n", "bad: 'one' 'two'\n"
@@ -36,6 +36,7 @@ class Person(Clone):
         self.patterns = set()
         self.branch_pattern = None
         self.held_paths = set()
+        self.released_paths = set()
         self.known_purges = set()
 
     def run(self, *arguments, stdin=b"", env=None, kill_after=None):
@@ -95,9 +96,13 @@ def placed(files):
 
 
 def lost(before, after):
-    """A secret goes with its line, but must not be masked while the line stays."""
+    """A secret or a private span goes with its line, but must not be masked while the line stays."""
     gone = placed(before) - placed(after)
-    return gone - {(path, token(seed=marker)) for path, marker in gone}
+    return gone - {(path, secret) for path, marker in gone for secret in (token(seed=marker), in_span(marker))}
+
+
+def in_span(marker):
+    return marker.replace("mark", "span")
 
 
 def subject(content):
@@ -126,7 +131,7 @@ class Team:
             self.learn: 16, self.push: 15, self.pull: 8, self.note: 3, self.forget: 2, self.copy: 4, self.rename: 2,
             self.delete: 3, self.restore: 2, self.scribble: 2, self.learn_about_the_user: 1, self.add_rule: 3,
             self.drop_rules: 3, self.release: 4, self.spoil: 4, self.mend: 4, self.purge: 4, self.clone_again: 1.5,
-            self.lose_state: 1.5, self.gc: 1.5, self.reset_clock: 1.5, self.kill: 4,
+            self.lose_state: 1.5, self.wipe: 1, self.gc: 1.5, self.reset_clock: 1.5, self.kill: 4,
         }  # fmt: skip
         try:
             while self.done.total() < steps:
@@ -197,7 +202,13 @@ class Team:
             return False
         number, marker = next(self.numbers), self.marker()
         content = person.memory().get(path) or topic(" ".join(f"about{number}x{n}" for n in range(60)))
-        secret = f" {token(seed=marker)}" if self.chance.random() < 0.15 else ""
+        extras = [
+            "",
+            f" {token(seed=marker)}",
+            f" <private>{in_span(marker)}</private>",
+            " names go in `<private>` tags",
+        ]
+        secret = self.chance.choices(extras, [14, 3, 1, 2])[0]
         if self.chance.random() < 0.5:
             content = content.replace("---\n\n", f"---\n\n{marker}{secret}\n", 1)
         else:
@@ -206,7 +217,8 @@ class Team:
         return self.write(person, path, content)
 
     def learn_about_the_user(self, person):
-        self.write(person, "me.md", person.memory().get("me.md", topic("taste", "user")) + self.marker() + "\n")
+        kind = self.chance.choice(["user", "personal"])
+        self.write(person, "me.md", person.memory().get("me.md", topic("taste", kind)) + self.marker() + "\n")
 
     def copy(self, person, keep=True):
         source, target = self.pick_file(person), self.chance.choice(PATHS)
@@ -246,6 +258,29 @@ class Team:
         assert all(after[path] == before[path] for path in before if not person.is_readable(path))
         self.removed |= placed({path: before[path] for path in before if before[path] != after.get(path)})
         person.held_paths &= after.keys()
+        # Bringing text back is as deliberate as writing it.
+        for path in (path for path in after.keys() - person.held_paths if after[path] != before.get(path)):
+            brought_back = markers(after[path])
+            self.confined -= brought_back if path in person.released_paths else brought_back & self.scribbles
+        return None
+
+    def wipe(self, person):
+        """The directory is deleted with a new file that only an automatic snapshot saw."""
+        files = person.memory()
+        if not files or not all(map(person.is_readable, files)):
+            return False
+        marker = self.marker()
+        person.run("capture", "memory")
+        person.remember({f"{marker}file.md": topic(f"about{next(self.numbers)} {marker}")})
+        person.cairn("commit", "--allow-empty", "-qm", "Work")
+        self.confined.add(marker)
+        shutil.rmtree(person.memory_dir)
+        self.push(person)
+        self.pull(person)
+        if not person.memory():
+            person.cairn("doctor", "--fix")
+        assert lost(files, person.memory()) - self.removed == set()
+        person.remember({f"{marker}file.md": None})
         return None
 
     def scribble(self, person):
@@ -294,9 +329,9 @@ class Team:
         assert result.returncode == 0 or "change that first" in result.stderr, result.stderr
         if result.returncode == 0:
             entries = "".join(line for line in person.memory().get(INDEX, "").splitlines() if f"({path})" in line)
-            ever = {marker for name, marker in self.written if name == original(path)}
-            self.confined -= (ever - self.scribbles) | markers(entries + person.memory().get(path, ""))
-            self.free |= ever | markers(entries)
+            self.confined -= markers(entries + person.memory().get(path, ""))
+            self.free |= markers(entries + person.memory().get(path, ""))
+            person.released_paths.add(path)
             person.held_paths.discard(path)
 
     def spoil(self, person):
@@ -353,7 +388,12 @@ class Team:
         person.run("capture", "memory")
         before = person.memory()
         command = ("forget", "--memory", path, "--purge")
-        assert f"{path}: " in person.run(*command).stderr
+        prompt = person.run(*command).stderr
+        assert f"{path}: " in prompt
+        for other in (
+            other for other in before if original(other) not in (INDEX, "me.md") and person.is_readable(other)
+        ):
+            assert other in prompt or subject(before[other]) != subject(before[path])
         listed = {blob for name, blob in person.versions("refs/cairn/**/memory/*") if name == path}
         shared = {blob for name, blob in person.versions("refs/cairn/remotes/**/memory/*") if name == path}
         contents = {blob: person.git("cat-file", "blob", blob) for blob in listed}
@@ -363,6 +403,9 @@ class Team:
             self.killed(person, kill_after, *command, "--yes")
         if path in person.memory():
             person.cairn(*command, "--yes")
+        kept = {blob for _, blob in person.versions("refs/cairn/**/memory/*")}
+        stored = person.git("cat-file", "--batch-check=%(objectname)", "--batch-all-objects").split()
+        assert listed.intersection(stored) - kept == set()
 
         after = person.memory()
         assert {name: after.get(name) for name in before if original(name) != INDEX} == {
@@ -392,7 +435,7 @@ class Team:
                 self.confine(files, path)
 
     def secrets(self, content):
-        return {marker for marker in markers(content) if marker.startswith("ghp_")}
+        return {marker for marker in markers(content) if not marker.startswith("mark-")}
 
     def push(self, person, kill_after=None):
         self.exchange(person, kill_after, "push", "--yes")
@@ -405,10 +448,6 @@ class Team:
 
     def exchange(self, person, kill_after, *command):
         before = person.memory()
-        # A restore brings a scribble back on purpose.
-        self.confined -= self.scribbles & {
-            marker for path in before.keys() - person.held_paths for marker in markers(before[path])
-        }
         for number in sorted(self.published_purges - person.known_purges):
             purge, had = self.purges[number], person.versions("refs/cairn/**/memory/*")
             person.known_purges.add(number)
@@ -417,8 +456,10 @@ class Team:
                 self.hold_lookalikes(person, before, known)
         if kill_after is not None:
             self.killed(person, kill_after, *command)
-        person.cairn(*command)
+        said = person.cairn(*command)
         after = person.memory()
+        if command[0] == "push" and "Held back" not in said:
+            assert not person.held_paths & after.keys()
         person.held_paths &= after.keys()
         assert lost(before, after) - self.removed == set()
         assert all(after[path] == before[path] for path in before if not person.is_readable(path))

@@ -135,6 +135,9 @@ def test_a_password_with_odd_characters_is_no_search_pattern(value):
         ("it`s <private>a `b` c</private> end", "it`s  end"),
         ("`a`<private>`b`</private> end", "`a` end"),
         ("<private>ends with `</private>`, then more</private> end", " end"),
+        ("<private>a <private>b</private> c</private> end", " end"),
+        ("<private>the `</private> tag` and more</private> end", " end"),
+        ('`find("<private>")`\ntheir line\n`find("</private>")`', None),
         ("```\nnever closed <private>x", "```\nnever closed "),
     ],
 )

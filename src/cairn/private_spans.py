@@ -24,20 +24,23 @@ class _Tag(NamedTuple):
     start: int
     end: int
     opens: bool
-    in_code: bool
+    code: int | None  # which stretch of code it is in
 
 
 def find(text: str) -> list[Span]:
     """The spans, in order. One that is never closed runs to the end."""
     tags = list(_tags(text))
     spans: list[Span] = []
-    opening = None
+    opening, depth = None, 0
     for number, tag in enumerate(tags):
-        if opening is None and tag.opens and not _is_mention(text, tag, tags[number + 1 : number + 2]):
-            opening = tag
-        elif opening and not tag.opens:
-            spans.append(Span(opening.start, tag.end, closed=True))
-            opening = None
+        if opening is None:
+            if tag.opens and not _is_mention(text, tag, tags[number + 1 : number + 2]):
+                opening, depth = tag, 1
+        elif tag.code in (None, opening.code):  # a tag in other code is a mention inside the span
+            depth += 1 if tag.opens else -1
+            if depth == 0:
+                spans.append(Span(opening.start, tag.end, closed=True))
+                opening = None
     if opening:
         spans.append(Span(opening.start, len(text), closed=False))
     return spans
@@ -72,9 +75,9 @@ def what_is_cut(text: str) -> str | None:
 
 def _is_mention(text: str, opening: _Tag, following: list[_Tag]) -> bool:
     """A whole span inside code is still private: it may well be a command with a password."""
-    if not opening.in_code:
+    if opening.code is None:
         return False
-    if not following or following[0].opens:
+    if not following or following[0].opens or following[0].code not in (None, opening.code):
         return True
     return following[0].start - opening.end < 10 and text[opening.end : following[0].start].strip() in _EXAMPLE_CONTENT
 
@@ -84,10 +87,10 @@ def _tags(text: str) -> Iterator[_Tag]:
     found = list(_TAG.finditer(text))
     borders = [position for stretch in _code(text) for position in stretch] if found else []
     for tag in found:
-        in_code = bisect.bisect(borders, tag.start()) % 2 == 1
+        stretch, in_code = divmod(bisect.bisect(borders, tag.start()), 2)
         stands_alone = text[tag.start() - 1 : tag.start()] == text[tag.end() : tag.end() + 1] == "`"
         if not (in_code and stands_alone):
-            yield _Tag(tag.start(), tag.end(), not tag[0].startswith("</"), in_code)
+            yield _Tag(tag.start(), tag.end(), not tag[0].startswith("</"), stretch if in_code else None)
 
 
 def _code(text: str) -> Iterator[tuple[int, int]]:

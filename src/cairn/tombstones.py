@@ -27,7 +27,7 @@ class Purged(NamedTuple):
     lines: frozenset[str] = frozenset()  # of an index
     names: frozenset[str] = frozenset()  # the paths of those versions
     contents: frozenset[str] = frozenset()  # their blob ids, by which copies are recognised
-    anywhere: frozenset[str] = frozenset()  # blobs that version 0.1 purged, which it did under every name
+    anywhere: frozenset[str] = frozenset()  # blobs and lines that version 0.1 purged, which it did under every name
 
     @property
     def has_memory(self) -> bool:
@@ -38,6 +38,9 @@ class Purged(NamedTuple):
 
     def has_version(self, path: str, blob: str) -> bool:
         return blob in self.anywhere or (bool(self.versions) and version_digest(path, blob) in self.versions)
+
+    def has_entry(self, index: str, entry: str) -> bool:
+        return entry_digest(index, entry) in self.lines or (bool(self.anywhere) and digest(entry) in self.anywhere)
 
 
 class Version(NamedTuple):
@@ -50,6 +53,12 @@ class Version(NamedTuple):
 
 def digest(content: str) -> str:
     return hashlib.sha256(content.strip().encode(errors="replace")).hexdigest()
+
+
+def entry_digest(index: str, entry: str) -> str:
+    """The same line in another folder's index is about another file."""
+    folder = index.rpartition("/")[0]
+    return digest(f"{folder}\n{entry.strip()}" if folder else entry)
 
 
 @lru_cache(maxsize=65_536)  # most files are the same from one snapshot to the next
@@ -80,6 +89,10 @@ def for_team(files: Files) -> Files:
     return {path: entry for path, entry in files.items() if not path.startswith(_PRIVATE)}
 
 
+def unsent(ours: Files, theirs: Files, personal: bool) -> Files:
+    return {path: entry for path, entry in (ours if personal else for_team(ours)).items() if path not in theirs}
+
+
 def read(repo: Repo, files: Files) -> Purged:
     found: dict[str, set[str]] = {field: set() for field in Purged._fields}
     for path, entry in files.items():
@@ -103,7 +116,8 @@ def _parsed(record: dict[str, object]) -> Purged:
     blobs = frozenset(member for member in listed("blobs") if len(member) == _BLOB_ID_DIGITS)
     if "versions" in record:
         return Purged(listed("events"), listed("versions"), listed("lines"), listed("names"), blobs)
-    return Purged(listed("events"), listed("blobs") - blobs, listed("lines"), listed("paths"), blobs, anywhere=blobs)
+    lines = listed("lines")
+    return Purged(listed("events"), listed("blobs") - blobs, lines, listed("paths"), blobs, anywhere=blobs | lines)
 
 
 def carve(

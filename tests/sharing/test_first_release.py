@@ -66,3 +66,19 @@ def test_what_it_held_back_stays_held_after_the_upgrade(world, dev, first_releas
         dev.cairn("config", "private", "--unset")
     assert "Nothing to push" in dev.cairn("push")
     assert dev.memory() == files and "PERSONAL" not in world.origin.everything()
+
+
+def test_its_masking_of_a_mention_takes_nothing_from_anyone(world, dev, mate, first_release):
+    content = "one\n\nWrap names in `<private>` tags.\n\nNever log cards.\n"
+    dev.snapshot({"a.md": content})
+    dev.cairn("push")
+    first_release(mate, "pull")
+    mate.remember({"a.md": content.replace("one", "two")})
+    first_release(mate, "push")
+    dev.snapshot({"a.md": content + "Nor addresses.\n"})
+    dev.cairn("push")
+    first_release(mate, "push")
+    newcomer = world.clone("newcomer")
+    for clone in (newcomer, dev):
+        clone.cairn("push")
+        assert clone.memory() == {"a.md": content.replace("one", "two") + "Nor addresses.\n"}

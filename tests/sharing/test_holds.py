@@ -242,3 +242,64 @@ def test_two_clones_of_one_project_may_share_a_directory(world, dev):
     second.snapshot({"a.md": "a"})
     dev.snapshot()
     assert "Pushed" in dev.cairn("push")
+
+
+def test_a_teammates_file_of_the_same_name_and_type_lifts_no_hold(world, dev, mate):
+    dev.snapshot({"me.md": topic("PERSONAL", "personal")})
+    mate.snapshot({"me.md": topic("theirs", "personal")})
+    mate.cairn("release", "me.md", "--yes")
+    for clone in (mate, dev, dev):
+        clone.cairn("push")
+    assert "PERSONAL" not in world.origin.everything()
+
+
+def test_a_release_does_not_cover_a_later_file_of_that_name(dev):
+    dev.snapshot({"a.md": "a", "role.md": topic("first", "user")})
+    dev.cairn("release", "role.md", "--yes")
+    dev.snapshot({"role.md": None})
+    dev.snapshot({"role.md": topic("second", "user")})
+    assert list(dev.held()) == ["role.md"]
+
+
+def test_a_rename_is_known_in_a_clone_that_never_had_the_file(world, dev):
+    dev.snapshot({"me.md": PAY.replace("project", "user")})
+    dev.clone_again(world.origin)
+    dev.snapshot({"me.md": None, "team.md": PAY + "and more\n"})
+    assert list(dev.held()) == ["team.md"]
+
+
+def test_a_damaged_record_holds_everything(world, dev):
+    dev.cairn("config", "private", "pay.md")
+    dev.snapshot({"pay.md": PAY})
+    for record in dev.home.glob(".local/share/cairn/directories/*.json"):
+        record.write_bytes(record.read_bytes()[:40])
+    dev.clone_again(world.origin)
+    assert "is damaged" in dev.run("capture", "memory").stderr
+    assert "Held back: pay.md" in dev.cairn("push") and "PERSONAL" not in world.origin.everything()
+
+
+@pytest.mark.parametrize("left", [{}, {"MEMORY.md": "- k\n"}], ids=["nothing", "the index"])
+def test_files_that_were_all_deleted_may_come_back_but_do_not_leave(world, dev, left):
+    dev.cairn("hook", "setup")
+    dev.snapshot({"published.md": "published"})
+    dev.cairn("push")
+    dev.remember({"a.md": "DELETED a", "b.md": "DELETED b", "MEMORY.md": "- k\n"})
+    dev.commit("Work")
+    shutil.rmtree(dev.memory_dir)
+    dev.remember(left)
+    assert "DELETED" not in str(dev.json("push", "--dry-run")["pushed"])
+    assert "Held back: a.md, which was deleted" in dev.cairn("push")
+    assert "DELETED" not in world.origin.everything() and "published.md" not in dev.held()
+
+
+def test_index_lines_that_stay_home_are_the_right_ones_and_are_named(dev, mate):
+    quoted = "PERSONAL: the pay of everyone in the team, by name and by year"
+    staying = ["- [Deploy](deploy.md) see also me.md", f"- {quoted}"]
+    index = "".join(f"{line}\n" for line in ["- [notes.md](notes.md)", "- [Mine](mine/notes.md)", *staying])
+    dev.cairn("config", "private", "mine")
+    dev.snapshot(
+        {"notes.md": "n", "mine/notes.md": "m", "deploy.md": "d", "me.md": topic(quoted, "user"), "MEMORY.md": index}
+    )
+    assert dev.json("push")["pushed"]["memory"][0]["held_lines"] == staying
+    mate.cairn("pull")
+    assert mate.memory()["MEMORY.md"] == "- [notes.md](notes.md)\n"

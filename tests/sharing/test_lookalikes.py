@@ -141,3 +141,42 @@ def test_the_name_is_free_again_and_a_new_clone_hears_nothing_of_it(shared, worl
     newcomer = world.clone("newcomer")
     assert "Kept" not in newcomer.cairn("pull")
     assert newcomer.memory()["staging.md"] == topic(STEPS) and newcomer.held() == {}
+
+
+def test_a_file_can_be_written_afresh_under_its_old_index_line(world, dev, mate):
+    files = {"keys.md": topic("LEAKED"), "MEMORY.md": "- [Keys](keys.md)\n- other\n"}
+    dev.snapshot(files)
+    dev.cairn("push")
+    mate.cairn("pull")
+    purge(dev, "keys.md")
+    dev.snapshot(files := files | {"keys.md": topic("They are in the vault now.")})
+    dev.cairn("push")
+    newcomer = world.clone("newcomer")
+    for clone in (mate, newcomer, dev):
+        assert "rewritten" not in clone.cairn("push")
+        assert clone.memory() == files
+
+
+def test_the_same_index_line_for_another_file_stays(dev, mate):
+    line = "- [Setup](setup.md)\n"
+    dev.snapshot({"setup.md": "LEAKED", "MEMORY.md": line, "web/setup.md": "web", "web/MEMORY.md": line})
+    purge(dev, "setup.md")
+    mate.snapshot({"setup.md": "mate's own", "MEMORY.md": line})
+    for clone in (mate, dev, mate):
+        assert "purge" not in clone.cairn("push")
+    assert (
+        dev.memory()
+        == mate.memory()
+        == {"setup.md": "mate's own", "MEMORY.md": line, "web/setup.md": "web", "web/MEMORY.md": line}
+    )
+
+
+def test_an_earlier_clones_backup_is_named_and_goes_once_it_is_taken_in(shared, world, dev):
+    dev.note("todo", "only in the backup", "--private")
+    dev.cairn("pull")
+    dev.clone_again(world.origin)
+    dev.cairn("pull")
+    warning = dev.run("forget", "--memory", "staging.md", "--purge", "--yes").stderr
+    dev.cairn(*warning.split("`cairn ")[1].split("`")[0].split())
+    backups = [dev.at(path).everything() for path in dev.home.glob(".local/share/cairn/backups/*")]
+    assert len(backups) == 1 and "LEAKED" not in backups[0] + dev.everything() and "only in the backup" in backups[0]

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -90,6 +91,17 @@ def matching(workspace: Workspace) -> list[Backup]:
     others = [backup for backup in everything() if backup.path.stem != own_id]
     marks = _marks(workspace) if others else set()
     return [backup for backup in others if marks & backup.marks]
+
+
+def lacking(workspace: Workspace, stones: Collection[str]) -> list[Backup]:
+    """The backups of this project's deleted clones that lack one of the tombstones. Nobody is left to purge those."""
+    found = []
+    for other in matching(workspace) if stones else ():
+        if other.clone == str(workspace.repo.root) or not os.path.exists(other.clone):
+            listing = process.attempt(other.path, "--git-dir=.", "ls-tree", "-r", "--name-only", refs.TOMBSTONES).stdout
+            if not set(stones) <= set(listing.decode(errors="replace").split()):
+                found.append(other)
+    return found
 
 
 def _push(workspace: Workspace, place: Path, tips: dict[str, str], force: bool) -> None:

@@ -15,7 +15,7 @@ from cairn.errors import CairnError, DamagedError
 from cairn.git import history, refs, sweep
 from cairn.git.records import Files, split_trailers
 from cairn.git.repo import Repo
-from cairn.memory import notation, scrub
+from cairn.memory import notation, scrub, snapshots
 from cairn.tombstones import Purged
 from cairn.workspace import Workspace
 
@@ -34,7 +34,8 @@ def begin(workspace: Workspace, stones: Files, replaced_tips: Iterable[str] = ()
             with contextlib.suppress(CairnError, OSError):
                 if memory.latest():
                     memory.capture("auto")
-        _note_progress(workspace, stones, replaced_tips)
+        known = tombstones.local_stones(workspace.repo)
+        _note_progress(workspace, compared=stones, unheard=stones.keys() - known.keys(), tips=replaced_tips)
         tombstones.add(workspace.repo, stones)
         return enforce(workspace)
 
@@ -45,18 +46,25 @@ def enforce(workspace: Workspace) -> Outcome:
         for memory in workspace.memories():
             memory.recover()
         own, branches = repo.refs(refs.ROOT), _tracking_branches(repo)
-        new_stones, old_tips = _note_progress(workspace, (), [*own.values(), *branches.values()])
-        stones = {path: entry for path, entry in tombstones.local_stones(repo).items() if path in new_stones}
-        outcome = purging_memory.settle(workspace, own, tombstones.read(repo, stones))
-        _rewrite(workspace, own)
+        progress = _note_progress(workspace, tips=[*own.values(), *branches.values()])
+        outcome, unmasked = purging_memory.settle(workspace, own, _read(repo, progress["compared"]))
+        unheard = _read(repo, progress["unheard"]).joined(unmasked)
+        for memory in workspace.memories():
+            outcome.removed.extend(purging_memory.clean_directory(memory, unheard))
+        _rewrite(workspace, own, unheard)
         for ref in branches:
             refs.delete(repo, ref)
             (repo.common_dir / "logs" / ref).unlink(missing_ok=True)
         _clear_caches(workspace)
-        doomed = sweep.reached_from(repo, old_tips) | set(_strays(repo, workspace.purged()))
+        doomed = sweep.reached_from(repo, progress["tips"]) | set(_strays(repo, workspace.purged()))
         if not sweep.delete_unreachable(repo, doomed - sweep.reached_from(repo, repo.refs(refs.ROOT).values())):
             workspace.warn("packed copies of the purged content stay on this disk until `git gc --prune=now`")
         backup.replace(workspace)
+        for earlier in backup.lacking(workspace, progress["unheard"]):
+            workspace.warn(
+                f"the backup {earlier.path} of an earlier clone may still hold what was purged; "
+                f"`cairn import backup {earlier.path.stem}` takes the rest of it in and deletes it"
+            )
         workspace.state("purging").delete()
         return outcome
 
@@ -68,9 +76,9 @@ def scrub_fetched(workspace: Workspace, tracking: str, arrived: set[Path]) -> Ou
         if due(workspace):
             return enforce(workspace)
         fetched = repo.refs(tracking)
-        _note_progress(workspace, (), fetched.values())
-        outcome = purging_memory.settle(workspace, fetched, Purged())
-        _rewrite(workspace, fetched)
+        _note_progress(workspace, tips=fetched.values())
+        outcome, _ = purging_memory.settle(workspace, fetched, Purged())
+        _rewrite(workspace, fetched, Purged())
         doomed = sweep.reached_from(repo, fetched.values()) - sweep.reached_from(repo, repo.refs(refs.ROOT).values())
         shutil.rmtree(repo.common_dir / "logs" / tracking, ignore_errors=True)
         if not repo.uses_reftable and sweep.delete_from(repo, arrived, doomed):
@@ -96,39 +104,58 @@ def forget_unscrubbed_tips(workspace: Workspace, tracking: str) -> None:
             state.write({ref: moved for ref, moved in state.read().items() if not ref.startswith(tracking)})
 
 
-def rewritten(repo: Repo, ref: str, tip: str, purged: Purged) -> str:
+def rewritten(repo: Repo, ref: str, tip: str, purged: Purged, unheard: Purged) -> str:
     """Only the refs that this version knows: nothing else on a remote has been validated."""
     if any(ref.endswith(f"/memory/{agent}") for agent in hosts.NAMES):
-        return scrub.rewrite(repo, tip, purged, ref)
+        return scrub.rewrite(repo, tip, purged, unheard, ref)
     if ref == refs.CONTEXT or (ref.startswith(refs.REMOTES) and ref.endswith("/context")):
         return log_scrub.rewrite(repo, tip, purged.events, ref)
     return tip
 
 
-def _rewrite(workspace: Workspace, names: Iterable[str]) -> None:
+def _rewrite(workspace: Workspace, names: Iterable[str], unheard_here: Purged) -> None:
     for ref in names:
         if not ref.startswith(refs.RESCUE):
-            refs.update(workspace.repo, ref, partial(_scrubbed_tip, workspace, ref))
+            refs.update(workspace.repo, ref, partial(_scrubbed_tip, workspace, ref, unheard_here))
 
 
-def _scrubbed_tip(workspace: Workspace, ref: str, tip: str | None) -> str | None:
+def _scrubbed_tip(workspace: Workspace, ref: str, unheard: Purged, tip: str | None) -> str | None:
     if tip is None:
         return None
-    scrubbed = rewritten(workspace.repo, ref, tip, workspace.purged())
+    if ref.startswith(refs.REMOTES) and "/memory/" in ref:
+        unheard = _unheard_by_remote(workspace.repo, ref, tip)
+    scrubbed = rewritten(workspace.repo, ref, tip, workspace.purged(), unheard)
     if scrubbed != tip and ref.startswith(refs.REMOTES):
         workspace.state("scrubbed").set(ref, {"from": unscrubbed_tips(workspace, {ref: tip})[ref], "to": scrubbed})
     return scrubbed
 
 
-def _note_progress(workspace: Workspace, stones: Collection[str], tips: Iterable[str]) -> tuple[list[str], list[str]]:
-    """The new tombstones and the old tips, with those of a purge that was killed."""
+def _unheard_by_remote(repo: Repo, ref: str, tip: str) -> Purged:
+    if ref.rpartition("/")[2] not in hosts.NAMES:
+        return Purged()
+    theirs = tombstones.stones(repo, repo.tip(ref.rpartition("/memory/")[0] + "/tombstones"))
+    is_personal = snapshots.at(repo, tip, ref).published != "team"
+    return tombstones.read(repo, tombstones.unsent(tombstones.local_stones(repo), theirs, is_personal))
+
+
+def _note_progress(
+    workspace: Workspace, compared: Iterable[str] = (), unheard: Iterable[str] = (), tips: Iterable[str] = ()
+) -> dict[str, list[str]]:
+    """With what a purge that was killed had noted: the tombstones to find lookalikes for, those that this clone had not
+    heard of, and the tips of the old history."""
     state = workspace.state("purging")
-    progress = {"stones": list(stones), "tips": list(tips)}
+    progress = {"compared": list(compared), "unheard": list(unheard), "tips": list(tips)}
     for name, listed in progress.items():
         earlier = state.read().get(name)
         listed += [each for each in earlier if isinstance(each, str)] if isinstance(earlier, list) else []
     state.write(progress)
-    return progress["stones"], progress["tips"]
+    return progress
+
+
+def _read(repo: Repo, paths: Collection[str]) -> Purged:
+    return tombstones.read(
+        repo, {path: entry for path, entry in tombstones.local_stones(repo).items() if path in paths}
+    )
 
 
 def _tracking_branches(repo: Repo) -> dict[str, str]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cairn import tombstones
 from cairn.errors import CairnError, describe
-from cairn.memory import directory, scrub
+from cairn.memory import directory, notation, scrub
 from cairn.memory.store import Memory
 from cairn.memory.survey import Lookalike, Survey
 from cairn.statefile import replace_file
@@ -20,25 +20,25 @@ class Outcome(NamedTuple):
     lookalikes: list[Lookalike]
 
 
-def settle(workspace: Workspace, tips: dict[str, str], new: Purged) -> Outcome:
+def settle(workspace: Workspace, tips: dict[str, str], new: Purged) -> tuple[Outcome, Purged]:
     """Before the refs are rewritten, while the purged versions can still be compared with the others.
 
-    `new` is what this clone has only now been told. An older purge holds nothing again, so that a release stands.
+    `new` is what this clone has only now been told. An older purge holds nothing again, so that a release stands. Also
+    returns the unmasked forms that were purged with it.
     """
-    outcome = Outcome([], [])
+    outcome, unmasked = Outcome([], []), Purged()
     for memory, survey in _surveys(workspace, tips, new):
         if new.has_memory:
             versions, entries = survey.unmasked_forms(new)
-            stone = tombstones.carve(workspace.repo, (), versions, list(map(tombstones.digest, entries)), private=True)
+            stone = tombstones.carve(workspace.repo, (), versions, entries, private=True)
             tombstones.add(workspace.repo, stone)
-            new = new.joined(tombstones.read(workspace.repo, stone))
+            unmasked = unmasked.joined(tombstones.read(workspace.repo, stone))
         _tell_the_team(workspace, survey)
         lookalikes = survey.lookalikes(workspace.purged(), new.names)
         if new.has_memory:
             _hold(memory, survey, lookalikes, workspace.purged(), new)
-            outcome.removed.extend(_clean_directory(memory, new))
         outcome.lookalikes.extend(found for found in lookalikes if new.has_memory or found.is_published)
-    return outcome
+    return outcome, unmasked
 
 
 def preview(workspace: Workspace, memories: list[Memory], tips: dict[str, str], new: Purged) -> tuple[Outcome, Purged]:
@@ -48,7 +48,7 @@ def preview(workspace: Workspace, memories: list[Memory], tips: dict[str, str], 
         memory.keeper.records.save_nothing()
         survey = Survey(memory, _tips_of(memory, tips))
         versions, entries = survey.unmasked_forms(new)
-        stone = tombstones.carve(workspace.repo, (), versions, list(map(tombstones.digest, entries)))
+        stone = tombstones.carve(workspace.repo, (), versions, entries)
         purged = purged.joined(tombstones.read(workspace.repo, stone))
         lookalikes = survey.lookalikes(purged, new.names)
         _hold(memory, survey, lookalikes, purged, new)
@@ -68,7 +68,7 @@ def _surveys(workspace: Workspace, tips: dict[str, str], new: Purged) -> Iterato
             # A memory that spans projects is no business of this one until it has been snapshotted here.
             is_affected = bool(own) or (memory.has_directory() and not memory.host.memory_spans_projects)
         else:
-            is_affected = any(scrub.holds_purged(workspace.repo, tip, workspace.purged()) for tip in own)
+            is_affected = any(scrub.holds_purged(workspace.repo, tip, workspace.purged(), Purged()) for tip in own)
         if is_affected:
             yield memory, Survey(memory, own)
 
@@ -82,8 +82,16 @@ def _tell_the_team(workspace: Workspace, survey: Survey) -> None:
         for version in survey.on_team
         if purged.has_version(version.path, version.blob) and not told.has_version(version.path, version.blob)
     ]
-    published = {tombstones.digest(entry) for (_, entry), is_on_team in survey.index_entries.items() if is_on_team}
-    tombstones.add(repo, tombstones.carve(repo, (), versions, published & (purged.lines - told.lines)))
+    # An entry alone proves nothing: a teammate may have written the same line for a file of their own.
+    paths = {version.path for version in versions}
+    lines = [
+        tombstones.entry_digest(index, entry)
+        for (index, entry), is_on_team in (survey.index_entries.items() if paths else ())
+        if is_on_team
+        and purged.has_entry(index, entry)
+        and any(notation.is_entry_for(entry, index, path) for path in paths)
+    ]
+    tombstones.add(repo, tombstones.carve(repo, (), versions, lines))
 
 
 def _hold(memory: Memory, survey: Survey, lookalikes: list[Lookalike], purged: Purged, new: Purged) -> None:
@@ -105,8 +113,13 @@ def _hold(memory: Memory, survey: Survey, lookalikes: list[Lookalike], purged: P
                 holds.hold(path, "purge", _HELD, [], by_name=is_in_doubt)
 
 
-def _clean_directory(memory: Memory, purged: Purged) -> list[str]:
-    if not memory.has_directory():
+def clean_directory(memory: Memory, purged: Purged) -> list[str]:
+    """Returns the files that it removed."""
+    if (
+        not purged.has_memory
+        or not memory.has_directory()
+        or (memory.host.memory_spans_projects and not memory.latest())
+    ):
         return []
     root = memory.directory
     try:
@@ -116,7 +129,7 @@ def _clean_directory(memory: Memory, purged: Purged) -> list[str]:
         return []
     live = directory.store(memory.repo, root, scan)
     known = memory.stand_ins(scan) | live
-    kept = scrub.without_purged(memory.repo, known, purged)
+    kept = scrub.without_purged(memory.repo, known, purged, unheard=purged)
     for path in (path for path in known if known[path] != kept.get(path)):
         if path not in live:
             memory.project.warn(f"{root / path} {scan.why_unread(path)}, so it was not purged; see to it yourself")

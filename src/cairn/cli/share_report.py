@@ -122,6 +122,10 @@ def _show_memory(published: Published, dry_run: bool) -> None:
     else:
         views.change_list(published.changes, dict.fromkeys(published.masked, "secrets masked"))
     output.lines((f"Held back: {each.path}, which {each.reason}", FAINT) for each in published.held)
+    output.lines(
+        (f"Held back: this index line, which names or quotes a held file: {text.clip(text.one_line(line), 100)}", FAINT)
+        for line in published.held_lines
+    )
     if any(each.can_be_released for each in published.held):
         output.say((f"To publish one: {release.command('PATH', published.agent)}", FAINT))
     option = "" if published.agent == "claude" else f" --agent {published.agent}"
@@ -172,6 +176,7 @@ def _to_json(report: Report, verb: str, dry_run: bool) -> dict[str, Any]:
                 "changes": [change._asdict() for change in each.changes],
                 "in_history": each.in_history,
                 "held": {held.path: held.reason for held in each.held},
+                "held_lines": each.held_lines,
                 "shared_with": each.shared_with,
                 "masked": each.masked,
             }

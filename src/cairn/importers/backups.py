@@ -71,6 +71,8 @@ def adopt(workspace: Workspace, source: Backup) -> Adopted:
         backup.note_adopted(workspace, source)
         # This clone now has all that the backup has, so its own may be overwritten.
         backup.mirror(workspace, force=source.path == backup.own(workspace))
+        if ours.keys() - theirs.keys():
+            backup.replace(workspace)  # which deletes the adopted one, with the purged content in it
     return Adopted(events, snapshots)
 
 

@@ -10,7 +10,7 @@ from typing import get_args
 from cairn import limits
 from cairn.git import refs
 from cairn.git.records import Entry, Files
-from cairn.memory import merge, notation, snapshots
+from cairn.memory import masks, merge, notation, snapshots
 from cairn.memory.readings import Readings
 from cairn.memory.record import Cause, Hold, Record, Release
 from cairn.memory.snapshots import Snapshot
@@ -20,6 +20,7 @@ _UNSCANNABLE = "cannot be scanned for secrets"
 MATCHES = "matches a `private` pattern"
 _VERSIONS_COMPARED = 10
 _VERSIONS_KEPT = 1000
+_MOST_OUTLINED_WORDS = 5000
 
 
 class Holds:
@@ -30,6 +31,7 @@ class Holds:
         self._agent = agent
         self._record = record
         self._readings = readings
+        readings.remembered |= record.outlines
         patterns = [fnmatch.translate(_normal(pattern)) for pattern in project.config["private"]]
         self._patterns = re.compile("|".join(patterns)) if patterns else None
 
@@ -70,6 +72,11 @@ class Holds:
     def review(self, files: Files, before: Files | None = None) -> None:
         """Record the holds that a tree calls for. Given `before`, only the files that differ from it are read."""
         changed = {path: entry for path, entry in files.items() if before is None or before.get(path) != entry}
+        for path in self._record.released.keys() - files.keys() if files else ():
+            self._record.released[path] = Release(None, [])  # a later file of that name is another matter
+        if self._record.was_damaged and files:
+            self._record.was_damaged = False
+            self.hold_unpublished(files, "pattern", "may have been held back, by a list that was damaged")
         for path, entry in files.items():
             if path in changed or self.matches_pattern(path):
                 self.judge(path, entry)
@@ -82,7 +89,6 @@ class Holds:
 
     def judge(self, path: str, entry: Entry) -> None:
         """Hold a file if the rules object to it, and keep a standing hold up to date."""
-        self._accept_the_teams_types(path, entry)
         objection = next(self._objections(path, entry), None)
         held = self._record.holds.get(path)
         if objection:
@@ -93,15 +99,33 @@ class Holds:
             self.hold(path, held.cause, held.reason, [entry.oid])
 
     def hold(self, path: str, cause: Cause, reason: str, versions: list[str], by_name: bool = True) -> None:
-        names = [name for blob in versions[:1] for name in self._readings.of(blob).names]
+        newest = versions[0] if versions else None
+        names = self._readings.of(newest).names if newest else []
         if held := self._record.holds.get(path):
             if cause == "unreadable" and held.cause != cause and not held.by_name:
                 return  # mending the file would lift nothing
             if _strength(held.cause) > _strength(cause):
                 cause, reason = held.cause, held.reason
             versions, names, by_name = [*versions, *held.versions], [*names, *held.names], by_name or held.by_name
+        if newest and len((outline := self._readings.of(newest).outline).words) <= _MOST_OUTLINED_WORDS:
+            self._record.outlines[newest] = outline
         versions = list(dict.fromkeys(versions))[:_VERSIONS_KEPT]
         self._record.holds[path] = Hold(cause, reason, versions, list(dict.fromkeys(names))[:10], by_name)
+
+    def hold_unpublished(self, files: Files, cause: Cause, reason: str) -> None:
+        """Those of the files that the team does not have as they are."""
+        for path, entry in files.items():
+            published = [self._readings.of(blob).content or "" for blob in self._on_team(path)]
+            content = self._readings.of(entry.oid).content or ""
+            if not any(theirs == content or masks.is_masked_form(theirs, content) for theirs in published):
+                self.hold(path, cause, reason, [entry.oid])
+
+    def accept_types(self, path: str, published: str) -> None:
+        """The file came from the team, so the type that it has there is evidently a shared one."""
+        types = self._readings.of(published).unshared_types - {"user"}
+        release = self._record.released.get(path, Release(None, []))
+        if not types <= set(release.types):
+            self._record.released[path] = release._replace(types=sorted({*types, *release.types}))
 
     def adopt(self, files: Files) -> None:
         """What the user's other machine holds back from the team, unless they have released it here."""
@@ -140,18 +164,6 @@ class Holds:
             yield "unreadable", "is over the limit of 1 MiB for an index"
         elif reading.problem:
             yield "unreadable", reading.problem
-
-    def _accept_the_teams_types(self, path: str, entry: Entry) -> None:
-        """A type that the team's own copy declares is evidently a shared one."""
-        types = self._readings.of(entry.oid).unshared_types
-        held = self._record.holds.get(path)
-        if not types or "user" in types or (held and held.by_name and _strength(held.cause) > _strength("type")):
-            return
-        is_accepted = path in self._record.released and types <= set(self._record.released[path].types)
-        if not is_accepted and any(types <= self._readings.of(blob).unshared_types for blob in self._on_team(path)):
-            self._record.released[path] = Release(None, sorted(types))
-            if held and held.by_name:
-                del self._record.holds[path]
 
     def _held_source(self, path: str, entry: Entry, earlier: Entry | None) -> tuple[str, Hold] | None:
         """The held file that this one was renamed, copied or restored from."""

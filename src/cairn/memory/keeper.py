@@ -12,6 +12,7 @@ from cairn.memory.holds import Holds
 from cairn.memory.masks import Masks
 from cairn.memory.readings import Readings
 from cairn.memory.record import Record, RecordStore
+from cairn.memory.snapshots import Snapshot
 from cairn.project import Project
 
 
@@ -35,6 +36,20 @@ class Keeper:
     def holding(self) -> Iterator[Holds]:
         with self.editing() as record:
             yield Holds(self._project, self._agent, record, self.readings)
+
+    def hold_vanished(self, latest: Snapshot, live: Files) -> None:
+        """An emptied directory is filled again, since that may be an accident. It may also be meant, so what only
+        automatic snapshots saw is held back."""
+        objects = self._project.repo.objects
+        line = snapshots.own_line(self._project.repo, latest.commit, refs.MEMORY + self._agent)
+        asked_for = next((objects.files(snapshot.tree) for snapshot in line if snapshot.is_deliberate), {})
+        gone = {
+            path: entry
+            for path, entry in objects.files(latest.tree).items()
+            if path not in live and entry != asked_for.get(path)
+        }
+        with self.holding() as held:
+            held.hold_unpublished(gone, "vanished", "was deleted with all the others before it was pushed")
 
     def masks(self, personal: bool = False) -> Masks:
         return Masks(self._project.repo, self.readings, self._key, personal)
@@ -64,10 +79,14 @@ class Keeper:
             newer = snapshot.tree
         known = record.holds.keys() | record.released.keys()
         judge = Holds(self._project, self._agent, record, self.readings)
+        team_trees = [
+            repo.objects.files(tip.tree) for tip in holds.team_tips(self._project, self._agent) if last_versions
+        ]
         for path in last_versions.keys() - known:
+            for theirs in (files for files in team_trees if path in files):
+                judge.accept_types(path, theirs[path].oid)  # 0.1 shared every type but `user`
             judge.judge(path, last_versions[path])
         held = record.holds.keys() - known
         # The team's edits to those files were never taken.
-        for tip in holds.team_tips(self._project, self._agent) if held else ():
-            theirs = repo.objects.files(tip.tree)
+        for theirs in team_trees:
             record.untaken |= {tombstones.version_digest(path, theirs[path].oid) for path in held & theirs.keys()}

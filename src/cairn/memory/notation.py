@@ -4,7 +4,7 @@ import json
 import posixpath
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -136,8 +136,10 @@ def link_name(path: str) -> str:
 class References:
     """The ways in which an index line can refer to some files: by a link, or by a file's name in its text."""
 
-    def __init__(self, paths: Iterable[str], declared_names: Iterable[str] = ()) -> None:
+    def __init__(self, paths: Iterable[str], declared_names: Iterable[str] = (), others: Collection[str] = ()) -> None:
+        """A link counts by its last part, since agents get folders wrong; unless it names one of `others`."""
         listed = list(paths)
+        self._others = others
         self._linked = {posixpath.basename(link_name(path)) for path in listed} | set(declared_names)
         file_names = {name for path in listed if "." in (name := posixpath.basename(path).lower())}
         self._words = {name for name in file_names if _FILE_NAME.fullmatch(name)}
@@ -146,9 +148,12 @@ class References:
     def are_in(self, entry: str) -> bool:
         if not self._linked:
             return False
-        if any(target in self._linked or posixpath.basename(target) in self._linked for target in targets(entry)):
-            return True
         lowered = entry.lower()
+        for target in targets(entry):
+            if target not in self._others and not self._linked.isdisjoint((target, posixpath.basename(target))):
+                return True
+        for target in (target for target in targets(entry)[:1] if target in self._others):
+            lowered = lowered.replace(f"[{target}.md]", "").replace(f"({target}.md)", "")
         for word in _FILE_NAME.findall(lowered):
             # A full stop or a dash may follow the name.
             ends = (found.start() for found in re.finditer(r"[.-]|$", word[:256]))

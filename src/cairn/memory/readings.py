@@ -1,7 +1,9 @@
 """What a version of a memory file says about itself, and whether two are alike."""
 
 import re
+import zlib
 from functools import cached_property
+from typing import NamedTuple
 
 from cairn import patterns, private_spans, text
 from cairn.errors import DamagedError
@@ -13,7 +15,26 @@ _SHARED_TYPES = frozenset({"feedback", "project", "reference"})
 # A last line of defence: a file that says this near its top is personal however its frontmatter is damaged.
 _SAYS_USER = patterns.lazy(r"[ \t]*+[\"']?type[\"']?[ \t]*+[:=][ \t]*+[\"']?user[\"']?[ \t]*+(#.*)?$", re.IGNORECASE)
 _FEWEST_WORDS = 4
-_SHORTEST_TELLING_LINE = 20
+SHORTEST_TELLING_LINE = 20
+
+
+class Outline(NamedTuple):
+    """Checksums of a file's words and lines: enough to tell what is like it, once the file itself is gone."""
+
+    words: frozenset[int]
+    line_lengths: dict[int, int]
+
+    def resembles(self, other: "Outline") -> bool:
+        """Whether one could have been made from the other: by a rename with an edit, a split or a join."""
+        fewer, more = sorted((len(self.words), len(other.words)))
+        if fewer < _FEWEST_WORDS:
+            return bool(fewer) and self.words == other.words
+        common = len(self.words & other.words)
+        if common >= 0.8 * fewer and common >= 0.5 * more:
+            return True
+        lengths = (self.line_lengths[line] for line in self.line_lengths.keys() & other.line_lengths.keys())
+        copied = sum(length for length in lengths if length >= SHORTEST_TELLING_LINE)
+        return 2 * copied >= min(sum(self.line_lengths.values()), sum(other.line_lengths.values()))
 
 
 class Reading:
@@ -54,23 +75,13 @@ class Reading:
         return None
 
     @cached_property
-    def _words(self) -> frozenset[str]:
-        return frozenset(notation.body_of(self.content or "").split())
+    def body_lines(self) -> list[str]:
+        return [line.strip() for line in notation.body_of(self.content or "").splitlines()]
 
     @cached_property
-    def _lines(self) -> frozenset[str]:
-        return frozenset(line.strip() for line in notation.body_of(self.content or "").splitlines())
-
-    def resembles(self, other: "Reading") -> bool:
-        """Whether one could have been made from the other: by a rename with an edit, a split or a join."""
-        fewer, more = sorted((len(self._words), len(other._words)))
-        if fewer < _FEWEST_WORDS:
-            return bool(fewer) and self._words == other._words
-        common = len(self._words & other._words)
-        if common >= 0.8 * fewer and common >= 0.5 * more:
-            return True
-        copied = sum(len(line) for line in self._lines & other._lines if len(line) >= _SHORTEST_TELLING_LINE)
-        return 2 * copied >= min(sum(map(len, self._lines)), sum(map(len, other._lines)))
+    def outline(self) -> Outline:
+        words = {_checksum(word) for line in self.body_lines for word in line.split()}
+        return Outline(frozenset(words), {_checksum(line): len(line) for line in self.body_lines})
 
 
 class Readings:
@@ -79,6 +90,7 @@ class Readings:
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
         self._known: dict[str, Reading] = {}
+        self.remembered: dict[str, Outline] = {}  # for blobs that only an earlier clone had
 
     def of(self, blob: str) -> Reading:
         if blob not in self._known:
@@ -86,8 +98,16 @@ class Readings:
         return self._known[blob]
 
     def are_alike(self, one: str, other: str) -> bool:
-        """A blob that an earlier clone had is known only by its id."""
         try:
-            return self.of(one).size > 0 and (one == other or self.of(one).resembles(self.of(other)))
+            if one == other:
+                return self.of(one).size > 0
+            return self._outline(one).resembles(self._outline(other))
         except DamagedError:
             return False
+
+    def _outline(self, blob: str) -> Outline:
+        return self.remembered.get(blob) or self.of(blob).outline
+
+
+def _checksum(piece: str) -> int:
+    return zlib.crc32(piece.encode(errors="replace"))

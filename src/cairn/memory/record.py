@@ -15,11 +15,12 @@ from typing import Any, Literal, NamedTuple
 from cairn import config
 from cairn.errors import describe
 from cairn.locks import Lock
+from cairn.memory.readings import Outline
 from cairn.project import Project
 from cairn.statefile import StateFile, replace_file
 
 # The weakest first. Only an `unreadable` hold ends by itself, when the file is mended.
-Cause = Literal["unreadable", "type", "user", "pattern", "purge"]
+Cause = Literal["unreadable", "type", "user", "vanished", "pattern", "purge"]
 
 
 class Hold(NamedTuple):
@@ -53,10 +54,21 @@ class Record:
         self.released = {path: Release(*release) for path, release in stored.get("released", {}).items()}
         # Digests of other people's files and index lines that a pull saw and could not write.
         self.untaken = set[str](stored.get("untaken", ()))
+        # Of each held file's newest version, for a later clone that does not have it.
+        self.outlines = {
+            blob: Outline(frozenset(words), dict(lines)) for blob, (words, lines) in stored.get("outlines", {}).items()
+        }
+        self.was_damaged: bool = stored.get("was_damaged", False)  # so that any file may have been held
         self.users = [User(*user) for user in stored.get("users", ())]
 
     def stored(self) -> dict[str, Any]:
-        plain = vars(self) | {"untaken": sorted(self.untaken)}
+        newest = {blob for hold in self.holds.values() for blob in hold.versions[:1]}
+        outlines = {
+            blob: (sorted(outline.words), sorted(outline.line_lengths.items()))
+            for blob, outline in self.outlines.items()
+            if blob in newest
+        }
+        plain = vars(self) | {"untaken": sorted(self.untaken), "outlines": outlines}
         return dict(json.loads(json.dumps(plain)))
 
     def absorb(self, other: "Record") -> None:
@@ -66,6 +78,7 @@ class Record:
             if path not in self.holds or (hold.by_name and not self.holds[path].by_name):
                 self.holds[path] = hold
         self.released = other.released | self.released
+        self.outlines |= other.outlines
         self.untaken |= other.untaken
 
 
@@ -102,6 +115,9 @@ class RecordStore:
         record = lasting or Record({})
         if copy and copy.id != record.id:
             record.absorb(copy)
+        if not lasting and not copy and any(path and path.exists() for path in (self._lasting, self._copy)):
+            self._project.warn("the list of held-back memory files is damaged, so all that the team lacks is held back")
+            record.was_damaged = True
         first_release_key = self._project.repo.state_dir / "mask-key"
         if record.key is None and first_release_key.is_file():
             record.key = first_release_key.read_text("latin-1")

@@ -1,6 +1,11 @@
-"""Take purged content out of memory trees and histories."""
+"""Take purged content out of memory trees and histories.
 
-from cairn import text, tombstones
+A purged version goes wherever it is. A purged index entry goes from all that was written before the purge was known,
+which is what `unheard` says: the purges that those trees' writers had not heard of. After that it goes only where its
+file is missing, so that a file can be written afresh under the same entry.
+"""
+
+from cairn import text
 from cairn.git import history
 from cairn.git.records import Entry, Files
 from cairn.git.repo import Repo
@@ -8,50 +13,49 @@ from cairn.memory import notation, snapshots
 from cairn.memory.snapshots import History
 from cairn.tombstones import Purged
 
-
-def without_purged(repo: Repo, files: Files, purged: Purged) -> Files:
-    cleaned = {path: _cleaned(repo, path, entry, purged) for path, entry in files.items()}
-    return {path: entry for path, entry in cleaned.items() if entry}
+_NONE = Purged()
 
 
-def _cleaned(repo: Repo, path: str, entry: Entry, purged: Purged) -> Entry | None:
-    if purged.has_version(path, entry.oid):
-        return None
-    if not purged.lines or not notation.is_index(path):
-        return entry
-    data = repo.objects.blob(entry.oid)
-    content = text.as_text(data) or ""
-    remaining = "".join(line for line in notation.entries(content) if tombstones.digest(line) not in purged.lines)
-    if remaining == content:
-        return entry
-    return Entry(repo.objects.write_blob(text.encode_like(remaining, data)), entry.mode)
+def without_purged(repo: Repo, files: Files, purged: Purged, unheard: Purged = _NONE) -> Files:
+    kept = {path: entry for path, entry in files.items() if not purged.has_version(path, entry.oid)}
+    for index in filter(notation.is_index, kept) if purged.lines else ():
+        data = repo.objects.blob(kept[index].oid)
+        entries = notation.entries(text.as_text(data) or "")
+        remaining = [
+            entry
+            for entry in entries
+            if not purged.has_entry(index, entry)
+            or (not unheard.has_entry(index, entry) and any(notation.is_entry_for(entry, index, path) for path in kept))
+        ]
+        if remaining != entries:
+            kept[index] = Entry(repo.objects.write_blob(text.encode_like("".join(remaining), data)), kept[index].mode)
+    return kept
 
 
-def holds_purged(repo: Repo, tip: str, purged: Purged, clean: str | None = None) -> bool:
-    """Whether a history has purged content. What the commit `clean` reaches is not looked at again."""
+def holds_purged(repo: Repo, tip: str, purged: Purged, unheard: Purged, clean: str | None = None) -> bool:
+    """Whether a history has to be rewritten. What the commit `clean` reaches is not looked at again."""
     if not purged.has_memory or tip == clean:
         return False
     for commit in history.commits(repo, tip, *([f"^{clean}"] if clean else [])):
         before = repo.objects.commit(commit.parents[0]).tree if commit.parents else None
         for path, _, entry in repo.objects.diff(before, commit.tree):
-            if entry and _cleaned(repo, path, entry, purged) != entry:
+            if entry and purged.has_version(path, entry.oid):
                 return True
+            if entry and unheard.lines and notation.is_index(path):
+                entries = notation.entries(text.as_text(repo.objects.blob(entry.oid)) or "")
+                if any(unheard.has_entry(path, line) for line in entries):
+                    return True
     return False
 
 
-def rewrite(repo: Repo, tip: str, purged: Purged, origin: str) -> str:
+def rewrite(repo: Repo, tip: str, purged: Purged, unheard: Purged, origin: str) -> str:
     """The tip of the same history without the purged content. Ids, dates and authors stay."""
-    if not holds_purged(repo, tip, purged):
+    if not holds_purged(repo, tip, purged, unheard):
         return tip
     rewritten: dict[str, str] = {}
-    cleaned: dict[tuple[str, Entry], Entry | None] = {}
     for snapshot in reversed(History(repo, tip, origin).by_commit.values()):
-        files, kept = repo.objects.files(snapshot.tree), {}
-        for path, entry in files.items():
-            if (path, entry) not in cleaned:
-                cleaned[path, entry] = _cleaned(repo, path, entry, purged)
-            if remaining := cleaned[path, entry]:
-                kept[path] = remaining
+        files = repo.objects.files(snapshot.tree)
+        kept = without_purged(repo, files, purged, unheard)
         parents = tuple(rewritten[parent] for parent in snapshot.parents)
         if kept == files and parents == snapshot.parents:
             rewritten[snapshot.commit] = snapshot.commit

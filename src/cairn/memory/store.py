@@ -136,8 +136,7 @@ class Memory:
             for path, obstacle in scan.unread.items():
                 self.project.warn(f"not snapshotted: {path} {obstacle}")
             if not files:
-                if self._steps.snapshot(self.directory):
-                    self._steps.mark(self.directory, None)  # whatever appears here next is a new directory
+                self._note_emptied(scan)
                 return None
             latest = self.latest()
             known = self.files(latest)
@@ -146,6 +145,8 @@ class Memory:
             times = {path: int(scan.files[path].st_mtime) for path in files if files[path] != known.get(path)}
             draft = self.draft(reason, message)._replace(file_times=times)
             if latest and (joined := self.caught_up(files, latest, trusting=reason != "auto")) != files:
+                if self._steps.snapshot(self.directory) and steps.looks_wiped(files, known):
+                    self.keeper.hold_vanished(latest, files)
                 ages = self.history().file_times(latest, known.keys() - files.keys())
                 self.project.warn(f"{self.directory} was behind snapshot {latest.id[:7]} and was brought up to it")
                 return Captured(
@@ -157,6 +158,13 @@ class Memory:
             snapshot = self.append(draft, files) if created or latest is None else latest
             self._steps.mark(self.directory, snapshot.id, self._fingerprint(scan))
             return Captured(snapshot, created)
+
+    def _note_emptied(self, scan: Scan) -> None:
+        if not self._steps.snapshot(self.directory):
+            return
+        if not self._path and (latest := self.latest()):
+            self.keeper.hold_vanished(latest, self.stand_ins(scan))
+        self._steps.mark(self.directory, None)  # whatever appears here next is a new directory
 
     def capture_on_request(self, message: str) -> Captured:
         limits.check_note(message)
@@ -176,8 +184,14 @@ class Memory:
         return snapshots.write(self.repo, self.draft("safety"), files, ())
 
     def preview(self) -> Snapshot | None:
-        """The snapshot that `capture` would leave at the tip. No ref or file changes."""
+        """The snapshot that `capture` would leave at the tip. No ref or memory file changes."""
         latest, files = self.latest(), self.live_files()
+        if (
+            latest
+            and self._steps.snapshot(self.directory)
+            and (not files or steps.looks_wiped(files, self.files(latest)))
+        ):
+            self.keeper.hold_vanished(latest, files)
         if files and latest:
             files = self.caught_up(files, latest, trusting=False)
         if not files or files == self.files(latest):
@@ -203,6 +217,7 @@ class Memory:
             history = self.history()
             if history.tip is None or directory.scan(self.directory).files:
                 return None
+            self._note_emptied(self.scan())
             files = self.files(history.tip)
             return self.install(history.tip._replace(file_times=history.file_times(history.tip, set(files))), {}, files)
 

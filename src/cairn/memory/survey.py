@@ -88,7 +88,7 @@ class Survey:
         return self._masks.mask(entry)
 
     def unmasked_forms(self, purged: Purged) -> tuple[list[Version], list[str]]:
-        """The versions and index entries that were purged as the team saw them, with their secrets masked.
+        """The versions, and digests of entries, that were purged as the team saw them: with their secrets masked.
 
         One with a private span is not among them: it has words that the purger never saw.
         """
@@ -100,10 +100,10 @@ class Survey:
             and not private_spans.find(self._readings.of(version.blob).content or "")
         ]
         entries = [
-            entry
-            for _, entry in self.index_entries
-            if tombstones.digest(entry) not in purged.lines
-            and tombstones.digest(self.masked_entry(entry)) in purged.lines
+            tombstones.entry_digest(index, entry)
+            for index, entry in self.index_entries
+            if not purged.has_entry(index, entry)
+            and purged.has_entry(index, self.masked_entry(entry))
             and not private_spans.find(entry)
         ]
         return versions, entries
@@ -165,9 +165,9 @@ class Survey:
         references = notation.References([path])
         for index in filter(notation.is_index, self.live):
             for entry in notation.entries(self._readings.of(self.live[index].oid).content or ""):
-                if references.are_in(entry) and tombstones.digest(entry) not in purged.lines:
+                if references.are_in(entry) and not purged.has_entry(index, entry):
                     masked = self.masked_entry(entry)
-                    if tombstones.digest(masked) in purged.lines or not self.index_entries.get((index, masked)):
+                    if purged.has_entry(index, masked) or not self.index_entries.get((index, masked)):
                         yield entry
 
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from cairn import limits, private_spans
 from cairn.git.records import Entry, Files
 from cairn.memory import directory, holds, merge, notation
-from cairn.memory.index_view import IndexView
+from cairn.memory.index_view import Hidden, IndexView, unbulleted
+from cairn.memory.readings import SHORTEST_TELLING_LINE
 from cairn.memory.snapshots import Snapshot
 from cairn.memory.store import Memory
 
@@ -71,7 +72,7 @@ class Boundary:
             held[path] = "differs from another file only in letter case"
         shown = {path: entry for path, entry in shown.items() if path not in held}
         for path in filter(notation.is_index, shown):
-            shown[path] = self._index_view(held, files).outgoing(files[path], theirs.get(path))
+            shown[path] = self._index_view(path, held, files).outgoing(files[path], theirs.get(path))
         return View(shown | {path: entry for path, entry in theirs.items() if path in held}, held)
 
     def listing(self, theirs: Files | None = None) -> list[Held]:
@@ -87,6 +88,17 @@ class Boundary:
                 found.append(Held(path, reason if can_be_released else obstacle or reason, entry, can_be_released))
             elif self._entries_about(path, self._current) - self._entries_about(path, theirs or {}):
                 found.append(Held(path, f"{_ONLY_LINES} {reason}", None, not obstacle))
+        return found
+
+    def other_held_lines(self, theirs: Files) -> list[str]:
+        """The index entries that stay home though they are not a held file's own."""
+        held, found = self.view(self._current, theirs).held, []
+        for index in filter(notation.is_index, self._current.keys() - held.keys()):
+            published = set(self._lines(theirs[index])) if index in theirs else set()
+            for entry in self._index_view(index, held, self._current).withheld(self._current[index]):
+                is_own = any(notation.is_entry_for(entry, index, path) for path in held)
+                if not is_own and not {line.strip() for line in notation.lines(entry)} <= published:
+                    found.append(entry.strip())
         return found
 
     def past_view(self, snapshot: Snapshot, theirs: Files, previous: Files) -> Files:
@@ -127,14 +139,24 @@ class Boundary:
         contents = (self._readings.of(entry.oid).content or "" for entry in self._current.values())
         return [line for content in contents for line in private_spans.lines_inside(content)]
 
-    def _index_view(self, held: dict[str, str], files: Files) -> IndexView:
+    def _index_view(self, index: str, held: dict[str, str], files: Files) -> IndexView:
         paths = held.keys() & self.standing.keys() if self.personal else held.keys()
         names = [name for hold in self.standing.values() for name in hold.names]
         names += [name for path in paths & files.keys() for name in self._readings.of(files[path].oid).names]
-        return IndexView(self.masks, self._readings, paths, names, self._is_out_of_sight)
+        hidden = Hidden(paths, names, self._held_text, self._is_out_of_sight)
+        return IndexView(self.masks, self._readings, index, hidden, files.keys() - held.keys())
+
+    @cached_property
+    def _held_text(self) -> set[str]:
+        """The lines by which a paste from a held file into an index is known."""
+        paths = (path for path in self.standing.keys() & self._current.keys() if not notation.is_index(path))
+        readings = (
+            self._readings.of(self._current[path].oid) for path in paths if self.standing[path].cause != "unreadable"
+        )
+        lines = (unbulleted(line) for reading in readings for line in reading.body_lines)
+        return {line for line in lines if len(line) >= SHORTEST_TELLING_LINE}
 
     def _is_out_of_sight(self, path: str) -> bool:
-        """For a path that an index links to, though no file may be known there."""
         return not self.personal and (self.holds.matches_pattern(path) or bool(self._scan.why_unread(path)))
 
     def overlay(self, local: Files, seen: View, wanted: Files) -> Overlaid:
@@ -158,7 +180,7 @@ class Boundary:
             if notation.is_index(path) and path in local:
                 held = {name: reason for name, reason in seen.held.items() if name not in revived}
                 staying = {name for name in held if self._obstacle(name, local, seen, wanted)}
-                entry = self._index_view(held, local).incoming(local[path], entry, staying)
+                entry = self._index_view(path, held, local).incoming(local[path], entry, staying)
             elif entry and (content := self._readings.of(entry.oid).content):
                 entry = self.masks.rewritten(entry, self.masks.unmask(content))
             if entry:

@@ -71,19 +71,23 @@ class Planner:
                 f"no snapshot has anything in a memory file {path}", "`cairn recall memory show ID` lists one's files"
             )
         entries = {
-            entry: is_on_team
+            (index, entry): is_on_team
             for (index, entry), is_on_team in survey.index_entries.items()
             if notation.is_entry_for(entry, index, path)
         }
         # The team is told only of what it has seen. The masked forms may be on a remote that was not fetched.
         shared = {version for version in versions if version in survey.on_team}
-        shared_lines = {tombstones.digest(entry) for entry, is_on_team in entries.items() if is_on_team}
+        shared_lines = {tombstones.entry_digest(*entry) for entry, is_on_team in entries.items() if is_on_team}
         forms = {*versions, *map(survey.masked, versions)}
-        lines = {tombstones.digest(form) for entry in entries for form in (entry, survey.masked_entry(entry))}
+        lines = {
+            tombstones.entry_digest(index, form)
+            for index, entry in entries
+            for form in (entry, survey.masked_entry(entry))
+        }
         stones = tombstones.carve(self._repo, (), shared, shared_lines)
         stones |= tombstones.carve(self._repo, (), forms - shared, lines - shared_lines, private=True)
         authors = {survey.masked(version): survey.authors[version] for version in versions}
-        shown_entries = list(dict.fromkeys(survey.masked_entry(entry).strip() for entry in entries))
+        shown_entries = list(dict.fromkeys(survey.masked_entry(entry).strip() for _, entry in entries))
         return FilePurge(path, Counter(authors.values()), shown_entries, stones)
 
     def lookalikes(self, purge: FilePurge) -> list[Lookalike]:

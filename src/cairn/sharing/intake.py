@@ -46,16 +46,20 @@ def fetch(workspace: Workspace, remote: Remote, only: str | None, dry_run: bool)
             theirs = tombstones.stones(repo, arrival.tips.get(TOMBSTONES), remote.label)
             new = {path: entry for path, entry in theirs.items() if path not in ours}
             newly_purged = tombstones.read(repo, new)
+        unsent = tombstones.unsent(ours, theirs, remote.personal)
         # A purge rewrites both parts, so it has to be able to read both.
-        part = None if new or _unsent(remote, ours, theirs) else only
+        part = None if new or unsent else only
         _validate(workspace, remote, arrival.tips, clean, part)
     tips, outcome, purged_as_of = arrival.tips, Outcome([], []), repo.tip(refs.TOMBSTONES)
     memories, purged = _shared(workspace, remote, tips, only), workspace.purged()
-    needs_scrubbing = bool(new) or _holds_purged(workspace, remote, tips, clean, part)
+    unheard = tombstones.read(repo, unsent)
+    needs_scrubbing = bool(new) or _holds_purged(workspace, remote, tips, clean, part, unheard)
     if needs_scrubbing and dry_run:
         everything = repo.refs(refs.ROOT) | {remote.tracking + name: tip for name, tip in tips.items()}
         outcome, purged = purging_memory.preview(workspace, memories, everything, newly_purged)
-        tips = {name: purging.rewritten(repo, remote.tracking + name, tip, purged) for name, tip in tips.items()}
+        tips = {
+            name: purging.rewritten(repo, remote.tracking + name, tip, purged, unheard) for name, tip in tips.items()
+        }
     elif needs_scrubbing:
         if part:
             _validate(workspace, remote, tips, clean, None)
@@ -66,7 +70,7 @@ def fetch(workspace: Workspace, remote: Remote, only: str | None, dry_run: bool)
                 outcome = purging.scrub_fetched(workspace, remote.tracking, arrival.new_files)
             tips, purged, purged_as_of = tracking.tips(workspace, remote), workspace.purged(), repo.tip(refs.TOMBSTONES)
         memories = _shared(workspace, remote, tips, only)
-    unsent = _unsent(remote, tombstones.local_stones(repo), theirs)
+    unsent = tombstones.unsent(tombstones.local_stones(repo), theirs, remote.personal)
     log = LogSync(workspace, remote, tips.get(CONTEXT)) if only != "memory" else None
     fetched = Fetched(
         arrival.leases, tips, arrival.rewritten, new, unsent, purged, purged_as_of, outcome, log, memories
@@ -94,14 +98,6 @@ def _is_in(part: str | None, name: str) -> bool:
     return part is None or name.startswith(part)
 
 
-def _unsent(remote: Remote, ours: Files, theirs: Files) -> Files:
-    return {
-        path: entry
-        for path, entry in (ours if remote.personal else tombstones.for_team(ours)).items()
-        if path not in theirs
-    }
-
-
 def _validate(
     workspace: Workspace, remote: Remote, tips: dict[str, str], clean: dict[str, str], part: str | None
 ) -> None:
@@ -116,12 +112,12 @@ def _validate(
 
 
 def _holds_purged(
-    workspace: Workspace, remote: Remote, tips: dict[str, str], clean: dict[str, str], part: str | None
+    workspace: Workspace, remote: Remote, tips: dict[str, str], clean: dict[str, str], part: str | None, unheard: Purged
 ) -> bool:
     """A remote does until a purge is pushed, or after a restore from its own backup."""
     repo, purged = workspace.repo, workspace.purged()
     for name in (MEMORY + memory.agent for memory in _shared(workspace, remote, tips, part)):
-        if name in tips and scrub.holds_purged(repo, tips[name], purged, clean.get(name)):
+        if name in tips and scrub.holds_purged(repo, tips[name], purged, unheard, clean.get(name)):
             return True
     tip = tips.get(CONTEXT)
     if not purged.events or part == "memory" or tip is None or tip == clean.get(CONTEXT):

@@ -11,7 +11,7 @@ from cairn.memory.changes import Change
 from cairn.memory.snapshots import History, Snapshot
 from cairn.memory.store import Memory
 from cairn.memory.view import Boundary
-from cairn.sharing import merge_base
+from cairn.sharing import merge_base, swallowed
 from cairn.sharing.progress import Progress
 from cairn.sharing.remote import Remote
 from cairn.tombstones import Purged
@@ -61,7 +61,9 @@ def pull(memory: Memory, remote: Remote, their_tip: str | None, purged: Purged, 
         latest = memory.preview() if is_placed and dry_run else memory.latest()
         if latest and dry_run and purged != memory.project.purged():
             latest = snapshots.at(
-                memory.repo, scrub.rewrite(memory.repo, latest.commit, purged, memory.ref), memory.ref
+                memory.repo,
+                scrub.rewrite(memory.repo, latest.commit, purged, _newly(purged, memory.project.purged()), memory.ref),
+                memory.ref,
             )
         report = Pulled(memory.agent, str(memory.directory) if is_placed else None, latest and latest.commit)
         if their_tip is None:
@@ -79,6 +81,10 @@ def pull(memory: Memory, remote: Remote, their_tip: str | None, purged: Purged, 
         return report
 
 
+def _newly(purged: Purged, known: Purged) -> Purged:
+    return Purged(*(all_of_them - earlier for all_of_them, earlier in zip(purged, known, strict=True)))
+
+
 def _take_in(
     memory: Memory, boundary: Boundary, latest: Snapshot | None, theirs: History, report: Pulled, dry_run: bool
 ) -> Files:
@@ -90,7 +96,10 @@ def _take_in(
     base = merge_base.find(memory, boundary, ours, theirs)
     seen = boundary.view(local, base)
     base |= merge_base.for_strangers(memory, local, seen.files, base, theirs.tip)
-    merged = merge.merge(memory.repo, base, seen.files, incoming)
+    whole_base, whole_incoming = (
+        swallowed.put_back(memory, boundary.masks, theirs.tip.commit, side, seen.files) for side in (base, incoming)
+    )
+    merged = merge.merge(memory.repo, whole_base, seen.files, whole_incoming)
     result = boundary.overlay(local, seen, merged.files)
     _check_limits(memory, result.files)
 
@@ -110,6 +119,9 @@ def _take_in(
         record.untaken |= {digest for digest, is_left_out in untaken.items() if is_left_out}
         arriving = {path: result.files[path] for path in theirs.tip.held if path in result.files}
         holds.adopt(arriving if boundary.personal else {})
+        for path in () if boundary.personal else incoming.keys() & result.files.keys() - result.refused.keys():
+            if result.files[path] != local.get(path):
+                holds.accept_types(path, incoming[path].oid)
 
     is_new = theirs.tip.id not in ours.by_id
     if is_new or result.files != local:

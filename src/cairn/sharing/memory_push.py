@@ -10,7 +10,7 @@ from cairn.memory.changes import Change
 from cairn.memory.snapshots import History, Snapshot
 from cairn.memory.store import Memory
 from cairn.memory.view import Boundary, Held
-from cairn.sharing import co_users, memory_pull
+from cairn.sharing import co_users, memory_pull, swallowed
 from cairn.sharing.progress import Progress
 from cairn.sharing.remote import Remote
 
@@ -24,6 +24,7 @@ class Published:
     # By path, the lines that only the earlier snapshots hold, and that are published with them.
     in_history: dict[str, list[str]] = field(default_factory=dict)
     held: list[Held] = field(default_factory=list)
+    held_lines: list[str] = field(default_factory=list)  # of the index, other than the held files' own
     left_published: list[str] = field(default_factory=list)
     masked: list[str] = field(default_factory=list)
     # What needs consent.
@@ -48,6 +49,7 @@ class Publication:
     def prepare(self, dry_run: bool) -> Published:
         report, final = self.report, self._final.files
         report.held = self._boundary.listing(self._there)
+        report.held_lines = self._boundary.other_held_lines(self._there)
         kept_there = self._boundary.standing.keys() & self._there.keys() & self._local.keys()
         report.left_published = sorted(
             path for path in kept_there if self._boundary.standing[path].cause != "unreadable"
@@ -75,7 +77,9 @@ class Publication:
         for path in (change.path for change in report.changes if change.path in final):
             if masking.MASK.search(self._memory.keeper.readings.of(final[path].oid).content or ""):
                 report.masked.append(path)
-        report.overridden = _overridden(self._memory, theirs, self._there, final)
+        if self._theirs:
+            whole = swallowed.put_back(self._memory, self._boundary.masks, self._theirs.commit, self._there, final)
+            report.overridden = _overridden(self._memory, theirs, whole, final)
         report.shared_with = [each for each in co_users.of(self._memory) if each not in self._progress.consented]
         return report
 

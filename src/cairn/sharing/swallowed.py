@@ -1,0 +1,48 @@
+"""Version 0.1 takes a mention of `<private>` for a tag, and its next push masks the rest of a file that it only pulled.
+
+That is no edit, so the text is put back from the file's earlier versions on the remote.
+"""
+
+from cairn import patterns, private_spans
+from cairn.git.records import Entry, Files
+from cairn.memory.masks import Masks
+from cairn.memory.store import Memory
+
+_FIRST_RELEASE_SPAN = patterns.lazy(r"(?is)<private(?:\s[^<>]*)?>.*?(?:</private\s*>|\Z)")
+_PRIVATE_MASK = patterns.lazy(r"\[masked:private:[0-9a-f]+\]")
+_VERSIONS_TRIED = 20
+
+
+def put_back(memory: Memory, masks: Masks, tip: str, files: Files, ours: Files) -> Files:
+    """`files` are from the history under `tip`. Those that equal ours are not looked at."""
+    readings, mended = memory.keeper.readings, dict(files)
+    for path, entry in files.items():
+        content = "" if entry == ours.get(path) else readings.of(entry.oid).content or ""
+        for earlier in _before_first_release_wrote(memory, tip, path, entry) if _PRIVATE_MASK.search(content) else ():
+            if (whole := _with_text_of(content, readings.of(earlier).content or "")) != content:
+                mended[path] = masks.rewritten(entry, whole)
+                break
+    return mended
+
+
+def _before_first_release_wrote(memory: Memory, tip: str, path: str, entry: Entry) -> list[str]:
+    """The file's versions before this one, if it was version 0.1 that wrote this one."""
+    arguments = ("rev-list", f"-n{_VERSIONS_TRIED}", "--no-commit-header", "--format=%T %at %ct", tip, "--", path)
+    rows = [line.split() for line in memory.repo.read("--literal-pathspecs", *arguments).splitlines()]
+    blobs = [memory.repo.objects.find(tree, path) for tree, _, _ in rows]
+    for number, (_, authored, committed) in enumerate(rows):
+        if blobs[number] == entry.oid and authored == committed:  # later versions backdate their commits
+            return [blob for blob in blobs[number + 1 :] if blob]
+    return []
+
+
+def _with_text_of(content: str, earlier: str) -> str:
+    """A mask stands for a mention where the same text comes before both on their line."""
+    if private_spans.find(earlier):
+        return content
+    spans = {_line_before(earlier, span.start()): span[0] for span in _FIRST_RELEASE_SPAN.finditer(earlier)}
+    return _PRIVATE_MASK.sub(lambda mask: spans.get(_line_before(content, mask.start()), mask[0]), content)
+
+
+def _line_before(content: str, position: int) -> str:
+    return content[max(0, position - 200) : position].rpartition("\n")[2]
