@@ -31,7 +31,7 @@ def preload():
     for module in pkgutil.walk_packages(cairn.__path__, "cairn."):
         if not any(part in module.name for part in ("__main__", "mcp", "graph")):
             importlib.import_module(module.name)
-    for name in ("filelock", "platformdirs", "typer._adapters", "yaml"):
+    for name in ("filelock", "platformdirs", "typer._adapters", "yaml", "detect_secrets.plugins.github_token"):
         importlib.import_module(name)
     # Flushing guards against a power cut, which no test makes, and takes a third of a command's time.
     os.fsync = lambda _: None

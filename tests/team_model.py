@@ -327,7 +327,7 @@ class Team:
     def try_release(self, person, path):
         result = person.run("release", path, "--yes")
         assert result.returncode == 0 or "change that first" in result.stderr, result.stderr
-        if result.returncode == 0:
+        if result.returncode == 0 and original(path) != INDEX:
             entries = "".join(line for line in person.memory().get(INDEX, "").splitlines() if f"({path})" in line)
             self.confined -= markers(entries + person.memory().get(path, ""))
             self.free |= markers(entries + person.memory().get(path, ""))
@@ -373,6 +373,8 @@ class Team:
         if not own:
             return False
         marker, is_purge = self.chance.choice(own), self.chance.random() < 0.6
+        if marker not in person.cairn("export"):
+            return False  # a new clone that has not pulled yet
         self.say(marker, "purge" if is_purge else "hide")
         person.cairn("forget", self.notes[marker][1], *(["--purge", "--yes"] if is_purge else []))
         self.gone_notes.add(marker)
@@ -456,10 +458,13 @@ class Team:
                 self.hold_lookalikes(person, before, known)
         if kill_after is not None:
             self.killed(person, kill_after, *command)
-        said = person.cairn(*command)
+        result = person.run(*command)
+        assert result.returncode == 0, result.stderr
         after = person.memory()
-        if command[0] == "push" and "Held back" not in said:
-            assert not person.held_paths & after.keys()
+        if command[0] == "push":
+            assert [
+                path for path in person.held_paths & after.keys() if path not in result.stdout + result.stderr
+            ] == []
         person.held_paths &= after.keys()
         assert lost(before, after) - self.removed == set()
         assert all(after[path] == before[path] for path in before if not person.is_readable(path))

@@ -120,6 +120,8 @@ def test_a_private_span_that_the_purger_never_saw_is_not_deleted(world, dev, mat
     purge(mate)
     mate.cairn("push")
     assert "Kept staging.md" in dev.cairn("push")
+    dev.cairn("release", "staging.md", "--yes")
+    assert "Held back: staging.md, which is a purged version" in dev.cairn("push")
     assert "only here" in dev.memory()["staging.md"] and "LEAKED" not in world.origin.everything("--all")
 
 

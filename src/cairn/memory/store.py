@@ -109,7 +109,9 @@ class Memory:
         kept = scrub.without_purged(self.repo, found, self.project.purged())
         for path in (path for path in found if found[path] != kept.get(path)):
             self.project.warn(f"{path} holds purged content, which is left out of snapshots; delete or reword it")
-        return kept and self.stand_ins(scan) | kept
+        # Purged content under a name that is in use again does not delete the later file either.
+        known = self.files(self.latest()) if found.keys() - kept.keys() else {}
+        return kept and self.stand_ins(scan) | {path: known[path] for path in known.keys() & found.keys()} | kept
 
     def stand_ins(self, scan: Scan) -> Files:
         """What cannot be read is not a deletion: it stays as it was in the latest snapshot."""

@@ -39,6 +39,7 @@ class Boundary:
         self._current = current
         self._readings = memory.keeper.readings
         self._scan = memory.scan()
+        self._purged = memory.project.purged()
         self.personal = personal
         self.masks = memory.keeper.masks(personal)
         with memory.keeper.holding() as self.holds:
@@ -64,8 +65,8 @@ class Boundary:
         held |= {path: reason for path in theirs if (reason := self._scan.why_unread(path))}
         shown = {path: self.masks.masked(entry) for path, entry in files.items() if path not in held}
         for path, entry in shown.items():
-            if entry != files[path] and self._memory.repo.objects.size(entry.oid) > limits.MEMORY_FILE_BYTES:
-                held[path] = "is over the limit of 10 MiB once its secrets are masked"
+            if entry != files[path] and (obstacle := self._once_masked(path, entry)):
+                held[path] = obstacle
         staying = [path for path in theirs if path in held]
         leaving = sorted(shown.keys() - held.keys(), key=lambda path: (path not in theirs, path))
         for path in directory.clashes([*staying, *leaving]):
@@ -74,6 +75,13 @@ class Boundary:
         for path in filter(notation.is_index, shown):
             shown[path] = self._index_view(path, held, files).outgoing(files[path], theirs.get(path))
         return View(shown | {path: entry for path, entry in theirs.items() if path in held}, held)
+
+    def _once_masked(self, path: str, masked: Entry) -> str | None:
+        if self._memory.repo.objects.size(masked.oid) > limits.MEMORY_FILE_BYTES:
+            return "is over the limit of 10 MiB once its secrets are masked"
+        if self._purged.has_version(path, masked.oid):
+            return "is a purged version but for its private parts"
+        return None
 
     def listing(self, theirs: Files | None = None) -> list[Held]:
         """What stays home, of the files and the index lines that are there now."""
