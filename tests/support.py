@@ -1,5 +1,6 @@
 """People with their own homes and clones. Every process gets an environment built from nothing."""
 
+import functools
 import importlib
 import json
 import os
@@ -33,9 +34,25 @@ def preload():
             importlib.import_module(module.name)
     for name in ("filelock", "platformdirs", "typer._adapters", "yaml", "detect_secrets.plugins.github_token"):
         importlib.import_module(name)
+    _build_ahead()
     # Flushing guards against a power cut, which no test makes, and takes a third of a command's time.
     os.fsync = lambda _: None
     importlib.import_module("pygit2").settings.enable_fsync_gitdir(False)
+
+
+def _build_ahead():
+    """Compiling the patterns and building the commands would otherwise take a third of each forked command's time."""
+    import typer.main
+
+    from cairn import patterns
+
+    typer.main.get_group = functools.cache(typer.main.get_group)
+    for name, module in list(sys.modules.items()):
+        for value in vars(module).values() if name.startswith("cairn.") else ():
+            if isinstance(value, typer.Typer) and name != "cairn.cli.main" and value is getattr(module, "app", None):
+                typer.main.get_group(value)
+            elif type(value) is type(patterns.lazy("")):
+                value.match("")
 
 
 def forked(function, argv, cwd, env, stdin):
