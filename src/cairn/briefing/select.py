@@ -6,7 +6,7 @@ from cairn.briefing import backlog, checks, done, knowledge, news
 from cairn.briefing.captured import Captured
 from cairn.briefing.model import Briefing, Item, Notice, Section
 from cairn.briefing.viewpoint import Viewpoint
-from cairn.context import causality, events
+from cairn.context import causality, events, losses
 from cairn.context.lineage import covers
 from cairn.git.records import email_of
 
@@ -53,6 +53,9 @@ def select(view: Viewpoint, limit: int | None) -> Briefing:
     checks.add_memory(view, briefing)
     news.add(view, briefing, limit)
     briefing.warnings += [*checks.code_warnings(view, briefing), *checks.sharing_warnings(view)]
+    if lost := view.log.index.lost_events():
+        # First, because under a tight budget the later warnings are dropped.
+        briefing.warnings.insert(0, Notice("notes-lost", losses.warning(len(lost))))
     return briefing
 
 

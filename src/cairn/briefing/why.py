@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from cairn import clock
 from cairn.briefing.model import Item
+from cairn.briefing.unrecorded import Unrecorded, Window
 from cairn.context import events, links
 from cairn.context.events import Event
 from cairn.context.lineage import Lineage
@@ -19,6 +20,7 @@ from cairn.workspace import Workspace
 _COMMITS_OF_A_FILE = 5
 _MOST_EVENTS = 150
 _MOST_PROSE = 6
+_INFERRED = "inferred_for_commit"  # marks an event in an answer; never stored
 _GROUPS = {
     "requests": ("request",),
     "reasoning": (*events.STEPS, "milestone", "reply"),
@@ -72,31 +74,36 @@ class Stories:
         self._log = workspace.log
         self._repo = workspace.repo
         self._lineage = Lineage(workspace.log)
+        self._unrecorded = Unrecorded(workspace, self._lineage)
 
     def of(self, commit: Commit | None, paths: set[str]) -> Story:
         found: dict[str, Event] = {}
-        windows = self._windows(commit)
+        made = links.origins(self._log, self._repo, commit.oid) if commit else []
+        windows = [self._by_time(commit)] if commit and not made else self._windows(made)
         for spans, start, end in windows:
-            written = Query(
-                (*events.STEPS, *events.KNOWLEDGE, "milestone"), spans, since=start, until=end, captured=False
-            )
-            notes = self._log.select(written, _MOST_EVENTS) if spans else []
+            notes = self._notes(spans, start, end)
             found |= {event.id: event for event in (*notes, *self._turns(spans, start, end, paths))}
+        for window in self._unrecorded.windows(commit) if commit and not made else ():
+            found |= {note.id: note._replace(data={**note.data, _INFERRED: True}) for note in self._notes(*window)}
         spans, _, end = windows[0]
         goals = State(self._log, spans[0].branch, end).goals() if spans else []
         return Story(
             commit, next((Item.of(goal) for goal in goals if goal.text), None), sorted(found.values(), key=_time)
         )
 
-    def _windows(self, commit: Commit | None) -> list[tuple[list[Span], int, int]]:
+    def _notes(self, spans: list[Span], start: int, end: int) -> list[Event]:
+        written = Query((*events.STEPS, *events.KNOWLEDGE, "milestone"), spans, since=start, until=end, captured=False)
+        return self._log.select(written, _MOST_EVENTS) if spans else []
+
+    def _by_time(self, commit: Commit) -> Window:
+        """For a commit that was not recorded, turns are found by their time and by the files that they edited."""
+        parents = history.lookup(self._repo, commit.parents[:1]).values()
+        authored = provenance.authored(self._repo, commit.oid)
+        start = min(max((parent.time for parent in parents), default=0), authored - clock.HOUR)
+        return [], start, authored + clock.SECOND
+
+    def _windows(self, made: list[Event]) -> list[Window]:
         """Each stretch of work that went into the commit: from the branch's previous commit up to it."""
-        made = links.origins(self._log, self._repo, commit.oid) if commit else []
-        if commit and not made:
-            # Made where cairn was not running: all there is to go by is the time, and which files were edited.
-            parents = history.lookup(self._repo, commit.parents[:1]).values()
-            authored = provenance.authored(self._repo, commit.oid)
-            start = min(max((parent.time for parent in parents), default=0), authored - clock.HOUR)
-            return [([], start, authored + clock.SECOND)]
         ends = [(event.branch, event.time) for event in made] or [(self._repo.branch(), clock.now())]
         windows = []
         for branch, end in ends:
@@ -128,13 +135,20 @@ class Stories:
         return [event for event in found if event and event.text]
 
 
+def item(event: Event) -> Item:
+    """One of an answer's events. A note says so if only inference ties it to the commit."""
+    if not event.data.get(_INFERRED):
+        return Item.of(event)
+    return Item.of(event).flagged("inferred", f"from {event.branch or 'a detached HEAD'}")
+
+
 def grouped(listed: list[Event]) -> dict[str, list[Item]]:
-    return {name: [Item.of(event) for event in listed if event.kind in kinds] for name, kinds in _GROUPS.items()}
+    return {name: [item(event) for event in listed if event.kind in kinds] for name, kinds in _GROUPS.items()}
 
 
 def to_json(answer: Answer) -> dict[str, Any]:
     def lists(listed: list[Event]) -> dict[str, Any]:
-        return {name: [item.to_json() for item in found] for name, found in grouped(listed).items()}
+        return {name: [each.to_json() for each in found] for name, found in grouped(listed).items()}
 
     everything = {event.id: event for story in answer.stories for event in story.events}
     commits = [

@@ -1,13 +1,14 @@
 """The SQLite index of the log. It is a cache: checked against the ref's tip, and rebuilt whenever it is wrong."""
 
 import itertools
+import json
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from cairn.context import batches, events, queue
+from cairn.context import batches, events, losses, queue
 from cairn.context.events import Event
 from cairn.errors import BusyError, CairnError
 from cairn.git import refs
@@ -56,6 +57,8 @@ class Index:
         self._connection: sqlite3.Connection | None = None
         self._current = False
         self._on_disk = True
+        self._unrecorded_losses: list[losses.Loss] = []  # where nothing can be written
+        self.warns_of_losses = True
         # What a reader may see of each event, if not all of it.
         self.screen: Callable[[Event], Event | None] | None = None
 
@@ -84,6 +87,10 @@ class Index:
         except sqlite3.DatabaseError as error:
             self._explain(error)
             raise CairnError(f"the index {self.path} cannot be built ({error})", "run `cairn doctor`") from None
+
+    def lost_events(self) -> set[str]:
+        """The ids of the events that the log once had and still lacks."""
+        return self.use(self._still_lost)
 
     def outdate(self) -> None:
         """The ref has moved, so look at it again before the next answer."""
@@ -122,8 +129,34 @@ class Index:
                 db,
                 ((note, events.to_line(note)) for path in queue.files(self._repo) for note in queue.read(path) or ()),
             )
+        if (lost := self._still_lost(db)) and self.warns_of_losses:
+            self._project.warn(losses.warning(len(lost)))
         self._current = True
         return db
+
+    def _still_lost(self, db: sqlite3.Connection) -> set[str]:
+        """A loss is forgotten once its events are back, be it by a pull, an import or by hand."""
+        lost: set[str] = set()
+        for loss in (*losses.recorded(self._repo), *self._unrecorded_losses):
+            lacking = _lacking(db, loss.events)
+            if not lacking and self._project.writable:
+                losses.forget(self._repo, loss)
+            lost |= lacking
+        return lost
+
+    def _note_loss(self, db: sqlite3.Connection, tip: str, earlier: dict[str, bytes]) -> None:
+        """It goes by events, not by commits: a purge and a repair rewrite the history, but keep every id."""
+        lost = sorted(_lacking(db, list(earlier)))
+        if not lost or any(set(lost) <= set(loss.events) for loss in losses.recorded(self._repo)):
+            return
+        if not self._project.writable:
+            self._unrecorded_losses.append(losses.Loss(tip, lost, []))
+            return
+        # The commit may be gone as well, and then these rows are the last copy.
+        rows, purged = (parsed(earlier[event_id]) for event_id in lost), self._project.purged().events
+        copies, _ = batches.write(self._repo, (row.stub() if row.is_among(purged) else row for row in rows))
+        blobs = [entry.oid for path, entry in copies.items() if batches.is_batch(path)]
+        losses.record(self._repo, losses.Loss(tip, lost, blobs))
 
     def _connect(self, tip: str | None) -> sqlite3.Connection:
         if tip and self._on_disk and self._project.writable:
@@ -162,7 +195,9 @@ class Index:
             tip = self._repo.tip(refs.CONTEXT)
             tree = batches.tree_of(self._repo, tip, refs.CONTEXT) if tip else None
             new = batches.added(self._repo, meta(db, "tree"), tree) if tip else None
+            earlier_tip, earlier = meta(db, "tip"), {}
             if new is None:
+                earlier = dict(db.execute("SELECT id, line FROM events")) if earlier_tip else {}
                 for table in ("events", "replaced", "tags", "levels", "meta"):
                     db.execute(f"DELETE FROM {table}")
                 new = batches.all_in(self._repo, tree) if tip else {}
@@ -170,6 +205,8 @@ class Index:
                 db,
                 batches.read_with_lines(self._repo, new, lambda damage: self._project.warn(f"skipped: {damage.cause}")),
             )
+            if earlier:
+                self._note_loss(db, earlier_tip, earlier)
             db.executemany("REPLACE INTO meta VALUES (?, ?)", (("tip", tip or ""), ("tree", tree)))
             db.execute("REPLACE INTO levels SELECT ?, coalesce(max(seq), 0) FROM events", (tree or "",))
 
@@ -177,6 +214,11 @@ class Index:
 def meta(db: sqlite3.Connection, name: str) -> Any:
     row = db.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
     return row and row[0]
+
+
+def _lacking(db: sqlite3.Connection, ids: list[str]) -> set[str]:
+    sql = "SELECT value FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM events WHERE events.id = value)"
+    return {row[0] for row in db.execute(sql, (json.dumps(ids),))}
 
 
 @contextmanager

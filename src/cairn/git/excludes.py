@@ -20,6 +20,15 @@ def show(repo: Repo, path: Path) -> None:
         drop(repo, name)
 
 
+def hides(repo: Repo, path: Path) -> bool:
+    """Whether git ignores the file because of cairn's entry, and not for a reason of the user's."""
+    name = _name(repo, path)
+    if name is None or name not in names(repo):
+        return False
+    source, pattern = worktree.ignore_rule(repo, path)
+    return source.endswith(b"info/exclude") and _entry(name).endswith(b"\n" + pattern + b"\n")
+
+
 def names(repo: Repo) -> list[str]:
     """The paths that cairn hides, from the top of a worktree."""
     patterns = re.findall(rb"^# cairn\n/(.+)\n", _content(repo), re.MULTILINE)

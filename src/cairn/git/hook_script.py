@@ -1,18 +1,24 @@
 """One script in git's hooks directory: cairn's block in it, and whether running the script reaches that block."""
 
+import functools
 import os
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 OWN_HEADER = b"#!/bin/sh\n# Created by `cairn hook setup`; `cairn hook remove` deletes it.\n"
+HIDDEN_NOTE = b"# .git/info/exclude hides this file. If you add to it, run `cairn doctor --fix` to show it.\n"
 
 _SHELL = re.compile(rb"#!\s*\S*/(?:env +(?:-S +)?)?(?:ba|da|k|z|a)?sh\b[^\r\n]*\n")
 # It never spans another beginning, so a block that lost its last line cannot take the user's lines with it.
 _BLOCK = re.compile(rb"# cairn: begin\n(?:(?!# cairn: begin\n).*\n)*?# cairn: end\n")
-# A line that can neither end the script nor enclose what follows: blank, a comment, options or a plain variable.
-_HARMLESS = re.compile(rb"\s*(#.*|set -[eux]+(o pipefail)?|(export )?\w+=[\w/.:-]*)?")
+# A line that cannot end the script, enclose what follows, or change how cairn starts, as setting PATH would.
+_HARMLESS = re.compile(rb"\s*(#.*|set -[eux]+)?")
+# Others keep a shell from running its script (-n, -t, -c, -s), or are not known to every shell.
+_HARMLESS_OPTION = re.compile(r"-[aefluvx]*|--")
 _PROGRAM = re.compile(r"^(?:printf .*? \| )?(.+) git post-\w+ \"\$@\"", re.MULTILINE)
 
 
@@ -43,20 +49,20 @@ def is_shell(content: bytes) -> bool:
 
 
 def is_only_cairns(content: bytes) -> bool:
-    return _BLOCK.sub(b"", content) == OWN_HEADER
+    return _BLOCK.sub(b"", content) in (OWN_HEADER, OWN_HEADER + HIDDEN_NOTE)
 
 
 def with_block(content: bytes, lines: bytes) -> bytes:
     """At the top, because the script may end in `exec` or `exit`."""
     shebang, _, rest = _BLOCK.sub(b"", content).partition(b"\n")
     if is_only_cairns(content):
-        return OWN_HEADER + lines
+        return _BLOCK.sub(b"", content) + lines
     return shebang + b"\n" + lines + rest
 
 
 def without_cairn(content: bytes) -> bytes:
     _, comment = OWN_HEADER.splitlines(keepends=True)
-    return _BLOCK.sub(b"", content).replace(comment, b"")
+    return _BLOCK.sub(b"", content).replace(comment, b"").replace(HIDDEN_NOTE, b"")
 
 
 def fault(path: Path, name: str) -> str | None:
@@ -67,10 +73,8 @@ def fault(path: Path, name: str) -> str | None:
     found = _BLOCK.search(content)
     if not found:
         return "does not have cairn's lines"
-    if reason := cannot_start(path):
+    if reason := cannot_run_lines(path):
         return reason
-    if not is_shell(content):
-        return "is not a shell script"
     if not all(_HARMLESS.fullmatch(line) for line in content[: found.start()].split(b"\n")):
         return "has commands above cairn's lines, and may end before them"
     program = _program(found[0])
@@ -81,20 +85,55 @@ def fault(path: Path, name: str) -> str | None:
     return None
 
 
+def cannot_run_lines(path: Path) -> str | None:
+    """Why shell commands at the top of a file would not be run."""
+    if reason := cannot_start(path):
+        return reason
+    if not is_shell(read(path)):
+        return "is not a shell script"
+    shell, *options = _interpreter(path)
+    if os.path.basename(shell) != "sh" and options[-1:] == ["pipefail"] and len(options) > 1:
+        options = [*options[:-2], options[-2].removesuffix("o")]
+    for option in options:
+        if not _HARMLESS_OPTION.fullmatch(option):
+            return f"starts its shell with `{option}`, which may keep it from running"
+    return None
+
+
 def cannot_start(program: Path) -> str | None:
     """Why the system would refuse to start a file."""
     if not program.is_file():
         return "is gone"
     if not os.access(program, os.X_OK):
         return "is not executable"
-    with open(program, "rb") as file:
-        first_line = file.readline(1024)
-    words = [os.fsdecode(word) for word in first_line[2:].split()] if first_line.startswith(b"#!") else []
-    if words and os.path.basename(words[0]) == "env":
-        words = [word for word in words[1:] if not word.startswith("-")]
-    if words and not shutil.which(words[0]):
-        return f"needs the missing {words[0]}"
+    for words in (_first_line(program), _interpreter(program)):
+        if words and not shutil.which(words[0]):
+            is_plain = words[0].isprintable() and " " not in words[0]
+            return f"needs the missing {words[0] if is_plain else repr(words[0])}"
     return None
+
+
+def _first_line(program: Path) -> list[str]:
+    """The command after `#!`, split as this system does it: Linux makes one word of all that follows the program."""
+    with open(program, "rb") as file:
+        line = os.fsdecode(file.readline(1024))
+    if not line.startswith("#!"):
+        return []
+    words = re.split(r"[ \t]+", line[2:].strip(" \t\n"), maxsplit=1 if sys.platform == "linux" else 0)
+    return [word for word in words if word]
+
+
+def _interpreter(program: Path) -> list[str]:
+    """The command that runs a script, once `env` has done its part."""
+    words = _first_line(program)
+    if not words or os.path.basename(words[0]) != "env":
+        return words
+    if not " ".join(words[1:]).startswith("-S"):
+        return words[1:] or words
+    words = " ".join(words[1:]).removeprefix("-S").split()
+    while len(words) > 1 and (words[0].startswith("-") or "=" in words[0]):
+        del words[0]
+    return words
 
 
 def _program(lines: bytes) -> str | None:
@@ -113,14 +152,28 @@ def is_pre_commits(path: Path) -> bool:
     return b"# File generated by pre-commit" in read(path)
 
 
-def runs_legacy(path: Path) -> bool:
-    """Whether this is the pre-commit framework's script, and would run `NAME.legacy` as git runs a hook."""
+def hands_on_to_legacy(path: Path) -> bool:
+    """Whether this is the pre-commit framework's script, which is meant to run `NAME.legacy` as git runs a hook."""
     if path.name == "post-rewrite":
         return False  # the framework keeps the list of rewritten commits from it
-    if not is_pre_commits(path) or cannot_start(path):
+    if not is_pre_commits(path) or cannot_run_lines(path):
         return False
-    preamble, found, rest = read(path).partition(b"\nINSTALL_PYTHON=")
-    if not found or not all(_HARMLESS.fullmatch(line) for line in _BLOCK.sub(b"", preamble + b"\n").split(b"\n")):
+    preamble, found, _ = read(path).partition(b"\nINSTALL_PYTHON=")
+    return bool(found) and all(_HARMLESS.fullmatch(line) for line in _BLOCK.sub(b"", preamble + b"\n").split(b"\n"))
+
+
+def runs_legacy(path: Path) -> bool:
+    """Whether it would really do so. This starts the framework as its script does, only to ask for its version."""
+    if not hands_on_to_legacy(path):
         return False
-    python = os.fsdecode(rest.partition(b"\n")[0]).strip("'")
-    return bool(shutil.which(python) or shutil.which("pre-commit"))
+    python = os.fsdecode(read(path).partition(b"\nINSTALL_PYTHON=")[2].partition(b"\n")[0]).strip("'")
+    command = (python, "-mpre_commit") if os.access(python, os.X_OK) else ("pre-commit",)
+    return _succeeds((*command, "--version"), path.parent)
+
+
+@functools.cache
+def _succeeds(command: tuple[str, ...], place: Path) -> bool:
+    try:
+        return not subprocess.run(command, cwd=place, input=b"", capture_output=True, timeout=5).returncode
+    except (OSError, subprocess.TimeoutExpired):
+        return False

@@ -51,13 +51,23 @@ def install(repo: Repo, program: str) -> list[Hook]:
 
 
 def displaced(repo: Repo) -> list[Path]:
-    """This worktree's hooks that have lost cairn's block. One that someone edited or switched off still has it."""
+    """This worktree's hooks that have lost cairn's block, or that cairn hides though they have someone's lines.
+
+    One whose block was edited or switched off still has it.
+    """
     place = directory(repo, repo.root)
     if not _is_inside_clone(repo, place) and place not in _known_places(repo):
         return []  # other repositories may use it too, so that is for a person to decide
-    paths = (place / name for name in NAMES)
-    lost = [path for path in paths if not any(map(hook_script.has_block, _scripts_run_for(path)))]
-    return [path for path in lost if not _obstacle(repo, _carrier(repo, path))]
+    paths = [place / name for name in NAMES]
+    lost = [path for path in paths if not _has_block(path) and not _obstacle(repo, _carrier(repo, path))]
+    return [path for path in paths if path in lost or _is_wrongly_hidden(repo, path)]
+
+
+def _has_block(path: Path) -> bool:
+    """It is asked at every write, so it starts no program."""
+    return hook_script.has_block(path) or (
+        hook_script.hands_on_to_legacy(path) and hook_script.has_block(_legacy(path))
+    )
 
 
 def put_back(repo: Repo, paths: list[Path], program: str) -> None:
@@ -89,6 +99,8 @@ def _legacy(path: Path) -> Path:
 
 
 def _examine(repo: Repo, path: Path) -> Hook:
+    if _is_wrongly_hidden(repo, path):
+        return Hook(path, "has lines that are not cairn's, but cairn's entry in .git/info/exclude hides it from git")
     faults = [hook_script.fault(script, path.name) for script in _scripts_run_for(path)]
     if None in faults:
         return Hook(path)
@@ -109,7 +121,7 @@ def _obstacle(repo: Repo, path: Path) -> str | None:
     if worktree.is_tracked(repo, path):
         return f"{path} is tracked"
     if not os.path.lexists(path):
-        return f"a .gitignore would show {path}" if worktree.is_unignored(repo, path) else None
+        return _obstacle_to_creating(repo, path)
     # Many hooks look at their own name or directory, so one that cannot take our lines is not moved or wrapped.
     if path.is_symlink() or not path.is_file():
         return f"{path} is a link"
@@ -120,11 +132,45 @@ def _obstacle(repo: Repo, path: Path) -> str | None:
         return f"{path} is not ignored, so it may get committed"
     if not os.access(path, os.X_OK):
         return f"{path} is switched off"
-    if not hook_script.is_shell(content):
-        return f"{path} is not a shell script"
-    if reason := hook_script.cannot_start(path):
+    if reason := hook_script.cannot_run_lines(path):
         return f"{path} {reason}"
     return None
+
+
+def _obstacle_to_creating(repo: Repo, path: Path) -> str | None:
+    """In a work tree the new file has to be hidden, and that must hide nobody's own hook."""
+    if worktree.is_unignored(repo, path):
+        return f"a .gitignore would show {path}"
+    if not worktree.could_be_committed(repo, path) and not excludes.hides(repo, path):
+        return None
+    if worktree.holds_tracked_files(repo, path.parent):
+        return f"{path.parent} holds tracked files, so a hook there is the team's to write"
+    for other in _in_every_worktree(repo, path):
+        if _has_others_lines(other) and worktree.could_be_committed(repo, other):
+            return f"hiding {path} would hide {other} too"
+    return None
+
+
+def _in_every_worktree(repo: Repo, path: Path) -> list[Path]:
+    """All that one entry of the exclude file hides."""
+    root = worktree.root_of(repo, path)
+    return [each / path.relative_to(root) for each in worktree.present(repo)] if root else []
+
+
+def _has_others_lines(path: Path) -> bool:
+    return path.is_file() and not hook_script.is_only_cairns(path.read_bytes())
+
+
+def _is_wrongly_hidden(repo: Repo, path: Path) -> bool:
+    return _has_others_lines(path) and excludes.hides(repo, path)
+
+
+def _hand_over(repo: Repo, path: Path) -> None:
+    """The hook is its writer's now. cairn's lines go first, since they name a path on this machine."""
+    for each in _in_every_worktree(repo, path):
+        if not each.is_symlink() and hook_script.has_block(each) and excludes.hides(repo, each):
+            _strip(repo, each)
+    excludes.show(repo, path)
 
 
 def _is_inside_clone(repo: Repo, place: Path) -> bool:
@@ -132,14 +178,19 @@ def _is_inside_clone(repo: Repo, place: Path) -> bool:
 
 
 def _install(repo: Repo, hook: Path, program: str) -> None:
+    if _is_wrongly_hidden(repo, hook):
+        _hand_over(repo, hook)
     path = _carrier(repo, hook)
     if _obstacle(repo, path):
         return
     _remember_place(repo, path.parent)
     old = path.read_bytes() if path.exists() else hook_script.OWN_HEADER
-    new = hook_script.with_block(old, hook_script.block(hook.name, program))
+    content = old
     if hook_script.is_only_cairns(old):
         excludes.hide(repo, path)
+        if excludes.hides(repo, path):
+            content = hook_script.OWN_HEADER + hook_script.HIDDEN_NOTE
+    new = hook_script.with_block(content, hook_script.block(hook.name, program))
     if new != old:
         replace_file(path, new, 0o755)
     if not os.access(path, os.X_OK):

@@ -1,6 +1,7 @@
 """Run the git executable."""
 
 import os
+import re
 import signal
 import subprocess
 from collections.abc import Mapping
@@ -98,7 +99,9 @@ def hand_over(directory: Path, *arguments: str) -> int:
 
 def complaint(result: subprocess.CompletedProcess[bytes]) -> str:
     """The lines of git's stderr that say what went wrong."""
-    lines = [line.strip() for line in result.stderr.decode(errors="replace").splitlines()]
+    # A remote's words come with the protocol's NUL, and with git's codes for clearing the line.
+    printable = re.sub(r"\x1b\[[0-9;]*[A-Za-z]|\x00", "", result.stderr.decode(errors="replace"))
+    lines = [line.strip() for line in printable.splitlines()]
     lines = [line for line in lines if line and not line.startswith(("hint:", "warning:", "Warning:", "To "))]
     end = next((number for number, line in enumerate(lines) if line.startswith("fatal:")), len(lines))
     said = [line.removeprefix("fatal: ").removeprefix("error: ").rstrip(".") for line in lines[: end + 1][:3]]

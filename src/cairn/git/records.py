@@ -57,7 +57,9 @@ def split_trailers(message: str, origin: str) -> tuple[str, dict[str, str]]:
     trailers = dict(re.findall(r"^([\w-]+): (.*)$", block, re.MULTILINE))
     version = trailers.get("Cairn-Format", "")
     if not re.fullmatch(r"[0-9]{1,9}", version):
-        raise DamagedError(f"{origin} was not written by cairn", "move that ref out of the way with `git update-ref`")
+        removal = f"remove it with `git update-ref -d {origin}`, then run `cairn doctor --fix`"
+        hint = removal if origin.startswith("refs/cairn/") else "check who wrote it"
+        raise DamagedError(f"{origin} was not written by cairn", hint)
     if int(version) > FORMAT:
         raise CairnError(f"{origin} is in format {version}, and this cairn reads format {FORMAT}", "upgrade cairn")
     return body, trailers

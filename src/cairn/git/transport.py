@@ -46,6 +46,11 @@ def fetch(repo: Repo, remote: str, source: str, destination: str, trusted: bool 
     )
     if result.returncode:
         reason = process.complaint(result)
+        if b"corruption on the remote side" in result.stderr:
+            raise CairnError(
+                f"{shown(remote)} could not send its data, and may be damaged ({shown(reason)})",
+                "nothing was taken; ask its owner to run `git fsck` there",
+            )
         if "fsck" in result.stderr.decode(errors="replace") or ": bad" in reason or "hasDot" in reason:
             raise CairnError(f"{shown(remote)} sent malformed data ({reason})", "nothing was taken; tell its owner")
         raise CairnError(

@@ -93,14 +93,27 @@ def could_be_committed(repo: Repo, path: Path) -> bool:
 
 def is_unignored(repo: Repo, path: Path) -> bool:
     """Whether a `!` pattern in a `.gitignore` names the path. The clone's exclude file cannot overrule that."""
+    source, pattern = ignore_rule(repo, path)
+    return source.endswith(b".gitignore") and pattern.startswith(b"!")
+
+
+def ignore_rule(repo: Repo, path: Path) -> tuple[bytes, bytes]:
+    """The file and the pattern that decide whether git ignores a path. Both are empty if none does."""
     root = root_of(repo, path)
     if root is None or path.is_relative_to(repo.common_dir):
-        return False
+        return b"", b""
     answer = repo.attempt("-C", str(root), "check-ignore", "-v", "-z", "--stdin", stdin=os.fsencode(path) + b"\0")
     if not answer.stdout:
-        return False
+        return b"", b""
     source, _, pattern, *_ = answer.stdout.split(b"\0")
-    return source.endswith(b".gitignore") and pattern.startswith(b"!")
+    return source, pattern
+
+
+def holds_tracked_files(repo: Repo, folder: Path) -> bool:
+    root = root_of(repo, folder)
+    if root is None or folder.is_relative_to(repo.common_dir):
+        return False
+    return bool(repo.ask("-C", str(root), "--literal-pathspecs", "ls-files", "--", str(folder)))
 
 
 def main_root(repo: Repo) -> Path:

@@ -32,6 +32,7 @@ def run(workspace: Workspace) -> Report:
     if not workspace.writable:
         raise CairnError(".git is read-only here, so nothing can be repaired", "run this where it can be written")
     repo, report, journal = workspace.repo, Report(), survey.journal(workspace)
+    workspace.log.index.warns_of_losses = False
     exchange = Lock(repo.state_dir / "exchange.lock", "a push, pull or repair is running in this clone")
     with exchange.held(300), sources.scratch(workspace) as scratch:
         with workspace.locked():
@@ -39,7 +40,8 @@ def run(workspace: Workspace) -> Report:
             _begin(workspace, damaged, report)
             lacking = _restore_objects(workspace, damaged, sources.backups(workspace))
         # The clone's lock is never held across the network.
-        needs_remotes = lacking or journal.read().get(refs.CONTEXT) == _REBUILDING
+        rebuilding = (ref for ref, stage in journal.read().items() if stage == _REBUILDING)
+        needs_remotes = lacking or any(ref.startswith((refs.CONTEXT, refs.MEMORY)) for ref in rebuilding)
         fetched = sources.fetch_remotes(workspace, scratch, report) if needs_remotes else []
         with workspace.locked():
             if fetched:
@@ -85,7 +87,7 @@ def _begin(workspace: Workspace, damaged: dict[str, str], report: Report) -> Non
 
 
 def _keep_aside(workspace: Workspace, ref: str, tip: str | None, cause: str) -> None:
-    """Ids only. A ref to the damaged history would break git, and a copy of its content would outlive a purge."""
+    """Ids only. A ref to the damaged history would break git, and all that it still reaches goes into the new one."""
     now = clock.now()
     record = {"ref": ref, "commit": tip, "damage": cause, "time": clock.rfc3339(now)}
     name = f"{ref.removeprefix(refs.ROOT).replace('/', '-')}-{now}.json"
@@ -129,16 +131,18 @@ def _rebuild(workspace: Workspace, damaged: dict[str, str], fetched: list[Fetche
         if ref.startswith(refs.PENDING) and (memory := memories.get(refs.MEMORY + ref.removeprefix(refs.PENDING))):
             memory_repair.abandon_update(memory, report)
         refs.discard(repo, ref)
+    for ref in sorted(memories.keys() & damaged.keys()):
+        memory_repair.Rebuild(workspace, memories[ref], fetched if knows_purges else [], report).run()
+    # Only now, because it tells which of a remote's snapshots this clone had.
     for path in repo.state_dir.glob("remote-*.json") if rebuilding else ():
         progress.forget(StateFile(path))
-    for ref in sorted(memories.keys() & damaged.keys()):
-        memory_repair.Rebuild(workspace, memories[ref], report).run()
     if refs.CONTEXT in damaged:
         log.rebuild(workspace, report)
-        taken = {"the backup": log.take_from_backup(workspace)}
+        taken = {"its lost commits": log.take_lost(workspace), "the backup": log.take_from_backup(workspace)}
         if refs.CONTEXT in rebuilding and knows_purges:
             taken["this clone's stray objects"] = log.take_unreferenced(workspace)
             taken["a remote"] = log.take_from_remotes(workspace, fetched, report)
+        log.give_up_lost(workspace, report)
         outcomes[refs.CONTEXT] += log.describe(taken)
     report.mended += [f"{ref} {cause}: {outcomes[ref]}" for ref, cause in damaged.items()]
     if rebuilding:

@@ -4,12 +4,12 @@ import contextlib
 from collections.abc import Iterable, Iterator
 
 from cairn import limits, text, tombstones
-from cairn.context import batches, events, log_size
+from cairn.context import batches, events, log_size, losses
 from cairn.context.events import Event
 from cairn.errors import CairnError, LocalDamageError
 from cairn.git import census, refs, soundness, store
 from cairn.git.objects import Objects
-from cairn.git.records import Files
+from cairn.git.records import Entry, Files
 from cairn.git.soundness import Remains
 from cairn.repair import sources
 from cairn.repair.report import Report, some
@@ -62,6 +62,25 @@ def _only_in_index(workspace: Workspace, files: Files) -> Iterator[Event]:
         event = row.stub() if row.is_among(purged) else row
         if event.rank > ranks.get(event.id, -1):
             yield event
+
+
+def take_lost(workspace: Workspace) -> int:
+    """From the commits that the ref fell back from, and the copies that the index left when it noticed."""
+    objects, taken = workspace.repo.objects, 0
+    for loss in losses.recorded(workspace.repo):
+        files = Remains(objects).add(loss.tip).files
+        files |= {f"{batches.FOLDER}/{oid}.jsonl": Entry(oid) for oid in loss.batches if objects.raw(oid)}
+        taken += _adopt(workspace, _events_in(objects, files), objects)
+    return taken
+
+
+def give_up_lost(workspace: Workspace, report: Report) -> None:
+    """After every source has been tried."""
+    if lost := sorted(workspace.log.index.lost_events() - workspace.purged().events):
+        names = some([event_id[:7] for event_id in lost])
+        report.fall_short(f"could not recover {text.count(len(lost), 'event')} that the log had lost ({names})")
+    for loss in losses.recorded(workspace.repo):
+        losses.forget(workspace.repo, loss)
 
 
 def take_from_backup(workspace: Workspace) -> int:

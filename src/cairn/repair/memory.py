@@ -12,21 +12,25 @@ from cairn.git.soundness import Remains
 from cairn.memory import checkout, directory, merge, scrub, snapshots
 from cairn.memory.snapshots import History, Snapshot
 from cairn.memory.store import Memory
-from cairn.repair import sources, strays, survey
+from cairn.repair import published, sources, strays, survey
 from cairn.repair.report import Report, some
+from cairn.repair.sources import Fetched
 from cairn.statefile import replace_file
 from cairn.workspace import Workspace
 
 
 class Rebuild:
-    def __init__(self, workspace: Workspace, memory: Memory, report: Report) -> None:
+    def __init__(self, workspace: Workspace, memory: Memory, fetched: list[Fetched], report: Report) -> None:
         self._workspace = workspace
         self._memory = memory
         self._repo = workspace.repo
         self._report = report
         self._stored = refs.stored(self._repo)
         self._purged = workspace.purged()
-        self._published = self._published_snapshots()
+        last_seen = published.as_last_seen(memory)
+        self._pulled = {snapshot_id for copy in last_seen for snapshot_id in copy.history.by_id}
+        self._copies = [*last_seen, *published.as_fetched(memory, fetched, report)]
+        self._published = {each.id: each for copy in self._copies[::-1] for each in copy.history.by_id.values()}
         self._rebuilt: dict[str, Snapshot] = {}
         self._stand_ins: dict[str, str | None] = {}  # for each lost commit, the snapshot that came before it
         self._patched: dict[str, list[str]] = {}  # for each path, the snapshots in which it was unreadable
@@ -44,17 +48,21 @@ class Rebuild:
         if in_step and in_step not in self._ids(rebuilt):
             rebuilt = self._joined(rebuilt, self._history(self._strays.with_id(in_step)))
         rebuilt = self._joined(rebuilt, self._history(self._backed_up))
-        if rebuilt and self._stand_ins:
-            rebuilt = self._with_published_past(rebuilt)
+        exact = self._ids(rebuilt)
+        witnessed = {*published.offered(memory), *filter(None, [in_step])}
+        if not rebuilt or self._stand_ins or not witnessed <= exact:
+            is_intact = bool(tip and self._is_readable(tip)) and (in_step is None or in_step in exact)
+            rebuilt = self._with_published(rebuilt, in_step, is_intact)
         if rebuilt:
             refs.point(repo, memory.ref, rebuilt.commit)
         else:
             refs.discard(repo, memory.ref)
-        is_step_lost = in_step is not None and in_step not in self._ids(rebuilt)
+        is_step_lost = in_step is not None and in_step not in exact
         if memory.has_directory():
             # Without a fingerprint the directory is read again. Without a snapshot, nothing in it reads as deleted.
             steps.mark(memory.directory, None if is_step_lost else in_step)
-        self._tell(rebuilt, in_step if is_step_lost else None)
+        ids = self._ids(rebuilt)
+        self._tell(rebuilt, sorted(witnessed - ids), len((ids - exact) & self._published.keys()))
 
     def _history(self, tip: str | None) -> Snapshot | None:
         """The history under a commit, made whole."""
@@ -141,12 +149,32 @@ class Rebuild:
         files = merge.merge(self._repo, {}, self._memory.files(other), self._memory.files(ours)).files
         return snapshots.write(self._repo, self._memory.draft("import"), files, (ours.commit, other.commit))
 
-    def _with_published_past(self, tip: Snapshot) -> Snapshot:
+    def _with_published(self, tip: Snapshot | None, in_step: str | None, is_intact: bool) -> Snapshot | None:
         """Lost snapshots that were published come back in that form, as the side parents of a pull do."""
-        line = strays.own_line(self._repo, tip.commit)
-        shared = next((self._published[each.id] for each in line if each.id in self._published), None)
+        memory = self._memory
+        line = list(strays.own_line(self._repo, tip and tip.commit))
+        known = {*self._ids(tip), *(each.merged for each in line if each.merged)}
+        had = [found for copy in self._copies if (found := published.newest_had(memory, copy, in_step, known))]
+        live = memory.live_files() if memory.has_directory() and memory.scan().files else {}
+        # Only a directory that was in step with the lost history is known to be as new as what was published.
+        can_join = is_intact or in_step is not None or not live
+        for shared in sorted(had, key=lambda each: each.time, reverse=True):
+            if tip and self._ids(tip) & {shared.id, shared.view_of}:
+                tip = self._with_past_of(tip, shared)
+            elif can_join and (side := self._history(shared.commit)):
+                local = _overlaid(memory.files(tip), live)
+                files = published.completed(memory, local, local if is_intact else live, side)
+                draft = memory.draft("import")._replace(merged=side.id)
+                tip = snapshots.write(
+                    self._repo, draft, files, (tip.commit if tip else self._empty_root(), side.commit)
+                )
+                # With no directory to go by, another remote's versions cannot be told from older ones.
+                can_join = is_intact or bool(live)
+        return tip
+
+    def _with_past_of(self, tip: Snapshot, shared: Snapshot) -> Snapshot:
         known = self._ids(tip)
-        past = [found for parent in (shared.parents if shared else ()) if (found := self._history(parent))]
+        past = [found for parent in shared.parents if (found := self._history(parent))]
         missing = tuple(each.commit for each in past if not self._ids(each) <= known)
         if not missing:
             return tip
@@ -155,14 +183,6 @@ class Rebuild:
 
     def _ids(self, tip: Snapshot | None) -> set[str]:
         return set(History(self._repo, tip and tip.commit, self._memory.ref).by_id)
-
-    def _published_snapshots(self) -> dict[str, Snapshot]:
-        """As last seen on each remote. The tracking refs are whole by now."""
-        found: dict[str, Snapshot] = {}
-        for ref, tip in self._stored.items():
-            if tip and ref.startswith(refs.REMOTES) and ref.endswith(f"/memory/{self._memory.agent}"):
-                found |= History(self._repo, tip, ref).by_id
-        return found
 
     @functools.cached_property
     def _strays(self) -> strays.Strays:
@@ -177,26 +197,38 @@ class Rebuild:
             paths = set(sources.store_live_files(memory))
             for tip in filter(None, (self._stored.get(memory.ref), self._backed_up)):
                 paths |= Remains(repo.objects).add(tip).files.keys()
-        return strays.Strays(repo, self._published, other_ids, paths)
+        return strays.Strays(repo, self._pulled, other_ids, paths)
 
-    def _tell(self, rebuilt: Snapshot | None, lost_step: str | None) -> None:
+    def _tell(self, rebuilt: Snapshot | None, lost_ids: list[str], as_published: int) -> None:
         name = f"{self._memory.agent}'s memory"
         if rebuilt is None:
             self._report.fall_short(f"no snapshot of {name} could be read", "`cairn pull` brings what was published")
+        elif as_published:
+            self._report.fall_short(
+                f"{text.count(as_published, 'snapshot')} of {name} came back as published, without what was held "
+                "back; any lost one that was never pushed is gone",
+                "`cairn recall memory log` lists them",
+            )
         elif self._stand_ins:
             self._report.fall_short(
                 f"could not recover {text.count(len(self._stand_ins), 'commit')} of {name} "
                 f"({some([oid[:7] for oid in self._stand_ins])}); its last snapshot is from {clock.age(rebuilt.time)}",
                 "`cairn recall memory log` lists what is left",
             )
-        elif lost_step:
-            self._report.fall_short(f"could not recover snapshot {lost_step[:7]} of {name}")
+        elif lost_ids:
+            self._report.fall_short(f"could not recover snapshot {some([each[:7] for each in lost_ids])} of {name}")
         for path, ids in self._patched.items():
             where = some(list(dict.fromkeys(ids)))
             self._report.fall_short(
                 f"could not recover {path or 'the list of files'} in snapshot {where} of {name}",
                 "the nearest readable version stands in, if any; look at `cairn push --dry-run` before you push",
             )
+
+
+def _overlaid(older: Files, live: Files) -> Files:
+    files = older | live
+    clashing = directory.clashes([*live, *sorted(older.keys() - live.keys())])
+    return {path: entry for path, entry in files.items() if path in live or path not in clashing}
 
 
 def abandon_update(memory: Memory, report: Report) -> None:

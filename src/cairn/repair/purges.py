@@ -37,7 +37,7 @@ def rebuild(workspace: Workspace, report: Report) -> bool:
         refs.discard(repo, refs.TOMBSTONES)
     if not complete:
         report.fall_short(
-            "the record of a purge may be lost, so no notes were taken from a remote",
+            "the record of a purge may be lost, so no notes or snapshots were taken from a remote",
             "if a pull brings back something that you purged, purge it again",
         )
     return complete

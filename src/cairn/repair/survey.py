@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 from cairn import text
 from cairn.capture import purging
+from cairn.context import losses
 from cairn.errors import DamagedError
 from cairn.git import history, refs, soundness
 from cairn.git.records import split_trailers
 from cairn.git.repo import Repo
 from cairn.memory.steps import Steps
 from cairn.memory.store import Memory
-from cairn.repair import sources
+from cairn.repair import published, sources
 from cairn.repair.report import some
 from cairn.statefile import StateFile
 from cairn.workspace import Workspace
@@ -45,6 +46,7 @@ def examine(workspace: Workspace) -> Survey:
         for memory in workspace.memories()
         if memory.has_directory()
     }
+    offered = {memory.ref: published.offered(memory) for memory in workspace.memories()}
     stored = refs.stored(repo)
     found = Survey({}, {})
     for ref, tip in stored.items():
@@ -55,11 +57,17 @@ def examine(workspace: Workspace) -> Survey:
             found.damaged.setdefault(ref, f"is gone, though {witness} knows it")
         elif ref in whole and not purging.due(workspace) and not history.is_ancestor(repo, earlier, whole[ref]):
             found.damaged.setdefault(ref, f"has lost history that {witness} knows")
+    lost = {event for loss in losses.recorded(repo) for event in loss.events}
+    if lost and refs.CONTEXT not in found.foreign:
+        found.damaged.setdefault(refs.CONTEXT, f"has lost {text.count(len(lost), 'event')}")
     for memory in workspace.memories():
-        snapshot = snapshots.get(memory.ref)
-        is_judged = memory.ref in whole or memory.ref not in stored
-        if snapshot and is_judged and snapshot not in memory.history().by_id:
+        if memory.ref in stored and memory.ref not in whole:
+            continue
+        snapshot, held = snapshots.get(memory.ref), memory.history().by_id
+        if snapshot and snapshot not in held:
             found.damaged.setdefault(memory.ref, "has lost the snapshot that its directory was last in step with")
+        if offered[memory.ref] - held.keys():
+            found.damaged.setdefault(memory.ref, "has lost the snapshot that it had at the last push")
     if refs.TOMBSTONES not in stored and any(
         ref.startswith(refs.REMOTES) and ref.endswith("/tombstones") for ref in whole
     ):
