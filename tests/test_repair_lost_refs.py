@@ -4,7 +4,7 @@ import shlex
 import shutil
 
 import pytest
-from support import codes, token, topic
+from support import LONG, codes, token, topic
 from test_repair import LOG, MEMORY, TRACKING, damage, lose_index, notes, repaired, snapshot_ids, write_notes
 
 
@@ -28,7 +28,7 @@ def test_a_log_that_fell_back_is_said_until_it_is_repaired(dev):
     assert "notes-lost" not in codes(dev.resume())
 
 
-@pytest.mark.parametrize("is_pruned_again", [False, True])
+@pytest.mark.parametrize("is_pruned_again", [False] + LONG * [True])
 def test_a_log_that_is_gone_with_its_objects(dev, is_pruned_again):
     write_notes(dev, "one")
     dev.git("update-ref", "-d", LOG)
@@ -52,6 +52,14 @@ def test_a_purge_is_no_loss_and_reaches_what_is_remembered_of_one(dev):
     assert notes(dev) == ["two"] and "regretted" not in dev.everything()
 
 
+def test_a_purge_that_comes_first_does_not_erase_the_witness(dev):
+    dev.snapshot({"a.md": "regretted"})
+    write_notes(dev, "one")
+    fall_back(dev, "two")
+    dev.cairn("forget", "--memory", "a.md", "--purge", "--yes")
+    assert (repaired(dev), notes(dev)) == ("", ["one", "two"])
+
+
 def test_a_loss_that_a_pull_makes_good_is_forgotten(dev):
     write_notes(dev, "one")
     tip = dev.git("rev-parse", LOG)
@@ -65,7 +73,7 @@ def test_a_loss_that_a_pull_makes_good_is_forgotten(dev):
     dev.cairn("doctor")
 
 
-@pytest.mark.parametrize("also", ["nothing", "tracking refs", "directory", "a snapshot first"])
+@pytest.mark.parametrize("also", ["tracking refs"] + LONG * ["nothing", "directory", "a snapshot first"])
 def test_a_memory_history_comes_back_from_the_remote(world, dev, mate, also):
     dev.cairn("config", "backup", "false")
     files = {"a.md": topic("first"), "key.md": topic(f"deploy with {token()}"), "me.md": topic("walrus", "user")}

@@ -2,7 +2,7 @@
 
 import pytest
 from hooks_support import reasons, worktree
-from support import texts
+from support import LONG, texts
 
 
 def lose_branch(dev, side, name):
@@ -27,7 +27,7 @@ def test_a_merge_on_the_forge(dev, mate):
     assert reasons(dev, theirs) == []
 
 
-@pytest.mark.parametrize("is_pruned", [False, True])
+@pytest.mark.parametrize("is_pruned", [False] + LONG * [True])
 def test_a_squash_on_the_forge(dev, mate, is_pruned):
     side = worktree(dev)
     side.note("decision", "prices are cents")

@@ -5,7 +5,7 @@ import json
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from cairn.context import batches, events, losses, queue
@@ -81,7 +81,7 @@ class Index:
                 self._on_disk = False
             else:
                 self._explain(error)
-                self.delete()
+                self.discard()
         try:
             return action(self._open())
         except sqlite3.DatabaseError as error:
@@ -102,6 +102,15 @@ class Index:
         self._connection, self._current = None, False
 
     def delete(self) -> None:
+        """After one last look at the ref, since the index may be the only witness of what that has lost."""
+        if self.path.exists():
+            self.outdate()
+            with suppress(CairnError):
+                self.lost_events()
+        self.discard()
+
+    def discard(self) -> None:
+        """Unread: for an index that is damaged, or whose rows are all in the log."""
         self.close()
         if self._project.writable:
             for suffix in ("", "-wal", "-shm"):

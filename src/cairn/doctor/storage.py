@@ -55,7 +55,7 @@ def check_index(workspace: Workspace, fix: bool) -> Iterator[Finding]:
     index = workspace.log.index
     if index.rows("PRAGMA quick_check")[0][0] != "ok":
         if fix:
-            index.delete()
+            index.discard()
         yield repairable("index", "the index is damaged", fix)
     else:
         yield Finding("index", "ok", f"{text.count(workspace.log.count(Query()), 'event')}, in step with the log")

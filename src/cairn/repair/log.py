@@ -34,7 +34,7 @@ def rebuild(workspace: Workspace, report: Report) -> None:
         return batches.commit_on(repo, None, remains.files | from_index, refs.CONTEXT)
 
     if refs.update(repo, refs.CONTEXT, build) != tip or sources.indexed_tip(workspace) != tip:
-        workspace.log.index.delete()
+        workspace.log.index.discard()
 
 
 def _report_holes(workspace: Workspace, tip: str, report: Report) -> None:
