@@ -6,7 +6,6 @@ import typer
 
 from cairn import clock, text
 from cairn.briefing import why as tracing
-from cairn.briefing.model import Item
 from cairn.capture import intent
 from cairn.cli import common, output, views
 from cairn.cli.common import Json
@@ -55,6 +54,6 @@ def why(
 
 
 def _row(workspace: Workspace, event: Event) -> list[Cell]:
-    item = Item.of(event)._replace(text=intent.summary(event.text)) if event.kind == "reply" else Item.of(event)
+    item = tracing.item(event)._replace(text=intent.summary(event.text)) if event.kind == "reply" else tracing.item(event)
     item = item.flagged(None, event.id[:7]).flagged(None, None if workspace.log.is_live(event) else "since replaced")
     return [views.kind_cell(event.kind), views.item_cells(item, workspace.repo.author, width=400)]
