@@ -26,6 +26,7 @@ def test_each_record_becomes_its_kind_of_event(dev):
         ("observe", "read cart.py"),
         ("observe", "searched for total"),
         ("act", "edited cart.py"),
+        ("act", "wrote to memory"),
         ("act", "ran cat > notes <<EOF …"),
         ("act", "ran false"),
         ("act", "wrote a private note"),

@@ -5,6 +5,7 @@ import shutil
 import pytest
 from sessions_support import Session
 from support import texts
+from test_wrong_clocks import off_by
 
 
 @pytest.fixture
@@ -19,7 +20,7 @@ def init(clone):
 
 
 def test_the_gap_outlives_the_clone_and_is_said(world, hooked):
-    Session(hooked, "before").ask("Add rounding to the cart totals").reply("Added.")
+    Session(hooked, "before").ask("Add rounding to the cart totals").reply("Added.").hook("Stop")
     hooked.cairn("hook", "remove")
     first = Session(hooked, "first").ask("Draft the HIDDEN memo for the board").edit().reply("Drafted.")
     Session(hooked, "second").ask("Draft the HIDDEN letter for the bank").reply("Drafted.")
@@ -69,7 +70,7 @@ def test_a_session_that_runs_through_the_gap_loses_only_what_the_gap_touched(hoo
 
 def test_one_agents_gap_is_not_anothers(hooked):
     hooked.cairn("hook", "remove", "--agent", "codex")
-    Session(hooked).ask("Add rounding to the cart totals").reply("Added.")
+    Session(hooked).ask("Add rounding to the cart totals").reply("Added.").hook("Stop")
     assert hooked.json("capture", "session")["unhooked"] == []
     assert len(hooked.log("request")) == 1
 
@@ -93,3 +94,70 @@ def test_hooks_that_come_back_unannounced_end_the_gap(hooked):
     session.start()
     session.ask("Add rounding to the cart totals").reply("Added.").hook("Stop")
     assert len(hooked.log("request")) == 1
+
+
+def unheard(clone, name="quiet"):
+    return Session(clone, name).ask("Draft the HIDDEN memo for the board").edit().reply("Drafted.")
+
+
+def test_no_order_of_commands_takes_in_a_session_that_never_rang(dev):
+    Session(dev, "history").ask("Add rounding to the cart totals").reply("Added.")
+    dev.cairn("hook", "setup", "--agent", "claude")
+    switch = dev.home / ".claude/settings.json"
+    switch.write_text('{"disableAllHooks": true}')
+    unheard(dev, "off")
+    switch.unlink()
+    (dev.path / ".claude/settings.local.json").unlink()
+    unheard(dev, "deleted")
+    read = dev.json("capture", "session")
+    assert (read["transcripts"], read["unhooked"]) == (1, ["deleted", "off"])
+    dev.cairn("hook", "remove")
+    assert "read 1 transcript" in init(dev)
+    assert texts(dev.log("request")) == ["Add rounding to the cart totals"]
+
+
+def test_the_clock_at_removal_and_setup_decides_nothing(hooked):
+    with off_by(1, hooked):
+        hooked.cairn("hook", "remove")
+    unheard(hooked)
+    with off_by(30, hooked):
+        said = init(hooked)
+    assert "1 session while" in said and "read 1 transcript" not in said
+    Session(hooked).ask("Add rounding to the cart totals").reply("Added.").hook("Stop")
+    assert texts(hooked.log("request")) == ["Add rounding to the cart totals"]
+
+
+@pytest.mark.parametrize("first_ring", ["SessionStart", "UserPromptSubmit", "Stop"])
+def test_resuming_with_hooks_does_not_take_in_the_turns_before(hooked, first_ring):
+    session = unheard(hooked)
+    if first_ring != "Stop":
+        session.hook(first_ring)
+    session.ask("Add rounding to the cart totals").reply("Added.").hook("Stop")
+    assert texts(hooked.log("request")) == ["Add rounding to the cart totals"]
+    assert "HIDDEN" not in hooked.everything()
+
+
+@pytest.mark.parametrize("how", ["ended", "deleted", "deleted with the clone's state"])
+def test_a_session_that_rang_once_and_went_on_without_hooks(hooked, how):
+    session = Session(hooked).ask("<command-name>/clear</command-name>").ask("Add rounding to the cart totals")
+    session.hook("UserPromptSubmit")
+    session.reply("Added.")
+    if how == "ended":
+        session.hook("SessionEnd")
+    else:
+        (hooked.path / ".claude/settings.local.json").unlink()
+    if "state" in how:
+        shutil.rmtree(hooked.state_dir)
+    session.ask("Now the HIDDEN memo").reply("Drafted.")
+    init(hooked)
+    assert texts(hooked.log("reply")) == ["Added."]
+    assert "HIDDEN" not in hooked.everything()
+
+
+def test_a_fork_does_not_bring_in_the_turns_that_it_copies(hooked):
+    source = Session(hooked, "source", days_ago=1).ask("Draft the HIDDEN memo for the board").reply("Drafted.")
+    fork = Session(hooked, "fork")
+    fork.hook("UserPromptSubmit")
+    fork.path.write_text(source.path.read_text().replace('"sessionId": "source"', '"sessionId": "fork"'))
+    fork.ask("Add rounding to the cart totals").reply("Added.").hook("Stop")
+    assert texts(hooked.log("request")) == ["Add rounding to the cart totals"]

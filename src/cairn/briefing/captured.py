@@ -87,13 +87,14 @@ class Captured:
 
     def _is_stale(self, session: Session) -> bool:
         """Agents forget to tick their lists off: a commit and a finished turn after the last update outdate one."""
-        updated = max(map(_time, session.tasks))
+        last_update = max(session.tasks, key=session.order)
+        updated = session.corrected_time(last_update)
         replies = self._log.select(self._since(updated, "reply"), 2)
         # The last box is the one most often left: the work on it was done, and the conversation moved on.
         unticked = [
             task.word("status") for task in session.tasks if task.word("status") not in ("completed", "removed")
         ]
-        moved_on = session.request is not None and session.request.time > updated
+        moved_on = session.is_after(session.request, last_update)
         only_last = unticked == ["in-progress"] and len(session.tasks) > 1 and not session.turn_is_open
         if only_last and (moved_on or any(intent.claims_completion(reply.text) for reply in replies)):
             return True
@@ -139,7 +140,7 @@ class Captured:
         if not self.sessions:
             return
         last = self.sessions[0]
-        began = next(iter(self._log.select(last.query("start", "request"), 1, oldest_first=True)), None)
+        began = next(iter(last.select(last.query("start", "request"), 1, oldest_first=True)), None)
         parallel = [
             each
             for each in self.sessions[1:]
@@ -213,13 +214,11 @@ def describe(session: Session) -> dict[str, Any]:
     # The request that the summary answers; or, with no final reply, the last one.
     request = session.request
     if reply and not session.turn_is_open:
-        request = session.log.latest(session.query("request")._replace(until=reply.time))
-    recap = next(
-        (each for each in session.log.select(session.query("summary"), 1) if each.word("about") == "recap"), None
-    )
+        request = session.request_of(reply)
+    recap = next((each for each in session.select(session.query("summary"), 1) if each.word("about") == "recap"), None)
     if note and note.text:
         summary = text.clip(note.text, 2 * intent.SUMMARY_CHARACTERS)
-    elif recap and not (session.last_activity and session.last_activity.time > recap.time):
+    elif recap and not session.is_after(session.last_activity, recap):
         summary = intent.summary(recap.text)
     else:
         summary = intent.summary(reply.text) if reply else ""
@@ -240,7 +239,7 @@ def describe(session: Session) -> dict[str, Any]:
 
 def _only_continues(session: Session) -> bool:
     """A session that was told no more than "carry on" is about whatever the one before it was."""
-    opening = session.log.select(session.query("request"), 1, oldest_first=True)
+    opening = session.select(session.query("request"), 1, oldest_first=True)
     return session.intent is None and all(not each.text or intent.is_continuation(each.text) for each in opening)
 
 

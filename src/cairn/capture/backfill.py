@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cairn import clock, text
-from cairn.capture import discovery, sessions, transcripts, unhooked
+from cairn.capture import discovery, hook_changes, private_times, sessions, transcripts, unhooked
 from cairn.capture.discovery import Skipped
 from cairn.capture.transcripts import Transcript
 from cairn.context.events import Event
@@ -24,7 +24,7 @@ class Read:
     broken: int = 0
     too_long: int = 0
     skipped: list[Skipped] = field(default_factory=list)
-    # The sessions of which something was left out, because the hooks were removed at the time.
+    # The sessions of which something was left out, because it was said without hooks.
     unhooked: set[str] = field(default_factory=set)
 
     def omissions(self) -> Iterator[tuple[str, str]]:
@@ -45,6 +45,7 @@ class _Source(NamedTuple):
     path: Path
     defaults: Context
     named: bool
+    is_subagent: bool = False
 
 
 def read_files(
@@ -54,24 +55,32 @@ def read_files(
 
     `everything` adds all of this project's to the named ones. Only it or a name takes in a time without hooks.
     """
+    hook_changes.adopt_earlier_setup(workspace)
+    private_times.remember(workspace)
     result = Read()
     sources = [_named(workspace, path) for path in paths or ()]
     if everything or paths is None:
         found, result.skipped = discovery.survey(workspace)
-        sources += [_Source(agent, path, _defaults(workspace, path, opening), False) for agent, path, opening in found]
+        for agent, path, opening in found:
+            is_subagent = bool(opening.get("subagent"))
+            sources.append(_Source(agent, path, _defaults(workspace, path, opening), False, is_subagent))
     result.transcripts = len(sources)
     for source in list(sources):
         for path in discovery.subagent_files(source.agent, source.path):
             if (obstacle := discovery.unreadable(source.agent, path)) is None:
-                sources.append(source._replace(path=path))
+                sources.append(source._replace(path=path, is_subagent=True))
             elif obstacle not in result.skipped:
                 result.skipped.append(obstacle)
     total, done = sum(source.path.stat().st_size for source in sources), 0
-    for source in sources:
+    parents: dict[tuple[str, str], Context] = {}
+    # A subagent's steps count if its session's turn did, so that is read first.
+    for source in sorted(sources, key=lambda source: source.is_subagent):
+        session = source.agent, source.defaults["session"]
+        parent = parents.get(session) if source.is_subagent else None
         is_asked_for, more = everything or source.named, True
         while more:
             with workspace.locked():
-                transcript = Transcript(workspace, source.agent, source.path, source.defaults)
+                transcript = Transcript(workspace, source.agent, source.path, source.defaults, parent)
                 if is_asked_for:
                     transcript.release()
                     is_asked_for = False  # once is enough
@@ -83,6 +92,9 @@ def read_files(
         done += transcript.state["offset"]
         result.broken += transcript.state["broken"]
         result.too_long += transcript.state["too_long"]
+        if not source.is_subagent:
+            parents[session] = transcript.turns.context
+            result.transcripts -= unhooked.has_left_out_everything(transcript.turns.context)
         if unhooked.has_left_out(transcript.turns.context):
             result.unhooked.add(transcript.turns.context["session"])
     return result

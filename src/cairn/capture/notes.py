@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 
 from cairn import clock, hosts, limits, masking, private_spans, text
+from cairn.capture import private_times
 from cairn.context import causality, events, queue
 from cairn.context.events import Event
 from cairn.context.log import Query, Span
@@ -117,7 +118,10 @@ def store(workspace: Workspace, notes: list[Event]) -> list[Event]:
         if remark := private_spans.what_is_cut(written):
             workspace.warn(remark)
     if workspace.writable:
-        return workspace.log.record(notes)
+        stored = workspace.log.record(notes)
+        if any(note.private for note in notes):
+            private_times.remember(workspace)
+        return stored
     cleaned = [events.cleaned(note) for note in notes]
     place = queue.add(workspace.repo, cleaned)
     workspace.log.index.close()

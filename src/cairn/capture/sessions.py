@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cairn import clock, hosts, spool, text
-from cairn.capture import unhooked
+from cairn.capture import private_times, unhooked
 from cairn.context import events
 from cairn.context.events import Event
 from cairn.errors import describe
@@ -45,6 +45,7 @@ def follow(workspace: Workspace, rings: list[dict[str, Any]]) -> bool:
     watched = being_watched(workspace)
     rings = [ring for ring in rings if ring.get("agent") in hosts.NAMES and word(ring.get("session"))]
     rings = _outside_gaps(workspace, rings)
+    private_times.remember(workspace)
     for ring in rings:
         entry = watched.setdefault(f"{ring['agent']} {ring['session']}", {})
         entry |= {
@@ -73,13 +74,16 @@ def follow(workspace: Workspace, rings: list[dict[str, Any]]) -> bool:
 
 def _outside_gaps(workspace: Workspace, rings: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """A host that is running when its hooks are removed may go on calling them."""
-    if not rings:
-        return []
-    gaps = unhooked.Gaps(workspace)
-    for ring in rings:
-        if ring.get("event") == "start":
-            unhooked.session_started(workspace, gaps, ring["agent"], ring["time"])
-    return [ring for ring in rings if not gaps.withholds(ring["agent"], None, ring["time"])]
+    if workspace.state("hooks").path.exists() and unhooked.Setups(workspace).is_empty:
+        from cairn.capture import hook_changes
+
+        hook_changes.adopt_earlier_setup(workspace)
+    setups = unhooked.Setups(workspace)
+    for agent in {ring["agent"] for ring in rings if ring.get("event") == "start"}:
+        # Hooks can also come back unannounced, as with a checkout of the team's settings.
+        if setups.is_removed(agent) and unhooked.hooks_would_run(workspace, agent):
+            setups.note(agent, removed=False)
+    return [ring for ring in rings if not setups.is_removed(ring["agent"])]
 
 
 def _follow_one(workspace: Workspace, entry: _Watched, rings: list[dict[str, Any]]) -> bool:
@@ -88,8 +92,10 @@ def _follow_one(workspace: Workspace, entry: _Watched, rings: list[dict[str, Any
     path = Path(word(entry.get("path")) or f"/nowhere/{entry['agent']}/{entry['session']}")
     defaults = {"session": entry["session"], "branch": entry.get("branch"), "cwd": word(entry.get("root"))}
     transcript = Transcript(workspace, entry["agent"], path, defaults)
-    size = _size(entry)
+    size, was_live = _size(entry), entry.get("live")
     on_disk = os.path.isfile(path) and size > 0
+    if rings and entry.get("path"):
+        transcript.hear(rings)
     if rings:  # for hosts whose transcripts do not follow the branch; the others overwrite it at once
         transcript.turns.context["branch"] = entry.get("branch")
     found, more = transcript.read_chunk() if on_disk else ([], False)
@@ -102,8 +108,10 @@ def _follow_one(workspace: Workspace, entry: _Watched, rings: list[dict[str, Any
         )
         entry["live"] = False
     transcript.save(found)
-    for subagent in hosts.host(entry["agent"]).subagent_transcripts(path) if on_disk else ():
-        helper = Transcript(workspace, entry["agent"], subagent, defaults)
+    if (rings or was_live) and not entry.get("live"):
+        transcript.stop_hearing()
+    for subagent in hosts.host(entry["agent"]).subagent_transcripts(path) if on_disk and not more else ():
+        helper = Transcript(workspace, entry["agent"], subagent, defaults, transcript.turns.context)
         if subagent.suffix == ".jsonl" and subagent.is_file() and helper.state["offset"] != subagent.stat().st_size:
             helped, has_more = helper.read_chunk()
             helper.save(helped)

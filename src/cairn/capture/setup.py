@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cairn import hosts, text
-from cairn.capture import unhooked
+from cairn.capture import catchup, hook_changes
 from cairn.errors import BusyError, CairnError, describe
 from cairn.git import excludes, hooks, worktree
 from cairn.git.removal import Removal
@@ -50,7 +50,7 @@ def install(workspace: Workspace, agents: Sequence[str] = (), shared: bool = Fal
     chosen = [name for name in hosts.NAMES if hosts.host(name).is_present()] if not agents else dict.fromkeys(agents)
     for name in chosen:
         hosts.host(name)  # a misspelt name is refused before anything is written
-    unhooked.before_installing(workspace)
+    hook_changes.before_changing(workspace)
     steps = _install_git_hooks(workspace)
     for name in chosen if workspace.repo.work_tree else ():
         steps.append(_install_host(workspace, name, shared, mcp, asked_for=bool(agents) or mcp))
@@ -74,7 +74,7 @@ def _install_host(workspace: Workspace, name: str, shared: bool, mcp: bool, aske
     except (CairnError, OSError) as caught:
         return _failure(name, caught)
     workspace.state("hooks").set(name, {"shared": shared, "mcp": mcp})
-    unhooked.hooks_installed(workspace, name)
+    hook_changes.hooks_installed(workspace, name)
     return Step(name, "hooks in " + _listed(workspace, installed.paths), installed.advice)
 
 
@@ -99,7 +99,7 @@ def reinstall(workspace: Workspace, name: str) -> list[Step]:
     """Git's or one agent's hooks again. It never changes a tracked file, even if an earlier setup did."""
     if name == "git":
         return _install_git_hooks(workspace)
-    unhooked.before_installing(workspace)
+    hook_changes.before_changing(workspace)
     options = workspace.state("hooks").section(name)
     return [_install_host(workspace, name, shared=False, mcp=bool(options.get("mcp")))]
 
@@ -138,6 +138,10 @@ def remove(workspace: Workspace, agents: Sequence[str] = (), shared: bool = Fals
     removers = {name: hosts.host(name).remove for name in agents or hosts.NAMES}
     if not agents:
         removers = {"git": hooks.remove, **removers}
+    if workspace.in_use:
+        with catchup.tolerated(workspace, "cannot catch up"):
+            catchup.run(workspace, wait=1, with_memory=False)  # rings that come later do not count
+        hook_changes.before_changing(workspace)
     _forget(workspace, list(removers))
     steps, complete = [], not agents
     for name, remover in removers.items():
@@ -154,7 +158,7 @@ def remove(workspace: Workspace, agents: Sequence[str] = (), shared: bool = Fals
             advice = f"These go on working. `cairn hook remove{only} --shared` takes them out for the whole team."
             steps.append(Step(name, "left in the tracked " + _listed(workspace, removal.left), advice))
         if not failures and not removal.left:
-            unhooked.hooks_removed(workspace, name)
+            hook_changes.hooks_removed(workspace, name)
         steps += failures
         complete = complete and not failures and not removal.left
     _drop_excludes(workspace, everything=complete)

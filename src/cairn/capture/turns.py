@@ -7,11 +7,14 @@ from typing import Any
 
 from cairn import clock, masking, patterns, private_spans, text
 from cairn.capture import intent, verdicts
+from cairn.capture.memory_writes import MemoryWrites
 from cairn.context import events
 from cairn.context.events import Event
 from cairn.hosts.contract import Context, Step
 
 _CHARACTERS = {"request": 8000, "reply": 4000, "think": 2000, "summary": 12_000, "plan": 8000, "line": 500}
+# Records that are written together may be dated a little out of order.
+_JITTER = 2 * clock.SECOND
 _PULL_REQUEST = patterns.lazy(r"/(?:pull|merge_requests)/(\d{1,9})\b")
 _CALLS_CAIRN = patterns.lazy(r"(?:\S+ ){0,3}?(?:\S*/)?(?:git-)?cairn'? (?:-C \S+ )?(?:capture|forget|import|recall)\b")
 
@@ -23,7 +26,10 @@ def kept(body: str, characters: int) -> str:
 
 
 class Turns:
-    def __init__(self, agent: str, author: str, roots: Sequence[str], context: Context) -> None:
+    def __init__(
+        self, agent: str, author: str, roots: Sequence[str], context: Context, memory: MemoryWrites | None = None
+    ) -> None:
+        self._memory = memory or MemoryWrites(dict)
         self._agent = agent
         self._author = author
         self._roots = roots
@@ -33,6 +39,8 @@ class Turns:
     def feed(self, step: Step) -> Iterator[Event]:
         if self.context.get("subagent") and step.kind not in ("observe", "edit", "command", "private_note"):
             return
+        if not self.context.get("subagent"):
+            self._notice_setback()
         if step.kind == "request":
             yield from self._request(step)
         elif step.kind == "turn_end" and step.status != "failed":
@@ -84,6 +92,9 @@ class Turns:
             yield self._event("plan", step.id, title, intent=title)
 
     def _activity(self, step: Step) -> Iterator[Event]:
+        if remembered := self._remembered(step):
+            mark = self._event("act", f"{step.id} memory", "wrote to memory", memory=remembered)
+            yield mark._replace(private=True)
         match step.kind:
             case "prose":
                 self._hold(step, self._time())
@@ -92,7 +103,8 @@ class Turns:
             case "observe" | "edit" if paths := self._in_project(step.paths):
                 kind, verb = ("act", "edited") if step.kind == "edit" else ("observe", "read")
                 self._turn["edited"] = self._turn.get("edited") or step.kind == "edit"
-                yield self._event(kind, step.id, f"{verb} {', '.join(paths)}")._replace(files=dict.fromkeys(paths))
+                event = self._event(kind, step.id, f"{verb} {', '.join(paths)}", in_memory=bool(remembered))
+                yield event._replace(files=dict.fromkeys(paths))
             case "private_note":
                 yield self._private_mark(step)
             case "command":
@@ -109,6 +121,12 @@ class Turns:
                 gone = {key: ("", "removed") for key in self.context.get("tasks", {}) if key not in listed}
                 for key, (subject, status) in (listed | gone).items():
                     yield from self._task(f"{step.id} {key}", key, subject, status)
+
+    def _remembered(self, step: Step) -> list[str]:
+        cwd = self.context.get("cwd", "")
+        if step.kind == "command" and step.status != "denied":
+            return self._memory.by_command(step.text, cwd)
+        return self._memory.among(step.paths[:200], cwd) if step.kind == "edit" else []
 
     def _command(self, step: Step) -> Iterator[Event]:
         parts = verdicts.segments(step.text)
@@ -162,15 +180,14 @@ class Turns:
                 "id": step.id,
                 "text": said,
                 "time": moment,
+                "setbacks": self.context.get("setbacks"),
                 "continues": step.status == "continues",
                 "question": intent.closing_question(ending),
             }
 
     def _thought(self) -> Iterator[Event]:
         if prose := self._turn.pop("prose", None):
-            yield self._event("think", prose["id"], text.clip(prose["text"], _CHARACTERS["think"]))._replace(
-                time=prose["time"]
-            )
+            yield _dated_as(prose, self._event("think", prose["id"], text.clip(prose["text"], _CHARACTERS["think"])))
 
     def _reply(self) -> Iterator[Event]:
         prose = self._turn.get("prose")
@@ -189,7 +206,7 @@ class Turns:
         is_telling = edited or self._turn.get("opens")
         summary = intent.summary(prose["text"]) if is_telling and not self._turn.get("hushed") else None
         reply = self._event("reply", record, prose["text"], edited=edited, summary=summary, question=prose["question"])
-        return reply._replace(time=prose["time"])
+        return _dated_as(prose, reply)
 
     def _in_project(self, paths: Sequence[str]) -> list[str]:
         """Paths from the top of the work tree. Others, such as the agent's own memory, are left out."""
@@ -205,6 +222,13 @@ class Turns:
                 found.append(full[len(top) + 1 :])
         return [path for path in found[:200] if not path.startswith(".git/") and len(path) < 1024]
 
+    def _notice_setback(self) -> None:
+        """Count each time that the clock was put back, so that what came later in the transcript stays later."""
+        if moment := self.context.get("time"):
+            if moment < self.context.get("last time", 0) - _JITTER:
+                self.context["setbacks"] = self.context.get("setbacks", 0) + 1
+            self.context["last time"] = moment
+
     def _time(self) -> int:
         """Never the same twice, since a session's events are ordered by it."""
         moment: int = self.context.get("time") or clock.now()
@@ -214,6 +238,7 @@ class Turns:
 
     def _event(self, kind: str, record: str, body: str, **data: object) -> Event:
         session, branch = (self.context.get(name) for name in ("session", "branch"))
+        data["setbacks"] = self.context.get("setbacks")
         return Event(
             events.derived_id(self._agent, record, kind),
             kind,
@@ -226,6 +251,11 @@ class Turns:
             captured=True,
             data={name: value for name, value in data.items() if value},
         )
+
+
+def _dated_as(prose: dict[str, Any], event: Event) -> Event:
+    data = {**event.data, "setbacks": prose.get("setbacks")}
+    return event._replace(time=prose["time"], data={name: value for name, value in data.items() if value})
 
 
 def _label(value: str) -> str:

@@ -1,128 +1,167 @@
-"""The times when an agent's hooks were removed. What was said then is taken in only if a person asks for it.
+"""What was said without hooks is taken in only if a person asks for it.
 
-Transcripts outlive the clone, so the record is kept in the user data directory as well as in `.git/cairn`.
+Once an agent has been set up, a part of a transcript counts if it was there before, or if the session's hooks rang.
+Parts are known by their place in the file, so a wrong clock at setup or removal changes nothing.
 """
 
 import hashlib
 import os
+from pathlib import Path
+from typing import NamedTuple
 
-from cairn import clock, config, hosts, spool, text
+from cairn import clock, hosts, text
+from cairn.capture.lasting import LastingFile
 from cairn.errors import CairnError
 from cairn.git import worktree
+from cairn.git.repo import Repo
 from cairn.hosts.contract import Context, Step
-from cairn.statefile import StateFile
 from cairn.workspace import Workspace
 
+TAKEN = "taken"
+# A turn that is under way goes on as it began, and a new one is left out.
+UNHEARD = "unheard"
+# Even the rest of a turn is left out.
+REMOVED = "removed"
 
-class Gaps:
-    """One project's record. Entries are only added or closed, so its two copies are simply joined."""
+
+class Setups:
+    """For each agent that was ever set up, how often its hooks have gone or come back. Odd means that they are gone."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        place = hashlib.sha256(os.fsencode(worktree.main_root(workspace.repo))).hexdigest()[:24]
-        self._copies = (workspace.state("unhooked"), StateFile(config.user_data_dir() / "unhooked" / f"{place}.json"))
-        # For each agent and start, the end of the gap; FOREVER while it lasts.
-        self._ends: dict[tuple[str, int], int] = {}
-        # For each session that a person asked for, when they last did.
-        self._asked: dict[str, int] = {}
-        for copy in self._copies:
-            self._join(copy)
+        self._file = LastingFile(workspace, "setups")
+        self._changes: dict[str, int] = {}
+        for copy in self._file.read_all():
+            for name, count in copy.items():
+                if isinstance(count, int):
+                    self._changes[name] = max(count, self._changes.get(name, 0))
 
-    def _join(self, copy: StateFile) -> None:
-        listed = copy.read().get("gaps")
-        for entry in listed if isinstance(listed, list) else ():
-            match entry:
-                case [str(agent), int(start), int(end)]:
-                    self._ends[agent, start] = min(end, self._ends.get((agent, start), clock.FOREVER))
-        for session, moment in copy.section("asked").items():
-            if isinstance(moment, int):
-                self._asked[session] = max(moment, self._asked.get(session, 0))
+    @property
+    def is_empty(self) -> bool:
+        return not self._changes
 
-    def withholds(self, agent: str, session: str | None, moment: int) -> bool:
-        if moment <= self._asked.get(f"{agent} {session}", -1):
-            return False
-        return any(whose == agent and start <= moment < end for (whose, start), end in self._ends.items())
+    def knows(self, name: str) -> bool:
+        return name in self._changes
 
-    def is_open(self, agent: str) -> bool:
-        return any(whose == agent and end == clock.FOREVER for (whose, _), end in self._ends.items())
+    def is_removed(self, name: str) -> bool:
+        return self._changes.get(name, 0) % 2 == 1
 
-    def open(self, agent: str, moment: int) -> None:
-        if not self.is_open(agent):
-            self._ends[agent, moment] = clock.FOREVER
-        self._save()
-
-    def close(self, agent: str, moment: int) -> None:
-        for (whose, start), end in list(self._ends.items()):
-            if whose == agent and end == clock.FOREVER:
-                self._ends[agent, start] = moment
-        self._save()
-
-    def release(self, agent: str, session: str) -> None:
-        """A person has asked for what the session has said so far."""
-        if any(whose == agent for whose, _ in self._ends):
-            self._asked[f"{agent} {session}"] = clock.now()
-            self._save()
-
-    def _save(self) -> None:
-        gaps = [[agent, start, end] for (agent, start), end in sorted(self._ends.items())]
-        record = {"gaps": gaps, "asked": self._asked}
-        for copy in self._copies if gaps else ():
-            try:
-                if copy.read() != record:
-                    copy.write(record)
-            except OSError as error:
-                self._workspace.warn(f"cannot record in {copy.path} when the hooks were removed ({error.strerror})")
+    def note(self, name: str, removed: bool) -> None:
+        self._changes[name] = self._changes.get(name, 0) + (removed != self.is_removed(name))
+        self._file.write(self._changes)
 
 
-def hooks_removed(workspace: Workspace, agent: str) -> None:
-    if agent in hosts.NAMES and workspace.in_use:
-        with workspace.locked():
-            Gaps(workspace).open(agent, clock.now())
+class Mark(NamedTuple):
+    offset: int
+    state: str
+    # A forked session opens with a copy of another's turns, which are dated before this.
+    since: int = 0
 
 
-def before_installing(workspace: Workspace) -> None:
-    """Notice hooks that went with no record: deleted by hand, or removed by cairn 0.1."""
-    installed = workspace.state("hooks")
-    if not installed.path.exists():
-        return
-    with workspace.locked():
-        gaps, set_up = Gaps(workspace), installed.read()
-        changed = installed.path.stat().st_mtime_ns // 1000
-        fired = spool.fired(str(workspace.repo.state_dir))
-        for agent in hosts.NAMES:
-            # Setting up always leaves an entry, so an empty file is what removing every hook leaves.
-            if (agent in set_up or not set_up) and not _has_hooks(workspace, agent):
-                gaps.open(agent, fired.get(agent, changed))
+class Marks:
+    """One transcript's parts. A mark holds from its offset on, over those that were made before it."""
+
+    def __init__(self, workspace: Workspace, agent: str, path: Path) -> None:
+        # By name, since Codex moves a transcript to archive it.
+        name = hashlib.sha256(os.fsencode(path.name)).hexdigest()[:24]
+        self._file = LastingFile(workspace, f"{agent}-{name}")
+        self._marks: list[Mark] = []
+        self._heard = 0  # the file's size at the latest ring
+        for copy in self._file.read_all():
+            match copy:
+                case {"marks": list(listed), "heard": int(heard)}:
+                    marks = [mark for entry in listed if (mark := _parsed(entry))]
+                    # Marks are only added, so the copy with more of them is the newer.
+                    if (len(marks), heard) > (len(self._marks), self._heard):
+                        self._marks, self._heard = marks, heard
+
+    def at(self, offset: int) -> Mark:
+        return next((mark for mark in reversed(self._marks) if mark.offset <= offset), Mark(0, UNHEARD))
+
+    @property
+    def last(self) -> Mark:
+        return self.at(clock.FOREVER)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the session has rung and not ended, so that what it says next counts."""
+        return self.last.state == TAKEN
+
+    def has_grown_unheard(self, size: int) -> bool:
+        return self.is_open and size > self._heard
+
+    def add(self, *marks: Mark) -> None:
+        if marks != tuple(self._marks[-len(marks) :]):
+            self._marks += marks
+        self._file.write({"marks": [list(mark) for mark in self._marks], "heard": self._heard})
+
+    def hear(self, size: int, opening: Mark) -> None:
+        self._heard = size
+        self.add(opening)
+
+    def close(self) -> None:
+        """Nothing counts that came after the latest ring."""
+        if self.is_open:
+            self.add(Mark(max(self._heard, self.last.offset), UNHEARD))
+
+    def take_up_to(self, size: int) -> None:
+        self._heard = size
+        if self.is_open:
+            self.add(Mark(0, TAKEN))
+        else:
+            self.add(Mark(0, TAKEN), Mark(size, UNHEARD))
+
+    def start_over(self, size: int) -> None:
+        """The file was rewritten, so the offsets mean nothing."""
+        if self.last[:2] != (0, TAKEN):
+            self.add(Mark(0, UNHEARD), *([Mark(size, TAKEN)] if self.is_open else []))
 
 
-def hooks_installed(workspace: Workspace, agent: str) -> None:
-    with workspace.locked():
-        Gaps(workspace).close(agent, clock.now())
+def _parsed(entry: object) -> Mark | None:
+    match entry:
+        case [int(offset), str(state), int(since)]:
+            return Mark(offset, state, since)
+    return None
 
 
-def session_started(workspace: Workspace, gaps: Gaps, agent: str, moment: int) -> None:
-    """Hooks can also come back unannounced, as with a checkout of the team's settings."""
-    if gaps.is_open(agent) and gaps.withholds(agent, None, moment) and _has_hooks(workspace, agent):
-        gaps.close(agent, moment)
+def hooks_would_run(workspace: Workspace, agent: str) -> bool:
+    """Whether they are there and switched on, in any worktree."""
+    if _would_run_in(workspace.repo, agent):
+        return True
+    for root in worktree.present(workspace.repo):
+        try:
+            if root != workspace.repo.root and _would_run_in(Repo(root), agent):
+                return True
+        except (CairnError, OSError):
+            continue
+    return False
 
 
-def _has_hooks(workspace: Workspace, agent: str) -> bool:
+def _would_run_in(repo: Repo, agent: str) -> bool:
+    host = hosts.host(agent)
     try:
-        return bool(hosts.host(agent).hook_files(workspace.repo))
+        if not host.hook_files(repo):
+            return False
+        trouble = host.trouble(repo)
     except (CairnError, OSError):
         return False
+    return trouble is None or trouble.advice is None  # only a switch needs a person
 
 
 def passing(steps: list[Step], context: Context, in_gap: bool) -> list[Step]:
     """The steps of one record that may be taken in. What it has to remember is kept in the transcript's context."""
-    if in_gap and steps:
-        context.setdefault("unhooked", {"tasks": []})["turn"] = True
+    moment = context.get("time") or 0
+    if in_gap and steps and not is_leaving_out(context):
+        left_out = context.setdefault("unhooked", {"tasks": []})
+        left_out["turn"] = True
+        left_out.setdefault("times", []).append([moment, clock.FOREVER])
     if (left_out := context.get("unhooked")) is None:
         return steps
     passed = []
     for step in steps:
-        if step.kind == "request" and not in_gap:
+        if step.kind == "request" and left_out["turn"] and not in_gap and not context.get("subagent"):
             left_out["turn"] = False
+            for stretch in left_out.get("times", [])[-1:]:
+                stretch[1] = moment if moment >= stretch[0] else clock.FOREVER
         if left_out["turn"]:
             # A turn that the gap touched is left out to its end, since its reply tells what went before.
             subjects = [step.text] if step.kind == "task" else [subject for subject, _ in step.tasks]
@@ -138,15 +177,24 @@ def has_left_out(context: Context) -> bool:
     return "unhooked" in context
 
 
+def has_left_out_everything(context: Context) -> bool:
+    return has_left_out(context) and not context.get("turn")
+
+
 def is_leaving_out(context: Context) -> bool:
     """Whether the transcript's present turn is one that stays out."""
     return bool(context.get("unhooked", {}).get("turn"))
 
 
+def was_leaving_out(context: Context, moment: int) -> bool:
+    """By the transcript's own times, which its subagents share."""
+    return any(start <= moment < end for start, end in context.get("unhooked", {}).get("times", ()))
+
+
 def explained(sessions: int) -> tuple[str, str]:
     """A statement and the next step."""
     return (
-        f"left out what was said in {text.count(sessions, 'session')} while the hooks were removed",
+        f"left out what was said in {text.count(sessions, 'session')} while the hooks were removed or did not run",
         "to take it in, run `cairn capture session --all`, or name a transcript",
     )
 

@@ -224,7 +224,7 @@ def session(
 ) -> None:
     """Read agent transcripts. Reading one twice adds nothing.
 
-    With no FILE, it reads this project's, apart from what was said while the hooks were removed.
+    With no FILE, it reads this project's, apart from what was said while the hooks were removed or did not run.
 
     \b
     Examples:

@@ -1,20 +1,22 @@
-"""Which captured events belong to a turn that wrote a private note.
+"""Which captured events belong to a turn that wrote a private note or a personal memory file.
 
 A request is recorded before its turn has written anything, so this is worked out when events are about to leave. It
 goes by time, which holds for every way of writing a note: one that comes through MCP does not know its session.
 """
 
 import bisect
+from collections.abc import Callable
 from typing import NamedTuple
 
 from cairn import clock
-from cairn.context import events
+from cairn.context import events, sessions
 from cairn.context.events import Event
 from cairn.context.log import Log
 
 # A turn that was cut off may have been in the middle of a long command.
 _UNFINISHED = clock.HOUR
 _NOTE_KINDS = (*events.NOTES, "stub")  # a note that was forgotten or purged since still counts
+_PRIVATE_NOTES = f"events INDEXED BY private_events WHERE private = 1 AND kind IN ({','.join('?' * len(_NOTE_KINDS))})"
 
 
 class _Turns(NamedTuple):
@@ -30,7 +32,9 @@ class _Turns(NamedTuple):
 class PrivateTurns:
     """It reads only the sessions that it is asked about, and the private notes of their time."""
 
-    def __init__(self, log: Log) -> None:
+    def __init__(self, log: Log, is_personal: Callable[[str], bool]) -> None:
+        self._log = log
+        self._is_personal = is_personal
         self._index = log.index
         self._sessions: dict[str | None, _Turns] = {}
 
@@ -67,14 +71,26 @@ class PrivateTurns:
         for moment, kind in happened:
             if kind not in ("start", "end", "summary"):
                 ends[turns.at(moment)] = moment if kind == "reply" else moment + _UNFINISHED
-        for moment, written_by, captured in notes:
-            number = turns.at(moment)
-            if written_by == session or (not captured and moment <= ends.get(number, -1)):
+        for note in notes:
+            number = turns.at(note.time)
+            is_in_turn = note.session == session or (not note.captured and note.time <= ends.get(number, -1))
+            if is_in_turn and self._is_private(note):
                 turns.hushed.add(number)
+        if turns.hushed and sessions.has_setbacks(self._log, session):
+            return _Turns([], {0})  # the times do not tell its turns apart
         return turns
 
-    def _private_notes(self, start: int, end: int) -> list[tuple[int, str | None, bool]]:
+    def _is_private(self, note: Event) -> bool:
+        """The mark of a write to memory is only as private as its files."""
+        files = note.words("memory") if note.captured else []
+        return not files or any(map(self._is_personal, files))
+
+    def _private_notes(self, start: int, end: int) -> list[Event]:
         """Those that were written, and the marks that reading a transcript leaves where it sees one being written."""
-        sql = f"""SELECT time, session, captured FROM events INDEXED BY private_events
-            WHERE private = 1 AND time BETWEEN ? AND ? AND kind IN ({",".join("?" * len(_NOTE_KINDS))})"""
-        return self._index.rows(sql, (start, end, *_NOTE_KINDS))
+        sql = f"SELECT line FROM {_PRIVATE_NOTES} AND time BETWEEN ? AND ?"
+        return [events.from_line(line) for (line,) in self._index.rows(sql, (*_NOTE_KINDS, start, end))]
+
+
+def written_notes(log: Log) -> list[tuple[int, str | None]]:
+    """The time and session of each private note."""
+    return log.index.rows(f"SELECT time, session FROM {_PRIVATE_NOTES} AND captured = 0", _NOTE_KINDS)

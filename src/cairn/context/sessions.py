@@ -11,6 +11,7 @@ ACTIVITY = ("request", "reply", "think", "observe", "act", "test")
 # Past this, a session whose end nobody recorded is no longer taken to be running.
 _QUIET = 12 * clock.HOUR
 _MOST_AHEAD = 200
+_TELLING = ("request", "reply", "task", "plan", "act")
 
 
 class Session:
@@ -22,16 +23,53 @@ class Session:
     def query(self, *kinds: str) -> Query:
         return Query(kinds, session=self.id, until=self.at)
 
+    def order(self, event: Event) -> tuple[int, int]:
+        """A key that follows the transcript, even where its clock was put back."""
+        if event.kind in ("start", "end") and self._setbacks and not clock.is_ahead(event.time):
+            return self._setbacks, event.time  # these come from no transcript
+        return event.number("setbacks") or 0, event.time
+
+    def is_after(self, event: Event | None, other: Event) -> bool:
+        return event is not None and self.order(event) > self.order(other)
+
+    @cached_property
+    def _setbacks(self) -> int:
+        if not has_setbacks(self.log, self.id):
+            return 0
+        return max((event.number("setbacks") or 0 for event in self.log.select(self.query(*_TELLING))), default=0)
+
+    def select(self, query: Query, limit: int | None = None, oldest_first: bool = False) -> list[Event]:
+        """As the log's, but in the session's own order."""
+        if not self._setbacks:
+            return self.log.select(query, limit, oldest_first)
+        return sorted(self.log.select(query), key=self.order, reverse=not oldest_first)[:limit]
+
     def latest(self, *kinds: str) -> Event | None:
-        return self.log.latest(self.query(*kinds))
+        return next(iter(self.select(self.query(*kinds), 1)), None)
+
+    def request_of(self, reply: Event) -> Event | None:
+        if not self._setbacks:
+            return self.log.latest(self.query("request")._replace(until=reply.time))
+        return next((each for each in self.select(self.query("request")) if not self.is_after(each, reply)), None)
+
+    def corrected_time(self, event: Event) -> int:
+        """Its own time, unless the clock was put back before or after it. Then the nearest that can be believed."""
+        if not self._setbacks:
+            return event.time
+        told = self.select(self.query(*_TELLING), oldest_first=True)
+        if clock.is_ahead(event.time):
+            later = (each.time for each in told if self.is_after(each, event) and not clock.is_ahead(each.time))
+            return next(later, event.time)
+        earlier = (each.time for each in told if self.is_after(event, each) and not clock.is_ahead(each.time))
+        return max([event.time, *earlier])
 
     @cached_property
     def last_activity(self) -> Event | None:
-        return self.log.latest(self.query(*ACTIVITY)._replace(captured=True))
+        return next(iter(self.select(self.query(*ACTIVITY)._replace(captured=True), 1)), None)
 
     @cached_property
     def last_event(self) -> Event | None:
-        return max(filter(None, (self.last_activity, self.latest("start", "end"))), key=lambda e: e.time, default=None)
+        return max(filter(None, (self.last_activity, self.latest("start", "end"))), key=self.order, default=None)
 
     @cached_property
     def start(self) -> Event | None:
@@ -46,15 +84,15 @@ class Session:
         """Whether the last request is still without a reply. A subagent may go on working after one."""
         reply = self.latest("reply")
         later = self.latest("request", "think") if reply else self.last_activity
-        return bool(later and later.captured and (reply is None or later.time > reply.time))
+        return bool(later and later.captured and (reply is None or self.is_after(later, reply)))
 
     @cached_property
     def state(self) -> str:
         end, last = self.latest("end"), self.last_event
-        reason = end.word("reason") if end and not (self.request and self.request.time > end.time) else None
+        reason = end.word("reason") if end and not self.is_after(self.request, end) else None
         if reason == "finalized" or self.closing_note:
             return "finished"
-        is_open = self.start and (end is None or self.start.time > end.time)
+        is_open = self.start and (end is None or self.is_after(self.start, end))
         if is_open and last and not clock.is_ahead(last.time) and min(self.at, clock.now()) - last.time < _QUIET:
             return "running"
         return "interrupted" if reason == "killed" or self.turn_is_open else "finished"
@@ -62,30 +100,37 @@ class Session:
     @cached_property
     def closing_note(self) -> Event | None:
         """What `--finalize` wrote, if the session has taken no request since."""
-        note = self.log.latest(self.query("end")._replace(captured=False))
-        return note if note and not (self.request and self.request.time > note.time) else None
+        note = next(iter(self.select(self.query("end")._replace(captured=False), 1)), None)
+        return note if note and not self.is_after(self.request, note) else None
 
     @cached_property
     def intent(self) -> Event | None:
-        opening = self.log.select(self.query("request", "plan"), 100, oldest_first=True)
+        opening = self.select(self.query("request", "plan"), 100, oldest_first=True)
         return next((event for event in opening if event.word("intent")), None)
 
     @cached_property
     def main_reply(self) -> Event | None:
         """The reply of the last turn that edited something, or else the last reply."""
-        replies = [reply for reply in self.log.select(self.query("reply"), 50) if reply.text]
+        replies = [reply for reply in self.select(self.query("reply"), 50) if reply.text]
         return next((reply for reply in replies if reply.data.get("edited")), next(iter(replies), None))
 
     @cached_property
     def files(self) -> list[str]:
         """The paths that it changed, the latest first."""
-        return list(dict.fromkeys(path for act in self.log.select(self.query("act"), 300) for path in act.files))
+        return list(dict.fromkeys(path for act in self.select(self.query("act"), 300) for path in act.files))
 
     @cached_property
     def tasks(self) -> list[Event]:
         """The latest state of each task in the host's list, in the list's order."""
-        latest = {task.key: task for task in reversed(self.log.select(self.query("task"), 1000))}
+        latest = {task.key: task for task in reversed(self.select(self.query("task"), 1000))}
         return sorted(latest.values(), key=lambda task: (task.number("position") or 0, task.time))
+
+
+def has_setbacks(log: Log, session: str | None) -> bool:
+    """Whether the clock was put back in the middle of the session."""
+    sql = f"""SELECT 1 FROM events INDEXED BY by_session WHERE session = ?
+        AND kind IN ({",".join("?" * len(_TELLING))}) AND instr(line, ?) LIMIT 1"""
+    return bool(log.index.rows(sql, (session, *_TELLING, b'"setbacks":')))
 
 
 def recent(log: Log, spans: list[Span] | None, limit: int | None, at: int = clock.FOREVER) -> list[Session]:

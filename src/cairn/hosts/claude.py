@@ -241,7 +241,8 @@ def _result(block: dict[str, Any], record: dict[str, Any], context: Context) -> 
         denied = re.search(r"doesn't want to|[Pp]ermission (to|for)|approval|interrupted by user|hook", output[:300])
         return [Step("command", identity, subject, status=status or ("denied" if denied else "failed"), output=output)]
     if kind == "edit" and not failed:
-        return [Step("edit", identity, paths=(subject,))]
+        is_personal = subject == str(home() / "CLAUDE.md")  # the user's own, for all projects
+        return [Step("private_note" if is_personal else "edit", identity, paths=(subject,))]
     if kind == "task" and not failed:
         number = mapping(mapping(record.get("toolUseResult")).get("task")).get("id")
         found = re.search(r"#(\w+)", output)

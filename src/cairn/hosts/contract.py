@@ -26,7 +26,7 @@ class Step(NamedTuple):
         "observe",  # `text` such as "searched for total"; or `paths` that were read
         "edit",  # `paths`
         "command",  # `text`, `output`, and `status`: ok, failed, denied or unknown
-        "private_note",  # a call of one of cairn's MCP tools that was to stay private
+        "private_note",  # a call of one of cairn's MCP tools that was to stay private, or a write to personal memory
         "plan",  # `text`, in Markdown
         "task",  # `key` within the session, `text` if it is known, `status`: open, in-progress, completed or removed
         "task_list",  # `tasks`: the whole list, as (text, status)

@@ -189,6 +189,10 @@ def _call(call: dict[str, Any], identity: str) -> Iterator[Step]:
     match call.get("name"):
         case tool if fields.is_private_note(word(tool), given):
             yield Step("private_note", identity)
+        case "save_memory":
+            yield Step("private_note", identity)  # it does not say which file it wrote
+        case "replace" | "write_file" if succeeded and os.path.expanduser(path) == str(home() / "GEMINI.md"):
+            yield Step("private_note", identity)  # the user's own, for all projects
         case "run_shell_command":
             yield _command(call, word(given.get("command")), identity)
         case "read_file" if succeeded:

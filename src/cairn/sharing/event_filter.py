@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Callable
 from functools import cached_property
 
 from cairn import masking, text
@@ -23,11 +24,14 @@ _PERHAPS_QUOTING = ("decision", "pattern", "observe", "act")
 class Filter:
     """The rules for one destination, with those that depend on what else the log holds."""
 
-    def __init__(self, log: Log, sessions: str, personal: bool) -> None:
+    def __init__(
+        self, log: Log, sessions: str, personal: bool, is_personal_memory: Callable[[str], bool] = lambda _: True
+    ) -> None:
+        """Without a way to judge memory files, every one that a turn wrote is taken to be personal."""
         self._log = log
         self._sessions = sessions
         self._personal = personal
-        self._private_turns = PrivateTurns(log)
+        self._private_turns = PrivateTurns(log, is_personal_memory)
 
     def outgoing(self, event: Event, forgotten: bool = False) -> Event | None:
         shown = event if self._personal else self._for_the_team(event)
@@ -68,7 +72,8 @@ def _wordless(event: Event) -> Event | None:
     """That there was a turn, and what it did to the code."""
     if event.kind in ("request", "reply"):
         return _only(event, "", "edited")
-    return _abridged(event) if event.kind in ("act", "test") else None
+    names_memory = event.data.get("in_memory")  # the directory may be inside the work tree
+    return _abridged(event) if event.kind in ("act", "test") and not names_memory else None
 
 
 def outgoing(event: Event, sessions: str, personal: bool, forgotten: bool) -> Event | None:
@@ -109,5 +114,5 @@ def _abridged(event: Event) -> Event | None:
 
 
 def _only(event: Event, shown_text: str, *keys: str) -> Event:
-    data = {key: event.data[key] for key in (*keys, "placed") if key in event.data}
+    data = {key: event.data[key] for key in (*keys, "placed", "setbacks") if key in event.data}
     return event._replace(text=shown_text, why=None, data=data, abridged=True, unknown={})

@@ -16,6 +16,7 @@ from cairn.git import refs
 from cairn.git.records import Files
 from cairn.git.repo import Repo
 from cairn.sharing import event_filter
+from cairn.sharing.personal_memory import PersonalMemory
 from cairn.sharing.remote import Remote
 from cairn.workspace import Workspace
 
@@ -100,7 +101,10 @@ class LogSync:
     def _outgoing(self, new_here: Files, there: dict[str, int], tally: Tally, keep: bool) -> Iterator[Event]:
         hidden = self._workspace.log.forgotten_ids() | self._workspace.purged().events
         rules = event_filter.Filter(
-            self._workspace.log, self._workspace.config["share_sessions"], self._remote.personal
+            self._workspace.log,
+            self._workspace.config["share_sessions"],
+            self._remote.personal,
+            PersonalMemory(self._workspace).includes,
         )
         unvetted = 0
 

@@ -1,0 +1,49 @@
+"""Whether a memory file that a turn wrote is personal. What cannot be shown to be the team's is."""
+
+from cairn import hosts
+from cairn.errors import CairnError
+from cairn.git.records import Files
+from cairn.memory.store import Memory
+from cairn.workspace import Workspace
+
+
+class PersonalMemory:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._looked_at: dict[str, tuple[Memory, Files]] = {}
+        self._verdicts: dict[str, bool] = {}
+
+    def includes(self, name: str) -> bool:
+        """`name` is `AGENT/PATH`."""
+        if name not in self._verdicts:
+            agent, _, path = name.partition("/")
+            try:
+                self._verdicts[name] = not self._is_shared(agent, path)
+            except (CairnError, OSError):
+                self._verdicts[name] = True
+        return self._verdicts[name]
+
+    def _is_shared(self, agent: str, path: str) -> bool:
+        if agent not in hosts.with_memory() or hosts.host(agent).memory_spans_projects:
+            return False
+        memory, live = self._look_at(agent)
+        with memory.keeper.holding() as holds:
+            record = memory.keeper.records.read()
+            objects = holds.matches_pattern(path) or (path in live and holds.objection(path, live[path]))
+        if objects or memory.scan().why_unread(path):
+            return False
+        hold, release = record.holds.get(path), record.released.get(path)
+        if hold and not (hold.cause == "user" and self._workspace.config["share_user_memory"]):
+            return False
+        # A person released the file, not what was said about it. A type that the team uses has no version.
+        if release and (release.version or not release.types):
+            return False
+        # One that is gone was judged when a snapshot saw it.
+        return path in live or bool(memory.repo.ask("rev-list", "-1", memory.ref, "--", f":(top,literal){path}"))
+
+    def _look_at(self, agent: str) -> tuple[Memory, Files]:
+        """The directory itself, since there may be no snapshot of it yet."""
+        if agent not in self._looked_at:
+            memory = self._workspace.memory(agent)
+            self._looked_at[agent] = memory, memory.live_files()
+        return self._looked_at[agent]
