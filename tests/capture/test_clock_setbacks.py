@@ -27,10 +27,12 @@ def test_the_later_list_and_answer_win_in_every_clone(dev, mate, first, then):
         assert (last["state"], last["summary"]) == ("finished", "Began the refund page.")
 
 
-def test_an_answered_question_is_not_waiting(dev):
+@pytest.mark.parametrize("file", ["s1.jsonl", "resumed.jsonl"])
+def test_an_answered_question_is_not_waiting(dev, file):
     session = Session(dev, days_ago=-700).ask("Build the checkout page for the shop")
     session.reply("Built. Should I also migrate the tables?").read()
     assert "migrate" in dev.resume()["next"]["text"]
+    session.path = session.path.with_name(file)
     put_back(session).ask("No, leave the tables alone and finish").read()
     assert dev.resume()["next"]["text"] == "No, leave the tables alone and finish"
     session.reply("Finished.").read()

@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from cairn import clock, hosts, limits
+from cairn import clock, hosts, limits, text
 from cairn.capture import intent, private_times, unhooked
 from cairn.capture.memory_writes import MemoryWrites
 from cairn.capture.turns import Turns
 from cairn.capture.unhooked import Mark
 from cairn.context import events
 from cairn.context.events import Event
+from cairn.context.log import Query
 from cairn.errors import CairnError, NotARepositoryError
 from cairn.git import worktree
 from cairn.git.locate import locate
@@ -168,9 +169,20 @@ class Transcript:
 
     def feed(self, steps: list[Step], in_gap: bool = False) -> list[Event]:
         context = self.turns.context
+        if not context.get("turn") and _opens_a_turn(steps, context):
+            self._follow_earlier_file()
         if self._parent is not None and unhooked.has_left_out(context):
             context["unhooked"]["turn"] = in_gap  # a subagent has no turns of its own
         return [event for step in unhooked.passing(steps, context, in_gap) for event in self.turns.feed(step)]
+
+    def _follow_earlier_file(self) -> None:
+        """A session may go on in a new file after its clock was corrected."""
+        context = self.turns.context
+        session = text.well_formed(context.get("session") or "")
+        if session and not clock.is_ahead(context.get("time") or 0):
+            ahead = self._workspace.log.latest(Query(("request",), session=session, since=clock.horizon()))
+            if ahead:
+                context["setbacks"] = (ahead.number("setbacks") or 0) + 1
 
     def _is_in_gap(self, steps: list[Step], offset: int) -> bool:
         if self._marks is None:
