@@ -182,3 +182,14 @@ def test_an_earlier_clones_backup_is_named_and_goes_once_it_is_taken_in(shared, 
     dev.cairn(*warning.split("`cairn ")[1].split("`")[0].split())
     backups = [dev.at(path).everything() for path in dev.home.glob(".local/share/cairn/backups/*")]
     assert len(backups) == 1 and "LEAKED" not in backups[0] + dev.everything() and "only in the backup" in backups[0]
+
+
+def test_purged_content_that_turns_up_again_deletes_no_later_file(shared, dev, mate):
+    purge(dev)
+    dev.snapshot({"staging.md": "a new file"})
+    dev.cairn("push")
+    mate.cairn("pull")
+    mate.snapshot({"staging.md": LEAK})
+    mate.cairn("push", "--yes")
+    dev.cairn("pull")
+    assert dev.memory()["staging.md"] == mate.memory()["staging.md"] == "a new file"

@@ -6,13 +6,11 @@ from typing import NamedTuple
 from cairn import tombstones
 from cairn.errors import CairnError, describe
 from cairn.memory import directory, notation, scrub
-from cairn.memory.store import Memory
+from cairn.memory.store import MAY_HOLD_PURGED_TEXT, Memory
 from cairn.memory.survey import Lookalike, Survey
 from cairn.statefile import replace_file
 from cairn.tombstones import Purged
 from cairn.workspace import Workspace
-
-_HELD = "may hold purged text"
 
 
 class Outcome(NamedTuple):
@@ -105,12 +103,12 @@ def _hold(memory: Memory, survey: Survey, lookalikes: list[Lookalike], purged: P
             if hold.cause in ("purge", "unreadable") and path in named and not remaining:
                 del record.holds[path]
         for found in (found for found in lookalikes if found.versions):
-            holds.hold(found.path, "purge", _HELD, found.versions, by_name=found.is_held)
+            holds.hold(found.path, "purge", MAY_HOLD_PURGED_TEXT, found.versions, by_name=found.is_held)
         for path in named:
             # The purged text may also be in an index line that was edited offline, or in a file that cannot be read.
             is_in_doubt = any(survey.unpublished_mentions(path, purged)) or path in survey.unread
             if is_in_doubt or path not in record.holds:
-                holds.hold(path, "purge", _HELD, [], by_name=is_in_doubt)
+                holds.hold(path, "purge", MAY_HOLD_PURGED_TEXT, [], by_name=is_in_doubt)
 
 
 def clean_directory(memory: Memory, purged: Purged) -> list[str]:

@@ -54,6 +54,8 @@ def why(
 
 
 def _row(workspace: Workspace, event: Event) -> list[Cell]:
-    item = tracing.item(event)._replace(text=intent.summary(event.text)) if event.kind == "reply" else tracing.item(event)
+    item = (
+        tracing.item(event)._replace(text=intent.summary(event.text)) if event.kind == "reply" else tracing.item(event)
+    )
     item = item.flagged(None, event.id[:7]).flagged(None, None if workspace.log.is_live(event) else "since replaced")
     return [views.kind_cell(event.kind), views.item_cells(item, workspace.repo.author, width=400)]

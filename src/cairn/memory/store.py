@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from cairn.memory.keeper import Keeper
 
 
+MAY_HOLD_PURGED_TEXT = "may hold purged text"
+
+
 class Captured(NamedTuple):
     snapshot: Snapshot
     created: bool
@@ -104,14 +107,16 @@ class Memory:
 
     def live_files(self, scan: Scan | None = None) -> Files:
         """The directory as it is now, less anything that was purged."""
-        scan = scan or directory.scan(self.directory)
+        return self._read(scan or directory.scan(self.directory))[0]
+
+    def _read(self, scan: Scan) -> tuple[Files, set[str]]:
+        """Also returns the paths that hold a purged version."""
         found = directory.store(self.repo, self.directory, scan)
         kept = scrub.without_purged(self.repo, found, self.project.purged())
         for path in (path for path in found if found[path] != kept.get(path)):
             self.project.warn(f"{path} holds purged content, which is left out of snapshots; delete or reword it")
-        # Purged content under a name that is in use again does not delete the later file either.
-        known = self.files(self.latest()) if found.keys() - kept.keys() else {}
-        return kept and self.stand_ins(scan) | {path: known[path] for path in known.keys() & found.keys()} | kept
+        files = self.stand_ins(scan) | kept if kept else {}
+        return files, found.keys() - kept.keys()
 
     def stand_ins(self, scan: Scan) -> Files:
         """What cannot be read is not a deletion: it stays as it was in the latest snapshot."""
@@ -134,7 +139,7 @@ class Memory:
         with self.project.locked():
             self.recover()
             scan = directory.scan(self.directory)
-            files = self.live_files(scan)
+            files, purged_paths = self._read(scan)
             for path, obstacle in scan.unread.items():
                 self.project.warn(f"not snapshotted: {path} {obstacle}")
             if not files:
@@ -143,6 +148,8 @@ class Memory:
             latest = self.latest()
             known = self.files(latest)
             with self.keeper.holding() as holds:
+                for path in purged_paths:  # so that leaving it out deletes no later file of that name for the team
+                    holds.hold(path, "purge", MAY_HOLD_PURGED_TEXT, [])
                 holds.review(files, before=known)
             times = {path: int(scan.files[path].st_mtime) for path in files if files[path] != known.get(path)}
             draft = self.draft(reason, message)._replace(file_times=times)

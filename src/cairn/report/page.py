@@ -26,6 +26,7 @@ from cairn.memory.store import Memory
 from cairn.memory.view import Boundary
 from cairn.report import timeline
 from cairn.sharing import event_filter, rules
+from cairn.sharing.personal_memory import PersonalMemory
 from cairn.workspace import Workspace
 
 _TEMPLATES = Path(__file__).parent / "templates"
@@ -48,7 +49,9 @@ def build(workspace: Workspace, branch: str | None, with_private: bool) -> Page:
         # From here on, every event that is read passes through the filter that `push` uses.
         rules.include_default_branch(workspace)
         share = workspace.config["share_sessions"]
-        workspace.log.index.screen = event_filter.Filter(workspace.log, share, personal=False).outgoing
+        workspace.log.index.screen = event_filter.Filter(
+            workspace.log, share, False, PersonalMemory(workspace).includes
+        ).outgoing
     briefing = resume.briefing(Viewpoint(workspace, branch, with_private=with_private), _BRIEFING_BYTES)
     # The memory has a section of its own, and the state of this work tree is not the project's.
     briefing.facts = [fact for fact in briefing.facts if fact.label != "Memory"]
