@@ -1,6 +1,7 @@
 """People with their own homes and clones. Every process gets an environment built from nothing."""
 
 import functools
+import gc
 import importlib
 import json
 import os
@@ -38,6 +39,7 @@ def preload():
     # Flushing guards against a power cut, which no test makes, and takes a third of a command's time.
     os.fsync = lambda _: None
     importlib.import_module("pygit2").settings.enable_fsync_gitdir(False)
+    gc.freeze()  # or each child's first collection copies every page
 
 
 def _build_ahead():

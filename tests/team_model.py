@@ -67,12 +67,9 @@ class Person(Clone):
     def matches_rule(self, path):
         return original(path) in (*self.patterns, self.branch_pattern)
 
-    def versions(self, *refs):
+    def versions(self, refs="refs/cairn/*memory/*"):
         """The blob ids that each memory path has had under the refs."""
-        tips = self.git("for-each-ref", "--format=%(objectname)", *refs).split()
-        log = (
-            self.git("log", "--raw", "--no-abbrev", "--no-renames", "-m", "--root", "--format=", *tips) if tips else ""
-        )
+        log = self.git("log", "--raw", "--no-abbrev", "--no-renames", "-m", "--root", "--format=", f"--glob={refs}")
         return {(path, blob) for blob, path in re.findall(r" (\w{40}) [AM]\t(.*)", log)}
 
 
@@ -113,6 +110,8 @@ class Team:
     def __init__(self, world, seed):
         self.world, self.chance = world, random.Random(seed)
         self.people = [Person(world.clone(name)) for name in ("ann", "bob", "cyd")]
+        for person in self.people[1:]:  # only a re-clone needs the backup, which is a fifth of a push's time
+            person.write("../.config/cairn/config.yaml", "backup: false\n")
         self.remote = Person(world.origin)
         self.numbers = itertools.count()
         self.done = Counter()
@@ -396,8 +395,8 @@ class Team:
             other for other in before if original(other) not in (INDEX, "me.md") and person.is_readable(other)
         ):
             assert other in prompt or subject(before[other]) != subject(before[path])
-        listed = {blob for name, blob in person.versions("refs/cairn/**/memory/*") if name == path}
-        shared = {blob for name, blob in person.versions("refs/cairn/remotes/**/memory/*") if name == path}
+        listed = {blob for name, blob in person.versions() if name == path}
+        shared = {blob for name, blob in person.versions("refs/cairn/remotes/*/memory/*") if name == path}
         contents = {blob: person.git("cat-file", "blob", blob) for blob in listed}
         self.removed |= placed({path: "".join([*contents.values(), before[path]])})
         self.removed |= {(INDEX, marker) for marker in markers(self.entries_ever(person, path))}
@@ -405,7 +404,7 @@ class Team:
             self.killed(person, kill_after, *command, "--yes")
         if path in person.memory():
             person.cairn(*command, "--yes")
-        kept = {blob for _, blob in person.versions("refs/cairn/**/memory/*")}
+        kept = {blob for _, blob in person.versions()}
         stored = person.git("cat-file", "--batch-check=%(objectname)", "--batch-all-objects").split()
         assert listed.intersection(stored) - kept == set()
 
@@ -414,7 +413,7 @@ class Team:
             name: None if name == path else before[name] for name in before if original(name) != INDEX
         }
         assert lost(before, after) - self.removed == set()
-        assert not {(path, blob) for blob in listed} & person.versions("refs/cairn/**/memory/*")
+        assert not {(path, blob) for blob in listed} & person.versions()
         person.fsck()
         person.held_paths.discard(path)
         person.known_purges.add(len(self.purges))
@@ -423,7 +422,7 @@ class Team:
         return None
 
     def entries_ever(self, person, path):
-        indexes = {blob for name, blob in person.versions("refs/cairn/**/memory/*") if original(name) == INDEX}
+        indexes = {blob for name, blob in person.versions() if original(name) == INDEX}
         stored = person.git("cat-file", "--batch", stdin="".join(f"{blob}\n" for blob in indexes))
         return "".join(line for line in stored.splitlines() if f"({path})" in line)
 
@@ -442,8 +441,9 @@ class Team:
     def push(self, person, kill_after=None):
         self.exchange(person, kill_after, "push", "--yes")
         self.published_purges |= {number for number in person.known_purges if self.purges[number].blobs}
+        on_remote = self.remote.versions() if self.published_purges else set()
         for purge in (self.purges[number] for number in self.published_purges):
-            assert not {(purge.path, blob) for blob in purge.blobs} & self.remote.versions("refs/cairn/**/memory/*")
+            assert not {(purge.path, blob) for blob in purge.blobs} & on_remote
 
     def pull(self, person, kill_after=None):
         self.exchange(person, kill_after, "pull")
@@ -451,7 +451,7 @@ class Team:
     def exchange(self, person, kill_after, *command):
         before = person.memory()
         for number in sorted(self.published_purges - person.known_purges):
-            purge, had = self.purges[number], person.versions("refs/cairn/**/memory/*")
+            purge, had = self.purges[number], person.versions()
             person.known_purges.add(number)
             if any((purge.path, blob) in had for blob in purge.blobs):
                 known = [person.git("cat-file", "blob", blob) for blob in purge.blobs if (purge.path, blob) in had]
@@ -492,6 +492,7 @@ class Team:
         with_backup = self.chance.random() < 0.5
         self.say("with the backup" if with_backup else "after a push")
         if with_backup:
+            person.cairn("config", "backup", "true")
             person.run("doctor", "--fix")
         else:
             self.push(person)
@@ -529,13 +530,15 @@ class Team:
         for person in self.people * 4:
             self.trace.append(f"{person.name} settles")
             for each in person.json("release"):
-                if each["path"] != "me.md":
+                if "is a purged version" in each["reason"] and each["path"] in person.memory():
+                    self.remove(person, each["path"])
+                elif each["path"] != "me.md":
                     self.try_release(person, each["path"])
             self.push(person)
         for person in self.people:
             self.pull(person)
             person.fsck()
-            stored = person.versions("refs/cairn/**/memory/*")
+            stored = person.versions()
             for purge in self.purges:
                 assert not {(purge.path, blob) for blob in purge.blobs} & stored
             assert not markers(person.everything()) & self.purged_notes
