@@ -14,6 +14,7 @@ import re
 import shutil
 import signal
 import time
+import traceback
 from collections import Counter
 from typing import NamedTuple
 
@@ -146,6 +147,7 @@ class Team:
             self.settle()
         except AssertionError as error:
             error.add_note("\n".join(self.trace))
+            (self.world.root / "failure.txt").write_text("".join(traceback.format_exception(error)))
             raise
 
     def marker(self):
@@ -461,15 +463,16 @@ class Team:
         result = person.run(*command)
         assert result.returncode == 0, result.stderr
         after = person.memory()
+        # A held file changes only if it was a purged version, and the team's later file has taken its place.
+        person.held_paths = {path for path in person.held_paths & after.keys() if after[path] == before.get(path)}
         if command[0] == "push":
             assert [
                 path for path in person.held_paths & after.keys() if path not in result.stdout + result.stderr
             ] == []
-        person.held_paths &= after.keys()
         assert lost(before, after) - self.removed == set()
         assert all(after[path] == before[path] for path in before if not person.is_readable(path))
         published = self.world.origin.everything()
-        assert not markers(published) & self.confined and not self.secrets(published)
+        assert markers(published) & self.confined | self.secrets(published) == set()
         self.free |= markers(published)
 
     def kill(self, person):

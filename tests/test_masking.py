@@ -138,6 +138,7 @@ def test_a_password_with_odd_characters_is_no_search_pattern(value):
         ("<private>a <private>b</private> c</private> end", " end"),
         ("<private>the `</private> tag` and more</private> end", " end"),
         ('`find("<private>")`\ntheir line\n`find("</private>")`', None),
+        ("try `-p<private>word` or `word</private>`", "try `-p"),
         ("```\nnever closed <private>x", "```\nnever closed "),
     ],
 )

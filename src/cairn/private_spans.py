@@ -77,8 +77,10 @@ def _is_mention(text: str, opening: _Tag, following: list[_Tag]) -> bool:
     """A whole span inside code is still private: it may well be a command with a password."""
     if opening.code is None:
         return False
-    if not following or following[0].opens or following[0].code not in (None, opening.code):
+    if not following or following[0].opens:
         return True
+    if following[0].code not in (None, opening.code):
+        return text[opening.end] in "\"'"  # as in `find("<private>")`; any other may begin a span across two quotes
     return following[0].start - opening.end < 10 and text[opening.end : following[0].start].strip() in _EXAMPLE_CONTENT
 
 

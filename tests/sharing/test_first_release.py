@@ -73,10 +73,15 @@ def test_its_masking_of_a_mention_takes_nothing_from_anyone(world, dev, mate, fi
     dev.snapshot({"a.md": content})
     dev.cairn("push")
     first_release(mate, "pull")
-    mate.remember({"a.md": content.replace("one", "two")})
+    mate.remember({"a.md": content.replace("one", "two") + "Under the mask.\n"})
     first_release(mate, "push")
-    dev.snapshot({"a.md": content + "Nor addresses.\n"})
+    dev.snapshot({"b.md": "b"})
     dev.cairn("push")
+    first_release(mate, "pull")
+    assert "Under the mask" in mate.memory()["a.md"] and dev.memory()["a.md"] == content.replace("one", "two")
+    dev.snapshot({"a.md": dev.memory()["a.md"] + "Nor addresses.\n", "b.md": None})
+    assert "that a clone on cairn 0.1 masked" in dev.run("push").stderr
+    dev.cairn("push", "--yes")
     first_release(mate, "push")
     newcomer = world.clone("newcomer")
     for clone in (newcomer, dev):

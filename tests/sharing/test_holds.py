@@ -303,3 +303,14 @@ def test_index_lines_that_stay_home_are_the_right_ones_and_are_named(dev, mate):
     assert dev.json("push")["pushed"]["memory"][0]["held_lines"] == staying
     mate.cairn("pull")
     assert mate.memory()["MEMORY.md"] == "- [notes.md](notes.md)\n"
+
+
+def test_the_teams_own_file_of_another_type_is_never_stuck(dev, mate):
+    dev.snapshot({"adr.md": topic("one", "decision"), "a.md": "a"})
+    dev.cairn("release", "adr.md", "--yes")
+    dev.cairn("push")
+    mate.snapshot(dev.memory())
+    mate.cairn("pull")
+    mate.snapshot({"adr.md": None})
+    mate.snapshot({"adr.md": topic("two", "decision")})
+    assert mate.held() == {}

@@ -193,3 +193,14 @@ def test_purged_content_that_turns_up_again_deletes_no_later_file(shared, dev, m
     mate.cairn("push", "--yes")
     dev.cairn("pull")
     assert dev.memory()["staging.md"] == mate.memory()["staging.md"] == "a new file"
+
+
+def test_a_new_clone_does_not_purge_the_directory_a_second_time(world, dev):
+    dev.snapshot({"keys.md": topic("LEAKED"), "MEMORY.md": "- [Keys](keys.md)\n"})
+    dev.cairn("push")
+    purge(dev, "keys.md")
+    dev.cairn("push")
+    dev.remember(afresh := {"keys.md": topic("In the vault."), "MEMORY.md": "- [Keys](keys.md)\n"})
+    dev.clone_again(world.origin)
+    dev.cairn("pull")
+    assert dev.memory() == afresh

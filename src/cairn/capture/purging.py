@@ -47,11 +47,13 @@ def enforce(workspace: Workspace) -> Outcome:
             memory.recover()
         own, branches = repo.refs(refs.ROOT), _tracking_branches(repo)
         progress = _note_progress(workspace, tips=[*own.values(), *branches.values()])
-        outcome, unmasked = purging_memory.settle(workspace, own, _read(repo, progress["compared"]))
-        unheard = _read(repo, progress["unheard"]).joined(unmasked)
+        outcome, unmasked = purging_memory.settle(
+            workspace, own, tombstones.read(repo, _stones(repo, progress["compared"]))
+        )
+        unheard = _stones(repo, progress["unheard"])
         for memory in workspace.memories():
-            outcome.removed.extend(purging_memory.clean_directory(memory, unheard))
-        _rewrite(workspace, own, unheard)
+            outcome.removed.extend(purging_memory.clean_directory(memory, unheard, unmasked))
+        _rewrite(workspace, own, tombstones.read(repo, unheard).joined(unmasked))
         for ref in branches:
             refs.delete(repo, ref)
             (repo.common_dir / "logs" / ref).unlink(missing_ok=True)
@@ -152,10 +154,8 @@ def _note_progress(
     return progress
 
 
-def _read(repo: Repo, paths: Collection[str]) -> Purged:
-    return tombstones.read(
-        repo, {path: entry for path, entry in tombstones.local_stones(repo).items() if path in paths}
-    )
+def _stones(repo: Repo, paths: Collection[str]) -> Files:
+    return {path: entry for path, entry in tombstones.local_stones(repo).items() if path in paths}
 
 
 def _tracking_branches(repo: Repo) -> dict[str, str]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from cairn import tombstones
 from cairn.errors import CairnError, describe
+from cairn.git.records import Files
 from cairn.memory import directory, notation, scrub
 from cairn.memory.store import MAY_HOLD_PURGED_TEXT, Memory
 from cairn.memory.survey import Lookalike, Survey
@@ -111,8 +112,9 @@ def _hold(memory: Memory, survey: Survey, lookalikes: list[Lookalike], purged: P
                 holds.hold(path, "purge", MAY_HOLD_PURGED_TEXT, [], by_name=is_in_doubt)
 
 
-def clean_directory(memory: Memory, purged: Purged) -> list[str]:
-    """Returns the files that it removed."""
+def clean_directory(memory: Memory, stones: Files, unmasked: Purged) -> list[str]:
+    """Returns the files that it removed. An earlier clone may have done it, and what was written since then stays."""
+    purged = tombstones.read(memory.repo, stones).joined(unmasked)
     if (
         not purged.has_memory
         or not memory.has_directory()
@@ -127,7 +129,9 @@ def clean_directory(memory: Memory, purged: Purged) -> list[str]:
         return []
     live = directory.store(memory.repo, root, scan)
     known = memory.stand_ins(scan) | live
-    kept = scrub.without_purged(memory.repo, known, purged, unheard=purged)
+    heard = memory.keeper.records.read().heard
+    unheard = tombstones.read(memory.repo, {path: entry for path, entry in stones.items() if path not in heard})
+    kept = scrub.without_purged(memory.repo, known, purged, unheard.joined(unmasked))
     for path in (path for path in known if known[path] != kept.get(path)):
         if path not in live:
             memory.project.warn(f"{root / path} {scan.why_unread(path)}, so it was not purged; see to it yourself")
@@ -135,4 +139,6 @@ def clean_directory(memory: Memory, purged: Purged) -> list[str]:
             replace_file(root / path, memory.repo.objects.blob(kept[path].oid))
         else:
             (root / path).unlink(missing_ok=True)
+    with memory.keeper.editing() as record:
+        record.heard = sorted({*record.heard, *stones})
     return [path for path in live if path not in kept]

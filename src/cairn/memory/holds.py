@@ -73,7 +73,11 @@ class Holds:
         """Record the holds that a tree calls for. Given `before`, only the files that differ from it are read."""
         changed = {path: entry for path, entry in files.items() if before is None or before.get(path) != entry}
         for path in self._record.released.keys() - files.keys() if files else ():
-            self._record.released[path] = Release(None, [])  # a later file of that name is another matter
+            # A later file of that name is another matter, unless it is the team's coming back.
+            has_types = bool(self._record.released[path].types)
+            self._record.released[path] = Release(None, [])
+            for published in self._on_team(path) if has_types else ():
+                self.accept_types(path, published)
         if self._record.was_damaged and files:
             self._record.was_damaged = False
             self.hold_unpublished(files, "pattern", "may have been held back, by a list that was damaged")
@@ -89,8 +93,12 @@ class Holds:
 
     def judge(self, path: str, entry: Entry) -> None:
         """Hold a file if the rules object to it, and keep a standing hold up to date."""
-        objection = next(self._objections(path, entry), None)
         held = self._record.holds.get(path)
+        if self._readings.of(entry.oid).unshared_types - {"user"} and entry.oid in self._on_team(path):
+            self.accept_types(path, entry.oid)  # it is the team's own file, word for word
+            if held and held.cause == "type":
+                held = self._record.holds[path] = held._replace(by_name=False)
+        objection = next(self._objections(path, entry), None)
         if objection:
             self.hold(path, *objection, [entry.oid])
         elif held and held.cause == "unreadable":

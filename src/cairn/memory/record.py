@@ -58,6 +58,7 @@ class Record:
         self.outlines = {
             blob: Outline(frozenset(words), dict(lines)) for blob, (words, lines) in stored.get("outlines", {}).items()
         }
+        self.heard = list[str](stored.get("heard", ()))  # the tombstones that the directory has been cleaned of
         self.was_damaged: bool = stored.get("was_damaged", False)  # so that any file may have been held
         self.users = [User(*user) for user in stored.get("users", ())]
 

@@ -44,6 +44,8 @@ class Publication:
         self._local, self._there = memory.files(self._ours), memory.files(self._theirs)
         self._boundary = Boundary(memory, self._local, remote.personal)
         self._final = self._boundary.view(self._local, self._there)
+        self._swallowed = self._masked_by_first_release()
+        self._final = self._final._replace(files=self._keeping_masks(self._final.files))
         self.report = Published(memory.agent)
 
     def prepare(self, dry_run: bool) -> Published:
@@ -77,9 +79,11 @@ class Publication:
         for path in (change.path for change in report.changes if change.path in final):
             if masking.MASK.search(self._memory.keeper.readings.of(final[path].oid).content or ""):
                 report.masked.append(path)
-        if self._theirs:
-            whole = swallowed.put_back(self._memory, self._boundary.masks, self._theirs.commit, self._there, final)
-            report.overridden = _overridden(self._memory, theirs, whole, final)
+        report.overridden = _overridden(self._memory, theirs, self._there, final) + [
+            f"replaces the part of {path} that a clone on cairn 0.1 masked, and may have changed"
+            for path in self._swallowed
+            if final.get(path) != self._there[path]
+        ]
         report.shared_with = [each for each in co_users.of(self._memory) if each not in self._progress.consented]
         return report
 
@@ -89,6 +93,18 @@ class Publication:
         # A view under a new id is not in our history yet, so the next pull has to take it in.
         if self.report.snapshots and not (tip := self.report.snapshots[-1]).view_of:
             self._progress.note_taken(tip.commit, self._ours.commit, self._boundary, self._local)
+
+    def _masked_by_first_release(self) -> Files:
+        """What the remote's files are without the masks that version 0.1 put over mentions of the private tag."""
+        if self._theirs is None:
+            return {}
+        whole = swallowed.put_back(
+            self._memory, self._boundary.masks, self._theirs.commit, self._there, self._final.files
+        )
+        return {path: entry for path, entry in whole.items() if entry != self._there[path]}
+
+    def _keeping_masks(self, files: Files) -> Files:
+        return files | {path: self._there[path] for path, whole in self._swallowed.items() if files.get(path) == whole}
 
     def _has_deliberate_snapshots(self) -> bool:
         """They are published even if the files are as the remote has them: they may have a label, or a past."""
@@ -124,7 +140,7 @@ class Publication:
                 if is_repeat:
                     continue
             previous = memory.files(parents[-1]) if parents else {}
-            files = self._boundary.past_view(snapshot, base, previous)
+            files = self._keeping_masks(self._boundary.past_view(snapshot, base, previous))
             # A label on a change that stays private may well describe it, so it stays too.
             shows_nothing = len(parents) < 2 and files == previous
             before = ours.parent(snapshot)

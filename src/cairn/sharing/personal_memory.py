@@ -1,8 +1,10 @@
 """Whether a memory file that a turn wrote is personal. What cannot be shown to be the team's is."""
 
-from cairn import hosts
+from cairn import hosts, private_spans
 from cairn.errors import CairnError
 from cairn.git.records import Files
+from cairn.memory import snapshots
+from cairn.memory.holds import team_tips
 from cairn.memory.store import Memory
 from cairn.workspace import Workspace
 
@@ -30,7 +32,8 @@ class PersonalMemory:
         with memory.keeper.holding() as holds:
             record = memory.keeper.records.read()
             objects = holds.matches_pattern(path) or (path in live and holds.objection(path, live[path]))
-        if objects or memory.scan().why_unread(path):
+        has_spans = path in live and private_spans.find(memory.keeper.readings.of(live[path].oid).content or "")
+        if objects or has_spans or memory.scan().why_unread(path):
             return False
         hold, release = record.holds.get(path), record.released.get(path)
         if hold and not (hold.cause == "user" and self._workspace.config["share_user_memory"]):
@@ -38,8 +41,10 @@ class PersonalMemory:
         # A person released the file, not what was said about it. A type that the team uses has no version.
         if release and (release.version or not release.types):
             return False
-        # One that is gone was judged when a snapshot saw it.
-        return path in live or bool(memory.repo.ask("rev-list", "-1", memory.ref, "--", f":(top,literal){path}"))
+        if path in live:
+            return True
+        # One that was deleted before the team had it stays home, and so does what was said about it.
+        return any(snapshots.versions_at(memory.repo, tip.commit, path) for tip in team_tips(self._workspace, agent))
 
     def _look_at(self, agent: str) -> tuple[Memory, Files]:
         """The directory itself, since there may be no snapshot of it yet."""

@@ -1,7 +1,10 @@
 """Version 0.1 takes a mention of `<private>` for a tag, and its next push masks the rest of a file that it only pulled.
 
-That is no edit, so the text is put back from the file's earlier versions on the remote.
+So the text is put back from the file's earlier versions on the remote. The mask may also hide an edit of theirs, so it
+is replaced there only with consent.
 """
+
+import re
 
 from cairn import patterns, private_spans
 from cairn.git.records import Entry, Files
@@ -41,7 +44,12 @@ def _with_text_of(content: str, earlier: str) -> str:
     if private_spans.find(earlier):
         return content
     spans = {_line_before(earlier, span.start()): span[0] for span in _FIRST_RELEASE_SPAN.finditer(earlier)}
-    return _PRIVATE_MASK.sub(lambda mask: spans.get(_line_before(content, mask.start()), mask[0]), content)
+
+    def text_for(mask: re.Match[str]) -> str:
+        is_older = mask[0] in earlier  # the mask of a real span
+        return mask[0] if is_older else spans.get(_line_before(content, mask.start()), mask[0])
+
+    return _PRIVATE_MASK.sub(text_for, content)
 
 
 def _line_before(content: str, position: int) -> str:
