@@ -46,6 +46,7 @@ def test_each_way_of_writing_personal_memory(world, dev):
         "HIDDEN4": dev.home / ".codex/memories/HIDDEN4.md",
         "HIDDEN5": dev.home / ".claude/projects/-another/memory/HIDDEN5.md",
         "HIDDEN6": dev.home / ".claude/CLAUDE.md",
+        "HIDDEN9": memory / "HIDDEN9.md",  # only an automatic snapshot sees it
         "cents": topic(dev, memory / "cents.md", "project"),
         "taxes": topic(dev, memory / "taxes.md", "project"),
     }
@@ -56,8 +57,13 @@ def test_each_way_of_writing_personal_memory(world, dev):
     remembering(dev, "HIDDEN7").shell(f"cat >> {from_home}/HIDDEN1.md <<EOF\nmore\nEOF").reply("Saved.")
     remembering(dev, "HIDDEN8").shell(f'cd "{memory}" && echo more | tee -a HIDDEN1.md').reply("Saved.")
     remembering(dev, "reading").shell("grep cents ~/.codex/memories/MEMORY.md 2>/dev/null").reply("Looked.")
+    dev.write(memory / "pay.md", "Bands are public. <private>HIDDEN10</private>\n")
+    remembering(dev, "HIDDEN10").edit(memory / "pay.md").reply("Saved HIDDEN10.")
     dev.cairn("capture", "session")
     dev.cairn("capture", "memory")
+    topic(dev, files["HIDDEN9"], "project")
+    dev.cairn("commit", "--allow-empty", "-m", "Work")
+    files["HIDDEN9"].unlink()
     files["taxes"].unlink()
     dev.cairn("config", "private", "*2.md")
 

@@ -2,6 +2,7 @@
 
 from cairn import hosts, private_spans
 from cairn.errors import CairnError
+from cairn.git import history
 from cairn.git.records import Files
 from cairn.memory import snapshots
 from cairn.memory.holds import team_tips
@@ -43,7 +44,13 @@ class PersonalMemory:
             return False
         if path in live:
             return True
-        # One that was deleted before the team had it stays home, and so does what was said about it.
+        # One that is gone is the team's if they had it, or get it with a snapshot that someone asked for.
+        changes = (
+            snapshots.from_commit(commit, memory.ref)
+            for commit in history.commits(memory.repo, memory.ref, "--", f":(top,literal){path}")
+        )
+        if any(snapshot.is_deliberate and path in memory.files(snapshot) for snapshot in changes):
+            return True
         return any(snapshots.versions_at(memory.repo, tip.commit, path) for tip in team_tips(self._workspace, agent))
 
     def _look_at(self, agent: str) -> tuple[Memory, Files]:
