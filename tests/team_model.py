@@ -104,16 +104,19 @@ def in_span(marker):
 
 
 def subject(content):
-    return re.search(r"about(\d+)", content)[1]
+    """None for an earlier version whose lines were all masked, because another file has them under the tag."""
+    found = re.search(r"about(\d+)", content)
+    return found and found[1]
 
 
 class Team:
     def __init__(self, world, seed):
         self.world, self.chance = world, random.Random(seed)
         self.people = [Person(world.clone(name)) for name in ("ann", "bob", "cyd")]
-        for person in self.people[1:]:  # only a re-clone needs the backup, which is a fifth of a push's time
+        for person in self.people:  # only a re-clone needs the backup, which is a fifth of a push's time
             person.write("../.config/cairn/config.yaml", "backup: false\n")
         self.remote = Person(world.origin)
+        self.remote.git("config", "receive.autogc", "false")
         self.numbers = itertools.count()
         self.done = Counter()
         self.trace = []
@@ -128,10 +131,10 @@ class Team:
 
     def play(self, steps):
         weights = {
-            self.learn: 16, self.push: 15, self.pull: 8, self.note: 3, self.forget: 2, self.copy: 4, self.rename: 2,
+            self.learn: 22, self.push: 12, self.pull: 6, self.note: 4, self.forget: 2, self.copy: 4, self.rename: 2,
             self.delete: 3, self.restore: 2, self.scribble: 2, self.learn_about_the_user: 1, self.add_rule: 3,
-            self.drop_rules: 3, self.release: 4, self.spoil: 4, self.mend: 4, self.purge: 4, self.clone_again: 1.5,
-            self.lose_state: 1.5, self.wipe: 1, self.gc: 1.5, self.reset_clock: 1.5, self.kill: 4,
+            self.drop_rules: 3, self.release: 4, self.spoil: 4, self.mend: 4, self.purge: 3, self.clone_again: 1.5,
+            self.lose_state: 1.5, self.wipe: 1, self.gc: 1.5, self.reset_clock: 1.5, self.kill: 3,
         }  # fmt: skip
         try:
             while self.done.total() < steps:
@@ -145,7 +148,7 @@ class Team:
                 else:
                     self.done[action.__name__] += 1
             self.settle()
-        except AssertionError as error:
+        except Exception as error:
             error.add_note("\n".join(self.trace))
             (self.world.root / "failure.txt").write_text("".join(traceback.format_exception(error)))
             raise
@@ -326,6 +329,8 @@ class Team:
         return self.try_release(person, path)
 
     def try_release(self, person, path):
+        if path not in person.memory():
+            person.cairn("commit", "--allow-empty", "-qm", "Work")  # which may bring it back
         result = person.run("release", path, "--yes")
         assert result.returncode == 0 or "change that first" in result.stderr, result.stderr
         if result.returncode == 0 and original(path) != INDEX:

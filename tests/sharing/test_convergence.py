@@ -7,7 +7,7 @@ from support import LONG, OUTER_ENV
 from team_model import Team
 
 FIRST_SEED = 1000 * int(OUTER_ENV.get("CAIRN_TEST_SEED", 1))
-HISTORIES, STEPS = (100, 200) if LONG else (2, 60)
+HISTORIES, STEPS = (80, 250) if LONG else (2, 60)
 
 
 @pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + HISTORIES))

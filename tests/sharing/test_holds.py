@@ -314,3 +314,25 @@ def test_the_teams_own_file_of_another_type_is_never_stuck(dev, mate):
     mate.snapshot({"adr.md": None})
     mate.snapshot({"adr.md": topic("two", "decision")})
     assert mate.held() == {}
+
+
+def test_a_released_file_is_not_overwritten_by_a_teammates_of_that_name(dev, mate):
+    dev.cairn("config", "private", "a.md")
+    dev.snapshot({"a.md": "dev's\n", "b.md": "b"})
+    dev.cairn("push")
+    mate.cairn("pull")
+    dev.cairn("config", "private", "--unset")
+    dev.cairn("release", "a.md", "--yes")
+    dev.cairn("push")
+    mate.snapshot({"a.md": "mate's\n"})
+    mate.cairn("push")
+    dev.cairn("pull")
+    assert sorted(dev.memory().values()) == ["b", "dev's\n", "mate's\n"]
+
+
+def test_a_deletion_that_a_lost_state_undoes_is_not_published(world, dev):
+    dev.remember({"a.md": "a", "b.md": "DELETED"})
+    dev.cairn("commit", "--allow-empty", "-m", "Work")
+    dev.remember({"b.md": None})
+    shutil.rmtree(dev.state_dir)
+    assert "Held back: b.md" in dev.cairn("push") and "DELETED" not in world.origin.everything()

@@ -49,7 +49,7 @@ class Keeper:
             if path not in live and entry != asked_for.get(path)
         }
         with self.holding() as held:
-            held.hold_unpublished(gone, "vanished", "was deleted with all the others before it was pushed")
+            held.hold_unpublished(gone, "vanished", "was deleted before it was pushed, and cairn brought it back")
 
     def masks(self, personal: bool = False) -> Masks:
         return Masks(self._project.repo, self.readings, self._key, personal)

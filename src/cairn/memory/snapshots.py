@@ -1,5 +1,6 @@
 """Snapshots: the commits of a memory ref. Local and published histories share this form."""
 
+import hashlib
 import json
 import os
 import re
@@ -34,7 +35,7 @@ class Snapshot(NamedTuple):
     session: str | None = None
     merged: str | None = None  # the id of the remote's snapshot that this one took in
     published: str | None = None  # set on a filtered view: team or personal
-    view_of: str | None = None  # for a view that is published under an id of its own: the snapshot that it shows
+    view_of: str | None = None  # for a view that is published under an id of its own: the `local_name` of what it shows
     received: int | None = None  # when a pull made it; local only
     file_times: Mapping[str, int] | None = None  # modification times, in seconds, of the files that changed
     held: tuple[str, ...] = ()  # on the personal remote: the files that the team must not get
@@ -47,6 +48,16 @@ class Snapshot(NamedTuple):
     def is_deliberate(self) -> bool:
         """Whether someone in this clone asked for it."""
         return self.reason == "capture" and not self.received
+
+    @property
+    def is_made_here(self) -> bool:
+        """Not a published form, and not one that a pull took over under its id."""
+        return not self.published and self.merged != self.id
+
+    @property
+    def local_name(self) -> str:
+        """Tells this clone's exact form of a snapshot from the forms that others have under the same id."""
+        return hashlib.sha256(f"{self.id} {self.received}".encode()).hexdigest()[:40]
 
     def to_json(self, agent: str) -> dict[str, object]:
         return {

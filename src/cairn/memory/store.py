@@ -154,8 +154,7 @@ class Memory:
             times = {path: int(scan.files[path].st_mtime) for path in files if files[path] != known.get(path)}
             draft = self.draft(reason, message)._replace(file_times=times)
             if latest and (joined := self.caught_up(files, latest, trusting=reason != "auto")) != files:
-                if self._steps.snapshot(self.directory) and steps.looks_wiped(files, known):
-                    self.keeper.hold_vanished(latest, files)
+                self._hold_what_comes_back(latest, files)
                 ages = self.history().file_times(latest, known.keys() - files.keys())
                 self.project.warn(f"{self.directory} was behind snapshot {latest.id[:7]} and was brought up to it")
                 return Captured(
@@ -167,6 +166,11 @@ class Memory:
             snapshot = self.append(draft, files) if created or latest is None else latest
             self._steps.mark(self.directory, snapshot.id, self._fingerprint(scan))
             return Captured(snapshot, created)
+
+    def _hold_what_comes_back(self, latest: Snapshot, live: Files) -> None:
+        """Unless the directory is merely behind another one, its missing files may have been deleted on purpose."""
+        if not self._steps.snapshot(self.directory) or steps.looks_wiped(live, self.files(latest)):
+            self.keeper.hold_vanished(latest, live)
 
     def _note_emptied(self, scan: Scan) -> None:
         if not self._steps.snapshot(self.directory):
@@ -195,14 +199,13 @@ class Memory:
     def preview(self) -> Snapshot | None:
         """The snapshot that `capture` would leave at the tip. No ref or memory file changes."""
         latest, files = self.latest(), self.live_files()
-        if (
-            latest
-            and self._steps.snapshot(self.directory)
-            and (not files or steps.looks_wiped(files, self.files(latest)))
-        ):
-            self.keeper.hold_vanished(latest, files)
-        if files and latest:
-            files = self.caught_up(files, latest, trusting=False)
+        if latest and files:
+            joined = self.caught_up(files, latest, trusting=False)
+            if joined != files:
+                self._hold_what_comes_back(latest, files)
+            files = joined
+        elif latest and self._steps.snapshot(self.directory):
+            self.keeper.hold_vanished(latest, self.stand_ins(self.scan()))
         if not files or files == self.files(latest):
             return latest
         return snapshots.write(self.repo, self.draft("auto"), files, (latest.commit,) if latest else ())

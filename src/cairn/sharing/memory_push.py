@@ -68,7 +68,7 @@ class Publication:
         ):
             # The rules changed, or the two histories met by way of another remote.
             parents = [each for each in (tip, None if reached else theirs.tip) if each]
-            tip = self._publish(self._memory.draft("auto")._replace(view_of=self._ours.id), final, parents)
+            tip = self._publish(self._memory.draft("auto")._replace(view_of=self._ours.local_name), final, parents)
         if tip is None or tip is theirs.tip:
             return report
         report.tip = tip.commit
@@ -148,7 +148,7 @@ class Publication:
                 stayed_private = shows_nothing and not taken
             if shows_nothing and (stayed_private or not (snapshot.message and files)):
                 continue
-            draft = snapshot._replace(id=snapshots.new_id(), view_of=snapshot.id) if is_repeat else snapshot
+            draft = snapshot._replace(id=snapshots.new_id(), view_of=snapshot.local_name) if is_repeat else snapshot
             tip = self._publish(draft, files, parents)
         return tip, reached
 

@@ -13,12 +13,13 @@ from cairn.memory.view import Boundary, Overlaid
 
 def find(memory: Memory, boundary: Boundary, ours: History, theirs: History) -> Files:
     """From the remote's newest snapshot that this clone has. With none, nothing reads as deleted."""
-    common = next((each for each in theirs.by_commit.values() if {each.id, each.view_of} & ours.by_id.keys()), None)
+    shown = {own.local_name: own for own in ours.by_commit.values() if not own.published}
+    common = next((each for each in theirs.by_commit.values() if each.id in ours.by_id or each.view_of in shown), None)
     if common is None:
         return {}
     untaken = memory.keeper.records.read().untaken
     base = {}
-    for path, entry in _had(memory, boundary, ours, common).items():
+    for path, entry in _had(memory, boundary, ours, common, shown.get(common.view_of or "")).items():
         if tombstones.version_digest(path, entry.oid) in untaken:
             continue
         base[path] = entry
@@ -28,12 +29,13 @@ def find(memory: Memory, boundary: Boundary, ours: History, theirs: History) -> 
     return base
 
 
-def _had(memory: Memory, boundary: Boundary, ours: History, common: Snapshot) -> Files:
+def _had(memory: Memory, boundary: Boundary, ours: History, common: Snapshot, shown: Snapshot | None) -> Files:
+    """`shown` is our snapshot of which `common` is a view under another id."""
     files = memory.files(common)
     if common.commit in ours.by_commit:
         return files
-    own = ours.by_id.get(common.id) or ours.by_id[common.view_of or ""]
-    if common.id not in ours.by_id or not (own.published or own.received):
+    own = shown or ours.by_id[common.id]
+    if shown or own.is_made_here:
         made_here = memory.files(own)
         return {path: entry for path, entry in files.items() if path in made_here}
     # It came by way of another remote, which may filter the same snapshot differently.
