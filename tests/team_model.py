@@ -103,6 +103,10 @@ def in_span(marker):
     return marker.replace("mark", "span")
 
 
+def fresh_topic(number):
+    return topic(" ".join(f"about{number}x{n}" for n in range(60)))
+
+
 def subject(content):
     """None for an earlier version whose lines were all masked, because another file has them under the tag."""
     found = re.search(r"about(\d+)", content)
@@ -205,7 +209,7 @@ class Team:
         if not person.is_readable(path):
             return False
         number, marker = next(self.numbers), self.marker()
-        content = person.memory().get(path) or topic(" ".join(f"about{number}x{n}" for n in range(60)))
+        content = person.memory().get(path) or fresh_topic(number)
         extras = [
             "",
             f" {token(seed=marker)}",
@@ -275,7 +279,7 @@ class Team:
             return False
         marker = self.marker()
         person.run("capture", "memory")
-        person.remember({f"{marker}file.md": topic(f"about{next(self.numbers)} {marker}")})
+        person.remember({f"{marker}file.md": fresh_topic(next(self.numbers)) + f"{marker}\n"})
         person.cairn("commit", "--allow-empty", "-qm", "Work")
         self.confined.add(marker)
         shutil.rmtree(person.memory_dir)
@@ -470,7 +474,7 @@ class Team:
         after = person.memory()
         # A held file changes only if it was a purged version, and the team's later file has taken its place.
         person.held_paths = {path for path in person.held_paths & after.keys() if after[path] == before.get(path)}
-        if command[0] == "push":
+        if command[0] == "push" and "the memory has no snapshot yet, so it is not pushed" not in result.stderr:
             assert [
                 path for path in person.held_paths & after.keys() if path not in result.stdout + result.stderr
             ] == []
@@ -535,6 +539,10 @@ class Team:
         for person in self.people:
             self.mend(person)
             self.drop_rules(person)
+            # As the warning says: a copy can be a purged version word for word, and then it never leaves.
+            for path in re.findall(r"(\S+) holds purged content", person.run("capture", "memory").stderr):
+                if original(path) != INDEX:
+                    self.remove(person, path)
         for person in self.people * 4:
             self.trace.append(f"{person.name} settles")
             for each in person.json("release"):

@@ -336,3 +336,16 @@ def test_a_deletion_that_a_lost_state_undoes_is_not_published(world, dev):
     dev.remember({"b.md": None})
     shutil.rmtree(dev.state_dir)
     assert "Held back: b.md" in dev.cairn("push") and "DELETED" not in world.origin.everything()
+
+
+def test_a_held_name_is_not_given_up_while_the_index_cannot_be_read(world, dev, mate):
+    dev.snapshot({"me.md": topic("mine", "user"), "a.md": "a", "MEMORY.md": "- k\n"})
+    index, dotfile = dev.memory_dir / "MEMORY.md", dev.write("../dotfile", "- k\n- [Me](me.md) PERSONAL\n")
+    dev.remember({"me.md": None, "MEMORY.md": None})
+    index.symlink_to(dotfile)
+    mate.snapshot({"me.md": "the team's"})
+    mate.cairn("push")
+    assert "Not written: me.md" in dev.cairn("pull")
+    dotfile.replace(index)
+    dev.cairn("push")
+    assert "PERSONAL" not in world.origin.everything()

@@ -210,6 +210,8 @@ class Boundary:
         if path in local or (not self.personal and self.holds.matches_pattern(path)):
             return seen.held[path]
         # The name is free again, unless our own lines about the held file would then be published or dropped.
+        if path in wanted and any(map(notation.is_index, self._scan.unread)):
+            return f"may have lines in an index that cannot be read, and {seen.held[path]}"
         if path in wanted and self._entries_about(path, local) - self._entries_about(path, wanted):
             return f"{_ONLY_LINES} {seen.held[path]}"
         return None
