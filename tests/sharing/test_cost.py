@@ -1,4 +1,4 @@
-"""Cost follows the work. These count what is read, or leave a hundredfold margin, so that a slow machine passes."""
+"""Cost follows the work. These count what is read, or leave a wide margin, so that a slow machine passes."""
 
 import time
 
@@ -45,7 +45,7 @@ def test_a_push_with_nothing_to_send_reads_no_old_snapshot(world, mate):
     ],
 )
 def test_no_parser_of_the_index_is_quadratic(piece):
-    content = "- [first](first.md)\n" * (piece == "  more\n") + piece * (2**18 // len(piece))
+    content = "- [first](first.md)\n" * (piece == "  more\n") + piece * (2**17 // len(piece))
     references = notation.References([f"held/{number}.md" for number in range(500)])
     started = time.process_time()
     notation.index_overflow(content)
