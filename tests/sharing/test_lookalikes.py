@@ -204,3 +204,12 @@ def test_a_new_clone_does_not_purge_the_directory_a_second_time(world, dev):
     dev.clone_again(world.origin)
     dev.cairn("pull")
     assert dev.memory() == afresh
+
+
+def test_a_short_file_that_was_joined_into_another_is_a_lookalike(world, dev):
+    line = "door-code: LEAKED-4711-0815"
+    dev.snapshot({"staging.md": topic(line), "all.md": topic(f"{STEPS}\n{line}"), "empty.md": topic("")})
+    purge(dev)
+    assert list(dev.held()) == ["all.md"]
+    dev.cairn("push")
+    assert "LEAKED" not in world.origin.everything()

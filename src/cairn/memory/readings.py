@@ -26,15 +26,20 @@ class Outline(NamedTuple):
 
     def resembles(self, other: "Outline") -> bool:
         """Whether one could have been made from the other: by a rename with an edit, a split or a join."""
+        return self._shares_words_with(other) or self._shares_lines_with(other)
+
+    def _shares_words_with(self, other: "Outline") -> bool:
         fewer, more = sorted((len(self.words), len(other.words)))
         if fewer < _FEWEST_WORDS:
-            return bool(fewer) and self.words == other.words
+            return fewer > 0 and self.words == other.words
         common = len(self.words & other.words)
-        if common >= 0.8 * fewer and common >= 0.5 * more:
-            return True
+        return common >= 0.8 * fewer and common >= 0.5 * more
+
+    def _shares_lines_with(self, other: "Outline") -> bool:
         lengths = (self.line_lengths[line] for line in self.line_lengths.keys() & other.line_lengths.keys())
         copied = sum(length for length in lengths if length >= SHORTEST_TELLING_LINE)
-        return 2 * copied >= min(sum(self.line_lengths.values()), sum(other.line_lengths.values()))
+        shorter = min(sum(self.line_lengths.values()), sum(other.line_lengths.values()))
+        return copied > 0 and 2 * copied >= shorter
 
 
 class Reading:
