@@ -21,11 +21,11 @@ def call_hook(clone, payload, *arguments, env=None):
 
 
 class Session:
-    def __init__(self, clone, name="s1", branch="main", days_ago=None, pid=None):
+    def __init__(self, clone, name="s1", branch="main", days_ago=None, pid=None, start=None):
         self.clone, self.name, self.branch, self.pid = clone, name, branch, pid
         self.path = clone.home / ".claude/projects" / encode(str(clone.path)) / f"{name}.jsonl"
         self._numbers = itertools.count()
-        self._start = days_ago and time.time() - days_ago * 86400
+        self._start = time.time() - days_ago * 86400 if days_ago else start
 
     def record(self, kind, content=None, stop=None, **more):
         number = next(self._numbers)
