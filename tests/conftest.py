@@ -3,7 +3,7 @@ import os
 import pytest
 import support
 
-pytest.register_assert_rewrite("team_model")
+pytest.register_assert_rewrite("repair_support", "team_model")
 support.preload()
 
 

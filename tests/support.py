@@ -46,7 +46,7 @@ def _build_ahead():
     """Compiling the patterns and building the commands would otherwise take a third of each forked command's time."""
     import typer.main
 
-    from cairn import patterns
+    from cairn.base import patterns
 
     typer.main.get_group = functools.cache(typer.main.get_group)
     for name, module in list(sys.modules.items()):

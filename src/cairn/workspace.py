@@ -3,14 +3,15 @@
 from functools import cached_property
 from pathlib import Path
 
-from cairn import clock, hosts
+from cairn import hosts
+from cairn.base import clock
+from cairn.base.errors import NotFoundError
+from cairn.clone.project import Project
 from cairn.context import events, links
 from cairn.context.events import Event
 from cairn.context.log import Log
-from cairn.errors import NotFoundError
 from cairn.memory.snapshots import History, Snapshot
 from cairn.memory.store import Memory
-from cairn.project import Project
 
 
 class Workspace(Project):

@@ -6,7 +6,7 @@ import random
 import subprocess
 import time
 
-from cairn import clock
+from cairn.base import clock
 from cairn.context import events
 from cairn.context.events import Event
 

@@ -15,9 +15,9 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent))
 import support
 
-from cairn import clock
-from cairn.capture import backfill
-from cairn.context import search
+from cairn.base import clock
+from cairn.context import fulltext
+from cairn.sessions import backfill
 from cairn.workspace import Workspace
 
 
@@ -25,7 +25,7 @@ def plain_bm25(all_events):
     """The same texts in FTS5 with its Porter stemmer, and the question's words joined by OR."""
     db = sqlite3.connect(":memory:")
     db.execute("CREATE VIRTUAL TABLE plain USING fts5(id UNINDEXED, body, tokenize='porter unicode61')")
-    db.executemany("INSERT INTO plain VALUES (?, ?)", ((each.id, search.text_of(each)) for each in all_events))
+    db.executemany("INSERT INTO plain VALUES (?, ?)", ((each.id, fulltext.text_of(each)) for each in all_events))
     sql = "SELECT id FROM plain WHERE plain MATCH ? ORDER BY rank LIMIT 10"
     return lambda asked: [
         row[0] for row in db.execute(sql, (" OR ".join(f'"{w}"' for w in re.findall(r"\w+", asked)),))
@@ -53,7 +53,9 @@ def main(transcripts, questions_path):
         all_events = list(workspace.log.everything())
         rankers = {
             "plain BM25": plain_bm25(all_events),
-            "cairn": lambda asked: [hit.source.id for hit in search.search(workspace.log, asked, search.Filters(), 10)],
+            "cairn": lambda asked: [
+                hit.source.id for hit in fulltext.search(workspace.log, asked, fulltext.Filters(), 10)
+            ],
         }
         for part, parity in (("tuning", 1), ("held out", 0))[: 1 if "--tuning" in sys.argv else 2]:
             asked = [each for each in questions if int(each["transcript"]) % 2 == parity]

@@ -2,7 +2,7 @@ import pytest
 from sessions_support import Session
 from support import texts
 
-from cairn.capture import intent
+from cairn.sessions import intent
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import shutil
 import pytest
 from support import texts
 
-from cairn.errors import GitError
+from cairn.base.errors import GitError
 from cairn.git.repo import Repo
 
 

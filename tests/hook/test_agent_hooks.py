@@ -107,7 +107,7 @@ def test_wrong_arguments_and_no_repository(world, dev):
 
 
 def test_the_problem_log_is_bounded(dev):
-    from cairn import spool
+    from cairn.clone import spool
 
     for number in range(2000):
         spool.log_problem(str(dev.state_dir), f"problem {number} " * 20)

@@ -7,7 +7,7 @@ import pytest
 import rig
 from support import texts
 
-from cairn import spool
+from cairn.clone import spool
 
 ASKED = "Make the cart total count each item's quantity"
 SAID = "I added the pricing module, and one test still fails."

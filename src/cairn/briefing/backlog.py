@@ -1,9 +1,9 @@
 """What the feature list adds to a briefing."""
 
-from cairn import text
+from cairn.base import text
+from cairn.base.errors import CairnError, describe
 from cairn.briefing.model import Briefing, Fact, Item, Notice
 from cairn.briefing.viewpoint import Viewpoint
-from cairn.errors import CairnError, describe
 from cairn.features import listing, progress
 from cairn.features.board import Board
 

@@ -4,16 +4,16 @@ import re
 from functools import cached_property
 from typing import Any
 
-from cairn import clock, machine, text
+from cairn.base import clock, machine, text
 from cairn.briefing.model import Briefing, Fact, Item
 from cairn.briefing.viewpoint import Viewpoint
-from cairn.capture import intent
 from cairn.context import sessions
 from cairn.context.events import Event
 from cairn.context.lineage import covers
 from cairn.context.log import Query
 from cairn.context.sessions import Session
 from cairn.git.records import email_of, name_of
+from cairn.sessions import intent
 
 _SESSIONS = 3
 

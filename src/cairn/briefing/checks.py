@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from typing import Any
 
-from cairn import clock, text
+from cairn.base import clock, text
+from cairn.base.errors import CairnError, DamagedError, describe
+from cairn.base.statefile import StateFile
 from cairn.briefing.model import Briefing, Fact, Notice
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import events
-from cairn.errors import CairnError, DamagedError, describe
 from cairn.git import history
 from cairn.git.records import name_of
 from cairn.hosts.fields import mapping
 from cairn.memory import directory, merge, notation
 from cairn.memory.snapshots import Snapshot
 from cairn.memory.store import Memory
-from cairn.statefile import StateFile
 
 
 def add_memory(view: Viewpoint, briefing: Briefing) -> None:

@@ -2,7 +2,7 @@
 
 import itertools
 
-from cairn import text
+from cairn.base import text
 from cairn.briefing import render
 from cairn.briefing.model import SECTIONS, Briefing, Item, Section
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from cairn import clock
+from cairn.base import clock
 from cairn.context.events import Event
 from cairn.context.log import Log
 

@@ -1,6 +1,6 @@
 """Since you were last here: what others did after the reader's own last note, commit or session."""
 
-from cairn import clock, text
+from cairn.base import clock, text
 from cairn.briefing import checks
 from cairn.briefing.model import Briefing, Fact, Item, Section, items
 from cairn.briefing.viewpoint import Viewpoint

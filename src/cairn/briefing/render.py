@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from cairn import clock, text
+from cairn.base import clock, text
 from cairn.briefing.model import Briefing, Fact, Item, Notice
 from cairn.git.records import email_of, name_of
 

@@ -2,7 +2,7 @@
 
 import re
 
-from cairn import text
+from cairn.base import text
 from cairn.briefing import fit, render, select
 from cairn.briefing.model import Briefing
 from cairn.briefing.viewpoint import Viewpoint

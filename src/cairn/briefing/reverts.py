@@ -7,7 +7,7 @@ extended.
 import contextlib
 import re
 
-from cairn import clock
+from cairn.base import clock
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.git import history
 

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from cairn import clock
+from cairn.base import clock
 from cairn.context import links
 from cairn.context.state import State
 from cairn.git import history, worktree

@@ -7,14 +7,15 @@ from typing import Annotated
 
 import typer
 
-from cairn import text
+from cairn.base import text
+from cairn.base.errors import ConsentError
 from cairn.briefing.model import Item
-from cairn.capture import merges, notes
 from cairn.cli import common, output, views
 from cairn.cli.common import Agent, Json, MemoryPath, Yes
+from cairn.commits import merges
 from cairn.context.events import Event
-from cairn.errors import ConsentError
 from cairn.memory import changes
+from cairn.notes import writing
 
 app = common.new_app()
 capture = common.group(
@@ -114,14 +115,14 @@ def goal(
     if clear == (body is not None):
         raise typer.BadParameter("give either TEXT or --clear")
     given, workspace = common.given_text(body or ""), common.for_writing()
-    note = notes.clear_goal(workspace, private) if clear else notes.write(workspace, "goal", given, private=private)
+    note = writing.clear_goal(workspace, private) if clear else writing.write(workspace, "goal", given, private=private)
     show_note(note, as_json)
 
 
 def _task_command(kind: str) -> Callable[..., None]:
     def command(body: Text, files: Files = None, private: Private = False, as_json: Json = False) -> None:
         given = common.given_text(body)
-        show_note(notes.write(common.for_writing(), kind, given, files=files or (), private=private), as_json)
+        show_note(writing.write(common.for_writing(), kind, given, files=files or (), private=private), as_json)
 
     return command
 
@@ -137,7 +138,7 @@ def _knowledge_command(kind: str) -> Callable[..., None]:
     ) -> None:
         given, reason = common.given_text(body), why and common.given_text(why)
         workspace = common.for_writing()
-        note = notes.write(workspace, kind, given, why=reason, files=files or (), replaces=replaces, private=private)
+        note = writing.write(workspace, kind, given, why=reason, files=files or (), replaces=replaces, private=private)
         show_note(note, as_json)
 
     return command
@@ -170,7 +171,7 @@ def done(
     Example:
       cairn capture done 4e1f09a
     """
-    show_note(notes.close(common.for_writing(), name, dropped, private), as_json)
+    show_note(writing.close(common.for_writing(), name, dropped, private), as_json)
 
 
 @capture.command()
@@ -188,7 +189,7 @@ def checkpoint(
       cairn capture checkpoint R42 --status blocked -m "waiting for finance"
     """
     given = common.given_text(message)
-    show_note(notes.checkpoint(common.for_writing(), key, status.value, given, private), as_json)
+    show_note(writing.checkpoint(common.for_writing(), key, status.value, given, private), as_json)
 
 
 @capture.command()
@@ -207,7 +208,7 @@ def message(
       cairn capture message "staging is down; test locally" --to dev@example.com
     """
     given = common.given_text(body)
-    show_note(notes.write(common.for_writing(), "message", given, to=to, private=private), as_json)
+    show_note(writing.write(common.for_writing(), "message", given, to=to, private=private), as_json)
 
 
 @capture.command()
@@ -231,7 +232,7 @@ def session(
       cairn capture session --all
       cairn capture session --finalize -m "refunds work; the UI is next"
     """
-    from cairn.capture import backfill, transcripts
+    from cairn.sessions import backfill, transcripts
 
     if summary and not finalize:
         raise typer.BadParameter("-m goes with --finalize")
@@ -241,7 +242,7 @@ def session(
         with output.progress("Reading transcripts") as progress:
             read = backfill.read_files(workspace, files or None, progress, everything)
     named = transcripts.identify(files[-1])[1].get("session") if files and finalize else None
-    ended = notes.finalize(workspace, summary, named) if finalize else None
+    ended = writing.finalize(workspace, summary, named) if finalize else None
     for omission, hint in read.omissions():
         output.warn(f"{omission}; {hint}")
     if as_json:

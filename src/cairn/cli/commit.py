@@ -2,10 +2,10 @@
 
 import typer
 
-from cairn.capture import catchup
+from cairn import catchup
+from cairn.base.errors import CairnError
 from cairn.cli import common, output
 from cairn.context import links
-from cairn.errors import CairnError
 from cairn.git import process
 
 app = common.new_app()

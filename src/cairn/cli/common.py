@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cairn import limits, text
+from cairn.base import limits, text
+from cairn.base.errors import CairnError, ConsentError
 from cairn.cli import output
-from cairn.errors import CairnError, ConsentError
 
 if TYPE_CHECKING:
     from cairn.workspace import Workspace
@@ -52,14 +52,15 @@ def open_workspace() -> "Workspace":
 
 
 def for_reading() -> "Workspace":
-    from cairn.capture import catchup
+    from cairn import catchup
 
     catchup.before_reading(workspace := open_workspace())
     return workspace
 
 
 def for_writing(with_memory: bool = True) -> "Workspace":
-    from cairn.capture import catchup, setup
+    from cairn import catchup
+    from cairn.install import setup
 
     catchup.before_writing(workspace := open_workspace(), with_memory)
     setup.keep_git_hooks(workspace)

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from cairn import config as settings
 from cairn.cli import common, output
 from cairn.cli.common import Json
+from cairn.clone import config as settings
 
 app = common.new_app()
 

@@ -12,8 +12,8 @@ from typing import Annotated
 
 import typer
 
+from cairn.base.errors import CairnError
 from cairn.cli import common, output
-from cairn.errors import CairnError
 from cairn.hosts import claude
 
 app = common.new_app()

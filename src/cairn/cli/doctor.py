@@ -5,10 +5,10 @@ from typing import Annotated
 import typer
 
 from cairn import doctor as health
-from cairn import text
+from cairn.base import text
+from cairn.base.errors import CairnError
 from cairn.cli import common, output
 from cairn.cli.common import Json
-from cairn.errors import CairnError
 
 app = common.new_app()
 _STYLES = {"ok": "green", "fixed": "cyan", "warning": "yellow", "error": "bold red"}

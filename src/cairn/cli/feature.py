@@ -4,12 +4,13 @@ from typing import Annotated
 
 import typer
 
-from cairn import clock, hosts, limits, text
+from cairn import hosts
+from cairn.base import clock, limits, text
+from cairn.base.errors import CairnError, NotFoundError
 from cairn.cli import common, output
 from cairn.cli.common import Json
 from cairn.cli.output import FAINT, Cell
 from cairn.context.events import Event
-from cairn.errors import CairnError, NotFoundError
 from cairn.features.board import Board, evidence_json
 from cairn.features.listing import Feature
 from cairn.git.records import name_of

@@ -6,17 +6,17 @@ from typing import Annotated
 
 import typer
 
-from cairn import text
+from cairn.base import text
+from cairn.base.errors import ConsentError
 from cairn.briefing.model import items
 from cairn.cli import common, output, release
 from cairn.cli.common import Agent, Json, Yes
 from cairn.context.events import Event
-from cairn.errors import ConsentError
 from cairn.git.records import name_of
 from cairn.memory.store import Memory
-from cairn.memory.survey import Lookalike
-from cairn.sharing import forgetting
-from cairn.sharing.forgetting import FilePurge
+from cairn.purge import forgetting
+from cairn.purge.forgetting import FilePurge
+from cairn.purge.survey import Lookalike
 from cairn.workspace import Workspace
 
 app = common.new_app()

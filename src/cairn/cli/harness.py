@@ -8,11 +8,12 @@ from typing import Annotated
 
 import typer
 
-from cairn import clock, hosts, text
+from cairn import hosts
+from cairn.base import clock, text
+from cairn.base.errors import CairnError, NotFoundError
 from cairn.cli import common, output
 from cairn.cli.common import Json
 from cairn.cli.output import FAINT, ID, Cell
-from cairn.errors import CairnError, NotFoundError
 from cairn.harness import audit, gate, ledger, loop, policy, scaffold
 
 app = common.new_app()

@@ -12,8 +12,8 @@ import typer
 from typer.core import TyperGroup
 
 from cairn import __version__
+from cairn.base.errors import CairnError, ConsentError, GitError, describe
 from cairn.cli import common, output
-from cairn.errors import CairnError, ConsentError, GitError, describe
 
 # Verb to module. A module's `app` holds its verbs.
 _VERBS = {
@@ -99,7 +99,7 @@ def main() -> None:
         sys.exit(1)
     finally:
         for workspace in common.written:
-            from cairn.briefing import overview
+            from cairn.recall import overview
 
             overview.remember(workspace)
             workspace.log.index.close()

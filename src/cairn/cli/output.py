@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from cairn import text
+from cairn.base import text
 
 if TYPE_CHECKING:
     from rich.console import Console

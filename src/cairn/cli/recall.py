@@ -6,13 +6,14 @@ from typing import Annotated, Any
 
 import typer
 
-from cairn import clock, text
-from cairn.briefing import captured, fit, overview, render, resume
+from cairn.base import clock, text
+from cairn.base.statefile import replace_file
+from cairn.briefing import captured, fit, render, resume
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.cli import common, output, recall_context, recall_memory, recall_search, recall_why, views
 from cairn.cli.common import Json, Limit
 from cairn.context import sessions
-from cairn.statefile import replace_file
+from cairn.recall import overview
 
 app = common.new_app()
 recall = common.group(

@@ -4,15 +4,15 @@ from typing import Annotated, Any
 
 import typer
 
-from cairn import clock, text
+from cairn.base import clock, text
+from cairn.base.errors import ConsentError
 from cairn.briefing.model import Item, items
-from cairn.capture import rewind
 from cairn.cli import common, output, views
 from cairn.cli.common import DryRun, Json, Limit, Yes
 from cairn.cli.output import FAINT, ID, Cell
 from cairn.context.log import Query
 from cairn.context.state import State
-from cairn.errors import ConsentError
+from cairn.notes import rewind
 
 app = common.new_app(
     help="""See the notes over time, and bring earlier ones back.

@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
-from cairn import clock, text
+from cairn.base import clock, text
+from cairn.base.errors import ConsentError, NotFoundError
 from cairn.cli import common, output, views
 from cairn.cli.common import Agent, DryRun, Json, Limit, MemoryPath, Yes
 from cairn.cli.output import FAINT, ID, Cell
-from cairn.errors import ConsentError, NotFoundError
 from cairn.git.records import Files, name_of
 from cairn.memory import changes, directory
 from cairn.memory.snapshots import History, Snapshot

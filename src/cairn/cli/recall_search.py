@@ -6,25 +6,25 @@ from typing import Annotated
 
 import typer
 
-from cairn import clock, text
-from cairn.briefing import finding
+from cairn.base import clock, text
+from cairn.base.statefile import replace_file
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.cli import common, output, views
 from cairn.cli.common import Json
 from cairn.cli.output import FAINT, ID, Cell, Span
 from cairn.cli.recall_context import Kinds
+from cairn.context.fulltext import Filters
 from cairn.context.lineage import Lineage
-from cairn.context.search import Filters
 from cairn.git.records import email_of, name_of
-from cairn.statefile import replace_file
+from cairn.recall import search
 from cairn.workspace import Workspace
 
 app = common.new_app()
 _UNITS = {"h": clock.HOUR, "d": clock.DAY, "w": 7 * clock.DAY}
 
 
-@app.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
-def search(
+@app.command("search", context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+def search_command(
     words: Annotated[list[str], typer.Argument(metavar="QUERY", help="Any text: words, a name, a path, a question.")],
     limit: Annotated[int, typer.Option("--limit", min=1, metavar="N", help="Show at most N.")] = 10,
     kinds: Kinds = None,
@@ -45,13 +45,13 @@ def search(
     """
     query, start = " ".join(words), _moment(since)
 
-    def found_in(workspace: Workspace, wanted: list[str]) -> list[finding.Found]:
+    def found_in(workspace: Workspace, wanted: list[str]) -> list[search.Found]:
         spans = Lineage(workspace.log).spans(text.well_formed(branch)) if branch else None
-        return finding.find(workspace, query, Filters(wanted, spans, author and text.well_formed(author), start), limit)
+        return search.find(workspace, query, Filters(wanted, spans, author and text.well_formed(author), start), limit)
 
     if all_projects:
         found, reader = (
-            finding.in_all_projects(lambda each: found_in(each, [kind.lower() for kind in kinds or ()]), output.warn)[
+            search.in_all_projects(lambda each: found_in(each, [kind.lower() for kind in kinds or ()]), output.warn)[
                 :limit
             ],
             "",
@@ -76,7 +76,7 @@ def _moment(when: str | None) -> int:
         raise typer.BadParameter("--since takes a date such as 2026-03-02, or an age such as 3d") from None
 
 
-def _row(found: finding.Found, reader: str, with_project: bool) -> list[Cell]:
+def _row(found: search.Found, reader: str, with_project: bool) -> list[Cell]:
     item, position = found.item, 0
     spans: list[Span] = [(f"{item.files[0]}: ", "bold")] if item.kind == "memory" else []
     for start, end in found.matches:
@@ -114,7 +114,7 @@ def pack(
     Example:
       cairn recall pack --limit 10 --output pack.json
     """
-    from cairn.briefing.pack import build
+    from cairn.recall.pack import build
 
     built = build(Viewpoint(common.for_reading(), with_private=include_private), session, limit)
     if destination:

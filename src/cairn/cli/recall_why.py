@@ -4,15 +4,15 @@ from typing import Annotated
 
 import typer
 
-from cairn import clock, text
-from cairn.briefing import why as tracing
-from cairn.capture import intent
+from cairn.base import clock, text
 from cairn.cli import common, output, views
 from cairn.cli.common import Json
 from cairn.cli.output import FAINT, ID, Cell
 from cairn.context.events import Event
 from cairn.git import history
 from cairn.git.records import name_of
+from cairn.recall import why as tracing
+from cairn.sessions import intent
 from cairn.workspace import Workspace
 
 app = common.new_app()

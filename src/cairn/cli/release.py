@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from cairn import text
+from cairn.base import text
+from cairn.base.errors import ConsentError
 from cairn.cli import common, output
 from cairn.cli.common import Agent, Json, Yes
-from cairn.errors import ConsentError
 from cairn.sharing import releasing
 
 app = common.new_app()

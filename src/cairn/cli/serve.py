@@ -2,8 +2,8 @@
 
 import importlib.util
 
+from cairn.base.errors import CairnError
 from cairn.cli import common
-from cairn.errors import CairnError
 
 app = common.new_app()
 

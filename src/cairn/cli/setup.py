@@ -6,14 +6,16 @@ from typing import Annotated
 
 import typer
 
-from cairn import clock, text
+from cairn import backup, catchup
+from cairn.base import clock, text
+from cairn.base.errors import CairnError
 from cairn.briefing import render, resume
 from cairn.briefing.viewpoint import Viewpoint
-from cairn.capture import backfill, backup, catchup, setup
 from cairn.cli import common, output, views
 from cairn.cli.common import Json
-from cairn.errors import CairnError
 from cairn.git import history, refs
+from cairn.install import setup
+from cairn.sessions import backfill
 from cairn.workspace import Workspace
 
 app = common.new_app()

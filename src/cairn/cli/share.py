@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from cairn.capture import catchup
+from cairn import catchup
+from cairn.base.errors import ConsentError
 from cairn.cli import common, share_report
 from cairn.cli.common import DryRun, Json, Yes
-from cairn.errors import ConsentError
 from cairn.sharing import exchange, remote
 
 app = common.new_app()

@@ -3,7 +3,7 @@
 import shlex
 from typing import Any
 
-from cairn import text
+from cairn.base import text
 from cairn.briefing.model import Item, items
 from cairn.cli import forget, output, release, views
 from cairn.cli.output import FAINT, ID

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cairn import clock, text
-from cairn.capture.backup import everything
+from cairn.backup import everything
+from cairn.base import clock, text
 from cairn.cli import common, output
 from cairn.cli.common import Agent, DryRun, Json
 from cairn.importers import backups, jsonl

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator
 
-from cairn import clock, text
+from cairn.base import clock, text
 from cairn.briefing import render
 from cairn.briefing.model import Briefing, Item
 from cairn.cli import output

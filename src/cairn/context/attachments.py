@@ -1,8 +1,8 @@
 """Screenshots that an event keeps beside it in the log's tree."""
 
-from cairn import limits
+from cairn.base import limits
+from cairn.base.errors import DamagedError
 from cairn.context.events import Event
-from cairn.errors import DamagedError
 from cairn.git.records import Entry, Files
 from cairn.git.repo import Repo
 

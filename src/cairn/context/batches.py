@@ -4,10 +4,10 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 
-from cairn import clock, limits
+from cairn.base import clock, limits
+from cairn.base.errors import DamagedError, LimitError
 from cairn.context import attachments, events
 from cairn.context.events import Event
-from cairn.errors import DamagedError, LimitError
 from cairn.git.records import Entry, Files, split_trailers, with_trailers
 from cairn.git.repo import Repo
 

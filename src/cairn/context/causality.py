@@ -7,7 +7,7 @@ to everything written after it.
 import heapq
 from collections import Counter
 
-from cairn import clock
+from cairn.base import clock
 from cairn.context.events import Event
 from cairn.context.log import Log
 from cairn.context.state import State

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from cairn import clock, limits, masking, text
+from cairn.base import clock, limits, masking, text
 
 STEPS = ("observe", "think", "act")
 KNOWLEDGE = ("decision", "pattern", "rejected")

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
+from cairn.base.errors import BusyError, CairnError
+from cairn.clone.project import Project
 from cairn.context import batches, events, losses, queue
 from cairn.context.events import Event
-from cairn.errors import BusyError, CairnError
 from cairn.git import refs
-from cairn.project import Project
 
 _VERSION = 4
 MADE_HERE = "received IS NULL AND (captured = 0 OR kind = 'request')"

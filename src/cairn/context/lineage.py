@@ -6,7 +6,7 @@ A `restart` event cuts a name's history into lives. A `rename` joins two lives; 
 import bisect
 from collections import defaultdict
 
-from cairn import clock
+from cairn.base import clock
 from cairn.context.events import Event
 from cairn.context.log import Log, Query, Span
 

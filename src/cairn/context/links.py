@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from cairn import clock
+from cairn.base import clock
 from cairn.context.events import Event
 from cairn.context.log import Log, Query
 from cairn.git import history

@@ -7,13 +7,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from cairn import clock
+from cairn.base import clock
+from cairn.base.errors import CairnError, NotFoundError
+from cairn.clone.project import Project
 from cairn.context import batches, events
 from cairn.context.events import Event
 from cairn.context.index import MADE_HERE, Index
-from cairn.errors import CairnError, NotFoundError
 from cairn.git import refs
-from cairn.project import Project
 
 _PAGE = 500
 

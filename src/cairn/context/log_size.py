@@ -6,9 +6,9 @@ import re
 from collections import Counter
 from typing import Any, NamedTuple
 
-from cairn import limits
+from cairn.base import limits
+from cairn.base.errors import LimitError, LocalDamageError
 from cairn.context import batches, events
-from cairn.errors import LimitError, LocalDamageError
 from cairn.git.census import Amount, Census, NotOnlyAddedError
 from cairn.git.repo import Repo
 

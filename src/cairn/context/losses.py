@@ -6,11 +6,11 @@ The index follows the ref, so without this record the next command would erase t
 from pathlib import Path
 from typing import NamedTuple
 
-from cairn import text
+from cairn.base import text
+from cairn.base.statefile import StateFile
 from cairn.git import refs
 from cairn.git.records import is_oid
 from cairn.git.repo import Repo
-from cairn.statefile import StateFile
 
 
 class Loss(NamedTuple):

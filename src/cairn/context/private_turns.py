@@ -8,7 +8,7 @@ import bisect
 from collections.abc import Callable
 from typing import NamedTuple
 
-from cairn import clock
+from cairn.base import clock
 from cairn.context import events, sessions
 from cairn.context.events import Event
 from cairn.context.log import Log

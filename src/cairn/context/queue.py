@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from cairn import limits
+from cairn.base import limits
+from cairn.base.statefile import replace_file
 from cairn.context import events
 from cairn.context.events import Event
 from cairn.git import worktree
 from cairn.git.repo import Repo
-from cairn.statefile import replace_file
 
 NAME = ".cairn-queue"
 

@@ -2,10 +2,10 @@
 
 from functools import cached_property
 
-from cairn import clock, text
+from cairn.base import clock, text
+from cairn.base.errors import CairnError, NotFoundError
 from cairn.context.events import Event
 from cairn.context.log import Log, Query, Span
-from cairn.errors import CairnError, NotFoundError
 
 ACTIVITY = ("request", "reply", "think", "observe", "act", "test")
 # Past this, a session whose end nobody recorded is no longer taken to be running.

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from cairn import clock
+from cairn.base import clock
 from cairn.context import events
 from cairn.context.events import Event
 from cairn.context.lineage import Lineage

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from cairn import patterns, text
+from cairn.base import patterns, text
 
 _UNSPACED = "\u0e00-\u0eff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 _RUN = patterns.lazy(f"[{_UNSPACED}]+")

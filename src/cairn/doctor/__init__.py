@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator
 
+from cairn.base.errors import CairnError, describe
 from cairn.doctor import activity, memories, storage, wiring
 from cairn.doctor.findings import Finding
-from cairn.errors import CairnError, describe
 from cairn.workspace import Workspace
 
 # These write, and could overwrite the very copies that a repair needs.

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
-from cairn import clock, spool
-from cairn.capture import catchup, discovery, transcripts, unhooked
+from cairn import catchup
+from cairn.base import clock
+from cairn.base.errors import BusyError
+from cairn.clone import spool
 from cairn.doctor.findings import Finding
-from cairn.errors import BusyError
 from cairn.git import history, transport
+from cairn.sessions import discovery, transcripts, unhooked
 from cairn.sharing import remote as remotes
 from cairn.workspace import Workspace
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cairn import clock, text
+from cairn.base import clock, text
 from cairn.doctor.findings import Finding, repairable
 from cairn.memory import directory
 from cairn.sharing import co_users

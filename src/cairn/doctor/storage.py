@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterator
 
-from cairn import clock, repair, text
-from cairn.capture import backup
+from cairn import backup, repair
+from cairn.base import clock, text
+from cairn.base.errors import BusyError
 from cairn.context.log import Query
 from cairn.doctor.findings import Finding, repairable
-from cairn.errors import BusyError
 from cairn.git import refs
 from cairn.repair import sources, survey
 from cairn.workspace import Workspace

@@ -4,12 +4,14 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from cairn import clock, hosts, spool
-from cairn.capture import setup
+from cairn import hosts
+from cairn.base import clock
+from cairn.base.errors import CairnError, describe
+from cairn.clone import spool
 from cairn.doctor.findings import Finding, repairable
-from cairn.errors import CairnError, describe
-from cairn.git import hook_script, hooks, worktree
+from cairn.git import worktree
 from cairn.hosts.contract import Trouble
+from cairn.install import git_hooks, hook_script, setup
 from cairn.workspace import Workspace
 
 
@@ -26,13 +28,13 @@ def check_hooks(workspace: Workspace, fix: bool) -> Iterator[Finding]:
 
 def _check_git(workspace: Workspace, fix: bool) -> Iterator[Finding]:
     repo = workspace.repo
-    if "git" not in workspace.state("hooks").read() and not hooks.is_installed(repo):
+    if "git" not in workspace.state("hooks").read() and not git_hooks.is_installed(repo):
         return
-    before = hooks.examine(repo)
+    before = git_hooks.examine(repo)
     if not any(hook.fault for hook in before):
         yield _last_fired(workspace, "git", "it fires at the next commit")
         return
-    after = hooks.install(repo, setup.program("cairn-hook")) if fix else before
+    after = git_hooks.install(repo, setup.program("cairn-hook")) if fix else before
     still_faulty = {hook.path for hook in after if hook.fault}
     for hook in before:
         if hook.fault and hook.path not in still_faulty:

@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Any
 
-from cairn import clock, masking
+from cairn.base import clock, masking
 from cairn.context.events import Event
 from cairn.context.lineage import Lineage, covers
 from cairn.context.log import Query, Span

@@ -11,11 +11,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cairn import text
-from cairn.errors import CairnError, NotFoundError
+from cairn.base import text
+from cairn.base.errors import CairnError, NotFoundError
+from cairn.base.statefile import replace_file
 from cairn.features import document
 from cairn.features.document import Node
-from cairn.statefile import replace_file
 
 NAMES = ("features.json", "feature_list.json")
 PROGRESS = "claude-progress.txt"

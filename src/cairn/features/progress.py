@@ -4,11 +4,11 @@ import difflib
 import os
 import time
 
-from cairn import text
+from cairn.base import text
+from cairn.base.statefile import replace_file
 from cairn.features.listing import PROGRESS
 from cairn.git import history
 from cairn.git.repo import Repo
-from cairn.statefile import replace_file
 
 
 def newest(repo: Repo) -> str | None:

@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import TYPE_CHECKING, NamedTuple
 
-from cairn import limits
-from cairn.errors import DamagedError, LimitError
+from cairn.base import limits
+from cairn.base.errors import DamagedError, LimitError
 from cairn.git.records import EXECUTABLE, FILE, TREE
 
 if TYPE_CHECKING:

@@ -4,9 +4,9 @@ import os
 import re
 from pathlib import Path
 
+from cairn.base.statefile import replace_file
 from cairn.git import worktree
 from cairn.git.repo import Repo
-from cairn.statefile import replace_file
 
 
 def hide(repo: Repo, path: Path) -> None:

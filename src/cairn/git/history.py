@@ -5,8 +5,8 @@ import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from cairn import clock
-from cairn.errors import LocalDamageError
+from cairn.base import clock
+from cairn.base.errors import LocalDamageError
 from cairn.git.records import Commit
 from cairn.git.repo import Repo
 

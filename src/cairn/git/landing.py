@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from cairn.errors import GitError
+from cairn.base.errors import GitError
 from cairn.git import history, process, refs, worktree
 from cairn.git.records import email_of, name_of
 from cairn.git.repo import Repo

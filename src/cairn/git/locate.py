@@ -2,7 +2,7 @@
 
 import os
 
-from cairn.errors import NotARepositoryError
+from cairn.base.errors import NotARepositoryError
 
 
 class Location:

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import pygit2
 from pygit2.enums import ObjectType, RepositoryOpenFlag
 
-from cairn import clock, limits
-from cairn.errors import DamagedError, GitError, LocalDamageError
+from cairn.base import clock, limits
+from cairn.base.errors import DamagedError, GitError, LocalDamageError
 from cairn.git.backdating import Backdating, Dates, behind_the_code
 from cairn.git.records import TREE, Commit, Entry, Files, email_of, name_of
 

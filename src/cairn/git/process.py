@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from cairn.errors import GitError
+from cairn.base.errors import GitError
 
 # Git exports these to hooks, where they would override the directory that we name.
 LEAKED_VARIABLES = frozenset(

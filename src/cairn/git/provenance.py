@@ -2,8 +2,8 @@
 
 import re
 
-from cairn import clock
-from cairn.errors import NotFoundError
+from cairn.base import clock
+from cairn.base.errors import NotFoundError
 from cairn.git import process
 from cairn.git.repo import Repo
 

@@ -4,7 +4,7 @@ import hashlib
 import re
 from typing import NamedTuple
 
-from cairn.errors import CairnError, DamagedError
+from cairn.base.errors import CairnError, DamagedError
 
 FORMAT = 1
 FILE = 0o100644

@@ -7,10 +7,10 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from cairn.errors import BusyError, DamagedError, GitError
+from cairn.base.errors import BusyError, DamagedError, GitError
+from cairn.base.locks import Lock
 from cairn.git import process
 from cairn.git.repo import Repo
-from cairn.locks import Lock
 
 ROOT = "refs/cairn/"
 CONTEXT = "refs/cairn/context"

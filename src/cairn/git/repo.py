@@ -10,8 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cairn import machine, text
-from cairn.errors import CairnError, DamagedError, LocalDamageError, NotFoundError
+from cairn.base import machine, text
+from cairn.base.errors import CairnError, DamagedError, LocalDamageError, NotFoundError
 from cairn.git import process
 from cairn.git.locate import locate
 

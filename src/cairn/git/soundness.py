@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cairn.errors import CairnError, ConsentError, LocalDamageError
+from cairn.base.errors import CairnError, ConsentError, LocalDamageError
 from cairn.git import process, refs
 from cairn.git.records import TREE, Commit, Files
 from cairn.git.repo import OFFLINE, Repo

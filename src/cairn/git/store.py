@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from cairn.errors import CairnError
+from cairn.base.errors import CairnError
 from cairn.git import refs
 from cairn.git.repo import Repo
 

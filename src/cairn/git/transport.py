@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from cairn import patterns
-from cairn.errors import CairnError
+from cairn.base import patterns
+from cairn.base.errors import CairnError
 from cairn.git import process
 from cairn.git.repo import Repo
 

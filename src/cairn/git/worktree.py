@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from cairn.errors import NotARepositoryError
+from cairn.base.errors import NotARepositoryError
 from cairn.git import process
 from cairn.git.history import is_plain_path
 from cairn.git.locate import locate

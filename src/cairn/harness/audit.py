@@ -5,13 +5,14 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from cairn import clock, hosts
+from cairn import hosts
+from cairn.base import clock
+from cairn.base.errors import CairnError, NotFoundError
 from cairn.context import events, links, sessions
 from cairn.context.events import Event
 from cairn.context.lineage import covers
 from cairn.context.log import Query
 from cairn.context.state import State
-from cairn.errors import CairnError, NotFoundError
 from cairn.features import listing, progress
 from cairn.features.board import Board
 from cairn.features.listing import Feature, FeatureList

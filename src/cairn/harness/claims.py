@@ -1,12 +1,12 @@
 """Claims keep two workers off one feature. They expire, so a worker that dies holds nothing for long."""
 
-from cairn import clock
-from cairn.capture import notes
+from cairn.base import clock
+from cairn.base.errors import BusyError
 from cairn.context.events import Event
-from cairn.errors import BusyError
 from cairn.features.listing import Feature
 from cairn.git.records import name_of
 from cairn.harness import gate, policy
+from cairn.notes import writing
 from cairn.sharing import exchange
 from cairn.sharing.remote import Remote
 from cairn.workspace import Workspace
@@ -19,7 +19,7 @@ def claim(
     if remote:
         exchange.pull(workspace, exchange.Options("context"), exchange.Report(remote))
     with workspace.locked():
-        mine = notes.by_caller(workspace, "claim", f"claimed {feature.id}")
+        mine = writing.by_caller(workspace, "claim", f"claimed {feature.id}")
         mine = mine._replace(key=feature.id, session=session or mine.session)
         held = _held(workspace, feature)
         _yield_to([each for each in held if not (mine.session and each.session == mine.session)])
@@ -67,7 +67,7 @@ def _yield_to(rivals: list[Event]) -> None:
 
 
 def _withdraw(workspace: Workspace, feature: Feature, held: list[Event]) -> Event:
-    event = notes.by_caller(workspace, "dropped", f"released {feature.id}")
+    event = writing.by_caller(workspace, "dropped", f"released {feature.id}")
     return workspace.log.record([event._replace(replaces=tuple(each.id for each in held))])[0]
 
 

@@ -5,14 +5,14 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from cairn import limits, masking, text
-from cairn.capture import notes
+from cairn.base import limits, masking, text
+from cairn.base.errors import CairnError
 from cairn.context import attachments
 from cairn.context.events import Event
-from cairn.errors import CairnError
 from cairn.features import listing
 from cairn.features.board import Board
 from cairn.harness import policy, processes
+from cairn.notes import writing
 from cairn.workspace import Workspace
 
 _OUTPUT_CHARACTERS = 4000
@@ -70,7 +70,7 @@ def verify(
             code.append(board.code.fingerprint(feature.paths))
         data |= {"exit": status, "passed": status == 0, "code": list(dict.fromkeys(code))}
         claims = tuple(claim.id for claim in board.claims if claim.key == feature.id and status == 0)
-        evidence = notes.by_caller(workspace, "evidence", f"{feature.id} {verdict}")._replace(
+        evidence = writing.by_caller(workspace, "evidence", f"{feature.id} {verdict}")._replace(
             key=feature.id, data=data, replaces=claims
         )
         (recorded,) = workspace.log.record([evidence._replace(session=session or evidence.session)])

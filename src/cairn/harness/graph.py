@@ -11,8 +11,8 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from cairn import text
-from cairn.errors import BusyError, CairnError, DamagedError
+from cairn.base import text
+from cairn.base.errors import BusyError, CairnError, DamagedError
 from cairn.harness.loop import STEPS, Loop, Progress, following
 
 try:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cairn import clock
+from cairn.base import clock
 from cairn.context.events import Event
 from cairn.context.log import Query, Span
 from cairn.harness import policy

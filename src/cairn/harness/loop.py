@@ -12,16 +12,17 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple, TypedDict
 
-from cairn import clock, text
-from cairn.capture import catchup, notes
+from cairn import catchup
+from cairn.base import clock, text
+from cairn.base.errors import CairnError
+from cairn.base.locks import Lock
+from cairn.base.statefile import StateFile
 from cairn.context import events
-from cairn.errors import CairnError
 from cairn.features import listing, progress
 from cairn.git import history, landing, refs, worktree
 from cairn.git.records import Commit
 from cairn.harness import audit, claims, gate, ledger, policy, processes, scaffold
-from cairn.locks import Lock
-from cairn.statefile import StateFile
+from cairn.notes import writing
 from cairn.workspace import Workspace
 
 
@@ -144,7 +145,7 @@ class Loop:
         if name is None:
             # Without a goal on record, later briefings would infer one from the entry prompt's own words.
             if (goal := text.one_line(self._settings.goal or "").strip()) and _INITIALIZER not in state["tries"]:
-                notes.write(self._workspace, "goal", text.clip(goal, 500))
+                writing.write(self._workspace, "goal", text.clip(goal, 500))
             prompt = policy.initializer_prompt(self._workspace, self._settings.goal)
         else:
             feature = board.list.find(name)

@@ -5,7 +5,7 @@ import json
 import string
 from pathlib import Path
 
-from cairn import text
+from cairn.base import text
 from cairn.briefing import render, resume
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.features import listing

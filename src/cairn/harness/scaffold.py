@@ -3,12 +3,12 @@
 import os
 from typing import NamedTuple
 
-from cairn.errors import CairnError
+from cairn.base.errors import CairnError
+from cairn.base.statefile import replace_file
 from cairn.features import listing
 from cairn.features.listing import E2E, NAMES, PROGRESS
 from cairn.git import landing
 from cairn.harness import audit, policy
-from cairn.statefile import replace_file
 from cairn.workspace import Workspace
 
 TAG = "initializer"

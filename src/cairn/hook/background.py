@@ -3,11 +3,13 @@
 import sys
 from pathlib import Path
 
-from cairn import masking, spool
-from cairn.briefing import overview
-from cairn.capture import catchup, setup
-from cairn.errors import BusyError
+from cairn import catchup
+from cairn.base import masking
+from cairn.base.errors import BusyError
+from cairn.clone import spool
 from cairn.git.locate import Location, locate
+from cairn.install import setup
+from cairn.recall import overview
 from cairn.workspace import Workspace
 
 

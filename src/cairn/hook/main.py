@@ -9,8 +9,9 @@ import os
 import sys
 import time
 
-from cairn import machine, spool
-from cairn.errors import NotARepositoryError
+from cairn.base import machine
+from cairn.base.errors import NotARepositoryError
+from cairn.clone import spool
 from cairn.git.locate import Location, locate
 
 _EVENTS = {

@@ -4,13 +4,16 @@ import json
 import os
 import time
 
-from cairn import hosts, spool, text
+from cairn import catchup, hosts
+from cairn.base import text
+from cairn.base.errors import CairnError
 from cairn.briefing import resume
 from cairn.briefing.viewpoint import Viewpoint
-from cairn.capture import catchup, sessions, setup
-from cairn.errors import CairnError
+from cairn.clone import spool
 from cairn.git.locate import Location
 from cairn.hook import background
+from cairn.install import setup
+from cairn.sessions import following
 
 _CATCH_UP_SECONDS = 4
 
@@ -21,7 +24,7 @@ def brief(location: Location, ring: dict[str, object]) -> bool:
     host = hosts.host(agent)
     with catchup.tolerated(workspace, "cannot note the session's start"):
         # Recording a start can wait for the first prompt, unless it settles what became of an earlier session.
-        spool.ring(location.state_dir, ring, lazy=not sessions.has_unwatchable(workspace, ring["session"]))
+        spool.ring(location.state_dir, ring, lazy=not following.has_unwatchable(workspace, ring["session"]))
     setup.keep_git_hooks(workspace)
     if host.memory_place and not host.memory_spans_projects:
         with catchup.tolerated(workspace, "cannot fill the memory directory"):

@@ -3,7 +3,7 @@
 import importlib
 import os
 
-from cairn.errors import CairnError
+from cairn.base.errors import CairnError
 from cairn.hosts.contract import Host
 
 NAMES = ("claude", "codex", "gemini", "opencode")

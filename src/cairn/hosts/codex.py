@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from cairn import text
-from cairn.errors import CairnError
+from cairn.base import text
+from cairn.base.errors import CairnError
 from cairn.git import worktree
 from cairn.git.removal import Removal
 from cairn.git.repo import Repo

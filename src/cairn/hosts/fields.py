@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from cairn import clock
+from cairn.base import clock
 from cairn.hosts.contract import Context
 
 _TRANSCRIPT_ENDINGS = (".jsonl", ".jsonl.zst", ".jsonl.gz", ".jsonl.xz", ".jsonl.bz2")

@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from cairn.errors import CairnError
+from cairn.base.errors import CairnError
 from cairn.git import worktree
 from cairn.git.removal import Removal
 from cairn.git.repo import Repo

@@ -13,14 +13,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from cairn import patterns, text
-from cairn.errors import CairnError, LimitError
+from cairn.base import patterns, text
+from cairn.base.errors import CairnError, LimitError
+from cairn.base.statefile import replace_file
 from cairn.git import excludes, worktree
 from cairn.git.removal import Removal
 from cairn.git.repo import Repo
 from cairn.hosts.contract import Trouble, Wiring
 from cairn.hosts.fields import mapping, mappings
-from cairn.statefile import replace_file
 
 _OURS = patterns.lazy(r"(?<![\w-])cairn-hook'? \w+ \|\| true")
 _MOST_BYTES = 4 * 1024 * 1024

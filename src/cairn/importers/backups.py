@@ -3,16 +3,18 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from cairn import clock, config, tombstones
-from cairn.capture import backup, catchup, purging
-from cairn.capture.backup import Backup
+from cairn import backup, catchup
+from cairn.backup import Backup
+from cairn.base import clock
+from cairn.base.errors import CairnError, NotFoundError
+from cairn.base.statefile import replace_file
+from cairn.clone import config, tombstones
 from cairn.context import batches
-from cairn.errors import CairnError, NotFoundError
 from cairn.git import refs, transport
 from cairn.memory import merge, record
 from cairn.memory.snapshots import History
 from cairn.memory.store import Memory
-from cairn.statefile import replace_file
+from cairn.purge import purging
 from cairn.workspace import Workspace
 
 _FETCHED = f"{refs.REMOTES}backup.tmp/"

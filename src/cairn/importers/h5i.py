@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable, Iterator
 
-from cairn import clock, masking, text
+from cairn.base import clock, masking, text
+from cairn.base.errors import CairnError, NotFoundError
 from cairn.context import events, links
 from cairn.context.events import Event
 from cairn.context.state import State
-from cairn.errors import CairnError, NotFoundError
 from cairn.git import history
 from cairn.importers import h5i_memory, h5i_walk, migration
 from cairn.importers.h5i_context import Context, Link

@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from cairn import clock, masking
+from cairn.base import clock, masking
+from cairn.base.errors import DamagedError
 from cairn.context import events
 from cairn.context.events import Event
-from cairn.errors import DamagedError
 from cairn.git import blobs, history
 from cairn.importers import h5i_files, h5i_walk
 from cairn.importers.h5i_files import Checkpoint, Note

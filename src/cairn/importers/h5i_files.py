@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from cairn import clock
+from cairn.base import clock
 from cairn.context import events
 from cairn.git import blobs
 from cairn.git.repo import Repo

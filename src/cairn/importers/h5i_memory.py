@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from cairn import clock, limits
+from cairn.base import clock, limits
+from cairn.base.errors import CairnError
 from cairn.context import events
-from cairn.errors import CairnError
 from cairn.git import history
 from cairn.git.records import FILE, Entry, Files, blob_id
 from cairn.git.repo import Repo

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cairn.errors import CairnError, GitError
+from cairn.base.errors import CairnError, GitError
 from cairn.git import history
 from cairn.git.records import Commit
 from cairn.git.repo import Repo

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from cairn import clock, masking, private_spans, text
+from cairn.base import clock, masking, private_spans, text
 from cairn.context import events
 from cairn.context.events import Event
 from cairn.context.log import Query

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from cairn.base.errors import CairnError, NotFoundError
 from cairn.context import events
-from cairn.errors import CairnError, NotFoundError
 from cairn.importers.migration import Report
 
 Row = dict[str, str | None]

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from cairn import private_spans
+from cairn.base import private_spans
 from cairn.context import events
 
 _FILLER = re.compile(r"No .* captured\.")

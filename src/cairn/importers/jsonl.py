@@ -5,10 +5,10 @@ import json
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
-from cairn import limits, text
+from cairn.base import limits, text
+from cairn.base.errors import CairnError, LimitError
 from cairn.context import events
 from cairn.context.events import Event
-from cairn.errors import CairnError, LimitError
 from cairn.importers.plain_lines import PlainLines
 from cairn.workspace import Workspace
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from cairn import limits, masking, text
+from cairn.base import limits, masking, text
 from cairn.context.events import Event
 from cairn.workspace import Workspace
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from cairn import clock
+from cairn.base import clock
 from cairn.context import causality, events
 from cairn.context.events import Event
 from cairn.context.state import State

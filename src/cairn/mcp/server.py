@@ -10,13 +10,15 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
-from cairn import __version__, text
-from cairn.briefing import finding, overview, pack, render, resume
+from cairn import __version__, catchup
+from cairn.base import text
+from cairn.base.errors import CairnError, describe
+from cairn.briefing import render, resume
 from cairn.briefing.model import Item
 from cairn.briefing.viewpoint import Viewpoint
-from cairn.capture import catchup, notes
-from cairn.context.search import Filters
-from cairn.errors import CairnError, describe
+from cairn.context.fulltext import Filters
+from cairn.notes import writing
+from cairn.recall import overview, pack, search
 from cairn.workspace import Workspace
 
 _INSTRUCTIONS = (
@@ -65,11 +67,11 @@ def resume_pack(session: str | None = None, limit: Count = 5, include_private: b
         return pack.build(Viewpoint(workspace, with_private=include_private), session, limit)
 
 
-@server.tool()
-def search(query: str, limit: Count = 10, kind: str | None = None) -> list[dict[str, Any]]:
+@server.tool("search")
+def search_tool(query: str, limit: Count = 10, kind: str | None = None) -> list[dict[str, Any]]:
     """Search notes, past sessions and memory. Any text is a valid query, such as a whole question."""
     with _workspace() as workspace:
-        found = finding.find(workspace, query, Filters([kind] if kind else ()), limit)
+        found = search.find(workspace, query, Filters([kind] if kind else ()), limit)
         return [each.to_json() | {"text": text.clip(each.item.text, 1000)} for each in found]
 
 
@@ -85,8 +87,8 @@ def note(
     """Record a note. Give `why` for a decision or a rejected approach. For `done`, the text is the task's id."""
     with _workspace(writing=True) as workspace:
         if kind == "done":
-            return Item.of(notes.close(workspace, text, private=private)).to_json()
-        written = notes.write(workspace, kind, text, why=why, files=files or (), replaces=replaces, private=private)
+            return Item.of(writing.close(workspace, text, private=private)).to_json()
+        written = writing.write(workspace, kind, text, why=why, files=files or (), replaces=replaces, private=private)
         return Item.of(written).to_json()
 
 
@@ -96,14 +98,14 @@ def checkpoint(
 ) -> dict[str, Any]:
     """Set the state of a task under your own key, such as R42."""
     with _workspace(writing=True) as workspace:
-        return Item.of(notes.checkpoint(workspace, key, status, message, private)).to_json()
+        return Item.of(writing.checkpoint(workspace, key, status, message, private)).to_json()
 
 
 @server.tool()
 def finalize(summary: str = "", session: str | None = None) -> dict[str, Any]:
     """Mark this session as finished, with a summary for whoever comes next."""
     with _workspace(writing=True) as workspace:
-        return Item.of(notes.finalize(workspace, summary, session)).to_json()
+        return Item.of(writing.finalize(workspace, summary, session)).to_json()
 
 
 @server.tool()

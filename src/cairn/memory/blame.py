@@ -3,8 +3,8 @@
 import difflib
 from functools import cache
 
-from cairn import text
-from cairn.errors import CairnError, NotFoundError
+from cairn.base import text
+from cairn.base.errors import CairnError, NotFoundError
 from cairn.memory import notation
 from cairn.memory.snapshots import History, Snapshot
 from cairn.memory.store import Memory

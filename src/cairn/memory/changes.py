@@ -3,7 +3,7 @@
 import difflib
 from typing import NamedTuple
 
-from cairn import text
+from cairn.base import text
 from cairn.git.records import Files
 from cairn.git.repo import Repo
 from cairn.memory import notation

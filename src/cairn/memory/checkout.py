@@ -10,7 +10,7 @@ import stat
 from collections.abc import Mapping
 from pathlib import Path
 
-from cairn.errors import CairnError
+from cairn.base.errors import CairnError
 from cairn.git.records import EXECUTABLE, Entry, Files, blob_id
 from cairn.git.repo import Repo
 from cairn.memory import directory

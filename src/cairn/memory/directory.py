@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from cairn import limits, patterns
-from cairn.errors import CairnError, DamagedError, describe
+from cairn.base import limits, patterns
+from cairn.base.errors import CairnError, DamagedError, describe
 from cairn.git.records import EXECUTABLE, FILE, Entry, Files
 from cairn.git.repo import Repo
 

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import get_args
 
-from cairn import limits
+from cairn.base import limits
+from cairn.clone.project import Project
 from cairn.git import refs
 from cairn.git.records import Entry, Files
 from cairn.memory import masks, merge, notation, snapshots
 from cairn.memory.readings import Readings
 from cairn.memory.record import Cause, Hold, Record, Release
 from cairn.memory.snapshots import Snapshot
-from cairn.project import Project
 
 _UNSCANNABLE = "cannot be scanned for secrets"
 MATCHES = "matches a `private` pattern"

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from cairn import tombstones
+from cairn.clone import tombstones
+from cairn.clone.project import Project
 from cairn.git import refs
 from cairn.git.records import Files
 from cairn.memory import holds, masks, snapshots, users
@@ -13,7 +14,6 @@ from cairn.memory.masks import Masks
 from cairn.memory.readings import Readings
 from cairn.memory.record import Record, RecordStore
 from cairn.memory.snapshots import Snapshot
-from cairn.project import Project
 
 
 class Keeper:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from functools import cached_property
 
-from cairn import masking, private_spans, text
+from cairn.base import masking, private_spans, text
 from cairn.git.records import Entry
 from cairn.git.repo import Repo
 from cairn.memory.readings import Readings

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from cairn import limits, patterns, text
+from cairn.base import limits, patterns, text
 from cairn.git.records import Entry, Files
 from cairn.git.repo import Repo
 from cairn.memory import directory, notation

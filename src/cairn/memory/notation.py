@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from cairn import patterns
+from cairn.base import patterns
 
 INDEX = "MEMORY.md"
 # How much of the index Claude Code loads.

@@ -5,8 +5,8 @@ import zlib
 from functools import cached_property
 from typing import NamedTuple
 
-from cairn import patterns, private_spans, text
-from cairn.errors import DamagedError
+from cairn.base import patterns, private_spans, text
+from cairn.base.errors import DamagedError
 from cairn.git.repo import Repo
 from cairn.memory import notation
 

@@ -12,12 +12,12 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from cairn import config
-from cairn.errors import describe
-from cairn.locks import Lock
+from cairn.base.errors import describe
+from cairn.base.locks import Lock
+from cairn.base.statefile import StateFile, replace_file
+from cairn.clone import config
+from cairn.clone.project import Project
 from cairn.memory.readings import Outline
-from cairn.project import Project
-from cairn.statefile import StateFile, replace_file
 
 # The weakest first. Only an `unreadable` hold ends by itself, when the file is mended.
 Cause = Literal["unreadable", "type", "user", "vanished", "pattern", "purge"]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from cairn.errors import NotFoundError
+from cairn.base.errors import NotFoundError
 from cairn.git.records import Files
 from cairn.memory import changes
 from cairn.memory.snapshots import History, Snapshot

@@ -5,13 +5,13 @@ which is what `unheard` says: the purges that those trees' writers had not heard
 file is missing, so that a file can be written afresh under the same entry.
 """
 
-from cairn import text
+from cairn.base import text
+from cairn.clone.tombstones import Purged
 from cairn.git import history
 from cairn.git.records import Entry, Files
 from cairn.git.repo import Repo
 from cairn.memory import notation, snapshots
 from cairn.memory.snapshots import History
-from cairn.tombstones import Purged
 
 _NONE = Purged()
 

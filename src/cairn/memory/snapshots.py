@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from cairn import clock
-from cairn.errors import CairnError, DamagedError, NotFoundError
+from cairn.base import clock
+from cairn.base.errors import CairnError, DamagedError, NotFoundError
 from cairn.git import history
 from cairn.git.records import Commit, Files, split_trailers, with_trailers
 from cairn.git.repo import Repo

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from cairn.base.statefile import StateFile
 from cairn.git.records import Files
 from cairn.git.repo import Repo
 from cairn.memory import directory, merge, notation
-from cairn.statefile import StateFile
 
 # Losing every one of this many topic files at once looks like a wipe, not like tidying up.
 _WIPE = 3

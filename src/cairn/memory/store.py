@@ -5,15 +5,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from cairn import clock, hosts, limits, masking, private_spans, text
-from cairn.errors import CairnError, ConsentError
+from cairn import hosts
+from cairn.base import clock, limits, masking, private_spans, text
+from cairn.base.errors import CairnError, ConsentError
+from cairn.clone.project import Project
 from cairn.git import refs
 from cairn.git.records import Files
 from cairn.hosts.contract import MemoryPlace
 from cairn.memory import checkout, directory, scrub, snapshots, steps
 from cairn.memory.directory import Scan
 from cairn.memory.snapshots import History, Snapshot
-from cairn.project import Project
 
 if TYPE_CHECKING:
     from cairn.memory.keeper import Keeper

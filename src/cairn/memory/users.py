@@ -1,9 +1,9 @@
 """Which clones use a memory directory: a later one inherits the rules, and another project's needs consent."""
 
-from cairn import config
+from cairn.clone import config
+from cairn.clone.project import Project
 from cairn.git import history, transport
 from cairn.memory.record import Record, User
-from cairn.project import Project
 
 
 def register(project: Project, record: Record, clone_copy: Record | None) -> None:

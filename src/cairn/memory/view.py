@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import NamedTuple
 
-from cairn import limits, private_spans
+from cairn.base import limits, private_spans
 from cairn.git.records import Entry, Files
 from cairn.memory import directory, holds, merge, notation
 from cairn.memory.index_view import Hidden, IndexView, unbulleted

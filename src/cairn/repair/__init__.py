@@ -8,19 +8,20 @@ import json
 import shutil
 from collections.abc import Collection
 
-from cairn import clock
-from cairn.capture import backup, catchup, purging
-from cairn.errors import CairnError
+from cairn import backup, catchup
+from cairn.base import clock
+from cairn.base.errors import CairnError
+from cairn.base.locks import Lock
+from cairn.base.statefile import StateFile, replace_file
 from cairn.git import refs, soundness, store
 from cairn.git.objects import Objects
 from cairn.git.soundness import Remains
-from cairn.locks import Lock
+from cairn.purge import purging
 from cairn.repair import log, purges, sources, survey
 from cairn.repair import memory as memory_repair
 from cairn.repair.report import Report
 from cairn.repair.sources import Fetched
 from cairn.sharing import progress
-from cairn.statefile import StateFile, replace_file
 from cairn.workspace import Workspace
 
 # What the journal says of a ref.

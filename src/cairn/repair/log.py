@@ -3,10 +3,11 @@
 import contextlib
 from collections.abc import Iterable, Iterator
 
-from cairn import limits, text, tombstones
+from cairn.base import limits, text
+from cairn.base.errors import CairnError, LocalDamageError
+from cairn.clone import tombstones
 from cairn.context import batches, events, log_size, losses
 from cairn.context.events import Event
-from cairn.errors import CairnError, LocalDamageError
 from cairn.git import census, refs, soundness, store
 from cairn.git.objects import Objects
 from cairn.git.records import Entry, Files

@@ -5,7 +5,8 @@ A file that cannot be read keeps its nearest readable version. Left out, it woul
 
 import functools
 
-from cairn import clock, text
+from cairn.base import clock, text
+from cairn.base.statefile import replace_file
 from cairn.git import history, refs, soundness
 from cairn.git.records import Files, blob_id
 from cairn.git.soundness import Remains
@@ -15,7 +16,6 @@ from cairn.memory.store import Memory
 from cairn.repair import published, sources, strays, survey
 from cairn.repair.report import Report, some
 from cairn.repair.sources import Fetched
-from cairn.statefile import replace_file
 from cairn.workspace import Workspace
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from cairn.errors import CairnError
+from cairn.base.errors import CairnError
 from cairn.git import refs
 from cairn.git.records import Files
 from cairn.git.soundness import Remains

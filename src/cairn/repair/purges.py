@@ -1,7 +1,7 @@
 """Rebuild the tombstones. They come first, because everything else that is recovered is checked against them."""
 
-from cairn import tombstones
-from cairn.errors import DamagedError
+from cairn.base.errors import DamagedError
+from cairn.clone import tombstones
 from cairn.git import history, refs, soundness, store
 from cairn.git.records import Files
 from cairn.git.soundness import Remains

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from cairn.capture import backup
+from cairn import backup
+from cairn.base.errors import CairnError, GitError
 from cairn.context import events
 from cairn.context.events import Event
-from cairn.errors import CairnError, GitError
 from cairn.git import history, process, refs, soundness, transport
 from cairn.git.objects import Objects
 from cairn.git.records import Files

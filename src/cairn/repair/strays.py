@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from cairn.errors import CairnError
+from cairn.base.errors import CairnError
 from cairn.git import soundness, store
 from cairn.git.repo import Repo
 from cairn.memory import notation, snapshots

@@ -2,18 +2,18 @@
 
 from typing import NamedTuple
 
-from cairn import text
-from cairn.capture import purging
+from cairn.base import text
+from cairn.base.errors import DamagedError
+from cairn.base.statefile import StateFile
 from cairn.context import losses
-from cairn.errors import DamagedError
 from cairn.git import history, refs, soundness
 from cairn.git.records import split_trailers
 from cairn.git.repo import Repo
 from cairn.memory.steps import Steps
 from cairn.memory.store import Memory
+from cairn.purge import purging
 from cairn.repair import published, sources
 from cairn.repair.report import some
-from cairn.statefile import StateFile
 from cairn.workspace import Workspace
 
 

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import jinja2
 from markupsafe import Markup
 
-from cairn import clock, masking, text
+from cairn.base import clock, masking, text
+from cairn.base.errors import CairnError
 from cairn.briefing import render, resume
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import attachments
 from cairn.context.log import Query
-from cairn.errors import CairnError
 from cairn.features import listing
 from cairn.features.board import Board
 from cairn.git import worktree

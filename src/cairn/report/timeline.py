@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cairn import clock, text
+from cairn.base import clock, text
 from cairn.briefing import captured
 from cairn.briefing.model import Item, items
 from cairn.context import events, sessions

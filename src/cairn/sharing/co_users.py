@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from cairn import config
-from cairn.capture import transcripts
-from cairn.errors import CairnError
+from cairn.base.errors import CairnError
+from cairn.clone import config
+from cairn.clone.project import Project
 from cairn.memory import users
 from cairn.memory.store import Memory
-from cairn.project import Project
+from cairn.sessions import transcripts
 
 
 def of(memory: Memory) -> list[str]:

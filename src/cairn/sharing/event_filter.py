@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from functools import cached_property
 
-from cairn import masking, text
+from cairn.base import masking, text
 from cairn.context import events
 from cairn.context.events import Event
 from cairn.context.log import Log

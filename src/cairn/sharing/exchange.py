@@ -7,13 +7,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cairn import clock, tombstones
-from cairn.capture import catchup, merges, purging, sessions
+from cairn import catchup
+from cairn.base import clock
+from cairn.base.errors import BusyError, CairnError, ConsentError, LocalDamageError, describe
+from cairn.base.locks import Lock
+from cairn.clone import tombstones
+from cairn.commits import merges
 from cairn.context.events import Event
-from cairn.errors import BusyError, CairnError, ConsentError, LocalDamageError, describe
 from cairn.git import refs, soundness, transport
-from cairn.locks import Lock
-from cairn.memory.survey import Lookalike
+from cairn.purge import purging
+from cairn.purge.survey import Lookalike
+from cairn.sessions import following
 from cairn.sharing import intake, memory_pull, memory_push, rules
 from cairn.sharing import remote as remotes
 from cairn.sharing.intake import Fetched
@@ -142,7 +146,7 @@ def _pull(
             continue
         report.add_pull(Tally(), [merged])
         tips[memory.agent] = merged.tip
-        if merged.changes and sessions.running(workspace, memory.agent):
+        if merged.changes and following.running(workspace, memory.agent):
             workspace.warn(
                 f"a {memory.host.title} session is running on this memory; it sees the changes when it next starts"
             )

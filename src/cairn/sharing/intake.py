@@ -4,20 +4,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from cairn import tombstones
-from cairn.capture import purging, purging_memory
-from cairn.capture.purging_memory import Outcome
+from cairn.base.errors import DamagedError, LimitError, LocalDamageError
+from cairn.clone import tombstones
+from cairn.clone.tombstones import Purged
 from cairn.context import batches
-from cairn.context import scrub as log_scrub
-from cairn.errors import DamagedError, LimitError, LocalDamageError
 from cairn.git import census, refs
 from cairn.git.records import Files, is_oid
 from cairn.memory import scrub
 from cairn.memory.store import Memory
+from cairn.purge import log_scrub, purging, purging_memory
+from cairn.purge.purging_memory import Outcome
 from cairn.sharing import memory_pull, tracking
 from cairn.sharing.log_sync import LogSync
 from cairn.sharing.remote import CONTEXT, MEMORY, TOMBSTONES, Remote
-from cairn.tombstones import Purged
 from cairn.workspace import Workspace
 
 

@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from cairn import clock, limits
+from cairn.base import clock, limits
+from cairn.base.errors import LimitError
 from cairn.context import batches, events, log_size
 from cairn.context.events import Event
-from cairn.errors import LimitError
 from cairn.git import refs
 from cairn.git.records import Files
 from cairn.git.repo import Repo

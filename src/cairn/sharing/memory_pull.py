@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from cairn import clock, limits, text
-from cairn.errors import DamagedError
+from cairn.base import clock, limits, text
+from cairn.base.errors import DamagedError
+from cairn.clone.tombstones import Purged
 from cairn.git import history
 from cairn.git.records import Files
 from cairn.memory import changes, directory, merge, notation, scrub, snapshots
@@ -14,7 +15,6 @@ from cairn.memory.view import Boundary
 from cairn.sharing import merge_base, swallowed
 from cairn.sharing.progress import Progress
 from cairn.sharing.remote import Remote
-from cairn.tombstones import Purged
 
 
 @dataclass

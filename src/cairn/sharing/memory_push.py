@@ -3,7 +3,7 @@
 import itertools
 from dataclasses import dataclass, field
 
-from cairn import masking
+from cairn.base import masking
 from cairn.git.records import Files, email_of, name_of
 from cairn.memory import changes, notation, snapshots
 from cairn.memory.changes import Change

@@ -3,7 +3,7 @@
 Otherwise a teammate's file that was never written here would read as deleted, and their edit as rolled back.
 """
 
-from cairn import tombstones
+from cairn.clone import tombstones
 from cairn.git.records import Entry, Files, email_of
 from cairn.memory import masks, notation, snapshots
 from cairn.memory.snapshots import History, Snapshot

@@ -1,7 +1,8 @@
 """Whether a memory file that a turn wrote is personal. What cannot be shown to be the team's is."""
 
-from cairn import hosts, private_spans
-from cairn.errors import CairnError
+from cairn import hosts
+from cairn.base import private_spans
+from cairn.base.errors import CairnError
 from cairn.git import history
 from cairn.git.records import Files
 from cairn.memory import snapshots

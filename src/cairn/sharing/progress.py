@@ -2,12 +2,12 @@
 
 import hashlib
 
+from cairn.base.statefile import StateFile
 from cairn.git import history
 from cairn.git.records import Files, is_oid
 from cairn.memory.store import Memory
 from cairn.memory.view import Boundary
 from cairn.sharing.remote import Remote
-from cairn.statefile import StateFile
 
 
 def forget(state: StateFile) -> None:

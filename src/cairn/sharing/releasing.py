@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from cairn.capture import catchup
-from cairn.errors import CairnError, NotFoundError
+from cairn import catchup
+from cairn.base.errors import CairnError, NotFoundError
 from cairn.memory.store import Memory
 from cairn.memory.view import Boundary, Held
 from cairn.sharing import rules

@@ -5,10 +5,10 @@ import os
 import re
 from typing import NamedTuple
 
-from cairn.errors import CairnError
+from cairn.base.errors import CairnError
+from cairn.base.statefile import StateFile
+from cairn.clone.project import Project
 from cairn.git import history, refs, transport
-from cairn.project import Project
-from cairn.statefile import StateFile
 
 CONTEXT = "context"
 MEMORY = "memory/"

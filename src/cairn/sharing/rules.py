@@ -1,10 +1,10 @@
 """Privacy rules have to hold wherever the memory goes: on every branch, and on each of the user's machines."""
 
-from cairn import config
-from cairn.capture import backup
+from cairn import backup
+from cairn.base.statefile import replace_file
+from cairn.clone import config
 from cairn.context.log import Query
 from cairn.memory import record, users
-from cairn.statefile import replace_file
 from cairn.workspace import Workspace
 
 

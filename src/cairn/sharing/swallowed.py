@@ -6,7 +6,7 @@ is replaced there only with consent.
 
 import re
 
-from cairn import patterns, private_spans
+from cairn.base import patterns, private_spans
 from cairn.git.records import Entry, Files
 from cairn.memory.masks import Masks
 from cairn.memory.store import Memory

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from cairn.capture import purging
 from cairn.git import history, refs, sweep, transport
+from cairn.purge import purging
 from cairn.sharing.remote import CONTEXT, MEMORY, TOMBSTONES, Remote
 from cairn.workspace import Workspace
 

@@ -1,0 +1,1 @@
+"""What any part may use: errors, text, time, limits, masking, locks and files that are replaced whole."""

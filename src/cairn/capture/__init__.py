@@ -1,1 +1,0 @@
-"""Writing: notes, and catching up with what happened since cairn last looked."""

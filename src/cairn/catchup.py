@@ -1,0 +1,180 @@
+"""Catch-up: the one idempotent operation that records whatever happened since cairn last looked.
+
+Hooks only ring; every command and session start calls this. So a killed agent, a killed hook and a commit made with no
+hook are the same ordinary case.
+"""
+
+import math
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from cairn import backup
+from cairn.base import clock
+from cairn.base.errors import BusyError, CairnError, describe
+from cairn.clone import spool
+from cairn.clone.project import Project
+from cairn.commits import merges, recording
+from cairn.commits.branches import Branches
+from cairn.context import queue
+from cairn.git import refs
+from cairn.memory import directory
+from cairn.memory.store import Memory
+from cairn.purge import purging
+from cairn.sessions import following
+from cairn.workspace import Workspace
+
+
+def before_reading(workspace: Workspace) -> None:
+    """Catch up if cairn is in use here."""
+    if workspace.in_use or queue.files(workspace.repo):
+        before_writing(workspace)
+
+
+def before_writing(workspace: Workspace, with_memory: bool = True, deadline: float = math.inf) -> bool:
+    """Catch up, or warn and go on with what there is. Returns whether all is caught up."""
+    workspace.config  # noqa: B018  A broken file should stop the command, not pass as a failed step.
+    with tolerated(workspace, "cannot catch up"):
+        try:
+            return run(workspace, wait=1, with_memory=with_memory, deadline=deadline)
+        except BusyError:
+            workspace.warn("another cairn process is catching up, so the latest activity may be missing")
+    return False
+
+
+def after_commit(workspace: Workspace, commit: str) -> None:
+    """Do what the `post-commit` hook does, in the foreground."""
+    ring: dict[str, object] = {"hook": "post-commit", "commit": commit, "branch": workspace.repo.branch()}
+    with tolerated(workspace, "the commit is made, but not snapshotted yet"):
+        spool.ring(str(workspace.repo.state_dir), ring)
+        run(workspace, wait=30, hookless=True)
+    workspace.log.index.outdate()
+
+
+def back_up(workspace: Workspace) -> None:
+    with tolerated(workspace, "the backup was not updated"):
+        backup.mirror(workspace)
+
+
+def run(
+    workspace: Workspace, wait: float, with_memory: bool = True, hookless: bool = False, deadline: float = math.inf
+) -> bool:
+    """`hookless` snapshots memory although no hooks are set up. Returns False if the deadline came first."""
+    if not workspace.writable:
+        return True
+    refs.remove_stale_locks(workspace.repo)
+    watched = _watched(workspace, hookless) if with_memory else []
+    state_dir = str(workspace.repo.state_dir)
+    changed = [memory for memory in watched if _looks_changed(memory)]
+    more = bool(changed or spool.waiting(state_dir) or _is_due(workspace))
+    while more and time.monotonic() < deadline:
+        with workspace.locked(wait):
+            workspace.log.index.outdate()
+            more = _round(workspace, changed)
+        # A hook that rang while we held the lock has left the work to us.
+        more = more or bool(spool.waiting(state_dir))
+        changed = [memory for memory in watched if more and _looks_changed(memory)]
+        if more:
+            time.sleep(0.02)  # long enough for a waiting command to get the lock
+    return not more
+
+
+def _is_due(workspace: Workspace) -> bool:
+    return (
+        any(workspace.repo.state_dir.glob("restoring-*.json"))
+        or purging.due(workspace)
+        or recording.due(workspace)
+        or Branches(workspace).due()
+        or following.due(workspace)
+        or bool(queue.files(workspace.repo))
+    )
+
+
+def _round(workspace: Workspace, changed: list[Memory]) -> bool:
+    """Returns whether a long transcript has more to read."""
+    paths = spool.waiting(str(workspace.repo.state_dir), lazy=True)
+    rings: list[dict[str, Any]] = [ring for path in paths if (ring := spool.read(path))]
+    if len(rings) < len(paths):
+        workspace.warn("dropped a damaged file from the spool")
+    if purging.due(workspace):
+        for found in purging.enforce(workspace).lookalikes:
+            workspace.warn(f"finished an interrupted purge, which left {found.path}: it {found.likeness}")
+    _take_queued_notes(workspace)
+    memories = {}
+    for memory in workspace.memories():
+        with tolerated(workspace, f"cannot finish restoring {memory.agent}'s memory"):
+            memory.recover()
+        memory.session = next(
+            (ring.get("session") for ring in rings[::-1] if ring.get("agent") == memory.agent), memory.session
+        )
+        memories[memory.agent] = _snapshot(memory, any(memory.agent == each.agent for each in changed))
+    workspace.refresh()
+    branches = Branches(workspace)
+    git_moved = branches.due() or recording.due(workspace) or any("hook" in ring for ring in rings)
+    if git_moved:
+        branches.record()
+        recording.record(workspace, [ring for ring in rings if "hook" in ring], memories)
+    more = following.follow(workspace, rings)
+    if git_moved:
+        branches.save(scanned=merges.record(workspace, branches))
+    for path in paths:
+        os.unlink(path)
+    return more
+
+
+def _take_queued_notes(workspace: Workspace) -> None:
+    for path in queue.files(workspace.repo):
+        if (notes := queue.read(path)) is None:
+            workspace.warn(f"set aside {path}, which is damaged")
+            path.rename(path.with_suffix(".damaged"))
+        else:
+            workspace.log.record(notes)
+            path.unlink()
+
+
+def _snapshot(memory: Memory, changed: bool) -> recording.MemoryNow:
+    before = None
+    with _snapshotting(memory):
+        before = latest.id if (latest := memory.latest()) else None
+        if changed and (captured := memory.capture("auto")):
+            times = (status.st_mtime_ns // 1000 for status in directory.scan(memory.directory).files.values())
+            return recording.MemoryNow(before, captured.snapshot.id, max(times, default=clock.now()))
+    return recording.MemoryNow(before, before, 0)
+
+
+def _watched(workspace: Workspace, hookless: bool) -> list[Memory]:
+    """The memories that are snapshotted unasked. One that spans projects is only if its own host has hooks."""
+    hooks = {*workspace.state("hooks").read(), *spool.fired(str(workspace.repo.state_dir))}
+    return [
+        memory
+        for memory in (workspace.memories() if hooks or hookless else ())
+        if memory.place and (memory.agent in hooks or not memory.host.memory_spans_projects)
+    ]
+
+
+def _looks_changed(memory: Memory) -> bool:
+    with _snapshotting(memory):
+        return memory.looks_changed()
+    return False
+
+
+@contextmanager
+def _snapshotting(memory: Memory) -> Iterator[None]:
+    """A failure is kept for the briefing: a hook's warnings reach nobody."""
+    with tolerated(memory.project, f"{memory.agent}'s memory was not snapshotted"):
+        try:
+            yield
+        except (CairnError, OSError) as error:
+            memory.project.snapshot_failures[memory.agent] = describe(error)
+            raise
+
+
+@contextmanager
+def tolerated(project: Project, what: str) -> Iterator[None]:
+    """One source's trouble must not keep the others, or the user's command, from going ahead."""
+    try:
+        yield
+    except (CairnError, OSError) as error:
+        project.warn(f"{what}: {describe(error)}")

@@ -1,0 +1,1 @@
+"""This clone's settings, state files, lock, spool and tombstones."""

@@ -1,0 +1,253 @@
+"""Settings: the user's file, then the tracked `.cairn.yaml`, then this clone's. Later wins."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from cairn.base import limits, text
+from cairn.base.errors import CairnError, LimitError
+from cairn.base.statefile import replace_file
+
+TRACKED_NAME = ".cairn.yaml"
+
+
+class Setting(NamedTuple):
+    type: Literal["number", "switch", "text", "list", "choice"]
+    default: Any
+    help: str
+    # Anyone can write the tracked file, so it never names a directory, remote or command, or loosens privacy.
+    tracked: bool = False
+    choices: tuple[str, ...] = ()  # most private first
+
+
+SETTINGS = {
+    "budget": Setting("number", 6000, "Size of the briefing in bytes", tracked=True),
+    "default_branch": Setting("text", None, "The branch that others are merged into", tracked=True),
+    "private": Setting("list", [], "Patterns of memory files that are never published", tracked=True),
+    "share_sessions": Setting(
+        "choice", "summary", "How much of a captured session the team gets", True, ("none", "summary", "full")
+    ),
+    "share_user_memory": Setting("switch", False, "Publish memory files of type `user`"),
+    "remote": Setting("text", None, "The remote for push and pull"),
+    "personal_remote": Setting("text", None, "The URL for `push --personal` and `pull --personal`"),
+    "transport": Setting("choice", "refs", "Where a remote keeps cairn's data", choices=("refs", "branches")),
+    "backup": Setting("switch", True, "Mirror this clone's data into the user data directory"),
+    "verify_timeout": Setting("number", 600, "Seconds that a feature's check may take", tracked=True),
+    "claim_minutes": Setting("number", 120, "Minutes after which a claim on a feature expires", tracked=True),
+    "max_tries": Setting("number", 3, "Sessions that the harness spends on one feature", tracked=True),
+    "memory_dir.claude": Setting("text", None, "Claude Code's memory directory, instead of finding it"),
+    "memory_dir.codex": Setting("text", None, "Codex's memory directory, instead of finding it"),
+    "memory_dir.gemini": Setting("text", None, "Gemini CLI's memory directory, instead of finding it"),
+}
+_SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+def user_config_path() -> Path:
+    import platformdirs
+
+    return platformdirs.user_config_path("cairn") / "config.yaml"
+
+
+def user_data_dir() -> Path:
+    import platformdirs
+
+    return platformdirs.user_data_path("cairn")
+
+
+class Config:
+    def __init__(self, work_tree: Path | None, state_dir: Path, warn: Callable[[str], None]) -> None:
+        self._clone_path = state_dir / "config.yaml"
+        self._warn = warn
+        self._values = {key: setting.default for key, setting in SETTINGS.items()}
+        self._sources = dict.fromkeys(SETTINGS, "default")
+        self._load(user_config_path())
+        if work_tree:
+            self._load(work_tree / TRACKED_NAME, tracked=True)
+        self._load(self._clone_path)
+
+    def __getitem__(self, key: str) -> Any:
+        return self._values[key]
+
+    def source(self, key: str) -> str:
+        return self._sources[key]
+
+    def set(self, key: str, value: str | None) -> None:
+        """Set a key for this clone, or remove it. A list gains the value."""
+        import yaml
+
+        stored = dict(_read(self._clone_path))
+        if value is None:
+            stored.pop(key, None)
+        else:
+            checked = _checked(key, value, "the command")
+            if SETTINGS[key].type == "list":
+                checked = list(dict.fromkeys([*_checked(key, stored.get(key) or [], self._clone_path), *checked]))
+                _check_patterns(checked, self._clone_path)
+            stored[key] = checked
+        data = yaml.safe_dump(stored, allow_unicode=True).encode()
+        list(_parse(data, self._clone_path))  # a file that is past a limit would stop every later command
+        replace_file(self._clone_path, data)
+        if value is not None:
+            self._take(key, stored[key], self._clone_path, tracked=False)
+
+    def tighten(self, data: bytes, origin: str) -> None:
+        """Take what makes things more private from another version of the tracked file."""
+        for key, given in _parse(data, origin):
+            if key in ("private", "share_sessions") and given is not None:
+                value, choices = _checked(key, given, origin), SETTINGS[key].choices
+                if not choices or choices.index(value) < choices.index(self._values[key]):
+                    self._take(key, value, origin, tracked=True)
+
+    def _load(self, path: Path, tracked: bool = False) -> None:
+        for key, given in _read(path):
+            setting = SETTINGS.get(key)
+            if setting is None:
+                self._warn(f"{path}: there is no setting {key}; see `cairn config`")
+            elif tracked and not setting.tracked:
+                self._warn(f"{path}: ignored {key}, which a tracked file may not set; use `cairn config {key} VALUE`")
+            elif given is not None:
+                self._take(key, _checked(key, given, path), path, tracked)
+
+    def _take(self, key: str, value: Any, path: Path | str, tracked: bool) -> None:
+        setting, current = SETTINGS[key], self._values[key]
+        if tracked and setting.choices and setting.choices.index(value) > setting.choices.index(current):
+            self._warn(f"{path}: ignored {key}, because a tracked file may not make anything less private")
+        elif setting.type == "list":
+            # Lists add up, so that no file can take back another's private pattern.
+            self._values[key] = list(dict.fromkeys([*current, *value]))
+            self._sources[key] = f"{self._sources[key]}, {path}" if current else str(path)
+        else:
+            self._values[key], self._sources[key] = value, str(path)
+
+
+def private_patterns_in(path: Path) -> list[str]:
+    return [pattern for key, value in _read(path) if key == "private" for pattern in _checked(key, value or [], path)]
+
+
+def known_key(name: str) -> str:
+    key = _normal(name)
+    if key not in SETTINGS:
+        raise CairnError(f"there is no setting {name}", "`cairn config` lists them")
+    return key
+
+
+def _normal(name: object) -> str:
+    return str(name).strip().lower().replace("-", "_")
+
+
+def _read(path: Path) -> Iterator[tuple[str, Any]]:
+    try:
+        names = os.listdir(path.parent)
+    except (FileNotFoundError, NotADirectoryError):
+        names = []
+    # A file that is passed over in silence would take its `private` patterns with it.
+    for name in names:
+        if name != path.name and name.lower() in (path.name, path.with_suffix(".yml").name):
+            raise CairnError(f"{path.with_name(name)} is not read under that name", f"rename it to {path.name}")
+    if path.name not in names or not path.is_file():
+        return iter(())
+    with open(path, "rb") as file:
+        return _parse(file.read(limits.CONFIG_BYTES + 1), path)
+
+
+def check_size(size: int, origin: Path | str) -> None:
+    if size > limits.CONFIG_BYTES:
+        raise LimitError(f"{origin} is over the limit of 64 KiB for a settings file", "shorten it")
+
+
+def _check_shape(source: str, path: Path | str) -> None:
+    """Refuse what is costly to build, from the parser's events: nothing is expanded, and deep nesting ends it early."""
+    import yaml
+
+    size = 0  # in characters, with each alias written out
+    anchored: dict[str | None, int] = {}
+    unclosed: list[tuple[str | None, int]] = []  # each open list or mapping: its anchor, and the size before it
+    for event in yaml.parse(source, yaml.SafeLoader):
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor in (anchor for anchor, _ in unclosed):
+                raise LimitError(f"{path} has an alias that holds itself", "write the value out")
+            size += anchored.get(event.anchor, 0)
+        elif isinstance(event, yaml.ScalarEvent):
+            if len(event.value) > limits.CONFIG_VALUE_CHARACTERS:
+                raise LimitError(f"{path} has a value over the limit of 3,000 characters", "shorten it")
+            anchored[event.anchor] = len(event.value) + 1
+            size += len(event.value) + 1
+        elif isinstance(event, yaml.CollectionStartEvent):
+            unclosed.append((event.anchor, size))
+            size += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, size_before = unclosed.pop()
+            anchored[anchor] = size - size_before
+        if len(unclosed) > limits.CONFIG_DEPTH:
+            raise LimitError(f"{path} is nested past the limit of {limits.CONFIG_DEPTH} levels", "correct the file")
+        if size > limits.CONFIG_BYTES:
+            raise LimitError(f"{path} expands past the limit of 64 KiB for a settings file", "use fewer aliases")
+
+
+def _check_patterns(patterns: list[str], origin: object) -> None:
+    if len(patterns) > limits.PRIVATE_PATTERNS:
+        raise LimitError(f"{origin} is over the limit of 1,000 private patterns", "cover several files with one `*`")
+    if any(len(pattern) > limits.PRIVATE_PATTERN_CHARACTERS for pattern in patterns):
+        raise LimitError(f"{origin} has a private pattern over the limit of 500 characters", "split it into a list")
+
+
+def _parse(data: bytes, path: Path | str) -> Iterator[tuple[str, Any]]:
+    import yaml
+
+    check_size(len(data), path)
+    try:
+        source = text.decode(data)
+        if "\0" in source:
+            raise UnicodeDecodeError("utf-8", data, 0, 1, "UTF-16 without a byte order mark")
+        _check_shape(source, path)
+        root = yaml.compose(source, yaml.SafeLoader)
+        loaded = yaml.safe_load(source)
+    except UnicodeDecodeError:
+        raise CairnError(f"{path} is not UTF-8 text", "save it as UTF-8") from None
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, OverflowError, TypeError) as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f" at line {mark.line + 1}" if mark else ""
+        problem = getattr(error, "problem", None) or "it cannot be parsed"
+        raise CairnError(f"{path} is not valid YAML{place} ({problem})", "correct the file") from None
+    if loaded is None:
+        return
+    if not isinstance(loaded, dict):
+        raise CairnError(f"{path} does not hold `key: value` lines", "correct the file")
+    if root and len(root.value) > len(loaded):
+        raise CairnError(f"{path} has a key twice, so one would be lost", "join them")
+    for name, value in loaded.items():
+        if isinstance(value, dict) and _normal(name) not in SETTINGS:
+            yield from ((f"{_normal(name)}.{_normal(inner)}", each) for inner, each in value.items())
+        else:
+            yield _normal(name), value
+
+
+def _checked(key: str, value: Any, origin: object) -> Any:
+    setting = SETTINGS[key]
+    word = str(value).strip().lower() if isinstance(value, str | int) else ""
+    items = value if isinstance(value, list) else [value]
+    match setting.type:
+        case "number" if word.isdecimal() and len(word) < 10 and int(word) > 0:
+            return int(word)
+        case "switch" if word in _SWITCHES:
+            return _SWITCHES[word]
+        case "choice" if word in setting.choices:
+            return word
+        case "text" if word.isprintable() and word and not isinstance(value, bool):
+            return str(value).strip()
+        case "list" if all(isinstance(item, str) for item in items):
+            # One value may be a list with commas, or a name with one; holding back both is safe.
+            parts = re.split(r"[,\n]", value) if isinstance(value, str) else []
+            patterns = list(dict.fromkeys(filter(None, map(str.strip, [*items, *parts]))))
+            _check_patterns(patterns, origin)
+            return patterns
+    wanted = {
+        "number": "a whole number above 0",
+        "switch": "true or false",
+        "choice": "one of " + ", ".join(setting.choices),
+        "text": "text",
+        "list": "a list of patterns",
+    }[setting.type]
+    raise CairnError(f"{origin} gives {key} a value that it cannot take", f"make it {wanted}")

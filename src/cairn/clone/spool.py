@@ -1,0 +1,97 @@
+"""What hooks leave for catch-up: one small JSON file for each ring.
+
+A file that is renamed into place needs no lock and is never seen half-written. Hooks import this, so it stays light.
+"""
+
+import json
+import os
+import time
+
+from cairn.base import machine
+
+PROBLEMS = "problems.log"
+
+
+def ring(state_dir: str, record: dict[str, object], lazy: bool = False) -> None:
+    """A lazy ring is taken by the next catch-up, but is no reason to start one."""
+    directory = os.path.join(state_dir, "spool")
+    os.makedirs(directory, mode=0o700, exist_ok=True)
+    now = time.time_ns()
+    path = os.path.join(directory, f"{now:020}-{os.getpid()}")
+    try:
+        with open(path + ".tmp", "w", encoding="ascii") as file:
+            json.dump({**record, "time": now // 1000}, file)
+        os.rename(path + ".tmp", path + (".lazy" if lazy else ".json"))
+    except OSError:
+        if os.path.exists(path + ".tmp"):
+            os.unlink(path + ".tmp")
+        raise
+
+
+def waiting(state_dir: str, lazy: bool = False) -> list[str]:
+    """The paths of the rings that catch-up has not taken yet, oldest first."""
+    directory = os.path.join(state_dir, "spool")
+    suffixes = (".json", ".lazy") if lazy else ".json"
+    try:
+        return [os.path.join(directory, name) for name in sorted(os.listdir(directory)) if name.endswith(suffixes)]
+    except FileNotFoundError:
+        return []
+
+
+def read(path: str) -> dict[str, object] | None:
+    """A ring, or None when it is damaged."""
+    try:
+        with open(path, "rb") as file:
+            record = json.load(file)
+    except (ValueError, RecursionError, FileNotFoundError):
+        return None
+    return record if isinstance(record, dict) and isinstance(record.get("time"), int) else None
+
+
+def process_space() -> str:
+    """Names where this process's ids are valid. A sandbox or container on the same machine has ids of its own."""
+    return f"{machine.identity()} {_pid_namespace()}".strip()
+
+
+def is_our_process_space(space: object) -> bool:
+    """cairn 0.1 put the machine's name where its id is now."""
+    if not isinstance(space, str):
+        return False
+    namespace = _pid_namespace()
+    where = space.removesuffix(namespace).strip()
+    return space.endswith(namespace) and (machine.is_this(where, None) or machine.is_this(None, where))
+
+
+def _pid_namespace() -> str:
+    try:
+        return os.readlink("/proc/self/ns/pid")
+    except OSError:
+        return ""
+
+
+def note_fired(state_dir: str, source: str) -> None:
+    os.makedirs(os.path.join(state_dir, "fired"), exist_ok=True)
+    with open(path := os.path.join(state_dir, "fired", source), "a"):
+        os.utime(path)
+
+
+def fired(state_dir: str) -> dict[str, int]:
+    """When git's and each agent's hooks last ran."""
+    try:
+        with os.scandir(os.path.join(state_dir, "fired")) as entries:
+            return {entry.name: entry.stat().st_mtime_ns // 1000 for entry in entries}
+    except FileNotFoundError:
+        return {}
+
+
+def log_problem(state_dir: str, message: str) -> None:
+    """A hook has nobody to tell, so `doctor` shows this log. It keeps two generations of 32 KiB."""
+    path = os.path.join(state_dir, PROBLEMS)
+    try:
+        os.makedirs(state_dir, exist_ok=True)
+        if os.path.exists(path) and os.path.getsize(path) > 32 * 1024:
+            os.replace(path, path + ".old")
+        with open(path, "a", encoding="utf-8", errors="backslashreplace") as file:
+            file.write(f"{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())} {' '.join(message.split())[:500]}\n")
+    except OSError:
+        pass  # the disk is full or read-only, which is likely the problem itself

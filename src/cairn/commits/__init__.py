@@ -1,0 +1,1 @@
+"""Commits, merges and branch names, followed in git."""

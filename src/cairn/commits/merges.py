@@ -1,0 +1,207 @@
+"""Notice that a branch was merged, even by a squash on a forge after which its commits were deleted.
+
+New commits on the default branch are matched by id, by the patch id of a whole branch, by the patch ids of its single
+commits, and last by a pull request's number or a merge's message.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cairn.base import clock, patterns
+from cairn.base.errors import CairnError, NotFoundError
+from cairn.commits.branches import Branches
+from cairn.context import events
+from cairn.context.events import Event
+from cairn.context.lineage import Lineage
+from cairn.context.log import Query, Span
+from cairn.git import history
+from cairn.git.records import Commit
+from cairn.workspace import Workspace
+
+_MOST_NEW_COMMITS = 500
+_NAMED = patterns.lazy(r"Merge (?:(?:remote-tracking )?branch '(\S+)'|pull request #\d+ from [^/\s]+/(\S+))")
+_NUMBERED = patterns.lazy(r"\(#(\d+)\)$")
+_WORK = (*events.NOTES, "commit", "request")
+
+
+class Merge(NamedTuple):
+    source: str
+    as_of: int  # a moment in the life of the source that is meant
+    commit: str
+    squashed: bool = False
+
+
+def look_again(workspace: Workspace) -> None:
+    """A pull brought notes of branches that commits already here may have merged."""
+    with workspace.locked():
+        state = workspace.state("branches")
+        state.write({**state.read(), "stamp": None, "scanned": []})
+
+
+def record(workspace: Workspace, branches: Branches) -> list[str]:
+    """Returns the default branch's tips, which the next look can start from."""
+    default, tips = workspace.default_branch
+    lineage = Lineage(workspace.log)
+    found = [
+        (Merge(_plain(workspace, source), lineage.present(_plain(workspace, source)), commit), target)
+        for source, target, commit in branches.merges
+        if _plain(workspace, source) not in (default, target)
+    ]
+    scanned = branches.state.get("scanned")
+    if default and tips and tips != scanned and workspace.log.branches(_WORK) - {default, ""}:
+        stops = [f"^{tip}" for tip in scanned] if isinstance(scanned, list) else []
+        new = history.commits(workspace.repo, f"-n{_MOST_NEW_COMMITS}", stdin=[*tips, *stops])
+        found += [
+            (merge, default)
+            for merge in _Matcher(workspace, branches, lineage, new).merges()
+            if merge.source != default
+        ]
+    unique = {lineage.life(merge.source, merge.as_of): (merge, target) for merge, target in reversed(found)}
+    workspace.log.record(
+        _event(workspace, lineage, merge, target)
+        for merge, target in unique.values()
+        if _is_news(workspace, lineage, merge)
+    )
+    return tips
+
+
+def declare(workspace: Workspace, branch: str, revision: str) -> Event:
+    """Link a branch to its squash commit by hand."""
+    repo, lineage = workspace.repo, Lineage(workspace.log)
+    commit, current = repo.commit(revision), repo.branch()
+    lives = sorted(
+        {
+            lineage.life(branch, lineage.moment_of(event))
+            for event in workspace.log.select(Query(_WORK, [Span(branch)]), 5000)
+        }
+    )
+    if not lives:
+        raise NotFoundError(f"nothing is recorded on a branch {branch}", "`cairn recall branches` lists them")
+    default, tips = workspace.default_branch
+    target = default if tips and not history.outside(repo, [commit], *tips) else current
+    if target in (None, branch) or (target != default and not history.is_ancestor(repo, commit, "HEAD")):
+        raise CairnError(f"{revision} is not on a branch that {branch} was merged into", "check that branch out first")
+    # The name may have been used again since the commit was made.
+    made = history.lookup(repo, [commit])[commit].time + clock.SECOND
+    life = next((each for each in reversed(lives) if each.start <= made), lives[0])
+    event = _event(workspace, lineage, Merge(branch, max(life.start, 1), commit, True), target or "")
+    event = event._replace(id=events.derived_id("declared", event.id, "merged"))
+    workspace.log.record([event])
+    return event
+
+
+class _Matcher:
+    def __init__(self, workspace: Workspace, branches: Branches, lineage: Lineage, new: list[Commit]) -> None:
+        self._workspace, self._log, self._repo = workspace, workspace.log, workspace.repo
+        self._branches, self._lineage, self._new = branches, lineage, new
+        self._oids = {commit.oid for commit in new}
+        self._patches = history.patch_ids(self._repo, ((each.oid, None) for each in new if len(each.parents) == 1))
+        self._holders = {patch: oid for oid, patch in self._patches.items()}
+
+    def merges(self) -> Iterator[Merge]:
+        """The surest evidence first."""
+        for rule in (self._by_commit, self._by_whole_patch, self._by_single_patches, self._by_message):
+            for commit in self._new:
+                yield from rule(commit)
+
+    def _by_commit(self, commit: Commit) -> Iterator[Merge]:
+        for event in self._log.select(Query(("commit", "rewrite"), key=commit.oid)):
+            if event.branch and event.branch != self._workspace.default_branch[0] and self._is_last(event):
+                yield Merge(event.branch, self._lineage.moment_of(event), commit.oid)
+        for name, seen in self._branches.before.items():
+            was_tip = seen.get("patch") and commit.oid in (seen.get("tip"), seen.get("last"))
+            if was_tip and self._branches.local.get(name, commit.oid) in self._oids:
+                yield Merge(name, self._looked, commit.oid)
+
+    def _by_whole_patch(self, commit: Commit) -> Iterator[Merge]:
+        if patch := self._patches.get(commit.oid):
+            for event in self._log.tagged(f"branch_patch:{patch}", 5):
+                if event.branch and event.commit != commit.oid:
+                    yield Merge(event.branch, self._lineage.moment_of(event), commit.oid, True)
+            for name, seen in self._branches.before.items():
+                if seen.get("patch") == patch and commit.oid not in (seen.get("tip"), seen.get("last")):
+                    yield Merge(name, self._looked, commit.oid, True)
+
+    def _by_single_patches(self, commit: Commit) -> Iterator[Merge]:
+        """A forge's rebase button. One cherry-picked commit is no merge, so every commit has to have arrived."""
+        for event in self._log.tagged(f"patch:{self._patches.get(commit.oid)}", 5):
+            if not event.branch or event.commit == commit.oid or not self._is_last(event):
+                continue
+            made = self._log.select(
+                Query(("commit", "rewrite"), self._lineage.spans(event.branch, self._lineage.moment_of(event)))
+            )
+            rewritten = {old for each in made for old in each.oids("old")}
+            current = {
+                each.commit: each.oid("patch") for each in made if each.commit not in rewritten and each.oid("patch")
+            }
+            if len(current) > 1 and all(patch in self._holders for patch in current.values()):
+                self._log.record(self._rewrite(old or "", self._holders[patch or ""]) for old, patch in current.items())
+                yield Merge(event.branch, self._lineage.moment_of(event), commit.oid)
+
+    def _by_message(self, commit: Commit) -> Iterator[Merge]:
+        subject = history.subject(commit)
+        if (
+            len(commit.parents) > 1
+            and (named := _NAMED.match(subject))
+            and not re.search(r" into (?!'?(main|master))", subject)
+        ):
+            yield Merge(_plain(self._workspace, named[1] or named[2]), commit.time, commit.oid)
+        elif numbered := _NUMBERED.search(subject):
+            for event in self._log.tagged(f"pull_request:{numbered[1]}", 1):
+                yield Merge(event.branch or "", self._lineage.moment_of(event), commit.oid, True)
+
+    @property
+    def _looked(self) -> int:
+        looked = self._branches.state.get("looked")
+        return looked if isinstance(looked, int) else clock.now()
+
+    def _is_last(self, event: Event) -> bool:
+        spans = self._lineage.spans(event.branch, self._lineage.moment_of(event))
+        last = self._log.latest(Query(("commit", "rewrite"), spans))
+        return last is not None and (last.commit == event.commit or last.commit in self._oids)
+
+    def _rewrite(self, old: str, new: str) -> Event:
+        identity = events.derived_id("git", f"{new} {old}", "rewrite")
+        return self._workspace.event("rewrite")._replace(
+            id=identity, branch=None, head=None, key=new, data={"old": [old]}
+        )
+
+
+def _is_news(workspace: Workspace, lineage: Lineage, merge: Merge) -> bool:
+    """Whether the branch has a history here, and has not been recorded as merged since its last commit."""
+    spans = lineage.spans(merge.source, merge.as_of)
+    earlier = lineage.merges(merge.source, merge.as_of)
+    since = Query(("commit",), spans, since=earlier[-1].time) if earlier else Query(_WORK, spans)
+    return bool(merge.source and workspace.log.latest(since))
+
+
+def _event(workspace: Workspace, lineage: Lineage, merge: Merge, target: str) -> Event:
+    data: dict[str, object] = {"from": merge.source, "as_of": merge.as_of}
+    if merge.squashed:
+        work = workspace.log.select(
+            Query(("commit", "rewrite", "milestone"), lineage.spans(merge.source, merge.as_of)), 2000
+        )
+        # Where the patch says which commit was squashed, those made on the branch after it are not in it.
+        patch = history.patch_ids(workspace.repo, [(merge.commit, None)]).get(merge.commit)
+        end = max((each.time for each in work if patch and each.oid("branch_patch") == patch), default=clock.FOREVER)
+        later = {each.commit for each in work if each.commit and each.time > end}
+        reverted: set[str] = set()
+        for each in (each for each in work if each.commit not in reverted):
+            reverted.update(each.oids("reverts"))
+        cited = (
+            {each.commit or (None if each.data.get("uncommitted") else each.head) for each in work} - later - reverted
+        )
+        data["old"] = sorted(history.outside(workspace.repo, filter(None, cited), merge.commit))
+    event = workspace.event("merged", f"{merge.source} was merged into {target}")
+    # All that the branch has by now is inherited, even what someone's clock dated after this.
+    last = workspace.log.latest(Query(events.NOTES, lineage.spans(merge.source, merge.as_of), captured=False))
+    if last and last.time >= event.time:
+        data["until"] = last.time + 1
+    identity = events.derived_id("git", f"{merge.source} {merge.commit}", "merged")
+    return event._replace(id=identity, branch=target, head=None, key=merge.commit, data=data)
+
+
+def _plain(workspace: Workspace, name: str) -> str:
+    remote, _, rest = name.removeprefix("refs/").removeprefix("remotes/").partition("/")
+    return rest if remote in (*history.remote_names(workspace.repo), "heads") else name

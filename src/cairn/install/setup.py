@@ -1,0 +1,205 @@
+"""Install and remove the hooks that make capture automatic."""
+
+import os
+import re
+import shlex
+import shutil
+import sys
+import sysconfig
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from cairn import catchup, hosts
+from cairn.base import text
+from cairn.base.errors import BusyError, CairnError, describe
+from cairn.git import excludes, worktree
+from cairn.git.removal import Removal
+from cairn.hosts import settings
+from cairn.hosts.contract import Wiring
+from cairn.install import git_hooks
+from cairn.sessions import hook_changes
+from cairn.workspace import Workspace
+
+# What becomes of commits while git does not run cairn's lines.
+WITHOUT_GIT_HOOKS = "commits are still recorded, by the next cairn command or agent session"
+
+
+class Step(NamedTuple):
+    subject: str
+    outcome: str
+    advice: str | None = None
+    failed: bool = False
+
+
+def program(name: str) -> str:
+    """One of this installation's commands, by a path that works where the user's PATH is not set up."""
+    beside = Path(sys.argv[0]).absolute().with_name(name)
+    if os.access(beside, os.X_OK):
+        return str(beside)
+    if found := shutil.which(name, path=sysconfig.get_path("scripts")) or shutil.which(name):
+        return found
+    raise CairnError(f"{name} is not installed beside cairn", "install the package with pip, pipx or uv")
+
+
+def shell_command() -> str:
+    """How an agent's shell reaches cairn."""
+    return "cairn" if shutil.which("cairn") else shlex.quote(program("cairn"))
+
+
+def install(workspace: Workspace, agents: Sequence[str] = (), shared: bool = False, mcp: bool = False) -> list[Step]:
+    """Git's hooks, and those of the named agents or of all that are on this machine. One failure stops no other."""
+    chosen = [name for name in hosts.NAMES if hosts.host(name).is_present()] if not agents else dict.fromkeys(agents)
+    for name in chosen:
+        hosts.host(name)  # a misspelt name is refused before anything is written
+    hook_changes.before_changing(workspace)
+    steps = _install_git_hooks(workspace)
+    for name in chosen if workspace.repo.work_tree else ():
+        steps.append(_install_host(workspace, name, shared, mcp, asked_for=bool(agents) or mcp))
+    if not chosen:
+        advice = f"Add one with `cairn hook setup --agent NAME`, where NAME is one of {', '.join(hosts.NAMES)}."
+        steps.append(Step("agents", "none found", advice))
+    return steps
+
+
+def _install_host(workspace: Workspace, name: str, shared: bool, mcp: bool, asked_for: bool = True) -> Step:
+    host = hosts.host(name)
+    # A shared file is read on other machines, where this one's paths mean nothing.
+    programs = (
+        ("cairn-hook", "cairn", "cairn") if shared else (program("cairn-hook"), program("cairn"), shell_command())
+    )
+    try:
+        installed = host.install(workspace.repo, Wiring(*programs, shared, mcp))
+    except settings.TrackedError as error:
+        # A host that merely is on this machine is no reason for `init` to fail.
+        return Step(name, error.cause, shared_setup_hint(name, mcp), failed=asked_for)
+    except (CairnError, OSError) as caught:
+        return _failure(name, caught)
+    workspace.state("hooks").set(name, {"shared": shared, "mcp": mcp})
+    hook_changes.hooks_installed(workspace, name)
+    return Step(name, "hooks in " + _listed(workspace, installed.paths), installed.advice)
+
+
+def shared_setup_hint(name: str, mcp: bool = False) -> str:
+    also = " --mcp" if mcp else ""
+    return f"`cairn hook setup --agent {name} --shared{also}` changes it for the whole team"
+
+
+def _install_git_hooks(workspace: Workspace) -> list[Step]:
+    outcomes = git_hooks.install(workspace.repo, program("cairn-hook"))
+    workspace.state("hooks").set("git", True)
+    working: dict[Path, list[str]] = {}
+    for hook in outcomes:
+        if not hook.fault:
+            working.setdefault(hook.path.parent, []).append(hook.path.name)
+    steps = [Step("git", f"{', '.join(names)} in {_listed(workspace, [place])}") for place, names in working.items()]
+    reasons = dict.fromkeys(hook.obstacle or f"{hook.path} {hook.fault}" for hook in outcomes if hook.fault)
+    return steps + [Step("git", f"left alone: {reason}", f"{WITHOUT_GIT_HOOKS.capitalize()}.") for reason in reasons]
+
+
+def reinstall(workspace: Workspace, name: str) -> list[Step]:
+    """Git's or one agent's hooks again. It never changes a tracked file, even if an earlier setup did."""
+    if name == "git":
+        return _install_git_hooks(workspace)
+    hook_changes.before_changing(workspace)
+    options = workspace.state("hooks").section(name)
+    return [_install_host(workspace, name, shared=False, mcp=bool(options.get("mcp")))]
+
+
+def keep_git_hooks(workspace: Workspace) -> None:
+    """Put cairn's lines back where a hook manager has written over them, from `install` until `remove`.
+
+    husky does that at every `npm install`, and lefthook whenever its configuration has changed.
+    """
+    state = workspace.state("hooks")
+    try:
+        if "git" not in state.read() or not workspace.writable or not (paths := git_hooks.displaced(workspace.repo)):
+            return
+        with workspace.locked(1):
+            if "git" in state.read():  # `hook remove` may have run meanwhile
+                git_hooks.put_back(workspace.repo, paths, program("cairn-hook"))
+    except BusyError:
+        return  # the next command tries again
+    except (CairnError, OSError) as error:
+        workspace.warn(f"cannot put cairn's lines back in git's hooks: {describe(error)}")
+
+
+def programs_in(hook_file: Path) -> list[str]:
+    """The absolute paths by which a hook file calls cairn."""
+    content = text.decode(settings.read(hook_file), "replace")
+    found = re.findall(
+        r"""'(/[^'\n]*/cairn-hook)'|"(/[^"\n]*/cairn-hook)"|(?:^|(?<=PPID )|(?<=\| ))(/\S*/cairn-hook) """,
+        content,
+        re.M,
+    )
+    return ["".join(groups) for groups in found]
+
+
+def remove(workspace: Workspace, agents: Sequence[str] = (), shared: bool = False) -> list[Step]:
+    """The named agents' hooks or, with none named, every hook. Tracked files change only if `shared`."""
+    removers = {name: hosts.host(name).remove for name in agents or hosts.NAMES}
+    if not agents:
+        removers = {"git": git_hooks.remove, **removers}
+    if workspace.in_use:
+        with catchup.tolerated(workspace, "cannot catch up"):
+            catchup.run(workspace, wait=1, with_memory=False)  # rings that come later do not count
+        hook_changes.before_changing(workspace)
+    _forget(workspace, list(removers))
+    steps, complete = [], not agents
+    for name, remover in removers.items():
+        removal = Removal(workspace.repo, shared)
+        failures = []
+        try:
+            remover(removal)
+        except (CairnError, OSError) as caught:
+            failures.append(_failure(name, caught))
+        if removal.removed:
+            steps.append(Step(name, "removed from " + _listed(workspace, removal.removed)))
+        if removal.left:
+            only = "" if name == "git" else f" --agent {name}"
+            advice = f"These go on working. `cairn hook remove{only} --shared` takes them out for the whole team."
+            steps.append(Step(name, "left in the tracked " + _listed(workspace, removal.left), advice))
+        if not failures and not removal.left:
+            hook_changes.hooks_removed(workspace, name)
+        steps += failures
+        complete = complete and not failures and not removal.left
+    _drop_excludes(workspace, everything=complete)
+    if complete:
+        settings.forget_originals(workspace.repo)
+    return steps
+
+
+def _forget(workspace: Workspace, names: list[str]) -> None:
+    """Before any hook goes, and under the lock, so that a catch-up in the background does not put it back."""
+    state = workspace.state("hooks")
+    if state.read().keys() & set(names):
+        with workspace.locked():
+            state.write({key: value for key, value in state.read().items() if key not in names})
+    for name in names:
+        (workspace.repo.state_dir / "fired" / name).unlink(missing_ok=True)
+
+
+def _drop_excludes(workspace: Workspace, everything: bool) -> None:
+    """Stop hiding the files that no longer hold anything of cairn's. One entry serves all worktrees."""
+    repo = workspace.repo
+    roots = worktree.present(repo)
+    for name in excludes.names(repo):
+        if everything or not any(_may_hold_cairns(workspace, root / name) for root in roots):
+            excludes.drop(repo, name)
+
+
+def _may_hold_cairns(workspace: Workspace, path: Path) -> bool:
+    try:
+        return b"cairn" in settings.read(path) and not worktree.is_tracked(workspace.repo, path)
+    except (CairnError, OSError):
+        return True
+
+
+def _failure(name: str, caught: CairnError | OSError) -> Step:
+    error = describe(caught)
+    return Step(name, error.cause, error.hint, failed=True)
+
+
+def _listed(workspace: Workspace, paths: Sequence[Path]) -> str:
+    root = workspace.repo.root
+    return ", ".join(str(path.relative_to(root) if path.is_relative_to(root) else path) for path in paths)

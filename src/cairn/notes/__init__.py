@@ -1,0 +1,1 @@
+"""Notes that are written on purpose, and bringing earlier ones back."""

@@ -1,0 +1,188 @@
+"""Notes that a person or an agent writes on purpose."""
+
+import contextlib
+import os
+from collections.abc import Sequence
+
+from cairn import hosts
+from cairn.base import clock, limits, masking, private_spans, text
+from cairn.base.errors import CairnError, NotFoundError
+from cairn.context import causality, events, queue
+from cairn.context.events import Event
+from cairn.context.log import Query, Span
+from cairn.context.state import State
+from cairn.git import history, worktree
+from cairn.sessions import private_times
+from cairn.workspace import Workspace
+
+_BRANCH_KINDS = ("goal", "milestone", *events.TASKS)
+
+
+def write(
+    workspace: Workspace,
+    kind: str,
+    body: str,
+    *,
+    why: str | None = None,
+    files: Sequence[str] = (),
+    replaces: str | None = None,
+    to: str | None = None,
+    private: bool = False,
+) -> Event:
+    note = _note(workspace, kind, _required(body), private)
+    paths = [workspace.repo.relative(path) for path in files]
+    blobs = worktree.blob_ids(workspace.repo, paths)
+    note = note._replace(
+        why=_checked(why or "") or None,
+        files={text.well_formed(path): blobs.get(path) for path in paths},
+        key=to and to.strip().lower(),
+    )
+    if replaces:
+        old = workspace.log.find(replaces)
+        if old.kind not in events.KNOWLEDGE:
+            raise CairnError(f"{old.id[:7]} is a {old.kind} note", "name a decision, pattern or rejected approach")
+        note = _replacing(workspace, note, [old])
+    if kind == "goal":
+        note = _replacing(workspace, note, State(workspace.log, note.branch).goals())
+    if kind == "milestone" and _awaits_commit(workspace, note):
+        note = note._replace(data={"uncommitted": True})
+    return store(workspace, [causality.with_predecessors(workspace.log, note)])[0]
+
+
+def clear_goal(workspace: Workspace, private: bool = False) -> Event:
+    note = _note(workspace, "goal", "", private)
+    return store(workspace, [_replacing(workspace, note, State(workspace.log, note.branch).goals())])[0]
+
+
+def checkpoint(workspace: Workspace, key: str, status: str, body: str | None = None, private: bool = False) -> Event:
+    """Set the state of the task that has the user's own key."""
+    key = masking.clean(_required(key))
+    note = _note(workspace, "checkpoint", _checked(body or ""), private)._replace(key=key, data={"status": status})
+    state = State(workspace.log, note.branch)
+    earlier = workspace.log.select(state.tasks("checkpoint", "done")._replace(key=key))
+    # The state that stands is the last one, even where a wrong clock has dated another after it.
+    last = next((each for each in earlier if each.kind == "checkpoint"), None)
+    last = last or workspace.log.latest(state.tasks("checkpoint")._replace(key=key, live=False))
+    if last and not note.text:
+        note = note._replace(
+            text=last.text, private=private or last.private, data={**note.data, "copy": last.word("copy") or last.id}
+        )
+    note = _replacing(workspace, note, earlier)
+    closing = [_closing(note, note, "done")._replace(id=events.random_id())] if status == "completed" else []
+    return store(workspace, [note, *closing])[0]
+
+
+def close(workspace: Workspace, name: str, dropped: bool = False, private: bool = False) -> Event:
+    """Close a task or a message, given its id or its checkpoint key. The result carries the task's text."""
+    log, state = workspace.log, State(workspace.log, workspace.repo.branch())
+    task = log.latest(state.tasks("checkpoint")._replace(key=text.well_formed(name))) or log.find(name)
+    if task.kind not in (*events.TASKS, "message", "task", "request", "reply", "summary"):
+        raise CairnError(
+            f"{task.id[:7]} is a {task.kind} note, not a task", f"hide it with `cairn forget {task.id[:7]}`"
+        )
+    if not log.is_live(task):
+        raise CairnError(f"{task.id[:7]} is already closed", "`cairn recall resume` lists the open tasks")
+    kind = "done" if task.kind in (*events.TASKS, "task") and not dropped else "dropped"
+    note = _closing(_note(workspace, kind, "", private), task, kind)
+    if not any(span.branch == (task.branch or "") for span in (*state.spans, *state.inherited)):
+        note = note._replace(branch=task.branch)
+    return store(workspace, [_replacing(workspace, note, [task])])[0]._replace(text=task.text)
+
+
+def finalize(workspace: Workspace, summary: str, session: str | None = None) -> Event:
+    """Close a session by hand: the named one, the caller's, or this branch's latest."""
+    limits.check_note(summary)
+    agent, own = hosts.caller()
+    kinds = ("start", "request", "reply")
+    log, session = workspace.log, session or own
+    branch = workspace.repo.branch() or ""
+    here = [] if session else log.most_recent(Query(kinds, [Span(branch)]), 1)
+    last = next(iter(here or log.most_recent(Query(kinds, session=session), 1)), None)
+    if last is None and session is None and not summary:
+        raise NotFoundError("there is no session to finalize", "read one with `cairn capture session FILE`, or give -m")
+    end = workspace.event("end", text.well_formed(summary).strip())._replace(
+        agent=last.agent if last else agent,
+        session=session or (last and last.session) or events.random_id(),
+        data={"reason": "finalized"},
+    )
+    return store(workspace, [end._replace(branch=last.branch) if last else end])[0]
+
+
+def by_caller(workspace: Workspace, kind: str, body: str) -> Event:
+    """A new event, credited to the agent's session if this is one's shell."""
+    agent, session = hosts.caller()
+    return workspace.event(kind, body)._replace(agent=agent, session=session)
+
+
+def store(workspace: Workspace, notes: list[Event]) -> list[Event]:
+    for written in (part for note in notes for part in (note.text, note.why) if part):
+        if remark := private_spans.what_is_cut(written):
+            workspace.warn(remark)
+    if workspace.writable:
+        stored = workspace.log.record(notes)
+        if any(note.private for note in notes):
+            private_times.remember(workspace)
+        return stored
+    cleaned = [events.cleaned(note) for note in notes]
+    place = queue.add(workspace.repo, cleaned)
+    workspace.log.index.close()
+    workspace.warn(f".git is read-only, so the note is queued in {place}; the next cairn run that can write takes it")
+    return cleaned
+
+
+def _closing(note: Event, task: Event, kind: str) -> Event:
+    """It holds no copy of the task's text, so that purging the task is enough."""
+    key = task.key if task.kind == "checkpoint" else None
+    return note._replace(
+        kind=kind, text="", data={}, key=key, replaces=(task.id,), private=note.private or task.private
+    )
+
+
+def _note(workspace: Workspace, kind: str, body: str, private: bool) -> Event:
+    note = by_caller(workspace, kind, body)._replace(private=private)
+    if note.branch is None and kind in _BRANCH_KINDS:
+        workspace.warn("HEAD is detached, so this note belongs to no branch and shows only while it is")
+    return note
+
+
+def _checked(body: str) -> str:
+    limits.check_note(body)
+    return text.well_formed(body).replace("\r\n", "\n").strip()
+
+
+def _required(body: str) -> str:
+    if not private_spans.cut(checked := _checked(body)).strip():
+        raise CairnError("the note is empty", "give it some text outside any <private> span")
+    return checked
+
+
+def _replacing(workspace: Workspace, note: Event, earlier: list[Event]) -> Event:
+    """The team never sees a private note, so a shared one also names what its private predecessors replaced."""
+    named = {event.id: event for event in earlier}
+    ids, frontier = list(named), earlier
+    while frontier and not note.private:
+        behind = [each for event in frontier if event.private for each in event.replaces if each not in ids]
+        ids += behind
+        frontier = list(workspace.log.get(behind).values())
+    return note._replace(replaces=tuple(dict.fromkeys(ids)))
+
+
+def _awaits_commit(workspace: Workspace, note: Event) -> bool:
+    """Whether the work that a milestone is about will be in the next commit, rather than in HEAD."""
+    repo = workspace.repo
+    if note.head is None:
+        return True
+    default, tips = workspace.default_branch
+    if tips and note.branch != default and not history.outside(repo, [note.head], *tips):
+        return True
+    committed = history.lookup(repo, [note.head])[note.head].time
+    with contextlib.suppress(OSError):
+        # Git keeps whole seconds; the reflog's own time tells where in that second the commit fell.
+        committed = min(os.stat(repo.git_dir / "logs" / "HEAD").st_mtime_ns // 1000, committed + clock.SECOND)
+    for path in worktree.changed_paths(repo, each_untracked_file=True):
+        # Clutter that was there before the last commit is not what the milestone is about.
+        with contextlib.suppress(OSError):
+            if os.lstat(repo.root / path).st_ctime_ns // 1000 < committed:
+                continue
+        return True
+    return False

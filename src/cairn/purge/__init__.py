@@ -1,0 +1,1 @@
+"""Hiding a note, and purging a note or a memory file from all history."""

@@ -1,0 +1,99 @@
+"""Hide a note, or purge a note or a memory file from all history. A purge is planned first, and takes just that."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from cairn.base.errors import CairnError, NotFoundError
+from cairn.clone import tombstones
+from cairn.context.events import Event
+from cairn.context.log import Query
+from cairn.git import refs
+from cairn.git.records import Files
+from cairn.memory import notation
+from cairn.memory.store import Memory
+from cairn.purge import purging
+from cairn.purge.purging_memory import Outcome
+from cairn.purge.survey import Lookalike, Survey
+from cairn.workspace import Workspace
+
+
+class FilePurge(NamedTuple):
+    """What a purge of one memory file would remove."""
+
+    path: str
+    versions: Counter[str]  # how many, by author
+    index_entries: list[str]
+    stones: Files
+
+
+def with_copies(workspace: Workspace, note: Event) -> list[Event]:
+    """The note, the notes that a restore or a checkpoint copied its text to or from, and what closed any of them."""
+    log, root = workspace.log, note.word("copy") or note.id
+    related = log.with_same_text(root)
+    if note.kind in ("request", "plan"):  # one record can give both
+        related += log.select(
+            Query(("request", "plan"), session=note.session, since=note.time - 2, until=note.time + 2)
+        )
+    found = {each.id: each for each in (note, *related)}
+    closings = log.select(Query(("done", "dropped")))
+    return [*found.values(), *(each for each in closings if each.replaces[:1] and each.replaces[0] in found)]
+
+
+def hide(workspace: Workspace, note: Event) -> None:
+    targets = tuple(each.id for each in with_copies(workspace, note))
+    workspace.log.record([workspace.event("forget")._replace(replaces=targets, private=note.private)])
+
+
+def purge_notes(workspace: Workspace, notes: Sequence[Event]) -> None:
+    stones: Files = {}
+    for private in (False, True):
+        ids = [note.id for note in notes if note.private == private]
+        stones |= tombstones.carve(workspace.repo, events=ids, private=private)
+    purging.begin(workspace, stones)
+
+
+class Planner:
+    """Plans purges from the memory as it is now: live, in the history, and on each remote as last seen."""
+
+    def __init__(self, memory: Memory) -> None:
+        self._repo = memory.repo
+        tips = [tip for ref, tip in memory.repo.refs(refs.ROOT).items() if ref.endswith(f"/memory/{memory.agent}")]
+        self._survey = Survey(memory, tips)
+
+    def plan(self, path: str) -> FilePurge:
+        if notation.is_index(path):
+            raise CairnError(f"{path} is the index of all the other files", "purge the file whose line should go")
+        survey = self._survey
+        versions = [version for version in survey.files if version.path == path]
+        if not versions:
+            raise NotFoundError(
+                f"no snapshot has anything in a memory file {path}", "`cairn recall memory show ID` lists one's files"
+            )
+        entries = {
+            (index, entry): is_on_team
+            for (index, entry), is_on_team in survey.index_entries.items()
+            if notation.is_entry_for(entry, index, path)
+        }
+        # The team is told only of what it has seen. The masked forms may be on a remote that was not fetched.
+        shared = {version for version in versions if version in survey.on_team}
+        shared_lines = {tombstones.entry_digest(*entry) for entry, is_on_team in entries.items() if is_on_team}
+        forms = {*versions, *map(survey.masked, versions)}
+        lines = {
+            tombstones.entry_digest(index, form)
+            for index, entry in entries
+            for form in (entry, survey.masked_entry(entry))
+        }
+        stones = tombstones.carve(self._repo, (), shared, shared_lines)
+        stones |= tombstones.carve(self._repo, (), forms - shared, lines - shared_lines, private=True)
+        authors = {survey.masked(version): survey.authors[version] for version in versions}
+        shown_entries = list(dict.fromkeys(survey.masked_entry(entry).strip() for _, entry in entries))
+        return FilePurge(path, Counter(authors.values()), shown_entries, stones)
+
+    def lookalikes(self, purge: FilePurge) -> list[Lookalike]:
+        purged = tombstones.read(self._repo, purge.stones)
+        return self._survey.lookalikes(purged, purged.names)
+
+
+def purge_files(workspace: Workspace, purges: Sequence[FilePurge]) -> Outcome:
+    return purging.begin(workspace, {path: entry for purge in purges for path, entry in purge.stones.items()})

@@ -1,0 +1,196 @@
+"""Make this clone agree with its tombstones. It is idempotent, so catch-up finishes a purge that was killed."""
+
+import contextlib
+import re
+import shutil
+from collections.abc import Collection, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+
+from cairn import backup, hosts
+from cairn.base import limits, text
+from cairn.base.errors import CairnError, DamagedError
+from cairn.clone import tombstones
+from cairn.clone.tombstones import Purged
+from cairn.git import history, refs, sweep
+from cairn.git.records import Files, split_trailers
+from cairn.git.repo import Repo
+from cairn.memory import notation, scrub, snapshots
+from cairn.purge import log_scrub, purging_memory
+from cairn.purge.purging_memory import Outcome
+from cairn.workspace import Workspace
+
+_TRACKING_BRANCH = r"refs/remotes/.+/cairn/(shared|personal)/(context|tombstones|memory/[^/]+)"
+
+
+def due(workspace: Workspace) -> bool:
+    return workspace.state("purging").path.exists()
+
+
+def begin(workspace: Workspace, stones: Files, replaced_tips: Iterable[str] = ()) -> Outcome:
+    """Add tombstones and enforce them. `replaced_tips` are what a fetch has just moved the tracking refs from."""
+    with workspace.locked():
+        for memory in workspace.memories():
+            # So that a version which the purge does not list is in a snapshot before its index line goes.
+            with contextlib.suppress(CairnError, OSError):
+                if memory.latest():
+                    memory.capture("auto")
+        known = tombstones.local_stones(workspace.repo)
+        _note_progress(workspace, compared=stones, unheard=stones.keys() - known.keys(), tips=replaced_tips)
+        tombstones.add(workspace.repo, stones)
+        return enforce(workspace)
+
+
+def enforce(workspace: Workspace) -> Outcome:
+    repo = workspace.repo
+    with workspace.locked():
+        for memory in workspace.memories():
+            memory.recover()
+        own, branches = repo.refs(refs.ROOT), _tracking_branches(repo)
+        progress = _note_progress(workspace, tips=[*own.values(), *branches.values()])
+        outcome, unmasked = purging_memory.settle(
+            workspace, own, tombstones.read(repo, _stones(repo, progress["compared"]))
+        )
+        unheard = _stones(repo, progress["unheard"])
+        for memory in workspace.memories():
+            outcome.removed.extend(purging_memory.clean_directory(memory, unheard, unmasked))
+        _rewrite(workspace, own, tombstones.read(repo, unheard).joined(unmasked))
+        for ref in branches:
+            refs.delete(repo, ref)
+            (repo.common_dir / "logs" / ref).unlink(missing_ok=True)
+        _clear_caches(workspace)
+        doomed = sweep.reached_from(repo, progress["tips"]) | set(_strays(repo, workspace.purged()))
+        if not sweep.delete_unreachable(repo, doomed - sweep.reached_from(repo, repo.refs(refs.ROOT).values())):
+            workspace.warn("packed copies of the purged content stay on this disk until `git gc --prune=now`")
+        backup.replace(workspace)
+        for earlier in backup.lacking(workspace, progress["unheard"]):
+            workspace.warn(
+                f"the backup {earlier.path} of an earlier clone may still hold what was purged; "
+                f"`cairn import backup {earlier.path.stem}` takes the rest of it in and deletes it"
+            )
+        workspace.state("purging").delete()
+        return outcome
+
+
+def scrub_fetched(workspace: Workspace, tracking: str, arrived: set[Path]) -> Outcome:
+    """A fetch brought back what was purged here. The rest of the clone is clean, so only what `arrived` has to go."""
+    repo = workspace.repo
+    with workspace.locked():
+        if due(workspace):
+            return enforce(workspace)
+        fetched = repo.refs(tracking)
+        _note_progress(workspace, tips=fetched.values())
+        outcome, _ = purging_memory.settle(workspace, fetched, Purged())
+        _rewrite(workspace, fetched, Purged())
+        doomed = sweep.reached_from(repo, fetched.values()) - sweep.reached_from(repo, repo.refs(refs.ROOT).values())
+        shutil.rmtree(repo.common_dir / "logs" / tracking, ignore_errors=True)
+        if not repo.uses_reftable and sweep.delete_from(repo, arrived, doomed):
+            workspace.state("purging").delete()
+        else:
+            enforce(workspace)
+        return outcome
+
+
+def unscrubbed_tips(workspace: Workspace, tips: dict[str, str]) -> dict[str, str]:
+    """Tracking refs as their remote has them: a purge that is not pushed yet has rewritten only this side."""
+    found = {}
+    for ref, tip in tips.items():
+        moved = workspace.state("scrubbed").section(ref)
+        found[ref] = str(moved.get("from")) if moved.get("to") == tip else tip
+    return found
+
+
+def forget_unscrubbed_tips(workspace: Workspace, tracking: str) -> None:
+    state = workspace.state("scrubbed")
+    if any(ref.startswith(tracking) for ref in state.read()):
+        with workspace.locked():
+            state.write({ref: moved for ref, moved in state.read().items() if not ref.startswith(tracking)})
+
+
+def rewritten(repo: Repo, ref: str, tip: str, purged: Purged, unheard: Purged) -> str:
+    """Only the refs that this version knows: nothing else on a remote has been validated."""
+    if any(ref.endswith(f"/memory/{agent}") for agent in hosts.NAMES):
+        return scrub.rewrite(repo, tip, purged, unheard, ref)
+    if ref == refs.CONTEXT or (ref.startswith(refs.REMOTES) and ref.endswith("/context")):
+        return log_scrub.rewrite(repo, tip, purged.events, ref)
+    return tip
+
+
+def _rewrite(workspace: Workspace, names: Iterable[str], unheard_here: Purged) -> None:
+    for ref in names:
+        if not ref.startswith(refs.RESCUE):
+            refs.update(workspace.repo, ref, partial(_scrubbed_tip, workspace, ref, unheard_here))
+
+
+def _scrubbed_tip(workspace: Workspace, ref: str, unheard: Purged, tip: str | None) -> str | None:
+    if tip is None:
+        return None
+    if ref.startswith(refs.REMOTES) and "/memory/" in ref:
+        unheard = _unheard_by_remote(workspace.repo, ref, tip)
+    scrubbed = rewritten(workspace.repo, ref, tip, workspace.purged(), unheard)
+    if scrubbed != tip and ref.startswith(refs.REMOTES):
+        workspace.state("scrubbed").set(ref, {"from": unscrubbed_tips(workspace, {ref: tip})[ref], "to": scrubbed})
+    return scrubbed
+
+
+def _unheard_by_remote(repo: Repo, ref: str, tip: str) -> Purged:
+    if ref.rpartition("/")[2] not in hosts.NAMES:
+        return Purged()
+    theirs = tombstones.stones(repo, repo.tip(ref.rpartition("/memory/")[0] + "/tombstones"))
+    is_personal = snapshots.at(repo, tip, ref).published != "team"
+    return tombstones.read(repo, tombstones.unsent(tombstones.local_stones(repo), theirs, is_personal))
+
+
+def _note_progress(
+    workspace: Workspace, compared: Iterable[str] = (), unheard: Iterable[str] = (), tips: Iterable[str] = ()
+) -> dict[str, list[str]]:
+    """With what a purge that was killed had noted: the tombstones to find lookalikes for, those that this clone had not
+    heard of, and the tips of the old history."""
+    state = workspace.state("purging")
+    progress = {"compared": list(compared), "unheard": list(unheard), "tips": list(tips)}
+    for name, listed in progress.items():
+        earlier = state.read().get(name)
+        listed += [each for each in earlier if isinstance(each, str)] if isinstance(earlier, list) else []
+    state.write(progress)
+    return progress
+
+
+def _stones(repo: Repo, paths: Collection[str]) -> Files:
+    return {path: entry for path, entry in tombstones.local_stones(repo).items() if path in paths}
+
+
+def _tracking_branches(repo: Repo) -> dict[str, str]:
+    """With the branch transport, git keeps copies of the old history. A code branch may have a like name."""
+    named = {ref: tip for ref, tip in repo.refs("refs/remotes/").items() if re.fullmatch(_TRACKING_BRANCH, ref)}
+    commits = history.lookup(repo, named.values())
+    found = {}
+    for ref, tip in named.items():
+        with contextlib.suppress(DamagedError):
+            split_trailers(commits[tip].message, ref)
+            found[ref] = tip
+    return found
+
+
+def _clear_caches(workspace: Workspace) -> None:
+    repo = workspace.repo
+    workspace.log.index.delete()
+    # Reading the transcripts again adds nothing, and their saved state can hold a turn's last words.
+    shutil.rmtree(repo.state_dir / "transcripts", ignore_errors=True)
+    shutil.rmtree(repo.state_dir / "repair.tmp", ignore_errors=True)  # what a killed repair had fetched
+    shutil.rmtree(repo.common_dir / "logs" / refs.ROOT, ignore_errors=True)
+    for ref in repo.refs(refs.ROOT) if repo.uses_reftable else ():
+        repo.attempt("reflog", "expire", "--expire=now", "--expire-unreachable=now", ref)
+
+
+def _strays(repo: Repo, purged: Purged) -> Iterator[str]:
+    """Copies that no ref holds any more: from a dry run, a push that failed, or a remote's earlier history."""
+    for oid in sweep.unreachable_blobs(repo):
+        if oid in purged.contents:
+            yield oid
+        elif repo.objects.size(oid) <= limits.BATCH_BYTES and (content := text.as_text(repo.objects.blob(oid))):
+            ids = map(
+                "".join, re.findall(r'^\{"id": ?"(\w{32})", ?"kind": ?"(?!stub)|"copy": ?"(\w{32})"', content, re.M)
+            )
+            lines = map(tombstones.digest, notation.entries(content)) if purged.lines else ()
+            if not purged.events.isdisjoint(ids) or not purged.lines.isdisjoint(lines):
+                yield oid

@@ -1,0 +1,177 @@
+"""Every version of every memory file that a clone has: what a purge chooses from, and where it finds lookalikes."""
+
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from cairn.base import private_spans
+from cairn.base.errors import CairnError
+from cairn.clone import tombstones
+from cairn.clone.tombstones import Purged, Version
+from cairn.git.records import Entry, Files
+from cairn.memory import directory, merge, notation
+from cairn.memory.snapshots import History
+from cairn.memory.store import Memory
+
+_SOURCES_COMPARED = 40
+
+
+class Lookalike(NamedTuple):
+    """A file that may hold purged text, but that the purge did not list."""
+
+    agent: str
+    path: str
+    likeness: str
+    versions: list[str]  # blob ids of those that the team does not have
+    is_live: bool
+    is_held: bool  # whether it is the live version that the team does not have
+    is_published: bool
+
+
+class Survey:
+    def __init__(self, memory: Memory, tips: Iterable[str]) -> None:
+        self._memory = memory
+        self._objects = memory.repo.objects
+        self._readings = memory.keeper.readings
+        self._masks = memory.keeper.masks()
+        self.live, self.unread = self._live_files()
+        # Who first saved each version. The newest come first.
+        self.authors = {self._version(path, entry): memory.repo.author for path, entry in self.live.items()}
+        self.on_team: set[Version] = set()
+        snapshots = {
+            commit: each for tip in tips for commit, each in History(memory.repo, tip, memory.ref).by_commit.items()
+        }
+        for snapshot in snapshots.values():
+            parents = [snapshots[parent].tree for parent in snapshot.parents]
+            for path, _, entry in self._objects.diff(next(iter(parents), None), snapshot.tree):
+                if entry is None:
+                    continue
+                version = self._version(path, entry)
+                if len(parents) < 2 or version not in self.authors:
+                    self.authors[version] = snapshot.author
+                if snapshot.published == "team":
+                    self.on_team.add(version)
+
+    def _live_files(self) -> tuple[Files, Collection[str]]:
+        """With what was purged; and the paths of those that only stand in for a file that cannot be read."""
+        memory = self._memory
+        try:
+            scan = directory.scan(memory.directory)
+        except (CairnError, OSError):
+            known = memory.files(memory.latest())
+            return known, known if memory.has_directory() else ()
+        readable = directory.store(memory.repo, memory.directory, scan)
+        stand_ins = memory.stand_ins(scan)
+        return stand_ins | readable, stand_ins
+
+    def _version(self, path: str, entry: Entry) -> Version:
+        return Version(path, entry.oid, self._objects.size(entry.oid))
+
+    def masked(self, version: Version) -> Version:
+        """As the team would get it."""
+        return self._version(version.path, self._masks.masked(Entry(version.blob)))
+
+    @cached_property
+    def files(self) -> list[Version]:
+        return [version for version in self.authors if not notation.is_index(version.path)]
+
+    @cached_property
+    def index_entries(self) -> dict[tuple[str, str], bool]:
+        """Each entry that an index has had, with the index's path; and whether the team has had it."""
+        found: dict[tuple[str, str], bool] = {}
+        for version in (version for version in self.authors if notation.is_index(version.path)):
+            is_on_team = version in self.on_team
+            for entry in notation.entries(self._readings.of(version.blob).content or ""):
+                found[version.path, entry] = is_on_team or found.get((version.path, entry), False)
+        return found
+
+    def masked_entry(self, entry: str) -> str:
+        return self._masks.mask(entry)
+
+    def unmasked_forms(self, purged: Purged) -> tuple[list[Version], list[str]]:
+        """The versions, and digests of entries, that were purged as the team saw them: with their secrets masked.
+
+        One with a private span is not among them: it has words that the purger never saw.
+        """
+        versions = [
+            version
+            for version in self.files
+            if not purged.has_version(version.path, version.blob)
+            and self._is_purged_when_masked(version, purged)
+            and not private_spans.find(self._readings.of(version.blob).content or "")
+        ]
+        entries = [
+            tombstones.entry_digest(index, entry)
+            for index, entry in self.index_entries
+            if not purged.has_entry(index, entry)
+            and purged.has_entry(index, self.masked_entry(entry))
+            and not private_spans.find(entry)
+        ]
+        return versions, entries
+
+    def _is_purged_when_masked(self, version: Version, purged: Purged) -> bool:
+        may_be = purged.anywhere or tombstones.digest(version.path) in purged.names
+        return bool(may_be) and purged.has_version(version.path, self.masked(version).blob)
+
+    def lookalikes(self, purged: Purged, names: frozenset[str]) -> list[Lookalike]:
+        """What is like the purged versions, or has one of the names, which are digests."""
+        sources = [version for version in self.files if purged.has_version(version.path, version.blob)]
+        names |= {tombstones.digest(version.path) for version in sources}
+        kept = [version for version in self.files if not purged.has_version(version.path, version.blob)]
+        if not sources:
+            # This clone never had the file, and what the team has under its name may well be a later one.
+            kept = [version for version in kept if not self._is_published(version, purged)]
+        named = [version for version in kept if tombstones.digest(version.path) in names]
+        # Without a purged version to compare with, another of the same file is the best guide to its renames.
+        compared = _spread(sources or named)
+        alike: dict[str, list[Version]] = {}
+        likeness: dict[str, str] = {}
+        for version in kept:
+            if found := self._likeness(version, names, purged, compared):
+                alike.setdefault(version.path, []).append(version)
+                likeness.setdefault(version.path, found)
+        return [self._describe(path, likeness[path], alike[path], purged) for path in sorted(alike)]
+
+    def _likeness(self, version: Version, names: frozenset[str], purged: Purged, sources: list[Version]) -> str | None:
+        if tombstones.digest(version.path) in names:
+            return "has a version that the purge did not list"
+        if tombstones.digest(original := merge.original_of(version.path)) in names:
+            return f"is a conflict copy of {original}"
+        for source in sources:
+            if self._readings.are_alike(version.blob, source.blob):
+                return f"{'has the content of' if version.blob == source.blob else 'is much like'} {source.path}"
+        if purged.contents and self.masked(version).blob in purged.contents and not sources:
+            return "has the content of a purged file"
+        return None
+
+    def _describe(self, path: str, likeness: str, versions: list[Version], purged: Purged) -> Lookalike:
+        unpublished = [version.blob for version in versions if not self._is_published(version, purged)]
+        live = self.live[path].oid if path in self.live else None
+        return Lookalike(
+            self._memory.agent,
+            path,
+            likeness,
+            unpublished,
+            is_live=any(version.blob == live for version in versions),
+            is_held=live in unpublished,
+            is_published=len(unpublished) < len(versions),
+        )
+
+    def _is_published(self, version: Version, purged: Purged) -> bool:
+        forms = (form for form in (version, self.masked(version)) if not purged.has_version(form.path, form.blob))
+        return any(form in self.on_team for form in forms)
+
+    def unpublished_mentions(self, path: str, purged: Purged) -> Iterator[str]:
+        """The live index entries that refer to a path, are not purged, and are new to the team."""
+        references = notation.References([path])
+        for index in filter(notation.is_index, self.live):
+            for entry in notation.entries(self._readings.of(self.live[index].oid).content or ""):
+                if references.are_in(entry) and not purged.has_entry(index, entry):
+                    masked = self.masked_entry(entry)
+                    if purged.has_entry(index, masked) or not self.index_entries.get((index, masked)):
+                        yield entry
+
+
+def _spread(versions: list[Version]) -> list[Version]:
+    """A bounded sample of a file's whole life."""
+    return versions[:: len(versions) // _SOURCES_COMPARED + 1]

@@ -1,0 +1,1 @@
+"""Agent sessions, read from their hooks' rings and their transcripts."""

@@ -1,0 +1,103 @@
+"""Mark how far each transcript had got when its agent's hooks were installed or removed."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from cairn import hosts
+from cairn.base import clock
+from cairn.sessions import discovery, transcripts, unhooked
+from cairn.sessions.unhooked import Mark, Marks, Setups
+from cairn.workspace import Workspace
+
+
+def adopt_earlier_setup(workspace: Workspace) -> None:
+    """cairn 0.1 kept no marks. What it had read counts, and so does what is older than its last setup or removal."""
+    installed = workspace.state("hooks")
+    if not installed.path.exists() or not Setups(workspace).is_empty:
+        return
+    with workspace.locked():
+        setups, set_up, changed = Setups(workspace), installed.read(), installed.path.stat().st_mtime_ns
+        read_so_far = transcripts.offsets(workspace)
+        # Setting up always leaves an entry, so an empty file is what removing every hook leaves.
+        agents = [
+            agent
+            for agent in hosts.NAMES
+            if agent in set_up or not set_up or any(agent == whose for whose, _ in read_so_far)
+        ]
+        for agent in agents:
+            for path, status in _transcripts(workspace, agent):
+                is_older = status.st_mtime_ns < changed
+                size = status.st_size if is_older else read_so_far.get((agent, str(path)), 0)
+                Marks(workspace, agent, path).take_up_to(size)
+        for name in (*agents, "git"):
+            setups.note(name, removed=False)
+
+
+def before_changing(workspace: Workspace) -> None:
+    """Notice hooks that were deleted or switched off while a session was open."""
+    adopt_earlier_setup(workspace)
+    with workspace.locked():
+        setups = Setups(workspace)
+        setups.note("git", removed=False)  # so that this setup is never taken for 0.1's
+        for agent in filter(setups.knows, hosts.NAMES):
+            if not unhooked.hooks_would_run(workspace, agent):
+                _mark_the_ends(workspace, agent)
+
+
+def hooks_installed(workspace: Workspace, agent: str) -> None:
+    with workspace.locked():
+        setups = Setups(workspace)
+        if not setups.knows(agent):
+            _take_history(workspace, agent)
+        setups.note(agent, removed=False)
+
+
+def hooks_removed(workspace: Workspace, agent: str) -> None:
+    if agent not in hosts.NAMES or not workspace.in_use:
+        return
+    with workspace.locked():
+        setups = Setups(workspace)
+        if not setups.knows(agent):
+            _take_history(workspace, agent)
+        for path, status in _transcripts(workspace, agent):
+            marks = Marks(workspace, agent, path)
+            # One that is at rest needs no mark: no ring will speak for what it gains.
+            may_be_in_a_turn = marks.is_open or abs(clock.now() - status.st_mtime_ns // 1000) < clock.DAY
+            if may_be_in_a_turn and marks.last.state != unhooked.REMOVED:
+                marks.add(Mark(status.st_size, unhooked.REMOVED))
+        setups.note(agent, removed=True)
+
+
+def _take_history(workspace: Workspace, agent: str) -> None:
+    for path, status in _transcripts(workspace, agent):
+        Marks(workspace, agent, path).take_up_to(status.st_size)
+
+
+def _mark_the_ends(workspace: Workspace, agent: str) -> None:
+    """No later ring can then speak for a turn that began without hooks."""
+    for path, status in _transcripts(workspace, agent):
+        marks = Marks(workspace, agent, path)
+        marks.close()
+        if status.st_size > marks.last.offset or marks.last.state == unhooked.REMOVED:
+            marks.add(Mark(status.st_size, unhooked.UNHEARD))
+
+
+def _transcripts(workspace: Workspace, agent: str) -> Iterator[tuple[Path, os.stat_result]]:
+    """With those that cannot be read yet, and those of subagents."""
+    host, paths = hosts.host(agent), []
+    for path in host.transcripts(workspace.repo):
+        if not host.transcripts_span_projects:
+            paths += [path, *host.subagent_transcripts(path)]
+        elif not _is_another_projects(workspace, agent, path):
+            paths.append(path)
+    for path in paths:
+        try:
+            yield path, path.stat()
+        except OSError:
+            continue
+
+
+def _is_another_projects(workspace: Workspace, agent: str, path: Path) -> bool:
+    opened = None if discovery.unreadable(agent, path) else transcripts.opening(path, (agent,))
+    return opened is not None and "cwd" in opened[1] and not transcripts.is_ours(workspace, opened[1]["cwd"])

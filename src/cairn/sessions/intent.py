@@ -1,0 +1,186 @@
+"""What a person asked for, apart from what the host wrapped around it; and what of a reply is worth keeping."""
+
+import re
+
+from cairn.base import patterns, text
+
+INTENT_CHARACTERS = 160
+SUMMARY_CHARACTERS = 300
+
+_HOST_TAGS = (
+    "ide_[a-z_]+|system[-_](?:reminder|instruction)|local-command-[a-z]+|bash-(?:input|stdout|stderr)|task-notification"
+    "|command-message|user-prompt-submit-hook|hook_context|session_context|environment_context|user_instructions"
+    "|turn_aborted|teammate-message|cairn-briefing"
+)
+_WRAPPED = patterns.lazy(rf"<({_HOST_TAGS})\b[^>]*>.*?(?:</\1>|\Z)", re.DOTALL)
+_HOST_OPENINGS = ("Caveat: The messages below", "This session is being continued", "# AGENTS.md instructions", "Warmup")
+_MARKERS = patterns.lazy(r"\[(?:Image[: #][^\]\n]*|Pasted text #[^\]\n]*|Request interrupted by user[^\]\n]*)\]")
+_BUILT_IN = patterns.lazy(
+    r"/(?:add-dir|agents|btw|bug|clear|compact|config|context|cost|doctor|effort|exit|export|fast|help|hooks|ide|login"
+    r"|logout|mcp|memory|model|permissions|plugin|quit|recap|rename|resume|rewind|status|statusline|tasks|theme|usage)"
+    r"(?: |$)"
+)
+_COURTESY = (
+    r"(?:(?:ok(?:ay)?|so|now|and|also|then|great|good|cool|nice|thanks|please|yes|yeah|yep|hi|hey|alright|let'?s|let us"
+    r"|(?:can|could|would|will) (?:you|we)|i (?:want|need|would like) (?:you )?to|help me|go ahead and|just|quickly"
+    r"|start|continue|do|q)\b[\s,.:!-]*)*"
+)
+_CHORE_OPENING = patterns.lazy(
+    _COURTESY
+    + r"(?:(?:re-?)?review|rebase|commit|push|pull|merge (?:in |the latest |origin/)?(?:main|master)|lint|squash"
+    r"|resume|retry|run (?:the |all )?(?:tests?|lint)|(?:create|open|make|draft) (?:a |the )?(?:new |nice |draft )?"
+    r"(?:branch|pr|pull request|commit)|a (?:code )?review|add?ress (?:them|it|these|those))\b",
+    re.IGNORECASE,
+)
+_CHORE_SUBJECT = patterns.lazy(
+    r"\b(?:(?:pr|review|bugbot|copilot|unresolved|outstanding) (?:comments?|feedback)|feedback (?:on|in|from) the pr"
+    r"|comments? on (?:the|this) pr|(?:merge|rebase) conflicts?|resolved? (?:the )?conflicts?|commit message"
+    r"|lint(?:er|ing)? (?:errors?|issues?|failures?|is failing)|failing (?:tests?|ci|build)|(?:test|ci) failures?"
+    r"|(?:tests?|ci|build|lint)\S* (?:(?:is|are) (?:still )?fail|i get (?:fail|(?:these )?errors))"
+    r"|review (?:this|the) (?:branch|pr|changes?)|(?:merged?|rebased?|branch(?:es)?)\b.*\bconflict)",
+    re.IGNORECASE,
+)
+_NEW_WORK = patterns.lazy(
+    _COURTESY + r"(?:add|implement|fix|make|create|write|build|refactor|remove|delete|rename|support|change|replace"
+    r"|migrate|move|update|convert|extract|introduce|apply|port|upgrade|sweep|document)\s(?!(?:it|th(?:is|at|em|ese))\b)",
+    re.IGNORECASE,
+)
+# How a report of a problem or a need opens. A request in another script is given the benefit of the doubt.
+_STATEMENT = patterns.lazy(
+    r"(?:the|a|an|our|when|there(?:'s| is| are)|users?|(?:i|we) (?:need|want))\s|[^\x00-\u024f]", re.I
+)
+_PASTED = patterns.lazy(
+    r"\s*(?:[$❯>⏺⎿│╭]|\d{4}-\d\d-\d\d[T ]|\[?\d\d:\d\d|at \S+ \(|File \"|Traceback|(?:high|medium|low) severity"
+    r"|(?:error|fatal|panic|warning)\b.{0,12}:|(?:---|===|(?-i:FAIL|PASS))\s|ok  |[\w./-]+\.\w+:\d+|\{|\[\w+[:\]])",
+    re.IGNORECASE,
+)
+_FILLER = patterns.lazy(
+    r"(?:^|(?<=[.!] ))(?:here(?:'s| is| are)|let me (?:provide|give|summari[sz]e))[^.:!]*[.:!]?\s*"
+    r"|^(?:summary|changes made)\W*$",
+    re.IGNORECASE,
+)
+_CLAIMS_DONE = patterns.lazy(r"\ball\b[^.\n]{0,60}\b(?:complete|completed|done|finished)\b|^done\b", re.IGNORECASE)
+_WIDE = patterns.lazy("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+_PLAN_OPENING = patterns.lazy(r"(?:please )?implement (?:the following|this) plan:?\s", re.IGNORECASE)
+_FENCED = patterns.lazy(r"```.*?(?:```|\Z)", re.DOTALL)
+_OFFER_TO_COMMIT = patterns.lazy(r"\bcommit\b", re.IGNORECASE)
+
+
+def request(said: str) -> str:
+    """The person's own words. Empty if the host wrote all of it."""
+    if said.lstrip().startswith(_HOST_OPENINGS):
+        return ""
+    if re.search(r"^policy_version: \d+-\w+$", said[-200:], re.MULTILINE):
+        # The harness's own prompt: its ritual and briefing are not the person's words.
+        feature = re.search(r"^# The feature: (.+)", said, re.MULTILINE)
+        return f"Build the feature {feature[1]}" if feature else "Plan features"
+    if command := re.search(r"<command-name>/?(.*?)</command-name>", said):
+        arguments = re.search(r"<command-args>(.*?)(?:</command-args>|\Z)", said, re.DOTALL)
+        said = f"/{command[1]} {arguments[1] if arguments else ''}"
+    said = _MARKERS.sub("", _WRAPPED.sub("", said)).strip()
+    return "" if _BUILT_IN.match(said) else said
+
+
+def is_continuation(asked: str) -> bool:
+    return bool(
+        re.search(
+            r"(?i)\b(continue|carry on|resume|go on|keep going|pick up|where were we|what(.s| is) next)", asked[:80]
+        )
+    )
+
+
+def is_plan(asked: str) -> bool:
+    return bool(_PLAN_OPENING.match(asked))
+
+
+def plan_title(plan: str) -> str | None:
+    heading = re.search(r"^#{1,3} +(.+)", plan[:2000], re.MULTILINE)
+    title = (
+        re.sub(r"(?i)^(?:implementation )?plan\b\s*[:—-]?\s*|[\s:—-]*(?:implementation )?plan$", "", heading[1].strip())
+        if heading
+        else ""
+    )
+    is_section = title.lower() in ("", "context", "summary", "overview", "problem", "goal", "background")
+    return None if is_section else text.clip(title, INTENT_CHARACTERS)
+
+
+def of(asked: str, is_follow_up: bool = False) -> str | None:
+    """The request as a goal, or None for a chore: review, rebase, commit, lint, failing tests, or a few words."""
+    if command := re.match(r"/([\w:.-]+)(?:\s+|$)", asked):
+        if re.search("review|commit|rebase|lint", command[1]):
+            return None
+        asked = asked[command.end() :]
+    words = gist(asked, 2 * INTENT_CHARACTERS)
+    plain = re.sub(r"https?://\S+", "", words)
+    # In a script without spaces, two characters say about as much as a word.
+    wide = len(_WIDE.findall(plain))
+    length = len(_WIDE.sub(" ", plain).split()) + wide / 2
+    if length < 4 or (is_follow_up and not _stands_alone(plain, length)):
+        return None
+    sentences = re.split(r"(?<=[.?!])\s+|\s{2,}| - ", plain[:INTENT_CHARACTERS])
+    if any(_CHORE_OPENING.match(each) for each in sentences[: 2 if len(sentences[0]) < 30 else 1]):
+        return None
+    subject = plain if length < 25 and not _NEW_WORK.match(sentences[0]) else sentences[0]
+    return None if _CHORE_SUBJECT.search(subject) else text.clip(words, INTENT_CHARACTERS)
+
+
+def _stands_alone(asked: str, length: float) -> bool:
+    """Later requests mostly answer the agent or point at what it said, and mean nothing on their own."""
+    if re.match(r"(?i)y(es|eah|ep)\b", asked):
+        return False
+    return bool(_NEW_WORK.match(asked)) or (length >= 7 and "?" not in asked and bool(_STATEMENT.match(asked)))
+
+
+def gist(asked: str, characters: int) -> str:
+    """A request on one line, without pasted logs and code."""
+    kept: list[str] = []
+    for paragraph in re.split(r"\n\s*\n", _FENCED.sub("\n\n", asked[:8000])):
+        lines = paragraph.strip("\n").split("\n")
+        # What follows a log's first line in its paragraph is the same log.
+        kept += lines[: next((number for number, line in enumerate(lines) if _PASTED.match(line)), len(lines))]
+    words = " ".join(" ".join(kept).split())
+    if words.endswith(":") and (error := re.search(r"(?im)^.*(?:error|fail|fatal|cannot).*", asked[len(words) : 8000])):
+        words += " " + " ".join(error[0].split())  # "I get this error:" says nothing without it
+    return text.clip(words, characters)
+
+
+def summary(reply: str) -> str:
+    """The start of a reply as plain prose. Its first line alone is often just "Done!"."""
+    parts = []
+    for line in _FENCED.sub("", reply[:6000]).split("\n"):
+        if line.lstrip().startswith("#") or re.match(r"\s*(?:\|[ :|-]*$|[-=_─]{3}|`?★|`─)", line):
+            continue
+        line = re.sub(r"\[([^\]]*)\]\([^)]*\)", r"\1", re.sub(r"^(?:[-*•>]|\d+\.)\s+|\*\*", "", line.strip()))
+        if line := _FILLER.sub(
+            "", " ".join(line.strip("|").replace("|", "·").split()) if line[:1] == "|" else line
+        ).strip():
+            parts.append(line if line[-1] in ".:!?;,。！？" else line + ";")
+    # A question is shown as the next step while it is open, and is noise afterwards.
+    told = [statement for part in parts if (statement := re.sub(r"(?:^|(?<=[.!] ))[^.!]*\?$", "", part).strip())]
+    return text.clip(" ".join(told or parts).rstrip(";:"), SUMMARY_CHARACTERS)
+
+
+def claims_completion(reply: str) -> bool:
+    return bool(_CLAIMS_DONE.search(reply[:300]))
+
+
+def closing_question(reply: str) -> str | None:
+    """The question that a reply ends on, with the choices that it refers to."""
+    lines = [line.strip() for line in _FENCED.sub("", reply).replace("**", "").split("\n") if line.strip()]
+    if not lines or not lines[-1].endswith(("?", "？")):
+        return None
+    question = re.split(r"(?<=[a-z)`][.!])\s+|(?<=。)", lines[-1])[-1].lstrip("-*> ")
+    if re.search(r"(?i)anything else|how can i help|does (that|this) (help|answer|make)", question):
+        return None
+    choices = [text.clip(line.lstrip("# "), 60) for line in lines if re.match(r"(?:#+ )?(?:\d\.|Option \w+:) ", line)]
+    choices = [choice for choice in choices if choice.startswith("Option")] or choices
+    first = max((at for at, choice in enumerate(choices) if re.match(r"1\.|Option [1A]", choice)), default=len(choices))
+    if re.match(r"\d\. ", question):
+        question = "Which of these?"
+    if re.match(r"Which\b", question) and choices[first:]:
+        question += " " + "; ".join(choices[first:])
+    return text.clip(question, SUMMARY_CHARACTERS)
+
+
+def offers_to_commit(question: str) -> bool:
+    return bool(_OFFER_TO_COMMIT.search(question)) and not question.startswith("Which")
