@@ -35,7 +35,7 @@ class Workspace(Project):
     def snapshot_at(self, memory: Memory, history: History, commit: str) -> Snapshot | None:
         """The memory as it was when a code commit was made."""
         if event := links.snapshot_of(self.log, self.repo, commit):
-            named = event.word(f"memory.{memory.agent}")
+            named = event.snapshot_id(memory.agent)
             return history.by_id.get(named or "") or (history.as_of(event.time) if named else None)
         return history.as_of(links.moment_of(self.log, self.repo, commit))
 

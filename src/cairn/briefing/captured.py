@@ -7,7 +7,7 @@ from typing import Any
 from cairn.base import clock, machine, text
 from cairn.briefing.model import Briefing, Fact, Item
 from cairn.briefing.viewpoint import Viewpoint
-from cairn.context import sessions
+from cairn.context import payloads, sessions
 from cairn.context.events import Event
 from cairn.context.lineage import covers
 from cairn.context.log import Query
@@ -35,13 +35,15 @@ class Captured:
         else:
             stated = self._stated(view.state.on_branch("request")) + self._log.select(view.state.on_branch("plan"), 5)
             stated += self._carried(from_anywhere=not stated)
-        plans = [event for event in stated if event.kind == "plan" and event.word("intent")]
+        plans = [event for event in stated if event.kind == "plan" and event.payload(payloads.Intent).intent]
         requests = [event for event in stated if event.kind == "request"]
         source = max(plans, key=self._log.believed_time, default=None) or min(requests, key=_time, default=None)
-        return source and _inferred(source, "goal", source.word("intent") or "")
+        return source and _inferred(source, "goal", source.payload(payloads.Intent).intent)
 
     def _stated(self, query: Query) -> list[Event]:
-        return [event for event in self._log.select(query, 60, oldest_first=True) if event.word("intent")]
+        return [
+            event for event in self._log.select(query, 60, oldest_first=True) if event.payload(payloads.Intent).intent
+        ]
 
     def _carried(self, from_anywhere: bool) -> list[Event]:
         """A session that moved here from the default branch brings its intent along; from another, as a last resort."""
@@ -66,15 +68,13 @@ class Captured:
     def tasks(self) -> tuple[list[Item], list[Item]]:
         """The open and the completed tasks of the hosts' own lists."""
         listed = [session for session in self.sessions if self._is_here(session)]
-        completed = {task.text: task for each in listed for task in each.tasks if task.word("status") == "completed"}
+        completed = {task.text: task for each in listed for task in each.tasks if task.status == "completed"}
         live: dict[str, Event] = {}
         for session in (each for each in listed if each.tasks and not self._is_stale(each)):
             for task in session.tasks:
-                if task.word("status") in ("open", "in-progress") and task.text not in completed:
+                if task.status in ("open", "in-progress") and task.text not in completed:
                     live.setdefault(task.text, task)
-        still_open = sorted(
-            filter(self._is_undismissed, live.values()), key=lambda t: t.word("status") != "in-progress"
-        )
+        still_open = sorted(filter(self._is_undismissed, live.values()), key=lambda t: t.status != "in-progress")
         done = completed.values()
         return [_inferred(task, "task", task.text) for task in still_open], [
             _inferred(task, "task", task.text) for task in done
@@ -91,9 +91,7 @@ class Captured:
         updated = session.corrected_time(last_update)
         replies = self._log.select(self._since(updated, "reply"), 2)
         # The last box is the one most often left: the work on it was done, and the conversation moved on.
-        unticked = [
-            task.word("status") for task in session.tasks if task.word("status") not in ("completed", "removed")
-        ]
+        unticked = [task.status for task in session.tasks if task.status not in ("completed", "removed")]
         moved_on = session.is_after(session.request, last_update)
         only_last = unticked == ["in-progress"] and len(session.tasks) > 1 and not session.turn_is_open
         if only_last and (moved_on or any(intent.claims_completion(reply.text) for reply in replies)):
@@ -110,7 +108,9 @@ class Captured:
         later = self._since(moment, "commit")
         if self._log.latest(later) or any(moment < commit.time <= later.until for commit in view.own_commits[:1]):
             return True
-        return any(act.data.get("committed") for act in self._log.select(later._replace(kinds=("act",)), 200))
+        return any(
+            act.payload(payloads.Action).committed for act in self._log.select(later._replace(kinds=("act",)), 200)
+        )
 
     def next_step(self) -> Item | None:
         """An interrupted request, or else the question that the agent ended on."""
@@ -127,7 +127,7 @@ class Captured:
                 return None
             return _inferred(session.request, "request", asked, "the request that was interrupted")
         reply = session.latest("reply")
-        if reply is None or not (question := reply.word("question")) or not self._log.is_live(reply):
+        if reply is None or not (question := reply.payload(payloads.Reply).question) or not self._log.is_live(reply):
             return None
         if intent.offers_to_commit(question) and not self._view.uncommitted:
             return None
@@ -174,11 +174,11 @@ class Captured:
         remarks = ["this session"] if self._is_own(session) else []
         if last and email_of(last.author) != email_of(self._view.repo.author):
             remarks.append(name_of(last.author))
-        host_name = session.start and session.start.word("machine")
-        if session.start and host_name and not machine.is_this(session.start.word("machine_id"), host_name):
-            remarks.append(f"on {host_name}")
-        if session.start and (place := session.start.word("worktree")) and place != self._view.repo.root.name:
-            remarks.append(f"in {place}")
+        place = session.start.payload(payloads.Start) if session.start else payloads.Start()
+        if place.machine and not machine.is_this(place.machine_id, place.machine):
+            remarks.append(f"on {place.machine}")
+        if place.worktree and place.worktree != self._view.repo.root.name:
+            remarks.append(f"in {place.worktree}")
         if session.last_activity and not self._is_here(session):
             remarks.append(f"moved to {session.last_activity.branch}")
         if files:
@@ -193,7 +193,7 @@ class Captured:
             return
         later = self._log.select(self._view.state.on_branch("act")._replace(since=self._log.believed_time(run)), 200)
         edited = any(not re.search(r"\.(md|rst|txt)$", path) for act in later for path in act.files)
-        verdict, failed = run.word("verdict") or "unknown", run.words("failed")[:5]
+        verdict, failed = run.payload(payloads.TestRun).verdict or "unknown", run.payload(payloads.TestRun).failed[:5]
         outcome = (
             "ran, result unknown" if verdict == "unknown" else verdict + (f": {', '.join(failed)}" if failed else "")
         )
@@ -215,14 +215,21 @@ def describe(session: Session) -> dict[str, Any]:
     request = session.request
     if reply and not session.turn_is_open:
         request = session.request_of(reply)
-    recap = next((each for each in session.select(session.query("summary"), 1) if each.word("about") == "recap"), None)
+    recap = next(
+        (
+            each
+            for each in session.select(session.query("summary"), 1)
+            if each.payload(payloads.Summary).about == "recap"
+        ),
+        None,
+    )
     if note and note.text:
         summary = text.clip(note.text, 2 * intent.SUMMARY_CHARACTERS)
     elif recap and not session.is_after(session.last_activity, recap):
         summary = intent.summary(recap.text)
     else:
         summary = intent.summary(reply.text) if reply else ""
-    goal = session.intent and session.intent.word("intent")
+    goal = session.intent and session.intent.payload(payloads.Intent).intent
     return {
         "id": session.id,
         "agent": last and last.agent,

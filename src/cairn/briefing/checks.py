@@ -8,7 +8,7 @@ from cairn.base.errors import CairnError, DamagedError, describe
 from cairn.base.statefile import StateFile
 from cairn.briefing.model import Briefing, Fact, Notice
 from cairn.briefing.viewpoint import Viewpoint
-from cairn.context import events
+from cairn.context import kinds
 from cairn.git import history
 from cairn.git.records import name_of
 from cairn.hosts.fields import mapping
@@ -128,7 +128,7 @@ def sharing_warnings(view: Viewpoint) -> Iterator[Notice]:
         for key in ("pushed_at", "pulled_at")
     )
     trees = [str(mapping(state.get("pushed")).get("local")) for state in states]
-    if unpushed := view.log.count_written_since(pushed, events.NOTES, view.repo.author, trees):
+    if unpushed := view.log.count_written_since(pushed, kinds.NOTES, view.repo.author, trees):
         yield Notice("unpushed-notes", f"{text.count(unpushed, 'note')} not pushed; run `cairn push`")
     if pulled and clock.now() - pulled > clock.DAY:
         yield Notice("last-pull", f"the last pull was {clock.age(pulled)}; run `cairn pull`")

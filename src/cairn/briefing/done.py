@@ -3,7 +3,7 @@
 from cairn.briefing import reverts
 from cairn.briefing.model import Item, Section, items
 from cairn.briefing.viewpoint import Viewpoint
-from cairn.context import links
+from cairn.context import links, payloads
 from cairn.context.events import Event
 from cairn.git import history
 
@@ -29,7 +29,7 @@ def select(view: Viewpoint, limit: int | None, captured_tasks: list[Item]) -> Se
 
 
 def _milestone(view: Viewpoint, event: Event) -> Item:
-    if not event.data.get("uncommitted"):
+    if not event.payload(payloads.Milestone).uncommitted:
         return Item.of(event)
     spans = view.state.lineage.spans(event.branch, view.state.lineage.moment_of(event))
     later = view.log.select(
@@ -80,7 +80,9 @@ def _by_patch(view: Viewpoint, lost: list[str]) -> dict[str, str]:
         return {}
     patches = history.patch_ids(view.repo, ((oid, None) for oid in history.lookup(view.repo, lost)))
     patches |= {
-        oid: patch for oid in lost if (event := links.recorded(view.log, oid)) and (patch := event.oid("patch"))
+        oid: patch
+        for oid in lost
+        if (event := links.recorded(view.log, oid)) and (patch := event.payload(payloads.Commit).patch)
     }
     candidates = history.patch_ids(view.repo, ((commit.oid, None) for commit in view.own_commits[:100]))
     holders = {patch: oid for oid, patch in candidates.items()}

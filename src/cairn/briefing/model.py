@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from cairn.base import clock
+from cairn.context import kinds, payloads
 from cairn.context.events import Event
 from cairn.context.log import Log
 
@@ -28,7 +29,7 @@ class Item(NamedTuple):
 
     @classmethod
     def of(cls, event: Event) -> "Item":
-        status = event.word("status")
+        status = event.status
         keyed = event.kind == "checkpoint" and event.key
         return cls(
             event.id,
@@ -38,7 +39,7 @@ class Item(NamedTuple):
             event.time,
             event.author,
             event.session,
-            event.commit or (None if event.data.get("uncommitted") else event.head),
+            event.commit or (None if event.payload(payloads.Milestone).uncommitted else event.head),
             (status,) if status in ("in-progress", "blocked") else (),
             branch=event.branch,
             files=tuple(event.files),
@@ -58,10 +59,10 @@ class Item(NamedTuple):
 def items(log: Log, events: Iterable[Event]) -> list[Item]:
     """Events as items. One that closes a task is given the task's text."""
     listed = list(events)
-    closed = log.get(target for each in listed if each.kind in ("done", "dropped") for target in each.replaces[:1])
+    closed = log.get(target for each in listed if each.kind in kinds.CLOSINGS for target in each.replaces[:1])
     found = []
     for event in listed:
-        task = closed.get(event.replaces[0]) if event.kind in ("done", "dropped") and event.replaces else None
+        task = closed.get(event.replaces[0]) if event.kind in kinds.CLOSINGS and event.replaces else None
         item = Item.of(event)._replace(text=Item.of(task).text) if task else Item.of(event)
         found.append(item if item.text or event.kind != "done" else item._replace(text="(a forgotten task)"))
     return found

@@ -4,27 +4,24 @@ from cairn.base import clock, text
 from cairn.briefing import checks
 from cairn.briefing.model import Briefing, Fact, Item, Section, items
 from cairn.briefing.viewpoint import Viewpoint
-from cairn.context import events
+from cairn.context import kinds
 from cairn.context.events import Event
 from cairn.git import history, refs
 from cairn.git.records import email_of, name_of
 from cairn.memory import snapshots
 
-_OWN_ACTIVITY = (*events.NOTES, "commit", "request")
 _MOST = 200
 
 
 def add(view: Viewpoint, briefing: Briefing, limit: int | None) -> None:
     """Reading leaves no trace, so it is the reader's last activity that marks the place, not their last look."""
     last = (
-        None
-        if view.at_commit or not view.state.with_private
-        else view.log.last_made_here(_OWN_ACTIVITY, view.repo.author)
+        None if view.at_commit or not view.state.with_private else view.log.last_made_here(kinds.WORK, view.repo.author)
     )
     if last is None:
         return
     me = email_of(view.repo.author)
-    arrived, note_count = view.log.received_since(last, events.NOTES, me, limit)
+    arrived, note_count = view.log.received_since(last, kinds.NOTES, me, limit)
     notes = [
         item if item.branch == view.branch else item.flagged(None, f"on {item.branch}")
         for item in items(view.log, arrived)

@@ -6,21 +6,17 @@ from cairn.briefing import backlog, checks, done, knowledge, news
 from cairn.briefing.captured import Captured
 from cairn.briefing.model import Briefing, Item, Notice, Section
 from cairn.briefing.viewpoint import Viewpoint
-from cairn.context import causality, events, losses
+from cairn.context import causality, kinds, losses
 from cairn.context.lineage import covers
 from cairn.git.records import email_of
 
-KNOWLEDGE = {"rejected": "rejected", "decisions": "decision", "patterns": "pattern"}
+KNOWLEDGE = {listed.key: kind for kind, listed in kinds.lists().items()}
 
 
 def select(view: Viewpoint, limit: int | None) -> Briefing:
     """At most `limit` candidates for each section, with the full count of each."""
     briefing = Briefing(view.branch, view.repo.author, view.at_commit)
-    known = bool(
-        view.tip
-        or view.is_checked_out
-        or view.log.latest(view.state.on_branch(*events.NOTES, "request", "reply", "commit"))
-    )
+    known = bool(view.tip or view.is_checked_out or view.log.latest(view.state.on_branch(*kinds.ACTIVITY)))
     if not known:
         briefing.warnings.append(
             Notice("unknown-branch", "nothing is known of this branch; check the name, or `cairn pull`")
@@ -81,7 +77,7 @@ def open_tasks(view: Viewpoint, limit: int | None) -> Section:
     urgent = causality.newest_first(log.select(state.tasks("next")))
     queued = [*log.select(state.tasks("todo"), limit, oldest_first=True), *log.select(state.tasks("checkpoint"))]
     order = {"in-progress": 0, "blocked": 2}
-    queued.sort(key=lambda task: (order.get(task.word("status") or "", 1), task.time, task.id))
+    queued.sort(key=lambda task: (order.get(task.status or "", 1), task.time, task.id))
     listed = [
         Item.of(task).flagged(None, None if covers(state.spans, task) else f"from {task.branch}")
         for task in [*urgent, *queued][:limit]

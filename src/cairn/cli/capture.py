@@ -13,6 +13,7 @@ from cairn.briefing.model import Item
 from cairn.cli import common, output, views
 from cairn.cli.common import Agent, Json, MemoryPath, Yes
 from cairn.commits import merges
+from cairn.context import kinds
 from cairn.context.events import Event
 from cairn.memory import changes
 from cairn.notes import writing
@@ -144,18 +145,11 @@ def _knowledge_command(kind: str) -> Callable[..., None]:
     return command
 
 
-for _kind, _build, _summary, _example in (
-    ("next", _task_command, "Open a task and put it first.", '"make refunds honour the discount"'),
-    ("todo", _task_command, "Open a task.", '"confirm the rounding rule with finance"'),
-    ("milestone", _task_command, "Record finished work, linked to its commit.", '"cart totals take a discount"'),
-    ("observe", _task_command, "Record something seen.", '"total() adds tax per line" --file shop/cart.py'),
-    ("think", _task_command, "Record a thought.", '"the discount has to come before tax"'),
-    ("act", _task_command, "Record something done.", '"moved tax to the end of total()" --file shop/cart.py'),
-    ("decision", _knowledge_command, "Record a decision.", '"prices are integer cents" --why "floats drift"'),
-    ("pattern", _knowledge_command, "Record a convention to follow.", '"one test module for each source module"'),
-    ("rejected", _knowledge_command, "Record an approach that failed.", '"round each line" --why "totals drift"'),
-):
-    capture.command(_kind, help=f"{_summary}\n\n\b\nExample:\n  cairn capture {_kind} {_example}")(_build(_kind))
+for _kind in kinds.TABLE:
+    if _kind.command:
+        _help = f"{_kind.command.help}\n\n\b\nExample:\n  cairn capture {_kind.name} {_kind.command.example}"
+        _build = _knowledge_command if _kind.role == "knowledge" else _task_command
+        capture.command(_kind.name, help=_help)(_build(_kind.name))
 
 
 @capture.command()

@@ -69,14 +69,14 @@ def for_writing(with_memory: bool = True) -> "Workspace":
 
 
 def known_kinds(workspace: "Workspace", given: list[str] | None, *also: str) -> list[str]:
-    from cairn.context import events
+    from cairn.context import kinds
     from cairn.context.log import Query
 
-    kinds = sorted({kind.lower() for kind in given or ()})
-    for kind in kinds:
-        if kind not in (*events.KINDS, *also) and not workspace.log.latest(Query((kind,))):
-            raise typer.BadParameter(f"there is no kind {text.one_line(kind)}; try one of {', '.join(events.NOTES)}")
-    return kinds
+    wanted = sorted({kind.lower() for kind in given or ()})
+    for kind in wanted:
+        if kind not in also and not kinds.of(kind).name and not workspace.log.latest(Query((kind,))):
+            raise typer.BadParameter(f"there is no kind {text.one_line(kind)}; try one of {', '.join(kinds.NOTES)}")
+    return wanted
 
 
 def given_text(argument: str) -> str:

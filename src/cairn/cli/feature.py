@@ -10,6 +10,7 @@ from cairn.base.errors import CairnError, NotFoundError
 from cairn.cli import common, output
 from cairn.cli.common import Json
 from cairn.cli.output import FAINT, Cell
+from cairn.context import payloads
 from cairn.context.events import Event
 from cairn.features.board import Board, evidence_json
 from cairn.features.listing import Feature
@@ -153,9 +154,11 @@ def claim(
             f"Released {chosen.id}." if claims.release(workspace, chosen, remote) else f"{chosen.id} was not claimed."
         )
     else:
-        until = claims.claim(
-            workspace, chosen, workspace.config["claim_minutes"] if minutes is None else minutes, remote
-        ).number("until")
+        until = (
+            claims.claim(workspace, chosen, workspace.config["claim_minutes"] if minutes is None else minutes, remote)
+            .payload(payloads.Claim)
+            .until
+        )
         said = f"Claimed {chosen.id} until {clock.local(until or 0)}."
     output.json(
         {"id": chosen.id, "title": chosen.title, "until": until and clock.rfc3339(until)}
@@ -190,10 +193,10 @@ def verify(
         results[evidence.key] = evidence
         if not as_json:
             kept = f" (kept {', '.join(evidence.attachments)})" if evidence.attachments else ""
-            output.say((evidence.text, "green" if evidence.data["passed"] else "red"), (kept, FAINT))
+            output.say((evidence.text, "green" if evidence.payload(payloads.Evidence).passed else "red"), (kept, FAINT))
     if as_json:
         output.json([{"feature": key, **evidence_json(evidence)} for key, evidence in results.items()])
-    if failed := [str(key) for key, evidence in results.items() if not evidence.data["passed"]]:
+    if failed := [str(key) for key, evidence in results.items() if not evidence.payload(payloads.Evidence).passed]:
         raise CairnError(f"not verified: {text.clip(', '.join(failed), 200)}", "mend that and verify again")
 
 

@@ -8,7 +8,7 @@ from cairn.briefing.model import Item, items
 from cairn.cli import forget, output, release, views
 from cairn.cli.output import FAINT, ID
 from cairn.cli.recall_memory import undo_command
-from cairn.context import events
+from cairn.context import kinds
 from cairn.git.records import name_of
 from cairn.sharing.exchange import Report
 from cairn.sharing.log_sync import Tally
@@ -43,7 +43,7 @@ def show(workspace: Workspace, report: Report, verb: str, dry_run: bool, as_json
 
 
 def _counts(tally: Tally) -> list[str]:
-    notes = sum(number for kind, number in tally.kinds.items() if kind in events.NOTES)
+    notes = sum(number for kind, number in tally.kinds.items() if kind in kinds.NOTES)
     counts = {"note": notes, "commit link": tally.kinds["commit"], "session record": tally.kinds["captured"]}
     counts["other event"] = tally.kinds.total() - sum(counts.values())
     return [text.count(number, noun) for noun, number in counts.items() if number]

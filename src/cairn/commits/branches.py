@@ -6,7 +6,7 @@ from typing import Any
 
 from cairn.base import clock, patterns, text
 from cairn.commits import recording
-from cairn.context import events
+from cairn.context import events, kinds, payloads
 from cairn.context.events import Event
 from cairn.context.lineage import Lineage
 from cairn.context.log import Query
@@ -16,7 +16,6 @@ from cairn.git.records import email_of
 from cairn.hosts.fields import mapping
 from cairn.workspace import Workspace
 
-_WORK = (*events.NOTES, "commit", "request", "reply")
 _MOST_MISDATED = 2000
 _RENAMED = patterns.lazy(r"Branch: renamed refs/heads/(\S+) to refs/heads/(\S+)")
 _CREATED = patterns.lazy(r"branch: Created from (\S+)")
@@ -89,7 +88,7 @@ class Branches:
                 old, new = map(text.well_formed, renamed.groups())
                 identity = events.derived_id("git", f"{old} {new} {entry.commit} {entry.time}", "rename")
                 event = self._workspace.event("rename", f"{old} was renamed to {new}")
-                yield event._replace(id=identity, branch=new, head=None, data={"from": old})
+                yield event._replace(id=identity, branch=new, head=None).with_payload(payloads.BranchLink(old))
 
     def _in_order(self, renames: list[Event], created: list[tuple[str, ReflogEntry]]) -> Iterator[Event]:
         """A rename says which life it came from, because its old name may have started another since."""
@@ -103,25 +102,30 @@ class Branches:
             misdated = Query(spans=[lineage.life(name, clock.FOREVER)], since=moment)
             later = self._workspace.log.select(misdated._replace(captured=False), _MOST_MISDATED)
             later += self._workspace.log.select(misdated._replace(captured=True), _MOST_MISDATED)
-            data = {"after": [each.id for each in later]} if later else {}
-            yield event._replace(time=moment, branch=name, head=None, data=data)
+            restart = event._replace(time=moment, branch=name, head=None)
+            yield restart.with_payload(payloads.Restart(after=[each.id for each in later]))
         for rename in renames:
-            source = rename.word("from") or ""
+            source = rename.payload(payloads.BranchLink).from_
             as_of = restarts[source] - 1 if source in restarts else lineage.present(source)
-            yield rename._replace(data={**rename.data, "as_of": as_of})
+            yield rename.with_payload(payloads.BranchLink(as_of=as_of))
 
     def _restart_time(self, lineage: Lineage, name: str, origin: ReflogEntry, renames: list[Event]) -> int | None:
         """When the name began a new life; None if this branch goes on with the old one, or there was none."""
         workspace, now = self._workspace, clock.now()
         life = lineage.life(name, clock.FOREVER)
-        last = next(iter(workspace.log.most_recent(Query(_WORK, [life]), 1)), None)
+        last = next(iter(workspace.log.most_recent(Query(kinds.ACTIVITY, [life]), 1)), None)
         start = _CREATED.match(origin.action)
         if last is None or name == workspace.default_branch[0] or (start and start[1].endswith(f"/{name}")):
             return None
-        if not start and any(lineage.life(each.word("from"), clock.FOREVER) in lineage.spans(name) for each in renames):
+        if not start and any(
+            lineage.life(each.payload(payloads.BranchLink).from_, clock.FOREVER) in lineage.spans(name)
+            for each in renames
+        ):
             return None  # renamed back
         ended = bool(
-            lineage.merges(name) or lineage.renamed_to(name) or any(each.word("from") == name for each in renames)
+            lineage.merges(name)
+            or lineage.renamed_to(name)
+            or any(each.payload(payloads.BranchLink).from_ == name for each in renames)
         )
         if not ended:
             # Ending a life that is still going on elsewhere would take a teammate's context away.

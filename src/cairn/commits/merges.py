@@ -11,7 +11,7 @@ from typing import NamedTuple
 from cairn.base import clock, patterns
 from cairn.base.errors import CairnError, NotFoundError
 from cairn.commits.branches import Branches
-from cairn.context import events
+from cairn.context import events, kinds, payloads
 from cairn.context.events import Event
 from cairn.context.lineage import Lineage
 from cairn.context.log import Query, Span
@@ -22,7 +22,6 @@ from cairn.workspace import Workspace
 _MOST_NEW_COMMITS = 500
 _NAMED = patterns.lazy(r"Merge (?:(?:remote-tracking )?branch '(\S+)'|pull request #\d+ from [^/\s]+/(\S+))")
 _NUMBERED = patterns.lazy(r"\(#(\d+)\)$")
-_WORK = (*events.NOTES, "commit", "request")
 
 
 class Merge(NamedTuple):
@@ -49,7 +48,7 @@ def record(workspace: Workspace, branches: Branches) -> list[str]:
         if _plain(workspace, source) not in (default, target)
     ]
     scanned = branches.state.get("scanned")
-    if default and tips and tips != scanned and workspace.log.branches(_WORK) - {default, ""}:
+    if default and tips and tips != scanned and workspace.log.branches(kinds.WORK) - {default, ""}:
         stops = [f"^{tip}" for tip in scanned] if isinstance(scanned, list) else []
         new = history.commits(workspace.repo, f"-n{_MOST_NEW_COMMITS}", stdin=[*tips, *stops])
         found += [
@@ -73,7 +72,7 @@ def declare(workspace: Workspace, branch: str, revision: str) -> Event:
     lives = sorted(
         {
             lineage.life(branch, lineage.moment_of(event))
-            for event in workspace.log.select(Query(_WORK, [Span(branch)]), 5000)
+            for event in workspace.log.select(Query(kinds.WORK, [Span(branch)]), 5000)
         }
     )
     if not lives:
@@ -131,10 +130,9 @@ class _Matcher:
             made = self._log.select(
                 Query(("commit", "rewrite"), self._lineage.spans(event.branch, self._lineage.moment_of(event)))
             )
-            rewritten = {old for each in made for old in each.oids("old")}
-            current = {
-                each.commit: each.oid("patch") for each in made if each.commit not in rewritten and each.oid("patch")
-            }
+            rewritten = {old for each in made for old in each.payload(payloads.Rewrite).old}
+            patches = [(each.commit, each.payload(payloads.Commit).patch) for each in made]
+            current = {oid: patch for oid, patch in patches if patch and oid not in rewritten}
             if len(current) > 1 and all(patch in self._holders for patch in current.values()):
                 self._log.record(self._rewrite(old or "", self._holders[patch or ""]) for old, patch in current.items())
                 yield Merge(event.branch, self._lineage.moment_of(event), commit.oid)
@@ -163,43 +161,47 @@ class _Matcher:
 
     def _rewrite(self, old: str, new: str) -> Event:
         identity = events.derived_id("git", f"{new} {old}", "rewrite")
-        return self._workspace.event("rewrite")._replace(
-            id=identity, branch=None, head=None, key=new, data={"old": [old]}
-        )
+        event = self._workspace.event("rewrite")._replace(id=identity, branch=None, head=None, key=new)
+        return event.with_payload(payloads.Rewrite(old=[old]))
 
 
 def _is_news(workspace: Workspace, lineage: Lineage, merge: Merge) -> bool:
     """Whether the branch has a history here, and has not been recorded as merged since its last commit."""
     spans = lineage.spans(merge.source, merge.as_of)
     earlier = lineage.merges(merge.source, merge.as_of)
-    since = Query(("commit",), spans, since=earlier[-1].time) if earlier else Query(_WORK, spans)
+    since = Query(("commit",), spans, since=earlier[-1].time) if earlier else Query(kinds.WORK, spans)
     return bool(merge.source and workspace.log.latest(since))
 
 
 def _event(workspace: Workspace, lineage: Lineage, merge: Merge, target: str) -> Event:
-    data: dict[str, object] = {"from": merge.source, "as_of": merge.as_of}
+    link = payloads.BranchLink(merge.source, merge.as_of)
     if merge.squashed:
         work = workspace.log.select(
             Query(("commit", "rewrite", "milestone"), lineage.spans(merge.source, merge.as_of)), 2000
         )
         # Where the patch says which commit was squashed, those made on the branch after it are not in it.
         patch = history.patch_ids(workspace.repo, [(merge.commit, None)]).get(merge.commit)
-        end = max((each.time for each in work if patch and each.oid("branch_patch") == patch), default=clock.FOREVER)
+        end = max(
+            (each.time for each in work if patch and each.payload(payloads.Commit).branch_patch == patch),
+            default=clock.FOREVER,
+        )
         later = {each.commit for each in work if each.commit and each.time > end}
         reverted: set[str] = set()
         for each in (each for each in work if each.commit not in reverted):
-            reverted.update(each.oids("reverts"))
+            reverted.update(each.payload(payloads.Commit).reverts)
         cited = (
-            {each.commit or (None if each.data.get("uncommitted") else each.head) for each in work} - later - reverted
+            {each.commit or (None if each.payload(payloads.Milestone).uncommitted else each.head) for each in work}
+            - later
+            - reverted
         )
-        data["old"] = sorted(history.outside(workspace.repo, filter(None, cited), merge.commit))
+        link = link._replace(old=sorted(history.outside(workspace.repo, filter(None, cited), merge.commit)))
     event = workspace.event("merged", f"{merge.source} was merged into {target}")
     # All that the branch has by now is inherited, even what someone's clock dated after this.
-    last = workspace.log.latest(Query(events.NOTES, lineage.spans(merge.source, merge.as_of), captured=False))
+    last = workspace.log.latest(Query(kinds.NOTES, lineage.spans(merge.source, merge.as_of), captured=False))
     if last and last.time >= event.time:
-        data["until"] = last.time + 1
+        link = link._replace(until=last.time + 1)
     identity = events.derived_id("git", f"{merge.source} {merge.commit}", "merged")
-    return event._replace(id=identity, branch=target, head=None, key=merge.commit, data=data)
+    return event._replace(id=identity, branch=target, head=None, key=merge.commit).with_payload(link)
 
 
 def _plain(workspace: Workspace, name: str) -> str:

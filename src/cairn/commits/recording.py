@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cairn.base import clock, patterns, text
+from cairn.base import clock, patterns, records, text
 from cairn.commits.trail import BranchTrail
-from cairn.context import causality, events, links
+from cairn.context import causality, events, kinds, links, payloads
 from cairn.context.events import Event
 from cairn.context.log import Query
 from cairn.git import history, provenance, refs
@@ -178,15 +178,12 @@ def _commit_events(workspace: Workspace, made: list[Made], memories: Mapping[str
             continue
         moment = each.time if each.exact else _placed(workspace, each, {later.commit for later in made[position:]})
         previous = moment = max(moment, previous + 1)
-        data = {
-            "patch": patches.get(commit.oid),
-            "branch_patch": branch_patch(workspace, each.commit, each.branch),
-            "reverts": history.reverted_by(commit),
-        }
+        whole = branch_patch(workspace, each.commit, each.branch)
+        data = records.dump(payloads.Commit(patches.get(commit.oid), whole, history.reverted_by(commit)))
         for agent, memory in memories.items():
             # The snapshot just taken is this commit's only if nothing in it was written after the commit.
             limit = moment if each.exact else moment // clock.SECOND * clock.SECOND + clock.SECOND
-            data[f"memory.{agent}"] = memory.after if memory.modified <= limit else memory.before
+            data[payloads.snapshot_key(agent)] = memory.after if memory.modified <= limit else memory.before
         event = Event(
             events.derived_id("git", commit.oid, "commit"),
             "commit",
@@ -236,15 +233,15 @@ def _rewrite_events(workspace: Workspace, rewritten: dict[str, list[str]]) -> It
             alike = (each for each in recent if (each.text, each.author) == (history.subject(commit), commit.author))
             old = [each.commit for each in alike if each.commit][:1]
         if old := sorted(set(old) - {new}):
-            branch = next(
-                (event.branch for each in old for event in log.select(Query(events.GIT_KINDS, key=each))), None
-            )
+            branch = next((event.branch for each in old for event in log.select(Query(kinds.GIT, key=each))), None)
             whole = branch_patch(workspace, new, branch)
-            data = {"old": old, "patch": patches.get(new), "branch_patch": whole}
-            yield workspace.event("rewrite")._replace(
-                id=events.derived_id("git", " ".join([new, *old]), "rewrite"),
-                branch=branch,
-                head=None,
-                key=new,
-                data={name: value for name, value in data.items() if value},
+            yield (
+                workspace.event("rewrite")
+                ._replace(
+                    id=events.derived_id("git", " ".join([new, *old]), "rewrite"),
+                    branch=branch,
+                    head=None,
+                    key=new,
+                )
+                .with_payload(payloads.Rewrite(old, patches.get(new), whole))
             )

@@ -8,6 +8,7 @@ import heapq
 from collections import Counter
 
 from cairn.base import clock
+from cairn.context import payloads
 from cairn.context.events import Event
 from cairn.context.log import Log
 from cairn.context.state import State
@@ -20,14 +21,13 @@ def with_predecessors(log: Log, note: Event) -> Event:
     if note.kind != "next":
         return note
     later = log.select(State(log, note.branch).tasks("next")._replace(since=note.time))
-    data = {name: value for name, value in note.data.items() if name != "after"}
-    return note._replace(data=data | {"after": [each.id for each in later]} if later else data)
+    return note.without("after").with_payload(payloads.Next(after=[task.id for task in later]))
 
 
 def newest_first(notes: list[Event]) -> list[Event]:
     """By time, except that a note comes before those that it names. It is the same in every clone."""
     by_id = {note.id: note for note in notes}
-    earlier = {note.id: by_id.keys() & note.words("after") for note in notes}
+    earlier = {note.id: by_id.keys() & note.payload(payloads.Next).after for note in notes}
     ranks = {note.id: rank for rank, note in enumerate(sorted(notes, key=lambda n: (n.time, n.id), reverse=True))}
     waiting = Counter(name for names in earlier.values() for name in names)
     ready = sorted((rank, name) for name, rank in ranks.items() if not waiting[name])
@@ -53,4 +53,4 @@ def with_open_tasks(log: Log, commit: Event) -> Event:
         for note in standing
         if note.head != commit.commit and not (commit.time < note.time <= clock.now() and not note.received)
     ]
-    return commit._replace(data={**commit.data, "open": ids}) if ids else commit
+    return commit.with_payload(payloads.Commit(open=ids))

@@ -9,24 +9,12 @@ from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from cairn.base import clock, limits, masking, text
-
-STEPS = ("observe", "think", "act")
-KNOWLEDGE = ("decision", "pattern", "rejected")
-TASKS = ("next", "todo", "checkpoint")
-# What a person or an agent writes on purpose.
-NOTES = ("goal", *TASKS, "done", "dropped", "milestone", "message", *STEPS, *KNOWLEDGE)
-# What is read from a host's transcript, besides steps.
-SESSION_KINDS = ("start", "request", "plan", "task", "test", "reply", "summary", "end")
-# What follows git.
-GIT_KINDS = ("commit", "rewrite", "rename", "restart", "merged")
-HARNESS_KINDS = ("evidence", "claim", "accept", "transition")
-KINDS = (*NOTES, *SESSION_KINDS, *GIT_KINDS, *HARNESS_KINDS, "rules", "vetted")
-STATUSES = ("open", "in-progress", "blocked", "completed")
+from cairn.base import clock, limits, masking, records, text
+from cairn.base.records import Record, is_oid
+from cairn.context import kinds, payloads
 
 _EMPTY: Mapping[str, Any] = MappingProxyType({})
 _ID = re.compile(r"[0-9a-f]{32}")
-_OID = re.compile(r"[0-9a-f]{40}")
 _WORDS = ("why", "author", "agent", "session", "branch", "head", "key")
 _FLAGS = ("captured", "private", "abridged")
 _KNOWN = frozenset(("id", "kind", "time", "text", *_WORDS, *_FLAGS, "files", "replaces", "data", "received"))
@@ -71,37 +59,40 @@ class Event(NamedTuple):
     @property
     def commit(self) -> str | None:
         """The code commit that an event of git's is about."""
-        return self.key if self.kind in GIT_KINDS and _is_oid(self.key) else None
+        return self.key if self.kind in kinds.GIT and is_oid(self.key) else None
 
     @property
-    def attachments(self) -> dict[str, str]:
+    def attachments(self) -> Mapping[str, str]:
         """Names with their blob ids."""
-        value = self.data.get("attachments")
-        return {name: blob for name, blob in value.items() if _is_oid(blob)} if isinstance(value, dict) else {}
+        return self.payload(payloads.Evidence).attachments
 
-    # `data` may come from anyone, so it is read only through these.
-    def word(self, name: str) -> str | None:
-        value = self.data.get(name)
-        return value if isinstance(value, str) else None
+    @property
+    def marks(self) -> payloads.Marks:
+        return self.payload(payloads.Marks)
 
-    def words(self, name: str) -> list[str]:
-        value = self.data.get(name)
-        return [each for each in value if isinstance(each, str)] if isinstance(value, list) else []
+    @property
+    def status(self) -> str | None:
+        return self.payload(payloads.TaskState).status
 
-    def number(self, name: str) -> int | None:
-        value = self.data.get(name)
-        return value if isinstance(value, int) and abs(value) < clock.FOREVER else None
+    def snapshot_id(self, agent: str) -> str | None:
+        """Of a `commit` event: that agent's memory at the commit."""
+        named = self.data.get(payloads.snapshot_key(agent))
+        return named if isinstance(named, str) else None
 
-    def oid(self, name: str) -> str | None:
-        value = self.word(name)
-        return value if value and _OID.fullmatch(value) else None
+    def payload(self, payload_type: type[Record]) -> Record:
+        """`data` may come from anyone, so it is read only through this."""
+        return records.load(payload_type, self.data)
 
-    def oids(self, name: str) -> list[str]:
-        return [value for value in self.words(name) if _OID.fullmatch(value)]
+    def with_payload(self, payload: tuple[Any, ...], with_defaults: bool = False) -> "Event":
+        """With the payload's fields added to `data`."""
+        return self._replace(data={**self.data, **records.dump(payload, with_defaults)})
+
+    def without(self, *fields: str) -> "Event":
+        return self._replace(data={name: value for name, value in self.data.items() if name not in fields})
 
     def is_among(self, ids: frozenset[str] | set[str]) -> bool:
         """Whether it is one of those events, or repeats the text of one."""
-        return self.id in ids or self.word("copy") in ids
+        return self.id in ids or self.marks.copy in ids
 
     def stub(self) -> "Event":
         """What is left of an event that may not be shown: it keeps what it replaced replaced."""
@@ -156,13 +147,13 @@ def from_record(record: object) -> Event:
         if (value := get(name)) is not None and (not isinstance(value, str) or (name in _WORDS[1:] and "\0" in value)):
             raise ValueError(f"`{name}` is not text")
     files, replaces, data = get("files") or _EMPTY, get("replaces") or (), get("data") or _EMPTY
-    if files and not (isinstance(files, dict) and all(each is None or _is_oid(each) for each in files.values())):
+    if files and not (isinstance(files, dict) and all(each is None or is_oid(each) for each in files.values())):
         raise ValueError("`files` does not map paths to blob ids")
     if replaces and not (isinstance(replaces, list) and all(map(is_id, replaces))):
         raise ValueError("`replaces` is not a list of ids")
     if data and not isinstance(data, dict):
         raise ValueError("`data` is not an object")
-    if get("head") is not None and not _is_oid(record["head"]):
+    if get("head") is not None and not is_oid(record["head"]):
         raise ValueError("`head` is not a commit id")
     return Event(
         record["id"], record["kind"], clock.parse(record["time"]), get("text") or "", get("why"), get("author"),
@@ -204,10 +195,6 @@ def cleaned(event: Event) -> Event:
 
 def cleaned_value(value: Any) -> Any:
     return _map_text(value, masking.clean)
-
-
-def _is_oid(value: object) -> bool:
-    return isinstance(value, str) and bool(_OID.fullmatch(value))
 
 
 def _map_text(value: Any, change: Callable[[str], str], depth: int = 0) -> Any:

@@ -7,7 +7,7 @@ import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from cairn.context import events, terms
+from cairn.context import kinds, payloads, terms
 from cairn.context.events import Event
 from cairn.context.index import meta, parsed, transaction
 from cairn.context.log import Log, Span
@@ -23,10 +23,9 @@ _CANDIDATES = 300
 _WITH_NEIGHBOURS = 40
 _NEIGHBOURS = 3
 _NEIGHBOUR_SHARE = 0.3
-# What was written on purpose answers more questions than what was captured, and an answer more than a command.
-_WEIGHTS = {"reply": 1.0, "request": 1.0, "plan": 1.0, "summary": 0.8, "think": 0.8, "task": 0.7}
-_OTHER_CAPTURED, _WRITTEN, _REPLACED = 0.45, 1.3, 0.7
-_TELLING = ("request", "reply", "think", *events.KNOWLEDGE, "observe", "act")
+# What was written on purpose answers more questions than what was captured, whose weights are in the table of kinds.
+_WRITTEN, _REPLACED = 1.3, 0.7
+_TELLING = ("request", "reply", "think", *kinds.KNOWLEDGE, "observe", "act")
 
 
 class Filters(NamedTuple):
@@ -89,10 +88,9 @@ def text_of(source: Event | Document) -> str:
     if isinstance(source, Document):
         return source.text
     said = f"{source.text}: {source.why}" if source.why else source.text
-    parts = (source.key if source.kind == "checkpoint" else None, said, source.word("output"))
-    return "\n".join(
-        [*filter(None, parts), *source.words("failed"), *(path for path in source.files if path not in source.text)]
-    )
+    run = source.payload(payloads.TestRun)  # a command and a feature's check keep their output in the same field
+    parts = (source.key if source.kind == "checkpoint" else None, said, run.output)
+    return "\n".join([*filter(None, parts), *run.failed, *(path for path in source.files if path not in source.text)])
 
 
 def _update(db: sqlite3.Connection) -> None:
@@ -142,7 +140,7 @@ def _candidates(db: sqlite3.Connection, wanted: list[str], filters: Filters, lim
 
 
 def _weight(event: Event) -> float:
-    return _WEIGHTS.get(event.kind, _OTHER_CAPTURED) if event.captured else _WRITTEN
+    return kinds.of(event.kind).weight if event.captured else _WRITTEN
 
 
 def _lent(log: Log, hits: list[Hit], filters: Filters) -> Iterable[tuple[Event, float]]:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from cairn.base.errors import BusyError, CairnError
 from cairn.clone.project import Project
-from cairn.context import batches, events, losses, queue
+from cairn.context import batches, events, kinds, losses, payloads, queue
 from cairn.context.events import Event
 from cairn.git import refs
 
@@ -275,16 +275,21 @@ def _tags(event: Event) -> Iterator[str]:
     """Further names that an event is looked up by."""
     if not event.data and not event.files:
         return
-    if source := event.word("copy"):
-        yield f"copy:{source}"
-    if event.number("placed"):
+    marks = event.marks
+    if marks.copy:
+        yield f"copy:{marks.copy}"
+    if marks.placed:
         yield "placed"
-    if event.kind in events.GIT_KINDS:
-        yield from (f"{name}:{event.oid(name)}" for name in ("patch", "branch_patch") if event.oid(name))
-        yield from (f"old:{old}" for old in event.oids("old"))
-    elif number := event.data and event.number("pull_request"):
+    if event.kind in kinds.GIT:
+        change = event.payload(payloads.Rewrite)
+        if change.patch:
+            yield f"patch:{change.patch}"
+        if change.branch_patch:
+            yield f"branch_patch:{change.branch_patch}"
+        yield from (f"old:{old}" for old in change.old)
+    elif number := event.payload(payloads.Action).pull_request:
         yield f"pull_request:{number}"
-    elif event.files and not event.captured:
+    elif not event.captured:
         yield from (f"file:{path}" for path in event.files)
 
 

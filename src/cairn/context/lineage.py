@@ -7,6 +7,7 @@ import bisect
 from collections import defaultdict
 
 from cairn.base import clock
+from cairn.context import payloads
 from cairn.context.events import Event
 from cairn.context.log import Log, Query, Span
 
@@ -31,14 +32,15 @@ class Lineage:
             self._moved[event.branch or ""][event.id] = place(event)
         for restart in (event for event in happened if event.kind == "restart" and event.branch):
             moved = self._moved[restart.branch or ""]
-            for name in restart.words("after"):
+            for name in restart.payload(payloads.Restart).after:
                 moved[name] = min(restart.time - 1, moved.get(name, clock.FOREVER))
         for event in happened:
-            if not (source := event.word("from")) or not event.branch:
+            link = event.payload(payloads.BranchLink)
+            if not link.from_ or not event.branch:
                 continue
             # A merge may be noticed after its source's name was used again, so it says when that life was.
-            old, new = self.life(source, event.number("as_of") or event.time), self.life(event.branch, place(event))
-            self._links[old] = max(event.number("as_of") or event.time, self._links.get(old, 0))
+            old, new = self.life(link.from_, link.as_of or event.time), self.life(event.branch, place(event))
+            self._links[old] = max(link.as_of or event.time, self._links.get(old, 0))
             self._links[new] = max(place(event), self._links.get(new, 0))
             if event.kind == "rename":
                 self._renames[old].add(new)
@@ -47,7 +49,7 @@ class Lineage:
                 self._renamed_to.pop(new, None)
             elif event.kind == "merged":
                 self._merges[old].append(event)
-                self._sources[new][old] = max(event.time, event.number("until") or 0, self._sources[new].get(old, 0))
+                self._sources[new][old] = max(event.time, link.until, self._sources[new].get(old, 0))
 
     def life(self, branch: str | None, moment: int) -> Span:
         cuts = [0, *self._restarts.get(branch or "", ()), clock.FOREVER]
@@ -108,7 +110,7 @@ class Lineage:
 
 
 def place(event: Event) -> int:
-    return max(event.time, event.number("placed") or 0)
+    return max(event.time, event.marks.placed)
 
 
 def covers(spans: list[Span], event: Event) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from cairn.base import clock
+from cairn.context import payloads
 from cairn.context.events import Event
 from cairn.context.log import Log, Query
 from cairn.git import history
@@ -28,7 +29,7 @@ def origins(log: Log, repo: Repo, commit: str) -> list[Event]:
         for event in related:
             if event.kind == "commit":
                 found[event.id] = event
-            earlier = {*event.oids("old"), *filter(None, [event.commit])} - seen
+            earlier = {*event.payload(payloads.Rewrite).old, *filter(None, [event.commit])} - seen
             seen |= earlier
             frontier += sorted(earlier)
     return sorted(found.values(), key=lambda event: (event.time, event.id))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from cairn.base import clock
 from cairn.base.errors import CairnError, NotFoundError
 from cairn.clone.project import Project
-from cairn.context import batches, events
+from cairn.context import batches, events, kinds, payloads
 from cairn.context.events import Event
 from cairn.context.index import MADE_HERE, Index
 from cairn.git import refs
@@ -63,7 +63,7 @@ class Log:
         ahead = self.select(Query(("restart",), since=clock.now()), oldest_first=True)
         cuts = {restart.branch: restart.time for restart in ahead}
         return [
-            event._replace(data={**event.data, "placed": cuts[event.branch]}) if event.branch in cuts else event
+            event.with_payload(payloads.Marks(placed=cuts[event.branch])) if event.branch in cuts else event
             for event in fresh
         ]
 
@@ -256,7 +256,7 @@ def _sources(query: Query, ordered: bool) -> Iterator[tuple[str, list[object]]]:
                 terms.append(f"{column} = ?")
                 arguments.append(value)
         if kind is None:
-            terms.append("kind NOT IN ('stub', 'forget')")
+            terms.append(f"kind NOT IN {kinds.MASKS!r}")
         now = query.until == clock.FOREVER
         if query.live:
             terms.append("captured = 0")

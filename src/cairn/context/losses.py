@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cairn.base import text
+from cairn.base.records import is_oid
 from cairn.base.statefile import StateFile
 from cairn.git import refs
-from cairn.git.records import is_oid
 from cairn.git.repo import Repo
 
 

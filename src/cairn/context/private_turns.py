@@ -9,13 +9,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from cairn.base import clock
-from cairn.context import events, sessions
+from cairn.context import events, kinds, payloads, sessions
 from cairn.context.events import Event
 from cairn.context.log import Log
 
 # A turn that was cut off may have been in the middle of a long command.
 _UNFINISHED = clock.HOUR
-_NOTE_KINDS = (*events.NOTES, "stub")  # a note that was forgotten or purged since still counts
+_NOTE_KINDS = (*kinds.NOTES, "stub")  # a note that was forgotten or purged since still counts
 _PRIVATE_NOTES = f"events INDEXED BY private_events WHERE private = 1 AND kind IN ({','.join('?' * len(_NOTE_KINDS))})"
 
 
@@ -82,7 +82,7 @@ class PrivateTurns:
 
     def _is_private(self, note: Event) -> bool:
         """The mark of a write to memory is only as private as its files."""
-        files = note.words("memory") if note.captured else []
+        files = note.payload(payloads.Action).memory if note.captured else ()
         return not files or any(map(self._is_personal, files))
 
     def _private_notes(self, start: int, end: int) -> list[Event]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cairn.base import limits
 from cairn.base.statefile import replace_file
-from cairn.context import events
+from cairn.context import events, kinds
 from cairn.context.events import Event
 from cairn.git import worktree
 from cairn.git.repo import Repo
@@ -44,4 +44,4 @@ def read(path: Path) -> list[Event] | None:
             notes = [events.from_line(line) for line in file.read(limits.EVENT_BYTES).split(b"\n") if line]
     except ValueError:
         return None
-    return notes if all(note.kind in (*events.NOTES, "end") for note in notes) else None
+    return notes if all(note.kind in (*kinds.NOTES, "end") for note in notes) else None

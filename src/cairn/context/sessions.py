@@ -4,6 +4,7 @@ from functools import cached_property
 
 from cairn.base import clock, text
 from cairn.base.errors import CairnError, NotFoundError
+from cairn.context import payloads
 from cairn.context.events import Event
 from cairn.context.log import Log, Query, Span
 
@@ -27,7 +28,7 @@ class Session:
         """A key that follows the transcript, even where its clock was put back."""
         if event.kind in ("start", "end") and self._setbacks and not clock.is_ahead(event.time):
             return self._setbacks, event.time  # these come from no transcript
-        return event.number("setbacks") or 0, event.time
+        return event.marks.setbacks, event.time
 
     def is_after(self, event: Event | None, other: Event) -> bool:
         return event is not None and self.order(event) > self.order(other)
@@ -36,7 +37,7 @@ class Session:
     def _setbacks(self) -> int:
         if not has_setbacks(self.log, self.id):
             return 0
-        return max((event.number("setbacks") or 0 for event in self.log.select(self.query(*_TELLING))), default=0)
+        return max((event.marks.setbacks for event in self.log.select(self.query(*_TELLING))), default=0)
 
     def select(self, query: Query, limit: int | None = None, oldest_first: bool = False) -> list[Event]:
         """As the log's, but in the session's own order."""
@@ -89,7 +90,7 @@ class Session:
     @cached_property
     def state(self) -> str:
         end, last = self.latest("end"), self.last_event
-        reason = end.word("reason") if end and not self.is_after(self.request, end) else None
+        reason = end.payload(payloads.End).reason if end and not self.is_after(self.request, end) else None
         if reason == "finalized" or self.closing_note:
             return "finished"
         is_open = self.start and (end is None or self.is_after(self.start, end))
@@ -106,13 +107,13 @@ class Session:
     @cached_property
     def intent(self) -> Event | None:
         opening = self.select(self.query("request", "plan"), 100, oldest_first=True)
-        return next((event for event in opening if event.word("intent")), None)
+        return next((event for event in opening if event.payload(payloads.Intent).intent), None)
 
     @cached_property
     def main_reply(self) -> Event | None:
         """The reply of the last turn that edited something, or else the last reply."""
         replies = [reply for reply in self.select(self.query("reply"), 50) if reply.text]
-        return next((reply for reply in replies if reply.data.get("edited")), next(iter(replies), None))
+        return next((reply for reply in replies if reply.payload(payloads.Reply).edited), next(iter(replies), None))
 
     @cached_property
     def files(self) -> list[str]:
@@ -123,7 +124,7 @@ class Session:
     def tasks(self) -> list[Event]:
         """The latest state of each task in the host's list, in the list's order."""
         latest = {task.key: task for task in reversed(self.select(self.query("task"), 1000))}
-        return sorted(latest.values(), key=lambda task: (task.number("position") or 0, task.time))
+        return sorted(latest.values(), key=lambda task: (task.payload(payloads.TaskState).position, task.time))
 
 
 def has_setbacks(log: Log, session: str | None) -> bool:

@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from cairn.base import clock
-from cairn.context import events
+from cairn.context import kinds, payloads
 from cairn.context.events import Event
 from cairn.context.lineage import Lineage
 from cairn.context.log import Log, Query, Span
@@ -19,8 +19,8 @@ class State:
         self.with_private = with_private
         # At a commit's moment, its event knows better than the times what stood, and which life its branch was in.
         commit = log.latest(Query(("commit",), since=at, until=at)) if at != clock.FOREVER else None
-        self._stood = commit.words("open") if commit and commit.branch == branch else []
-        self.lineage = Lineage(log, max(at, (commit and commit.number("placed")) or 0))
+        self._stood = commit.payload(payloads.Commit).open if commit and commit.branch == branch else []
+        self.lineage = Lineage(log, max(at, commit.marks.placed if commit else 0))
         self.spans = self.lineage.spans(branch)
 
     @cached_property
@@ -38,9 +38,9 @@ class State:
         """The goals that stand: several when they were set concurrently. One with no text means "cleared"."""
         return self.log.select(self.on_branch("goal")._replace(live=True, standing=self._stood))
 
-    def tasks(self, *kinds: str) -> Query:
+    def tasks(self, *only: str) -> Query:
         """Open tasks, with those that merged branches left."""
-        return self._with_inherited(kinds or events.TASKS)
+        return self._with_inherited(only or kinds.TASKS)
 
     def milestones(self) -> Query:
         return self._with_inherited(("milestone",))
@@ -62,7 +62,7 @@ class State:
 
     def standing(self) -> list[Event]:
         """Every note that is part of the workspace, oldest first."""
-        queries = (self.tasks(), self.milestones(), self.in_project("message", *events.KNOWLEDGE))
+        queries = (self.tasks(), self.milestones(), self.in_project(*kinds.PROJECT_WIDE))
         found = [goal for goal in self.goals() if goal.text]
         found += (event for query in queries for event in self.log.select(query))
         return sorted(found, key=lambda event: (event.time, event.id))

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from cairn.base import clock, masking
+from cairn.context import payloads
 from cairn.context.events import Event
 from cairn.context.lineage import Lineage, covers
 from cairn.context.log import Query, Span
@@ -32,7 +33,7 @@ class Board:
         """Of the feature's present check, the latest first."""
         found = self.workspace.log.most_recent(Query(("evidence",), key=feature.id), _RUNS)
         command = masking.clean(feature.command) if found else None
-        return [run for run in found if run.word("command") == command]
+        return [run for run in found if run.payload(payloads.Evidence).command == command]
 
     def evidence(self, feature: Feature) -> Event | None:
         """The latest run on this very code; else the latest in this branch's past."""
@@ -59,14 +60,14 @@ class Board:
         return [span for name in names for span in (*lineage.spans(name), *lineage.inherited(name))]
 
     def is_current(self, feature: Feature, run: Event) -> bool:
-        return self.code.fingerprint(feature.paths) in run.words("code")
+        return self.code.fingerprint(feature.paths) in run.payload(payloads.Evidence).code
 
     def state(self, feature: Feature) -> str:
         if feature.dropped:
             return "dropped"
         if (run := self.evidence(feature)) is None:
             return "claimed" if feature.says_done else "open"
-        if run.data.get("passed") is not True:
+        if not run.payload(payloads.Evidence).passed:
             return "failing"
         return "open" if not feature.says_done else "verified" if self.is_current(feature, run) else "stale"
 
@@ -112,7 +113,9 @@ class Board:
         return found
 
     def is_regression(self, feature: Feature) -> bool:
-        return self.state(feature) == "failing" and any(run.data.get("passed") is True for run in self.runs(feature))
+        return self.state(feature) == "failing" and any(
+            run.payload(payloads.Evidence).passed for run in self.runs(feature)
+        )
 
     def _is_settled(self, feature: Feature) -> bool:
         """Whether it needs no more work. With no check to run, the list's word is all there is to go by."""
@@ -134,7 +137,7 @@ class Board:
 
 def _expiry(claim: Event) -> int:
     """A claim that is dated ahead holds for its length from when it came here, and one of our own not at all."""
-    until = claim.number("until") or 0
+    until = claim.payload(payloads.Claim).until
     if claim.received and claim.received < claim.time:
         return claim.received + until - claim.time
     return 0 if clock.is_ahead(claim.time) else until
@@ -144,10 +147,10 @@ def evidence_json(run: Event) -> dict[str, Any]:
     return {
         "id": run.id,
         "time": clock.rfc3339(run.time),
-        "passed": run.data.get("passed") is True,
-        "command": run.word("command"),
-        "exit": run.number("exit"),
+        "passed": run.payload(payloads.Evidence).passed,
+        "command": run.payload(payloads.Evidence).command,
+        "exit": run.payload(payloads.Evidence).exit,
         "commit": run.head,
-        "output": run.word("output") or "",
-        "attachments": run.attachments,
+        "output": run.payload(payloads.Evidence).output,
+        "attachments": dict(run.attachments),
     }

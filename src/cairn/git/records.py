@@ -29,10 +29,6 @@ class Commit(NamedTuple):
     message: str
 
 
-def is_oid(value: object) -> bool:
-    return isinstance(value, str) and bool(re.fullmatch(r"[0-9a-f]{40}", value))
-
-
 def blob_id(data: bytes) -> str:
     return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
 

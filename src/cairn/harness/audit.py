@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from cairn import hosts
 from cairn.base import clock
 from cairn.base.errors import CairnError, NotFoundError
-from cairn.context import events, links, sessions
+from cairn.context import events, links, payloads, sessions
 from cairn.context.events import Event
 from cairn.context.lineage import covers
 from cairn.context.log import Query
@@ -104,15 +104,11 @@ def enrol(workspace: Workspace, features: Iterable[Feature]) -> None:
 def _acceptance(workspace: Workspace, name: str, feature: Feature | None, change: str) -> Event:
     earlier = workspace.log.select(Query(("accept",), key=name, live=True))
     event = workspace.event("accept", f"{name} {change}")
-    return event._replace(
-        key=name,
-        data={
-            "terms": feature and _terms(feature),
-            "policy": policy.version(workspace),
-            "enrols": change == "was added",
-        },
-        replaces=tuple(each.id for each in earlier),
+    acceptance = payloads.Acceptance(
+        _terms(feature) if feature else None, policy.version(workspace), change == "was added"
     )
+    event = event._replace(key=name, replaces=tuple(each.id for each in earlier))
+    return event.with_payload(acceptance, with_defaults=True)
 
 
 def _terms(feature: Feature) -> Terms:
@@ -142,11 +138,7 @@ def _accepted(workspace: Workspace) -> dict[str, Terms | None]:
             return True
         return event.head not in unmerged and (event.branch == default or tips[event.branch or ""] not in unmerged)
 
-    return {
-        each.key or "": terms if isinstance(terms := each.data.get("terms"), dict) else None
-        for each in found
-        if holds(each)
-    }
+    return {each.key or "": each.payload(payloads.Acceptance).terms for each in found if holds(each)}
 
 
 def _first_committed(board: Board) -> dict[str, Terms | None]:
@@ -189,7 +181,11 @@ def _of_last_session(workspace: Workspace) -> Iterator[Problem]:
 
 def _advice(workspace: Workspace, session: str) -> str:
     saved = next(
-        (ref for each in ledger.transitions(workspace) if each.session == session and (ref := each.word("rescue"))),
+        (
+            ref
+            for each in ledger.transitions(workspace)
+            if each.session == session and (ref := each.payload(payloads.Transition).rescue)
+        ),
         None,
     )
     return f"its work was set aside at {saved}; run the harness again" if saved else "commit its work"
@@ -199,7 +195,14 @@ def _last_session(workspace: Workspace) -> tuple[str, Event] | None:
     """The harness's, or any agent's that edited files since the harness was set up; unless it is still going."""
     state = State(workspace.log, workspace.repo.branch())
     start = history.commits(workspace.repo, "-n1", _START)
-    own = next((each for each in ledger.transitions(workspace, state.spans) if each.word("verdict") == "started"), None)
+    own = next(
+        (
+            each
+            for each in ledger.transitions(workspace, state.spans)
+            if each.payload(payloads.Transition).verdict == "started"
+        ),
+        None,
+    )
     latest = next(iter(ledger.transitions(workspace, state.spans)), None)
     for session in sessions.recent(workspace.log, state.spans, 5):
         began = next(iter(workspace.log.select(session.query("request", "act"), 1, oldest_first=True)), None)

@@ -2,6 +2,7 @@
 
 from cairn.base import clock
 from cairn.base.errors import BusyError
+from cairn.context import payloads
 from cairn.context.events import Event
 from cairn.features.listing import Feature
 from cairn.git.records import name_of
@@ -24,9 +25,8 @@ def claim(
         held = _held(workspace, feature)
         _yield_to([each for each in held if not (mine.session and each.session == mine.session)])
         until = clock.now() + int(minutes * clock.MINUTE)
-        mine = mine._replace(
-            data={"until": until, "policy": policy.version(workspace)}, replaces=tuple(each.id for each in held)
-        )
+        mine = mine._replace(replaces=tuple(each.id for each in held))
+        mine = mine.with_payload(payloads.Claim(until, policy.version(workspace)))
         workspace.log.record([mine])
     if remote:
         try:
@@ -60,8 +60,9 @@ def _held(workspace: Workspace, feature: Feature) -> list[Event]:
 def _yield_to(rivals: list[Event]) -> None:
     if rivals:
         first = rivals[0]
+        until = clock.local(first.payload(payloads.Claim).until)
         raise BusyError(
-            f"{first.key} is claimed by {name_of(first.author)} until {clock.local(first.number('until') or 0)}",
+            f"{first.key} is claimed by {name_of(first.author)} until {until}",
             "take another with `cairn feature next`",
         )
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cairn.base import limits, masking, text
 from cairn.base.errors import CairnError
-from cairn.context import attachments
+from cairn.context import attachments, payloads
 from cairn.context.events import Event
 from cairn.features import listing
 from cairn.features.board import Board
@@ -36,7 +36,7 @@ def verify(
     if not workspace.writable:
         raise CairnError(".git is read-only, so no evidence could be recorded", "run the check outside the sandbox")
     seconds = seconds or workspace.config["verify_timeout"]
-    data: dict[str, object] = {"command": feature.command, "policy": policy.version(workspace)}
+    run = payloads.Evidence(feature.command, policy.version(workspace))
     code, status, verdict = (
         [before.fingerprint(feature.paths)],
         None,
@@ -48,10 +48,8 @@ def verify(
             with processes.running(feature.command, repo.root, seconds, env, echo=echo) as outcome:
                 status = outcome.status
             shown = masking.clean(re.sub(r"\x1b\[[\d;]*[A-Za-z]", "", outcome.output))[-_OUTPUT_CHARACTERS:]
-            data |= {
-                "output": shown.strip(),
-                "attachments": dict(_screenshots(workspace, Path(artifacts))) if status != 0 else {},
-            }
+            screenshots = dict(_screenshots(workspace, Path(artifacts))) if status != 0 else {}
+            run = run._replace(output=shown.strip(), attachments=screenshots)
         verdict = (
             "passed"
             if status == 0
@@ -68,11 +66,12 @@ def verify(
             )
         else:  # caches and reports that the check left are no change to the code
             code.append(board.code.fingerprint(feature.paths))
-        data |= {"exit": status, "passed": status == 0, "code": list(dict.fromkeys(code))}
+        run = run._replace(exit=status, passed=status == 0, code=list(dict.fromkeys(code)))
         claims = tuple(claim.id for claim in board.claims if claim.key == feature.id and status == 0)
         evidence = writing.by_caller(workspace, "evidence", f"{feature.id} {verdict}")._replace(
-            key=feature.id, data=data, replaces=claims
+            key=feature.id, replaces=claims
         )
+        evidence = evidence.with_payload(run, with_defaults=True)
         (recorded,) = workspace.log.record([evidence._replace(session=session or evidence.session)])
         current = board.list.find(feature.id)
         board.list.mark(current, status == 0 and current.command == feature.command)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from cairn.base import clock
+from cairn.context import kinds, payloads
 from cairn.context.events import Event
 from cairn.context.log import Query, Span
 from cairn.harness import policy
@@ -10,16 +11,15 @@ from cairn.workspace import Workspace
 
 
 def note(
-    workspace: Workspace, verdict: str, feature: str | None, session: str | None, detail: str = "", **data: object
+    workspace: Workspace,
+    verdict: str,
+    feature: str | None,
+    session: str | None,
+    detail: str = "",
+    rescue: str | None = None,
 ) -> None:
-    event = workspace.event("transition", detail)
-    workspace.log.record(
-        [
-            event._replace(
-                key=feature, session=session, data={"verdict": verdict, "policy": policy.version(workspace), **data}
-            )
-        ]
-    )
+    event = workspace.event("transition", detail)._replace(key=feature, session=session)
+    workspace.log.record([event.with_payload(payloads.Transition(verdict, policy.version(workspace), rescue))])
 
 
 def transitions(workspace: Workspace, spans: list[Span] | None = None) -> list[Event]:
@@ -29,7 +29,7 @@ def transitions(workspace: Workspace, spans: list[Span] | None = None) -> list[E
 
 def rows(workspace: Workspace) -> list[dict[str, Any]]:
     """Oldest first."""
-    found = workspace.log.select(Query(("transition", "evidence", "claim", "accept")), oldest_first=True)
+    found = workspace.log.select(Query(kinds.HARNESS), oldest_first=True)
     return [
         {
             "id": event.id,
@@ -38,20 +38,21 @@ def rows(workspace: Workspace) -> list[dict[str, Any]]:
             "session": event.session,
             "verdict": _verdict(event),
             "commit": event.head,
-            "policy_version": event.word("policy"),
+            "policy_version": event.payload(payloads.Transition).policy,
             "author": event.author,
             "detail": event.text,
-            "rescue": event.word("rescue"),
+            "rescue": event.payload(payloads.Transition).rescue,
         }
         for event in found
     ]
 
 
 def _verdict(event: Event) -> str:
-    if event.kind == "evidence":
-        return "passed" if event.data.get("passed") is True else "failed"
-    return (
-        {"claim": "taken", "accept": "enrolled" if event.data.get("enrols") else "accepted"}.get(event.kind)
-        or event.word("verdict")
-        or ""
-    )
+    match event.kind:
+        case "evidence":
+            return "passed" if event.payload(payloads.Evidence).passed else "failed"
+        case "claim":
+            return "taken"
+        case "accept":
+            return "enrolled" if event.payload(payloads.Acceptance).enrols else "accepted"
+    return event.payload(payloads.Transition).verdict or ""

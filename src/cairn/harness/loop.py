@@ -17,7 +17,7 @@ from cairn.base import clock, text
 from cairn.base.errors import CairnError
 from cairn.base.locks import Lock
 from cairn.base.statefile import StateFile
-from cairn.context import events
+from cairn.context import events, payloads
 from cairn.features import listing, progress
 from cairn.git import history, landing, refs, worktree
 from cairn.git.records import Commit
@@ -230,7 +230,7 @@ class Loop:
         if history.blobs_at(self._repo, state["good"], script) != worktree.blob_ids(self._repo, script):
             return f"it changed {listing.E2E}, which only the initializer or a person may"
         evidence = gate.verify(self._workspace, name, session=state["session"], echo=self._echo)
-        return None if evidence.data["passed"] else f"the check of {evidence.text}"
+        return None if evidence.payload(payloads.Evidence).passed else f"the check of {evidence.text}"
 
     def _set_up(self, env: dict[str, str]) -> str:
         """Servers that `init.sh` starts stay up until the check is over."""
@@ -244,17 +244,11 @@ class Loop:
         )
 
     def _earlier_attempt(self, name: str) -> str:
-        earlier = (
-            each
-            for each in ledger.transitions(self._workspace)
-            if each.key == name and each.word("rescue") and not each.received
-        )
-        last = next(earlier, None)
-        return (
-            f"An earlier attempt was set aside because {last.text}. Its work is at {last.word('rescue')}."
-            if last
-            else ""
-        )
+        for transition in ledger.transitions(self._workspace):
+            rescue = transition.payload(payloads.Transition).rescue
+            if transition.key == name and rescue and not transition.received:
+                return f"An earlier attempt was set aside because {transition.text}. Its work is at {rescue}."
+        return ""
 
     def _verify(self, names: list[str]) -> bool:
         """Outside any session; the list's changes get a commit of their own. Returns whether all passed."""
@@ -266,7 +260,7 @@ class Loop:
             self._set_up({})
             for evidence in gate.verify_all(self._workspace, names, echo=self._echo):
                 self._say(evidence.text)
-                failed += [] if evidence.data["passed"] else [evidence.key or ""]
+                failed += [] if evidence.payload(payloads.Evidence).passed else [evidence.key or ""]
         if worktree.changed_paths(self._repo):
             entry = f"Checks fail for {', '.join(failed)}" if failed else "Checked the features again"
             progress.append(self._repo, entry)
@@ -278,14 +272,14 @@ class Loop:
         landing.commit(self._repo, message, env={audit.SESSION_VARIABLE: session})
         catchup.after_commit(self._workspace, self._repo.commit("HEAD"))
 
-    def _close(self, state: Progress, verdict: str, detail: str, **data: object) -> None:
+    def _close(self, state: Progress, verdict: str, detail: str, rescue: str | None = None) -> None:
         listed = listing.look_for(self._root)
         features = listed.features if listed else []
         for feature in (each for each in features if each.id == state.get("feature")):
             claims.release(self._workspace, feature, session=state.get("session"))
         if verdict == "initialized":
             audit.enrol(self._workspace, features)
-        ledger.note(self._workspace, verdict, state.get("feature"), state.get("session"), detail, **data)
+        ledger.note(self._workspace, verdict, state.get("feature"), state.get("session"), detail, rescue)
         self._open.delete()
 
     def _set_aside(self, state: Progress, fault: str) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from cairn.base import text
 from cairn.briefing import render, resume
 from cairn.briefing.viewpoint import Viewpoint
+from cairn.context import payloads
 from cairn.features import listing
 from cairn.features.board import Board
 from cairn.features.listing import Feature
@@ -42,7 +43,9 @@ def initializer_prompt(workspace: Workspace, goal: str | None) -> str:
 def coding_prompt(board: Board, feature: Feature, remarks: str = "") -> str:
     about = json.dumps(feature.node.value, indent=2, ensure_ascii=False)
     if board.state(feature) == "failing" and (run := board.evidence(feature)):
-        quoted = "\n".join(f"> {text.inert(line)}" for line in (run.word("output") or "")[-1500:].splitlines())
+        quoted = "\n".join(
+            f"> {text.inert(line)}" for line in run.payload(payloads.Evidence).output[-1500:].splitlines()
+        )
         about += f"\n\nIts last check: {text.one_line(run.text)}\n{quoted}"
     values = {"id": feature.id, "check": feature.command, "list": board.list.path.name}
     return _filled(board.workspace, "coding", values | {"feature": text.inert(f"{about}\n\n{remarks}".strip())})

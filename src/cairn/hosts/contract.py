@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from cairn.context import kinds
 from cairn.git.removal import Removal
 from cairn.git.repo import Repo
 
@@ -105,6 +106,6 @@ class Host(NamedTuple):
 # What the agent may run unasked: writing notes and reading. Not push, restore or purge, nor capturing any directory.
 AGENT_COMMANDS = (
     *(f"capture {kind}" for kind in ("goal", "next", "todo", "done", "checkpoint", "milestone", "message")),
-    *(f"capture {kind}" for kind in ("observe", "think", "act", "decision", "pattern", "rejected")),
+    *(f"capture {kind}" for kind in (*kinds.STEPS, *kinds.KNOWLEDGE)),
     *(f"recall {what}" for what in ("resume", "search", "why", "context log")),
 )

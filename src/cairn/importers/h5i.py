@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from cairn.base import clock, masking, text
 from cairn.base.errors import CairnError, NotFoundError
-from cairn.context import events, links
+from cairn.context import events, links, payloads
 from cairn.context.events import Event
 from cairn.context.state import State
 from cairn.git import history
@@ -47,7 +47,7 @@ def _goals(workspace: Workspace, branch: str, goals: list[Event], report: Report
     """Each goal replaces the one before. A goal that was set in cairn is never displaced or given a rival."""
     standing = State(workspace.log, branch).goals()
     new = {goal.id for goal in workspace.log.lacking(goals)}
-    if any(goal.word("source") != "h5i" for goal in standing):
+    if any(goal.marks.source != "h5i" for goal in standing):
         report.skipped["goals of branches that have a goal in cairn"] += len(new)
         yield from (goal for goal in goals if goal.id not in new)
         return
@@ -79,8 +79,8 @@ def _commits(
             branch=link.branch,
             head=commit.parents[0] if commit and commit.parents else None,
             key=oid,
-            data={"source": "h5i", **({f"memory.{agent}": memories[oid].id} if oid in memories else {})},
-        )
+            data={payloads.snapshot_key(agent): memories[oid].id} if oid in memories else {},
+        ).with_payload(payloads.Marks(source="h5i"))
 
 
 def _claims(workspace: Workspace, report: Report) -> Iterator[Event]:
@@ -96,7 +96,6 @@ def _claims(workspace: Workspace, report: Report) -> Iterator[Event]:
                 author=migration.label(claim.get("author")),
                 branch=workspace.default_branch[0],
                 files=dict.fromkeys(map(masking.clean, paths)),
-                data={"source": "h5i"},
-            )
+            ).with_payload(payloads.Marks(source="h5i"))
         except (CairnError, OSError, ValueError, KeyError, TypeError, AttributeError):
             report.damaged["claims that cannot be read"] += 1

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cairn.base import clock, masking
 from cairn.base.errors import DamagedError
-from cairn.context import events
+from cairn.context import events, payloads
 from cairn.context.events import Event
 from cairn.git import blobs, history
 from cairn.importers import h5i_files, h5i_walk
@@ -211,7 +211,8 @@ class Context:
 
     def _event(self, step: Step, record: str, kind: str, body: str, branch: str | None) -> Event:
         identity = events.derived_id("h5i", record, kind)
-        return Event(identity, kind, step.time, body, author=step.commit.author, branch=branch, data={"source": "h5i"})
+        event = Event(identity, kind, step.time, body, author=step.commit.author, branch=branch)
+        return event.with_payload(payloads.Marks(source="h5i"))
 
 
 def _growing_file(step: Step) -> str | None:

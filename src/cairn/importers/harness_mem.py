@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from cairn.base import clock, masking, private_spans, text
-from cairn.context import events
+from cairn.context import events, payloads
 from cairn.context.events import Event
 from cairn.context.log import Query
 from cairn.importers import harness_mem_db, harness_mem_handoffs, migration
@@ -48,12 +48,14 @@ def load(
 def _releases(workspace: Workspace, notes: list[Event]) -> Iterator[Event]:
     """cairn 0.1 could not tell replies from notes, so a push holds back what it imported until this names it."""
     log = workspace.log
-    released = {name for event in log.select(Query(("vetted",))) for name in event.words("ids")}
+    released = {name for event in log.select(Query(("vetted",))) for name in event.payload(payloads.Vetted).ids}
     stored = log.get(note.id for note in notes if not note.private and note.id not in released)
-    ids = [event.id for event in stored.values() if not event.data.get("vetted")]
+    ids = [event.id for event in stored.values() if not event.marks.vetted]
     for start in range(0, len(ids), _IDS_PER_EVENT):
         event = workspace.event("vetted", "imported notes that are neither prompts nor replies")
-        yield event._replace(private=True, branch=None, data={"ids": ids[start : start + _IDS_PER_EVENT]})
+        yield event._replace(private=True, branch=None).with_payload(
+            payloads.Vetted(ids[start : start + _IDS_PER_EVENT])
+        )
 
 
 class _Reader:
@@ -120,7 +122,7 @@ class _Reader:
                 end = self._event(row, f"{session} {ended}", "end", ended, handoff.summary if handoff else "")
                 self._handoffs.append((end, handoff))
                 # A summary is made of lines from the session's rows, its prompts and replies among them.
-                yield end._replace(data={**end.data, "reason": "finalized"}, private=bool(end.text))
+                yield end._replace(private=bool(end.text)).with_payload(payloads.End("finalized"))
 
     def tasks(self) -> Iterator[Event]:
         for row in self._rows.work_items:
@@ -129,7 +131,7 @@ class _Reader:
         end, handoff = max(self._handoffs, key=lambda each: each[0].time, default=(None, None))
         bodies = [*handoff.next_actions, *handoff.open_loops] if handoff and not self._rows.work_items else []
         earlier = [
-            each for each in self._workspace.log.select(Query(("todo",), live=True)) if each.word("source") == _SOURCE
+            each for each in self._workspace.log.select(Query(("todo",), live=True)) if each.marks.source == _SOURCE
         ]
         current = {masking.clean(body) for body in bodies}
         for old in (each for each in earlier if each.text not in current):
@@ -160,11 +162,11 @@ class _Reader:
         # The item may have moved on since an earlier import, even back to a state that it had before.
         log = self._workspace.log
         last = next(
-            (each for each in log.select(Query(("checkpoint",), key=key)) if each.word("source") == _SOURCE), None
+            (each for each in log.select(Query(("checkpoint",), key=key)) if each.marks.source == _SOURCE), None
         )
         if (
             last
-            and (last.word("status"), last.text) == (status, masking.clean(row["title"]))
+            and (last.status, last.text) == (status, masking.clean(row["title"]))
             and last.id != _id(record, "checkpoint")
         ):
             return
@@ -172,8 +174,8 @@ class _Reader:
             record, moment = f"{record} {last.id}", max(moment, last.time + 1)
         task = self._event(row, record, "checkpoint", moment, row["title"])
         earlier = log.select(Query(("checkpoint", "done"), key=key, live=True))
-        replaces = tuple(each.id for each in earlier if each.word("source") == _SOURCE and each.id != task.id)
-        yield task._replace(key=key, why=row["description"], replaces=replaces, data={**task.data, "status": status})
+        replaces = tuple(each.id for each in earlier if each.marks.source == _SOURCE and each.id != task.id)
+        yield task._replace(key=key, why=row["description"], replaces=replaces).with_payload(payloads.TaskState(status))
         if status == "completed":
             done = self._event(row, record, "done", moment, "")
             yield done._replace(key=key, why=row["close_reason"], replaces=(task.id,))
@@ -189,8 +191,7 @@ class _Reader:
             agent=label(row.get("platform")),
             session=label(session),
             branch=label(row.get("branch") or (session and self._branches.get(session))) or self._default,
-            data={"source": _SOURCE, "vetted": True},
-        )
+        ).with_payload(payloads.Marks(source=_SOURCE, vetted=True))
 
 
 def _reason_to_skip(row: Row) -> str | None:

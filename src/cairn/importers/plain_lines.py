@@ -2,11 +2,11 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from cairn.base import clock
-from cairn.context import causality, events
+from cairn.context import causality, events, kinds, payloads
 from cairn.context.events import Event
 from cairn.context.state import State
 from cairn.workspace import Workspace
@@ -22,7 +22,7 @@ class PlainLines:
         self._repeats = Counter[str]()
         self._waiting: list[Event] = []
         self._tasks: list[Event] = []
-        self._seen: dict[str | None, list[str]] = {}
+        self._seen: dict[str | None, Sequence[str]] = {}
 
     def take(self, given: dict[str, Any], number: int) -> Iterator[Event]:
         """The line's event, unless it replaces others and has to wait for `finish`. Raises ValueError."""
@@ -40,7 +40,7 @@ class PlainLines:
             return
         if "time" not in record:
             event = self._after_those_seen(event)
-        if event.kind in events.TASKS:
+        if event.kind in kinds.TASKS:
             self._tasks.append(event._replace(why=None, unknown={}))
         yield event
 
@@ -49,8 +49,8 @@ class PlainLines:
         if note.kind != "next":
             return note
         if note.branch not in self._seen:
-            self._seen[note.branch] = causality.with_predecessors(self._log, note).words("after")
-        return note._replace(data={**note.data, "after": seen}) if (seen := self._seen[note.branch]) else note
+            self._seen[note.branch] = causality.with_predecessors(self._log, note).payload(payloads.Next).after
+        return note.with_payload(payloads.Next(self._seen[note.branch]))
 
     def finish(self) -> Iterator[Event]:
         for branch in dict.fromkeys(event.branch for event in self._waiting):
@@ -68,11 +68,11 @@ class PlainLines:
                     each for each in rivals if each.time > event.time or (event.private and event.kind == "goal")
                 ]
                 event = event._replace(replaces=tuple(dict.fromkeys(each.id for each in earlier)))
-                if event.word("status") == "completed":
+                if event.status == "completed":
                     yield event
                     closing = events.derived_id("jsonl", event.id, "done")
                     event = event._replace(id=closing, kind="done", text="", data={}, replaces=(event.id,))
-                elif event.kind in ("done", "dropped") and earlier:
+                elif event.kind in kinds.CLOSINGS and earlier:
                     event = event._replace(text="")
                 if event.key or event.kind == "goal":
                     rivals.append(event)
@@ -92,8 +92,8 @@ def _tidied(given: dict[str, Any]) -> dict[str, Any]:
         if value not in (None, ""):
             record[name] = value
     kind = record["kind"] = str(record.get("kind", "")).lower()
-    if kind not in events.NOTES:
-        raise ValueError(f"`kind` is not one of {', '.join(events.NOTES)}")
+    if kind not in kinds.NOTES:
+        raise ValueError(f"`kind` is not one of {', '.join(kinds.NOTES)}")
     if "text" not in record and not (kind == "checkpoint" and "key" in record):
         raise ValueError("it has no `text`")
     if isinstance(record.get("time"), str):
@@ -107,6 +107,6 @@ def _tidied(given: dict[str, Any]) -> dict[str, Any]:
         record["files"] = dict.fromkeys(map(str, record["files"]))
     if kind == "checkpoint":
         record["data"] = {"status": str(record.pop("status", "open")).lower().replace("_", "-")}
-        if record["data"]["status"] not in events.STATUSES:
-            raise ValueError(f"`status` is not one of {', '.join(events.STATUSES)}")
+        if record["data"]["status"] not in kinds.STATUSES:
+            raise ValueError(f"`status` is not one of {', '.join(kinds.STATUSES)}")
     return record

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from cairn.base import clock
 from cairn.base.errors import NotFoundError
-from cairn.context import causality, events, links
+from cairn.context import causality, events, kinds, links, payloads
 from cairn.context.events import Event
 from cairn.context.lineage import covers
 from cairn.context.log import Query
@@ -31,7 +31,7 @@ def moment(workspace: Workspace, name: str) -> int:
 def compare(workspace: Workspace, start: int, end: int = clock.FOREVER) -> Difference:
     old, new = (State(workspace.log, workspace.repo.branch(), at) for at in (start, end))
     before, after = ({_identity(note): note for note in state.standing()} for state in (old, new))
-    between = Query(events.STEPS, new.spans, since=min(start, end) + 1, until=max(start, end), captured=False)
+    between = Query(kinds.STEPS, new.spans, since=min(start, end) + 1, until=max(start, end), captured=False)
     return Difference(
         [note for identity, note in after.items() if identity not in before],
         [note for identity, note in before.items() if identity not in after],
@@ -58,13 +58,12 @@ def restore(workspace: Workspace, change: Difference) -> Event | None:
         # A task that comes back is no longer done, and a goal that does is no longer cleared.
         undone = [each.id for each in closings if old.id in each.replaces]
         undone += [goal.id for goal in state.goals() if old.kind == "goal" and not goal.text]
-        data = {**old.data, "copy": old.word("copy") or old.id}
-        data.pop("placed", None)
-        copy = old._replace(id=events.random_id(), time=base.time, replaces=tuple(undone), data=data, received=None)
+        copy = old._replace(id=events.random_id(), time=base.time, replaces=tuple(undone), received=None)
+        copy = copy.without("placed").with_payload(payloads.Marks(copy=old.marks.copy or old.id))
         written.append(causality.with_predecessors(workspace.log, copy))
     return next(iter(workspace.log.record(written)), None)
 
 
 def _identity(note: Event) -> tuple[object, ...]:
     """A note that a restore brought back is the same as its original."""
-    return note.kind, note.key, note.text, note.why, note.word("status")
+    return note.kind, note.key, note.text, note.why, note.status

@@ -7,15 +7,13 @@ from collections.abc import Sequence
 from cairn import hosts
 from cairn.base import clock, limits, masking, private_spans, text
 from cairn.base.errors import CairnError, NotFoundError
-from cairn.context import causality, events, queue
+from cairn.context import causality, events, kinds, payloads, queue
 from cairn.context.events import Event
 from cairn.context.log import Query, Span
 from cairn.context.state import State
 from cairn.git import history, worktree
 from cairn.sessions import private_times
 from cairn.workspace import Workspace
-
-_BRANCH_KINDS = ("goal", "milestone", *events.TASKS)
 
 
 def write(
@@ -39,13 +37,13 @@ def write(
     )
     if replaces:
         old = workspace.log.find(replaces)
-        if old.kind not in events.KNOWLEDGE:
+        if old.kind not in kinds.KNOWLEDGE:
             raise CairnError(f"{old.id[:7]} is a {old.kind} note", "name a decision, pattern or rejected approach")
         note = _replacing(workspace, note, [old])
     if kind == "goal":
         note = _replacing(workspace, note, State(workspace.log, note.branch).goals())
     if kind == "milestone" and _awaits_commit(workspace, note):
-        note = note._replace(data={"uncommitted": True})
+        note = note.with_payload(payloads.Milestone(uncommitted=True))
     return store(workspace, [causality.with_predecessors(workspace.log, note)])[0]
 
 
@@ -57,16 +55,16 @@ def clear_goal(workspace: Workspace, private: bool = False) -> Event:
 def checkpoint(workspace: Workspace, key: str, status: str, body: str | None = None, private: bool = False) -> Event:
     """Set the state of the task that has the user's own key."""
     key = masking.clean(_required(key))
-    note = _note(workspace, "checkpoint", _checked(body or ""), private)._replace(key=key, data={"status": status})
+    note = _note(workspace, "checkpoint", _checked(body or ""), private)._replace(key=key)
+    note = note.with_payload(payloads.TaskState(status))
     state = State(workspace.log, note.branch)
     earlier = workspace.log.select(state.tasks("checkpoint", "done")._replace(key=key))
     # The state that stands is the last one, even where a wrong clock has dated another after it.
     last = next((each for each in earlier if each.kind == "checkpoint"), None)
     last = last or workspace.log.latest(state.tasks("checkpoint")._replace(key=key, live=False))
     if last and not note.text:
-        note = note._replace(
-            text=last.text, private=private or last.private, data={**note.data, "copy": last.word("copy") or last.id}
-        )
+        note = note._replace(text=last.text, private=private or last.private)
+        note = note.with_payload(payloads.Marks(copy=last.marks.copy or last.id))
     note = _replacing(workspace, note, earlier)
     closing = [_closing(note, note, "done")._replace(id=events.random_id())] if status == "completed" else []
     return store(workspace, [note, *closing])[0]
@@ -76,13 +74,13 @@ def close(workspace: Workspace, name: str, dropped: bool = False, private: bool 
     """Close a task or a message, given its id or its checkpoint key. The result carries the task's text."""
     log, state = workspace.log, State(workspace.log, workspace.repo.branch())
     task = log.latest(state.tasks("checkpoint")._replace(key=text.well_formed(name))) or log.find(name)
-    if task.kind not in (*events.TASKS, "message", "task", "request", "reply", "summary"):
+    if task.kind not in (*kinds.TASKS, "message", "task", "request", "reply", "summary"):
         raise CairnError(
             f"{task.id[:7]} is a {task.kind} note, not a task", f"hide it with `cairn forget {task.id[:7]}`"
         )
     if not log.is_live(task):
         raise CairnError(f"{task.id[:7]} is already closed", "`cairn recall resume` lists the open tasks")
-    kind = "done" if task.kind in (*events.TASKS, "task") and not dropped else "dropped"
+    kind = "done" if task.kind in (*kinds.TASKS, "task") and not dropped else "dropped"
     note = _closing(_note(workspace, kind, "", private), task, kind)
     if not any(span.branch == (task.branch or "") for span in (*state.spans, *state.inherited)):
         note = note._replace(branch=task.branch)
@@ -93,18 +91,18 @@ def finalize(workspace: Workspace, summary: str, session: str | None = None) -> 
     """Close a session by hand: the named one, the caller's, or this branch's latest."""
     limits.check_note(summary)
     agent, own = hosts.caller()
-    kinds = ("start", "request", "reply")
+    signs = ("start", "request", "reply")
     log, session = workspace.log, session or own
     branch = workspace.repo.branch() or ""
-    here = [] if session else log.most_recent(Query(kinds, [Span(branch)]), 1)
-    last = next(iter(here or log.most_recent(Query(kinds, session=session), 1)), None)
+    here = [] if session else log.most_recent(Query(signs, [Span(branch)]), 1)
+    last = next(iter(here or log.most_recent(Query(signs, session=session), 1)), None)
     if last is None and session is None and not summary:
         raise NotFoundError("there is no session to finalize", "read one with `cairn capture session FILE`, or give -m")
     end = workspace.event("end", text.well_formed(summary).strip())._replace(
         agent=last.agent if last else agent,
         session=session or (last and last.session) or events.random_id(),
-        data={"reason": "finalized"},
     )
+    end = end.with_payload(payloads.End("finalized"))
     return store(workspace, [end._replace(branch=last.branch) if last else end])[0]
 
 
@@ -140,7 +138,7 @@ def _closing(note: Event, task: Event, kind: str) -> Event:
 
 def _note(workspace: Workspace, kind: str, body: str, private: bool) -> Event:
     note = by_caller(workspace, kind, body)._replace(private=private)
-    if note.branch is None and kind in _BRANCH_KINDS:
+    if note.branch is None and kinds.of(kind).scope == "branch":
         workspace.warn("HEAD is detached, so this note belongs to no branch and shows only while it is")
     return note
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cairn.base.errors import CairnError, NotFoundError
 from cairn.clone import tombstones
+from cairn.context import kinds
 from cairn.context.events import Event
 from cairn.context.log import Query
 from cairn.git import refs
@@ -29,14 +30,14 @@ class FilePurge(NamedTuple):
 
 def with_copies(workspace: Workspace, note: Event) -> list[Event]:
     """The note, the notes that a restore or a checkpoint copied its text to or from, and what closed any of them."""
-    log, root = workspace.log, note.word("copy") or note.id
+    log, root = workspace.log, note.marks.copy or note.id
     related = log.with_same_text(root)
     if note.kind in ("request", "plan"):  # one record can give both
         related += log.select(
             Query(("request", "plan"), session=note.session, since=note.time - 2, until=note.time + 2)
         )
     found = {each.id: each for each in (note, *related)}
-    closings = log.select(Query(("done", "dropped")))
+    closings = log.select(Query(kinds.CLOSINGS))
     return [*found.values(), *(each for each in closings if each.replaces[:1] and each.replaces[0] in found)]
 
 

@@ -14,11 +14,9 @@ from cairn.briefing import select
 from cairn.briefing.captured import Captured
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.clone import config
-from cairn.context import events
+from cairn.context import kinds
 from cairn.git import worktree
 from cairn.workspace import Workspace
-
-_ACTIVITY = (*events.NOTES, "commit", "request", "reply")
 
 
 def stop(view: Viewpoint) -> dict[str, Any]:
@@ -28,7 +26,7 @@ def stop(view: Viewpoint) -> dict[str, Any]:
         next((each.text for each in goals if each.text), None) if goals else (found := captured.goal()) and found.text
     )
     step = select.next_step([*select.open_tasks(view, 1).items, *captured.tasks[0]], captured)
-    last = view.log.latest(view.state.on_branch(*_ACTIVITY))
+    last = view.log.latest(view.state.on_branch(*kinds.ACTIVITY))
     return {
         "branch": view.branch,
         "goal": goal and text.clip(goal, 300),
@@ -40,7 +38,7 @@ def stop(view: Viewpoint) -> dict[str, Any]:
 def branches(workspace: Workspace) -> list[dict[str, Any]]:
     """The latest first. A renamed branch is listed under its new name."""
     found = []
-    for name in workspace.log.branches((*_ACTIVITY, "rename")) - {""}:
+    for name in workspace.log.branches((*kinds.ACTIVITY, "rename")) - {""}:
         view = Viewpoint(workspace, f"refs/heads/{name}")
         if view.state.lineage.renamed_to(name) and not view.tip:
             continue

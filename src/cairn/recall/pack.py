@@ -15,7 +15,7 @@ def build(view: Viewpoint, session_id: str | None, limit: int) -> dict[str, Any]
     written = select.open_tasks(view, None).items
     if session_id and session:
         unfinished = [item for item in written if item.session == session.id]
-        unfinished += [Item.of(task) for task in session.tasks if task.word("status") in ("open", "in-progress")]
+        unfinished += [Item.of(task) for task in session.tasks if task.status in ("open", "in-progress")]
     else:
         unfinished = [*written, *inferred.tasks[0]]
     scope = state.on_branch("checkpoint")
@@ -34,5 +34,5 @@ def build(view: Viewpoint, session_id: str | None, limit: int) -> dict[str, Any]
         if session or unfinished
         else None,
         "checkpoint": checkpoint
-        and Item.of(checkpoint).to_json() | {"key": checkpoint.key, "status": checkpoint.word("status")},
+        and Item.of(checkpoint).to_json() | {"key": checkpoint.key, "status": checkpoint.status},
     }

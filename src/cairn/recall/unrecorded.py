@@ -7,7 +7,7 @@ from collections import defaultdict
 from functools import cached_property
 
 from cairn.base import clock
-from cairn.context import events
+from cairn.context import kinds
 from cairn.context.events import Event
 from cairn.context.lineage import Lineage
 from cairn.context.log import Query, Span
@@ -57,7 +57,7 @@ class Unrecorded:
         """By the commit that each was written on: the notes of ended branches that no recorded commit came after."""
         found: dict[str, list[tuple[Span, Event]]] = defaultdict(list)
         last_commits: dict[Span, int] = {}
-        written = Query((*events.STEPS, *events.KNOWLEDGE, "milestone"), captured=False)
+        written = Query(kinds.REASONS, captured=False)
         for note in self._log.select(written, _MOST_NOTES):
             life = self._lineage.life(note.branch, self._lineage.moment_of(note))
             if life not in last_commits:

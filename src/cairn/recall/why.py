@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from cairn.base import clock
 from cairn.base.errors import NotFoundError
 from cairn.briefing.model import Item
-from cairn.context import events, links
+from cairn.context import kinds, links, payloads
 from cairn.context.events import Event
 from cairn.context.lineage import Lineage
 from cairn.context.log import Query, Span
@@ -23,9 +23,9 @@ _MOST_PROSE = 6
 _INFERRED = "inferred_for_commit"  # marks an event in an answer; never stored
 _GROUPS = {
     "requests": ("request",),
-    "reasoning": (*events.STEPS, "milestone", "reply"),
-    "decisions": ("decision", "pattern"),
-    "rejected": ("rejected",),
+    "reasoning": (*kinds.STEPS, "milestone", "reply"),
+    "decisions": tuple(kind for kind, listed in kinds.lists().items() if listed.in_why == "decisions"),
+    "rejected": tuple(kind for kind, listed in kinds.lists().items() if listed.in_why == "rejected"),
 }
 
 
@@ -64,7 +64,7 @@ def explain(workspace: Workspace, target: str) -> Answer:
     commits, teller = history.lookup(repo, filter(None, oids)), Stories(workspace)
     stories = [teller.of(commits.get(oid or ""), names) for oid in oids]
     told = {event.id for story in stories for event in story.events}
-    standing = [event for event in tagged.values() if event.id not in told and event.kind in events.KNOWLEDGE]
+    standing = [event for event in tagged.values() if event.id not in told and event.kind in kinds.KNOWLEDGE]
     return Answer(path, line, stories, sorted(standing, key=_time))
 
 
@@ -92,7 +92,7 @@ class Stories:
         )
 
     def _notes(self, spans: list[Span], start: int, end: int) -> list[Event]:
-        written = Query((*events.STEPS, *events.KNOWLEDGE, "milestone"), spans, since=start, until=end, captured=False)
+        written = Query(kinds.REASONS, spans, since=start, until=end, captured=False)
         return self._log.select(written, _MOST_EVENTS) if spans else []
 
     def _by_time(self, commit: Commit) -> Window:
@@ -129,7 +129,12 @@ class Stories:
             reply = log.select(turn._replace(kinds=("reply",), since=edit.time), 1, oldest_first=True)
             # "Yes, do it" explains nothing without the request that set the session's intent.
             opening = next(
-                (each for each in log.select(session._replace(until=edit.time), 30, True) if each.word("intent")), None
+                (
+                    each
+                    for each in log.select(session._replace(until=edit.time), 30, True)
+                    if each.payload(payloads.Intent).intent
+                ),
+                None,
             )
             found += [opening, request, *reply, *(prose if len(found) < 3 * _MOST_PROSE else ())]
         return [event for event in found if event and event.text]
@@ -143,7 +148,7 @@ def item(event: Event) -> Item:
 
 
 def grouped(listed: list[Event]) -> dict[str, list[Item]]:
-    return {name: [item(event) for event in listed if event.kind in kinds] for name, kinds in _GROUPS.items()}
+    return {name: [item(event) for event in listed if event.kind in group] for name, group in _GROUPS.items()}
 
 
 def to_json(answer: Answer) -> dict[str, Any]:

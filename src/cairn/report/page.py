@@ -14,7 +14,7 @@ from cairn.base import clock, masking, text
 from cairn.base.errors import CairnError
 from cairn.briefing import render, resume
 from cairn.briefing.viewpoint import Viewpoint
-from cairn.context import attachments
+from cairn.context import attachments, payloads
 from cairn.context.log import Query
 from cairn.features import listing
 from cairn.features.board import Board
@@ -167,7 +167,14 @@ def _features(workspace: Workspace, left_out: dict[str, int]) -> dict[str, Any] 
                 )
             else:
                 left_out["screenshot"] = left_out.get("screenshot", 0) + 1
-        rows.append({"feature": feature, "state": board.state(feature), "runs": runs, "pictures": pictures})
+        rows.append(
+            {
+                "feature": feature,
+                "state": board.state(feature),
+                "runs": [(run, run.payload(payloads.Evidence)) for run in runs],
+                "pictures": pictures,
+            }
+        )
     if len(listed.features) > _FEATURES:
         left_out["feature"] = len(listed.features) - _FEATURES
     return {"rows": rows, "counts": board.counts(), "chart": _chart(board)}
@@ -178,7 +185,7 @@ def _chart(board: Board) -> dict[str, Any] | None:
     ids, passing, points = {each.id for each in board.features if not each.dropped}, set[str | None](), []
     for run in board.workspace.log.select(Query(("evidence",)), 20_000)[::-1]:
         if run.key in ids:
-            passing = passing | {run.key} if run.data.get("passed") is True else passing - {run.key}
+            passing = passing | {run.key} if run.payload(payloads.Evidence).passed else passing - {run.key}
             points.append((run.time, len(passing)))
     if not points:
         return None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cairn.base import clock, text
 from cairn.briefing import captured
 from cairn.briefing.model import Item, items
-from cairn.context import events, sessions
+from cairn.context import kinds, payloads, sessions
 from cairn.context.events import Event
 from cairn.context.log import Query, Span
 from cairn.git import history
@@ -36,7 +36,7 @@ class Entry(NamedTuple):
 def entries(workspace: Workspace, with_private: bool) -> tuple[list[Entry], dict[str, int]]:
     """Newest first, and how much is too old to be among them."""
     log = workspace.log
-    written = Query(events.NOTES, captured=False, with_private=with_private)
+    written = Query(kinds.NOTES, captured=False, with_private=with_private)
     notes, commits = log.select(written, _NOTES), log.select(Query(("commit",)), _COMMITS)
     recent = sessions.recent(log, None, _SESSIONS)
     found = [*map(_session, recent), *_work(workspace, [*notes, *commits]), *_unrecorded_commits(workspace, commits)]
@@ -67,7 +67,7 @@ def _session(session: sessions.Session) -> Entry:
 
 
 def _step(event: Event) -> Item:
-    body = f"{event.text}: {event.word('verdict')}" if event.kind == "test" else event.text
+    body = f"{event.text}: {event.payload(payloads.TestRun).verdict}" if event.kind == "test" else event.text
     return Item.of(event)._replace(text=text.clip(body, _CHARACTERS))
 
 

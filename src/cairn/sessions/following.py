@@ -9,7 +9,7 @@ from cairn import hosts
 from cairn.base import clock, text
 from cairn.base.errors import describe
 from cairn.clone import spool
-from cairn.context import events
+from cairn.context import events, payloads
 from cairn.context.events import Event
 from cairn.hosts.contract import Step
 from cairn.hosts.fields import mappings, word
@@ -176,9 +176,7 @@ def _last_activity(transcript: "Transcript", entry: _Watched) -> int:
 
 
 def _marker(workspace: Workspace, entry: _Watched, kind: str, moment: int, reason: str = "") -> Event:
-    data = {"machine": entry.get("machine"), "worktree": os.path.basename(word(entry.get("root")))}
-    if entry.get("machine_id"):
-        data["machine_id"] = entry["machine_id"]
+    place = payloads.Start(entry.get("machine"), os.path.basename(word(entry.get("root"))), entry.get("machine_id"))
     return Event(
         events.derived_id(entry["agent"], f"{entry['session']} {moment}", kind),
         kind,
@@ -188,8 +186,7 @@ def _marker(workspace: Workspace, entry: _Watched, kind: str, moment: int, reaso
         session=text.well_formed(entry["session"]).replace("\0", "")[:250],
         branch=word(entry.get("branch")) or None,
         captured=True,
-        data={"reason": reason} if kind == "end" else data,
-    )
+    ).with_payload(payloads.End(reason) if kind == "end" else place)
 
 
 def being_watched(workspace: Workspace) -> dict[str, _Watched]:

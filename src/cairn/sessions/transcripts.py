@@ -183,7 +183,7 @@ class Transcript:
         if session and not clock.is_ahead(context.get("time") or 0):
             ahead = self._workspace.log.latest(Query(("request",), session=session, since=clock.horizon()))
             if ahead:
-                context["setbacks"] = (ahead.number("setbacks") or 0) + 1
+                context["setbacks"] = ahead.marks.setbacks + 1
 
     def _is_in_gap(self, steps: list[Step], offset: int) -> bool:
         if self._marks is None:

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from cairn.base import clock, masking, patterns, private_spans, text
-from cairn.context import events
+from cairn.base import clock, masking, patterns, private_spans, records, text
+from cairn.context import events, payloads
 from cairn.context.events import Event
 from cairn.hosts.contract import Context, Step
 from cairn.sessions import intent, verdicts
@@ -46,7 +46,9 @@ class Turns:
         elif step.kind == "turn_end" and step.status != "failed":
             yield from self._reply()
         elif step.kind == "summary":
-            yield self._event("summary", step.id, kept(step.text, _CHARACTERS["summary"]), about=step.status)
+            yield self._event(
+                "summary", step.id, kept(step.text, _CHARACTERS["summary"]), payloads.Summary(step.status)
+            )
         else:
             if not self.context.get("subagent"):
                 yield from self._thought()
@@ -87,13 +89,13 @@ class Turns:
         if goal:
             stated.append(self.context.get("branch"))
         self._turn["opens"] = bool(goal)
-        yield self._event("request", step.id, asked, intent=goal)
+        yield self._event("request", step.id, asked, payloads.Intent(goal or ""))
         if title:
-            yield self._event("plan", step.id, title, intent=title)
+            yield self._event("plan", step.id, title, payloads.Intent(title))
 
     def _activity(self, step: Step) -> Iterator[Event]:
         if remembered := self._remembered(step):
-            mark = self._event("act", f"{step.id} memory", "wrote to memory", memory=remembered)
+            mark = self._event("act", f"{step.id} memory", "wrote to memory", payloads.Action(memory=remembered))
             yield mark._replace(private=True)
         match step.kind:
             case "prose":
@@ -103,7 +105,9 @@ class Turns:
             case "observe" | "edit" if paths := self._in_project(step.paths):
                 kind, verb = ("act", "edited") if step.kind == "edit" else ("observe", "read")
                 self._turn["edited"] = self._turn.get("edited") or step.kind == "edit"
-                event = self._event(kind, step.id, f"{verb} {', '.join(paths)}", in_memory=bool(remembered))
+                event = self._event(
+                    kind, step.id, f"{verb} {', '.join(paths)}", payloads.Action(in_memory=bool(remembered))
+                )
                 yield event._replace(files=dict.fromkeys(paths))
             case "private_note":
                 yield self._private_mark(step)
@@ -111,7 +115,7 @@ class Turns:
                 yield from self._command(step)
             case "plan" if step.text.strip():
                 plan = kept(step.text, _CHARACTERS["plan"])
-                yield self._event("plan", step.id, plan, intent=intent.plan_title(plan))
+                yield self._event("plan", step.id, plan, payloads.Intent(intent.plan_title(plan) or ""))
             case "task":
                 yield from self._task(step.id, step.key or step.id, step.text, step.status)
             case "task_list":
@@ -132,10 +136,8 @@ class Turns:
         parts = verdicts.segments(step.text)
         if run := verdicts.read(parts, step.status, step.output):
             runner = kept(run.runner, 120)
-            failure = self._failure(step.output) if run.verdict == "failed" else None
-            yield self._event(
-                "test", step.id, runner, runner=runner, verdict=run.verdict, failed=run.failed, output=failure
-            )
+            failure = self._failure(step.output) if run.verdict == "failed" else ""
+            yield self._event("test", step.id, runner, payloads.TestRun(runner, run.verdict, run.failed, failure))
         if "<private>" in step.text or "--private" in step.text.partition("cairn")[2]:
             self._turn["hushed"] = True  # the reply is likely to repeat what was noted privately
             if step.status != "denied" and "cairn" in step.text:
@@ -145,15 +147,14 @@ class Turns:
             return
         opens = any(part.startswith(("gh pr create", "glab mr create")) for part in parts)
         number = _PULL_REQUEST.search(step.output) if opens else None
-        yield self._event(
-            "act",
-            step.id,
-            "ran " + kept(verdicts.without_heredocs(step.text), _CHARACTERS["line"]),
+        action = payloads.Action(
             outcome=step.status,
-            output=self._failure(step.output) if step.status == "failed" and not run else None,
+            output=self._failure(step.output) if step.status == "failed" and not run else "",
             committed=step.status != "failed" and any(re.match(r"git (-\S+ \S+ )*commit\b", part) for part in parts),
-            pull_request=number and int(number[1]),
+            pull_request=int(number[1]) if number else 0,
         )
+        command = kept(verdicts.without_heredocs(step.text), _CHARACTERS["line"])
+        yield self._event("act", step.id, f"ran {command}", action)
 
     def _private_mark(self, step: Step) -> Event:
         """It keeps the turn from the team even in a clone that does not have the note."""
@@ -168,7 +169,7 @@ class Turns:
         now = [kept(subject, 300) or old_subject, status or old_status]
         if now[0] and now != tasks.get(key) and not (old_status == "completed" and status == "removed"):
             tasks[key] = now
-            yield self._event("task", record, now[0], status=now[1], position=list(tasks).index(key) + 1)._replace(
+            yield self._event("task", record, now[0], payloads.TaskState(now[1], list(tasks).index(key) + 1))._replace(
                 key=key
             )
 
@@ -204,8 +205,10 @@ class Turns:
         edited = self._turn.get("edited")
         # The team gets a summary only of the turns that say what the session was for or what it changed.
         is_telling = edited or self._turn.get("opens")
-        summary = intent.summary(prose["text"]) if is_telling and not self._turn.get("hushed") else None
-        reply = self._event("reply", record, prose["text"], edited=edited, summary=summary, question=prose["question"])
+        summary = intent.summary(prose["text"]) if is_telling and not self._turn.get("hushed") else ""
+        reply = self._event(
+            "reply", record, prose["text"], payloads.Reply(bool(edited), summary, prose["question"] or "")
+        )
         return _dated_as(prose, reply)
 
     def _in_project(self, paths: Sequence[str]) -> list[str]:
@@ -236,10 +239,9 @@ class Turns:
         self.context["repeats"] = [moment, repeats[1] + 1 if repeats[0] == moment else 0]
         return int(moment + self.context["repeats"][1])
 
-    def _event(self, kind: str, record: str, body: str, **data: object) -> Event:
+    def _event(self, kind: str, record: str, body: str, payload: tuple[Any, ...] | None = None) -> Event:
         session, branch = (self.context.get(name) for name in ("session", "branch"))
-        data["setbacks"] = self.context.get("setbacks")
-        return Event(
+        event = Event(
             events.derived_id(self._agent, record, kind),
             kind,
             self._time(),
@@ -249,13 +251,15 @@ class Turns:
             session=session and _label(session),
             branch=branch and _label(branch),
             captured=True,
-            data={name: value for name, value in data.items() if value},
+            data=records.dump(payload) if payload else {},
         )
+        setbacks = self.context.get("setbacks")
+        return event.with_payload(payloads.Marks(setbacks=setbacks)) if setbacks else event
 
 
 def _dated_as(prose: dict[str, Any], event: Event) -> Event:
-    data = {**event.data, "setbacks": prose.get("setbacks")}
-    return event._replace(time=prose["time"], data={name: value for name, value in data.items() if value})
+    dated = event._replace(time=prose["time"]).without("setbacks")
+    return dated.with_payload(payloads.Marks(setbacks=prose["setbacks"])) if prose.get("setbacks") else dated
 
 
 def _label(value: str) -> str:

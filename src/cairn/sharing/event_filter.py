@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from cairn.base import masking, text
-from cairn.context import events
+from cairn.context import events, kinds, payloads
 from cairn.context.events import Event
 from cairn.context.log import Log
 from cairn.context.private_turns import PrivateTurns
@@ -45,7 +45,7 @@ class Filter:
     @cached_property
     def _vetted(self) -> set[str]:
         rows = self._log.index.rows("SELECT line FROM events INDEXED BY by_kind WHERE kind = 'vetted'")
-        return {name for (line,) in rows for name in events.from_line(line).words("ids")}
+        return {name for (line,) in rows for name in events.from_line(line).payload(payloads.Vetted).ids}
 
     def _for_the_team(self, event: Event) -> Event | None:
         if self.awaits_vetting(event) or _is_unvetted(event, _ALWAYS_QUOTING):
@@ -59,20 +59,19 @@ class Filter:
         # What follows such a turn builds on it, so it must not become the session's intent in its place.
         if event.kind == "summary":
             return None
-        withheld = ("intent",) if event.data.get("edited") else ("intent", "summary")
-        return event._replace(data={name: value for name, value in event.data.items() if name not in withheld})
+        return event.without("intent") if event.payload(payloads.Reply).edited else event.without("intent", "summary")
 
 
-def _is_unvetted(event: Event, kinds: tuple[str, ...]) -> bool:
-    is_imported = event.kind in kinds and event.word("source") == "harness-mem"
-    return is_imported and bool(event.text) and not event.data.get("vetted")
+def _is_unvetted(event: Event, quoting: tuple[str, ...]) -> bool:
+    is_imported = event.kind in quoting and event.marks.source == "harness-mem"
+    return is_imported and bool(event.text) and not event.marks.vetted
 
 
 def _wordless(event: Event) -> Event | None:
     """That there was a turn, and what it did to the code."""
     if event.kind in ("request", "reply"):
-        return _only(event, "", "edited")
-    names_memory = event.data.get("in_memory")  # the directory may be inside the work tree
+        return _only(event, "", ("edited",))
+    names_memory = event.payload(payloads.Action).in_memory  # the directory may be inside the work tree
     return _abridged(event) if event.kind in ("act", "test") and not names_memory else None
 
 
@@ -92,27 +91,34 @@ def _abridged(event: Event) -> Event | None:
     """Of a captured session: its intent, tasks, changed paths, test verdicts, short summary, and how it ended."""
     if event.abridged:
         return event
-    match event.kind:
-        case "start" | "end" | "task":
+    shared = kinds.of(event.kind).shared
+    if shared is None:
+        return None
+    match shared.text:
+        case "whole":
             return event
-        case "request":
-            return _only(event, event.word("intent") or "", "intent")
-        case "plan":
-            return _only(event, event.word("intent") or "", "intent")
-        case "reply":
-            summary = text.clip(masking.clean(event.word("summary") or ""), SUMMARY_CHARACTERS)
-            return _only(event, summary, "edited")
-        case "test":
-            # The runner with its plain flags and paths. Quoted or assigned values could be anything.
-            words = itertools.takewhile(re.compile(r"[\w./:@+-]+").fullmatch, (event.word("runner") or "").split())
-            return _only(event, " ".join(words), "verdict", "failed")
-        case "act" if event.files:
-            return _only(event, "edited " + ", ".join(event.files))
-        case "act" if event.data.get("pull_request"):
-            return _only(event, "opened a pull request", "pull_request")
-    return None
+        case "intent":
+            shown: str | None = event.payload(payloads.Intent).intent
+        case "summary":
+            shown = text.clip(masking.clean(event.payload(payloads.Reply).summary), SUMMARY_CHARACTERS)
+        case "runner":
+            shown = _plain_start(event.payload(payloads.TestRun).runner)
+        case "effect":
+            shown = _effect(event)
+    return None if shown is None else _only(event, shown, shared.fields)
 
 
-def _only(event: Event, shown_text: str, *keys: str) -> Event:
-    data = {key: event.data[key] for key in (*keys, "placed", "setbacks") if key in event.data}
+def _plain_start(command: str) -> str:
+    """The program with its plain flags and paths. Quoted or assigned values could be anything."""
+    return " ".join(itertools.takewhile(re.compile(r"[\w./:@+-]+").fullmatch, command.split()))
+
+
+def _effect(action: Event) -> str | None:
+    if action.files:
+        return "edited " + ", ".join(action.files)
+    return "opened a pull request" if action.payload(payloads.Action).pull_request else None
+
+
+def _only(event: Event, shown_text: str, fields: tuple[str, ...]) -> Event:
+    data = {field: event.data[field] for field in (*fields, "placed", "setbacks") if field in event.data}
     return event._replace(text=shown_text, why=None, data=data, abridged=True, unknown={})

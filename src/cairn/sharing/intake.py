@@ -5,11 +5,12 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from cairn.base.errors import DamagedError, LimitError, LocalDamageError
+from cairn.base.records import is_oid
 from cairn.clone import tombstones
 from cairn.clone.tombstones import Purged
 from cairn.context import batches
 from cairn.git import census, refs
-from cairn.git.records import Files, is_oid
+from cairn.git.records import Files
 from cairn.memory import scrub
 from cairn.memory.store import Memory
 from cairn.purge import log_scrub, purging, purging_memory

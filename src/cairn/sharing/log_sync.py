@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from cairn.base import clock, limits
 from cairn.base.errors import LimitError
-from cairn.context import batches, events, log_size
+from cairn.context import batches, events, kinds, log_size, payloads
 from cairn.context.events import Event
 from cairn.git import refs
 from cairn.git.records import Files
@@ -112,7 +112,7 @@ class LogSync:
             for event in batches.read(self._repo, new_here, lambda _: None):
                 # The notes that it releases are not new, and an earlier push may have passed them over.
                 if event.kind == "vetted" and not self._remote.personal:
-                    yield from self._workspace.log.get(event.words("ids")).values()
+                    yield from self._workspace.log.get(event.payload(payloads.Vetted).ids).values()
                 else:
                     yield event
 
@@ -121,7 +121,7 @@ class LogSync:
                 continue
             shown = rules.outgoing(event, event.id in hidden)
             unvetted += event.id not in hidden and rules.awaits_vetting(event)
-            if (shown is None or shown.rank < event.rank) and event.kind not in ("stub", "forget"):
+            if (shown is None or shown.rank < event.rank) and event.kind not in kinds.MASKS:
                 is_private = not event.captured and (event.private or event.id not in hidden)
                 tally.held["private" if is_private else "forgotten" if event.id in hidden else "captured"] += 1
                 tally.held_notes += [event] if keep and is_private and event.id not in hidden else []

@@ -2,9 +2,10 @@
 
 import hashlib
 
+from cairn.base.records import is_oid
 from cairn.base.statefile import StateFile
 from cairn.git import history
-from cairn.git.records import Files, is_oid
+from cairn.git.records import Files
 from cairn.memory.store import Memory
 from cairn.memory.view import Boundary
 from cairn.sharing.remote import Remote

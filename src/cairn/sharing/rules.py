@@ -3,6 +3,7 @@
 from cairn import backup
 from cairn.base.statefile import replace_file
 from cairn.clone import config
+from cairn.context import payloads
 from cairn.context.log import Query
 from cairn.memory import record, users
 from cairn.workspace import Workspace
@@ -39,9 +40,15 @@ def inherit_from_first_release(workspace: Workspace) -> None:
 def announce(workspace: Workspace) -> None:
     """A private event, which only the personal remote gets, carries the patterns along with the files they cover."""
     patterns, standing = workspace.config["private"], workspace.log.select(Query(("rules",), live=True))
-    if set(patterns) != {pattern for event in standing for pattern in event.words("private")}:
+    if set(patterns) != {pattern for event in standing for pattern in event.payload(payloads.Rules).private}:
         event = workspace.event("rules", "private patterns")._replace(private=True, branch=None)
-        workspace.log.record([event._replace(data={"private": patterns}, replaces=tuple(each.id for each in standing))])
+        workspace.log.record(
+            [
+                event._replace(replaces=tuple(each.id for each in standing)).with_payload(
+                    payloads.Rules(patterns), with_defaults=True
+                )
+            ]
+        )
 
 
 def adopt(workspace: Workspace) -> None:
@@ -49,6 +56,6 @@ def adopt(workspace: Workspace) -> None:
     state = workspace.state("adopted-rules")
     for event in workspace.log.select(Query(("rules",), live=True)):
         if event.received and event.id not in state.read():
-            for pattern in event.words("private"):
+            for pattern in event.payload(payloads.Rules).private:
                 users.adopt_pattern(workspace, pattern, "your other machine")
             state.set(event.id, True)

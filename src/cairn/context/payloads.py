@@ -1,0 +1,138 @@
+"""What an event's `data` holds. `kinds.py` says which payload goes with which kind; docs/format.md what it means."""
+
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Annotated, Any, NamedTuple
+
+from cairn.base import clock
+from cairn.base.records import Oid
+
+Number = Annotated[int, lambda number: abs(number) < clock.FOREVER]  # so that it fits the index
+
+
+class Marks(NamedTuple):
+    """What an event of any kind may carry."""
+
+    copy: str | None = None
+    placed: Number = 0
+    setbacks: Number = 0
+    source: str | None = None
+    vetted: bool = False
+
+
+class Next(NamedTuple):
+    after: Sequence[str] = ()
+
+
+class TaskState(NamedTuple):
+    status: str | None = None
+    position: Number = 0
+
+
+class Milestone(NamedTuple):
+    uncommitted: bool = False
+
+
+class Start(NamedTuple):
+    machine: str | None = None
+    worktree: str = ""
+    machine_id: str | None = None
+
+
+class End(NamedTuple):
+    reason: str = ""
+
+
+class Intent(NamedTuple):
+    intent: str = ""
+
+
+class Reply(NamedTuple):
+    edited: bool = False
+    summary: str = ""
+    question: str = ""
+
+
+class Summary(NamedTuple):
+    about: str | None = None
+
+
+class TestRun(NamedTuple):
+    runner: str = ""
+    verdict: str = ""
+    failed: Sequence[str] = ()
+    output: str = ""
+
+
+class Action(NamedTuple):
+    outcome: str | None = None
+    output: str = ""
+    committed: bool = False
+    pull_request: Number = 0
+    memory: Sequence[str] = ()
+    in_memory: bool = False
+
+
+class Commit(NamedTuple):
+    """Each agent's snapshot is beside these, under `snapshot_key`."""
+
+    patch: Oid | None = None
+    branch_patch: Oid | None = None
+    reverts: Sequence[Oid] = ()
+    open: Sequence[str] = ()
+
+
+def snapshot_key(agent: str) -> str:
+    return f"memory.{agent}"
+
+
+class Rewrite(NamedTuple):
+    old: Sequence[Oid] = ()
+    patch: Oid | None = None
+    branch_patch: Oid | None = None
+
+
+class BranchLink(NamedTuple):
+    from_: str = ""
+    as_of: Number = 0
+    old: Sequence[Oid] = ()
+    until: Number = 0
+
+
+class Restart(NamedTuple):
+    after: Sequence[str] = ()
+
+
+class Evidence(NamedTuple):
+    command: str | None = None
+    policy: str | None = None
+    output: str = ""
+    attachments: Mapping[str, Oid] = MappingProxyType({})
+    exit: Number | None = None
+    passed: bool = False
+    code: Sequence[str] = ()
+
+
+class Claim(NamedTuple):
+    until: Number = 0
+    policy: str | None = None
+
+
+class Acceptance(NamedTuple):
+    terms: dict[str, Any] | None = None
+    policy: str | None = None
+    enrols: bool = False
+
+
+class Transition(NamedTuple):
+    verdict: str | None = None
+    policy: str | None = None
+    rescue: str | None = None
+
+
+class Rules(NamedTuple):
+    private: Sequence[str] = ()
+
+
+class Vetted(NamedTuple):
+    ids: Sequence[str] = ()
