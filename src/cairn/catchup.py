@@ -27,10 +27,10 @@ from cairn.sessions import following
 from cairn.workspace import Workspace
 
 
-def before_reading(workspace: Workspace) -> None:
+def before_reading(workspace: Workspace, with_memory: bool = True) -> None:
     """Catch up if cairn is in use here."""
     if workspace.in_use or queue.files(workspace.repo):
-        before_writing(workspace)
+        before_writing(workspace, with_memory)
 
 
 def before_writing(workspace: Workspace, with_memory: bool = True, deadline: float = math.inf) -> bool:

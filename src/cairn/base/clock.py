@@ -1,4 +1,4 @@
-"""Times are integer microseconds since the epoch inside cairn, and RFC 3339 outside."""
+"""Times are integer microseconds since the epoch inside cairn, datetimes in its results, and RFC 3339 in JSON."""
 
 import time
 from datetime import UTC, datetime, timedelta
@@ -9,8 +9,12 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 FOREVER = 2**62
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+DATE = "%Y-%m-%d"
+DAY_AND_TIME = f"{DATE} %H:%M"
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
+_LAST = (datetime(9999, 1, 1, tzinfo=UTC) - EPOCH) // _TICK
 
 
 def now() -> int:
@@ -24,15 +28,24 @@ def parse(text: str) -> int:
         moment = moment.replace(tzinfo=UTC)
     if not 1970 <= moment.year < 9999:
         raise ValueError(f"the year {moment.year} is out of range")
-    return (moment - _EPOCH) // _TICK
+    return microseconds(moment)
 
 
-def rfc3339(moment: int) -> str:
-    return (_EPOCH + moment * _TICK).isoformat(timespec="microseconds").replace("+00:00", "Z")
+def to_datetime(moment: int) -> datetime:
+    return EPOCH + min(moment, _LAST) * _TICK  # git takes any date for a commit
 
 
-def local(moment: int) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment // SECOND))
+def microseconds(moment: int | datetime) -> int:
+    return moment if isinstance(moment, int) else (moment - EPOCH) // _TICK
+
+
+def rfc3339(moment: int | datetime) -> str:
+    when = to_datetime(moment) if isinstance(moment, int) else moment
+    return when.isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def local(moment: int | datetime, layout: str = DAY_AND_TIME) -> str:
+    return time.strftime(layout, time.localtime(microseconds(moment) // SECOND))
 
 
 def horizon() -> int:
@@ -45,7 +58,8 @@ def is_ahead(moment: int) -> bool:
     return moment > horizon()
 
 
-def age(moment: int) -> str:
+def age(when: int | datetime) -> str:
+    moment = microseconds(when)
     if is_ahead(moment):
         return f"dated {_length(moment - now())} ahead"
     length = _length(now() - moment)

@@ -10,6 +10,10 @@ class CairnError(Exception):
         self.hint = hint
 
 
+class UsageError(CairnError):
+    """An argument that can never be right. The command line exits 2 for it."""
+
+
 class NotARepositoryError(CairnError):
     pass
 
@@ -44,9 +48,12 @@ class GitError(CairnError):
 class ConsentError(CairnError):
     """The operation may go ahead once a person has seen `details` and agreed."""
 
-    def __init__(self, cause: str, details: tuple[str, ...] = (), hint: str = "add --yes to go ahead") -> None:
+    def __init__(
+        self, cause: str, details: tuple[str, ...] = (), hint: str = "add --yes to go ahead", question: str = ""
+    ) -> None:
         super().__init__(cause, hint)
         self.details = details
+        self.question = question or f"{cause[0].upper()}{cause[1:]}. Go ahead?"
 
 
 def describe(error: CairnError | OSError) -> CairnError:

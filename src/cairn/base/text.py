@@ -3,6 +3,7 @@
 import codecs
 import json
 import re
+from collections.abc import Sequence
 
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -73,6 +74,10 @@ def clip_bytes(text: str, size: int) -> str:
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def one_of(names: Sequence[str]) -> str:
+    return f"{', '.join(names[:-1])} or {names[-1]}" if len(names) > 1 else "".join(names)
 
 
 def to_json(value: object, indent: int | None = 2) -> str:

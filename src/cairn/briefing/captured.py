@@ -2,17 +2,18 @@
 
 import re
 from functools import cached_property
-from typing import Any
 
 from cairn.base import clock, machine, text
+from cairn.base.people import email_of, name_of
+from cairn.briefing import session_summary
 from cairn.briefing.model import Briefing, Fact, Item
+from cairn.briefing.session_summary import summarize
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import payloads, sessions
 from cairn.context.events import Event
 from cairn.context.lineage import covers
 from cairn.context.log import Query
 from cairn.context.sessions import Session
-from cairn.git.records import email_of, name_of
 from cairn.sessions import intent
 
 _SESSIONS = 3
@@ -118,7 +119,7 @@ class Captured:
         if session is None or not self._is_here(session) or session.closing_note:
             return None
         if session.turn_is_open and session.request:
-            asked = _asked(session.request)
+            asked = session_summary.asked(session.request)
             if (
                 not asked
                 or not self._log.is_live(session.request)
@@ -147,22 +148,22 @@ class Captured:
             if each.state == "running" or (began and self._was_active_after(each, began))
         ]
         briefing.facts += [self._fact(session) for session in (last, *parallel)]
-        briefing.details["last_session"] = describe(last)
-        briefing.details["parallel_sessions"] = [describe(session) for session in parallel]
+        briefing.details["last_session"] = summarize(last).to_json()
+        briefing.details["parallel_sessions"] = [summarize(session).to_json() for session in parallel]
 
     def _was_active_after(self, session: Session, event: Event) -> bool:
         believed = self._log.believed_time
         return session.last_activity is not None and believed(session.last_activity) > believed(event)
 
     def _fact(self, session: Session) -> Fact:
-        about, last = describe(session), session.last_event
-        parts = [", ".join(filter(None, (about["agent"], last and clock.age(last.time), about["state"])))]
-        if len(about["request"]) > 15 or (about["request"] and (session.turn_is_open or not about["summary"])):
-            parts.append(f"asked: {about['request']}")
+        about, last = summarize(session), session.last_event
+        parts = [", ".join(filter(None, (about.agent, clock.age(last.time) if last else None, about.state)))]
+        if len(about.request) > 15 or (about.request and (session.turn_is_open or not about.summary)):
+            parts.append(f"asked: {about.request}")
         if session.turn_is_open and (action := session.latest("act")):
             parts.append(f"last action: {text.clip(action.text, 100)}")
-        if about["summary"]:
-            parts.append(f"said: {about['summary']}")
+        if about.summary:
+            parts.append(f"said: {about.summary}")
         if (
             (reply := session.latest("reply"))
             and reply != session.main_reply
@@ -208,52 +209,10 @@ class Captured:
         }
 
 
-def describe(session: Session) -> dict[str, Any]:
-    """A session as JSON."""
-    last, reply, note = session.last_event, session.main_reply, session.closing_note
-    # The request that the summary answers; or, with no final reply, the last one.
-    request = session.request
-    if reply and not session.turn_is_open:
-        request = session.request_of(reply)
-    recap = next(
-        (
-            each
-            for each in session.select(session.query("summary"), 1)
-            if each.payload(payloads.Summary).about == "recap"
-        ),
-        None,
-    )
-    if note and note.text:
-        summary = text.clip(note.text, 2 * intent.SUMMARY_CHARACTERS)
-    elif recap and not session.is_after(session.last_activity, recap):
-        summary = intent.summary(recap.text)
-    else:
-        summary = intent.summary(reply.text) if reply else ""
-    goal = session.intent and session.intent.payload(payloads.Intent).intent
-    return {
-        "id": session.id,
-        "agent": last and last.agent,
-        "state": session.state,
-        "request": (request and _asked(request)) or goal or "",
-        "summary": summary,
-        "files": session.files[:50],
-        "intent": goal,
-        "author": last and last.author,
-        "branch": (session.last_activity or last).branch if last else None,
-        "time": last and clock.rfc3339(last.time),
-    }
-
-
 def _only_continues(session: Session) -> bool:
     """A session that was told no more than "carry on" is about whatever the one before it was."""
     opening = session.select(session.query("request"), 1, oldest_first=True)
     return session.intent is None and all(not each.text or intent.is_continuation(each.text) for each in opening)
-
-
-def _asked(request: Event) -> str:
-    if intent.is_plan(request.text):
-        return f"implement the plan: {intent.plan_title(request.text) or intent.gist(request.text, 140)}"
-    return intent.gist(request.text, intent.INTENT_CHARACTERS) or text.clip(text.one_line(request.text), 100)
 
 
 def _inferred(event: Event, kind: str, body: str, remark: str | None = None) -> Item:

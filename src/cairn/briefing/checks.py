@@ -5,12 +5,12 @@ from typing import Any
 
 from cairn.base import clock, text
 from cairn.base.errors import CairnError, DamagedError, describe
+from cairn.base.people import name_of
 from cairn.base.statefile import StateFile
 from cairn.briefing.model import Briefing, Fact, Notice
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import kinds
 from cairn.git import history
-from cairn.git.records import name_of
 from cairn.hosts.fields import mapping
 from cairn.memory import directory, merge, notation
 from cairn.memory.snapshots import Snapshot

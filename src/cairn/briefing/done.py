@@ -1,5 +1,6 @@
 """What is done: milestones, then the branch's own commits, then completed tasks, each checked against git."""
 
+from cairn.base import clock
 from cairn.briefing import reverts
 from cairn.briefing.model import Item, Section, items
 from cairn.briefing.viewpoint import Viewpoint
@@ -18,7 +19,14 @@ def select(view: Viewpoint, limit: int | None, captured_tasks: list[Item]) -> Se
     located = _located(view, [*milestones, *recorded])
     milestones, recorded = located[: len(milestones)], located[len(milestones) :]
     own = [
-        Item(each.oid, "commit", history.subject(each), time=each.time, author=each.author, commit=each.oid)
+        Item(
+            each.oid,
+            "commit",
+            history.subject(each),
+            time=clock.to_datetime(each.time),
+            author=each.author,
+            commit=each.oid,
+        )
         for each in view.own_commits
     ]
     paired = {item.commit for item in milestones[:_PAIRED]}
@@ -93,5 +101,5 @@ def _with_reverts(view: Viewpoint, listed: list[Item]) -> list[Item]:
     times = [item.time for item in listed if item.commit and item.time]
     if not times or not view.code_tips:
         return listed
-    reverted = reverts.reverted(view, min(times))
+    reverted = reverts.reverted(view, clock.microseconds(min(times)))
     return [item.flagged("reverted") if (item.commit or "").startswith(reverted) else item for item in listed]

@@ -1,9 +1,10 @@
 """What a briefing is made of."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any, NamedTuple
 
-from cairn.base import clock
+from cairn.base import clock, values
 from cairn.context import kinds, payloads
 from cairn.context.events import Event
 from cairn.context.log import Log
@@ -17,7 +18,7 @@ class Item(NamedTuple):
     kind: str
     text: str
     why: str | None = None
-    time: int | None = None
+    time: datetime | None = None
     author: str | None = None
     session: str | None = None
     commit: str | None = None
@@ -36,7 +37,7 @@ class Item(NamedTuple):
             event.kind,
             ": ".join(filter(None, (event.key, event.text))) if keyed else event.text,
             event.why,
-            event.time,
+            clock.to_datetime(event.time),
             event.author,
             event.session,
             event.commit or (None if event.payload(payloads.Milestone).uncommitted else event.head),
@@ -46,14 +47,29 @@ class Item(NamedTuple):
             private=event.private,
         )
 
+    @property
+    def short_id(self) -> str:
+        return (self.id or "")[:7]
+
+    @property
+    def with_reason(self) -> str:
+        return f"{self.text}: {self.why}" if self.why else self.text
+
     def flagged(self, flag: str | None, remark: str | None = None) -> "Item":
         return self._replace(
             flags=(*self.flags, flag) if flag and flag not in self.flags else self.flags,
             remarks=(*self.remarks, remark) if remark else self.remarks,
         )
 
+    def remarked(self, remark: str) -> "Item":
+        return self._replace(remarks=(*self.remarks, remark))
+
     def to_json(self) -> dict[str, Any]:
-        return {**self._asdict(), "time": None if self.time is None else clock.rfc3339(self.time)}
+        return values.fields_as_json(self)
+
+
+def place_name(branch: str | None) -> str:
+    return branch or "a detached HEAD"
 
 
 def items(log: Log, events: Iterable[Event]) -> list[Item]:

@@ -1,13 +1,13 @@
 """Since you were last here: what others did after the reader's own last note, commit or session."""
 
 from cairn.base import clock, text
+from cairn.base.people import email_of, name_of
 from cairn.briefing import checks
 from cairn.briefing.model import Briefing, Fact, Item, Section, items
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import kinds
 from cairn.context.events import Event
 from cairn.git import history, refs
-from cairn.git.records import email_of, name_of
 from cairn.memory import snapshots
 
 _MOST = 200
@@ -46,7 +46,14 @@ def _commits(view: Viewpoint, last: Event) -> list[Item]:
     is_known = seen and last.branch == view.branch and history.lookup(view.repo, [seen])
     bound = f"^{seen}" if is_known else f"--max-age={last.time // clock.SECOND}"
     return [
-        Item(each.oid, "commit", history.subject(each), time=each.time, author=each.author, commit=each.oid)
+        Item(
+            each.oid,
+            "commit",
+            history.subject(each),
+            time=clock.to_datetime(each.time),
+            author=each.author,
+            commit=each.oid,
+        )
         for each in history.commits(view.repo, "--no-merges", f"-n{_MOST}", bound, view.tip)
         if email_of(each.author) != email_of(view.repo.author)
     ]
@@ -69,7 +76,16 @@ def _memory(view: Viewpoint, last: Event) -> list[Item]:
             author = history.lookup(view.repo, commit.parents[1:])[commit.parents[1]].author
             names = ", ".join(paths[:5]) + (f" and {len(paths) - 5} more" if len(paths) > 5 else "")
             found += (
-                [Item(snapshot.id, "memory", names, time=snapshot.received, author=author, files=tuple(paths[:50]))]
+                [
+                    Item(
+                        snapshot.id,
+                        "memory",
+                        names,
+                        time=clock.to_datetime(snapshot.received),
+                        author=author,
+                        files=tuple(paths[:50]),
+                    )
+                ]
                 if paths
                 else []
             )

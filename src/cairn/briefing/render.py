@@ -7,8 +7,8 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from cairn.base import clock, text
+from cairn.base.people import email_of, name_of
 from cairn.briefing.model import Briefing, Fact, Item, Notice
-from cairn.git.records import email_of, name_of
 
 LABELS = {
     "messages": "Message",

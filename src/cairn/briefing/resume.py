@@ -1,10 +1,10 @@
 """The briefing from end to end."""
 
 import re
+from typing import Any
 
 from cairn.base import text
-from cairn.briefing import fit, render, select
-from cairn.briefing.model import Briefing
+from cairn.briefing import fit, model, render, select
 from cairn.briefing.viewpoint import Viewpoint
 
 _INJECTED_BYTES = 9500
@@ -19,7 +19,38 @@ Requests, edits and test runs are recorded for you. Record what the code will no
 </cairn-briefing>"""
 
 
-def briefing(view: Viewpoint, budget: int | None) -> Briefing:
+class Briefing:
+    """One selection within the budget, so that every format holds the same."""
+
+    __slots__ = ("_budget", "_content")
+
+    def __init__(self, content: model.Briefing, budget: int | None) -> None:
+        self._content = content
+        self._budget = budget
+
+    def rows(self) -> list[render.Row]:
+        return render.rows(self._content)
+
+    @property
+    def title(self) -> str:
+        return render.title(self._content)
+
+    def as_text(self) -> str:
+        return self._within_budget(render.as_text(self._content))
+
+    def as_markdown(self) -> str:
+        return self._within_budget(render.as_markdown(self._content))
+
+    def to_json(self) -> dict[str, Any]:
+        return render.as_json(self._content)
+
+    def _within_budget(self, document: str) -> str:
+        if self._budget is None or len(document.encode()) <= self._budget:
+            return document
+        return text.clip_bytes(document, self._budget - 1) + "\n"
+
+
+def briefing(view: Viewpoint, budget: int | None) -> model.Briefing:
     """With no budget, nothing is left out or shortened."""
     if budget is None:
         return select.select(view, None)

@@ -2,13 +2,13 @@
 
 import re
 
+from cairn.base.people import email_of
 from cairn.briefing import backlog, checks, done, knowledge, news
 from cairn.briefing.captured import Captured
 from cairn.briefing.model import Briefing, Item, Notice, Section
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import causality, kinds, losses
 from cairn.context.lineage import covers
-from cairn.git.records import email_of
 
 KNOWLEDGE = {listed.key: kind for kind, listed in kinds.lists().items()}
 

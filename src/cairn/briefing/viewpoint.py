@@ -32,15 +32,9 @@ class Viewpoint:
             moment = links.moment_of(self.log, repo, self.at_commit)
             if branch is None and (recorded := links.snapshot_of(self.log, repo, self.at_commit)):
                 branch = recorded.branch
-        self.branch = self._plain(branch) if branch and branch != "HEAD" else current
+        self.branch = workspace.branch_named(branch)
         self.is_checked_out = self.branch == current and not at
         self.state = State(self.log, self.branch, moment, with_private)
-
-    def _plain(self, name: str) -> str:
-        remote, _, rest = name.partition("/")
-        if remote in history.remote_names(self.repo) and not history.branch_tip(self.repo, name):
-            return rest
-        return name.removeprefix("refs/heads/")
 
     @property
     def is_default(self) -> bool:

@@ -3,20 +3,18 @@
 from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cairn.api import vocabulary
 from cairn.base import text
-from cairn.base.errors import ConsentError
-from cairn.briefing.model import Item
 from cairn.cli import common, output, views
 from cairn.cli.common import Agent, Json, MemoryPath, Yes
-from cairn.commits import merges
-from cairn.context import kinds
-from cairn.context.events import Event
-from cairn.memory import changes
-from cairn.notes import writing
+from cairn.cli.output import FAINT, ID
+
+if TYPE_CHECKING:
+    from cairn.results import Item
 
 app = common.new_app()
 capture = common.group(
@@ -39,20 +37,16 @@ Why = Annotated[str | None, typer.Option("--why", metavar="TEXT", help="The reas
 Replaces = Annotated[str | None, typer.Option("--replaces", metavar="ID", help="The note that this one supersedes.")]
 
 
-class Status(StrEnum):
-    OPEN = "open"
-    IN_PROGRESS = "in-progress"
-    BLOCKED = "blocked"
-    COMPLETED = "completed"
+Status = StrEnum("Status", {status: status for status in vocabulary.STATUSES})  # type: ignore[misc]
+_MOST_CHANGES = 20
 
 
-def show_note(note: Event, as_json: bool) -> None:
-    item = Item.of(note)
+def show_note(note: "Item", as_json: bool) -> None:
     if as_json:
-        output.json(item.to_json())
-    else:
-        body = text.clip(text.one_line(item.text), 200) or "(cleared)"
-        output.say((note.id[:7], output.ID), f" {note.kind}: {body}", (" (private)" * note.private, output.FAINT))
+        output.json(note)
+        return
+    body = text.clip(text.one_line(note.text), 200) or "(cleared)"
+    output.say((note.short_id, ID), f" {note.kind}: {body}", output.aside("private" if note.private else None))
 
 
 @capture.command()
@@ -72,32 +66,17 @@ def memory(
       cairn capture memory -m "learned the tax rules"
       cairn capture memory --agent gemini
     """
-    message = common.given_text(message)
-    store = common.for_writing(with_memory=False).memory(agent, path and path.absolute())
-    try:
-        directory = store.directory
-    except ConsentError as request:
-        common.confirm(request, yes)
-        store.confirm_directory()
-        directory = store.directory
-    if store.place and store.place.switched_off_by:
-        output.warn(f"{store.place.switched_off_by} switches {store.host.title}'s memory off")
-    before = store.latest()
-    captured = store.capture_on_request(message)
-    snapshot = captured.snapshot
-    changed = changes.between(store.files(before), store.files(snapshot))
+    with common.project() as project:
+        captured = project.capture_memory(common.given_text(message), agent=agent, path=path, yes=yes)
     if as_json:
-        listed = [{"path": change.path, "status": change.status} for change in changed]
-        output.json(
-            snapshot.to_json(agent) | {"directory": str(directory), "created": captured.created, "changes": listed}
-        )
+        output.json(captured)
         return
-    size, place = text.count(snapshot.files, "file"), output.short_path(directory)
+    size, place = text.count(captured.snapshot.files, "file"), output.with_tilde(captured.directory)
     start = "Snapshot " if captured.created else "Memory is unchanged since snapshot "
-    output.say(start, (snapshot.id[:7], output.ID), f": {size} in {place}")
-    views.change_list(changed[:20])
-    if len(changed) > 20:
-        output.say((f"  and {len(changed) - 20:,} more", output.FAINT))
+    output.say(start, (captured.id[:7], ID), f": {size} in {place}")
+    views.change_list(captured.changes[:_MOST_CHANGES])
+    if rest := captured.changes[_MOST_CHANGES:]:
+        output.say((f"  and {len(rest):,} more", FAINT))
 
 
 @capture.command()
@@ -115,15 +94,17 @@ def goal(
     """
     if clear == (body is not None):
         raise typer.BadParameter("give either TEXT or --clear")
-    given, workspace = common.given_text(body or ""), common.for_writing()
-    note = writing.clear_goal(workspace, private) if clear else writing.write(workspace, "goal", given, private=private)
-    show_note(note, as_json)
+    with common.project() as project:
+        if body is None:
+            show_note(project.clear_goal(private=private), as_json)
+        else:
+            show_note(project.note("goal", common.given_text(body), private=private), as_json)
 
 
-def _task_command(kind: str) -> Callable[..., None]:
+def _plain_command(kind: str) -> Callable[..., None]:
     def command(body: Text, files: Files = None, private: Private = False, as_json: Json = False) -> None:
-        given = common.given_text(body)
-        show_note(writing.write(common.for_writing(), kind, given, files=files or (), private=private), as_json)
+        with common.project() as project:
+            show_note(project.note(kind, common.given_text(body), files=files or (), private=private), as_json)
 
     return command
 
@@ -137,19 +118,22 @@ def _knowledge_command(kind: str) -> Callable[..., None]:
         private: Private = False,
         as_json: Json = False,
     ) -> None:
-        given, reason = common.given_text(body), why and common.given_text(why)
-        workspace = common.for_writing()
-        note = writing.write(workspace, kind, given, why=reason, files=files or (), replaces=replaces, private=private)
+        given, reason = common.given_text(body), common.given_text(why or "")
+        with common.project() as project:
+            note = project.note(kind, given, why=reason, files=files or (), replaces=replaces, private=private)
         show_note(note, as_json)
 
     return command
 
 
-for _kind in kinds.TABLE:
-    if _kind.command:
-        _help = f"{_kind.command.help}\n\n\b\nExample:\n  cairn capture {_kind.name} {_kind.command.example}"
-        _build = _knowledge_command if _kind.role == "knowledge" else _task_command
-        capture.command(_kind.name, help=_help)(_build(_kind.name))
+def _add_plain_commands() -> None:
+    for kind, about in vocabulary.COMMANDS.items():
+        build = _knowledge_command if kind in vocabulary.KNOWLEDGE else _plain_command
+        example = f"cairn capture {kind} {about.example}"
+        capture.command(kind, help=f"{about.help}\n\n\b\nExample:\n  {example}")(build(kind))
+
+
+_add_plain_commands()
 
 
 @capture.command()
@@ -165,7 +149,8 @@ def done(
     Example:
       cairn capture done 4e1f09a
     """
-    show_note(writing.close(common.for_writing(), name, dropped, private), as_json)
+    with common.project() as project:
+        show_note(project.done(name, dropped=dropped, private=private), as_json)
 
 
 @capture.command()
@@ -182,8 +167,8 @@ def checkpoint(
     Example:
       cairn capture checkpoint R42 --status blocked -m "waiting for finance"
     """
-    given = common.given_text(message)
-    show_note(writing.checkpoint(common.for_writing(), key, status.value, given, private), as_json)
+    with common.project() as project:
+        show_note(project.checkpoint(key, status.value, common.given_text(message), private=private), as_json)
 
 
 @capture.command()
@@ -201,8 +186,8 @@ def message(
     Example:
       cairn capture message "staging is down; test locally" --to dev@example.com
     """
-    given = common.given_text(body)
-    show_note(writing.write(common.for_writing(), "message", given, to=to, private=private), as_json)
+    with common.project() as project:
+        show_note(project.note("message", common.given_text(body), to=to, private=private), as_json)
 
 
 @capture.command()
@@ -226,26 +211,20 @@ def session(
       cairn capture session --all
       cairn capture session --finalize -m "refunds work; the UI is next"
     """
-    from cairn.sessions import backfill, transcripts
-
     if summary and not finalize:
         raise typer.BadParameter("-m goes with --finalize")
     summary = common.given_text(summary)
-    workspace, read = common.for_writing(), backfill.Read()
-    if reads := bool(everything or files or not finalize):
-        with output.progress("Reading transcripts") as progress:
-            read = backfill.read_files(workspace, files or None, progress, everything)
-    named = transcripts.identify(files[-1])[1].get("session") if files and finalize else None
-    ended = writing.finalize(workspace, summary, named) if finalize else None
-    for omission, hint in read.omissions():
-        output.warn(f"{omission}; {hint}")
+    with common.project() as project, output.progress("Reading transcripts") as progress:
+        read = project.capture_session(
+            files or (), everything=everything, finalize=finalize, summary=summary, on_progress=progress
+        )
     if as_json:
-        output.json(read.to_json() | {"finalized": ended and ended.session})
+        output.json(read)
         return
-    if reads:
+    if files or everything or not finalize:
         output.say(f"Read {text.count(read.transcripts, 'transcript')}: {text.count(read.events, 'new event')}.")
-    if ended:
-        output.say("Finalized session ", ((ended.session or "")[:8], output.ID), ".")
+    if read.finalized:
+        output.say("Finalized session ", (read.finalized[:8], ID), ".")
 
 
 @capture.command()
@@ -262,4 +241,5 @@ def merged(
     Example:
       cairn capture merged discounts 5be20d7
     """
-    show_note(merges.declare(common.for_writing(), text.well_formed(branch), revision), as_json)
+    with common.project() as project:
+        show_note(project.capture_merged(branch, revision), as_json)

@@ -2,11 +2,8 @@
 
 import typer
 
-from cairn import catchup
-from cairn.base.errors import CairnError
 from cairn.cli import common, output
-from cairn.context import links
-from cairn.git import process
+from cairn.cli.output import FAINT
 
 app = common.new_app()
 
@@ -30,12 +27,7 @@ def commit(context: typer.Context) -> None:
     Example:
       cairn commit -am "Apply discounts before tax"
     """
-    workspace = common.for_writing()
-    before = workspace.repo.head()
-    if process.hand_over(workspace.repo.start, "commit", *context.args):
-        raise CairnError("git made no commit", "see its message above")
-    head = workspace.repo.head()
-    if head and head != before:
-        catchup.after_commit(workspace, head)
-        if links.recorded(workspace.log, head):
-            output.tell(f"Workspace snapshotted at {head[:7]}.", output.FAINT)
+    with common.project() as project:
+        committed = project.commit(*context.args, on_terminal=True)
+    if committed.commit and committed.snapshotted:
+        output.tell(f"Workspace snapshotted at {committed.commit[:7]}.", FAINT)

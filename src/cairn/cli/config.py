@@ -1,12 +1,16 @@
 """`cairn config`."""
 
-from typing import Annotated
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cairn.cli import common, output
 from cairn.cli.common import Json
-from cairn.clone import config as settings
+from cairn.cli.output import FAINT, Cell
+
+if TYPE_CHECKING:
+    from cairn.results import Setting
 
 app = common.new_app()
 
@@ -28,36 +32,42 @@ def config(
       cairn config budget 4000
       cairn config private "scratch/*"
     """
-    key = name and settings.known_key(name)
-    if unset and (value is not None or not key):
+    if unset and (value is not None or not name):
         raise typer.BadParameter("--unset takes a KEY and no VALUE")
-    if key and (unset or value is not None):
-        _set(key, value)
-    current = common.open_workspace().config
-    keys = [key] if key else list(settings.SETTINGS)
+    is_change = unset or value is not None
+    with common.project() as project:
+        if not name:
+            settings = project.settings()
+            if as_json:
+                output.json(settings)
+            else:
+                _show(settings)
+            return
+        setting = project.configure(name, value) if is_change else project.setting(name)
+    if unset and setting.key == "private":
+        output.tell("Files that were held back stay so; `cairn release` lists them.", FAINT)
     if as_json:
-        found = {each: {"value": current[each], "source": current.source(each)} for each in keys}
-        output.json({"key": key, **found[key]} if key else found)
-    elif key and value is None and not unset:
-        output.say(_shown(current[key]))
-        output.tell(f"{settings.SETTINGS[key].help} (from {current.source(key)})", output.FAINT)
+        output.json(setting)
+    elif is_change:
+        _show([setting])
     else:
-        sources = {each: (f" ({output.short_path(current.source(each))})", output.FAINT) for each in keys}
-        output.table([[each, [_shown(current[each]) or "unset", sources[each]]] for each in keys])
+        output.say(_value(setting))
+        output.tell(f"{setting.help} (from {setting.source})", FAINT)
 
 
-def _set(key: str, value: str | None) -> None:
-    if key != "private":
-        common.open_workspace().config.set(key, value)
-        return
-    from cairn.sharing import releasing
-
-    releasing.change_patterns(common.open_workspace(), value)
-    if value is None:
-        output.tell("Files that were held back stay so; `cairn release` lists them.", output.FAINT)
+def _show(settings: Iterable["Setting"]) -> None:
+    rows: list[list[Cell]] = []
+    for setting in settings:
+        rows.append([setting.key, [_value(setting) or "unset", output.aside(output.with_tilde(setting.source))]])
+    output.table(rows)
 
 
-def _shown(value: object) -> str:
-    if isinstance(value, list):
-        return ", ".join(value)
-    return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+def _value(setting: "Setting") -> str:
+    match setting.value:
+        case None:
+            return ""
+        case bool():
+            return "true" if setting.value else "false"
+        case tuple():
+            return ", ".join(setting.value)
+    return str(setting.value)

@@ -1,14 +1,17 @@
 """`cairn doctor`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cairn import doctor as health
+from cairn import CairnError
 from cairn.base import text
-from cairn.base.errors import CairnError
 from cairn.cli import common, output
 from cairn.cli.common import Json
+from cairn.cli.output import FAINT, Cell
+
+if TYPE_CHECKING:
+    from cairn.results import Finding
 
 app = common.new_app()
 _STYLES = {"ok": "green", "fixed": "cyan", "warning": "yellow", "error": "bold red"}
@@ -30,20 +33,16 @@ def doctor(
     Example:
       cairn doctor --fix
     """
-    findings = health.examine(common.open_workspace(), fix)
-    errors = [finding for finding in findings if finding.status == "error"]
+    with common.project() as project:
+        health = project.doctor(fix=fix)
     if as_json:
-        output.json({"ok": not errors, "checks": [finding._asdict() for finding in findings]})
+        output.json(health)
     else:
-        output.table(
-            [
-                [
-                    (each.status, _STYLES[each.status]),
-                    each.check,
-                    [each.text, (f"; {each.hint}" if each.hint else "", output.FAINT)],
-                ]
-                for each in findings
-            ]
-        )
-    if errors:
+        output.table([_row(finding) for finding in health.checks])
+    if errors := [finding for finding in health.checks if finding.status == "error"]:
         raise CairnError(f"found {text.count(len(errors), 'error')}", errors[0].hint or "see above")
+
+
+def _row(finding: "Finding") -> list[Cell]:
+    hint = f"; {finding.hint}" if finding.hint else ""
+    return [(finding.status, _STYLES[finding.status]), finding.check, [finding.text, (hint, FAINT)]]

@@ -1,22 +1,18 @@
 """`cairn feature`: the backlog."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cairn import hosts
-from cairn.base import clock, limits, text
-from cairn.base.errors import CairnError, NotFoundError
+from cairn import CairnError
+from cairn.base import clock, text
+from cairn.base.people import name_of
 from cairn.cli import common, output
 from cairn.cli.common import Json
-from cairn.cli.output import FAINT, Cell
-from cairn.context import payloads
-from cairn.context.events import Event
-from cairn.features.board import Board, evidence_json
-from cairn.features.listing import Feature
-from cairn.git.records import name_of
-from cairn.harness import audit, claims, gate
-from cairn.sharing import remote as remotes
+from cairn.cli.output import FAINT, ID, Cell
+
+if TYPE_CHECKING:
+    from cairn.results import Feature, Verdict
 
 app = common.new_app()
 feature = common.group(
@@ -33,14 +29,10 @@ feature = common.group(
 _STYLES = {"verified": "green", "claimed": "yellow", "stale": "yellow", "failing": "bold red", "dropped": FAINT}
 
 
-def _row(board: Board, each: Feature) -> list[Cell]:
-    state, claim = board.state(each), board.claim_on(each)
-    taken = f" (taken by {name_of(claim.author)})" if claim else ""
-    return [
-        (state, _STYLES.get(state, "")),
-        (each.id, output.ID),
-        [text.clip(text.one_line(each.title), 200), (taken, FAINT)],
-    ]
+def _row(shown: "Feature") -> list[Cell]:
+    taken = f"taken by {name_of(shown.taken_by)}" if shown.taken_by else None
+    title = text.clip(text.one_line(shown.title), 200)
+    return [(shown.state, _STYLES.get(shown.state, "")), (shown.id, ID), [title, output.aside(taken)]]
 
 
 @feature.command("list")
@@ -53,13 +45,13 @@ def list_command(as_json: Json = False) -> None:
     Example:
       cairn feature list
     """
-    board = gate.open_board(common.for_reading())
+    with common.project() as project:
+        listed = project.features()
     if as_json:
-        output.json([board.describe(each) for each in board.features])
+        output.json(listed)
         return
-    output.table([_row(board, each) for each in board.features])
-    counts = board.counts()
-    output.tell(f"{counts['verified']} of {counts['total']} verified.", FAINT)
+    output.table([_row(shown) for shown in listed.features])
+    output.tell(f"{listed.counts['verified']} of {listed.counts['total']} verified.", FAINT)
 
 
 @feature.command("next")
@@ -72,14 +64,14 @@ def next_command(as_json: Json = False) -> None:
     Example:
       cairn feature next
     """
-    board = gate.open_board(common.for_reading())
-    chosen = board.next(hosts.caller()[1])
+    with common.project() as project:
+        upcoming = project.next_feature()
     if as_json:
-        output.json(chosen and board.describe(chosen))
-    elif chosen:
-        output.table([_row(board, chosen)])
+        output.json(upcoming)
+    elif upcoming.feature:
+        output.table([_row(upcoming.feature)])
     else:
-        for line in ("No feature is ready to work on.", *board.obstacles()):
+        for line in ("No feature is ready to work on.", *upcoming.obstacles):
             output.tell(line)
 
 
@@ -107,21 +99,15 @@ def add(
     Example:
       cairn feature add "a user can log in" --id login --verify "./e2e.sh login"
     """
-    limits.check_note(title := text.well_formed(common.given_text(title)).strip())
-    if not title:
-        raise CairnError("the feature has no text", "say what a user can do")
-    workspace = common.for_writing()
-    with workspace.locked():
-        listed = gate.open_board(workspace).list
-        more = {
-            "priority": int(priority) if priority and priority.isdecimal() else priority,
-            "depends_on": [listed.find(name).id for name in depends_on or ()],
-            "paths": paths,
-            "verify": check,
-        }
-        added = listed.add(title, identity, {key: value for key, value in more.items() if value not in (None, [])})
-    board = gate.open_board(workspace)
-    output.json(board.describe(added)) if as_json else output.table([_row(board, added)])
+    title = common.given_text(title)
+    with common.project() as project:
+        added = project.add_feature(
+            title, id=identity, verify=check, priority=priority, depends_on=depends_on or (), paths=paths or ()
+        )
+    if as_json:
+        output.json(added)
+    else:
+        output.table([_row(added)])
 
 
 @feature.command()
@@ -144,25 +130,17 @@ def claim(
     """
     if release and name is None:
         raise typer.BadParameter("--release needs an ID")
-    workspace = common.for_writing()
-    board, remote = gate.open_board(workspace), remotes.choose(workspace, None, False) if shared else None
-    if (chosen := board.list.find(name) if name else board.next(hosts.caller()[1])) is None:
-        raise NotFoundError("no feature is ready to work on", "`cairn feature list` shows where each stands")
-    until = None
-    if release:
-        said = (
-            f"Released {chosen.id}." if claims.release(workspace, chosen, remote) else f"{chosen.id} was not claimed."
-        )
+    with common.project() as project:
+        if release and name is not None:
+            result = project.release_feature(name, remote=shared)
+        else:
+            result = project.claim_feature(name, remote=shared, minutes=minutes)
+    if as_json:
+        output.json(result)
+    elif result.until:
+        output.say(f"Claimed {result.id} until {clock.local(result.until)}.")
     else:
-        until = (
-            claims.claim(workspace, chosen, workspace.config["claim_minutes"] if minutes is None else minutes, remote)
-            .payload(payloads.Claim)
-            .until
-        )
-        said = f"Claimed {chosen.id} until {clock.local(until or 0)}."
-    output.json(
-        {"id": chosen.id, "title": chosen.title, "until": until and clock.rfc3339(until)}
-    ) if as_json else output.say(said)
+        output.say(f"Released {result.id}." if result.changed else f"{result.id} was not claimed.")
 
 
 @feature.command()
@@ -185,18 +163,18 @@ def verify(
     """
     if everything == (name is not None):
         raise typer.BadParameter("give either ID or --all")
-    workspace = common.for_writing()
-    listed = gate.open_board(workspace).list
-    names = [listed.find(name).id] if name else [each.id for each in listed.features if not each.dropped]
-    results: dict[str | None, Event] = {}
-    for evidence in gate.verify_all(workspace, names, seconds, lambda line: output.tell(f"  {line}", FAINT)):
-        results[evidence.key] = evidence
+
+    def show(verdict: "Verdict") -> None:
         if not as_json:
-            kept = f" (kept {', '.join(evidence.attachments)})" if evidence.attachments else ""
-            output.say((evidence.text, "green" if evidence.payload(payloads.Evidence).passed else "red"), (kept, FAINT))
+            kept = ", ".join(verdict.evidence.attachments)
+            style = "green" if verdict.evidence.passed else "red"
+            output.say((verdict.text, style), output.aside(f"kept {kept}" if kept else None))
+
+    with common.project() as project:
+        verdicts = project.verify_features(name, timeout=seconds, on_output=output.echo, on_verdict=show)
     if as_json:
-        output.json([{"feature": key, **evidence_json(evidence)} for key, evidence in results.items()])
-    if failed := [str(key) for key, evidence in results.items() if not evidence.payload(payloads.Evidence).passed]:
+        output.json(verdicts)
+    if failed := [verdict.feature for verdict in verdicts if not verdict.evidence.passed]:
         raise CairnError(f"not verified: {text.clip(', '.join(failed), 200)}", "mend that and verify again")
 
 
@@ -216,8 +194,11 @@ def accept(
     Example:
       cairn feature accept login
     """
-    accepted = audit.accept(gate.open_board(common.for_writing()), names or ())
+    with common.project() as project:
+        changes = project.accept_features(names or ())
     if as_json:
-        output.json([{"id": name, "change": change} for name, change in accepted.items()])
+        output.json(changes)
+    elif changes:
+        output.lines(f"Accepted that {accepted.id} {accepted.change}." for accepted in changes)
     else:
-        output.lines([f"Accepted that {name} {change}." for name, change in accepted.items()] or ["Nothing to accept."])
+        output.say("Nothing to accept.")

@@ -1,20 +1,21 @@
 """`cairn harness`: the long-running loop."""
 
-import importlib.util
 import signal
 import sys
+from collections.abc import Mapping
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cairn import hosts
+from cairn import CairnError
 from cairn.base import clock, text
-from cairn.base.errors import CairnError, NotFoundError
 from cairn.cli import common, output
 from cairn.cli.common import Json
 from cairn.cli.output import FAINT, ID, Cell
-from cairn.harness import audit, gate, ledger, loop, policy, scaffold
+
+if TYPE_CHECKING:
+    from cairn.results import LedgerRow
 
 app = common.new_app()
 harness = common.group(
@@ -59,15 +60,15 @@ def init(as_json: Json = False) -> None:
     Example:
       cairn harness init
     """
-    result = scaffold.scaffold(common.for_writing())
+    with common.project() as project:
+        result = project.harness_init()
     if as_json:
-        output.json(result._asdict())
+        output.json(result)
         return
-    for word, style, names in (("wrote  ", "green", result.written), ("adopted", FAINT, result.adopted)):
-        output.table([[(word, style), name] for name in names])
-    output.say(
-        "Tagged the commit `initializer`. " * result.tagged + "Next: `cairn feature add`, or `cairn harness run`."
-    )
+    output.table([[("wrote  ", "green"), name] for name in result.written])
+    output.table([[("adopted", FAINT), name] for name in result.adopted])
+    tagged = "Tagged the commit `initializer`. " if result.tagged else ""
+    output.say(f"{tagged}Next: `cairn feature add`, or `cairn harness run`.")
 
 
 @harness.command()
@@ -85,18 +86,12 @@ def prompt(
     Example:
       cairn harness prompt coding | claude -p
     """
-    workspace, chosen = common.for_reading(), None
-    if entry is Entry.INITIALIZER:
-        body = policy.initializer_prompt(workspace, goal and common.given_text(goal))
-    else:
-        board = gate.open_board(workspace)
-        if (chosen := board.list.find(name) if name else board.next(hosts.caller()[1])) is None:
-            raise NotFoundError("no feature is ready to work on", "`cairn feature list` shows where each stands")
-        body = policy.coding_prompt(board, chosen)
+    with common.project() as project:
+        result = project.harness_prompt(entry.value, feature=name, goal=common.given_text(goal) if goal else None)
     if as_json:
-        output.json({"prompt": body, "policy_version": policy.version(workspace), "feature": chosen and chosen.id})
+        output.json(result)
     else:
-        output.lines(body.splitlines())
+        output.lines(result.prompt.splitlines())
 
 
 @harness.command()
@@ -114,16 +109,20 @@ def check(
     Example:
       cairn harness check --complete
     """
-    board = gate.open_board(common.for_reading())
-    problems, counts = audit.problems(board, complete), board.counts()
+    with common.project() as project:
+        result = project.harness_check(complete=complete)
     if as_json:
-        output.json({"ok": not problems, "problems": [each._asdict() for each in problems], "features": counts})
+        output.json(result)
+    elif result.ok:
+        output.say(f"No problems; {_verified(result.features)}.")
     else:
-        output.table([[("✗", "red"), each.text] for each in problems], gap=1)
-    if problems:
-        raise CairnError(f"the harness check found {text.count(len(problems), 'problem')}", "mend those listed")
-    if not as_json:
-        output.say(f"No problems; {counts['verified']} of {counts['total']} features verified.")
+        output.table([[("✗", "red"), problem.text] for problem in result.problems], gap=1)
+    if not result.ok:
+        raise CairnError(f"the harness check found {text.count(len(result.problems), 'problem')}", "mend those listed")
+
+
+def _verified(counts: Mapping[str, int]) -> str:
+    return f"{counts['verified']} of {counts['total']} features verified"
 
 
 @harness.command()
@@ -162,41 +161,32 @@ def run(
     """
     if (checkpointer is None) != (thread is None):
         raise typer.BadParameter("--checkpointer and --thread go together")
-    if not (command := command or hosts.host(agent).unattended_command):
-        raise CairnError(f"cairn does not know how to start {agent}", "give the shell line with --command")
-    workspace = common.for_writing()
-    tries = max_tries or workspace.config["max_tries"]
-    settings = loop.Settings(command, max_sessions, tries, minutes * 60, goal and common.given_text(goal))
-    steps = loop.Loop(
-        workspace, settings, lambda line: output.tell(line, "bold"), lambda line: output.tell(f"  {line}", FAINT)
-    )
     # A run started in the background inherits an ignored SIGINT, and should still stop cleanly on one.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    if checkpointer and thread:
-        if not importlib.util.find_spec("langgraph"):
-            raise CairnError(
-                "--checkpointer needs the `langgraph` extra",
-                "install it from the clone with `pip install '.[langgraph]'`",
-            )
-        from cairn.harness import graph
-
-        state = graph.run(steps, checkpointer, thread)
-    else:
-        state = loop.run(steps)
-    counts = gate.open_board(workspace).counts()
-    spent = text.count(state.get("sessions", 0), "session")
-    summary = f"{counts['verified']} of {counts['total']} features verified after {spent}"
-    if as_json:
-        output.json({"outcome": state["outcome"], "sessions": state.get("sessions", 0), "features": counts})
-    if state["outcome"] == "out-of-sessions":
-        raise CairnError(f"stopped at --max-sessions with {summary}", "run it again to go on")
-    if state["outcome"] != "complete":
-        for obstacle in gate.open_board(workspace).obstacles():
-            output.tell(obstacle)
-        raise CairnError(
-            f"nothing more can be done, with {summary}", "see `cairn feature list` and `cairn harness ledger`"
+    with common.project() as project:
+        result = project.harness_run(
+            agent=agent,
+            command=command,
+            max_sessions=max_sessions,
+            max_tries=max_tries,
+            session_minutes=minutes,
+            goal=common.given_text(goal) if goal else None,
+            checkpointer=checkpointer,
+            thread=thread,
+            on_status=lambda line: output.tell(line, "bold"),
+            on_output=output.echo,
         )
+    summary = f"{_verified(result.features)} after {text.count(result.sessions, 'session')}"
+    if as_json:
+        output.json(result)
+    if result.outcome == "out-of-sessions":
+        raise CairnError(f"stopped at --max-sessions with {summary}", "run it again to go on")
+    if result.outcome != "complete":
+        for obstacle in result.obstacles:
+            output.tell(obstacle)
+        hint = "see `cairn feature list` and `cairn harness ledger`"
+        raise CairnError(f"nothing more can be done, with {summary}", hint)
     if not as_json:
         output.say((f"Complete: {summary}.", "bold green"))
 
@@ -211,33 +201,23 @@ def ledger_command(as_json: Json = False) -> None:
     Example:
       cairn harness ledger --json
     """
-    found = ledger.rows(common.for_reading())
+    with common.project() as project:
+        rows = project.harness_ledger()
     if as_json:
-        output.json(found)
-        return
-    if not found:
+        output.json(rows)
+    elif rows:
+        output.table([_ledger_cells(row) for row in rows], gap=1)
+    else:
         output.tell("The ledger is empty.")
-    rows: list[list[Cell]] = []
-    for each in found:
-        facts = (
-            ("session", (each["session"] or "")[:8]),
-            ("policy", each["policy_version"]),
-            ("saved at", each["rescue"]),
-        )
-        about = ", ".join(f"{label} {value}" for label, value in facts if value)
-        detail = (
-            f": {text.one_line(each['detail'])}" if each["verdict"] in ("contaminated", "gave-up", "complete") else ""
-        )
-        when, verdict = (
-            clock.local(clock.parse(each["time"]))[5:],
-            (each["verdict"], _VERDICTS.get(each["verdict"], "")),
-        )
-        rows.append(
-            [
-                (when, FAINT),
-                ((each["commit"] or "")[:7], ID),
-                verdict,
-                [(each["feature"] or "-", "bold"), detail, (f" ({about})" * bool(about), FAINT)],
-            ]
-        )
-    output.table(rows, gap=1)
+
+
+def _ledger_cells(row: "LedgerRow") -> list[Cell]:
+    facts = {"session": (row.session or "")[:8], "policy": row.policy_version, "saved at": row.rescue}
+    about = output.aside(*(f"{label} {value}" for label, value in facts.items() if value))
+    detail = f": {text.one_line(row.detail)}" if row.verdict in ("contaminated", "gave-up", "complete") else ""
+    return [
+        (clock.local(row.time, "%m-%d %H:%M"), FAINT),
+        ((row.commit or "")[:7], ID),
+        (row.verdict, _VERDICTS.get(row.verdict, "")),
+        [(row.feature or "-", "bold"), detail, about],
+    ]

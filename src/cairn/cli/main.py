@@ -12,7 +12,7 @@ import typer
 from typer.core import TyperGroup
 
 from cairn import __version__
-from cairn.base.errors import CairnError, ConsentError, GitError, describe
+from cairn.base.errors import CairnError, ConsentError, describe
 from cairn.cli import common, output
 
 # Verb to module. A module's `app` holds its verbs.
@@ -89,18 +89,9 @@ def main() -> None:
         app(prog_name="cairn")
     except (CairnError, OSError) as caught:
         error = describe(caught)
-        if isinstance(error, GitError) and common.opened:
-            from cairn.git import soundness
-
-            error = soundness.local_damage(common.opened[-1].repo) or error
-        for detail in error.details if isinstance(error, ConsentError) else ():
-            output.tell(f"  {detail}")
+        if isinstance(error, ConsentError):
+            common.tell_details(error)
         output.tell(f"error: {error}.", "red")
         sys.exit(1)
     finally:
-        for workspace in common.written:
-            from cairn.recall import overview
-
-            overview.remember(workspace)
-            workspace.log.index.close()
         gc.freeze()  # nothing is left to clean up, so spare the collection at exit

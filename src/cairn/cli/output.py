@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Protocol, TextIO
 
 from cairn.base import text
 
@@ -23,6 +23,10 @@ Span = str | tuple[str, str]
 Cell = Span | list[Span]
 ID = "yellow"
 FAINT = "dim"
+
+
+class Result(Protocol):
+    def to_json(self) -> object: ...
 
 
 def on_terminal(stream: TextIO | None = None) -> bool:
@@ -84,12 +88,17 @@ def tell(message: str, style: str = "") -> None:
     _write(sys.stderr, [(message, style)], prose=True)
 
 
+def echo(line: str) -> None:
+    """A line that another program printed."""
+    tell(f"  {line}", FAINT)
+
+
 def warn(message: str) -> None:
     tell(f"warning: {message}", "yellow")
 
 
-def json(value: object) -> None:
-    print(text.to_json(value), flush=True)
+def json(result: Result) -> None:
+    print(text.to_json(result.to_json()), flush=True)
 
 
 def table(rows: Sequence[Sequence[Cell]], indent: int = 0, gap: int = 2) -> None:
@@ -127,10 +136,17 @@ def heading(title: str) -> None:
     say(("── ", FAINT), (title, "bold"), (f" {rest}", FAINT))
 
 
-def short_path(path: Path | str) -> str:
-    """With `~` on a terminal; whole for a script."""
-    home = str(Path.home())
-    return "~" + str(path)[len(home) :] if on_terminal() and str(path).startswith(home + "/") else str(path)
+def with_tilde(line: Path | str) -> str:
+    """Paths in the home directory start with `~` on a terminal, and are whole for a script."""
+    if not on_terminal():
+        return str(line)
+    return re.sub(rf"(?<!\S){re.escape(str(Path.home()))}/", "~/", str(line))
+
+
+def aside(*remarks: str | None) -> Span:
+    """Those that are not empty, faint and in brackets."""
+    said = ", ".join(filter(None, remarks))
+    return f" ({said})" if said else "", FAINT
 
 
 @contextmanager
@@ -149,6 +165,15 @@ def progress(description: str) -> Iterator[Callable[[int, int], None]]:
         return
     from rich.progress import Progress
 
-    with Progress(console=console(sys.stderr), transient=True) as bar:
-        task = bar.add_task(description, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+    bar = Progress(console=console(sys.stderr), transient=True)
+    task = bar.add_task(description, total=None)
+
+    def show(done: int, total: int) -> None:
+        bar.start()  # only now, so that it does not cover a question that comes first
+        bar.update(task, completed=done, total=total)
+
+    try:
+        yield show
+    finally:
+        if bar.live.is_started:
+            bar.stop()

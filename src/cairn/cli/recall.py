@@ -2,18 +2,18 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cairn import Cairn
 from cairn.base import clock, text
-from cairn.base.statefile import replace_file
-from cairn.briefing import captured, fit, render, resume
-from cairn.briefing.viewpoint import Viewpoint
 from cairn.cli import common, output, recall_context, recall_memory, recall_search, recall_why, views
 from cairn.cli.common import Json, Limit
-from cairn.context import sessions
-from cairn.recall import overview
+from cairn.cli.output import ID, Cell
+
+if TYPE_CHECKING:
+    from cairn.results import BranchOverview, ProjectOverview, SessionSummary
 
 app = common.new_app()
 recall = common.group(
@@ -32,6 +32,7 @@ recall.add_typer(recall_search.app)
 recall.add_typer(recall_why.app)
 recall.add_typer(recall_memory.app, name="memory")
 recall.add_typer(recall_context.app, name="context")
+_STATE_STYLES = {"interrupted": "red", "running": "green"}
 
 
 class Format(StrEnum):
@@ -62,17 +63,14 @@ def resume_command(
       cairn recall resume discounts --format markdown
       cairn recall resume --at HEAD~3
     """
-    workspace = common.for_reading()
-    size = None if everything else budget or workspace.config["budget"]
-    briefing = resume.briefing(Viewpoint(workspace, branch, at), size)
-    if size and size < fit.SMALLEST_BUDGET:
-        output.warn(f"a budget under {fit.SMALLEST_BUDGET} bytes may cut the briefing short")
+    with common.project() as project:
+        briefing = project.resume(branch, at=at, budget=budget, everything=everything)
     if as_json or form is Format.JSON:
-        output.json(render.as_json(briefing))
+        output.json(briefing)
     elif form is Format.MARKDOWN:
-        views.document(render.as_markdown(briefing), size)
+        views.document(briefing.as_markdown())
     else:
-        views.briefing(briefing, size)
+        views.briefing(briefing)
 
 
 @recall.command("sessions")
@@ -83,22 +81,21 @@ def sessions_command(limit: Limit = None, as_json: Json = False) -> None:
     Example:
       cairn recall sessions --limit 10
     """
-    found = [captured.describe(each) for each in sessions.recent(common.for_reading().log, None, limit)]
+    with common.project() as project:
+        sessions = project.sessions(limit=limit)
     if as_json:
-        output.json(found)
-        return
-    if not found:
+        output.json(sessions)
+    elif sessions:
+        output.table([_session_row(session) for session in sessions])
+    else:
         output.tell("No sessions yet. `cairn init` records them, and reads past ones.")
-    styles = {"interrupted": "red", "running": "green"}
-    rows: list[list[output.Cell]] = []
-    for each in found:
-        about = text.one_line(each["intent"] or each["request"] or each["summary"])
-        place = ", ".join(
-            filter(None, (each["agent"], each["branch"], each["time"] and clock.local(clock.parse(each["time"]))))
-        )
-        state = (each["state"], styles.get(each["state"], ""))
-        rows.append([(each["id"][:8], output.ID), state, [about, (f" ({place})", output.FAINT)]])
-    output.table(rows)
+
+
+def _session_row(session: "SessionSummary") -> list[Cell]:
+    about = text.one_line(session.intent or session.request or session.summary)
+    when = clock.local(session.time) if session.time else None
+    state = (session.state, _STATE_STYLES.get(session.state, ""))
+    return [(session.id[:8], ID), state, [about, output.aside(session.agent, session.branch, when)]]
 
 
 @recall.command()
@@ -109,21 +106,19 @@ def branches(as_json: Json = False) -> None:
     Example:
       cairn recall branches
     """
-    found = overview.branches(common.for_reading())
+    with common.project() as project:
+        overviews = project.branches()
     if as_json:
-        output.json(found)
+        output.json(overviews)
         return
-    if not found:
+    if not overviews:
         output.tell("Nothing is recorded on any branch yet.")
-    for each in found:
-        remark = (
-            f"merged into {each['merged_into']}"
-            if each["merged_into"]
-            else None
-            if each["exists"]
-            else "not in this clone"
-        )
-        _show_stop(("* " if each["current"] else "") + each["branch"], each, remark)
+    for overview in overviews:
+        title = f"* {overview.branch}" if overview.current else str(overview.branch)
+        if overview.merged_into:
+            _show_stop(title, overview, f"merged into {overview.merged_into}")
+        else:
+            _show_stop(title, overview, None if overview.exists else "not in this clone")
 
 
 @recall.command()
@@ -137,22 +132,21 @@ def projects(
     Example:
       cairn recall projects
     """
-    found = overview.projects(prune)
+    overviews = Cairn.projects(prune=prune)
     if as_json:
-        output.json(found)
+        output.json(overviews)
         return
-    if not found:
+    if not overviews:
         output.tell("No projects yet. One is listed once cairn has written to it.")
-    for each in found:
-        _show_stop(output.short_path(each["path"]), each, each["branch"], "missing: moved or deleted" * each["missing"])
+    for overview in overviews:
+        missing = "missing: moved or deleted" if overview.missing else None
+        _show_stop(output.with_tilde(overview.path), overview, overview.branch, missing)
 
 
-def _show_stop(title: str, stop: dict[str, Any], *remarks: str | None) -> None:
-    about = ", ".join(filter(None, (*remarks, stop["time"] and clock.age(clock.parse(stop["time"])))))
-    output.say((title, "bold"), (f" ({about})" if about else "", output.FAINT))
-    output.table(
-        [[(f"{key.title()}:", "cyan"), text.one_line(stop[key])] for key in ("goal", "next") if stop[key]], indent=4
-    )
+def _show_stop(title: str, stop: "BranchOverview | ProjectOverview", *remarks: str | None) -> None:
+    output.say((title, "bold"), output.aside(*remarks, clock.age(stop.time) if stop.time else None))
+    lines = {"Goal:": stop.goal, "Next:": stop.next}
+    output.table([[(label, "cyan"), text.one_line(line)] for label, line in lines.items() if line], indent=4)
 
 
 @recall.command()
@@ -172,12 +166,12 @@ def report(
     Example:
       cairn recall report --output report.html
     """
-    from cairn.report import page
-
-    built = page.build(common.for_reading(), branch, include_private)
-    replace_file(destination, built.html.encode())
+    with common.project() as project:
+        written = project.report(destination, branch, include_private=include_private)
     if as_json:
-        output.json({"path": str(destination.absolute()), "left_out": built.left_out})
+        output.json(written)
+    elif written.left_out:
+        left_out = ", ".join(text.count(number, noun) for noun, number in written.left_out.items())
+        output.say(f"Wrote {destination}. Left out to keep it quick: {left_out}.")
     else:
-        left_out = ", ".join(text.count(number, noun) for noun, number in built.left_out.items())
-        output.say(f"Wrote {destination}." + f" Left out to keep it quick: {left_out}." * bool(left_out))
+        output.say(f"Wrote {destination}.")

@@ -1,18 +1,15 @@
 """`cairn recall context`: the workspace over time."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cairn.base import clock, text
-from cairn.base.errors import ConsentError
-from cairn.briefing.model import Item, items
 from cairn.cli import common, output, views
 from cairn.cli.common import DryRun, Json, Limit, Yes
 from cairn.cli.output import FAINT, ID, Cell
-from cairn.context.log import Query
-from cairn.context.state import State
-from cairn.notes import rewind
+
+if TYPE_CHECKING:
+    from cairn.results import ContextDifference
 
 app = common.new_app(
     help="""See the notes over time, and bring earlier ones back.
@@ -45,16 +42,14 @@ def log(
     Example:
       cairn recall context log --kind decision --all-branches
     """
-    workspace = common.for_reading()
-    spans = None if all_branches else State(workspace.log, branch or workspace.repo.branch()).spans
-    query = Query(common.known_kinds(workspace, kinds), spans)
-    listed = items(workspace.log, workspace.log.select(query, limit))
-    if as_json:
-        output.json([item.to_json() for item in listed])
-    elif listed:
-        views.item_log(listed, workspace.repo.author, with_branch=all_branches)
-    else:
-        output.tell("No such notes yet." if all_branches else "No such notes on this branch. Try --all-branches.")
+    with common.project() as project:
+        items = project.context_log(kinds=kinds or (), branch=branch, all_branches=all_branches, limit=limit)
+        if as_json:
+            output.json(items)
+        elif items:
+            views.item_log(items, project.author, with_branch=all_branches)
+        else:
+            output.tell("No such notes yet." if all_branches else "No such notes on this branch. Try --all-branches.")
 
 
 @app.command()
@@ -69,14 +64,13 @@ def diff(
     Example:
       cairn recall context diff HEAD~3
     """
-    workspace = common.for_reading()
-    end = rewind.moment(workspace, second) if second else clock.FOREVER
-    change = rewind.compare(workspace, rewind.moment(workspace, first), end)
-    if as_json:
-        output.json(_to_json(change))
-        return
-    output.say((f"{'Changes' if any(change) else 'No changes'} from {first} to {second or 'now'}", "bold"))
-    _show(change, workspace.repo.author)
+    with common.project() as project:
+        difference = project.context_diff(first, second)
+        if as_json:
+            output.json(difference)
+            return
+        output.say((f"{'No changes' if difference.is_empty else 'Changes'} from {first} to {second or 'now'}", "bold"))
+        _show(difference, project.author)
 
 
 @app.command()
@@ -89,36 +83,28 @@ def restore(revision: Revision, yes: Yes = False, dry_run: DryRun = False, as_js
     Example:
       cairn recall context restore HEAD~3
     """
-    workspace = common.for_reading()
-    change = rewind.plan(workspace, rewind.moment(workspace, revision))
-    first = None
-    if not as_json:
-        _show(change, workspace.repo.author)
-    if any(change) and not dry_run:
-        common.confirm(ConsentError(f"this changes {text.count(len(change.added) + len(change.removed), 'note')}"), yes)
-        first = rewind.restore(workspace, change)
+    with common.project() as project:
+
+        def preview(difference: "ContextDifference") -> None:
+            if not as_json:
+                _show(difference, project.author)
+
+        restored = project.context_restore(revision, yes=yes, dry_run=dry_run, on_preview=preview)
     if as_json:
-        output.json(_to_json(change) | {"undo": first and first.id})
-    elif first:
-        output.say(f"Restored the workspace at {revision}. To undo: cairn recall context restore {first.id[:7]}")
+        output.json(restored)
+    elif restored.undo:
+        output.say(f"Restored the workspace at {revision}. To undo: cairn recall context restore {restored.undo[:7]}")
+    elif restored.difference.is_empty:
+        output.say(f"The workspace is already as it was at {revision}.")
     else:
-        output.say(
-            "Nothing was changed (dry run)." if any(change) else f"The workspace is already as it was at {revision}."
-        )
+        output.say("Nothing was changed (dry run).")
 
 
-def _to_json(change: rewind.Difference) -> dict[str, Any]:
-    return {name: [Item.of(note).to_json() for note in listed] for name, listed in change._asdict().items()}
-
-
-def _show(change: rewind.Difference, reader: str) -> None:
-    rows: list[list[Cell]] = [
-        [sign, (note.id[:7], ID), views.kind_cell(note.kind), views.item_cells(Item.of(note), reader, width=400)]
-        for sign, listed in (
-            (("-", "red"), change.removed),
-            (("+", "green"), change.added),
-            (("·", FAINT), change.steps),
-        )
-        for note in listed
-    ]
+def _show(difference: "ContextDifference", reader: str) -> None:
+    signs = {("-", "red"): difference.removed, ("+", "green"): difference.added, ("·", FAINT): difference.steps}
+    rows: list[list[Cell]] = []
+    for sign, items in signs.items():
+        for item in items:
+            body = views.item_cells(item, reader, width=views.LONGEST_TEXT)
+            rows.append([sign, (item.short_id, ID), views.kind_cell(item.kind), body])
     output.table(rows, gap=1)

@@ -1,22 +1,18 @@
 """`cairn recall memory`: the memory's history, and rolling back."""
 
-import shlex
 import sys
-from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cairn.base import clock, text
-from cairn.base.errors import ConsentError, NotFoundError
+from cairn.base import clock, hints, text
+from cairn.base.people import name_of
 from cairn.cli import common, output, views
 from cairn.cli.common import Agent, DryRun, Json, Limit, MemoryPath, Yes
 from cairn.cli.output import FAINT, ID, Cell
-from cairn.git.records import Files, name_of
-from cairn.memory import changes, directory
-from cairn.memory.snapshots import History, Snapshot
-from cairn.memory.store import Memory
-from cairn.workspace import Workspace
+
+if TYPE_CHECKING:
+    from cairn.results import BlameLine, MemoryFile, MemoryRestore, Snapshot
 
 app = common.new_app(
     help="""See the memory's history, and roll it back.
@@ -32,18 +28,6 @@ Name = Annotated[str, typer.Argument(metavar="ID", help="A snapshot's id, or any
 _UNLABELLED = {"auto": "automatic", "safety": "saved before a change", "pull": "merged by a pull", "import": "imported"}
 
 
-def _open(agent: str, path: Path | None) -> tuple[Workspace, Memory, History]:
-    workspace = common.for_reading()
-    memory = workspace.memory(agent, path and path.absolute())
-    return workspace, memory, memory.history()
-
-
-def _latest(history: History) -> Snapshot:
-    if history.tip is None:
-        raise NotFoundError("there is no memory snapshot yet", "take one with `cairn capture memory`")
-    return history.tip
-
-
 @app.command()
 def log(limit: Limit = None, agent: Agent = "claude", path: MemoryPath = None, as_json: Json = False) -> None:
     """List the snapshots, newest first.
@@ -52,19 +36,21 @@ def log(limit: Limit = None, agent: Agent = "claude", path: MemoryPath = None, a
     Example:
       cairn recall memory log --limit 10
     """
-    listed = _open(agent, path)[2].listing()[:limit]
+    with common.project() as project:
+        snapshots = project.memory_log(limit=limit, agent=agent, path=path)
     if as_json:
-        output.json([snapshot.to_json(agent) for snapshot in listed])
-        return
-    if not listed:
-        output.tell(f"No snapshots yet. Take one with `cairn capture memory{_options(agent, path)}`.")
-    rows: list[list[Cell]] = []
-    for each in listed:
-        label = text.one_line(each.message) or (_UNLABELLED.get(each.reason or "", "no label"), FAINT)
-        remarks = [text.count(each.files, "file"), name_of(each.author)]
-        remarks += [f"at {each.code_commit[:7]}"] if each.code_commit else []
-        rows.append([(each.id[:7], ID), (clock.local(each.time), FAINT), [label, (f" ({', '.join(remarks)})", FAINT)]])
-    output.table(rows)
+        output.json(snapshots)
+    elif snapshots:
+        output.table([_log_row(snapshot) for snapshot in snapshots])
+    else:
+        output.tell(f"No snapshots yet. Take one with `cairn capture memory{hints.memory_options(agent, path)}`.")
+
+
+def _log_row(snapshot: "Snapshot") -> list[Cell]:
+    label = text.one_line(snapshot.message) or (_UNLABELLED.get(snapshot.reason or "", "no label"), FAINT)
+    commit = f"at {snapshot.commit[:7]}" if snapshot.commit else None
+    remarks = output.aside(text.count(snapshot.files, "file"), name_of(snapshot.author), commit)
+    return [(snapshot.id[:7], ID), (clock.local(snapshot.time), FAINT), [label, remarks]]
 
 
 @app.command()
@@ -81,33 +67,29 @@ def show(
     Example:
       cairn recall memory show e7a41c0 MEMORY.md
     """
-    workspace, memory, history = _open(agent, path)
-    snapshot = workspace.find_snapshot(memory, history, name)
-    files, objects = memory.files(snapshot), workspace.repo.objects
-    if file is not None:
-        if (entry := files.get(memory.relative(file))) is None:
-            hint = f"`cairn recall memory show {snapshot.id[:7]}{_options(agent, path)}` lists its files"
-            raise NotFoundError(f"snapshot {snapshot.id[:7]} has no file {file}", hint)
-        _show_file(file, objects.blob(entry.oid), as_json)
-    elif as_json:
-        sizes = [{"path": each, "size": objects.size(entry.oid)} for each, entry in files.items()]
-        output.json(snapshot.to_json(agent) | {"paths": sizes})
-    else:
-        output.say("Snapshot ", (snapshot.id[:7], ID), f" by {snapshot.author}, {clock.local(snapshot.time)}")
-        output.lines(f"    {line}" for line in snapshot.message.splitlines())
-        output.table([[(f"{objects.size(entry.oid):>9,} B", FAINT), each] for each, entry in files.items()])
-
-
-def _show_file(name: str, data: bytes, as_json: bool) -> None:
-    content = text.as_text(data)
+    with common.project() as project:
+        if file is not None:
+            _show_file(project.memory_file(name, file, agent=agent, path=path), as_json)
+            return
+        shown = project.memory_show(name, agent=agent, path=path)
     if as_json:
-        output.json({"path": name, "size": len(data), "text": content})
+        output.json(shown)
+        return
+    snapshot = shown.snapshot
+    output.say("Snapshot ", (snapshot.id[:7], ID), f" by {snapshot.author}, {clock.local(snapshot.time)}")
+    output.lines(f"    {line}" for line in snapshot.message.splitlines())
+    output.table([[(f"{entry.size:>9,} B", FAINT), entry.path] for entry in shown.paths])
+
+
+def _show_file(file: "MemoryFile", as_json: bool) -> None:
+    if as_json:
+        output.json(file)
     elif not output.on_terminal():
-        sys.stdout.buffer.write(data)
-    elif content is None:
-        output.tell(f"{name} is binary ({len(data):,} bytes); redirect the output to save it.")
+        sys.stdout.buffer.write(file.data)
+    elif file.text is None:
+        output.tell(f"{file.path} is binary ({len(file.data):,} bytes); redirect the output to save it.")
     else:
-        output.lines(content.splitlines())
+        output.lines(file.text.splitlines())
 
 
 @app.command()
@@ -127,28 +109,24 @@ def diff(
       cairn recall memory diff
       cairn recall memory diff HEAD~5 e7a41c0
     """
-    workspace, memory, history = _open(agent, path)
-    workspace.repo.objects.keep_nothing()
-    old: Snapshot | None = workspace.find_snapshot(memory, history, first) if first else _latest(history)
-    new = workspace.find_snapshot(memory, history, second) if second else None
-    after: Files = memory.files(new) if new else memory.live_files()
-    preface = "Changes"
-    if first is None and after == memory.files(old):
-        preface = "The live directory equals the last snapshot. The last change,"
-        line = list(history.own_line())
-        old = next((each for each in line if each.tree != line[0].tree), None)
-        new = line[line.index(old) - 1] if old else line[-1]
-        old = old if old and old.files else None
-    found = changes.with_patches(workspace.repo, memory.files(old), after)
+    with common.project() as project:
+        difference = project.memory_diff(first, second, agent=agent, path=path)
     if as_json:
-        output.json(
-            {"from": old and old.id, "to": new.id if new else "live", "changes": [each._asdict() for each in found]}
-        )
+        output.json(difference)
         return
-    source = f"snapshot {old.id[:7]}" if old else "nothing"
-    target = f"snapshot {new.id[:7]}" if new else f"the live directory {output.short_path(memory.directory)}"
-    output.table([[(f"{preface if found else 'No changes'} from {source} to {target}{':' if found else '.'}", "bold")]])
-    output.lines(views.patches(found))
+    source = f"snapshot {difference.first[:7]}" if difference.first else "nothing"
+    if difference.second:
+        target = f"snapshot {difference.second[:7]}"
+    else:
+        target = f"the live directory {output.with_tilde(str(difference.directory))}"
+    if not difference.changes:
+        title = f"No changes from {source} to {target}."
+    elif difference.is_last_change:
+        title = f"The live directory equals the last snapshot. The last change, from {source} to {target}:"
+    else:
+        title = f"Changes from {source} to {target}:"
+    output.table([[(title, "bold")]])
+    output.lines(views.patches(difference.changes))
 
 
 @app.command()
@@ -170,45 +148,28 @@ def restore(
       cairn recall memory restore e7a41c0
       cairn recall memory restore HEAD~3 tax-rules.md --yes
     """
-    from cairn.memory import restore as restoring
 
-    workspace, memory, history = _open(agent, path)
-    target = workspace.find_snapshot(memory, history, name)
-    live, place = memory.live_files(directory.scan(memory.directory)), output.short_path(memory.directory)
-    preview = changes.with_patches(workspace.repo, live, restoring.wanted(memory, history, live, target, files or ()))
-    if preview and not as_json:
-        output.say((f"Restoring snapshot {target.id[:7]} changes {place}:", "bold"))
-        output.lines([*views.patches(preview), ""])
-    result = restoring.Restored(None, None, preview)
-    if preview and not dry_run:
-        common.confirm(ConsentError(f"this changes {text.count(len(preview), 'memory file')}"), yes)
-        result = restoring.restore(memory, target, files or ())
+    def preview(plan: "MemoryRestore") -> None:
+        if plan.changes and not as_json:
+            output.say((f"Restoring snapshot {plan.target[:7]} changes {output.with_tilde(plan.directory)}:", "bold"))
+            output.lines([*views.patches(plan.changes), ""])
+
+    with common.project() as project:
+        restored = project.memory_restore(
+            name, files or (), yes=yes, dry_run=dry_run, agent=agent, path=path, on_preview=preview
+        )
     if as_json:
-        ids = {
-            "target": target.id,
-            "snapshot": result.snapshot and result.snapshot.id,
-            "undo": result.undo and result.undo.id,
-        }
-        output.json({**ids, "directory": str(memory.directory), "changes": [each._asdict() for each in preview]})
-    elif not result.changes:
-        output.say(f"Nothing to restore: {place} already matches snapshot {target.id[:7]}.")
-    elif result.snapshot is None:
+        output.json(restored)
+    elif not restored.changes:
+        place = output.with_tilde(restored.directory)
+        output.say(f"Nothing to restore: {place} already matches snapshot {restored.target[:7]}.")
+    elif restored.snapshot is None:
         output.say("Nothing was changed (dry run).")
     else:
-        output.say(
-            f"Restored {text.count(len(result.changes), 'file')}, as snapshot ", (result.snapshot.id[:7], ID), "."
-        )
-        if result.undo:
-            output.say(f"To undo: {undo_command(result.undo.id, agent, path)}")
-
-
-def undo_command(snapshot: str, agent: str, path: Path | None = None) -> str:
-    return f"cairn recall memory restore {snapshot[:7]}{_options(agent, path)}"
-
-
-def _options(agent: str, path: Path | None) -> str:
-    """What a hinted command needs in order to mean the same memory."""
-    return (f" --agent {agent}" if agent != "claude" else "") + (f" --path {shlex.quote(str(path))}" if path else "")
+        files_restored = text.count(len(restored.changes), "file")
+        output.say(f"Restored {files_restored}, as snapshot ", (restored.snapshot[:7], ID), ".")
+        if restored.undo:
+            output.say(f"To undo: {hints.restore(restored.undo, agent, path)}")
 
 
 @app.command()
@@ -224,30 +185,14 @@ def blame(
     Example:
       cairn recall memory blame MEMORY.md
     """
-    from cairn.memory import blame as blaming
-
-    _, memory, history = _open(agent, path)
-    found = list(enumerate(blaming.blame(memory, history, memory.relative(file)), 1))
+    with common.project() as project:
+        lines = project.memory_blame(file, agent=agent, path=path)
     if as_json:
-        facts = ((number, line, origin.to_json(agent)) for number, (origin, line) in found)
-        keys = ("author", "session", "time", "message")
-        output.json(
-            [
-                {"line": number, "text": line, "snapshot": about["id"], **{key: about[key] for key in keys}}
-                for number, line, about in facts
-            ]
-        )
-        return
-    output.table(
-        [
-            [
-                (origin.id[:7], ID),
-                text.clip(name_of(origin.author), 12),
-                ((origin.session or "-")[:8], FAINT),
-                (clock.local(origin.time)[:10], FAINT),
-                line,
-            ]
-            for _, (origin, line) in found
-        ],
-        gap=1,
-    )
+        output.json(lines)
+    else:
+        output.table([_blame_row(line) for line in lines], gap=1)
+
+
+def _blame_row(line: "BlameLine") -> list[Cell]:
+    author, session = text.clip(name_of(line.author), 12), (line.session or "-")[:8]
+    return [(line.snapshot[:7], ID), author, (session, FAINT), (clock.local(line.time, clock.DATE), FAINT), line.text]

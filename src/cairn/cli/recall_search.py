@@ -1,30 +1,30 @@
 """`cairn recall search` and `cairn recall pack`."""
 
 import re
+from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cairn import Cairn
 from cairn.base import clock, text
+from cairn.base.people import is_someone_else, name_of
 from cairn.base.statefile import replace_file
-from cairn.briefing.viewpoint import Viewpoint
 from cairn.cli import common, output, views
 from cairn.cli.common import Json
-from cairn.cli.output import FAINT, ID, Cell, Span
+from cairn.cli.output import ID, Cell, Span
 from cairn.cli.recall_context import Kinds
-from cairn.context.fulltext import Filters
-from cairn.context.lineage import Lineage
-from cairn.git.records import email_of, name_of
-from cairn.recall import search
-from cairn.workspace import Workspace
+
+if TYPE_CHECKING:
+    from cairn.results import Hit
 
 app = common.new_app()
 _UNITS = {"h": clock.HOUR, "d": clock.DAY, "w": 7 * clock.DAY}
 
 
-@app.command("search", context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
-def search_command(
+@app.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+def search(
     words: Annotated[list[str], typer.Argument(metavar="QUERY", help="Any text: words, a name, a path, a question.")],
     limit: Annotated[int, typer.Option("--limit", min=1, metavar="N", help="Show at most N.")] = 10,
     kinds: Kinds = None,
@@ -43,55 +43,48 @@ def search_command(
       cairn recall search "why do we round only once?"
       cairn recall search refund --kind decision --since 2w
     """
-    query, start = " ".join(words), _moment(since)
-
-    def found_in(workspace: Workspace, wanted: list[str]) -> list[search.Found]:
-        spans = Lineage(workspace.log).spans(text.well_formed(branch)) if branch else None
-        return search.find(workspace, query, Filters(wanted, spans, author and text.well_formed(author), start), limit)
-
+    query, start = " ".join(words), _moment(since) if since else None
     if all_projects:
-        found, reader = (
-            search.in_all_projects(lambda each: found_in(each, [kind.lower() for kind in kinds or ()]), output.warn)[
-                :limit
-            ],
-            "",
-        )
+        with common.usage_errors():
+            hits = Cairn.search_all_projects(
+                query, limit=limit, kinds=kinds or (), branch=branch, author=author, since=start, on_warning=output.warn
+            )
+        reader = ""
     else:
-        workspace = common.for_reading()
-        found, reader = found_in(workspace, common.known_kinds(workspace, kinds, "memory")), workspace.repo.author
+        with common.project() as project:
+            hits = project.search(query, limit=limit, kinds=kinds or (), branch=branch, author=author, since=start)
+            reader = project.author
     if as_json:
-        output.json([each.to_json() for each in found])
-    elif not found:
-        output.tell("Nothing found.")
+        output.json(hits)
+    elif hits:
+        output.table([_row(hit, reader, all_projects) for hit in hits])
     else:
-        output.table([_row(each, reader, all_projects) for each in found])
+        output.tell("Nothing found.")
 
 
-def _moment(when: str | None) -> int:
-    if age := re.fullmatch(r"(\d{1,5})[ .]?([hdw])[a-z]*(?:[ .]ago)?", when or ""):
-        return clock.now() - int(age[1]) * _UNITS[age[2]]
+def _moment(when: str) -> datetime:
+    if age := re.fullmatch(r"(\d{1,5})[ .]?([hdw])[a-z]*(?:[ .]ago)?", when):
+        return clock.to_datetime(max(0, clock.now() - int(age[1]) * _UNITS[age[2]]))
     try:
-        return clock.parse(when) if when else 0
+        return clock.to_datetime(clock.parse(when))
     except ValueError:
         raise typer.BadParameter("--since takes a date such as 2026-03-02, or an age such as 3d") from None
 
 
-def _row(found: search.Found, reader: str, with_project: bool) -> list[Cell]:
-    item, position = found.item, 0
+def _row(hit: "Hit", reader: str, with_project: bool) -> list[Cell]:
+    item, position = hit.item, 0
     spans: list[Span] = [(f"{item.files[0]}: ", "bold")] if item.kind == "memory" else []
-    for start, end in found.matches:
-        spans += [found.snippet[position:start], (found.snippet[start:end], "bold red")]
+    for start, end in hit.matches:
+        spans += [hit.snippet[position:start], (hit.snippet[start:end], "bold red")]
         position = end
-    other = item.author and email_of(item.author) != email_of(reader)
-    remarks = (
-        with_project and Path(found.project).name,
+    remarks = output.aside(
+        hit.project.name if with_project else None,
         item.branch,
-        other and name_of(item.author),
-        item.time and clock.age(item.time),
+        name_of(item.author) if is_someone_else(item.author, reader) else None,
+        clock.age(item.time) if item.time else None,
         *item.remarks,
     )
-    spans += [found.snippet[position:], (f" ({', '.join(str(each) for each in remarks if each)})", FAINT)]
-    return [((item.id or "")[:7], ID), views.kind_cell(item.kind), spans]
+    return [(item.short_id, ID), views.kind_cell(item.kind), [*spans, hit.snippet[position:], remarks]]
 
 
 @app.command()
@@ -114,10 +107,9 @@ def pack(
     Example:
       cairn recall pack --limit 10 --output pack.json
     """
-    from cairn.recall.pack import build
-
-    built = build(Viewpoint(common.for_reading(), with_private=include_private), session, limit)
+    with common.project() as project:
+        packed = project.pack(session=session, limit=limit, include_private=include_private)
     if destination:
-        replace_file(destination, text.to_json(built).encode() + b"\n")
+        replace_file(destination, text.to_json(packed.to_json()).encode() + b"\n")
     else:
-        output.json(built)
+        output.json(packed)

@@ -1,19 +1,17 @@
 """`cairn recall why`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cairn.base import clock, text
+from cairn.base.people import name_of
 from cairn.cli import common, output, views
 from cairn.cli.common import Json
 from cairn.cli.output import FAINT, ID, Cell
-from cairn.context.events import Event
-from cairn.git import history
-from cairn.git.records import name_of
-from cairn.recall import why as tracing
-from cairn.sessions import intent
-from cairn.workspace import Workspace
+
+if TYPE_CHECKING:
+    from cairn.results import Reason, Story
 
 app = common.new_app()
 
@@ -32,30 +30,31 @@ def why(
       cairn recall why shop/cart.py:42
       cairn recall why HEAD~2
     """
-    workspace = common.for_reading()
-    answer = tracing.explain(workspace, target)
+    with common.project() as project:
+        explanation, reader = project.why(target), project.author
     if as_json:
-        output.json(tracing.to_json(answer))
+        output.json(explanation)
         return
-    for story in answer.stories:
-        if commit := story.commit:
-            about = f" ({name_of(commit.author)}, {clock.age(commit.time)})"
-            output.say((commit.oid[:7], ID), (f" {text.one_line(history.subject(commit))}", "bold"), (about, FAINT))
-        else:
-            output.say(("Not committed yet", "bold"))
-        goal: list[list[Cell]] = [[views.kind_cell("goal"), text.one_line(story.goal.text)]] if story.goal else []
-        output.table(
-            [*goal, *(_row(workspace, event) for event in story.events)] or [[("nothing was recorded", FAINT)]],
-            indent=2,
-        )
-    if answer.about_file:
-        output.say((f"Also about {answer.path}", "bold"))
-        output.table([_row(workspace, event) for event in answer.about_file], indent=2)
+    for story in explanation.commits:
+        _show(story, reader)
+    if explanation.about_file:
+        output.say((f"Also about {explanation.path}", "bold"))
+        output.table([_row(reason, reader) for reason in explanation.about_file], indent=2)
 
 
-def _row(workspace: Workspace, event: Event) -> list[Cell]:
-    item = (
-        tracing.item(event)._replace(text=intent.summary(event.text)) if event.kind == "reply" else tracing.item(event)
-    )
-    item = item.flagged(None, event.id[:7]).flagged(None, None if workspace.log.is_live(event) else "since replaced")
-    return [views.kind_cell(event.kind), views.item_cells(item, workspace.repo.author, width=400)]
+def _show(story: "Story", reader: str) -> None:
+    if story.commit and story.time:
+        subject = (f" {text.one_line(story.subject or '')}", "bold")
+        output.say((story.commit[:7], ID), subject, output.aside(name_of(story.author), clock.age(story.time)))
+    else:
+        output.say(("Not committed yet", "bold"))
+    rows: list[list[Cell]] = [[views.kind_cell("goal"), text.one_line(story.goal.text)]] if story.goal else []
+    rows += [_row(reason, reader) for reason in story.reasons]
+    output.table(rows or [[("nothing was recorded", FAINT)]], indent=2)
+
+
+def _row(reason: "Reason", reader: str) -> list[Cell]:
+    item = reason.item._replace(text=reason.gist).remarked(reason.item.short_id)
+    if not reason.stands:
+        item = item.remarked("since replaced")
+    return [views.kind_cell(item.kind), views.item_cells(item, reader, width=views.LONGEST_TEXT)]

@@ -4,11 +4,8 @@ from typing import Annotated
 
 import typer
 
-from cairn.base import text
-from cairn.base.errors import ConsentError
 from cairn.cli import common, output
 from cairn.cli.common import Agent, Json, Yes
-from cairn.sharing import releasing
 
 app = common.new_app()
 
@@ -29,24 +26,13 @@ def release(
       cairn release
       cairn release salaries.md
     """
-    workspace = common.for_writing() if paths else common.for_reading()
-    memory = workspace.memory(agent)
-    if paths:
-        files = releasing.chosen(workspace, memory, paths)
-        details = tuple(f"{each.path} {each.reason}" for each in files)
-        common.confirm(ConsentError(f"this lets the next push publish {text.count(len(files), 'file')}", details), yes)
-        releasing.release(memory, files)
-    else:
-        files = releasing.held(workspace, memory)
+    with common.project() as project:
+        files = project.release(paths, agent=agent, yes=yes) if paths else project.held(agent=agent)
     if as_json:
-        output.json([{"path": each.path, "reason": each.reason, "released": bool(paths)} for each in files])
+        output.json(files)
     elif paths:
-        output.say(f"Released {', '.join(each.path for each in files)}. `cairn push --dry-run` shows what would leave.")
+        output.say(f"Released {', '.join(file.path for file in files)}. `cairn push --dry-run` shows what would leave.")
     elif files:
-        output.table([[each.path, each.reason] for each in files])
+        output.table([[file.path, file.reason] for file in files])
     else:
         output.say("No memory file is held back.")
-
-
-def command(path: str, agent: str) -> str:
-    return f"cairn release {path}" + ("" if agent == "claude" else f" --agent {agent}")

@@ -1,22 +1,19 @@
 """`cairn init` and `cairn hook`."""
 
-import importlib.util
-from collections.abc import Iterator
-from typing import Annotated
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cairn import backup, catchup
-from cairn.base import clock, text
-from cairn.base.errors import CairnError
-from cairn.briefing import render, resume
-from cairn.briefing.viewpoint import Viewpoint
+from cairn import CairnError
+from cairn.api import vocabulary
+from cairn.base import text
 from cairn.cli import common, output, views
 from cairn.cli.common import Json
-from cairn.git import history, refs
-from cairn.install import setup
-from cairn.sessions import backfill
-from cairn.workspace import Workspace
+from cairn.cli.output import Cell
+
+if TYPE_CHECKING:
+    from cairn.results import Step
 
 app = common.new_app()
 hook = common.group(
@@ -26,7 +23,7 @@ hook = common.group(
 Agents = Annotated[
     list[str] | None,
     typer.Option(
-        "--agent", metavar="AGENT", help="Only this agent: claude, codex, gemini or opencode. May be repeated."
+        "--agent", metavar="AGENT", help=f"Only this agent: {text.one_of(vocabulary.AGENTS)}. May be repeated."
     ),
 ]
 
@@ -42,39 +39,15 @@ def init(agents: Agents = None, as_json: Json = False) -> None:
     Example:
       cairn init
     """
-    workspace = common.for_writing()
-    steps = setup.install(workspace, agents or ())
-    with output.progress("Reading transcripts") as progress:
-        read = backfill.read_files(workspace, None, progress)
-    if read.transcripts:
-        steps.append(setup.Step("history", f"read {text.count(read.transcripts, 'transcript')}"))
-    steps += [setup.Step("history", omission, hint) for omission, hint in read.omissions()]
-    catchup.before_writing(workspace)
-    for memory in workspace.memories():
-        if (latest := memory.latest()) and memory.place:
-            place = output.short_path(memory.place.directory)
-            steps.append(
-                setup.Step("memory", f"snapshot {latest.id[:7]}: {text.count(latest.files, 'file')} in {place}")
-            )
-    steps += _what_exists_elsewhere(workspace)
-    catchup.back_up(workspace)
-    briefing = resume.briefing(Viewpoint(workspace), workspace.config["budget"])
+    with common.project() as project, output.progress("Reading transcripts") as progress:
+        result = project.init(agents or (), on_progress=progress)
     if as_json:
-        output.json({"steps": [step._asdict() for step in steps], "briefing": render.as_json(briefing)})
+        output.json(result)
     else:
-        _show(steps, False)
+        _show(result.steps)
         output.say("")
-        views.briefing(briefing)
-    _fail_if_any(steps)
-
-
-def _what_exists_elsewhere(workspace: Workspace) -> Iterator[setup.Step]:
-    """Said without going to the network."""
-    if history.remote_names(workspace.repo) and not workspace.repo.refs(refs.REMOTES):
-        yield setup.Step("team", "a clone does not bring the team's notes and memory", "Run `cairn pull` to get them.")
-    for found in backup.matching(workspace)[:3]:
-        about = f"one of {found.clone}, from {clock.age(found.time)}, may be this project's"
-        yield setup.Step("backup", about, f"To adopt it: cairn import backup {found.path.stem}")
+        views.briefing(result.briefing)
+    _fail_if_any(result.steps)
 
 
 @hook.command("setup")
@@ -95,10 +68,12 @@ def setup_command(
       cairn hook setup
       cairn hook setup --agent codex --mcp
     """
-    if mcp and not importlib.util.find_spec("mcp"):
-        output.warn("the MCP server will not start until cairn is installed with its extra: `pip install '.[mcp]'`")
-    steps = setup.install(common.for_writing(), agents or (), shared, mcp)
-    _show(steps, as_json)
+    with common.project() as project:
+        steps = project.hook_setup(agents or (), shared=shared, mcp=mcp)
+    if as_json:
+        output.json(steps)
+    else:
+        _show(steps)
     _fail_if_any(steps)
 
 
@@ -119,24 +94,27 @@ def remove(
       cairn hook remove
       cairn hook remove --agent claude --shared
     """
-    steps = setup.remove(common.open_workspace(), agents or (), shared)
-    _show(steps, as_json)
-    if not steps and not as_json:
+    with common.project() as project:
+        steps = project.hook_remove(agents or (), shared=shared)
+    if as_json:
+        output.json(steps)
+    elif steps:
+        _show(steps)
+    else:
         output.say("No hooks of cairn's were installed.")
     _fail_if_any(steps)
 
 
-def _show(steps: list[setup.Step], as_json: bool) -> None:
-    if as_json:
-        output.json([step._asdict() for step in steps])
-        return
-    rows: list[list[output.Cell]] = []
+def _show(steps: Iterable["Step"]) -> None:
+    rows: list[list[Cell]] = []
     for step in steps:
-        rows.append([(step.subject, "bold"), (step.outcome, "red" if step.failed else "")])
-        rows += [["", (step.advice, "yellow")]] if step.advice and not step.failed else []
+        rows.append([(step.subject, "bold"), (output.with_tilde(step.outcome), "red" if step.failed else "")])
+        if step.advice and not step.failed:
+            rows.append(["", (step.advice, "yellow")])
     output.table(rows)
 
 
-def _fail_if_any(steps: list[setup.Step]) -> None:
-    if failed := next((step for step in steps if step.failed), None):
-        raise CairnError(failed.outcome, failed.advice or "mend that and run the command again")
+def _fail_if_any(steps: Iterable["Step"]) -> None:
+    for step in steps:
+        if step.failed:
+            raise CairnError(step.outcome, step.advice or "mend that and run the command again")

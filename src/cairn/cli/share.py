@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cairn import catchup
-from cairn.base.errors import ConsentError
 from cairn.cli import common, share_report
 from cairn.cli.common import DryRun, Json, Yes
-from cairn.sharing import exchange, remote
+
+if TYPE_CHECKING:
+    from cairn.results import Exchange
 
 app = common.new_app()
 share = common.group(app, "share", "Other spellings of push and pull.\n\n\b\nExample:\n  cairn share push")
@@ -53,27 +53,13 @@ def _command(verb: str, fixed: Part | None = None) -> Callable[..., None]:
         yes: Yes = False,
         as_json: Json = False,
     ) -> None:
-        workspace = common.for_writing(with_memory=not dry_run)
-        report = exchange.Report(remote.choose(workspace, name, personal))
-        options = exchange.Options(only and only.value, dry_run, yes)
-        run = exchange.push if verb == "push" else exchange.pull
-        try:
-            try:
-                run(workspace, options, report)
-            except ConsentError as request:
-                common.confirm(request, yes)
-                run(workspace, options._replace(consent=True), report)
-        except exchange.MemoryLeftOutError:
-            share_report.show(workspace, report, verb, dry_run, as_json)
-            raise
-        except BaseException:
-            # The pull that a push begins with may have changed the memory before the push failed.
-            if not as_json and (report.received_anything or report.rewritten):
-                share_report.show_pull(workspace, report, dry_run)
-            raise
-        if not dry_run:
-            catchup.back_up(workspace)
-        share_report.show(workspace, report, verb, dry_run, as_json)
+        with common.project() as project:
+
+            def show(exchange: "Exchange") -> None:
+                share_report.show(exchange, project.author, as_json)
+
+            run = project.push if verb == "push" else project.pull
+            show(run(name, only=only, personal=personal, dry_run=dry_run, yes=yes, on_failure=show))
 
     return command
 

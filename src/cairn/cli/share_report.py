@@ -1,19 +1,14 @@
 """What a push or pull did, or would do."""
 
-import shlex
-from typing import Any
+from typing import TYPE_CHECKING
 
-from cairn.base import text
-from cairn.briefing.model import Item, items
-from cairn.cli import forget, output, release, views
+from cairn.base import hints, text
+from cairn.base.people import name_of
+from cairn.cli import output, views
 from cairn.cli.output import FAINT, ID
-from cairn.cli.recall_memory import undo_command
-from cairn.context import kinds
-from cairn.git.records import name_of
-from cairn.sharing.exchange import Report
-from cairn.sharing.log_sync import Tally
-from cairn.sharing.memory_push import Published
-from cairn.workspace import Workspace
+
+if TYPE_CHECKING:
+    from cairn.results import Events, Exchange, PulledMemory, Pushed, PushedMemory
 
 _FIRST_PUSH = """This is the first push to {remote}. Anyone who can read it can see:
   - goals, tasks, notes and messages, with your name and their commits
@@ -28,163 +23,128 @@ _SESSIONS = {
 _HELD = {"private": "private note", "forgotten": "forgotten note", "captured": "captured session detail"}
 
 
-def show(workspace: Workspace, report: Report, verb: str, dry_run: bool, as_json: bool) -> None:
-    if verb == "push" and report.first_push and not dry_run and not report.remote.personal and report.sent_anything:
-        notice = _FIRST_PUSH.format(remote=report.remote.label, sessions=_SESSIONS[workspace.config["share_sessions"]])
+def show(exchange: "Exchange", reader: str, as_json: bool) -> None:
+    pulled, pushed = exchange.pulled, exchange.pushed
+    if not exchange.finished:
+        # The pull that a push begins with may have changed the memory before the push failed.
+        if not as_json and (pulled.anything or pulled.rewritten):
+            _show_pull(exchange)
+        return
+    if pushed and pushed.is_first and not exchange.dry_run:
+        notice = _FIRST_PUSH.format(remote=exchange.remote, sessions=_SESSIONS[pushed.share_sessions])
         for line in notice.splitlines():
             output.tell(line, FAINT)
     if as_json:
-        output.json(_to_json(report, verb, dry_run))
+        output.json(exchange)
         return
-    if verb == "pull" or report.received_anything or report.rewritten or report.lookalikes:
-        show_pull(workspace, report, dry_run)
-    if verb == "push":
-        _show_push(workspace, report, dry_run)
+    if not pushed or pulled.anything or pulled.rewritten or pulled.lookalikes:
+        _show_pull(exchange)
+    if pushed:
+        _show_push(exchange, pushed, reader)
 
 
-def _counts(tally: Tally) -> list[str]:
-    notes = sum(number for kind, number in tally.kinds.items() if kind in kinds.NOTES)
-    counts = {"note": notes, "commit link": tally.kinds["commit"], "session record": tally.kinds["captured"]}
-    counts["other event"] = tally.kinds.total() - sum(counts.values())
+def _counts(events: "Events") -> list[str]:
+    counts = {
+        "note": events.notes,
+        "commit link": events.kinds.get("commit", 0),
+        "session record": events.kinds.get("captured", 0),
+    }
+    counts["other event"] = events.total - sum(counts.values())
     return [text.count(number, noun) for noun, number in counts.items() if number]
 
 
-def show_pull(workspace: Workspace, report: Report, dry_run: bool) -> None:
-    label = report.remote.label
-    if report.rewritten:
-        names = ", ".join(report.remote.prefix + name for name in dict.fromkeys(report.rewritten))
+def _show_pull(exchange: "Exchange") -> None:
+    remote, pulled, dry_run = exchange.remote, exchange.pulled, exchange.dry_run
+    if pulled.rewritten:
+        names = ", ".join(pulled.prefix + name for name in pulled.rewritten)
         output.say(
-            (f"{label} was rewritten", "bold yellow"),
+            (f"{remote} was rewritten", "bold yellow"),
             f": it no longer has the history that it had in {names}. ",
             "This clone keeps all that it has, and a push puts it back.",
         )
-    if not report.received_anything:
+    if not pulled.anything:
         output.say(
-            f"{label} has no cairn data yet." if report.remote_was_empty else f"Already up to date with {label}."
+            f"{remote} has no cairn data yet." if pulled.remote_was_empty else f"Already up to date with {remote}."
         )
-        forget.show_lookalikes(report.lookalikes.values())
+        views.lookalikes(pulled.lookalikes)
         return
-    parts = _counts(report.received) + (["memory"] if report.merged else [])
-    parts += [text.count(report.purges_received, "purge")] if report.purges_received else []
-    authors = ", ".join(dict.fromkeys(name_of(author) for author, _ in report.received.authors.most_common(5)))
-    output.say(
-        f"{'Would pull' if dry_run else 'Pulled'} from {label}: {', '.join(parts)}",
-        (f" (by {authors})" * bool(authors), FAINT),
-    )
-    views.item_log(items(workspace.log, report.received.events), "", with_branch=True)
-    if report.purges_received:
+    parts = _counts(pulled.events)
+    if pulled.memory:
+        parts.append("memory")
+    if pulled.purges:
+        parts.append(text.count(pulled.purges, "purge"))
+    authors = ", ".join(dict.fromkeys(map(name_of, pulled.events.authors[:5])))
+    verb = "Would pull" if dry_run else "Pulled"
+    output.say(f"{verb} from {remote}: {', '.join(parts)}", output.aside(f"by {authors}" if authors else None))
+    views.item_log(pulled.events.items, "", with_branch=True)
+    if pulled.purges:
         output.say(f"Someone purged content, which {'would be' if dry_run else 'was'} purged from this clone too.")
-    output.lines(f"  {'would purge' if dry_run else 'purged'} {path}" for path in report.purged_files)
-    forget.show_lookalikes(report.lookalikes.values())
-    for merged in report.merged:
-        if merged.changes:
-            output.say(f"Memory in {output.short_path(merged.directory) if merged.directory else 'the ref'}:")
-            views.change_list(merged.changes, {path: name_of(author) for path, author in merged.authors.items()})
-        if dry_run:
-            output.lines(views.patches(merged.changes))
-        for path, copy in merged.conflicts.items():
-            output.say(("Conflict", "bold yellow"), f" in {path}: it holds their version, and {copy} holds yours.")
-        for path, reason in merged.refused.items():
-            output.say(f"Not written: {path}, because yours {reason}.")
-        if merged.undo and not dry_run:
-            output.say(f"To undo: {undo_command(merged.undo, merged.agent)}")
+    output.lines(f"  {'would purge' if dry_run else 'purged'} {path}" for path in pulled.purged_files)
+    views.lookalikes(pulled.lookalikes)
+    for memory in pulled.memory:
+        _show_pulled_memory(memory, dry_run)
 
 
-def _show_push(workspace: Workspace, report: Report, dry_run: bool) -> None:
-    parts = _counts(report.sent)
-    if snapshots := sum(len(each.snapshots) for each in report.published):
+def _show_pulled_memory(memory: "PulledMemory", dry_run: bool) -> None:
+    if memory.changes:
+        output.say(f"Memory in {output.with_tilde(memory.directory) if memory.directory else 'the ref'}:")
+        views.change_list(memory.changes, {path: name_of(author) for path, author in memory.authors.items()})
+    if dry_run:
+        output.lines(views.patches(memory.changes))
+    for path, copy in memory.conflicts.items():
+        output.say(("Conflict", "bold yellow"), f" in {path}: it holds their version, and {copy} holds yours.")
+    for path, reason in memory.refused.items():
+        output.say(f"Not written: {path}, because yours {reason}.")
+    if memory.undo and not dry_run:
+        output.say(f"To undo: {hints.restore(memory.undo, memory.agent)}")
+
+
+def _show_push(exchange: "Exchange", pushed: "Pushed", reader: str) -> None:
+    parts = _counts(pushed.events)
+    if snapshots := sum(len(memory.snapshots) for memory in pushed.memory):
         parts.append(text.count(snapshots, "memory snapshot"))
-    if report.purges_sent:
-        parts.append(text.count(report.purges_sent, "purge"))
-    if report.sent_anything:
-        output.say(f"{'Would push' if dry_run else 'Pushed'} to {report.remote.label}: {', '.join(parts) or 'history'}")
+    if pushed.purges:
+        parts.append(text.count(pushed.purges, "purge"))
+    if pushed.anything:
+        verb = "Would push" if exchange.dry_run else "Pushed"
+        output.say(f"{verb} to {exchange.remote}: {', '.join(parts) or 'history'}")
     else:
-        output.say(f"Nothing to push to {report.remote.label}.")
-    views.item_log(items(workspace.log, report.sent.events), workspace.repo.author, with_branch=True)
-    for published in report.published:
-        _show_memory(published, dry_run)
-    for title in report.kept_memories:
+        output.say(f"Nothing to push to {exchange.remote}.")
+    views.item_log(pushed.events.items, reader, with_branch=True)
+    for memory in pushed.memory:
+        if exchange.dry_run:
+            _show_planned_memory(memory)
+        else:
+            views.change_list(memory.changes, dict.fromkeys(memory.masked, "secrets masked"))
+        _show_held_memory(memory)
+    for title in pushed.held_memories:
         output.say((f"Held back: {title}'s memory, which spans projects", FAINT))
-    if held := [text.count(number, _HELD[reason]) for reason, number in report.sent.held.items()]:
+    if held := [text.count(number, _HELD[reason]) for reason, number in pushed.held.items()]:
         output.say((f"Held back: {', '.join(held)}", FAINT))
-    if dry_run:
-        views.item_log(map(Item.of, report.sent.held_notes), workspace.repo.author, with_branch=True)
+    views.item_log(pushed.held_notes, reader, with_branch=True)
 
 
-def _show_memory(published: Published, dry_run: bool) -> None:
-    if dry_run:
-        output.table([["snapshot", (each.id[:7], ID), text.one_line(each.message)] for each in published.snapshots])
-        output.lines(views.patches(published.changes))
-        for path, lines in published.in_history.items():
-            output.lines(["", (f"in earlier snapshots of {path}", "bold"), *((f"+{line}", "green") for line in lines)])
-        output.lines(f"Needs --yes: it {line}" for line in published.overridden)
-        output.lines(f"Needs --yes: this memory directory is shared with {user}" for user in published.shared_with)
-    else:
-        views.change_list(published.changes, dict.fromkeys(published.masked, "secrets masked"))
-    output.lines((f"Held back: {each.path}, which {each.reason}", FAINT) for each in published.held)
-    output.lines(
-        (f"Held back: this index line, which names or quotes a held file: {text.clip(text.one_line(line), 100)}", FAINT)
-        for line in published.held_lines
+def _show_planned_memory(memory: "PushedMemory") -> None:
+    output.table(
+        [["snapshot", (snapshot.id[:7], ID), text.one_line(snapshot.message)] for snapshot in memory.snapshots]
     )
-    if any(each.can_be_released for each in published.held):
-        output.say((f"To publish one: {release.command('PATH', published.agent)}", FAINT))
-    option = "" if published.agent == "claude" else f" --agent {published.agent}"
-    for path in published.left_published:
+    output.lines(views.patches(memory.changes))
+    for path, lines in memory.in_history.items():
+        output.lines(["", (f"in earlier snapshots of {path}", "bold")])
+        output.lines((f"+{line}", "green") for line in lines)
+    output.lines(f"Needs --yes: it {effect}" for effect in memory.overridden)
+    output.lines(f"Needs --yes: this memory directory is shared with {user}" for user in memory.shared_with)
+
+
+def _show_held_memory(memory: "PushedMemory") -> None:
+    output.lines((f"Held back: {path}, which {reason}", FAINT) for path, reason in memory.held.items())
+    for line in memory.held_lines:
+        quoted = text.clip(text.one_line(line), 100)
+        output.lines([(f"Held back: this index line, which names or quotes a held file: {quoted}", FAINT)])
+    if memory.releasable:
+        output.say((f"To publish one: {hints.release('PATH', memory.agent)}", FAINT))
+    for path in memory.left_published:
         output.say(
             f"{path} is held back here, and the remote keeps the copy that it has. "
-            f"If that is yours, `cairn forget --memory {shlex.quote(path)} --purge{option}` removes it everywhere."
+            f"If that is yours, `{hints.purge(path, memory.agent)}` removes it everywhere."
         )
-
-
-def _to_json(report: Report, verb: str, dry_run: bool) -> dict[str, Any]:
-    def log_part(tally: Tally) -> dict[str, Any]:
-        return {
-            "events": tally.kinds.total(),
-            "kinds": tally.kinds,
-            "items": [Item.of(each).to_json() for each in tally.events],
-        }
-
-    pulled = [
-        {
-            "agent": each.agent,
-            "directory": each.directory,
-            "changes": [change._asdict() | {"author": each.authors.get(change.path)} for change in each.changes],
-            "conflicts": each.conflicts,
-            "refused": list(each.refused),
-            "refused_because": each.refused,
-            "undo": each.undo,
-        }
-        for each in report.merged
-    ]
-    result = {
-        "remote": report.remote.label,
-        "dry_run": dry_run,
-        "pulled": log_part(report.received)
-        | {
-            "memory": pulled,
-            "purges": report.purges_received,
-            "purged_files": report.purged_files,
-            "lookalikes": [forget.lookalike_json(each) for each in report.lookalikes.values()],
-            "rewritten": list(dict.fromkeys(report.rewritten)),
-        },
-    }
-    if verb == "push":
-        pushed = [
-            {
-                "agent": each.agent,
-                "snapshots": [snapshot.id for snapshot in each.snapshots],
-                "changes": [change._asdict() for change in each.changes],
-                "in_history": each.in_history,
-                "held": {held.path: held.reason for held in each.held},
-                "held_lines": each.held_lines,
-                "shared_with": each.shared_with,
-                "masked": each.masked,
-            }
-            for each in report.published
-        ]
-        result["pushed"] = log_part(report.sent) | {
-            "held": report.sent.held,
-            "memory": pushed,
-            "purges": report.purges_sent,
-        }
-    return result

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cairn.backup import everything
+from cairn import Cairn
 from cairn.base import clock, text
 from cairn.cli import common, output
 from cairn.cli.common import Agent, DryRun, Json
-from cairn.importers import backups, jsonl
+from cairn.cli.output import ID
 
 if TYPE_CHECKING:
-    from cairn.importers.migration import Report
+    from cairn.results import Migration
 
 _CANDIDATES = 10
 
@@ -36,14 +36,15 @@ def events(
     Example:
       echo '{"kind": "todo", "text": "test refunds"}' | cairn import events -
     """
-    with sys.stdin.buffer if file == "-" else open(file, "rb") as stream:
-        workspace = common.for_reading() if dry_run else common.for_writing()
-        result = jsonl.load(workspace, stream, "standard input" if file == "-" else file, dry_run)
+    with common.project() as project:
+        if file == "-":
+            imported = project.import_events(sys.stdin.buffer, dry_run=dry_run, name="standard input")
+        else:
+            imported = project.import_events(file, dry_run=dry_run)
     if as_json:
-        output.json(result._asdict())
+        output.json(imported)
     else:
-        known = f"; {result.known:,} were here already" if result.known else ""
-        output.say(f"{'Would import' if dry_run else 'Imported'} {text.count(result.added, 'event')}{known}.")
+        output.say(_summary(dry_run, text.count(imported.added, "event"), imported.known))
 
 
 @importing.command()
@@ -63,22 +64,23 @@ def backup(
       cairn import backup --list
     """
     if listing:
-        found = [{"id": each.path.stem, "clone": each.clone, "time": clock.rfc3339(each.time)} for each in everything()]
-        if as_json:
-            output.json(found)
-        else:
-            output.table(
-                [[(each["id"], output.ID), clock.local(clock.parse(each["time"])), each["clone"]] for each in found]
-            )
+        _list_backups(as_json)
         return
-    workspace = common.for_writing()
-    source = backups.choose(workspace, name)
-    result = backups.adopt(workspace, source)
+    with common.project() as project:
+        imported = project.import_backup(name)
     if as_json:
-        output.json({"id": source.path.stem, **result._asdict()})
+        output.json(imported)
     else:
-        counts = f"{text.count(result.events, 'event')} and {text.count(result.snapshots, 'memory snapshot')}"
-        output.say(f"Imported {counts} from the backup of {source.clone}.")
+        counts = f"{text.count(imported.events, 'event')} and {text.count(imported.snapshots, 'memory snapshot')}"
+        output.say(f"Imported {counts} from the backup of {imported.backup.clone}.")
+
+
+def _list_backups(as_json: bool) -> None:
+    backups = Cairn.backups()
+    if as_json:
+        output.json(backups)
+    else:
+        output.table([[(found.id, ID), clock.local(found.time), found.clone] for found in backups])
 
 
 @importing.command()
@@ -93,12 +95,9 @@ def h5i(agent: Agent = "claude", dry_run: DryRun = False, as_json: Json = False)
       git fetch origin 'refs/h5i/*:refs/h5i/*'
       cairn import h5i --dry-run
     """
-    from cairn.importers.h5i import load
-
-    workspace = common.for_reading() if dry_run else common.for_writing()
-    with output.progress("Reading h5i's history") as progress:
-        report = load(workspace, agent, dry_run, progress)
-    _show(report, as_json)
+    with common.project() as project, output.progress("Reading h5i's history") as progress:
+        migration = project.import_h5i(agent=agent, dry_run=dry_run, on_progress=progress)
+    _show(migration, as_json)
 
 
 @importing.command("harness-mem")
@@ -107,7 +106,7 @@ def harness_mem(
         Path | None,
         typer.Argument(metavar="[DB]", help="By default $HARNESS_MEM_DB_PATH, or ~/.harness-mem/harness-mem.db."),
     ] = None,
-    project: Annotated[
+    names: Annotated[
         list[str] | None,
         typer.Option("--project", metavar="NAME", help="What the database calls this project. May be repeated."),
     ] = None,
@@ -124,31 +123,32 @@ def harness_mem(
       cairn import harness-mem --dry-run
       cairn import harness-mem old.db --project /home/ada/shop
     """
-    from cairn.importers.harness_mem import load
-
-    workspace = common.for_reading() if dry_run else common.for_writing()
-    with output.progress("Reading harness-mem's database") as progress:
-        report = load(workspace, database, project or (), dry_run, progress)
-    _show(report, as_json)
+    with common.project() as project, output.progress("Reading harness-mem's database") as progress:
+        migration = project.import_harness_mem(database, projects=names or (), dry_run=dry_run, on_progress=progress)
+    _show(migration, as_json)
 
 
-def _show(report: "Report", as_json: bool) -> None:
+def _summary(dry_run: bool, added: str, known: int) -> str:
+    said = f"Would import {added}" if dry_run else f"Imported {added}"
+    return f"{said}; {known:,} were here already." if known else f"{said}."
+
+
+def _show(migration: "Migration", as_json: bool) -> None:
     if as_json:
-        output.json(report.to_json())
+        output.json(migration)
         return
-    verb, added = "Would import" if report.dry_run else "Imported", text.count(report.added.total(), "record")
-    known = f"; {report.known.total():,} were here already" if report.known else ""
-    output.say(f"{verb} {added} from {report.source}{known}.")
-    for title, counts in ((None, report.added), ("Skipped", +report.skipped), ("Damaged", +report.damaged)):
+    added = f"{text.count(sum(migration.added.values()), 'record')} from {migration.source}"
+    output.say(_summary(migration.dry_run, added, sum(migration.known.values())))
+    for title, counts in ((None, migration.added), ("Skipped", migration.skipped), ("Damaged", migration.damaged)):
         if title and counts:
             output.heading(title)
-        output.table([[f"{count:>6,}", name] for name, count in counts.most_common()])
-    if report.candidates:
+        output.table([[f"{count:>6,}", name] for name, count in counts.items()])
+    if migration.candidates:
         output.heading("Notes that may be open tasks; keep one with `cairn capture todo`")
-        shown = report.candidates[:_CANDIDATES]
-        output.table([[(each.id[:7], output.ID), each.branch or "", text.one_line(each.text)] for each in shown], 2)
-        if rest := len(report.candidates) - len(shown):
-            output.say(f"  and {rest:,} older, which --json lists")
+        shown, rest = migration.candidates[:_CANDIDATES], migration.candidates[_CANDIDATES:]
+        output.table([[(note.short_id, ID), note.branch or "", text.one_line(note.text)] for note in shown], indent=2)
+        if rest:
+            output.say(f"  and {len(rest):,} older, which --json lists")
 
 
 @app.command()
@@ -167,10 +167,5 @@ def export(
     Example:
       cairn export > notes.jsonl
     """
-    lines = (line + "\n" for line in jsonl.export(common.for_reading(), private))
-    if destination:
-        with open(destination, "w", encoding="utf-8") as file:
-            file.writelines(lines)
-    else:
-        sys.stdout.writelines(lines)
-        sys.stdout.flush()
+    with common.project() as project:
+        project.export(destination or sys.stdout, private=private)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -37,11 +37,17 @@ SETTINGS = {
     "verify_timeout": Setting("number", 600, "Seconds that a feature's check may take", tracked=True),
     "claim_minutes": Setting("number", 120, "Minutes after which a claim on a feature expires", tracked=True),
     "max_tries": Setting("number", 3, "Sessions that the harness spends on one feature", tracked=True),
-    "memory_dir.claude": Setting("text", None, "Claude Code's memory directory, instead of finding it"),
-    "memory_dir.codex": Setting("text", None, "Codex's memory directory, instead of finding it"),
-    "memory_dir.gemini": Setting("text", None, "Gemini CLI's memory directory, instead of finding it"),
 }
+_DIRECTORY = Setting("text", None, "")
 _SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+def memory_settings(titles: Mapping[str, str]) -> dict[str, Setting]:
+    """One for each host that keeps memory, given the hosts' names and titles."""
+    return {
+        f"memory_dir.{name}": _DIRECTORY._replace(help=f"{title}'s memory directory, instead of finding it")
+        for name, title in titles.items()
+    }
 
 
 def user_config_path() -> Path:
@@ -57,11 +63,18 @@ def user_data_dir() -> Path:
 
 
 class Config:
-    def __init__(self, work_tree: Path | None, state_dir: Path, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        work_tree: Path | None,
+        state_dir: Path,
+        warn: Callable[[str], None],
+        known: Mapping[str, Setting] = SETTINGS,
+    ) -> None:
+        self.known = known
         self._clone_path = state_dir / "config.yaml"
         self._warn = warn
-        self._values = {key: setting.default for key, setting in SETTINGS.items()}
-        self._sources = dict.fromkeys(SETTINGS, "default")
+        self._values = {key: setting.default for key, setting in known.items()}
+        self._sources = dict.fromkeys(known, "default")
         self._load(user_config_path())
         if work_tree:
             self._load(work_tree / TRACKED_NAME, tracked=True)
@@ -82,7 +95,7 @@ class Config:
             stored.pop(key, None)
         else:
             checked = _checked(key, value, "the command")
-            if SETTINGS[key].type == "list":
+            if self.known[key].type == "list":
                 checked = list(dict.fromkeys([*_checked(key, stored.get(key) or [], self._clone_path), *checked]))
                 _check_patterns(checked, self._clone_path)
             stored[key] = checked
@@ -102,7 +115,7 @@ class Config:
 
     def _load(self, path: Path, tracked: bool = False) -> None:
         for key, given in _read(path):
-            setting = SETTINGS.get(key)
+            setting = self.known.get(key)
             if setting is None:
                 self._warn(f"{path}: there is no setting {key}; see `cairn config`")
             elif tracked and not setting.tracked:
@@ -111,7 +124,7 @@ class Config:
                 self._take(key, _checked(key, given, path), path, tracked)
 
     def _take(self, key: str, value: Any, path: Path | str, tracked: bool) -> None:
-        setting, current = SETTINGS[key], self._values[key]
+        setting, current = self.known[key], self._values[key]
         if tracked and setting.choices and setting.choices.index(value) > setting.choices.index(current):
             self._warn(f"{path}: ignored {key}, because a tracked file may not make anything less private")
         elif setting.type == "list":
@@ -126,9 +139,9 @@ def private_patterns_in(path: Path) -> list[str]:
     return [pattern for key, value in _read(path) if key == "private" for pattern in _checked(key, value or [], path)]
 
 
-def known_key(name: str) -> str:
+def known_key(name: str, known: Mapping[str, Setting]) -> str:
     key = _normal(name)
-    if key not in SETTINGS:
+    if key not in known:
         raise CairnError(f"there is no setting {name}", "`cairn config` lists them")
     return key
 
@@ -225,7 +238,7 @@ def _parse(data: bytes, path: Path | str) -> Iterator[tuple[str, Any]]:
 
 
 def _checked(key: str, value: Any, origin: object) -> Any:
-    setting = SETTINGS[key]
+    setting = SETTINGS.get(key, _DIRECTORY)
     word = str(value).strip().lower() if isinstance(value, str | int) else ""
     items = value if isinstance(value, list) else [value]
     match setting.type:

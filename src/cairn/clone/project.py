@@ -1,7 +1,7 @@
 """A repository together with cairn's settings, state files and lock."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +10,7 @@ from cairn.base.errors import CairnError
 from cairn.base.locks import Lock
 from cairn.base.statefile import StateFile
 from cairn.clone import tombstones
-from cairn.clone.config import Config
+from cairn.clone.config import SETTINGS, Config, Setting
 from cairn.git import history, refs
 from cairn.git.repo import Repo
 
@@ -29,9 +29,13 @@ class Project:
             self._warned.add(message)
             self._warn(message)
 
+    @property
+    def known_settings(self) -> Mapping[str, Setting]:
+        return SETTINGS
+
     @cached_property
     def config(self) -> Config:
-        return Config(self.repo.work_tree, self.repo.state_dir, self.warn)
+        return Config(self.repo.work_tree, self.repo.state_dir, self.warn, self.known_settings)
 
     @cached_property
     def default_branch(self) -> tuple[str | None, list[str]]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from cairn.base import clock, patterns, text
+from cairn.base.people import email_of
 from cairn.commits import recording
 from cairn.context import events, kinds, payloads
 from cairn.context.events import Event
@@ -12,7 +13,6 @@ from cairn.context.lineage import Lineage
 from cairn.context.log import Query
 from cairn.git import history
 from cairn.git.history import ReflogEntry
-from cairn.git.records import email_of
 from cairn.hosts.fields import mapping
 from cairn.workspace import Workspace
 

@@ -99,6 +99,11 @@ class Event(NamedTuple):
         return Event(self.id, "stub", self.time, replaces=self.replaces, private=self.private)
 
 
+def by_time(event: Event) -> tuple[int, str]:
+    """A sort key that gives the same order in every clone."""
+    return event.time, event.id
+
+
 def random_id() -> str:
     return os.urandom(16).hex()
 

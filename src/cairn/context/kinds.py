@@ -27,7 +27,7 @@ _RECORDED: tuple[Role, ...] = ("session", "git", "harness", "upkeep", "mask")
 
 
 class Command(NamedTuple):
-    """Gives a kind its `cairn capture KIND TEXT`."""
+    """Gives a kind a `capture` command that takes its text."""
 
     help: str
     example: str  # the arguments
@@ -146,6 +146,10 @@ _UNKNOWN = Kind("", "upkeep")
 
 def of(name: str) -> Kind:
     return _BY_NAME.get(name, _UNKNOWN)
+
+
+def is_known(name: str) -> bool:
+    return name in _BY_NAME
 
 
 def named(*roles: Role) -> tuple[str, ...]:

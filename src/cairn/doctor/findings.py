@@ -1,6 +1,8 @@
 """What a check reports."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+from cairn.base import values
 
 
 class Finding(NamedTuple):
@@ -8,6 +10,9 @@ class Finding(NamedTuple):
     status: Literal["ok", "fixed", "warning", "error"]
     text: str
     hint: str | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return values.fields_as_json(self)
 
 
 def repairable(check: str, cause: str, fixed: bool, status: Literal["warning", "error"] = "error") -> Finding:

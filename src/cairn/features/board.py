@@ -1,7 +1,6 @@
 """Where each feature stands, by the list and the evidence together."""
 
 from functools import cached_property
-from typing import Any
 
 from cairn.base import clock, masking
 from cairn.context import payloads
@@ -122,18 +121,6 @@ class Board:
         state = self.state(feature)
         return state in ("verified", "stale", "dropped") or (state == "claimed" and not self.list.has_check(feature))
 
-    def describe(self, feature: Feature) -> dict[str, Any]:
-        claim, run = self.claim_on(feature), self.evidence(feature)
-        return {
-            "id": feature.id,
-            "title": feature.title,
-            "state": self.state(feature),
-            "depends_on": feature.depends_on,
-            "check": feature.command if self.list.has_check(feature) else None,
-            "taken_by": claim and claim.author,
-            "evidence": run and evidence_json(run),
-        }
-
 
 def _expiry(claim: Event) -> int:
     """A claim that is dated ahead holds for its length from when it came here, and one of our own not at all."""
@@ -141,16 +128,3 @@ def _expiry(claim: Event) -> int:
     if claim.received and claim.received < claim.time:
         return claim.received + until - claim.time
     return 0 if clock.is_ahead(claim.time) else until
-
-
-def evidence_json(run: Event) -> dict[str, Any]:
-    return {
-        "id": run.id,
-        "time": clock.rfc3339(run.time),
-        "passed": run.payload(payloads.Evidence).passed,
-        "command": run.payload(payloads.Evidence).command,
-        "exit": run.payload(payloads.Evidence).exit,
-        "commit": run.head,
-        "output": run.payload(payloads.Evidence).output,
-        "attachments": dict(run.attachments),
-    }

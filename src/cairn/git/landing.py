@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cairn.base.errors import GitError
+from cairn.base.people import email_of, name_of
 from cairn.git import history, process, refs, worktree
-from cairn.git.records import email_of, name_of
 from cairn.git.repo import Repo
 
 

@@ -14,8 +14,9 @@ from pygit2.enums import ObjectType, RepositoryOpenFlag
 
 from cairn.base import clock, limits
 from cairn.base.errors import DamagedError, GitError, LocalDamageError
+from cairn.base.people import email_of, name_of
 from cairn.git.backdating import Backdating, Dates, behind_the_code
-from cairn.git.records import TREE, Commit, Entry, Files, email_of, name_of
+from cairn.git.records import TREE, Commit, Entry, Files
 
 pygit2.settings.enable_fsync_gitdir(True)
 # Repo has asked git about ownership, and none of these extensions changes how objects are stored.

@@ -4,7 +4,7 @@ import os
 import re
 import signal
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from cairn.base.errors import GitError
@@ -92,9 +92,15 @@ def run(directory: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, 
     return result.stdout
 
 
-def hand_over(directory: Path, *arguments: str) -> int:
-    """Run git on the user's terminal, as if they had typed it."""
-    return subprocess.run(["git", "-C", directory, *arguments], env=user_environment()).returncode
+def commit(directory: Path, arguments: Sequence[str], on_terminal: bool) -> str | None:
+    """Run `git commit` as if the user had typed it. Returns None, or what git had to say against it."""
+    command = ["git", "-C", str(directory), "commit", *arguments]
+    if on_terminal:
+        return "see its message above" if subprocess.run(command, env=user_environment()).returncode else None
+    environment = user_environment() | {"GIT_EDITOR": "true"}
+    result = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
+    said = (result.stderr or result.stdout).decode(errors="replace").strip()
+    return f"it said: {said}" if result.returncode else None
 
 
 def complaint(result: subprocess.CompletedProcess[bytes]) -> str:

@@ -33,14 +33,6 @@ def blob_id(data: bytes) -> str:
     return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
 
 
-def name_of(author: str | None) -> str:
-    return (author or "").partition(" <")[0]
-
-
-def email_of(author: str | None) -> str:
-    return (author or "").rpartition("<")[2].rstrip(">").strip().lower()
-
-
 def with_trailers(body: str, trailers: dict[str, str | None] | None = None) -> str:
     """A commit message that states the stored format."""
     pairs = {**(trailers or {}), "Cairn-Format": str(FORMAT)}

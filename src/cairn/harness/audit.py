@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from cairn import hosts
-from cairn.base import clock
+from cairn.base import clock, values
 from cairn.base.errors import CairnError, NotFoundError
 from cairn.context import events, links, payloads, sessions
 from cairn.context.events import Event
@@ -36,6 +36,9 @@ class Problem(NamedTuple):
     code: str
     feature: str | None
     text: str
+
+    def to_json(self) -> dict[str, Any]:
+        return values.fields_as_json(self)
 
 
 def problems(board: Board, complete: bool = False) -> list[Problem]:

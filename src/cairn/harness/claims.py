@@ -2,10 +2,10 @@
 
 from cairn.base import clock
 from cairn.base.errors import BusyError
+from cairn.base.people import name_of
 from cairn.context import payloads
 from cairn.context.events import Event
 from cairn.features.listing import Feature
-from cairn.git.records import name_of
 from cairn.harness import gate, policy
 from cairn.notes import writing
 from cairn.sharing import exchange

@@ -5,12 +5,14 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from cairn import hosts
 from cairn.base import limits, masking, text
-from cairn.base.errors import CairnError
+from cairn.base.errors import CairnError, NotFoundError
 from cairn.context import attachments, payloads
 from cairn.context.events import Event
 from cairn.features import listing
 from cairn.features.board import Board
+from cairn.features.listing import Feature
 from cairn.harness import policy, processes
 from cairn.notes import writing
 from cairn.workspace import Workspace
@@ -22,6 +24,13 @@ _MOST_SCREENSHOTS = 8
 def open_board(workspace: Workspace) -> Board:
     """From the work tree's own file. No command that arrives through a ref is ever run."""
     return Board(workspace, listing.load(workspace.repo.require_work_tree()))
+
+
+def named_or_next(board: Board, name: str | None) -> Feature:
+    feature = board.list.find(name) if name else board.next(hosts.caller()[1])
+    if feature is None:
+        raise NotFoundError("no feature is ready to work on", "`cairn feature list` shows where each stands")
+    return feature
 
 
 def verify(

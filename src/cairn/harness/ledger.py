@@ -1,13 +1,30 @@
 """The ledger: every transition of a feature, read from the log."""
 
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
-from cairn.base import clock
+from cairn.base import clock, values
 from cairn.context import kinds, payloads
 from cairn.context.events import Event
 from cairn.context.log import Query, Span
 from cairn.harness import policy
 from cairn.workspace import Workspace
+
+
+class LedgerRow(NamedTuple):
+    id: str
+    time: datetime
+    feature: str | None
+    session: str | None
+    verdict: str
+    commit: str | None
+    policy_version: str | None
+    author: str | None
+    detail: str
+    rescue: str | None
+
+    def to_json(self) -> dict[str, Any]:
+        return values.fields_as_json(self)
 
 
 def note(
@@ -27,24 +44,25 @@ def transitions(workspace: Workspace, spans: list[Span] | None = None) -> list[E
     return workspace.log.select(Query(("transition",), spans), 1000)
 
 
-def rows(workspace: Workspace) -> list[dict[str, Any]]:
+def rows(workspace: Workspace) -> list[LedgerRow]:
     """Oldest first."""
-    found = workspace.log.select(Query(kinds.HARNESS), oldest_first=True)
-    return [
-        {
-            "id": event.id,
-            "time": clock.rfc3339(event.time),
-            "feature": event.key,
-            "session": event.session,
-            "verdict": _verdict(event),
-            "commit": event.head,
-            "policy_version": event.payload(payloads.Transition).policy,
-            "author": event.author,
-            "detail": event.text,
-            "rescue": event.payload(payloads.Transition).rescue,
-        }
-        for event in found
-    ]
+    return [_row(event) for event in workspace.log.select(Query(kinds.HARNESS), oldest_first=True)]
+
+
+def _row(event: Event) -> LedgerRow:
+    transition = event.payload(payloads.Transition)
+    return LedgerRow(
+        id=event.id,
+        time=clock.to_datetime(event.time),
+        feature=event.key,
+        session=event.session,
+        verdict=_verdict(event),
+        commit=event.head,
+        policy_version=transition.policy,
+        author=event.author,
+        detail=event.text,
+        rescue=transition.rescue,
+    )
 
 
 def _verdict(event: Event) -> str:

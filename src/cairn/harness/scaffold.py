@@ -1,8 +1,9 @@
 """Give a project the harness's files, or adopt the ones that it has."""
 
 import os
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from cairn.base import values
 from cairn.base.errors import CairnError
 from cairn.base.statefile import replace_file
 from cairn.features import listing
@@ -15,9 +16,12 @@ TAG = "initializer"
 
 
 class Scaffolded(NamedTuple):
-    written: list[str]
-    adopted: list[str]
+    written: tuple[str, ...]
+    adopted: tuple[str, ...]
     tagged: bool
+
+    def to_json(self) -> dict[str, Any]:
+        return values.fields_as_json(self)
 
 
 def scaffold(workspace: Workspace) -> Scaffolded:
@@ -45,4 +49,4 @@ def scaffold(workspace: Workspace) -> Scaffolded:
         landing.tag(repo, TAG)
     if existing:
         audit.enrol(workspace, existing.features)
-    return Scaffolded(written, [each for each in contents if each not in written], is_first)
+    return Scaffolded(tuple(written), tuple(path for path in contents if path not in written), is_first)

@@ -9,10 +9,9 @@ import os
 import sys
 import time
 
-from cairn.base import machine
+from cairn.api import doorbell
+from cairn.api.doorbell import Doorbell
 from cairn.base.errors import NotARepositoryError
-from cairn.clone import spool
-from cairn.git.locate import Location, locate
 
 _EVENTS = {
     "SessionStart": "start",
@@ -39,7 +38,7 @@ _FIELD_CHARACTERS = 200_000
 class _Call:
     """What the watchdog needs to know about the call in progress."""
 
-    location: Location | None = None
+    bell: Doorbell | None = None
     deadline = 0.0
 
 
@@ -67,121 +66,111 @@ def _watch(call: _Call) -> None:
         time.sleep(0.25)
     try:
         _report(call, f"cairn-hook {' '.join(sys.argv[1:2])}: gave up waiting")
-        if call.location and os.environ.get("CAIRN_HOOK_WAIT") != "1":
-            _detach(call.location)
+        if call.bell and not _waits():
+            _detach(call.bell.root)
     finally:
         os._exit(0)
 
 
 def _report(call: _Call, problem: str) -> None:
     try:
-        location = call.location or locate(".")
-        if call.location or location.owned_by_user():
-            spool.log_problem(location.state_dir, problem)
+        if call.bell:
+            call.bell.log_problem(problem)
+        else:
+            doorbell.log_problem_here(problem)
     except Exception:  # there is nowhere to write it
         return
 
 
-def _enter(call: _Call, directory: str, source: str) -> Location:
-    location = locate(directory)
-    if not location.owned_by_user():
-        from pathlib import Path
-
-        from cairn.git.repo import Repo
-
-        Repo(Path(directory))  # asks git whether the user trusts it
-    call.location = location
+def _enter(call: _Call, directory: str, source: str) -> Doorbell:
+    call.bell = Doorbell(directory, source)
     call.deadline = time.monotonic() + 12
-    try:
-        spool.note_fired(location.state_dir, source)
-    except OSError as error:
-        _report(call, f"cannot write to {location.state_dir}: {error}")
-    return location
-
-
-def _branch(location: Location) -> str | None:
-    if location.head().endswith("/.invalid"):  # a reftable repository keeps HEAD elsewhere
-        from pathlib import Path
-
-        from cairn.git.repo import Repo
-
-        return Repo(Path(location.work_tree or location.git_dir)).branch()
-    ref = location.rebasing() or location.head()[5:]
-    return ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None
+    return call.bell
 
 
 def _git(call: _Call, name: str) -> None:
-    location = _enter(call, ".", "git")
+    bell = _enter(call, ".", "git")
     if name == "post-rewrite":
-        spool.ring(location.state_dir, {"hook": name, "rewritten": sys.stdin.buffer.read().decode(errors="replace")})
-    elif location.rebasing():
-        return  # a rebase fires post-commit for each pick, and ends with post-rewrite
-    else:
-        spool.ring(
-            location.state_dir, {"hook": name, "commit": location.loose_head_commit(), "branch": _branch(location)}
-        )
-    _catch_up(call, location)
+        bell.ring_rewrite(sys.stdin.buffer.read().decode(errors="replace"))
+    elif not bell.ring_commit(name):
+        return
+    _catch_up(call, bell)
 
 
 def _agent(call: _Call, agent: str) -> None:
     if not agent.isalpha():
         raise ValueError("usage: cairn-hook AGENT, with the host's JSON on stdin")
     payload = json.loads(sys.stdin.buffer.read(_PAYLOAD_BYTES).decode("utf-8-sig", "replace"))
-    cwd = payload.get("cwd")
-    # The agent may have changed to another directory; the session belongs where it started.
-    start = os.environ.get("CLAUDE_PROJECT_DIR") if agent == "claude" else None
-    location = _enter(
-        call, next(path for path in (start, cwd, ".") if isinstance(path, str) and os.path.isdir(path)), agent
-    )
+    bell = _enter(call, _directory(agent, payload.get("cwd")), agent)
     event = _EVENTS.get(payload.get("hook_event_name"))
-    if event is None or payload.get("agent_id"):
+    is_subagents = payload.get("agent_id")
+    if event is None or is_subagents:
         return
-    pid = (agent == "claude" and os.environ.get("CLAUDE_PID")) or os.environ.get("CAIRN_HOST_PID") or ""
-    ring: dict[str, object] = {
-        "agent": agent,
-        "event": event,
-        "pid": int(pid) if pid.isdecimal() and int(pid) > 1 else None,
-        "machine": machine.name(),
-        "machine_id": machine.identity(),
-        "process_space": spool.process_space(),
-        "root": location.work_tree,
-        "branch": _branch(location),
-        "records": payload.get("records"),
-    }
+    ring = {"agent": agent, "event": event, "pid": _host_pid(agent), **bell.surroundings(), **_fields(payload)}
+    if event == "start":
+        if not _brief(bell, ring):
+            _catch_up(call, bell)
+    else:
+        bell.ring(ring)
+        _catch_up(call, bell)
+
+
+def _directory(agent: str, cwd: object) -> str:
+    """The agent may have changed to another directory; the session belongs where it started."""
+    started_in = os.environ.get("CLAUDE_PROJECT_DIR") if agent == "claude" else None
+    for path in (started_in, cwd):
+        if isinstance(path, str) and os.path.isdir(path):
+            return path
+    return "."
+
+
+def _host_pid(agent: str) -> int | None:
+    from_host = os.environ.get("CLAUDE_PID") if agent == "claude" else None
+    pid = from_host or os.environ.get("CAIRN_HOST_PID") or ""
+    return int(pid) if pid.isdecimal() and int(pid) > 1 else None
+
+
+def _fields(payload: dict[str, object]) -> dict[str, object]:
+    found = {"records": payload.get("records")}
     for ours, theirs in _FIELDS.items():
-        ring[ours] = next(
-            (payload[name][:_FIELD_CHARACTERS] for name in theirs if isinstance(payload.get(name), str)), None
-        )
-    if event != "start":
-        spool.ring(location.state_dir, ring)
-        _catch_up(call, location)
-        return
+        given = [value for value in map(payload.get, theirs) if isinstance(value, str)]
+        found[ours] = given[0][:_FIELD_CHARACTERS] if given else None
+    return found
+
+
+def _brief(bell: Doorbell, ring: dict[str, object]) -> bool:
+    """The one hook that answers. Returns whether all is caught up."""
     import faulthandler
 
-    from cairn.hook import session_start
+    from cairn.api.unattended import Unattended
 
     # The watchdog cannot run while a pattern match holds the interpreter. This can; its exit status 1 blocks nothing.
     faulthandler.dump_traceback_later(14, exit=True)
-    has_more = session_start.brief(location, ring)
+    greeting = Unattended(bell.root).start_session(ring)
+    answer = {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": greeting.context}}
+    os.write(1, json.dumps(answer).encode() + b"\n")
     faulthandler.cancel_dump_traceback_later()
-    if has_more:
-        _catch_up(call, location)
+    return greeting.is_caught_up
 
 
-def _catch_up(call: _Call, location: Location) -> None:
-    if os.environ.get("CAIRN_HOOK_WAIT") != "1":
-        _detach(location)
+def _waits() -> bool:
+    return os.environ.get("CAIRN_HOOK_WAIT") == "1"
+
+
+def _catch_up(call: _Call, bell: Doorbell) -> None:
+    if not _waits():
+        _detach(bell.root)
         return
-    from cairn.hook import background
+    from cairn.api.unattended import Unattended
 
     call.deadline = time.monotonic() + 600
-    background.catch_up(location)
+    Unattended(bell.root).catch_up()
 
 
-def _detach(location: Location) -> None:
+def _detach(root: str) -> None:
     # No stream is inherited, or the caller would wait for the child. -P keeps the project's own files off sys.path.
     streams = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in (0, 1, 2)]
-    command = [sys.executable, "-P", "-m", "cairn.hook.background", location.work_tree or location.git_dir]
+    command = [sys.executable, "-P", "-m", "cairn.hook.background", root]
     try:
         os.posix_spawn(sys.executable, command, os.environ, file_actions=streams, setsid=True)
     except NotImplementedError:  # some builds of Python lack setsid here; subprocess has it, but is slow to import

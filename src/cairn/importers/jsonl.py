@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
-from cairn.base import limits, text
+from cairn.base import limits, text, values
 from cairn.base.errors import CairnError, LimitError
 from cairn.context import events
 from cairn.context.events import Event
@@ -16,6 +16,9 @@ from cairn.workspace import Workspace
 class Imported(NamedTuple):
     added: int
     known: int
+
+    def to_json(self) -> dict[str, Any]:
+        return values.fields_as_json(self)
 
 
 def export(workspace: Workspace, with_private: bool = True) -> Iterator[str]:
@@ -75,6 +78,10 @@ def _read(workspace: Workspace, stream: IO[bytes], name: str) -> Iterator[Event]
             f"nothing was imported, because of line {number} of {name} ({problem})",
             'give each line one object like {"kind": "think", "text": "..."}',
         ) from None
+    finally:
+        if not stream.closed:
+            lines.detach()  # or collecting the wrappers would close the caller's stream
+            buffered.detach()
 
 
 def _is_exported(record: dict[str, Any]) -> bool:

@@ -22,20 +22,6 @@ class Report:
     # Notes that may be open tasks. Only a person can tell.
     candidates: list[Event] = field(default_factory=list)
 
-    def to_json(self) -> dict[str, object]:
-        return {
-            "source": self.source,
-            "dry_run": self.dry_run,
-            "added": self.added.total(),
-            "known": self.known.total(),
-            "kinds": {
-                kind: {"added": self.added[kind], "known": self.known[kind]} for kind in sorted(self.added + self.known)
-            },
-            "skipped": [{"reason": reason, "count": count} for reason, count in (+self.skipped).most_common()],
-            "damaged": [{"reason": reason, "count": count} for reason, count in (+self.damaged).most_common()],
-            "candidates": [{"id": each.id, "branch": each.branch, "text": each.text} for each in self.candidates],
-        }
-
 
 def land(workspace: Workspace, found: Iterable[Event], report: Report) -> None:
     """Append the events that are new, all in one commit, and count them."""

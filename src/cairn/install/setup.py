@@ -8,10 +8,10 @@ import sys
 import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cairn import catchup, hosts
-from cairn.base import text
+from cairn.base import text, values
 from cairn.base.errors import BusyError, CairnError, describe
 from cairn.git import excludes, worktree
 from cairn.git.removal import Removal
@@ -30,6 +30,9 @@ class Step(NamedTuple):
     outcome: str
     advice: str | None = None
     failed: bool = False
+
+    def to_json(self) -> dict[str, Any]:
+        return values.fields_as_json(self)
 
 
 def program(name: str) -> str:

@@ -7,6 +7,7 @@ from cairn.base import text
 from cairn.git.records import Files
 from cairn.git.repo import Repo
 from cairn.memory import notation
+from cairn.memory.snapshots import History, Snapshot
 
 # difflib is quadratic at worst.
 _MOST_LINES = 20_000
@@ -40,3 +41,13 @@ def with_patches(repo: Repo, before: Files, after: Files) -> list[Change]:
 def lines_of(repo: Repo, files: Files, path: str) -> list[str] | None:
     content = text.as_text(repo.objects.blob(files[path].oid)) if path in files else ""
     return None if content is None else notation.lines(content)
+
+
+def last_change(history: History) -> tuple[Snapshot | None, Snapshot]:
+    """The snapshots before and after the files last changed. There is none before the first that has files."""
+    after, *earlier = history.own_line()
+    for snapshot in earlier:
+        if snapshot.tree != after.tree:
+            return (snapshot if snapshot.files else None), after
+        after = snapshot
+    return None, after

@@ -59,19 +59,6 @@ class Snapshot(NamedTuple):
         """Tells this clone's exact form of a snapshot from the forms that others have under the same id."""
         return hashlib.sha256(f"{self.id} {self.received}".encode()).hexdigest()[:40]
 
-    def to_json(self, agent: str) -> dict[str, object]:
-        return {
-            "id": self.id,
-            "time": clock.rfc3339(self.time),
-            "agent": agent,
-            "author": self.author,
-            "files": self.files,
-            "message": self.message,
-            "commit": self.code_commit,
-            "reason": self.reason,
-            "session": self.session,
-        }
-
 
 def new_id() -> str:
     return os.urandom(20).hex()

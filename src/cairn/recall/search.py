@@ -1,72 +1,84 @@
-"""Search results as items."""
+"""Search notes, sessions and memory, in this project or in all."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cairn.base import text
-from cairn.base.errors import CairnError, describe
+from cairn.base import clock, text
 from cairn.briefing.model import Item
 from cairn.context import fulltext, terms
 from cairn.context.fulltext import Document, Filters
 from cairn.memory.snapshots import Snapshot
 from cairn.memory.store import Memory
-from cairn.recall import overview
 from cairn.workspace import Workspace
 
 _MEMORY_CHARACTERS = 200_000
 
 
-class Found(NamedTuple):
+class Hit(NamedTuple):
     item: Item
     snippet: str
-    matches: list[tuple[int, int]]
-    project: str
+    matches: tuple[tuple[int, int], ...]  # where in the snippet the query's words start and end
+    project: Path
+
+    @property
+    def id(self) -> str | None:
+        return self.item.id
+
+    @property
+    def kind(self) -> str:
+        return self.item.kind
+
+    @property
+    def text(self) -> str:
+        return self.item.text
 
     def to_json(self) -> dict[str, Any]:
-        return self.item.to_json() | {"snippet": self.snippet, "project": self.project}
+        return self.item.to_json() | {"snippet": self.snippet, "project": str(self.project)}
 
 
-def find(workspace: Workspace, query: str, filters: Filters, limit: int) -> list[Found]:
+def find(workspace: Workspace, query: str, filters: Filters, limit: int) -> list[Hit]:
+    snapshots = _index_memories(workspace)
+    hits = []
+    for _, source in fulltext.search(workspace.log, query, filters, limit):
+        snippet, matches = terms.snippet(fulltext.text_of(source), query)
+        if isinstance(source, Document):
+            snapshot = snapshots[source.agent]
+            when = clock.to_datetime(snapshot.time)
+            item = Item(snapshot.id, "memory", f"{source.path}: {snippet}", time=when, files=(source.path,))
+        elif workspace.log.is_live(source):
+            item = Item.of(source)
+        else:
+            item = Item.of(source).remarked("closed or replaced")
+        hits.append(Hit(item, snippet, tuple(matches), workspace.repo.root))
+    return hits
+
+
+def interleaved(by_project: list[list[Hit]]) -> list[Hit]:
+    """Scores from different indexes do not compare, so the projects take turns, each with its best first."""
+    ranked: list[Hit] = []
+    for lap in itertools.zip_longest(*by_project):
+        hits = [hit for hit in lap if hit is not None]
+        ranked += sorted(hits, key=lambda hit: len(hit.matches), reverse=True)
+    return ranked
+
+
+def _index_memories(workspace: Workspace) -> dict[str, Snapshot]:
+    """Make each agent's latest snapshot searchable, and return those."""
     latest = {}
     for memory in workspace.memories():
-        if snapshot := memory.latest():
+        snapshot = memory.latest()
+        if snapshot:
             latest[memory.agent] = snapshot
-        fulltext.set_documents(
-            workspace.log, memory.agent, snapshot.tree if snapshot else "", partial(_documents, memory, snapshot)
-        )
-    found = []
-    for _, source in fulltext.search(workspace.log, query, filters, limit):
-        shown, matches = terms.snippet(fulltext.text_of(source), query)
-        if isinstance(source, Document):
-            snapshot = latest[source.agent]
-            item = Item(snapshot.id, "memory", f"{source.path}: {shown}", time=snapshot.time, files=(source.path,))
-        else:
-            item = Item.of(source).flagged(None, None if workspace.log.is_live(source) else "closed or replaced")
-        found.append(Found(item, shown, matches, str(workspace.repo.root)))
-    return found
-
-
-def in_all_projects(find_in: Callable[[Workspace], list[Found]], warn: Callable[[str], None]) -> list[Found]:
-    """Scores from different indexes do not compare, so the projects take turns, each with its best first."""
-    results = []
-    for project in overview.projects():
-        if project["missing"]:
-            warn(f"skipped {project['path']}, which was moved or deleted")
-            continue
-        try:
-            workspace = Workspace(Path(project["path"]), warn)
-            results.append(find_in(workspace))
-            workspace.log.index.close()
-        except (CairnError, OSError) as error:
-            warn(f"skipped {project['path']}: {describe(error)}")
-    laps = ([found for found in lap if found] for lap in itertools.zip_longest(*results))
-    return [found for lap in laps for found in sorted(lap, key=lambda each: -len(each.matches))]
+        version = snapshot.tree if snapshot else ""
+        fulltext.set_documents(workspace.log, memory.agent, version, partial(_documents, memory, snapshot))
+    return latest
 
 
 def _documents(memory: Memory, snapshot: Snapshot | None) -> Iterator[Document]:
     for path, entry in memory.files(snapshot).items():
-        if (content := text.as_text(memory.repo.objects.blob(entry.oid))) is not None:
+        content = text.as_text(memory.repo.objects.blob(entry.oid))
+        if content is not None:
             yield Document(memory.agent, path, content[:_MEMORY_CHARACTERS])

@@ -5,22 +5,29 @@ A note names the commit that it was written on, which is the parent of the commi
 
 from collections import defaultdict
 from functools import cached_property
+from typing import NamedTuple
 
 from cairn.base import clock
+from cairn.base.people import email_of
 from cairn.context import kinds
 from cairn.context.events import Event
 from cairn.context.lineage import Lineage
 from cairn.context.log import Query, Span
 from cairn.git import history, provenance, store
-from cairn.git.records import Commit, email_of
+from cairn.git.records import Commit
 from cairn.workspace import Workspace
 
 _MOST_NOTES = 2000
 # Git prunes the commits of a deleted branch after two weeks, and looking for them reads the whole object store.
 _STRAYS_LAST = 30 * clock.DAY
 
-# A stretch of work on one branch, with the times of its start and end.
-Window = tuple[list[Span], int, int]
+
+class Window(NamedTuple):
+    """A stretch of work on one branch."""
+
+    spans: list[Span]
+    start: int
+    end: int
 
 
 class Unrecorded:
@@ -41,7 +48,7 @@ class Unrecorded:
         windows = []
         for life in self._likeliest(list(by_life), commit):
             times = [note.time for note in by_life[life]]
-            windows.append(([life], min(times), max(times)))
+            windows.append(Window([life], min(times), max(times)))
         return windows
 
     def _notes_before(self, made: Commit) -> dict[Span, list[Event]]:

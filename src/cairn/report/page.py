@@ -3,15 +3,17 @@
 import base64
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
 from markupsafe import Markup
 
-from cairn.base import clock, masking, text
+from cairn.base import clock, masking, text, values
 from cairn.base.errors import CairnError
+from cairn.base.people import name_of
+from cairn.base.statefile import replace_file
 from cairn.briefing import render, resume
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import attachments, payloads
@@ -19,7 +21,7 @@ from cairn.context.log import Query
 from cairn.features import listing
 from cairn.features.board import Board
 from cairn.git import worktree
-from cairn.git.records import Files, name_of
+from cairn.git.records import Files
 from cairn.memory import changes
 from cairn.memory.snapshots import Snapshot
 from cairn.memory.store import Memory
@@ -38,12 +40,15 @@ _FEATURES = 500
 _PICTURE_BYTES = 12 * 1024 * 1024
 
 
-class Page(NamedTuple):
-    html: str
-    left_out: dict[str, int]
+class Report(NamedTuple):
+    path: Path
+    left_out: Mapping[str, int]  # how many of what, to keep the page quick
+
+    def to_json(self) -> dict[str, Any]:
+        return values.fields_as_json(self)
 
 
-def build(workspace: Workspace, branch: str | None, with_private: bool) -> Page:
+def write(workspace: Workspace, destination: Path, branch: str | None, with_private: bool) -> Report:
     workspace.repo.objects.keep_nothing()
     if not with_private:
         # From here on, every event that is read passes through the filter that `push` uses.
@@ -76,7 +81,8 @@ def build(workspace: Workspace, branch: str | None, with_private: bool) -> Page:
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )
     )
-    return Page(html, left_out)
+    replace_file(destination, html.encode())
+    return Report(destination, values.frozen(left_out))
 
 
 def _environment() -> jinja2.Environment:

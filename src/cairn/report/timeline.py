@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cairn.base import clock, text
-from cairn.briefing import captured
 from cairn.briefing.model import Item, items
+from cairn.briefing.session_summary import summarize
 from cairn.context import kinds, payloads, sessions
 from cairn.context.events import Event
 from cairn.context.log import Query, Span
@@ -52,7 +52,7 @@ def entries(workspace: Workspace, with_private: bool) -> tuple[list[Entry], dict
 
 
 def _session(session: sessions.Session) -> Entry:
-    about = captured.describe(session)
+    about = summarize(session)
     told = session.log.select(session.query("request", "plan", "reply", "test", "think")._replace(captured=True), 200)
     # The agent's running commentary gives way first.
     steps = [event for event in told if event.text and (event.kind != "think" or len(told) <= _STEPS_OF_A_SESSION)]
@@ -60,10 +60,10 @@ def _session(session: sessions.Session) -> Entry:
     if len(steps) > _STEPS_OF_A_SESSION:
         shown.insert(0, Item(None, "earlier", "Earlier steps are left out."))
     last = session.last_event
-    edited = about["files"] and "Edited " + ", ".join(path.rpartition("/")[2] for path in about["files"][:3])
-    title = about["intent"] or about["request"] or edited or f"A {about['agent']} session"
-    return Entry("session", last.time if last else 0, title, about["author"], about["branch"], shown, session.id[:8],
-                 about["summary"], about["state"], tuple(about["files"]))  # fmt: skip
+    edited = "Edited " + ", ".join(path.rpartition("/")[2] for path in about.files[:3]) if about.files else ""
+    title = about.intent or about.request or edited or f"A {about.agent} session"
+    return Entry("session", last.time if last else 0, title, about.author, about.branch, shown, session.id[:8],
+                 about.summary, about.state, tuple(about.files))  # fmt: skip
 
 
 def _step(event: Event) -> Item:

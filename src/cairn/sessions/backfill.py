@@ -36,9 +36,6 @@ class Read:
             lines = f"{text.count(self.broken, 'broken line')} and {self.too_long:,} over the limit of 64 MiB"
             yield f"skipped {lines}", "the rest of each transcript was read"
 
-    def to_json(self) -> dict[str, object]:
-        return vars(self) | {"skipped": [each.to_json() for each in self.skipped], "unhooked": sorted(self.unhooked)}
-
 
 class _Source(NamedTuple):
     agent: str

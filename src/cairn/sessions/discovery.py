@@ -35,9 +35,6 @@ class Skipped(NamedTuple):
     path: Path
     reason: str
 
-    def to_json(self) -> dict[str, str]:
-        return {"agent": self.agent, "path": str(self.path), "reason": self.reason}
-
 
 def survey(workspace: Workspace) -> tuple[list[Found], list[Skipped]]:
     found, skipped = [], []

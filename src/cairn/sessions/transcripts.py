@@ -294,6 +294,11 @@ def identify(path: Path) -> tuple[str, Context]:
     raise CairnError(f"{path} is not a transcript that cairn understands", "name an agent's UTF-8 .jsonl transcript")
 
 
+def session_in(path: Path) -> str | None:
+    session: str | None = identify(path)[1].get("session")
+    return session
+
+
 def is_ours(workspace: Workspace, cwd: str) -> bool:
     """Whether a session ran in this clone, and not in another repository nested in it."""
     try:

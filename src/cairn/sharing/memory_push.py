@@ -4,7 +4,8 @@ import itertools
 from dataclasses import dataclass, field
 
 from cairn.base import masking
-from cairn.git.records import Files, email_of, name_of
+from cairn.base.people import email_of, name_of
+from cairn.git.records import Files
 from cairn.memory import changes, notation, snapshots
 from cairn.memory.changes import Change
 from cairn.memory.snapshots import History, Snapshot

@@ -3,8 +3,9 @@
 Otherwise a teammate's file that was never written here would read as deleted, and their edit as rolled back.
 """
 
+from cairn.base.people import email_of
 from cairn.clone import tombstones
-from cairn.git.records import Entry, Files, email_of
+from cairn.git.records import Entry, Files
 from cairn.memory import masks, notation, snapshots
 from cairn.memory.snapshots import History, Snapshot
 from cairn.memory.store import Memory

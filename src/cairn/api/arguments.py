@@ -1,0 +1,61 @@
+"""Checks of arguments, so that every door refuses the same things in the same words."""
+
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from cairn.api.opening import PathName
+from cairn.base import text
+from cairn.base.errors import UsageError
+from cairn.context import kinds
+
+if TYPE_CHECKING:
+    from cairn.workspace import Workspace
+
+Names = PathName | Iterable[PathName]
+_LARGEST_COUNT = 10**9  # more than any log holds, and within what SQLite takes
+
+
+def check_names(*names: PathName | None) -> None:
+    """For whatever may reach a command line or the file system."""
+    if any(name is not None and "\0" in os.fspath(name) for name in names):
+        raise UsageError("an argument holds a NUL character", "take it out")
+
+
+def names(given: Names) -> list[str]:
+    """One name counts as a list of one, not as its characters."""
+    listed = [given] if isinstance(given, str | os.PathLike) else list(given)
+    check_names(*listed)
+    return [os.fspath(name) for name in listed]
+
+
+def count(number: int, name: str = "limit") -> int:
+    if number < 1:
+        raise UsageError(f"the {name} is {number}", "make it 1 or more")
+    return min(number, _LARGEST_COUNT)
+
+
+def optional_count(number: int | None, name: str = "limit") -> int | None:
+    return None if number is None else count(number, name)
+
+
+def word(given: str) -> str:
+    """A kind or a status, in whichever letter case."""
+    return text.well_formed(given).strip().lower()
+
+
+def choice(given: str, name: str, choices: Iterable[str]) -> str:
+    if word(given) not in choices:
+        raise UsageError(f"there is no {name} {text.one_line(word(given))}", f"try one of {', '.join(choices)}")
+    return word(given)
+
+
+def known_kinds(workspace: "Workspace", given: Names, *also: str) -> list[str]:
+    """A kind from a later version counts if the log has one."""
+    from cairn.context.log import Query
+
+    wanted = sorted(set(map(word, names(given))))
+    for kind in wanted:
+        if kind not in also and not kinds.is_known(kind) and not workspace.log.latest(Query((kind,))):
+            choice(kind, "kind", kinds.NOTES)
+    return wanted

@@ -1,0 +1,69 @@
+"""What a hook does before it gets out of the way: leave a ring for catch-up.
+
+The hook's caller waits for this, so it imports almost nothing.
+"""
+
+from cairn.base import machine
+from cairn.clone import spool
+from cairn.git.locate import Location, locate
+
+
+class Doorbell:
+    def __init__(self, directory: str, source: str) -> None:
+        """`source` is git or an agent's name. Raises if the directory is in no repository that the user trusts."""
+        self._location = locate(directory)
+        self.root = self._location.work_tree or self._location.git_dir
+        if not self._location.owned_by_user():
+            _ask_git_for_branch(directory)  # git refuses a repository that the user does not trust
+        try:
+            spool.note_fired(self._location.state_dir, source)
+        except OSError as error:
+            self.log_problem(f"cannot write to {self._location.state_dir}: {error}")
+
+    def log_problem(self, problem: str) -> None:
+        spool.log_problem(self._location.state_dir, problem)
+
+    def ring(self, record: dict[str, object]) -> None:
+        spool.ring(self._location.state_dir, record)
+
+    def ring_rewrite(self, rewritten: str) -> None:
+        self.ring({"hook": "post-rewrite", "rewritten": rewritten})
+
+    def ring_commit(self, hook: str) -> bool:
+        """Returns whether it rang. A rebase fires `post-commit` for each pick, but ends with `post-rewrite`."""
+        if self._location.rebasing():
+            return False
+        self.ring({"hook": hook, "commit": self._location.loose_head_commit(), "branch": _branch(self._location)})
+        return True
+
+    def surroundings(self) -> dict[str, object]:
+        """What an agent's ring says of where it was made."""
+        return {
+            "machine": machine.name(),
+            "machine_id": machine.identity(),
+            "process_space": spool.process_space(),
+            "root": self._location.work_tree,
+            "branch": _branch(self._location),
+        }
+
+
+def log_problem_here(problem: str) -> None:
+    """For a hook that failed before it had found its repository."""
+    location = locate(".")
+    if location.owned_by_user():
+        spool.log_problem(location.state_dir, problem)
+
+
+def _branch(location: Location) -> str | None:
+    if location.head().endswith("/.invalid"):  # a reftable repository keeps HEAD elsewhere
+        return _ask_git_for_branch(location.work_tree or location.git_dir)
+    ref = location.rebasing() or location.head().removeprefix("ref: ")
+    return ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None
+
+
+def _ask_git_for_branch(directory: str) -> str | None:
+    from pathlib import Path
+
+    from cairn.git.repo import Repo
+
+    return Repo(Path(directory)).branch()

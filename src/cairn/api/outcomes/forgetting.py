@@ -1,0 +1,51 @@
+"""What hiding and purging return."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from cairn.base import values
+
+if TYPE_CHECKING:
+    from cairn.purge import survey
+
+_AFTER_PURGE = (
+    "Run `cairn push` (and `--personal`, if you use it) to purge the remote. Other clones follow when they pull.",
+    "If it held a key or password, rotate that now: anyone who saw it may have kept it.",
+)
+
+
+class Lookalike(NamedTuple):
+    """A memory file that may hold purged text, and was kept."""
+
+    agent: str
+    path: str
+    likeness: str
+    held: bool
+    published: bool
+
+    @classmethod
+    def of(cls, found: "survey.Lookalike") -> "Lookalike":
+        return cls(found.agent, found.path, found.likeness, found.is_held, found.is_published)
+
+
+class Forgotten(NamedTuple):
+    id: str | None  # of a note
+    path: str | None  # of a memory file
+    purged: bool
+    subject: str  # in words
+    paths: tuple[str, ...] = ()
+    index_lines: tuple[str, ...] = ()
+    lookalikes: tuple[Lookalike, ...] = ()
+
+    @property
+    def advice(self) -> tuple[str, ...]:
+        return _AFTER_PURGE if self.purged else ()
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "path": self.path,
+            "purged": self.purged,
+            "advice": list(self.advice),
+            "paths": list(self.paths),
+            "lookalikes": values.as_json(self.lookalikes),
+        }

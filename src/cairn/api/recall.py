@@ -1,0 +1,167 @@
+"""Reading: the briefing, search, reasons and overviews."""
+
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from cairn.api import arguments
+from cairn.api.arguments import Names
+from cairn.api.opening import Opened, PathName, Warn, described_errors, log_warning
+from cairn.base import clock, text
+from cairn.base.errors import CairnError
+from cairn.base.values import Listing
+from cairn.briefing.model import Item, items
+
+if TYPE_CHECKING:
+    from cairn.briefing.resume import Briefing
+    from cairn.briefing.session_summary import SessionSummary
+    from cairn.context.fulltext import Filters
+    from cairn.recall.overview import BranchOverview
+    from cairn.recall.pack import Pack
+    from cairn.recall.projects import ProjectOverview
+    from cairn.recall.search import Hit
+    from cairn.recall.why import Explanation
+    from cairn.report.page import Report
+    from cairn.workspace import Workspace
+
+
+class Recall(Opened):
+    def resume(
+        self, branch: str | None = None, *, at: str | None = None, budget: int | None = None, everything: bool = False
+    ) -> "Briefing":
+        """The briefing for a branch, now or at a commit. `budget` is in bytes, and `everything` lifts it."""
+        from cairn.briefing import fit, resume
+        from cairn.briefing.viewpoint import Viewpoint
+
+        arguments.check_names(branch, at)
+        budget = arguments.optional_count(budget, "budget")
+        with self._reading() as workspace:
+            budget = None if everything else budget or workspace.config["budget"]
+            briefing = resume.Briefing(resume.briefing(Viewpoint(workspace, branch, at), budget), budget)
+            if budget and budget < fit.SMALLEST_BUDGET:
+                workspace.warn(f"a budget under {fit.SMALLEST_BUDGET} bytes may cut the briefing short")
+            return briefing
+
+    def pack(self, *, session: str | None = None, limit: int = 5, include_private: bool = False) -> "Pack":
+        """Recent knowledge, the last session's state with its unfinished tasks, and the last checkpoint."""
+        from cairn.briefing.viewpoint import Viewpoint
+        from cairn.recall import pack
+
+        limit = arguments.count(limit)
+        with self._reading() as workspace:
+            return pack.build(Viewpoint(workspace, with_private=include_private), session, limit)
+
+    def search(
+        self,
+        query: str,
+        *,
+        limit: int = 10,
+        kinds: Names = (),
+        branch: str | None = None,
+        author: str | None = None,
+        since: datetime | None = None,
+    ) -> Listing["Hit"]:
+        """Notes, sessions and memory on all branches, best first. Any text is a valid query."""
+        from cairn.recall import search
+
+        limit = arguments.count(limit)
+        with self._reading() as workspace:
+            wanted = arguments.known_kinds(workspace, kinds, "memory")
+            return Listing(search.find(workspace, query, _filters(workspace, wanted, branch, author, since), limit))
+
+    @classmethod
+    def search_all_projects(
+        cls,
+        query: str,
+        *,
+        limit: int = 10,
+        kinds: Names = (),
+        branch: str | None = None,
+        author: str | None = None,
+        since: datetime | None = None,
+        on_warning: Warn = log_warning,
+    ) -> Listing["Hit"]:
+        """As `search`, in every project on this machine."""
+        from cairn.recall import search
+
+        limit, wanted = arguments.count(limit), [arguments.word(kind) for kind in arguments.names(kinds)]
+        by_project = []
+        for project in cls.projects():
+            if project.missing:
+                on_warning(f"skipped {project.path}, which was moved or deleted")
+                continue
+            try:
+                with cls.open(project.path, on_warning=on_warning)._workspace() as workspace:
+                    filters = _filters(workspace, wanted, branch, author, since)
+                    by_project.append(search.find(workspace, query, filters, limit))
+            except CairnError as error:
+                on_warning(f"skipped {project.path}: {error}")
+        return Listing(search.interleaved(by_project)[:limit])
+
+    def why(self, target: PathName) -> "Explanation":
+        """The request, reasoning and decisions behind a revision, a file, or `PATH:LINE`."""
+        from cairn.recall import why
+
+        (name,) = arguments.names(target)
+        with self._reading() as workspace:
+            return why.explain(workspace, name)
+
+    def context_log(
+        self, *, kinds: Names = (), branch: str | None = None, all_branches: bool = False, limit: int | None = None
+    ) -> Listing[Item]:
+        """A branch's notes, commits and captured steps, newest first."""
+        from cairn.context.lineage import Lineage
+        from cairn.context.log import Query
+
+        arguments.check_names(branch)
+        limit = arguments.optional_count(limit)
+        with self._reading() as workspace:
+            log = workspace.log
+            spans = None if all_branches else Lineage(log).spans(workspace.branch_named(branch))
+            return Listing(items(log, log.select(Query(arguments.known_kinds(workspace, kinds), spans), limit)))
+
+    def sessions(self, *, limit: int | None = None) -> Listing["SessionSummary"]:
+        """Agent sessions and how each ended, the latest first."""
+        from cairn.briefing.session_summary import summarize
+        from cairn.context import sessions
+
+        limit = arguments.optional_count(limit)
+        with self._reading() as workspace:
+            return Listing(map(summarize, sessions.recent(workspace.log, None, limit)))
+
+    def branches(self) -> Listing["BranchOverview"]:
+        """Each branch's goal, next step and age, the latest first."""
+        from cairn.recall import overview
+
+        with self._reading() as workspace:
+            return Listing(overview.branches(workspace))
+
+    @staticmethod
+    def projects(*, prune: bool = False) -> Listing["ProjectOverview"]:
+        """Every project on this machine, and where it stopped. `prune` drops those that are gone."""
+        from cairn.recall import projects
+
+        with described_errors():
+            return Listing(projects.everything(prune))
+
+    def report(self, output: PathName, branch: str | None = None, *, include_private: bool = False) -> "Report":
+        """Write one self-contained HTML page, by default with only what a push would share."""
+        from cairn.report import page
+
+        arguments.check_names(output, branch)
+        with self._reading() as workspace:
+            return page.write(workspace, self._located(output), branch, include_private)
+
+
+def _filters(
+    workspace: "Workspace", kinds: list[str], branch: str | None, author: str | None, since: datetime | None
+) -> "Filters":
+    from cairn.context.fulltext import Filters
+    from cairn.context.lineage import Lineage
+
+    arguments.check_names(branch)
+    return Filters(
+        kinds,
+        spans=Lineage(workspace.log).spans(workspace.branch_named(branch)) if branch else None,
+        author=text.well_formed(author) if author else None,
+        since=clock.microseconds(since.astimezone()) if since else 0,
+    )

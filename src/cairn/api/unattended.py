@@ -1,0 +1,82 @@
+"""What the hooks have done with nobody watching: a starting session's briefing, and the catch-up after a ring."""
+
+import time
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from cairn import catchup, hosts
+from cairn.api.opening import Opened
+from cairn.base import masking, text
+from cairn.base.errors import BusyError, CairnError
+from cairn.briefing import resume
+from cairn.briefing.viewpoint import Viewpoint
+from cairn.clone import spool
+from cairn.git.locate import locate
+from cairn.install import setup
+from cairn.sessions import following
+from cairn.workspace import Workspace
+
+_CATCH_UP_SECONDS = 4
+
+
+class Greeting(NamedTuple):
+    context: str  # for the host to inject
+    is_caught_up: bool
+
+
+class Unattended(Opened):
+    """Warnings go to the problem log, which `doctor` shows."""
+
+    def __init__(self, root: str) -> None:
+        super().__init__(Path(root), partial(_log_problem, locate(root).state_dir), None)
+
+    def start_session(self, ring: dict[str, object]) -> Greeting:
+        """Give a starting session its memory and its briefing."""
+        agent, session = str(ring["agent"]), str(ring["session"])
+        with self._workspace() as workspace:
+            hosts.host(agent)  # refuses an unknown one before anything is written
+            with catchup.tolerated(workspace, "cannot note the session's start"):
+                # Recording a start can wait for the first prompt, unless it settles what became of an earlier session.
+                can_wait = not following.has_unwatchable(workspace, ring["session"])
+                spool.ring(str(workspace.repo.state_dir), ring, lazy=can_wait)
+            setup.keep_git_hooks(workspace)
+            _fill_memory(workspace, agent)
+            is_caught_up = True
+            try:
+                is_caught_up = catchup.before_writing(workspace, deadline=time.monotonic() + _CATCH_UP_SECONDS)
+                view = Viewpoint(workspace, own_session=session)
+                context = resume.for_agent(view, setup.shell_command(), behind=not is_caught_up)
+            except CairnError as error:
+                # Said to the agent, or a typo in a tracked file would end the whole team's briefings unnoticed.
+                workspace.warn(str(error))
+                context = f"cairn could not make a briefing; tell the user: {text.one_line(str(error))[:500]}"
+            return Greeting(context, is_caught_up)
+
+    def catch_up(self) -> None:
+        """Never raises."""
+        from cairn.recall import projects
+
+        try:
+            with self._workspace() as workspace:
+                catchup.run(workspace, wait=2)
+                setup.keep_git_hooks(workspace)
+                catchup.back_up(workspace)
+                projects.remember(workspace)
+        except BusyError:
+            return  # the lock's holder looks at the spool again when it is done
+        except Exception as error:
+            self._on_warning(f"catch-up failed: {type(error).__name__}: {error}")
+
+
+def _fill_memory(workspace: Workspace, agent: str) -> None:
+    host = hosts.host(agent)
+    if host.memory_place and not host.memory_spans_projects:
+        with catchup.tolerated(workspace, "cannot fill the memory directory"):
+            memory = workspace.memory(agent)
+            if memory.place and not memory.place.switched_off_by:
+                memory.fill(wait=2)
+
+
+def _log_problem(state_dir: str, message: str) -> None:
+    spool.log_problem(state_dir, masking.mask(message))

@@ -1,0 +1,83 @@
+"""Setting a clone up, its settings and its health."""
+
+import importlib.util
+from typing import TYPE_CHECKING
+
+from cairn.api import arguments
+from cairn.api.arguments import Names
+from cairn.api.opening import Opened, Progress, ignore
+from cairn.base.values import Listing
+
+if TYPE_CHECKING:
+    from cairn.api.outcomes.upkeep import Health, Initialized, Setting, Settings
+    from cairn.install.setup import Step
+
+
+class Upkeep(Opened):
+    def init(self, agents: Names = (), *, on_progress: Progress = ignore) -> "Initialized":
+        """Install the hooks, read existing transcripts and take a first snapshot. A step that fails stops no other."""
+        from cairn.api.outcomes.upkeep import Initialized
+        from cairn.briefing import resume
+        from cairn.briefing.viewpoint import Viewpoint
+        from cairn.install import first_run
+
+        with self._writing() as workspace:
+            steps = first_run.set_up(workspace, arguments.names(agents), on_progress)
+            budget = workspace.config["budget"]
+            return Initialized(tuple(steps), resume.Briefing(resume.briefing(Viewpoint(workspace), budget), budget))
+
+    def hook_setup(self, agents: Names = (), *, shared: bool = False, mcp: bool = False) -> Listing["Step"]:
+        """Install git's hooks, and those of the named agents or of all that are on this machine."""
+        from cairn.install import setup
+
+        if mcp and not importlib.util.find_spec("mcp"):
+            self._on_warning(
+                "the MCP server will not start until cairn is installed with its extra: `pip install '.[mcp]'`"
+            )
+        with self._writing() as workspace:
+            return Listing(setup.install(workspace, arguments.names(agents), shared, mcp))
+
+    def hook_remove(self, agents: Names = (), *, shared: bool = False) -> Listing["Step"]:
+        """Remove the named agents' hooks, or all of cairn's. Tracked files change only if `shared`."""
+        from cairn.install import setup
+
+        with self._workspace() as workspace:
+            return Listing(setup.remove(workspace, arguments.names(agents), shared))
+
+    def doctor(self, *, fix: bool = False) -> "Health":
+        """Check refs, index, locks, hooks, memory and remotes. With `fix`, repair what can be."""
+        from cairn import doctor
+        from cairn.api.outcomes.upkeep import Health
+
+        with self._workspace() as workspace:
+            findings = tuple(doctor.examine(workspace, fix))
+            return Health(all(finding.status != "error" for finding in findings), findings)
+
+    def settings(self) -> "Settings":
+        """Every setting, with where its value comes from."""
+        from cairn.api.outcomes.upkeep import Setting, Settings
+
+        with self._workspace() as workspace:
+            return Settings(Setting.of(workspace.config, key) for key in workspace.known_settings)
+
+    def setting(self, key: str) -> "Setting":
+        """One setting, with where its value comes from."""
+        from cairn.api.outcomes.upkeep import Setting
+        from cairn.clone import config
+
+        with self._workspace() as workspace:
+            return Setting.of(workspace.config, config.known_key(key, workspace.known_settings))
+
+    def configure(self, key: str, value: str | int | bool | None) -> "Setting":
+        """Set a key for this clone or, with None, remove this clone's value. A list gains the value."""
+        from cairn.clone import config
+        from cairn.sharing import releasing
+
+        given = None if value is None else str(value)
+        with self._workspace() as workspace:
+            key = config.known_key(key, workspace.known_settings)
+            if key == "private":
+                releasing.change_patterns(workspace, given)
+            else:
+                workspace.config.set(key, given)
+        return self.setting(key)

@@ -1,0 +1,112 @@
+"""The types that `Cairn`'s methods return, for annotations. Read their fields by name: later versions may add more."""
+
+from cairn.api.outcomes.backlog import (
+    Accepted,
+    Claim,
+    Evidence,
+    Feature,
+    Features,
+    HarnessCheck,
+    HarnessRun,
+    NextFeature,
+    Prompt,
+    Verdict,
+)
+from cairn.api.outcomes.forgetting import Forgotten, Lookalike
+from cairn.api.outcomes.memory import (
+    BlameLine,
+    FileChange,
+    FileSize,
+    MemoryCapture,
+    MemoryDifference,
+    MemoryFile,
+    MemoryRestore,
+    Snapshot,
+    SnapshotFiles,
+)
+from cairn.api.outcomes.notes import Committed, ContextDifference, ContextRestore, SessionsRead, SkippedTranscript
+from cairn.api.outcomes.sharing import Events, Exchange, HeldFile, Pulled, PulledMemory, Pushed, PushedMemory
+from cairn.api.outcomes.transfer import Backup, BackupImport, Exported, Migration
+from cairn.api.outcomes.upkeep import Health, Initialized, Setting, Settings
+from cairn.base.values import Listing
+from cairn.briefing.model import Item, Notice
+from cairn.briefing.render import Row
+from cairn.briefing.resume import Briefing
+from cairn.briefing.session_summary import SessionSummary
+from cairn.doctor.findings import Finding
+from cairn.harness.audit import Problem
+from cairn.harness.ledger import LedgerRow
+from cairn.harness.scaffold import Scaffolded
+from cairn.importers.jsonl import Imported
+from cairn.install.setup import Step
+from cairn.recall.overview import BranchOverview
+from cairn.recall.pack import Checkpoint, Pack
+from cairn.recall.projects import ProjectOverview
+from cairn.recall.search import Hit
+from cairn.recall.why import Explanation, Reason, Story
+from cairn.report.page import Report
+
+__all__ = [
+    "Accepted",
+    "Backup",
+    "BackupImport",
+    "BlameLine",
+    "BranchOverview",
+    "Briefing",
+    "Checkpoint",
+    "Claim",
+    "Committed",
+    "ContextDifference",
+    "ContextRestore",
+    "Events",
+    "Evidence",
+    "Exchange",
+    "Explanation",
+    "Exported",
+    "Feature",
+    "Features",
+    "FileChange",
+    "FileSize",
+    "Finding",
+    "Forgotten",
+    "HarnessCheck",
+    "HarnessRun",
+    "Health",
+    "HeldFile",
+    "Hit",
+    "Imported",
+    "Initialized",
+    "Item",
+    "LedgerRow",
+    "Listing",
+    "Lookalike",
+    "MemoryCapture",
+    "MemoryDifference",
+    "MemoryFile",
+    "MemoryRestore",
+    "Migration",
+    "NextFeature",
+    "Notice",
+    "Pack",
+    "Problem",
+    "ProjectOverview",
+    "Prompt",
+    "Pulled",
+    "PulledMemory",
+    "Pushed",
+    "PushedMemory",
+    "Reason",
+    "Report",
+    "Row",
+    "Scaffolded",
+    "SessionSummary",
+    "SessionsRead",
+    "Setting",
+    "Settings",
+    "SkippedTranscript",
+    "Snapshot",
+    "SnapshotFiles",
+    "Step",
+    "Story",
+    "Verdict",
+]
