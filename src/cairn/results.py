@@ -29,7 +29,8 @@ from cairn.api.outcomes.sharing import Events, Exchange, HeldFile, Pulled, Pulle
 from cairn.api.outcomes.transfer import Backup, BackupImport, Exported, Migration
 from cairn.api.outcomes.upkeep import Health, Initialized, Setting, Settings
 from cairn.base.values import Listing
-from cairn.briefing.model import Item, Notice
+from cairn.briefing.item import Item
+from cairn.briefing.model import Notice
 from cairn.briefing.render import Row
 from cairn.briefing.resume import Briefing
 from cairn.briefing.session_summary import SessionSummary

@@ -8,7 +8,7 @@ from cairn.api.opening import Opened
 from cairn.base import text
 from cairn.base.errors import ConsentError
 from cairn.base.people import name_of
-from cairn.briefing.model import Item, items
+from cairn.briefing.item import Item, items
 
 if TYPE_CHECKING:
     from cairn.api.outcomes.forgetting import Forgotten

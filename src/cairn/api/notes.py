@@ -8,7 +8,7 @@ from cairn.api.arguments import Names
 from cairn.api.opening import Opened, Progress, ignore
 from cairn.base.errors import CairnError, ConsentError, UsageError
 from cairn.base.text import count
-from cairn.briefing.model import Item
+from cairn.briefing.item import Item
 
 if TYPE_CHECKING:
     from cairn.api.outcomes.notes import Committed, ContextDifference, ContextRestore, SessionsRead

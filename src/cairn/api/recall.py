@@ -9,7 +9,7 @@ from cairn.api.opening import Opened, PathName, Warn, described_errors, log_warn
 from cairn.base import clock, text
 from cairn.base.errors import CairnError
 from cairn.base.values import Listing
-from cairn.briefing.model import Item, items
+from cairn.briefing.item import Item, items
 
 if TYPE_CHECKING:
     from cairn.briefing.resume import Briefing
@@ -36,7 +36,7 @@ class Recall(Opened):
         budget = arguments.optional_count(budget, "budget")
         with self._reading() as workspace:
             budget = None if everything else budget or workspace.config["budget"]
-            briefing = resume.Briefing(resume.briefing(Viewpoint(workspace, branch, at), budget), budget)
+            briefing = resume.Briefing(Viewpoint(workspace, branch, at), budget)
             if budget and budget < fit.SMALLEST_BUDGET:
                 workspace.warn(f"a budget under {fit.SMALLEST_BUDGET} bytes may cut the briefing short")
             return briefing

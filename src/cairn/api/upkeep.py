@@ -23,8 +23,7 @@ class Upkeep(Opened):
 
         with self._writing() as workspace:
             steps = first_run.set_up(workspace, arguments.names(agents), on_progress)
-            budget = workspace.config["budget"]
-            return Initialized(tuple(steps), resume.Briefing(resume.briefing(Viewpoint(workspace), budget), budget))
+            return Initialized(tuple(steps), resume.Briefing(Viewpoint(workspace), workspace.config["budget"]))
 
     def hook_setup(self, agents: Names = (), *, shared: bool = False, mcp: bool = False) -> Listing["Step"]:
         """Install git's hooks, and those of the named agents or of all that are on this machine."""

@@ -76,6 +76,16 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def first_few(names: Sequence[str], shown: int) -> str:
+    listed = ", ".join(names[:shown])
+    return f"{listed} and {len(names) - shown} more" if len(names) > shown else listed
+
+
+def elided(names: Sequence[str], shown: int) -> str:
+    """For where their number is said already."""
+    return ", ".join([*names[:shown], "…"] if len(names) > shown else names)
+
+
 def one_of(names: Sequence[str]) -> str:
     return f"{', '.join(names[:-1])} or {names[-1]}" if len(names) > 1 else "".join(names)
 

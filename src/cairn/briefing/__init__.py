@@ -1,1 +1,1 @@
-"""Reading: select, check against git, fit and render."""
+"""The briefing: `sections` choose the lines, `fit` ranks them and keeps to the budget, `render` writes them."""

@@ -1,100 +1,121 @@
 """Fit a briefing into its budget. The goal and next step lead; the other sections then take turns, a line each."""
 
+import bisect
 import itertools
+from collections import Counter
 
 from cairn.base import text
 from cairn.briefing import render
-from cairn.briefing.model import SECTIONS, Briefing, Item, Section
+from cairn.briefing.item import Item
+from cairn.briefing.model import LONGEST_LINE, Draft, Part, Section
 
 SMALLEST_BUDGET = 300
 _SHORTEST_LINE = 36
+_SHORTEST_LEAD = 20
+# The queues that are no section's, under the names by which the briefing counts what it omitted.
+_GOALS, _FACTS, _WARNINGS = "goals", "details", "warnings"
 
 
-def candidates_for(budget: int) -> int:
-    """More lines than this of one section cannot fit."""
+def most_lines(budget: int) -> int:
+    """More lines than this cannot fit."""
     return budget // _SHORTEST_LINE + 1
 
 
-def fit(whole: Briefing, budget: int) -> Briefing:
+def fit(whole: Draft, budget: int) -> Draft:
     """One selection that is within the budget both as text and as Markdown, so that every format holds the same."""
-    lead, line = max(40, budget // 6), max(60, min(400, budget // 10))
-    briefing = whole.changed(
-        goals=[_shortened(goal, lead) for goal in whole.goals],
-        next=whole.next and _shortened(whole.next, lead),
-        sections={
-            name: Section(
-                [_shortened(item, min(line, 120) if name == "news" else line) for item in section.items], section.total
-            )
-            for name, section in whole.sections.items()
-        },
-        facts=[fact._replace(text=_clipped(fact.text, 2 * line)) for fact in whole.facts],
-        warnings=[notice._replace(text=_clipped(notice.text, line)) for notice in whole.warnings],
-    )
-    turns = _turns(briefing)
-    # Size grows with each turn taken, apart from the Omitted line, so search for the most turns that fit.
-    low, high = 0, len(turns)
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if _size(_taking(briefing, turns[:middle])) <= budget else (low, middle - 1)
-    if low < len(turns) and len(turns) <= candidates_for(budget) and _size(every := _taking(briefing, turns)) <= budget:
-        return every
-    fitted = _taking(briefing, turns[:low])
-    while _size(fitted) > budget and lead > 20:
+    lead = max(40, budget // 6)
+    draft = _with_short_lines(_with_short_lead(whole, lead), max(60, budget // 10))
+    turns = _turns(draft)
+
+    def size_after(taken: int) -> int:
+        return _size(_taking(draft, Counter(turns[:taken])))
+
+    # Size grows with each turn that is taken, except that the last one makes the Omitted line go.
+    if len(turns) <= most_lines(budget) and size_after(len(turns)) <= budget:
+        return _taking(draft, Counter(turns))
+    taken = bisect.bisect_right(range(1, len(turns) + 1), budget, key=size_after)
+    fitted = _taking(draft, Counter(turns[:taken]))
+    while _size(fitted) > budget and lead > _SHORTEST_LEAD:
         lead = lead * 3 // 4
-        fitted.goals = [_shortened(goal, lead)._replace(remarks=()) for goal in fitted.goals]
-        fitted.next = fitted.next and _shortened(fitted.next, lead)._replace(remarks=())
+        fitted = _with_short_lead(fitted, lead, keep_remarks=False)
     return fitted
 
 
-def _turns(briefing: Briefing) -> list[str]:
-    """The order in which lines are admitted, as the name of each one's section."""
-    queues = [["facts"] * len(briefing.facts), ["goals"] * (len(briefing.goals) - 1)]
-    queues += [[name] * len(_waiting(briefing, name)) for name in SECTIONS if name in briefing.sections]
-    queues.append(["warnings"] * len(briefing.warnings))
+def _turns(draft: Draft) -> list[str]:
+    """The order in which lines are admitted, as the name of each one's queue."""
+    lengths = {_FACTS: sum(len(part.facts) for part in draft.parts.values()), _GOALS: len(draft.goals[1:])}
+    for section in sorted(draft.parts, key=lambda section: section.rank):
+        if section.label:
+            lengths[section.key] = len(_waiting(draft, section))
+    lengths[_WARNINGS] = len(draft.warnings)
+    queues = [itertools.repeat(name, length) for name, length in lengths.items()]
     return [name for lap in itertools.zip_longest(*queues) for name in lap if name]
 
 
-def _waiting(briefing: Briefing, name: str) -> list[Item]:
-    leading = briefing.next.id if briefing.next and name == "open" else ""
-    return [item for item in briefing.sections[name].items if item.id != leading]
+def _waiting(draft: Draft, section: Section) -> list[Item]:
+    return [item for item in draft.parts[section].items if not draft.repeats_next_step(section, item)]
 
 
-def _taking(briefing: Briefing, turns: list[str]) -> Briefing:
-    sections = {}
-    for name, section in briefing.sections.items():
-        waiting = _waiting(briefing, name)
-        leading = [briefing.next] if briefing.next and len(waiting) < len(section.items) else []
-        sections[name] = Section([*leading, *waiting[: turns.count(name)]], section.total)
-    goals, facts, warnings = turns.count("goals") + 1, turns.count("facts"), turns.count("warnings")
-    return briefing.changed(
-        goals=briefing.goals[:goals],
-        sections=sections,
-        facts=briefing.facts[:facts],
-        warnings=briefing.warnings[:warnings],
-        dropped={
-            "goals": len(briefing.goals[goals:]),
-            "details": len(briefing.facts[facts:]),
-            "warnings": len(briefing.warnings[warnings:]),
-        },
-    )
+def _taking(draft: Draft, turns: Counter[str]) -> Draft:
+    """With only as many lines of each queue as it had turns."""
+    parts: dict[Section, Part] = {}
+    omitted: dict[str, int] = {}
+    facts_left, facts_omitted = turns[_FACTS], 0
+    for section, part in draft.parts.items():
+        waiting = _waiting(draft, section)
+        leading = [draft.next] if draft.next and len(waiting) < len(part.items) else []
+        items, facts = [*leading, *waiting[: turns[section.key]]], part.facts[:facts_left]
+        parts[section] = part._replace(items=items, facts=facts)
+        omitted[section.key] = max(part.total, len(part.items)) - len(items)
+        facts_left -= len(facts)
+        facts_omitted += len(part.facts) - len(facts)
+    goals, warnings = draft.goals[: 1 + turns[_GOALS]], draft.warnings[: turns[_WARNINGS]]
+    omitted[_GOALS] = len(draft.goals) - len(goals)
+    omitted[_FACTS] = facts_omitted
+    omitted[_WARNINGS] = len(draft.warnings) - len(warnings)
+    counts = {name: number for name, number in omitted.items() if number}
+    return draft._replace(goals=goals, parts=parts, warnings=warnings, omitted=counts)
 
 
-def _size(briefing: Briefing) -> int:
-    return max(len(render.as_text(briefing).encode()), len(render.as_markdown(briefing).encode()))
+def _size(draft: Draft) -> int:
+    return max(len(render.as_text(draft).encode()), len(render.as_markdown(draft).encode()))
+
+
+def _with_short_lead(draft: Draft, size: int, keep_remarks: bool = True) -> Draft:
+    def shortened(item: Item) -> Item:
+        return _shortened(item if keep_remarks else item._replace(remarks=()), size)
+
+    return draft._replace(goals=[*map(shortened, draft.goals)], next=shortened(draft.next) if draft.next else None)
+
+
+def _with_short_lines(draft: Draft, share: int) -> Draft:
+    line = min(share, LONGEST_LINE)
+    parts = {}
+    for section, part in draft.parts.items():
+        items = [_shortened(item, min(line, section.longest_line)) for item in part.items]
+        facts = [fact._replace(text=_clipped(fact.text, 2 * line)) for fact in part.facts]
+        parts[section] = part._replace(items=items, facts=facts)
+    warnings = [notice._replace(text=_clipped(notice.text, line)) for notice in draft.warnings]
+    return draft._replace(parts=parts, warnings=warnings)
 
 
 def _shortened(item: Item, size: int) -> Item:
-    why = item.why and _clipped(item.why, max(size // 2, size - len(item.text.encode())))
-    return item._replace(text=_clipped(item.text, size - len((why or "").encode())), why=why)
+    """The reason gets half of the room, and whatever the text does not need."""
+    if not item.why:
+        return item._replace(text=_clipped(item.text, size))
+    why = _clipped(item.why, max(size // 2, size - len(item.text.encode())))
+    return item._replace(text=_clipped(item.text, size - len(why.encode())), why=why)
 
 
 def _clipped(body: str, size: int) -> str:
-    """Measured as it will be shown, where an escaped character takes more room."""
-    if len(clipped := text.clip_bytes(body, size)) * 10 < size:
+    """Measured as it will be shown, where an escaped character takes up to ten times the room."""
+    clipped = text.clip_bytes(body, size)
+    if len(clipped) * 10 < size:
         return clipped
-    while (
-        len(clipped) > 8
-        and len(render.markdown_line(render.Row("", text.one_line(clipped))).encode()) > size * 1.25 + 4
-    ):
+    while len(clipped) > 8 and _shown_size(clipped) > size * 1.25 + 4:
         clipped = text.clip_bytes(body, len(clipped.encode()) * 3 // 4)
     return clipped
+
+
+def _shown_size(body: str) -> int:
+    return len(render.markdown_line(render.Row("", text.one_line(body))).encode())

@@ -1,131 +1,65 @@
 """What a briefing is made of."""
 
-from collections.abc import Iterable
-from datetime import datetime
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
+from typing import NamedTuple
 
-from cairn.base import clock, values
-from cairn.context import kinds, payloads
-from cairn.context.events import Event
-from cairn.context.log import Log
+from cairn.briefing.item import Item
+from cairn.briefing.viewpoint import Viewpoint
 
-# The lists of a briefing, in the order in which they take turns at the budget.
-SECTIONS = ("messages", "open", "rejected", "decisions", "done", "patterns", "news")
+LONGEST_LINE = 400
 
 
-class Item(NamedTuple):
-    id: str | None
-    kind: str
+class Fact(NamedTuple):
+    """A line that is not an item, such as the last session or the memory."""
+
+    label: str
     text: str
-    why: str | None = None
-    time: datetime | None = None
-    author: str | None = None
-    session: str | None = None
-    commit: str | None = None
-    flags: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()
-    branch: str | None = None
-    files: tuple[str, ...] = ()
-    private: bool = False
-
-    @classmethod
-    def of(cls, event: Event) -> "Item":
-        status = event.status
-        keyed = event.kind == "checkpoint" and event.key
-        return cls(
-            event.id,
-            event.kind,
-            ": ".join(filter(None, (event.key, event.text))) if keyed else event.text,
-            event.why,
-            clock.to_datetime(event.time),
-            event.author,
-            event.session,
-            event.commit or (None if event.payload(payloads.Milestone).uncommitted else event.head),
-            (status,) if status in ("in-progress", "blocked") else (),
-            branch=event.branch,
-            files=tuple(event.files),
-            private=event.private,
-        )
-
-    @property
-    def short_id(self) -> str:
-        return (self.id or "")[:7]
-
-    @property
-    def with_reason(self) -> str:
-        return f"{self.text}: {self.why}" if self.why else self.text
-
-    def flagged(self, flag: str | None, remark: str | None = None) -> "Item":
-        return self._replace(
-            flags=(*self.flags, flag) if flag and flag not in self.flags else self.flags,
-            remarks=(*self.remarks, remark) if remark else self.remarks,
-        )
-
-    def remarked(self, remark: str) -> "Item":
-        return self._replace(remarks=(*self.remarks, remark))
-
-    def to_json(self) -> dict[str, Any]:
-        return values.fields_as_json(self)
-
-
-def place_name(branch: str | None) -> str:
-    return branch or "a detached HEAD"
-
-
-def items(log: Log, events: Iterable[Event]) -> list[Item]:
-    """Events as items. One that closes a task is given the task's text."""
-    listed = list(events)
-    closed = log.get(target for each in listed if each.kind in kinds.CLOSINGS for target in each.replaces[:1])
-    found = []
-    for event in listed:
-        task = closed.get(event.replaces[0]) if event.kind in kinds.CLOSINGS and event.replaces else None
-        item = Item.of(event)._replace(text=Item.of(task).text) if task else Item.of(event)
-        found.append(item if item.text or event.kind != "done" else item._replace(text="(a forgotten task)"))
-    return found
-
-
-class Section(NamedTuple):
-    items: list[Item]
-    total: int
-
-    @property
-    def omitted(self) -> int:
-        return self.total - len(self.items)
+    runs_on: bool = False  # the label is the first word of its sentence
 
 
 class Notice(NamedTuple):
     code: str
     text: str
+    urgent: bool = False  # it goes first, because a tight budget drops the later warnings
+
+    def to_json(self) -> dict[str, str]:
+        return {"code": self.code, "text": self.text}
 
 
-class Fact(NamedTuple):
-    """A line that is not a note: the last session, the tests, the memory."""
+class Part(NamedTuple):
+    """What one section has to say."""
 
-    label: str
-    text: str
-    remarks: tuple[str, ...] = ()
+    items: Sequence[Item] = ()
+    total: int = 0  # how many items there are, if it gives only the first few
+    facts: Sequence[Fact] = ()
+    warnings: Sequence[Notice] = ()
+    details: Mapping[str, object] = MappingProxyType({})  # further keys of the JSON
 
 
-class Briefing:
-    # Not a dataclass: importing that module is a tenth of a session's start.
-    def __init__(self, branch: str | None, reader: str, at: str | None = None) -> None:
-        self.branch = branch
-        self.reader = reader
-        self.at = at
-        self.goals: list[Item] = []
-        self.next: Item | None = None
-        self.sections: dict[str, Section] = {}
-        self.facts: list[Fact] = []
-        self.warnings: list[Notice] = []
-        # The structured forms of the facts, by their JSON key.
-        self.details: dict[str, Any] = {}
-        self.dropped: dict[str, int] = {}
+class Section(NamedTuple):
+    key: str
+    # Gets the most items that could fit, or None for all. It must only read.
+    select: Callable[[Viewpoint, int | None], Part]
+    # For a section with items: what each line starts with. The JSON then lists them under `key`.
+    label: str = ""
+    rank: int = 100  # the lower gets a tight budget first
+    longest_line: int = LONGEST_LINE
+    holds_next_step: bool = False  # which is then not shown twice
+    cites_commits: bool = False  # in place of the items' own ids
+    names_kinds: bool = False
 
-    def changed(self, **parts: object) -> "Briefing":
-        other = Briefing(self.branch, self.reader)
-        vars(other).update(vars(self), **parts)
-        return other
 
-    def omitted(self) -> dict[str, int]:
-        counts = {name: section.omitted for name, section in self.sections.items()} | self.dropped
-        return {name: number for name, number in counts.items() if number}
+class Draft(NamedTuple):
+    branch: str | None
+    at: str | None
+    reader: str
+    goals: Sequence[Item]
+    next: Item | None
+    parts: Mapping[Section, Part]
+    warnings: Sequence[Notice]
+    omitted: Mapping[str, int] = MappingProxyType({})  # how many lines did not fit, by list
+
+    def repeats_next_step(self, section: Section, item: Item) -> bool:
+        return section.holds_next_step and self.next is not None and item.id == self.next.id

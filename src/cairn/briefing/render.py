@@ -6,21 +6,16 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from cairn.base import clock, text
-from cairn.base.people import email_of, name_of
-from cairn.briefing.model import Briefing, Fact, Item, Notice
+from cairn.base import clock, text, values
+from cairn.base.people import is_someone_else, name_of
+from cairn.briefing.item import Item
+from cairn.briefing.model import Draft, Fact
 
-LABELS = {
-    "messages": "Message",
-    "open": "Open",
-    "done": "Done",
-    "rejected": "Rejected",
-    "decisions": "Decided",
-    "patterns": "Pattern",
-    "news": "New",
-}
 _FLAG_WORDS = {"in-progress": "in progress", "blocked": "blocked", "reverted": "reverted", "inferred": "inferred"}
+_DOUBTFUL = frozenset({"reverted", "files-changed", "not-on-branch", "blocked"})
 _MARKUP = re.compile(r"[\\`*\[\]<>~|]|&(?=#?\w+;)|(?<!\w)_|_(?!\w)|^[#+=-]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")
+# In the JSON even when their section has nothing to say.
+_ALWAYS = {"last_session": None, "tests": None, "memory": None, "features": None, "since": None}
 
 
 class Row(NamedTuple):
@@ -28,106 +23,102 @@ class Row(NamedTuple):
     text: str
     remark: str = ""
     doubtful: bool = False
+    runs_on: bool = False  # the label is the first word of its sentence
+    is_markdown: bool = False  # only text of our own can be
 
 
-def title(briefing: Briefing) -> str:
-    place = f"branch {text.clip(text.one_line(briefing.branch), 80)}" if briefing.branch else "detached HEAD"
-    return f"Resume briefing · {place}" + (f" · at {briefing.at[:7]}" if briefing.at else "")
+def title(draft: Draft) -> str:
+    place = f"branch {text.clip(text.one_line(draft.branch), 80)}" if draft.branch else "detached HEAD"
+    return f"Resume briefing · {place} · at {draft.at[:7]}" if draft.at else f"Resume briefing · {place}"
 
 
-def item_row(label: str, item: Item, reader: str) -> Row:
-    return _item_row(label, item, reader, None if item.time is None else clock.age(item.time))
+def rows(draft: Draft) -> list[Row]:
+    return list(_rows(draft)) or [Row("Empty", "nothing is recorded yet; start with `cairn capture goal TEXT`")]
 
 
-@lru_cache(maxsize=2048)
-def _item_row(label: str, item: Item, reader: str, age: str | None) -> Row:
-    cites_commit = label == "Done" and item.commit
-    remarks = [f"commit {(item.commit or '')[:7]}"] if cites_commit else [item.id[:7]] if item.id else []
-    remarks += [word for flag, word in _FLAG_WORDS.items() if flag in item.flags]
-    if cites_commit and "not-on-branch" in item.flags:
-        remarks.append("not on this branch")
-    if item.private:
-        remarks.append("private")
-    if item.author and email_of(item.author) != email_of(reader):
-        remarks.append(text.clip(name_of(item.author), 40))
-    if age:
-        remarks.append(age)
-    remark = "; ".join(filter(None, (", ".join(remarks), *(text.clip(each, 120) for each in item.remarks))))
-    body = f"{item.text}: {item.why}" if item.why else item.text
-    doubtful = bool({"reverted", "files-changed", "not-on-branch", "blocked"} & set(item.flags))
-    return Row(label, text.one_line(body), text.one_line(remark), doubtful)
+def _rows(draft: Draft) -> Iterator[Row]:
+    def row(label: str, item: Item, cites_commit: bool = False) -> Row:
+        return _item_row(label, item, draft.reader, clock.age(item.time) if item.time else None, cites_commit)
 
-
-def fact_row(fact: Fact) -> Row:
-    return Row(fact.label, text.one_line(fact.text), text.one_line(", ".join(fact.remarks)))
-
-
-def notice_row(notice: Notice) -> Row:
-    return Row("Warning", text.one_line(notice.text))
-
-
-def rows(briefing: Briefing) -> list[Row]:
-    return list(_rows(briefing)) or [Row("Empty", "nothing is recorded yet; start with `cairn capture goal TEXT`")]
-
-
-def _rows(briefing: Briefing) -> Iterator[Row]:
-    yield from (item_row("Goal", goal, briefing.reader) for goal in briefing.goals)
-    if briefing.next:
-        yield item_row("Next", briefing.next, briefing.reader)
-    listed = {name: briefing.sections[name].items if name in briefing.sections else [] for name in LABELS}
-    news = listed.pop("news")
-    for name, items in listed.items():
-        for item in items:
-            if not (name == "open" and briefing.next and item.id == briefing.next.id):
-                yield item_row(LABELS[name], item, briefing.reader)
-    yield from map(fact_row, briefing.facts)
-    yield from (
-        item_row(LABELS["news"], item._replace(text=f"[{item.kind}] {item.text}"), briefing.reader) for item in news
-    )
-    yield from map(notice_row, briefing.warnings)
-    if omitted := briefing.omitted():
-        counts = ", ".join(f"{number} {name}" for name, number in omitted.items())
-        yield Row("Omitted", f"{counts}; see `cairn recall resume --all`")
-
-
-def text_line(row: Row) -> str:
-    start = "Since " if row.label == "Since" else f"{row.label + ':':<11}"
-    return f"  {start}{row.text}" + (f" ({row.remark})" if row.remark else "") + "\n"
+    for goal in draft.goals:
+        yield row("Goal", goal)
+    if draft.next:
+        yield row("Next", draft.next)
+    for section, part in draft.parts.items():
+        yield from map(_fact_row, part.facts)
+        for item in part.items:
+            if section.names_kinds:
+                item = item._replace(text=f"[{item.kind}] {item.text}")
+            if not draft.repeats_next_step(section, item):
+                yield row(section.label, item, section.cites_commits)
+    for notice in draft.warnings:
+        yield Row("Warning", text.one_line(notice.text))
+    if draft.omitted:
+        counts = ", ".join(f"{number} {name}" for name, number in draft.omitted.items())
+        yield Row("Omitted", f"{counts}; see `cairn recall resume --all`", is_markdown=True)
 
 
 @lru_cache(maxsize=2048)  # fitting renders the same rows many times
+def _item_row(label: str, item: Item, reader: str, age: str | None, cites_commit: bool) -> Row:
+    commit = item.commit if cites_commit else None
+    facts = [f"commit {commit[:7]}" if commit else item.short_id]
+    facts += [word for flag, word in _FLAG_WORDS.items() if flag in item.flags]
+    if commit and "not-on-branch" in item.flags:
+        facts.append("not on this branch")
+    if item.private:
+        facts.append("private")
+    if is_someone_else(item.author, reader):
+        facts.append(text.clip(name_of(item.author), 40))
+    if age:
+        facts.append(age)
+    remarks = [", ".join(filter(None, facts)), *(text.clip(remark, 120) for remark in item.remarks)]
+    remark = text.one_line("; ".join(filter(None, remarks)))
+    return Row(label, text.one_line(item.with_reason), remark, doubtful=not _DOUBTFUL.isdisjoint(item.flags))
+
+
+def _fact_row(fact: Fact) -> Row:
+    return Row(fact.label, text.one_line(fact.text), text.one_line(", ".join(fact.remarks)), runs_on=fact.runs_on)
+
+
+def text_line(row: Row) -> str:
+    start = f"{row.label} " if row.runs_on else f"{row.label}: ".ljust(11)
+    return f"  {start}{row.text} ({row.remark})\n" if row.remark else f"  {start}{row.text}\n"
+
+
+@lru_cache(maxsize=2048)
 def markdown_line(row: Row) -> str:
-    body = row.text if row.label == "Omitted" else "Since " * (row.label == "Since") + _escaped(row.text)
-    return f"- {body}" + (f" ({_escaped(row.remark)})" if row.remark else "") + "\n"
+    body = row.text if row.is_markdown else _escaped(row.text)
+    if row.runs_on:
+        body = f"{row.label} {body}"
+    return f"- {body} ({_escaped(row.remark)})\n" if row.remark else f"- {body}\n"
 
 
-def as_text(briefing: Briefing) -> str:
-    return title(briefing) + "\n" + "".join(map(text_line, rows(briefing)))
+def as_text(draft: Draft) -> str:
+    return title(draft) + "\n" + "".join(map(text_line, rows(draft)))
 
 
-def as_markdown(briefing: Briefing) -> str:
-    parts = [f"# {_escaped(title(briefing))}\n"]
-    for label, group in itertools.groupby(rows(briefing), key=lambda row: row.label):
+def as_markdown(draft: Draft) -> str:
+    parts = [f"# {_escaped(title(draft))}\n"]
+    for label, group in itertools.groupby(rows(draft), key=lambda row: row.label):
         parts += [f"\n## {label}\n", *map(markdown_line, group)]
     return "".join(parts)
 
 
-def as_json(briefing: Briefing) -> dict[str, Any]:
-    goals = [goal.to_json() for goal in briefing.goals]
-    lists = {name: briefing.sections[name].items if name in briefing.sections else [] for name in LABELS}
-    return {
+def as_json(draft: Draft) -> dict[str, Any]:
+    whole: dict[str, object] = {
         "format": 1,
-        "branch": briefing.branch,
-        "at": briefing.at,
-        "goal": goals[0] if goals else None,
-        "concurrent_goals": goals[1:],
-        "next": briefing.next.to_json() if briefing.next else None,
-        **{name: [item.to_json() for item in listed] for name, listed in lists.items()},
-        **dict.fromkeys(("last_session", "tests", "memory", "features", "since")),
-        **briefing.details,
-        "warnings": [notice._asdict() for notice in briefing.warnings],
-        "omitted": briefing.omitted(),
+        "branch": draft.branch,
+        "at": draft.at,
+        "goal": draft.goals[0] if draft.goals else None,
+        "concurrent_goals": draft.goals[1:],
+        "next": draft.next,
     }
+    whole |= {section.key: part.items for section, part in draft.parts.items() if section.label}
+    whole |= _ALWAYS
+    for part in draft.parts.values():
+        whole |= part.details
+    whole |= {"warnings": draft.warnings, "omitted": draft.omitted}
+    return {key: values.as_json(value) for key, value in whole.items()}
 
 
 def _escaped(line: str) -> str:

@@ -1,10 +1,13 @@
 """The briefing from end to end."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
-from cairn.base import text
-from cairn.briefing import fit, model, render, select
+from cairn.base import text, values
+from cairn.briefing import fit, render, select
+from cairn.briefing.item import Item
+from cairn.briefing.model import Draft, Notice
 from cairn.briefing.viewpoint import Viewpoint
 
 _INJECTED_BYTES = 9500
@@ -17,53 +20,84 @@ Requests, edits and test runs are recorded for you. Record what the code will no
   {cairn} capture decision "..." --why "..."   (likewise `rejected` for an approach that failed)
   {cairn} capture todo "..."   (likewise `goal`, `next`, `milestone`; `done ID` closes a task)
 </cairn-briefing>"""
+_HOST_TAG = re.compile(r"<(?=/?\s*(cairn-briefing|system|hook_context))", re.IGNORECASE)
 
 
 class Briefing:
-    """One selection within the budget, so that every format holds the same."""
+    """One selection, so that every format holds the same. With no budget, nothing is left out or shortened."""
 
-    __slots__ = ("_budget", "_content")
+    __slots__ = ("_budget", "_draft")
 
-    def __init__(self, content: model.Briefing, budget: int | None) -> None:
-        self._content = content
+    def __init__(self, view: Viewpoint, budget: int | None) -> None:
+        self._draft = draft(view, budget)
         self._budget = budget
 
-    def rows(self) -> list[render.Row]:
-        return render.rows(self._content)
+    @property
+    def branch(self) -> str | None:
+        return self._draft.branch
+
+    @property
+    def goal(self) -> Item | None:
+        return self._draft.goals[0] if self._draft.goals else None
+
+    @property
+    def next(self) -> Item | None:
+        return self._draft.next
+
+    @property
+    def lists(self) -> Mapping[str, tuple[Item, ...]]:
+        """By their keys in the JSON: open, done, decisions and so on."""
+        parts = self._draft.parts.items()
+        return values.frozen({section.key: tuple(part.items) for section, part in parts if section.label})
+
+    @property
+    def warnings(self) -> tuple[Notice, ...]:
+        return tuple(self._draft.warnings)
+
+    @property
+    def omitted(self) -> Mapping[str, int]:
+        return values.frozen(self._draft.omitted)
 
     @property
     def title(self) -> str:
-        return render.title(self._content)
+        return render.title(self._draft)
+
+    def rows(self) -> tuple[render.Row, ...]:
+        return tuple(render.rows(self._draft))
 
     def as_text(self) -> str:
-        return self._within_budget(render.as_text(self._content))
+        return self._within_budget(render.as_text(self._draft))
 
     def as_markdown(self) -> str:
-        return self._within_budget(render.as_markdown(self._content))
+        return self._within_budget(render.as_markdown(self._draft))
 
     def to_json(self) -> dict[str, Any]:
-        return render.as_json(self._content)
+        return render.as_json(self._draft)
+
+    def __repr__(self) -> str:
+        return f"<{self.title}>"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Briefing) and self.to_json() == other.to_json()
 
     def _within_budget(self, document: str) -> str:
+        """Only a budget that is too small for the goal and the next step can be exceeded."""
         if self._budget is None or len(document.encode()) <= self._budget:
             return document
         return text.clip_bytes(document, self._budget - 1) + "\n"
 
 
-def briefing(view: Viewpoint, budget: int | None) -> model.Briefing:
-    """With no budget, nothing is left out or shortened."""
+def draft(view: Viewpoint, budget: int | None) -> Draft:
     if budget is None:
         return select.select(view, None)
-    return fit.fit(select.select(view, fit.candidates_for(budget)), budget)
+    return fit.fit(select.select(view, fit.most_lines(budget)), budget)
 
 
 def for_agent(view: Viewpoint, command: str, behind: bool = False) -> str:
     """The briefing as a host injects it: marked as other people's notes, and within every host's cap."""
-    opening, closing = _OPENING + (_BEHIND if behind else ""), _CLOSING.format(cairn=command)
+    opening = _OPENING + _BEHIND if behind else _OPENING
+    closing = _CLOSING.format(cairn=command)
     room = _INJECTED_BYTES - len((opening + closing).encode(errors="replace"))
     budget = max(fit.SMALLEST_BUDGET, min(view.workspace.config["budget"], room))
-    # Same length as the original, and no longer a tag.
-    body = re.sub(
-        r"<(?=/?\s*(cairn-briefing|system|hook_context))", "(", render.as_text(briefing(view, budget)), flags=re.I
-    )
-    return opening + text.clip_bytes(body, budget) + closing
+    # The same length as before, and no longer a tag.
+    return opening + _HOST_TAG.sub("(", Briefing(view, budget).as_text()) + closing

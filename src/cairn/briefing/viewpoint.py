@@ -1,9 +1,15 @@
 """Where a briefing is seen from: a branch, a moment, and the code that goes with them."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from cairn.base import clock
-from cairn.context import links
+from cairn.clone import exchanges
+from cairn.clone.exchanges import Exchanges
+from cairn.context import kinds, links, sessions
+from cairn.context.lineage import covers
+from cairn.context.sessions import Session
 from cairn.context.state import State
 from cairn.git import history, worktree
 from cairn.git.records import Commit
@@ -11,6 +17,9 @@ from cairn.workspace import Workspace
 
 _RECENT_ON_DEFAULT = 5
 _MOST_OWN_COMMITS = 1000
+_RECENT_SESSIONS = 3
+_Arguments = ParamSpec("_Arguments")
+_Answer = TypeVar("_Answer")
 
 
 class Viewpoint:
@@ -35,6 +44,16 @@ class Viewpoint:
         self.branch = workspace.branch_named(branch)
         self.is_checked_out = self.branch == current and not at
         self.state = State(self.log, self.branch, moment, with_private)
+        self.answers: dict[tuple[object, ...], Any] = {}  # for `once`
+
+    @property
+    def is_own_present(self) -> bool:
+        """Whether the state of this clone matters: it does not for an earlier moment, or for someone else to read."""
+        return not self.at_commit and self.state.with_private
+
+    @cached_property
+    def is_known(self) -> bool:
+        return bool(self.tip or self.is_checked_out or self.log.latest(self.state.on_branch(*kinds.ACTIVITY)))
 
     @property
     def is_default(self) -> bool:
@@ -69,3 +88,32 @@ class Viewpoint:
     @cached_property
     def uncommitted(self) -> list[str]:
         return worktree.changed_paths(self.repo) if self.is_checked_out else []
+
+    @cached_property
+    def sessions(self) -> list[Session]:
+        """The branch's last few, the latest first."""
+        return sessions.recent(self.log, self.state.spans, _RECENT_SESSIONS, self.state.at)
+
+    def is_still_here(self, session: Session) -> bool:
+        """False once the session has moved on to another branch, taking its open work along."""
+        return session.last_activity is None or covers(self.state.spans, session.last_activity)
+
+    @cached_property
+    def exchanges(self) -> Exchanges:
+        return exchanges.with_team(self.repo)
+
+
+def once(
+    question: Callable[Concatenate[Viewpoint, _Arguments], _Answer],
+) -> Callable[Concatenate[Viewpoint, _Arguments], _Answer]:
+    """Answer a question once for each viewpoint, so that sections can ask each other in any order."""
+
+    @wraps(question)
+    def answer(view: Viewpoint, /, *arguments: _Arguments.args, **named: _Arguments.kwargs) -> _Answer:
+        key = (question, *arguments, *named.items())
+        if key not in view.answers:
+            view.answers[key] = question(view, *arguments, **named)
+        found: _Answer = view.answers[key]
+        return found
+
+    return answer

@@ -115,6 +115,9 @@ class Log:
     def latest(self, query: Query) -> Event | None:
         return next(iter(self.select(query, 1)), None)
 
+    def earliest(self, query: Query) -> Event | None:
+        return next(iter(self.select(query, 1, oldest_first=True)), None)
+
     def count(self, query: Query) -> int:
         if query.standing:
             return len(self.select(query))

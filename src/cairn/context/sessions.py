@@ -48,6 +48,9 @@ class Session:
     def latest(self, *kinds: str) -> Event | None:
         return next(iter(self.select(self.query(*kinds), 1)), None)
 
+    def earliest(self, *kinds: str) -> Event | None:
+        return next(iter(self.select(self.query(*kinds), 1, oldest_first=True)), None)
+
     def request_of(self, reply: Event) -> Event | None:
         if not self._setbacks:
             return self.log.latest(self.query("request")._replace(until=reply.time))
@@ -125,6 +128,10 @@ class Session:
         """The latest state of each task in the host's list, in the list's order."""
         latest = {task.key: task for task in reversed(self.select(self.query("task"), 1000))}
         return sorted(latest.values(), key=lambda task: (task.payload(payloads.TaskState).position, task.time))
+
+    @property
+    def unfinished_tasks(self) -> list[Event]:
+        return [task for task in self.tasks if task.status in ("open", "in-progress")]
 
 
 def has_setbacks(log: Log, session: str | None) -> bool:

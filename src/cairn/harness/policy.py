@@ -6,7 +6,7 @@ import string
 from pathlib import Path
 
 from cairn.base import text
-from cairn.briefing import render, resume
+from cairn.briefing import resume
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import payloads
 from cairn.features import listing
@@ -52,7 +52,7 @@ def coding_prompt(board: Board, feature: Feature, remarks: str = "") -> str:
 
 
 def _filled(workspace: Workspace, name: str, values: dict[str, str]) -> str:
-    briefing = render.as_text(resume.briefing(Viewpoint(workspace), workspace.config["budget"]))
+    briefing = resume.Briefing(Viewpoint(workspace), workspace.config["budget"]).as_text()
     values = values | {"briefing": briefing.rstrip(), "policy_version": version(workspace)}
     template = string.Template(_template(workspace, name))
     # An override changes the words, but cannot leave the session without its facts.

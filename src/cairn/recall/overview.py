@@ -4,8 +4,8 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from cairn.base import clock, text, values
-from cairn.briefing import select
-from cairn.briefing.captured import Captured
+from cairn.briefing import captured
+from cairn.briefing.sections import goal, tasks
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import kinds
 from cairn.workspace import Workspace
@@ -34,15 +34,13 @@ class BranchOverview(NamedTuple):
 
 
 def stop(view: Viewpoint) -> Stop:
-    captured, goals = Captured(view), view.state.goals()
-    goal = (
-        next((each.text for each in goals if each.text), None) if goals else (found := captured.goal()) and found.text
-    )
-    step = select.next_step([*select.open_tasks(view, 1).items, *captured.tasks[0]], captured)
+    # A goal without an id only repeats the branch's name. Features are left out: this runs after every write.
+    goals = [item for item in goal.current(view) if item.id]
+    step = tasks.first_step(view, [*tasks.written(view, 1), *captured.open_tasks(view)])
     last = view.log.latest(view.state.on_branch(*kinds.ACTIVITY))
     return Stop(
         view.branch,
-        text.clip(goal, _CHARACTERS) if goal else None,
+        text.clip(goals[0].text, _CHARACTERS) if goals else None,
         text.clip(step.text, _CHARACTERS) if step else None,
         clock.to_datetime(last.time) if last else None,
     )

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from cairn.base import values
-from cairn.briefing import captured, knowledge, select
-from cairn.briefing.model import Item
+from cairn.briefing import captured
+from cairn.briefing.item import Item
+from cairn.briefing.sections import goal, knowledge, tasks
 from cairn.briefing.session_summary import SessionSummary, summarize
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import kinds, sessions
 from cairn.context.log import Query
+from cairn.context.sessions import Session
 
 _NO_SESSION = dict.fromkeys(("id", "agent", "state", "request", "summary"))
 
@@ -47,24 +49,26 @@ class Pack(NamedTuple):
 
 
 def build(view: Viewpoint, session_id: str | None, limit: int) -> Pack:
-    inferred = captured.Captured(view)
-    written = select.open_tasks(view, None).items
     checkpoints = view.state.on_branch("checkpoint")
     if session_id:
-        session = sessions.find(view.log, session_id)
-        unfinished = [item for item in written if item.session == session.id]
-        unfinished += [Item.of(task) for task in session.tasks if task.status in ("open", "in-progress")]
-        checkpoints = checkpoints._replace(spans=None, session=session.id)
-        summary: SessionSummary | None = summarize(session)
+        session: Session | None = sessions.find(view.log, session_id)
     else:
-        unfinished = [*written, *inferred.tasks[0]]
-        summary = summarize(inferred.sessions[0]) if inferred.sessions else None
-    goal = next((Item.of(each) for each in view.state.goals() if each.text), None) or inferred.goal()
-    lists = {
-        listed.key: tuple(knowledge.checked(view, view.log.select(view.state.in_project(kind), limit)))
-        for kind, listed in kinds.lists().items()
-    }
-    return Pack(view.branch, goal, values.frozen(lists), summary, tuple(unfinished), _latest(view, checkpoints))
+        session = view.sessions[0] if view.sessions else None
+    if session_id and session:
+        unfinished = [item for item in tasks.written(view, None) if item.session == session.id]
+        unfinished += map(Item.of, session.unfinished_tasks)
+        checkpoints = checkpoints._replace(spans=None, session=session.id)
+    else:
+        unfinished = [*tasks.written(view, None), *captured.open_tasks(view)]
+    standing = knowledge.standing(view, limit)
+    return Pack(
+        branch=view.branch,
+        goal=next(iter(goal.current(view)), None),
+        lists=values.frozen({listed.key: tuple(standing[kind]) for kind, listed in kinds.lists().items()}),
+        session=summarize(session) if session else None,
+        unfinished_tasks=tuple(unfinished),
+        checkpoint=_latest(view, checkpoints),
+    )
 
 
 def _latest(view: Viewpoint, checkpoints: Query) -> Checkpoint | None:

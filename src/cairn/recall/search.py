@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cairn.base import clock, text
-from cairn.briefing.model import Item
+from cairn.briefing.item import Item
 from cairn.context import fulltext, terms
 from cairn.context.fulltext import Document, Filters
 from cairn.memory.snapshots import Snapshot

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from cairn.base import clock, values
 from cairn.base.errors import NotFoundError
-from cairn.briefing.model import Item, place_name
+from cairn.briefing.item import Item, place_name
 from cairn.context import kinds
 from cairn.context.events import Event, by_time
 from cairn.git import history, provenance

@@ -15,6 +15,7 @@ from cairn.base.errors import CairnError
 from cairn.base.people import name_of
 from cairn.base.statefile import replace_file
 from cairn.briefing import render, resume
+from cairn.briefing.model import Draft
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import attachments, payloads
 from cairn.context.log import Query
@@ -57,10 +58,7 @@ def write(workspace: Workspace, destination: Path, branch: str | None, with_priv
         workspace.log.index.screen = event_filter.Filter(
             workspace.log, share, False, PersonalMemory(workspace).includes
         ).outgoing
-    briefing = resume.briefing(Viewpoint(workspace, branch, with_private=with_private), _BRIEFING_BYTES)
-    # The memory has a section of its own, and the state of this work tree is not the project's.
-    briefing.facts = [fact for fact in briefing.facts if fact.label != "Memory"]
-    briefing.warnings = [notice for notice in briefing.warnings if with_private or notice.code != "uncommitted"]
+    briefing = _briefing(Viewpoint(workspace, branch, with_private=with_private))
     entries, left_out = timeline.entries(workspace, with_private)
     memories = [each for each in workspace.memories() if with_private or not each.host.memory_spans_projects]
     snapshots = [shown for memory in memories for shown in _snapshots(memory, with_private, left_out)]
@@ -83,6 +81,14 @@ def write(workspace: Workspace, destination: Path, branch: str | None, with_priv
     )
     replace_file(destination, html.encode())
     return Report(destination, values.frozen(left_out))
+
+
+def _briefing(view: Viewpoint) -> Draft:
+    """The memory has a section of its own on the page, and the state of this work tree is not the project's."""
+    draft = resume.draft(view, _BRIEFING_BYTES)
+    parts = {section: part for section, part in draft.parts.items() if section.key != "memory"}
+    warnings = [notice for notice in draft.warnings if view.state.with_private or notice.code != "uncommitted"]
+    return draft._replace(parts=parts, warnings=warnings)
 
 
 def _environment() -> jinja2.Environment:

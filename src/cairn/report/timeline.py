@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cairn.base import clock, text
-from cairn.briefing.model import Item, items
+from cairn.briefing.item import Item, items
 from cairn.briefing.session_summary import summarize
 from cairn.context import kinds, payloads, sessions
 from cairn.context.events import Event

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cairn.base import values
-from cairn.briefing.model import Item
+from cairn.briefing.item import Item
 
 if TYPE_CHECKING:
     from cairn.notes.rewind import Difference

@@ -8,7 +8,7 @@ from cairn.api.outcomes.forgetting import Lookalike
 from cairn.api.outcomes.memory import FileChange, Snapshot, file_changes
 from cairn.base import values
 from cairn.base.values import frozen
-from cairn.briefing.model import Item, items
+from cairn.briefing.item import Item, items
 from cairn.context import kinds
 
 if TYPE_CHECKING:

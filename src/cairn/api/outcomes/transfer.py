@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cairn.base import clock, values
-from cairn.briefing.model import Item
+from cairn.briefing.item import Item
 
 if TYPE_CHECKING:
     from collections import Counter

@@ -1,0 +1,101 @@
+"""An item: a note, a commit or a captured step, as it is shown."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from cairn.base import clock, values
+from cairn.context import kinds, payloads
+from cairn.context.events import Event
+from cairn.context.log import Log
+from cairn.git import history
+from cairn.git.records import Commit
+
+
+class Item(NamedTuple):
+    id: str | None
+    kind: str
+    text: str
+    why: str | None = None
+    time: datetime | None = None
+    author: str | None = None
+    session: str | None = None
+    commit: str | None = None
+    flags: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()  # for people
+    branch: str | None = None
+    files: tuple[str, ...] = ()
+    private: bool = False
+
+    @classmethod
+    def of(cls, event: Event) -> "Item":
+        status = event.status if event.data else None
+        return cls(
+            id=event.id,
+            kind=event.kind,
+            text=_text_of(event),
+            why=event.why,
+            time=clock.to_datetime(event.time),
+            author=event.author,
+            session=event.session,
+            commit=_commit_of(event),
+            flags=(status,) if status in ("in-progress", "blocked") else (),
+            branch=event.branch,
+            files=tuple(event.files),
+            private=event.private,
+        )
+
+    @classmethod
+    def of_commit(cls, commit: Commit) -> "Item":
+        time = clock.to_datetime(commit.time)
+        return cls(commit.oid, "commit", history.subject(commit), time=time, author=commit.author, commit=commit.oid)
+
+    @property
+    def short_id(self) -> str:
+        return (self.id or "")[:7]
+
+    @property
+    def with_reason(self) -> str:
+        return f"{self.text}: {self.why}" if self.why else self.text
+
+    def flagged(self, flag: str) -> "Item":
+        return self if flag in self.flags else self._replace(flags=(*self.flags, flag))
+
+    def remarked(self, remark: str) -> "Item":
+        return self._replace(remarks=(*self.remarks, remark))
+
+    def to_json(self) -> dict[str, Any]:
+        return values.fields_as_json(self)
+
+
+def items(log: Log, events: Iterable[Event]) -> list[Item]:
+    """Events as items. One that closes a task is given the task's text."""
+    listed = list(events)
+    targets = {event.id: event.replaces[0] for event in listed if event.kind in kinds.CLOSINGS and event.replaces}
+    tasks = log.get(targets.values())
+    found = []
+    for event in listed:
+        item = Item.of(event)
+        if task := tasks.get(targets.get(event.id, "")):
+            item = item._replace(text=_text_of(task))
+        if event.kind == "done" and not item.text:
+            item = item._replace(text="(a forgotten task)")
+        found.append(item)
+    return found
+
+
+def place_name(branch: str | None) -> str:
+    return branch or "a detached HEAD"
+
+
+def _text_of(event: Event) -> str:
+    if event.kind == "checkpoint" and event.key:
+        return f"{event.key}: {event.text}" if event.text else event.key
+    return event.text
+
+
+def _commit_of(event: Event) -> str | None:
+    if event.commit:
+        return event.commit
+    awaits_commit = event.data and event.payload(payloads.Milestone).uncommitted
+    return None if awaits_commit else event.head

@@ -1,0 +1,116 @@
+"""What is done: milestones, then the branch's own commits, then completed tasks, each checked against git."""
+
+from cairn.base import clock
+from cairn.briefing import captured
+from cairn.briefing.item import Item, items
+from cairn.briefing.model import Part
+from cairn.briefing.sections import reverts
+from cairn.briefing.viewpoint import Viewpoint, once
+from cairn.context import links, payloads
+from cairn.context.events import Event
+from cairn.git import history
+
+# A commit is not listed again beside one of this many newest milestones.
+_PAIRED = 50
+_COMMITS_TO_MATCH = 100
+
+
+@once
+def select(view: Viewpoint, limit: int | None) -> Part:
+    log, state = view.log, view.state
+    written = log.select(state.milestones(), max(limit, _PAIRED) if limit else None)
+    located = _located(view, [*(_milestone(view, event) for event in written), *_recorded_commits(view)])
+    milestones, recorded = located[: len(written)], located[len(written) :]
+
+    commits = [Item.of_commit(commit) for commit in view.own_commits] or _latest_forms(view, recorded)
+    paired = {item.commit for item in milestones[:_PAIRED]}
+    commits = [item for item in commits if item.commit not in paired]
+    work = _with_reverts(view, [*milestones, *commits][:limit])
+
+    tasks = [item._replace(commit=None) for item in items(log, log.select(state.completed(), limit))]
+    inferred = captured.completed_tasks(view)
+    total = log.count(state.milestones()) + len(commits) + log.count(state.completed()) + len(inferred)
+    return Part([*work, *tasks, *inferred][:limit], total)
+
+
+def _milestone(view: Viewpoint, milestone: Event) -> Item:
+    item = Item.of(milestone)
+    if not milestone.payload(payloads.Milestone).uncommitted:
+        return item
+    spans = view.state.lineage.spans(milestone.branch, view.state.lineage.moment_of(milestone))
+    later = view.state.on_branch("commit")._replace(spans=spans, since=milestone.time)
+    for event in view.log.select(later, 20, oldest_first=True):
+        # A teammate's commit on the same branch is not what this author's milestone was waiting for.
+        if event.author == milestone.author or event.head == milestone.head:
+            return item._replace(commit=event.commit)
+    return item.remarked("not committed yet")
+
+
+def _recorded_commits(view: Viewpoint) -> list[Item]:
+    """For a branch whose commits git cannot list here: it was merged, or its code was never pushed."""
+    if view.own_commits or view.is_default:
+        return []
+    recorded = view.log.select(view.state.on_branch("commit"), _PAIRED)
+    return [Item.of(event)._replace(id=event.commit) for event in recorded]
+
+
+def _latest_forms(view: Viewpoint, recorded: list[Item]) -> list[Item]:
+    """Without the commits that were amended into a later one, or that the branch has been reset away from."""
+    ids = {item.id for item in recorded}
+    latest = []
+    for item in recorded:
+        _, *rewritten_into = links.successors(view.log, [item.id or ""])
+        was_reset_away = view.tip and "not-on-branch" in item.flags
+        if ids.isdisjoint(rewritten_into) and not was_reset_away:
+            latest.append(item)
+    return latest
+
+
+def _located(view: Viewpoint, listed: list[Item]) -> list[Item]:
+    """Each item with the commit that holds its work on the branch now."""
+    forms = {item.commit: links.successors(view.log, [item.commit]) for item in listed if item.commit}
+    holders = _holders(view, forms)
+    located = []
+    for item in listed:
+        if item.commit is None:
+            located.append(item)
+        elif item.commit in holders:
+            located.append(item._replace(commit=holders[item.commit]))
+        else:
+            located.append(item._replace(commit=forms[item.commit][-1]).flagged("not-on-branch"))
+    return located
+
+
+def _holders(view: Viewpoint, forms: dict[str, list[str]]) -> dict[str, str]:
+    """For each commit, the first of its forms that is on the branch, if one is."""
+    own = {commit.oid for commit in view.own_commits}
+    doubtful = {form for chain in forms.values() if own.isdisjoint(chain) for form in chain}
+    absent = history.outside(view.repo, doubtful, *view.code_tips) if view.code_tips else doubtful
+    present = own | (doubtful - absent)
+    holders = {}
+    for commit, chain in forms.items():
+        if found := [form for form in chain if form in present]:
+            holders[commit] = found[0]
+    return holders | _by_patch(view, [commit for commit in forms if commit not in holders])
+
+
+def _by_patch(view: Viewpoint, lost: list[str]) -> dict[str, str]:
+    """Find commits that were rewritten where cairn could not see it, as by a forge's rebase button."""
+    if not lost or not view.tip:
+        return {}
+    patches = history.patch_ids(view.repo, ((oid, None) for oid in history.lookup(view.repo, lost)))
+    for oid in lost:
+        event = links.recorded(view.log, oid)
+        if event and (patch := event.payload(payloads.Commit).patch):
+            patches[oid] = patch
+    candidates = history.patch_ids(view.repo, ((commit.oid, None) for commit in view.own_commits[:_COMMITS_TO_MATCH]))
+    by_patch = {patch: oid for oid, patch in candidates.items()}
+    return {oid: by_patch[patch] for oid, patch in patches.items() if patch in by_patch}
+
+
+def _with_reverts(view: Viewpoint, listed: list[Item]) -> list[Item]:
+    times = [item.time for item in listed if item.commit and item.time]
+    if not times or not view.code_tips:
+        return listed
+    reverted = reverts.reverted(view, since=clock.microseconds(min(times)))
+    return [item.flagged("reverted") if item.commit and item.commit.startswith(reverted) else item for item in listed]

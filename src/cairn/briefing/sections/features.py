@@ -1,0 +1,48 @@
+"""Where the feature list stands. The list and the code are the work tree's, so other branches and times get nothing."""
+
+from cairn.base import text
+from cairn.base.errors import CairnError, describe
+from cairn.briefing.item import Item
+from cairn.briefing.model import Fact, Notice, Part
+from cairn.briefing.viewpoint import Viewpoint, once
+from cairn.features import listing, progress
+from cairn.features.board import Board
+
+_CHARACTERS = 300
+
+
+def select(view: Viewpoint, limit: int | None) -> Part:
+    board = _board(view)
+    if isinstance(board, CairnError):
+        return Part(warnings=[Notice("features-unreadable", board.cause)])
+    if board is None:
+        return Part()
+    counts, feature = board.counts(), board.next(view.own_session)
+    others = [f"{counts[state]} {state}" for state in ("failing", "claimed", "stale", "open") if counts[state]]
+    summary = ", ".join([f"{counts['verified']} of {counts['total']} verified", *others])
+    next_one = None
+    if feature:
+        summary += f"; next: {feature.id}"
+        next_one = {"id": feature.id, "title": text.clip(feature.title, _CHARACTERS), "state": board.state(feature)}
+    facts = [Fact("Features", summary)]
+    if entry := progress.newest(view.repo):
+        entry = text.clip(entry, _CHARACTERS)
+        facts.append(Fact("Progress", entry))
+    return Part(facts=facts, details={"features": {**counts, "next": next_one, "progress": entry}})
+
+
+def upcoming(view: Viewpoint) -> list[Item]:
+    """The next feature, if there is one."""
+    board = _board(view)
+    if not isinstance(board, Board) or (feature := board.next(view.own_session)) is None:
+        return []
+    return [Item(None, "feature", feature.title, remarks=(f"feature {feature.id}, {board.state(feature)}",))]
+
+
+@once
+def _board(view: Viewpoint) -> Board | CairnError | None:
+    try:
+        listed = listing.look_for(view.repo.work_tree) if view.is_checked_out else None
+    except (CairnError, OSError) as error:
+        return describe(error)
+    return Board(view.workspace, listed) if listed else None

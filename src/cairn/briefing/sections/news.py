@@ -1,0 +1,75 @@
+"""Since you were last here: what others did after the reader's own last note, commit or session.
+
+Reading leaves no trace, so it is the reader's last activity that marks the place, not their last look.
+"""
+
+from collections.abc import Iterator
+
+from cairn.base import clock, text
+from cairn.base.people import email_of, name_of
+from cairn.briefing.item import Item, items, place_name
+from cairn.briefing.model import Fact, Part
+from cairn.briefing.viewpoint import Viewpoint
+from cairn.context import kinds
+from cairn.context.events import Event
+from cairn.git import history, refs
+from cairn.memory import snapshots
+
+_MOST_COMMITS = 200
+_MOST_SNAPSHOTS = 20
+
+
+def select(view: Viewpoint, limit: int | None) -> Part:
+    last = view.log.last_made_here(kinds.WORK, view.repo.author) if view.is_own_present else None
+    if last is None:
+        return Part()
+    me = email_of(view.repo.author)
+    arrived, note_count = view.log.received_since(last, kinds.NOTES, me, limit)
+    notes = [_with_place(view, item) for item in items(view.log, arrived)]
+    commits, updates = _commits(view, last), list(_memory_updates(view, last))
+    counts = {"note": note_count, "commit": len(commits), "memory update": len(updates)}
+    if not any(counts.values()):
+        return Part()
+
+    what = ", ".join(text.count(number, noun) for noun, number in counts.items() if number)
+    people = list(dict.fromkeys(name_of(item.author) for item in (*notes, *commits, *updates)))
+    summary = f"you were last here {clock.age(last.time)}: {what} from {', '.join(people[:4])}"
+    to_me = [event for event in arrived if event.kind == "message" and event.key == me]
+    remarks = (f"{text.count(len(to_me), 'message')} to you",) if to_me else ()
+    return Part(
+        items=[*updates, *notes, *commits][:limit],
+        total=sum(counts.values()),
+        facts=[Fact("Since", summary, remarks, runs_on=True)],
+        details={"since": clock.to_datetime(last.time)},
+    )
+
+
+def _with_place(view: Viewpoint, item: Item) -> Item:
+    return item if item.branch == view.branch else item.remarked(f"on {place_name(item.branch)}")
+
+
+def _commits(view: Viewpoint, last: Event) -> list[Item]:
+    """By ancestry, since a commit can arrive long after it was made."""
+    seen = last.commit or last.head
+    if view.tip is None or view.tip == seen:
+        return []
+    is_known = seen and last.branch == view.branch and history.lookup(view.repo, [seen])
+    bound = f"^{seen}" if is_known else f"--max-age={last.time // clock.SECOND}"
+    commits = history.commits(view.repo, "--no-merges", f"-n{_MOST_COMMITS}", bound, view.tip)
+    return [Item.of_commit(commit) for commit in commits if email_of(commit.author) != email_of(view.repo.author)]
+
+
+def _memory_updates(view: Viewpoint, last: Event) -> Iterator[Item]:
+    """The merges that pulls have made."""
+    if view.exchanges.pulled_at <= last.time:
+        return
+    for ref in view.repo.refs(refs.MEMORY):
+        for commit in history.commits(view.repo, "--first-parent", f"-n{_MOST_SNAPSHOTS}", ref):
+            snapshot = snapshots.from_commit(commit, ref)
+            if not snapshot.received or snapshot.received < last.time or len(commit.parents) < 2:
+                continue
+            ours, theirs = commit.parents[:2]
+            if paths := view.repo.read("diff-tree", "-r", "-z", "--name-only", ours, commit.oid).split("\0")[:-1]:
+                author, time = history.lookup(view.repo, [theirs])[theirs].author, clock.to_datetime(snapshot.received)
+                names = text.first_few(paths, 5)
+                yield Item(snapshot.id, "memory", names, time=time, author=author, files=tuple(paths[:50]))
