@@ -3,6 +3,8 @@ import os
 import pytest
 import support
 
+from cairn import Cairn
+
 pytest.register_assert_rewrite("repair_support", "team_model")
 support.preload()
 
@@ -34,3 +36,12 @@ def dev(world):
 @pytest.fixture
 def mate(world):
     return world.clone("mate", folder="work/store")
+
+
+@pytest.fixture
+def project(dev, monkeypatch):
+    """The API in the test's own process, as dev."""
+    for name, value in dev.env.items():
+        monkeypatch.setenv(name, value)
+    with Cairn.open(dev.path) as opened:
+        yield opened

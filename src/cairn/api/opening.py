@@ -69,6 +69,7 @@ class Opened:
         return cls(directory, on_warning, ask)
 
     def close(self) -> None:
+        """Refuse further calls."""
         self._is_closed = True
         self._last_repo = None
 

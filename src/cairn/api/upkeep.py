@@ -75,6 +75,7 @@ class Upkeep(Opened):
         given = None if value is None else str(value)
         with self._workspace() as workspace:
             key = config.known_key(key, workspace.known_settings)
+            workspace.mend_config()
             if key == "private":
                 releasing.change_patterns(workspace, given)
             else:

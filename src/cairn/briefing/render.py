@@ -15,7 +15,14 @@ _FLAG_WORDS = {"in-progress": "in progress", "blocked": "blocked", "reverted": "
 _DOUBTFUL = frozenset({"reverted", "files-changed", "not-on-branch", "blocked"})
 _MARKUP = re.compile(r"[\\`*\[\]<>~|]|&(?=#?\w+;)|(?<!\w)_|_(?!\w)|^[#+=-]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")
 # In the JSON even when their section has nothing to say.
-_ALWAYS = {"last_session": None, "tests": None, "memory": None, "features": None, "since": None}
+_ALWAYS = {
+    "last_session": None,
+    "tests": None,
+    "memory": None,
+    "features": None,
+    "since": None,
+    "parallel_sessions": (),
+}
 
 
 class Row(NamedTuple):

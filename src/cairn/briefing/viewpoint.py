@@ -92,7 +92,7 @@ class Viewpoint:
     @cached_property
     def sessions(self) -> list[Session]:
         """The branch's last few, the latest first."""
-        return sessions.recent(self.log, self.state.spans, _RECENT_SESSIONS, self.state.at)
+        return sessions.recent(self.log, self.state.spans, _RECENT_SESSIONS, self.state.at, self.state.with_private)
 
     def is_still_here(self, session: Session) -> bool:
         """False once the session has moved on to another branch, taking its open work along."""

@@ -1,5 +1,6 @@
 """Settings: the user's file, then the tracked `.cairn.yaml`, then this clone's. Later wins."""
 
+import contextlib
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -69,7 +70,9 @@ class Config:
         state_dir: Path,
         warn: Callable[[str], None],
         known: Mapping[str, Setting] = SETTINGS,
+        mending: bool = False,
     ) -> None:
+        """While `mending`, a value in this clone's file that is not valid is passed over, so that it can be set."""
         self.known = known
         self._clone_path = state_dir / "config.yaml"
         self._warn = warn
@@ -78,7 +81,7 @@ class Config:
         self._load(user_config_path())
         if work_tree:
             self._load(work_tree / TRACKED_NAME, tracked=True)
-        self._load(self._clone_path)
+        self._load(self._clone_path, mending=mending)
 
     def __getitem__(self, key: str) -> Any:
         return self._values[key]
@@ -113,7 +116,7 @@ class Config:
                 if not choices or choices.index(value) < choices.index(self._values[key]):
                     self._take(key, value, origin, tracked=True)
 
-    def _load(self, path: Path, tracked: bool = False) -> None:
+    def _load(self, path: Path, tracked: bool = False, mending: bool = False) -> None:
         for key, given in _read(path):
             setting = self.known.get(key)
             if setting is None:
@@ -121,7 +124,8 @@ class Config:
             elif tracked and not setting.tracked:
                 self._warn(f"{path}: ignored {key}, which a tracked file may not set; use `cairn config {key} VALUE`")
             elif given is not None:
-                self._take(key, _checked(key, given, path), path, tracked)
+                with contextlib.suppress(CairnError) if mending else contextlib.nullcontext():
+                    self._take(key, _checked(key, given, path), path, tracked)
 
     def _take(self, key: str, value: Any, path: Path | str, tracked: bool) -> None:
         setting, current = self.known[key], self._values[key]

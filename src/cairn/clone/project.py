@@ -37,6 +37,10 @@ class Project:
     def config(self) -> Config:
         return Config(self.repo.work_tree, self.repo.state_dir, self.warn, self.known_settings)
 
+    def mend_config(self) -> None:
+        """Call before a setting is changed."""
+        self.config = Config(self.repo.work_tree, self.repo.state_dir, self.warn, self.known_settings, mending=True)
+
     @cached_property
     def default_branch(self) -> tuple[str | None, list[str]]:
         """Its name, and its local and remote tips."""

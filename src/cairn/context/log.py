@@ -203,6 +203,10 @@ class Log:
             ORDER BY time DESC, id DESC LIMIT ?"""
         return self.index.events(sql, (tag, limit))
 
+    def has_key(self, kind: str, key: str) -> bool:
+        """Forgotten events count too."""
+        return bool(self.index.rows("SELECT 1 FROM events WHERE key = ? AND kind = ? LIMIT 1", (key, kind)))
+
     def is_live(self, event: Event) -> bool:
         return not self.index.rows("SELECT 1 FROM replaced WHERE target = ?", (event.id,))
 

@@ -16,13 +16,14 @@ _TELLING = ("request", "reply", "task", "plan", "act")
 
 
 class Session:
-    def __init__(self, log: Log, identity: str, at: int = clock.FOREVER) -> None:
+    def __init__(self, log: Log, identity: str, at: int = clock.FOREVER, with_private: bool = True) -> None:
         self.log = log
         self.id = identity
         self.at = at
+        self.with_private = with_private
 
     def query(self, *kinds: str) -> Query:
-        return Query(kinds, session=self.id, until=self.at)
+        return Query(kinds, session=self.id, until=self.at, with_private=self.with_private)
 
     def order(self, event: Event) -> tuple[int, int]:
         """A key that follows the transcript, even where its clock was put back."""
@@ -141,27 +142,32 @@ def has_setbacks(log: Log, session: str | None) -> bool:
     return bool(log.index.rows(sql, (session, *_TELLING, b'"setbacks":')))
 
 
-def recent(log: Log, spans: list[Span] | None, limit: int | None, at: int = clock.FOREVER) -> list[Session]:
+def recent(
+    log: Log, spans: list[Span] | None, limit: int | None, at: int = clock.FOREVER, with_private: bool = True
+) -> list[Session]:
     """The sessions that were active on the branch, the latest first."""
-    kinds = ("request", "reply", "end")
-    found: dict[str, int] = {}
+    signs = Query(("request", "reply", "end"), spans, with_private=with_private)
+    last_active: dict[str, int] = {}
     until = min(at, clock.horizon())
-    while (limit is None or len(found) < limit) and (
-        page := log.select(Query(kinds, spans, until=until), 40 if limit else 2000)
-    ):
+    while limit is None or len(last_active) < limit:
+        page = log.select(signs._replace(until=until), 40 if limit else 2000)
+        if not page:
+            break
         for event in page:
             if event.session and _is_work(event):
-                found.setdefault(event.session, event.time)
+                last_active.setdefault(event.session, event.time)
         until = page[-1].time - 1
     # One that a wrong clock dated ahead would otherwise be the latest until that date.
-    for event in log.select(Query(kinds, spans, since=clock.horizon(), until=at), _MOST_AHEAD if limit else None):
-        if event.session and _is_work(event) and event.session not in found:
-            found[event.session] = log.believed_time(event)
-    # A session can move to a branch in the middle of a turn, and so have no request there.
-    for act in log.most_recent(Query(("act",), spans, until=at), 20) if spans else ():
-        if act.session and act.captured:
-            found[act.session] = max(log.believed_time(act), found.get(act.session, 0))
-    return [Session(log, each, at) for each in sorted(found, key=found.__getitem__, reverse=True)[:limit]]
+    for event in log.select(signs._replace(since=clock.horizon(), until=at), _MOST_AHEAD if limit else None):
+        if event.session and _is_work(event) and event.session not in last_active:
+            last_active[event.session] = log.believed_time(event)
+    if spans:
+        # A session can move to a branch in the middle of a turn, and so have no request there.
+        for act in log.most_recent(signs._replace(kinds=("act",), until=at), 20):
+            if act.session and act.captured:
+                last_active[act.session] = max(log.believed_time(act), last_active.get(act.session, 0))
+    latest_first = sorted(last_active, key=lambda name: last_active[name], reverse=True)
+    return [Session(log, name, at, with_private) for name in latest_first[:limit]]
 
 
 def _is_work(event: Event) -> bool:
@@ -169,7 +175,7 @@ def _is_work(event: Event) -> bool:
     return event.captured != (event.kind == "end")
 
 
-def find(log: Log, abbreviation: str) -> Session:
+def find(log: Log, abbreviation: str, with_private: bool = True) -> Session:
     prefix = text.well_formed(abbreviation)
     sql = "SELECT DISTINCT session FROM events WHERE session >= ? AND session < ? ORDER BY session LIMIT 2"
     found = [row[0] for row in log.index.rows(sql, (prefix, prefix + "\U0010ffff"))]
@@ -177,4 +183,4 @@ def find(log: Log, abbreviation: str) -> Session:
         raise NotFoundError(f"no session has the id {abbreviation}", "`cairn recall sessions` lists them")
     if len(found) > 1 and found[0] != prefix:
         raise CairnError(f"the session id {abbreviation} is ambiguous", "give more of it")
-    return Session(log, found[0])
+    return Session(log, found[0], with_private=with_private)

@@ -9,7 +9,7 @@ from cairn.base import clock, limits, masking, private_spans, text
 from cairn.base.errors import CairnError, NotFoundError
 from cairn.context import causality, events, kinds, payloads, queue
 from cairn.context.events import Event
-from cairn.context.log import Query, Span
+from cairn.context.log import Log, Query, Span
 from cairn.context.state import State
 from cairn.git import history, worktree
 from cairn.sessions import private_times
@@ -29,6 +29,9 @@ def write(
 ) -> Event:
     note = _note(workspace, kind, _required(body), private)
     paths = [workspace.repo.relative(path) for path in files]
+    for given, path in zip(files, paths, strict=True):
+        if not os.path.lexists(workspace.repo.root / path):
+            workspace.warn(f"there is no file {given}; the note names it all the same")
     blobs = worktree.blob_ids(workspace.repo, paths)
     note = note._replace(
         why=_checked(why or "") or None,
@@ -73,7 +76,7 @@ def checkpoint(workspace: Workspace, key: str, status: str, body: str | None = N
 def close(workspace: Workspace, name: str, dropped: bool = False, private: bool = False) -> Event:
     """Close a task or a message, given its id or its checkpoint key. The result carries the task's text."""
     log, state = workspace.log, State(workspace.log, workspace.repo.branch())
-    task = log.latest(state.tasks("checkpoint")._replace(key=text.well_formed(name))) or log.find(name)
+    task = _named(log, state, text.well_formed(name))
     if task.kind not in (*kinds.TASKS, "message", "task", "request", "reply", "summary"):
         raise CairnError(
             f"{task.id[:7]} is a {task.kind} note, not a task", f"hide it with `cairn forget {task.id[:7]}`"
@@ -85,6 +88,17 @@ def close(workspace: Workspace, name: str, dropped: bool = False, private: bool 
     if not any(span.branch == (task.branch or "") for span in (*state.spans, *state.inherited)):
         note = note._replace(branch=task.branch)
     return store(workspace, [_replacing(workspace, note, [task])])[0]._replace(text=task.text)
+
+
+def _named(log: Log, state: State, name: str) -> Event:
+    """A name that was ever a checkpoint's key is never taken for the start of an id."""
+    if task := log.latest(state.tasks("checkpoint")._replace(key=name)):
+        return task
+    if log.has_key("checkpoint", name):
+        raise CairnError(
+            f"{name} is already closed, or is another branch's", "`cairn recall resume` lists the open tasks"
+        )
+    return log.find(name)
 
 
 def finalize(workspace: Workspace, summary: str, session: str | None = None) -> Event:

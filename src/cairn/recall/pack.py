@@ -12,6 +12,8 @@ from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import kinds, sessions
 from cairn.context.log import Query
 from cairn.context.sessions import Session
+from cairn.sharing.event_filter import Filter
+from cairn.sharing.personal_memory import PersonalMemory
 
 _NO_SESSION = dict.fromkeys(("id", "agent", "state", "request", "summary"))
 
@@ -49,9 +51,12 @@ class Pack(NamedTuple):
 
 
 def build(view: Viewpoint, session_id: str | None, limit: int) -> Pack:
+    if not view.state.with_private:
+        # The words of a turn that wrote a private note are private too.
+        view.log.index.screen = Filter(view.log, "full", False, PersonalMemory(view.workspace).includes).without_private
     checkpoints = view.state.on_branch("checkpoint")
     if session_id:
-        session: Session | None = sessions.find(view.log, session_id)
+        session: Session | None = sessions.find(view.log, session_id, view.state.with_private)
     else:
         session = view.sessions[0] if view.sessions else None
     if session_id and session:

@@ -50,6 +50,11 @@ class Filter:
     def _for_the_team(self, event: Event) -> Event | None:
         if self.awaits_vetting(event) or _is_unvetted(event, _ALWAYS_QUOTING):
             return None
+        return self.without_private(event)
+
+    def without_private(self, event: Event) -> Event | None:
+        if event.private:
+            return None
         if not event.captured or event.abridged or event.kind in ("start", "end"):
             return event
         if self._private_turns.holds(event):

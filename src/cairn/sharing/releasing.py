@@ -50,7 +50,9 @@ def change_patterns(workspace: Workspace, pattern: str | None) -> None:
     if pattern is None:
         _review(workspace)
     workspace.config.set("private", pattern)
-    _review(Workspace(workspace.repo.start, workspace.warn))
+    changed = Workspace(workspace.repo.start, workspace.warn)
+    changed.mend_config()
+    _review(changed)
 
 
 def _review(workspace: Workspace) -> None:
