@@ -12,7 +12,7 @@ from cairn.base import clock
 from cairn.base.errors import CairnError
 from cairn.base.statefile import StateFile, replace_file
 from cairn.clone import config
-from cairn.git import history, process, refs, transport
+from cairn.git import bare, history, refs, transport
 from cairn.memory import record
 from cairn.workspace import Workspace
 
@@ -100,8 +100,8 @@ def lacking(workspace: Workspace, stones: Collection[str]) -> list[Backup]:
     found = []
     for other in matching(workspace) if stones else ():
         if other.clone == str(workspace.repo.root) or not os.path.exists(other.clone):
-            listing = process.attempt(other.path, "--git-dir=.", "ls-tree", "-r", "--name-only", refs.TOMBSTONES).stdout
-            if not set(stones) <= set(listing.decode(errors="replace").split()):
+            missing = set(stones).difference(bare.paths(other.path, refs.TOMBSTONES))
+            if missing:
                 found.append(other)
     return found
 
@@ -109,7 +109,7 @@ def lacking(workspace: Workspace, stones: Collection[str]) -> list[Backup]:
 def _push(workspace: Workspace, place: Path, tips: dict[str, str], force: bool) -> None:
     if not (place / "cairn.json").exists():
         place.mkdir(parents=True, exist_ok=True, mode=0o700)
-        process.run(place, "init", "--quiet", "--bare", "--template=", "--object-format=sha1")
+        bare.create(place)
     for lock in (place / "refs").rglob("*.lock"):
         lock.unlink()  # only this clone writes here, and it holds its own lock
     if not transport.copy_refs(workspace.repo, place, tips, force):
@@ -126,7 +126,7 @@ def _push(workspace: Workspace, place: Path, tips: dict[str, str], force: bool) 
 
 def _marks(workspace: Workspace) -> set[str]:
     repo = workspace.repo
-    roots = (repo.ask("rev-list", "--max-parents=0", "HEAD", "--") or "").split()
+    roots = history.roots(repo)
     addresses = (transport.shown(repo.setting(f"remote.{name}.url") or "") for name in history.remote_names(repo))
     return {str(repo.root), *roots, *addresses}
 

@@ -16,7 +16,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 import support
 
 from cairn.base import clock
-from cairn.context import fulltext
+from cairn.context.index import fulltext
 from cairn.sessions import backfill
 from cairn.workspace import Workspace
 

@@ -52,7 +52,7 @@ def choice(given: str, name: str, choices: Iterable[str]) -> str:
 
 def known_kinds(workspace: "Workspace", given: Names, *also: str) -> list[str]:
     """A kind from a later version counts if the log has one."""
-    from cairn.context.log import Query
+    from cairn.context.query import Query
 
     wanted = sorted(set(map(word, names(given))))
     for kind in wanted:

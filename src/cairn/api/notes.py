@@ -117,12 +117,12 @@ class Notes(Opened):
         from cairn import catchup
         from cairn.api.outcomes.notes import Committed
         from cairn.context import links
-        from cairn.git import process
+        from cairn.git import landing
 
         arguments.check_names(*git_arguments)
         with self._writing() as workspace:
             before = workspace.repo.head()
-            if complaint := process.commit(workspace.repo.start, git_arguments, on_terminal):
+            if complaint := landing.commit_as_typed(workspace.repo, git_arguments, on_terminal):
                 raise CairnError("git made no commit", complaint)
             head = workspace.repo.head()
             if head is None or head == before:

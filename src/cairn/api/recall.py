@@ -14,7 +14,7 @@ from cairn.briefing.item import Item, items
 if TYPE_CHECKING:
     from cairn.briefing.resume import Briefing
     from cairn.briefing.session_summary import SessionSummary
-    from cairn.context.fulltext import Filters
+    from cairn.context.index.fulltext import Filters
     from cairn.recall.overview import BranchOverview
     from cairn.recall.pack import Pack
     from cairn.recall.projects import ProjectOverview
@@ -110,7 +110,7 @@ class Recall(Opened):
     ) -> Listing[Item]:
         """A branch's notes, commits and captured steps, newest first."""
         from cairn.context.lineage import Lineage
-        from cairn.context.log import Query
+        from cairn.context.query import Query
 
         arguments.check_names(branch)
         limit = arguments.optional_count(limit)
@@ -155,7 +155,7 @@ class Recall(Opened):
 def _filters(
     workspace: "Workspace", kinds: list[str], branch: str | None, author: str | None, since: datetime | None
 ) -> "Filters":
-    from cairn.context.fulltext import Filters
+    from cairn.context.index.fulltext import Filters
     from cairn.context.lineage import Lineage
 
     arguments.check_names(branch)

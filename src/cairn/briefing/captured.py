@@ -6,7 +6,7 @@ from cairn.briefing.item import Item
 from cairn.briefing.viewpoint import Viewpoint, once
 from cairn.context import payloads
 from cairn.context.events import Event
-from cairn.context.log import Query
+from cairn.context.query import Query
 from cairn.context.sessions import Session
 from cairn.sessions import intent
 

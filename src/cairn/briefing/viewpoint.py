@@ -81,9 +81,9 @@ class Viewpoint:
         if self.tip is None:
             return []
         if self.is_default:
-            return history.commits(self.repo, "--no-merges", f"-n{_RECENT_ON_DEFAULT}", self.tip)
+            return history.commits(self.repo, self.tip, limit=_RECENT_ON_DEFAULT, merges=False)
         others = self.workspace.default_branch[1]
-        return history.commits(self.repo, "--no-merges", f"-n{_MOST_OWN_COMMITS}", self.tip, "--not", *others)
+        return history.commits(self.repo, self.tip, without=others, limit=_MOST_OWN_COMMITS, merges=False)
 
     @cached_property
     def uncommitted(self) -> list[str]:

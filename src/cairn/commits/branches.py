@@ -10,7 +10,7 @@ from cairn.commits import recording
 from cairn.context import events, kinds, payloads
 from cairn.context.events import Event
 from cairn.context.lineage import Lineage
-from cairn.context.log import Query
+from cairn.context.query import Query
 from cairn.git import history
 from cairn.git.history import ReflogEntry
 from cairn.hosts.fields import mapping

@@ -14,7 +14,7 @@ from cairn.commits.branches import Branches
 from cairn.context import events, kinds, payloads
 from cairn.context.events import Event
 from cairn.context.lineage import Lineage
-from cairn.context.log import Query, Span
+from cairn.context.query import Query, Span
 from cairn.git import history
 from cairn.git.records import Commit
 from cairn.workspace import Workspace
@@ -49,8 +49,8 @@ def record(workspace: Workspace, branches: Branches) -> list[str]:
     ]
     scanned = branches.state.get("scanned")
     if default and tips and tips != scanned and workspace.log.branches(kinds.WORK) - {default, ""}:
-        stops = [f"^{tip}" for tip in scanned] if isinstance(scanned, list) else []
-        new = history.commits(workspace.repo, f"-n{_MOST_NEW_COMMITS}", stdin=[*tips, *stops])
+        stops = scanned if isinstance(scanned, list) else []
+        new = history.commits(workspace.repo, *tips, without=stops, limit=_MOST_NEW_COMMITS)
         found += [
             (merge, default)
             for merge in _Matcher(workspace, branches, lineage, new).merges()
@@ -115,7 +115,7 @@ class _Matcher:
 
     def _by_whole_patch(self, commit: Commit) -> Iterator[Merge]:
         if patch := self._patches.get(commit.oid):
-            for event in self._log.tagged(f"branch_patch:{patch}", 5):
+            for event in self._log.with_branch_patch(patch, 5):
                 if event.branch and event.commit != commit.oid:
                     yield Merge(event.branch, self._lineage.moment_of(event), commit.oid, True)
             for name, seen in self._branches.before.items():
@@ -124,7 +124,7 @@ class _Matcher:
 
     def _by_single_patches(self, commit: Commit) -> Iterator[Merge]:
         """A forge's rebase button. One cherry-picked commit is no merge, so every commit has to have arrived."""
-        for event in self._log.tagged(f"patch:{self._patches.get(commit.oid)}", 5):
+        for event in self._log.with_patch(self._patches.get(commit.oid), 5):
             if not event.branch or event.commit == commit.oid or not self._is_last(event):
                 continue
             made = self._log.select(
@@ -146,7 +146,7 @@ class _Matcher:
         ):
             yield Merge(_plain(self._workspace, named[1] or named[2]), commit.time, commit.oid)
         elif numbered := _NUMBERED.search(subject):
-            for event in self._log.tagged(f"pull_request:{numbered[1]}", 1):
+            for event in self._log.opening_pull_request(numbered[1]):
                 yield Merge(event.branch or "", self._lineage.moment_of(event), commit.oid, True)
 
     @property

@@ -11,7 +11,7 @@ from cairn.base import clock, patterns, records, text
 from cairn.commits.trail import BranchTrail
 from cairn.context import causality, events, kinds, links, payloads
 from cairn.context.events import Event
-from cairn.context.log import Query
+from cairn.context.query import Query
 from cairn.git import history, provenance, refs
 from cairn.git.history import ReflogEntry
 from cairn.workspace import Workspace
@@ -92,7 +92,7 @@ def _take_entry(
 def _folded(workspace: Workspace, commit: str, previous: str) -> list[str]:
     """A squash is the commit before it, and the one whose patch makes the difference."""
     patch = history.patch_ids(workspace.repo, [(commit, previous)]).get(commit)
-    return [previous, *(event.commit for event in workspace.log.tagged(f"patch:{patch}") if event.commit)]
+    return [previous, *(event.commit for event in workspace.log.with_patch(patch) if event.commit)]
 
 
 def _take_ring(ring: dict[str, Any], made: dict[str, Made], rewritten: dict[str, list[str]]) -> None:
@@ -156,8 +156,7 @@ def _attributed(
     """Each new entry, oldest first, with the commit before it and its branch, found by undoing the checkouts."""
     if len(entries) < 2:
         return []
-    name = workspace.repo.ask("rev-parse", "--symbolic-full-name", head) or ""
-    branch = name.removeprefix("refs/heads/") if name.startswith("refs/heads/") else None
+    branch = history.checked_out_at(workspace.repo, head)
     found = []
     for entry, previous in itertools.pairwise(entries):
         found.append((entry, branch and text.well_formed(branch), previous.commit))
@@ -202,10 +201,7 @@ def _placed(workspace: Workspace, made: Made, not_before: set[str]) -> int:
     """A time for a commit that no hook saw: after each note whose HEAD shows that it came first."""
     now = clock.now()
     start = min(made.time, now)
-    sql = (
-        "SELECT line FROM events INDEXED BY by_time WHERE received IS NULL AND time BETWEEN ? AND ? ORDER BY time DESC"
-    )
-    notes = workspace.log.index.events(sql + " LIMIT 200", (start, now))
+    notes = workspace.log.made_here_between(start, now, limit=200)
     after = min((note.time for note in notes if note.head in not_before and note.kind != "commit"), default=now)
     return max((note.time + 1 for note in notes if note.time < after), default=min(start, after - 1))
 
@@ -215,7 +211,7 @@ def branch_patch(workspace: Workspace, commit: str, branch: str | None) -> str |
     default, tips = workspace.default_branch
     if not tips or branch in (default, None):
         return None
-    base = workspace.repo.ask("merge-base", commit, *tips)
+    base = history.merge_base(workspace.repo, commit, tips)
     return history.patch_ids(workspace.repo, [(commit, base)]).get(commit) if base else None
 
 
@@ -226,7 +222,7 @@ def _rewrite_events(workspace: Workspace, rewritten: dict[str, list[str]]) -> It
     for new, commit in commits.items():
         old = rewritten[new]
         if not old and new in patches:
-            old = [event.commit for event in log.tagged(f"patch:{patches[new]}") if event.commit]
+            old = [event.commit for event in log.with_patch(patches[new]) if event.commit]
         if not old:
             # A conflict changed the patch, and no hook said what it came from.
             recent = log.select(Query(("commit",)), 200)

@@ -59,7 +59,9 @@ class BranchTrail:
         if not rebased:
             yield entry, branch, previous
             return
-        for commit in history.commits(self._repo, "--reverse", entry.commit, "--not", rebased[1], *previous.split()):
+        for commit in history.commits(
+            self._repo, entry.commit, without=[rebased[1], *previous.split()], oldest_first=True
+        ):
             yield ReflogEntry(commit.oid, entry.time, "rebase (pick): "), branch, ""
 
     def _of_deleted(self, ref: str, elsewhere: list[ReflogEntry]) -> Iterator[Found]:
@@ -76,9 +78,10 @@ class BranchTrail:
             ends += [entry.commit for entry in pushes if entry.action == "update by push"][:1]
         if not ends:
             return
-        known = [f"^{tip}" for tip in self._before.values()]
-        recent = f"--max-age={(self._since or 0) // clock.SECOND}"
-        for commit in history.commits(self._repo, "--reverse", "--first-parent", recent, stdin=[*ends, *known]):
+        known = self._before.values()
+        for commit in history.commits(
+            self._repo, *ends, without=known, since=self._since, first_parent=True, oldest_first=True
+        ):
             if commit.author == self._repo.author:  # the branch may have taken in other people's commits
                 yield ReflogEntry(commit.oid, commit.time, "commit: "), _name(ref), ""
 

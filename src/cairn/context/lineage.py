@@ -9,7 +9,8 @@ from collections import defaultdict
 from cairn.base import clock
 from cairn.context import payloads
 from cairn.context.events import Event
-from cairn.context.log import Log, Query, Span
+from cairn.context.log import Log
+from cairn.context.query import Query, Span
 
 
 class Lineage:
@@ -28,7 +29,7 @@ class Lineage:
         # For each name, the events that a wrong clock dated into another life, with a moment in the right one.
         self._moved: dict[str, dict[str, int]] = defaultdict(dict)
         self._lives: dict[tuple[str, int], Span] = {}
-        for event in log.tagged("placed", limit=-1) if self._restarts else ():
+        for event in log.placed() if self._restarts else ():
             self._moved[event.branch or ""][event.id] = place(event)
         for restart in (event for event in happened if event.kind == "restart" and event.branch):
             moved = self._moved[restart.branch or ""]

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from cairn.base import clock
 from cairn.context import payloads
 from cairn.context.events import Event
-from cairn.context.log import Log, Query
+from cairn.context.log import Log
+from cairn.context.query import Query
 from cairn.git import history
 from cairn.git.repo import Repo
 
@@ -25,7 +26,7 @@ def origins(log: Log, repo: Repo, commit: str) -> list[Event]:
         if frontier:
             related = log.select(Query(("commit", "rewrite", "merged"), key=frontier.pop()))
         else:
-            related = [event for event in log.tagged(f"patch:{patches.pop()}") if event.kind == "commit"]
+            related = [event for event in log.with_patch(patches.pop()) if event.kind == "commit"]
         for event in related:
             if event.kind == "commit":
                 found[event.id] = event
@@ -55,6 +56,6 @@ def successors(log: Log, commits: Iterable[str]) -> list[str]:
     found = list(dict.fromkeys(commits))
     for commit in found:
         if len(found) < _MOST_HOPS:
-            later = (event.commit for event in log.tagged(f"old:{commit}"))
+            later = (event.commit for event in log.made_from(commit))
             found += [each for each in dict.fromkeys(later) if each and each not in found]
     return found

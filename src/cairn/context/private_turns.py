@@ -9,14 +9,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from cairn.base import clock
-from cairn.context import events, kinds, payloads, sessions
+from cairn.context import payloads, sessions
 from cairn.context.events import Event
 from cairn.context.log import Log
 
 # A turn that was cut off may have been in the middle of a long command.
 _UNFINISHED = clock.HOUR
-_NOTE_KINDS = (*kinds.NOTES, "stub")  # a note that was forgotten or purged since still counts
-_PRIVATE_NOTES = f"events INDEXED BY private_events WHERE private = 1 AND kind IN ({','.join('?' * len(_NOTE_KINDS))})"
 
 
 class _Turns(NamedTuple):
@@ -35,7 +33,7 @@ class PrivateTurns:
     def __init__(self, log: Log, is_personal: Callable[[str], bool]) -> None:
         self._log = log
         self._is_personal = is_personal
-        self._index = log.index
+        self._lookups = log.for_privacy
         self._sessions: dict[str | None, _Turns] = {}
 
     def holds(self, event: Event) -> bool:
@@ -51,8 +49,7 @@ class PrivateTurns:
         return bool(turns.hushed) and min(turns.hushed) < turns.at(event.time)
 
     def _first_worded(self, task: Event) -> int:
-        sql = "SELECT line FROM events INDEXED BY by_key WHERE key = ? AND kind = 'task' AND session = ?"
-        states = (events.from_line(line) for (line,) in self._index.rows(sql, (task.key, task.session)))
+        states = self._lookups.states_of(task)
         return min((state.time for state in states if state.text == task.text), default=task.time)
 
     def _turns(self, session: str | None) -> _Turns:
@@ -61,11 +58,11 @@ class PrivateTurns:
         return self._sessions[session]
 
     def _read(self, session: str | None) -> _Turns:
-        own = "events INDEXED BY by_session WHERE session = ? AND captured = 1"
-        first, last = self._index.rows(f"SELECT min(time), max(time) FROM {own}", (session,))[0]
-        if first is None or not (notes := self._private_notes(first, last + _UNFINISHED)):
+        bounds = self._lookups.session_bounds(session)
+        notes = self._lookups.private_notes(bounds[0], bounds[1] + _UNFINISHED) if bounds else []
+        if not notes:
             return _Turns([], set())
-        happened = self._index.rows(f"SELECT time, kind FROM {own} ORDER BY time", (session,))
+        happened = self._lookups.session_timeline(session)
         turns = _Turns([moment for moment, kind in happened if kind == "request"], set())
         ends: dict[int, int] = {}
         for moment, kind in happened:
@@ -84,13 +81,3 @@ class PrivateTurns:
         """The mark of a write to memory is only as private as its files."""
         files = note.payload(payloads.Action).memory if note.captured else ()
         return not files or any(map(self._is_personal, files))
-
-    def _private_notes(self, start: int, end: int) -> list[Event]:
-        """Those that were written, and the marks that reading a transcript leaves where it sees one being written."""
-        sql = f"SELECT line FROM {_PRIVATE_NOTES} AND time BETWEEN ? AND ?"
-        return [events.from_line(line) for (line,) in self._index.rows(sql, (*_NOTE_KINDS, start, end))]
-
-
-def written_notes(log: Log) -> list[tuple[int, str | None]]:
-    """The time and session of each private note."""
-    return log.index.rows(f"SELECT time, session FROM {_PRIVATE_NOTES} AND captured = 0", _NOTE_KINDS)

@@ -2,11 +2,12 @@
 
 from functools import cached_property
 
-from cairn.base import clock, text
+from cairn.base import clock
 from cairn.base.errors import CairnError, NotFoundError
 from cairn.context import payloads
 from cairn.context.events import Event
-from cairn.context.log import Log, Query, Span
+from cairn.context.log import Log
+from cairn.context.query import Query, Span
 
 ACTIVITY = ("request", "reply", "think", "observe", "act", "test")
 # Past this, a session whose end nobody recorded is no longer taken to be running.
@@ -137,9 +138,7 @@ class Session:
 
 def has_setbacks(log: Log, session: str | None) -> bool:
     """Whether the clock was put back in the middle of the session."""
-    sql = f"""SELECT 1 FROM events INDEXED BY by_session WHERE session = ?
-        AND kind IN ({",".join("?" * len(_TELLING))}) AND instr(line, ?) LIMIT 1"""
-    return bool(log.index.rows(sql, (session, *_TELLING, b'"setbacks":')))
+    return log.has_setbacks(session, _TELLING)
 
 
 def recent(
@@ -176,11 +175,9 @@ def _is_work(event: Event) -> bool:
 
 
 def find(log: Log, abbreviation: str, with_private: bool = True) -> Session:
-    prefix = text.well_formed(abbreviation)
-    sql = "SELECT DISTINCT session FROM events WHERE session >= ? AND session < ? ORDER BY session LIMIT 2"
-    found = [row[0] for row in log.index.rows(sql, (prefix, prefix + "\U0010ffff"))]
+    found = log.sessions_starting_with(abbreviation, limit=2)
     if not found:
         raise NotFoundError(f"no session has the id {abbreviation}", "`cairn recall sessions` lists them")
-    if len(found) > 1 and found[0] != prefix:
+    if len(found) > 1 and found[0] != abbreviation:
         raise CairnError(f"the session id {abbreviation} is ambiguous", "give more of it")
     return Session(log, found[0], with_private=with_private)

@@ -6,7 +6,8 @@ from cairn.base import clock
 from cairn.context import kinds, payloads
 from cairn.context.events import Event
 from cairn.context.lineage import Lineage
-from cairn.context.log import Log, Query, Span
+from cairn.context.log import Log
+from cairn.context.query import Query, Span
 
 _FEW = 8
 
@@ -49,7 +50,7 @@ class State:
         inherited = self.inherited
         if len(inherited) > _FEW and self.at == clock.FOREVER:
             # The default branch inherits from every branch there ever was, and few of them left anything.
-            names = self.log.branches(kinds, "live")
+            names = self.log.branches(kinds, only_live=True)
             inherited = [span for span in inherited if span.branch in names]
         spans = [*self.spans, *inherited]
         # The merge that brought a task may be dated after the commit too.

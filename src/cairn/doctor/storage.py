@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from cairn import backup, repair
 from cairn.base import clock, text
 from cairn.base.errors import BusyError
-from cairn.context.log import Query
+from cairn.context.query import Query
 from cairn.doctor.findings import Finding, repairable
 from cairn.git import refs
 from cairn.repair import sources, survey
@@ -53,7 +53,7 @@ def check_refs(workspace: Workspace, fix: bool) -> Iterator[Finding]:
 
 def check_index(workspace: Workspace, fix: bool) -> Iterator[Finding]:
     index = workspace.log.index
-    if index.rows("PRAGMA quick_check")[0][0] != "ok":
+    if not index.is_whole():
         if fix:
             index.discard()
         yield repairable("index", "the index is damaged", fix)

@@ -6,7 +6,7 @@ from cairn.base import clock, masking
 from cairn.context import payloads
 from cairn.context.events import Event
 from cairn.context.lineage import Lineage, covers
-from cairn.context.log import Query, Span
+from cairn.context.query import Query, Span
 from cairn.features.code import Code
 from cairn.features.listing import Feature, FeatureList
 from cairn.git import history

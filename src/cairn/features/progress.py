@@ -7,7 +7,7 @@ import time
 from cairn.base import text
 from cairn.base.statefile import replace_file
 from cairn.features.listing import PROGRESS
-from cairn.git import history
+from cairn.git import history, trees
 from cairn.git.repo import Repo
 
 
@@ -15,7 +15,7 @@ def newest(repo: Repo) -> str | None:
     if repo.work_tree is None or (repo.root / PROGRESS).is_symlink() or not (repo.root / PROGRESS).is_file():
         return None
     after = _lines((repo.root / PROGRESS).read_bytes())
-    changes = history.commits(repo, "-n3", "HEAD", "--", PROGRESS)
+    changes = history.commits(repo, "HEAD", paths=[PROGRESS], limit=3)
     for revision in ("HEAD", *(f"{commit.oid}^" for commit in changes)):
         before = committed(repo, revision)
         if added := added_lines(before, after):
@@ -25,7 +25,7 @@ def newest(repo: Repo) -> str | None:
 
 
 def committed(repo: Repo, revision: str) -> list[str]:
-    return _lines(repo.attempt("cat-file", "blob", f"{revision}:{PROGRESS}").stdout)
+    return _lines(trees.file_at(repo, revision, PROGRESS) or b"")
 
 
 def added_lines(before: list[str], after: list[str]) -> list[str]:

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Sequence
+from typing import Literal, NamedTuple
 
 from cairn.base import clock
 from cairn.base.errors import LocalDamageError
@@ -11,6 +11,9 @@ from cairn.git.records import Commit
 from cairn.git.repo import Repo
 
 _FORMAT = "--format=%x00%H%x00%T%x00%P%x00%an <%ae>%x00%ct%x00%B"
+_FIELDS = 6
+_ORDERS = {"ancestry": "--topo-order", "authored": "--author-date-order"}
+REVERTS = "This reverts commit"
 
 
 class ReflogEntry(NamedTuple):
@@ -19,16 +22,55 @@ class ReflogEntry(NamedTuple):
     action: str
 
 
-def commits(repo: Repo, *revisions: str, stdin: Iterable[str] = ()) -> list[Commit]:
-    """What `git rev-list` selects, newest first."""
-    names = "".join(f"{name}\n" for name in stdin).encode()
-    arguments = ("--no-commit-header", "--encoding=UTF-8", _FORMAT, "--ignore-missing", "--stdin", *revisions)
-    output = repo.run("rev-list", *arguments, *(() if "--" in revisions else ("--",)), stdin=names)
+def commits(
+    repo: Repo,
+    *tips: str,
+    without: Iterable[str] = (),
+    limit: int | None = None,
+    since: int | None = None,
+    until: int | None = None,
+    paths: Sequence[str] = (),
+    saying: str | None = None,
+    merges: bool = True,
+    first_parent: bool = False,
+    order: Literal["ancestry", "authored"] | None = None,
+    oldest_first: bool = False,
+) -> list[Commit]:
+    """The commits that the tips reach and `without` do not, newest first. A name that is not here is passed over."""
+    options = []
+    if limit is not None:
+        options.append(f"--max-count={limit}")
+    if since is not None:
+        options.append(f"--max-age={since // clock.SECOND}")
+    if until is not None:
+        options.append(f"--min-age={until // clock.SECOND}")
+    if saying is not None:
+        options += ["--fixed-strings", f"--grep={saying}"]
+    if not merges:
+        options.append("--no-merges")
+    if first_parent:
+        options.append("--first-parent")
+    if order:
+        options.append(_ORDERS[order])
+    if oldest_first:
+        options.append("--reverse")
+    return _listed(repo, [*tips, *(f"^{name}" for name in without)], options, paths) if tips else []
+
+
+def _listed(repo: Repo, names: Iterable[str], options: Sequence[str], paths: Sequence[str] = ()) -> list[Commit]:
+    arguments = ("--no-commit-header", "--encoding=UTF-8", _FORMAT, "--ignore-missing", "--stdin", *options)
+    output = repo.run("--literal-pathspecs", "rev-list", *arguments, "--", *paths, stdin=os.fsencode(_lines(names)))
     fields = output.decode(errors="replace").split("\0")[1:]
-    return [
-        Commit(oid, tree, tuple(parents.split()), author, int(time or 0) * clock.SECOND, message.rstrip("\n"))
-        for oid, tree, parents, author, time, message in zip(*[iter(fields)] * 6, strict=False)
-    ]
+    found = []
+    for start in range(0, len(fields) - _FIELDS + 1, _FIELDS):
+        oid, tree, parents, author, seconds, message = fields[start : start + _FIELDS]
+        time = int(seconds or 0) * clock.SECOND
+        found.append(Commit(oid, tree, tuple(parents.split()), author, time, message.rstrip("\n")))
+    return found
+
+
+def _lines(names: Iterable[str]) -> str:
+    return "".join(f"{name}\n" for name in names)
 
 
 def one(repo: Repo, oid: str) -> Commit:
@@ -43,7 +85,7 @@ def one(repo: Repo, oid: str) -> Commit:
 def lookup(repo: Repo, oids: Iterable[str]) -> dict[str, Commit]:
     """Those of the commits that this clone has."""
     wanted = sorted(set(oids))
-    return {commit.oid: commit for commit in commits(repo, "--no-walk", stdin=wanted)} if wanted else {}
+    return {commit.oid: commit for commit in _listed(repo, wanted, ["--no-walk"])} if wanted else {}
 
 
 def subject(commit: Commit) -> str:
@@ -51,24 +93,40 @@ def subject(commit: Commit) -> str:
 
 
 def reverted_by(commit: Commit) -> list[str]:
-    return re.findall(r"This reverts commit ([0-9a-f]{7,40})", commit.message)
+    return re.findall(REVERTS + r" ([0-9a-f]{7,40})", commit.message)
 
 
 def outside(repo: Repo, oids: Iterable[str], *tips: str) -> set[str]:
     """Those of the commits that no tip reaches, in one walk. Commits that this clone lacks count too."""
     wanted = set(oids)
     present = lookup(repo, wanted).keys()
-    return (wanted - present) | beyond(repo, present, *tips)
+    return (wanted - present) | _beyond(repo, present, *tips)
 
 
-def beyond(repo: Repo, oids: Collection[str], *tips: str) -> set[str]:
-    """As `outside`, for commits that are known to be here."""
-    listed = (
-        repo.read("rev-list", "--stdin", "--not", *tips, "--", stdin="".join(f"{oid}\n" for oid in oids))
-        if oids
-        else ""
-    )
-    return set(oids).intersection(listed.split())
+def unpushed(repo: Repo, oids: Collection[str]) -> set[str]:
+    """Those of this clone's commits that are on no remote's branch."""
+    return _beyond(repo, oids, "--remotes")
+
+
+def _beyond(repo: Repo, oids: Collection[str], *tips: str) -> set[str]:
+    if not oids:
+        return set()
+    return set(oids).intersection(repo.read("rev-list", "--stdin", "--not", *tips, "--", stdin=_lines(oids)).split())
+
+
+def merge_base(repo: Repo, commit: str, others: Sequence[str]) -> str | None:
+    return repo.ask("merge-base", commit, *others)
+
+
+def roots(repo: Repo) -> list[str]:
+    """The first commits of HEAD's history."""
+    return (repo.ask("rev-list", "--max-parents=0", "HEAD", "--") or "").split()
+
+
+def checked_out_at(repo: Repo, head: str) -> str | None:
+    """The branch of a worktree's HEAD, such as `worktrees/NAME/HEAD`."""
+    ref = repo.ask("rev-parse", "--symbolic-full-name", head) or ""
+    return ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None
 
 
 def is_ancestor(repo: Repo, ancestor: str, descendant: str) -> bool:

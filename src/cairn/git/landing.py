@@ -1,6 +1,7 @@
-"""What the harness does to the user's branch and work tree: commit, and set aside without discarding."""
+"""What cairn does to the user's branch and work tree: commit, and set aside without discarding."""
 
 import re
+import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -81,3 +82,14 @@ def _save(repo: Repo, ref: str, parents: list[str], message: str, add_only: bool
         return repo.run("commit-tree", "--no-gpg-sign", *options, "-m", message, tree, env=env).decode().strip()
 
     refs.update(repo, ref, build)
+
+
+def commit_as_typed(repo: Repo, arguments: Sequence[str], on_terminal: bool) -> str | None:
+    """Run `git commit` as if the user had typed it. Returns None, or what git had to say against it."""
+    command = ["git", "-C", str(repo.start), "commit", *arguments]
+    if on_terminal:
+        return "see its message above" if subprocess.run(command, env=process.user_environment()).returncode else None
+    environment = process.user_environment() | {"GIT_EDITOR": "true"}
+    result = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
+    said = (result.stderr or result.stdout).decode(errors="replace").strip()
+    return f"it said: {said}" if result.returncode else None

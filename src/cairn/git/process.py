@@ -4,7 +4,7 @@ import os
 import re
 import signal
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from cairn.base.errors import GitError
@@ -90,17 +90,6 @@ def run(directory: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, 
         command = next(word for word in arguments if word[0] != "-" and "=" not in word)
         raise GitError(f"git {command} failed ({complaint(result)})", "mend that and run the command again")
     return result.stdout
-
-
-def commit(directory: Path, arguments: Sequence[str], on_terminal: bool) -> str | None:
-    """Run `git commit` as if the user had typed it. Returns None, or what git had to say against it."""
-    command = ["git", "-C", str(directory), "commit", *arguments]
-    if on_terminal:
-        return "see its message above" if subprocess.run(command, env=user_environment()).returncode else None
-    environment = user_environment() | {"GIT_EDITOR": "true"}
-    result = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
-    said = (result.stderr or result.stdout).decode(errors="replace").strip()
-    return f"it said: {said}" if result.returncode else None
 
 
 def complaint(result: subprocess.CompletedProcess[bytes]) -> str:

@@ -40,3 +40,10 @@ def changed_paths(repo: Repo, commit: str) -> list[str]:
 
 def authored(repo: Repo, commit: str) -> int:
     return int(repo.read("rev-list", "--no-commit-header", "--format=%at", "-n1", commit) or 0) * clock.SECOND
+
+
+def trees_changing(repo: Repo, tip: str, path: str, limit: int) -> list[tuple[str, bool]]:
+    """The tree of each commit that changed a path, newest first, with whether its two dates differ."""
+    options = (f"-n{limit}", "--no-commit-header", "--format=%T %at %ct")
+    rows = map(str.split, repo.read("--literal-pathspecs", "rev-list", *options, tip, "--", path).splitlines())
+    return [(tree, authored != committed) for tree, authored, committed in rows]

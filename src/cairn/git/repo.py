@@ -84,6 +84,10 @@ class Repo:
     def setting(self, key: str) -> str | None:
         return self.settings.get(key)
 
+    def own_setting(self, key: str) -> str | None:
+        """Only if it is set in this repository's own file."""
+        return self.ask("config", "--local", key)
+
     @property
     def uses_reftable(self) -> bool:
         return self.setting("extensions.refstorage") == "reftable"

@@ -146,3 +146,10 @@ def present(repo: Repo) -> list[Path]:
         if root != repo.root and (location.work_tree, location.common_dir) == (str(root), str(repo.common_dir)):
             found.append(root)
     return found
+
+
+def hooks_directory(repo: Repo, root: Path) -> Path:
+    """Where git looks in one worktree. A relative `core.hooksPath` names another place in each."""
+    if root == repo.root and "core.hookspath" not in repo.settings:
+        return (repo.common_dir / "hooks").resolve()
+    return (root / repo.read("-C", str(root), "rev-parse", "--git-path", "hooks")).resolve()

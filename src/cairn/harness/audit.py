@@ -6,17 +6,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from cairn import hosts
-from cairn.base import clock, values
+from cairn.base import values
 from cairn.base.errors import CairnError, NotFoundError
 from cairn.context import events, links, payloads, sessions
 from cairn.context.events import Event
 from cairn.context.lineage import covers
-from cairn.context.log import Query
+from cairn.context.query import Query
 from cairn.context.state import State
 from cairn.features import listing, progress
 from cairn.features.board import Board
 from cairn.features.listing import Feature, FeatureList
-from cairn.git import history, worktree
+from cairn.git import history, trees, worktree
 from cairn.harness import ledger, policy
 from cairn.workspace import Workspace
 
@@ -148,14 +148,16 @@ def _first_committed(board: Board) -> dict[str, Terms | None]:
     repo, found = board.workspace.repo, dict[str, Terms | None]()
     start = repo.find_commit(_START)
     later = history.commits(
-        repo, "--topo-order", "--reverse", "HEAD", *([f"^{start}"] if start else []), "--", *listing.NAMES
+        repo, "HEAD", without=[start] if start else [], paths=listing.NAMES, order="ancestry", oldest_first=True
     )
     for commit in [*([start] if start else []), *(each.oid for each in later)]:
         for name in listing.NAMES:
+            if (content := trees.file_at(repo, commit, name)) is None:
+                continue
             try:
-                version = FeatureList(repo.root / name, repo.run("cat-file", "blob", f"{commit}:{name}"))
+                version = FeatureList(repo.root / name, content)
             except CairnError:
-                continue  # absent or broken in that commit, so it agreed to nothing
+                continue  # broken in that commit, so it agreed to nothing
             found |= {each.id: _terms(each) for each in version.features if each.id not in found}
             break
     return found
@@ -197,7 +199,7 @@ def _advice(workspace: Workspace, session: str) -> str:
 def _last_session(workspace: Workspace) -> tuple[str, Event] | None:
     """The harness's, or any agent's that edited files since the harness was set up; unless it is still going."""
     state = State(workspace.log, workspace.repo.branch())
-    start = history.commits(workspace.repo, "-n1", _START)
+    start = history.commits(workspace.repo, _START, limit=1)
     own = next(
         (
             each
@@ -216,9 +218,7 @@ def _last_session(workspace: Workspace) -> tuple[str, Event] | None:
 
 def _head_before(workspace: Workspace, moment: int) -> str | None:
     """Git keeps whole seconds, so within the last one the log's own times decide."""
-    for commit in history.commits(
-        workspace.repo, "--first-parent", "-n20", f"--min-age={moment // clock.SECOND}", "HEAD"
-    ):
+    for commit in history.commits(workspace.repo, "HEAD", until=moment, limit=20, first_parent=True):
         if not (recorded := links.recorded(workspace.log, commit.oid)) or recorded.time < moment:
             return commit.oid
     return None

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from cairn.base import clock, values
 from cairn.context import kinds, payloads
 from cairn.context.events import Event
-from cairn.context.log import Query, Span
+from cairn.context.query import Query, Span
 from cairn.harness import policy
 from cairn.workspace import Workspace
 

@@ -294,7 +294,7 @@ class Loop:
         if saved.get("branch") != self._branch or not self._repo.find_commit(str(saved.get("good"))):
             return
         state: Progress = {"feature": saved.get("feature"), "session": saved.get("session"), "good": saved["good"]}
-        since = history.commits(self._repo, "HEAD", f"^{state['good']}")
+        since = history.commits(self._repo, "HEAD", without=[state["good"]])
         if any(commit.message.endswith(f"Cairn-Session: {state['session']}") for commit in since):
             self._close(state, "verified" if state["feature"] else "initialized", "it had landed")
         elif self._is_touched_since(self._open.path.stat().st_mtime + 4 * _BEAT_SECONDS, since):

@@ -61,12 +61,12 @@ def steps(repo: Repo, report: Report) -> list[Step]:
 
 def _commits(repo: Repo, refs: dict[str, str], report: Report) -> dict[str, Commit]:
     try:
-        listed = history.commits(repo, "--topo-order", "--reverse", stdin=refs.values()) if refs else []
+        listed = history.commits(repo, *refs.values(), order="ancestry", oldest_first=True)
     except GitError:
         listed = []
         for tip in refs.values():
             try:
-                listed += history.commits(repo, "--topo-order", "--reverse", tip)
+                listed += history.commits(repo, tip, order="ancestry", oldest_first=True)
             except GitError:
                 report.damaged["refs whose history git cannot walk"] += 1
     return {commit.oid: commit for commit in listed}

@@ -7,7 +7,7 @@ from pathlib import Path
 from cairn.base import clock, masking, private_spans, text
 from cairn.context import events, payloads
 from cairn.context.events import Event
-from cairn.context.log import Query
+from cairn.context.query import Query
 from cairn.importers import harness_mem_db, harness_mem_handoffs, migration
 from cairn.importers.harness_mem_db import Row, Rows, is_hidden, tags
 from cairn.importers.harness_mem_handoffs import Handoff

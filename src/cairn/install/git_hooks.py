@@ -22,13 +22,6 @@ class Hook(NamedTuple):
     obstacle: str | None = None  # why cairn may not mend that
 
 
-def directory(repo: Repo, root: Path) -> Path:
-    """Where git looks in one worktree. A relative `core.hooksPath` names another place in each."""
-    if root == repo.root and "core.hookspath" not in repo.settings:
-        return (repo.common_dir / "hooks").resolve()
-    return (root / repo.read("-C", str(root), "rev-parse", "--git-path", "hooks")).resolve()
-
-
 def examine(repo: Repo) -> list[Hook]:
     """Each of the three hooks, for every worktree."""
     return [_examine(repo, path) for path in _paths(repo)]
@@ -56,7 +49,7 @@ def displaced(repo: Repo) -> list[Path]:
 
     One whose block was edited or switched off still has it.
     """
-    place = directory(repo, repo.root)
+    place = worktree.hooks_directory(repo, repo.root)
     if not _is_inside_clone(repo, place) and place not in _known_places(repo):
         return []  # other repositories may use it too, so that is for a person to decide
     paths = [place / name for name in NAMES]
@@ -86,7 +79,7 @@ def remove(removal: Removal) -> None:
 
 
 def _paths(repo: Repo) -> list[Path]:
-    places = dict.fromkeys(directory(repo, root) for root in worktree.present(repo))
+    places = dict.fromkeys(worktree.hooks_directory(repo, root) for root in worktree.present(repo))
     return [place / name for place in places for name in NAMES]
 
 
@@ -117,7 +110,7 @@ def _carrier(repo: Repo, path: Path) -> Path:
 
 def _obstacle(repo: Repo, path: Path) -> str | None:
     place = path.parent
-    if not _is_inside_clone(repo, place) and not (place.is_dir() and repo.ask("config", "--local", "core.hooksPath")):
+    if not _is_inside_clone(repo, place) and not (place.is_dir() and repo.own_setting("core.hooksPath")):
         return f"git takes its hooks from {place}, which is not this repository's own"
     if worktree.is_tracked(repo, path):
         return f"{path} is tracked"
@@ -229,7 +222,7 @@ def _files_with_block(repo: Repo) -> list[Path]:
     places = [repo.common_dir / "hooks", *_known_places(repo)]
     for root in worktree.present(repo):
         with contextlib.suppress(CairnError):  # a worktree that git refuses to open must not keep the others' hooks
-            places.append(directory(repo, root))
+            places.append(worktree.hooks_directory(repo, root))
         places += [(root / name).parent for name in excludes.names(repo) if os.path.basename(name) in NAMES]
     found = {path for place in places for name in NAMES for path in place.resolve().glob(f"{name}*")}
     return sorted(path for path in found if not path.is_symlink() and hook_script.has_block(path))

@@ -36,7 +36,7 @@ def holds_purged(repo: Repo, tip: str, purged: Purged, unheard: Purged, clean: s
     """Whether a history has to be rewritten. What the commit `clean` reaches is not looked at again."""
     if not purged.has_memory or tip == clean:
         return False
-    for commit in history.commits(repo, tip, *([f"^{clean}"] if clean else [])):
+    for commit in history.commits(repo, tip, without=[clean] if clean else []):
         before = repo.objects.commit(commit.parents[0]).tree if commit.parents else None
         for path, _, entry in repo.objects.diff(before, commit.tree):
             if entry and purged.has_version(path, entry.oid):

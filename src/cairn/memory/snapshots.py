@@ -131,18 +131,11 @@ def own_line(repo: Repo, tip: str | None, origin: str) -> Iterator[Snapshot]:
         tip = snapshot.parents[0] if snapshot.parents else None
 
 
-def versions_at(repo: Repo, tip: str, path: str) -> set[str]:
-    """The ids of all that the path has held in a history."""
-    listing = repo.read("--literal-pathspecs", "rev-list", "--objects", "--full-history", tip, "--", path)
-    rows = (line.partition(" ") for line in listing.split("\n"))
-    return {oid for oid, _, name in rows if name == path.partition("\n")[0]}
-
-
 class History:
     """Every snapshot that a commit reaches. One id can be there twice: exact, and as it was published."""
 
     def __init__(self, repo: Repo, tip: str | None, origin: str) -> None:
-        commits = history.commits(repo, "--author-date-order", tip) if tip else []
+        commits = history.commits(repo, tip, order="authored") if tip else []
         self.by_commit = {commit.oid: from_commit(commit, origin) for commit in commits}
         self.tip = next(iter(self.by_commit.values()), None)
         self.by_id: dict[str, Snapshot] = {}

@@ -9,7 +9,7 @@ from cairn import hosts
 from cairn.base import clock, limits, masking, private_spans, text
 from cairn.base.errors import CairnError, ConsentError
 from cairn.clone.project import Project
-from cairn.git import refs
+from cairn.git import refs, trees
 from cairn.git.records import Files
 from cairn.hosts.contract import MemoryPlace
 from cairn.memory import checkout, directory, scrub, snapshots, steps
@@ -101,7 +101,7 @@ class Memory:
 
     def paths(self, snapshot: Snapshot) -> list[str]:
         """A snapshot's file names, without loading libgit2."""
-        return self.repo.read("ls-tree", "-r", "-z", "--full-tree", "--name-only", snapshot.tree).split("\0")[:-1]
+        return trees.paths(self.repo, snapshot.tree)
 
     def parent_of(self, snapshot: Snapshot) -> Snapshot | None:
         return snapshots.at(self.repo, snapshot.parents[0], self.ref) if snapshot.parents else None

@@ -7,7 +7,7 @@ from cairn.base.errors import NotFoundError
 from cairn.context import causality, events, kinds, links, payloads
 from cairn.context.events import Event
 from cairn.context.lineage import covers
-from cairn.context.log import Query
+from cairn.context.query import Query
 from cairn.context.state import State
 from cairn.workspace import Workspace
 

@@ -9,7 +9,8 @@ from cairn.base import clock, limits, masking, private_spans, text
 from cairn.base.errors import CairnError, NotFoundError
 from cairn.context import causality, events, kinds, payloads, queue
 from cairn.context.events import Event
-from cairn.context.log import Log, Query, Span
+from cairn.context.log import Log
+from cairn.context.query import Query, Span
 from cairn.context.state import State
 from cairn.git import history, worktree
 from cairn.sessions import private_times

@@ -8,7 +8,7 @@ from cairn.base.errors import CairnError, NotFoundError
 from cairn.clone import tombstones
 from cairn.context import kinds
 from cairn.context.events import Event
-from cairn.context.log import Query
+from cairn.context.query import Query
 from cairn.git import refs
 from cairn.git.records import Files
 from cairn.memory import notation

@@ -179,7 +179,7 @@ def _clear_caches(workspace: Workspace) -> None:
     shutil.rmtree(repo.state_dir / "repair.tmp", ignore_errors=True)  # what a killed repair had fetched
     shutil.rmtree(repo.common_dir / "logs" / refs.ROOT, ignore_errors=True)
     for ref in repo.refs(refs.ROOT) if repo.uses_reftable else ():
-        repo.attempt("reflog", "expire", "--expire=now", "--expire-unreachable=now", ref)
+        refs.forget_reflog(repo, ref)
 
 
 def _strays(repo: Repo, purged: Purged) -> Iterator[str]:

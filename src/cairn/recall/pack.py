@@ -10,7 +10,7 @@ from cairn.briefing.sections import goal, knowledge, tasks
 from cairn.briefing.session_summary import SessionSummary, summarize
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import kinds, sessions
-from cairn.context.log import Query
+from cairn.context.query import Query
 from cairn.context.sessions import Session
 from cairn.sharing.event_filter import Filter
 from cairn.sharing.personal_memory import PersonalMemory

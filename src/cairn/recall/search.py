@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from cairn.base import clock, text
 from cairn.briefing.item import Item
-from cairn.context import fulltext, terms
-from cairn.context.fulltext import Document, Filters
+from cairn.context.index import fulltext, terms
+from cairn.context.index.fulltext import Document, Filters
 from cairn.memory.snapshots import Snapshot
 from cairn.memory.store import Memory
 from cairn.workspace import Workspace

@@ -6,7 +6,7 @@ from cairn.base import clock
 from cairn.context import kinds, links, payloads
 from cairn.context.events import Event, by_time
 from cairn.context.lineage import Lineage
-from cairn.context.log import Query
+from cairn.context.query import Query
 from cairn.context.state import State
 from cairn.git import history, provenance
 from cairn.git.records import Commit

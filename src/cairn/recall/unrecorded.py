@@ -12,7 +12,7 @@ from cairn.base.people import email_of
 from cairn.context import kinds
 from cairn.context.events import Event
 from cairn.context.lineage import Lineage
-from cairn.context.log import Query, Span
+from cairn.context.query import Query, Span
 from cairn.git import history, provenance, store
 from cairn.git.records import Commit
 from cairn.workspace import Workspace
@@ -117,7 +117,7 @@ class Unrecorded:
                 each = strays.get(each.parents[0])
             if not any(made.parents[0] in self._unspent for made in line):
                 continue
-            base = repo.ask("merge-base", last.oid, *self._workspace.default_branch[1]) or line[-1].parents[0]
+            base = history.merge_base(repo, last.oid, self._workspace.default_branch[1]) or line[-1].parents[0]
             for start, commits in ((None, [last]), (base, line)):
                 if patch := history.patch_ids(repo, [(last.oid, start)]).get(last.oid):
                     found[patch] = commits

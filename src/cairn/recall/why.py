@@ -76,7 +76,7 @@ def _of_file(workspace: Workspace, target: str, path: str, line: int | None) -> 
     repo = workspace.repo
     touched = provenance.file_history(repo, path, 100)
     names = {path, *(name for _, name in touched)}
-    naming = {note.id: note for name in names for note in workspace.log.tagged(f"file:{name}", 50)}
+    naming = {note.id: note for name in names for note in workspace.log.naming_file(name, 50)}
     if not touched and not naming and not os.path.lexists(repo.root / path):
         raise NotFoundError(f"{target} is neither a revision nor a file", "give a commit, PATH or PATH:LINE")
 

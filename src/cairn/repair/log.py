@@ -8,6 +8,7 @@ from cairn.base.errors import CairnError, LocalDamageError
 from cairn.clone import tombstones
 from cairn.context import batches, events, log_size, losses
 from cairn.context.events import Event
+from cairn.context.index import salvage
 from cairn.git import census, refs, soundness, store
 from cairn.git.objects import Objects
 from cairn.git.records import Entry, Files
@@ -34,7 +35,7 @@ def rebuild(workspace: Workspace, report: Report) -> None:
             return batches.commit_on(repo, current, from_index, refs.CONTEXT) if from_index else None
         return batches.commit_on(repo, None, remains.files | from_index, refs.CONTEXT)
 
-    if refs.update(repo, refs.CONTEXT, build) != tip or sources.indexed_tip(workspace) != tip:
+    if refs.update(repo, refs.CONTEXT, build) != tip or salvage.tip(workspace) != tip:
         workspace.log.index.discard()
 
 
@@ -48,7 +49,7 @@ def _report_holes(workspace: Workspace, tip: str, report: Report) -> None:
         holes = [""]
     if pictures := [path for path in holes if path and not path.startswith(f"{batches.FOLDER}/")]:
         report.fall_short(f"could not recover {some(pictures)} in the log")
-    is_indexed = sources.indexed_tip(workspace) == tip and sources.index_is_whole(workspace)
+    is_indexed = salvage.tip(workspace) == tip and salvage.is_whole(workspace)
     if not is_indexed and (lost := [path or "its last commit" for path in holes if path not in pictures]):
         report.fall_short(f"could not read {some(lost)} in the log, so events that had no other copy are lost")
 
@@ -59,7 +60,7 @@ def _only_in_index(workspace: Workspace, files: Files) -> Iterator[Event]:
     for event in _events_in(workspace.repo.objects, files):
         ranks[event.id] = max(event.rank, ranks.get(event.id, 0))
     purged = workspace.purged().events
-    for row in sources.indexed_events(workspace):
+    for row in salvage.readable_events(workspace):
         event = row.stub() if row.is_among(purged) else row
         if event.rank > ranks.get(event.id, -1):
             yield event

@@ -2,16 +2,13 @@
 
 import contextlib
 import shutil
-import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from cairn import backup
 from cairn.base.errors import CairnError, GitError
-from cairn.context import events
-from cairn.context.events import Event
-from cairn.git import history, process, refs, soundness, transport
+from cairn.git import bare, history, refs, soundness, transport
 from cairn.git.objects import Objects
 from cairn.git.records import Files
 from cairn.git.repo import Repo
@@ -40,10 +37,7 @@ def own_backup(workspace: Workspace) -> Path | None:
 
 
 def backup_tips(place: Path | None) -> dict[str, str]:
-    if place is None:
-        return {}
-    listed = process.attempt(place, "--git-dir=.", "for-each-ref", "--format=%(refname) %(objectname)", refs.ROOT)
-    return dict(line.split(" ") for line in listed.stdout.decode(errors="replace").splitlines())
+    return bare.tips(place, refs.ROOT) if place else {}
 
 
 def open_backup(place: Path | None) -> Objects | None:
@@ -106,7 +100,7 @@ def _remotes(workspace: Workspace, report: Report) -> list[Remote]:
 
 def _fetch(repo: Repo, remote: Remote, place: Path) -> Repo:
     place.mkdir(parents=True, mode=0o700)
-    process.run(place, "init", "--quiet", "--template=", "--object-format=sha1")
+    bare.create(place, bare=False)
     url = transport.urls(repo, remote.address)[0]
     is_relative_path = not Path(url).is_absolute() and (repo.root / url).exists()
     copy = Repo(place)
@@ -129,33 +123,3 @@ def store_live_files(memory: Memory) -> Files:
     if files:
         memory.repo.objects.write_tree(files)
     return files
-
-
-def indexed_tip(workspace: Workspace) -> str | None:
-    """The commit of the log that the index was last in step with."""
-    rows = list(_index_rows(workspace, "SELECT value FROM meta WHERE name = 'tip'"))
-    return str(rows[0]) if rows and rows[0] else None
-
-
-def indexed_events(workspace: Workspace) -> Iterator[Event]:
-    for line in _index_rows(workspace, "SELECT line FROM events ORDER BY seq"):
-        with contextlib.suppress(ValueError):
-            if isinstance(line, bytes):
-                yield events.from_line(line)
-
-
-def index_is_whole(workspace: Workspace) -> bool:
-    return list(_index_rows(workspace, "PRAGMA quick_check")) == ["ok"]
-
-
-def _index_rows(workspace: Workspace, sql: str) -> Iterator[object]:
-    """Not through `Index`, which would first bring the rows in step with the damaged log."""
-    path = workspace.log.index.path
-    if not path.exists() or not workspace.writable:
-        return
-    with (
-        contextlib.suppress(sqlite3.DatabaseError, UnicodeDecodeError),
-        contextlib.closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, timeout=60)) as db,
-    ):
-        for row in db.execute(sql):
-            yield row[0]

@@ -6,6 +6,7 @@ from cairn.base import text
 from cairn.base.errors import DamagedError
 from cairn.base.statefile import StateFile
 from cairn.context import losses
+from cairn.context.index import salvage
 from cairn.git import history, refs, soundness
 from cairn.git.records import split_trailers
 from cairn.git.repo import Repo
@@ -84,7 +85,7 @@ def _witnessed(workspace: Workspace) -> list[tuple[str, str, str]]:
     # A backup that is switched off does not follow a history that was rebuilt.
     known = (refs.CONTEXT, refs.TOMBSTONES, *(memory.ref for memory in workspace.memories()))
     found = [(ref, tips[ref], "the backup") for ref in known if ref in tips and workspace.config["backup"]]
-    if indexed := sources.indexed_tip(workspace):
+    if indexed := salvage.tip(workspace):
         found.append((refs.CONTEXT, indexed, "the index"))
     return found
 

@@ -18,7 +18,7 @@ from cairn.briefing import render, resume
 from cairn.briefing.model import Draft
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import attachments, payloads
-from cairn.context.log import Query
+from cairn.context.query import Query
 from cairn.features import listing
 from cairn.features.board import Board
 from cairn.git import worktree

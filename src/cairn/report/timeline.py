@@ -9,7 +9,7 @@ from cairn.briefing.item import Item, items
 from cairn.briefing.session_summary import summarize
 from cairn.context import kinds, payloads, sessions
 from cairn.context.events import Event
-from cairn.context.log import Query, Span
+from cairn.context.query import Query, Span
 from cairn.git import history
 from cairn.workspace import Workspace
 
@@ -40,9 +40,7 @@ def entries(workspace: Workspace, with_private: bool) -> tuple[list[Entry], dict
     notes, commits = log.select(written, _NOTES), log.select(Query(("commit",)), _COMMITS)
     recent = sessions.recent(log, None, _SESSIONS)
     found = [*map(_session, recent), *_work(workspace, [*notes, *commits]), *_unrecorded_commits(workspace, commits)]
-    session_count = log.index.rows("SELECT count(DISTINCT session) FROM events WHERE kind = 'request' AND hidden = 0")[
-        0
-    ][0]
+    session_count = log.session_count()
     left_out = {
         "note": log.count(written) - len(notes),
         "commit": log.count(Query(("commit",))) - len(commits),
@@ -132,6 +130,6 @@ def _items(workspace: Workspace, listed: list[Event]) -> list[Item]:
 
 def _unrecorded_commits(workspace: Workspace, recorded: list[Event]) -> Iterator[Entry]:
     known = {event.commit for event in recorded}
-    for commit in history.commits(workspace.repo, "--no-merges", "-n20", "HEAD"):
+    for commit in history.commits(workspace.repo, "HEAD", limit=20, merges=False):
         if commit.oid not in known:
             yield Entry("commit", commit.time, history.subject(commit), commit.author, None, [], commit.oid[:7])

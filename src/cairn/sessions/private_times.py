@@ -1,7 +1,7 @@
 """When private notes were written. A re-clone loses the notes, but reads their turns again from the transcripts."""
 
 from cairn.base import clock
-from cairn.context import events, private_turns
+from cairn.context import events
 from cairn.context.events import Event
 from cairn.sessions.lasting import LastingFile
 from cairn.workspace import Workspace
@@ -30,7 +30,7 @@ def stand_ins(workspace: Workspace, since: int) -> list[Event]:
 
 
 def _in_the_log(workspace: Workspace) -> set[tuple[int, str]]:
-    return {(moment, session or "") for moment, session in private_turns.written_notes(workspace.log)}
+    return {(moment, session or "") for moment, session in workspace.log.for_privacy.written_private_notes()}
 
 
 def _kept(file: LastingFile) -> set[tuple[int, str]]:

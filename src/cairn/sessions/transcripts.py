@@ -14,7 +14,7 @@ from cairn.base.errors import CairnError, NotARepositoryError
 from cairn.base.statefile import StateFile
 from cairn.context import events
 from cairn.context.events import Event
-from cairn.context.log import Query
+from cairn.context.query import Query
 from cairn.git import worktree
 from cairn.git.locate import locate
 from cairn.hosts.contract import Context, Step

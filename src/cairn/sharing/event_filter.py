@@ -44,8 +44,7 @@ class Filter:
 
     @cached_property
     def _vetted(self) -> set[str]:
-        rows = self._log.index.rows("SELECT line FROM events INDEXED BY by_kind WHERE kind = 'vetted'")
-        return {name for (line,) in rows for name in events.from_line(line).payload(payloads.Vetted).ids}
+        return {name for event in self._log.for_privacy.vettings() for name in event.payload(payloads.Vetted).ids}
 
     def _for_the_team(self, event: Event) -> Event | None:
         if self.awaits_vetting(event) or _is_unvetted(event, _ALWAYS_QUOTING):

@@ -36,7 +36,7 @@ def origin(remote: Remote) -> str:
 def validate(memory: Memory, remote: Remote, tip: str, valid: str | None) -> None:
     """Check each snapshot that `valid` does not reach, since any of them can be restored later."""
     objects = memory.repo.objects
-    for commit in history.commits(memory.repo, tip, *([f"^{valid}"] if valid else [])):
+    for commit in history.commits(memory.repo, tip, without=[valid] if valid else []):
         snapshot = snapshots.from_commit(commit, origin(remote))
         if not snapshot.published:
             raise DamagedError(f"snapshot {snapshot.id[:7]} was not published by cairn push", "check who wrote it")

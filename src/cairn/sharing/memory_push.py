@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from cairn.base import masking
 from cairn.base.people import email_of, name_of
+from cairn.git import trees
 from cairn.git.records import Files
 from cairn.memory import changes, notation, snapshots
 from cairn.memory.changes import Change
@@ -191,7 +192,7 @@ def _overridden(memory: Memory, theirs: History, there: Files, final: Files) -> 
             continue
         if path not in final:
             found.append(f"deletes {path}, last changed by {name_of(author)}")
-        elif final[path].oid in snapshots.versions_at(memory.repo, theirs.tip.commit, path) and not (
+        elif final[path].oid in trees.versions_of(memory.repo, theirs.tip.commit, path) and not (
             notation.is_index(path) and _only_adds(memory, path, there, final)
         ):
             found.append(f"rolls back {path}, last changed by {name_of(author)}")

@@ -5,8 +5,9 @@ Otherwise a teammate's file that was never written here would read as deleted, a
 
 from cairn.base.people import email_of
 from cairn.clone import tombstones
+from cairn.git import history, trees
 from cairn.git.records import Entry, Files
-from cairn.memory import masks, notation, snapshots
+from cairn.memory import masks, notation
 from cairn.memory.snapshots import History, Snapshot
 from cairn.memory.store import Memory
 from cairn.memory.view import Boundary, Overlaid
@@ -60,14 +61,14 @@ def for_strangers(memory: Memory, local: Files, seen: Files, base: Files, theirs
         published, exact = (readings.of(side[path].oid).content or "" for side in (incoming, local))
         if masks.is_masked_form(published, exact) and _last_changed_by_me(memory, theirs, path):
             found[path] = incoming[path]
-        elif seen[path].oid in snapshots.versions_at(memory.repo, theirs.commit, path):
+        elif seen[path].oid in trees.versions_of(memory.repo, theirs.commit, path):
             found[path] = seen[path]
     return found
 
 
 def _last_changed_by_me(memory: Memory, theirs: Snapshot, path: str) -> bool:
-    arguments = ("rev-list", "-n1", "--no-commit-header", "--format=%ae", theirs.commit, "--", path)
-    return memory.repo.read("--literal-pathspecs", *arguments).lower() == email_of(memory.repo.author)
+    last = history.commits(memory.repo, theirs.commit, paths=[path], limit=1)
+    return bool(last) and email_of(last[0].author) == email_of(memory.repo.author)
 
 
 def untaken(

@@ -3,7 +3,7 @@
 from cairn import hosts
 from cairn.base import private_spans
 from cairn.base.errors import CairnError
-from cairn.git import history
+from cairn.git import history, trees
 from cairn.git.records import Files
 from cairn.memory import snapshots
 from cairn.memory.holds import team_tips
@@ -48,11 +48,11 @@ class PersonalMemory:
         # One that is gone is the team's if they had it, or get it with a snapshot that someone asked for.
         changes = (
             snapshots.from_commit(commit, memory.ref)
-            for commit in history.commits(memory.repo, memory.ref, "--", f":(top,literal){path}")
+            for commit in history.commits(memory.repo, memory.ref, paths=[path])
         )
         if any(snapshot.is_deliberate and path in memory.files(snapshot) for snapshot in changes):
             return True
-        return any(snapshots.versions_at(memory.repo, tip.commit, path) for tip in team_tips(self._workspace, agent))
+        return any(trees.versions_of(memory.repo, tip.commit, path) for tip in team_tips(self._workspace, agent))
 
     def _look_at(self, agent: str) -> tuple[Memory, Files]:
         """The directory itself, since there may be no snapshot of it yet."""

@@ -4,7 +4,8 @@ from cairn import backup
 from cairn.base.statefile import replace_file
 from cairn.clone import config
 from cairn.context import payloads
-from cairn.context.log import Query
+from cairn.context.query import Query
+from cairn.git import trees
 from cairn.memory import record, users
 from cairn.workspace import Workspace
 
@@ -12,12 +13,11 @@ from cairn.workspace import Workspace
 def include_default_branch(workspace: Workspace) -> None:
     """Memory belongs to the project, so checking out an older branch must not lift the team's rules."""
     name, tips = workspace.default_branch
+    origin = f"{config.TRACKED_NAME} on {name}"
     for tip in tips:
-        size = workspace.repo.ask("cat-file", "-s", f"{tip}:{config.TRACKED_NAME}")
-        config.check_size(int(size or 0), f"{config.TRACKED_NAME} on {name}")
-        found = workspace.repo.attempt("cat-file", "blob", f"{tip}:{config.TRACKED_NAME}")
-        if not found.returncode:
-            workspace.config.tighten(found.stdout, f"{config.TRACKED_NAME} on {name}")
+        config.check_size(trees.size_at(workspace.repo, tip, config.TRACKED_NAME), origin)
+        if (content := trees.file_at(workspace.repo, tip, config.TRACKED_NAME)) is not None:
+            workspace.config.tighten(content, origin)
 
 
 def inherit_from_first_release(workspace: Workspace) -> None:

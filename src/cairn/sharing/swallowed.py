@@ -7,6 +7,7 @@ is replaced there only with consent.
 import re
 
 from cairn.base import patterns, private_spans
+from cairn.git import provenance
 from cairn.git.records import Entry, Files
 from cairn.memory.masks import Masks
 from cairn.memory.store import Memory
@@ -30,11 +31,10 @@ def put_back(memory: Memory, masks: Masks, tip: str, files: Files, ours: Files) 
 
 def _before_first_release_wrote(memory: Memory, tip: str, path: str, entry: Entry) -> list[str]:
     """The file's versions before this one, if it was version 0.1 that wrote this one."""
-    arguments = ("rev-list", f"-n{_VERSIONS_TRIED}", "--no-commit-header", "--format=%T %at %ct", tip, "--", path)
-    rows = [line.split() for line in memory.repo.read("--literal-pathspecs", *arguments).splitlines()]
-    blobs = [memory.repo.objects.find(tree, path) for tree, _, _ in rows]
-    for number, (_, authored, committed) in enumerate(rows):
-        if blobs[number] == entry.oid and authored == committed:  # later versions backdate their commits
+    changes = provenance.trees_changing(memory.repo, tip, path, _VERSIONS_TRIED)
+    blobs = [memory.repo.objects.find(tree, path) for tree, _ in changes]
+    for number, (_, is_backdated) in enumerate(changes):
+        if blobs[number] == entry.oid and not is_backdated:  # later versions backdate their commits
             return [blob for blob in blobs[number + 1 :] if blob]
     return []
 

@@ -31,6 +31,6 @@ def _about_cited_commits(view: Viewpoint, limit: int | None) -> Iterator[Notice]
         advice = f"run `git fetch`, or ask {name_of(cited[missing[0]].author)} to push the code"
         yield Notice("code-not-pushed", f"this clone lacks commit {missing[0][:7]}, which the notes cite; {advice}")
     on_branch = [oid for oid in here if "not-on-branch" not in cited[oid].flags]
-    if unpushed := history.beyond(view.repo, on_branch, "--remotes"):
+    if unpushed := history.unpushed(view.repo, on_branch):
         count = text.count(len(unpushed), "commit")
         yield Notice("code-not-pushed", f"{count} cited here not on any remote; run `git push`")

@@ -12,7 +12,7 @@ from cairn.briefing.model import Fact, Part
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import kinds
 from cairn.context.events import Event
-from cairn.git import history, refs
+from cairn.git import history, refs, trees
 from cairn.memory import snapshots
 
 _MOST_COMMITS = 200
@@ -24,7 +24,7 @@ def select(view: Viewpoint, limit: int | None) -> Part:
     if last is None:
         return Part()
     me = email_of(view.repo.author)
-    arrived, note_count = view.log.received_since(last, kinds.NOTES, me, limit)
+    arrived, note_count = view.log.received_since(last, me, limit)
     notes = [_with_place(view, item) for item in items(view.log, arrived)]
     commits, updates = _commits(view, last), list(_memory_updates(view, last))
     counts = {"note": note_count, "commit": len(commits), "memory update": len(updates)}
@@ -53,9 +53,10 @@ def _commits(view: Viewpoint, last: Event) -> list[Item]:
     seen = last.commit or last.head
     if view.tip is None or view.tip == seen:
         return []
-    is_known = seen and last.branch == view.branch and history.lookup(view.repo, [seen])
-    bound = f"^{seen}" if is_known else f"--max-age={last.time // clock.SECOND}"
-    commits = history.commits(view.repo, "--no-merges", f"-n{_MOST_COMMITS}", bound, view.tip)
+    if seen and last.branch == view.branch and history.lookup(view.repo, [seen]):
+        commits = history.commits(view.repo, view.tip, without=[seen], limit=_MOST_COMMITS, merges=False)
+    else:
+        commits = history.commits(view.repo, view.tip, since=last.time, limit=_MOST_COMMITS, merges=False)
     return [Item.of_commit(commit) for commit in commits if email_of(commit.author) != email_of(view.repo.author)]
 
 
@@ -64,12 +65,12 @@ def _memory_updates(view: Viewpoint, last: Event) -> Iterator[Item]:
     if view.exchanges.pulled_at <= last.time:
         return
     for ref in view.repo.refs(refs.MEMORY):
-        for commit in history.commits(view.repo, "--first-parent", f"-n{_MOST_SNAPSHOTS}", ref):
+        for commit in history.commits(view.repo, ref, limit=_MOST_SNAPSHOTS, first_parent=True):
             snapshot = snapshots.from_commit(commit, ref)
             if not snapshot.received or snapshot.received < last.time or len(commit.parents) < 2:
                 continue
             ours, theirs = commit.parents[:2]
-            if paths := view.repo.read("diff-tree", "-r", "-z", "--name-only", ours, commit.oid).split("\0")[:-1]:
+            if paths := trees.differing_paths(view.repo, ours, commit.oid):
                 author, time = history.lookup(view.repo, [theirs])[theirs].author, clock.to_datetime(snapshot.received)
                 names = text.first_few(paths, 5)
                 yield Item(snapshot.id, "memory", names, time=time, author=author, files=tuple(paths[:50]))

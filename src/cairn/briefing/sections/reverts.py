@@ -22,7 +22,7 @@ def reverted(view: Viewpoint, since: int) -> tuple[str, ...]:
         if not commit.startswith(tuple(found)):
             found += targets
     for merge in (each for each in history.lookup(view.repo, found).values() if len(each.parents) > 1):
-        found += [each.oid for each in history.commits(view.repo, merge.oid, f"^{merge.parents[0]}")]
+        found += [each.oid for each in history.commits(view.repo, merge.oid, without=merge.parents[:1])]
     return tuple(found)
 
 
@@ -43,8 +43,7 @@ def _reverts(view: Viewpoint, since: int) -> list[tuple[str, list[str]]]:
             since, stops = saved["since"], old_tips
     if stops == tips:
         return known
-    search = (f"--max-age={since // clock.SECOND}", "--topo-order", "-F", "--grep=This reverts commit")
-    new = history.commits(view.repo, *search, *tips, *(f"^{tip}" for tip in stops))
+    new = history.commits(view.repo, *tips, without=stops, since=since, saying=history.REVERTS, order="ancestry")
     found = [*((commit.oid, history.reverted_by(commit)) for commit in new), *known]
     if clock.now() - since > _WORTH_KEEPING and not view.at_commit and view.repo.state_dir.is_dir():
         others = [(key, value) for key, value in state.read().items() if key != name][-_MOST_BRANCHES:]

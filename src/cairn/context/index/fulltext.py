@@ -7,10 +7,12 @@ import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from cairn.context import kinds, payloads, terms
+from cairn.context import kinds, payloads
 from cairn.context.events import Event
-from cairn.context.index import meta, parsed, transaction
-from cairn.context.log import Log, Span
+from cairn.context.index import terms
+from cairn.context.index.schema import meta, parsed, transaction
+from cairn.context.log import Log
+from cairn.context.query import Span
 
 _TABLES = (
     "DROP TABLE IF EXISTS search",

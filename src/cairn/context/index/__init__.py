@@ -1,0 +1,1 @@
+"""The log's SQLite index. It is a cache, and the only place with SQL about events: callers ask `lookups` by name."""

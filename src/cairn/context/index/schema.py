@@ -1,0 +1,125 @@
+"""The index's tables, and how events get into them."""
+
+import itertools
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, Literal
+
+from cairn.context import events, kinds, payloads
+from cairn.context.events import Event
+from cairn.context.index.selection import placeholders
+
+VERSION = 4
+MADE_HERE = "received IS NULL AND (captured = 0 OR kind = 'request')"
+STATEMENTS = (
+    "CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID",
+    # `ended` is when the event was first replaced. Rows are never updated in place: a fuller form gets a new `seq`.
+    """CREATE TABLE events (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL, kind TEXT NOT NULL, time INTEGER NOT NULL,
+        branch TEXT NOT NULL, session TEXT, author TEXT, key TEXT, captured INTEGER NOT NULL,
+        private INTEGER NOT NULL, received INTEGER, rank INTEGER NOT NULL, ended INTEGER,
+        hidden INTEGER NOT NULL DEFAULT 0, line BLOB NOT NULL)""",
+    "CREATE UNIQUE INDEX by_id ON events (id)",
+    "CREATE INDEX by_time ON events (time)",
+    "CREATE INDEX by_kind ON events (kind, time)",
+    "CREATE INDEX by_branch ON events (kind, branch, time)",
+    "CREATE INDEX by_session ON events (session, kind, time) WHERE session IS NOT NULL",
+    "CREATE INDEX by_key ON events (key, kind, time) WHERE key IS NOT NULL",
+    "CREATE INDEX by_arrival ON events (received) WHERE received IS NOT NULL AND captured = 0",
+    "CREATE INDEX written ON events (kind, branch, time) WHERE captured = 0",
+    f"CREATE INDEX made_here ON events (kind, author, time, private, hidden) WHERE {MADE_HERE}",
+    "CREATE INDEX live ON events (kind, branch, time, private) WHERE ended IS NULL AND hidden = 0 AND captured = 0",
+    "CREATE INDEX private_events ON events (time) WHERE private = 1",
+    # How far `seq` had got at each tree of the log. It tells what came later without asking a clock.
+    "CREATE TABLE levels (tree TEXT PRIMARY KEY, seq INTEGER NOT NULL) WITHOUT ROWID",
+    "CREATE TABLE replaced (target TEXT, by TEXT, time INTEGER, hides INTEGER, PRIMARY KEY (target, by)) WITHOUT ROWID",
+    "CREATE TABLE tags (tag TEXT, id TEXT, PRIMARY KEY (tag, id)) WITHOUT ROWID",
+)
+_INSERT = """INSERT INTO events (id, kind, time, branch, session, author, key, captured, private, received, rank, line)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+_SETTLE = """UPDATE events SET (ended, hidden) = (SELECT min(time), max(hides) FROM replaced WHERE target = events.id)
+    WHERE id = ? AND EXISTS (SELECT 1 FROM replaced WHERE target = events.id)"""
+_NOTE_REPLACED = """INSERT INTO replaced VALUES (?, ?, ?, ?)
+    ON CONFLICT DO UPDATE SET time = min(time, excluded.time), hides = max(hides, excluded.hides)"""
+_CHUNK = 2000
+PLACED = "placed"
+
+
+def tag(name: Literal["copy", "file", "patch", "branch_patch", "old", "pull_request"], value: object) -> str:
+    return f"{name}:{value}"
+
+
+def meta(db: sqlite3.Connection, name: str) -> Any:
+    row = db.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
+    return row[0] if row else None
+
+
+@contextmanager
+def transaction(db: sqlite3.Connection) -> Iterator[None]:
+    db.execute("BEGIN IMMEDIATE")
+    with db:
+        yield
+
+
+def parsed(line: bytes) -> Event:
+    try:
+        return events.from_line(line)
+    except (ValueError, TypeError, AttributeError):
+        raise sqlite3.DatabaseError("a row is damaged") from None
+
+
+def insert(db: sqlite3.Connection, new_events: Iterable[tuple[Event, bytes]]) -> None:
+    """Add events, each with its line, so that the outcome does not depend on their order."""
+    stream = iter(new_events)
+    while pairs := list(itertools.islice(stream, _CHUNK)):
+        for event, line in pairs:
+            _insert_one(db, event, line)
+        chunk = [event for event, _ in pairs]
+        tags = [(name, event.id) for event in chunk for name in _tags(event)]
+        db.executemany("INSERT OR IGNORE INTO tags VALUES (?, ?)", tags)
+        _settle(db, chunk)
+
+
+def _insert_one(db: sqlite3.Connection, event: Event, line: bytes) -> None:
+    where = (event.branch or "", event.session, event.author, event.key)
+    row = (event.id, event.kind, event.time, *where, event.captured, event.private, event.received, event.rank, line)
+    try:
+        db.execute(_INSERT, row)
+    except sqlite3.IntegrityError:
+        rank, moment, other = db.execute("SELECT rank, time, line FROM events WHERE id = ?", (event.id,)).fetchone()
+        # The fuller form wins, then the earlier, then the smaller line.
+        if (-event.rank, event.time, line) < (-rank, moment, other):
+            db.execute("DELETE FROM events WHERE id = ?", (event.id,))
+            db.execute(_INSERT, row)
+
+
+def _settle(db: sqlite3.Connection, chunk: list[Event]) -> None:
+    """End what these events replace, and those of them that something had replaced before they came."""
+    links = [(target, event.id, event.time, event.kind == "forget") for event in chunk for target in event.replaces]
+    db.executemany(_NOTE_REPLACED, links)
+    ids = [event.id for event in chunk]
+    replaced_early = db.execute(f"SELECT target FROM replaced WHERE target IN ({placeholders(ids)})", ids).fetchall()
+    db.executemany(_SETTLE, [*replaced_early, *((target,) for target, *_ in links)])
+
+
+def _tags(event: Event) -> Iterator[str]:
+    """Further names that an event is looked up by."""
+    if not event.data and not event.files:
+        return
+    marks = event.marks
+    if marks.copy:
+        yield tag("copy", marks.copy)
+    if marks.placed:
+        yield PLACED
+    if event.kind in kinds.GIT:
+        change = event.payload(payloads.Rewrite)
+        if change.patch:
+            yield tag("patch", change.patch)
+        if change.branch_patch:
+            yield tag("branch_patch", change.branch_patch)
+        yield from (tag("old", old) for old in change.old)
+    elif "pull_request" in event.data:
+        yield tag("pull_request", event.payload(payloads.Action).pull_request)
+    elif not event.captured:
+        yield from (tag("file", path) for path in event.files)
