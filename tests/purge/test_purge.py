@@ -219,3 +219,14 @@ def test_the_costly_work_is_done_once(dev, mate):
     assert git_commands("push") == set()
     assert git_commands("pull") == {"fetch"}
     assert "rewritten" not in mate.cairn("pull") + dev.cairn("pull")
+
+
+@pytest.mark.parametrize("keeper", ["fetch-pack 9059 on laptop\n", ""], ids=["a killed fetch", "the user"])
+def test_a_pack_that_is_marked_to_be_kept(dev, keeper):
+    dev.snapshot({"keys.md": topic("LEAKED"), "a.md": "a"})
+    dev.git("gc", "-q")
+    for pack in dev.path.glob(".git/objects/pack/*.pack"):
+        pack.with_suffix(".keep").write_text(keeper)
+    result = dev.run("forget", "--memory", "keys.md", "--purge", "--yes")
+    assert ("LEAKED" in dev.everything()) == ("packed copies" in result.stderr) == (not keeper)
+    dev.fsck()

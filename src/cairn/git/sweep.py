@@ -1,5 +1,6 @@
 """Delete single objects from the store. The user's own unreachable objects are not ours to prune."""
 
+import contextlib
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -32,8 +33,7 @@ def delete_from(repo: Repo, new_files: set[Path], oids: set[str]) -> bool:
     Returns whether no copy is left.
     """
     for pack in (path for path in new_files if path.suffix == ".pack" and path.exists()):
-        listing = repo.run("show-index", stdin=pack.with_suffix(".idx").read_bytes()).decode()
-        packed = {line.split()[1] for line in listing.splitlines()}
+        packed = _packed(repo, pack)
         if packed.isdisjoint(oids):
             continue
         if kept := packed - oids:
@@ -52,10 +52,33 @@ def delete_unreachable(repo: Repo, oids: set[str]) -> bool:
     _renew_commit_graph(repo)
     if all(_loose(repo, oid).exists() for oid in oids) and not _stored(repo, _prune(repo, oids)):
         return True
+    pinned = _unpin(repo, oids)
     # A repack sets unreachable objects loose, where they can be deleted one by one.
     is_repacked = repo.ask("repack", "-A", "-d", "-l", "-q") is not None
     _prune(repo, oids)
-    return is_repacked
+    return is_repacked and (not pinned or pinned.isdisjoint(unreachable_blobs(repo)))
+
+
+def _unpin(repo: Repo, oids: set[str]) -> set[str]:
+    """A repack passes over a pack with a `.keep` file, and a fetch that was killed leaves one for good.
+
+    A fetch that is still running loses nothing by its removal, since our repack drops no object. Returns the objects
+    that are in packs which someone else wants kept.
+    """
+    pinned: set[str] = set()
+    for keep in (repo.common_dir / "objects" / "pack").glob("pack-*.keep"):
+        with contextlib.suppress(FileNotFoundError):
+            found = _packed(repo, keep) & oids
+            if found and keep.read_bytes().startswith(b"fetch-pack "):
+                keep.unlink()
+            else:
+                pinned |= found
+    return pinned
+
+
+def _packed(repo: Repo, pack: Path) -> set[str]:
+    listing = repo.run("show-index", stdin=pack.with_suffix(".idx").read_bytes()).decode()
+    return {line.split()[1] for line in listing.splitlines()}
 
 
 def _prune(repo: Repo, oids: set[str]) -> set[str]:

@@ -61,7 +61,10 @@ def enforce(workspace: Workspace) -> Outcome:
         _clear_caches(workspace)
         doomed = sweep.reached_from(repo, progress["tips"]) | set(_strays(repo, workspace.purged()))
         if not sweep.delete_unreachable(repo, doomed - sweep.reached_from(repo, repo.refs(refs.ROOT).values())):
-            workspace.warn("packed copies of the purged content stay on this disk until `git gc --prune=now`")
+            workspace.warn(
+                "packed copies of the purged content stay on this disk until `git gc --prune=now`, "
+                "which passes over a pack with a .keep file"
+            )
         backup.replace(workspace)
         for earlier in backup.lacking(workspace, progress["unheard"]):
             workspace.warn(
