@@ -349,3 +349,24 @@ def test_a_held_name_is_not_given_up_while_the_index_cannot_be_read(world, dev, 
     dotfile.replace(index)
     dev.cairn("push")
     assert "PERSONAL" not in world.origin.everything()
+
+
+def test_a_released_type_ends_with_the_teams_file(world, dev):
+    dev.snapshot({"notes.md": topic("Harmless.", "personal"), "a.md": "a"})
+    dev.cairn("release", "notes.md", "--yes")
+    dev.cairn("push")
+    dev.remember({"notes.md": None})
+    dev.cairn("push")
+    dev.remember({"notes.md": topic("PERSONAL", "personal")})
+    assert "Held back: notes.md" in dev.cairn("push") and "PERSONAL" not in world.origin.everything()
+
+
+def test_the_teams_deletion_of_a_file_of_another_type_arrives(dev, mate):
+    dev.snapshot({"adr.md": topic("one", "decision"), "a.md": "a"})
+    dev.cairn("release", "adr.md", "--yes")
+    dev.cairn("push")
+    mate.cairn("pull")
+    dev.remember({"adr.md": None})
+    dev.cairn("push")
+    mate.cairn("pull")
+    assert mate.memory() == {"a.md": "a"}

@@ -21,6 +21,7 @@ MATCHES = "matches a `private` pattern"
 _VERSIONS_COMPARED = 10
 _VERSIONS_KEPT = 1000
 _MOST_OUTLINED_WORDS = 5000
+_LAPSED = Release(None, [])
 
 
 class Holds:
@@ -73,11 +74,7 @@ class Holds:
         """Record the holds that a tree calls for. Given `before`, only the files that differ from it are read."""
         changed = {path: entry for path, entry in files.items() if before is None or before.get(path) != entry}
         for path in self._record.released.keys() - files.keys() if files else ():
-            # A later file of that name is another matter, unless it is the team's coming back.
-            has_types = bool(self._record.released[path].types)
-            self._record.released[path] = Release(None, [])
-            for published in self._on_team(path) if has_types else ():
-                self.accept_types(path, published)
+            self._record.released[path] = _LAPSED  # a later file of that name is another matter
         if self._record.was_damaged and files:
             self._record.was_damaged = False
             self.hold_unpublished(files, "pattern", "may have been held back, by a list that was damaged")
@@ -94,7 +91,12 @@ class Holds:
     def judge(self, path: str, entry: Entry) -> None:
         """Hold a file if the rules object to it, and keep a standing hold up to date."""
         held = self._record.holds.get(path)
-        if self._readings.of(entry.oid).unshared_types - {"user"} and entry.oid in self._on_team(path):
+        has_other_types = bool(self._readings.of(entry.oid).unshared_types - {"user"})
+        if has_other_types and not (held and held.by_name) and self._release_of(path) == _LAPSED:
+            # It may be the team's file coming back, but only while the team still has that.
+            for published in self._on_team(path):
+                self.accept_types(path, published)
+        if has_other_types and entry.oid in self._on_team(path):
             self.accept_types(path, entry.oid)  # it is the team's own file, word for word
             if held and held.cause == "type":
                 held = self._record.holds[path] = held._replace(by_name=False)
@@ -150,6 +152,9 @@ class Holds:
         for path in self._record.holds.keys() & set(paths):
             self._record.holds[path] = self._record.holds[path]._replace(by_name=False)
 
+    def _release_of(self, path: str) -> Release | None:
+        return self._record.released.get(path) or self._record.released.get(merge.original_of(path))
+
     def _applies(self, cause: Cause, personal: bool) -> bool:
         if personal:
             return cause == "purge"
@@ -160,7 +165,7 @@ class Holds:
         if self.matches_pattern(path):
             yield "pattern", MATCHES
         reading = self._readings.of(entry.oid)
-        release = self._record.released.get(path) or self._record.released.get(merge.original_of(path))
+        release = self._release_of(path)
         types = reading.unshared_types.difference(release.types if release else ())
         if "user" in types:
             yield "user", "is of type user"
