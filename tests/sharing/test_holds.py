@@ -370,3 +370,15 @@ def test_the_teams_deletion_of_a_file_of_another_type_arrives(dev, mate):
     dev.cairn("push")
     mate.cairn("pull")
     assert mate.memory() == {"a.md": "a"}
+
+
+def test_reverting_a_held_file_to_the_teams_does_not_free_its_index_line(world, dev, mate):
+    mate.snapshot({"adr.md": topic("one", "decision"), "MEMORY.md": "- k\n"})
+    mate.cairn("release", "adr.md", "--yes")
+    mate.cairn("push")
+    dev.cairn("pull")
+    dev.snapshot({"adr.md": topic("my doubts", "personal"), "MEMORY.md": "- k\n- [ADR](adr.md) PERSONAL\n"})
+    dev.remember({"adr.md": topic("one", "decision")})
+    assert "Held back: adr.md" in dev.cairn("push") and "PERSONAL" not in world.origin.everything()
+    dev.cairn("release", "adr.md", "--yes")
+    assert dev.held() == {}

@@ -98,7 +98,8 @@ class Holds:
                 self.accept_types(path, published)
         if has_other_types and entry.oid in self._on_team(path):
             self.accept_types(path, entry.oid)  # it is the team's own file, word for word
-            if held and held.cause == "type":
+            # A hold that saw other text stands, since the index may still speak of that.
+            if held and held.cause == "type" and set(held.versions) <= {entry.oid}:
                 held = self._record.holds[path] = held._replace(by_name=False)
         objection = next(self._objections(path, entry), None)
         if objection:
