@@ -36,7 +36,8 @@ def find(text: str) -> list[Span]:
         if opening is None:
             if tag.opens and not _is_mention(text, tag, tags[number + 1 : number + 2]):
                 opening, depth = tag, 1
-        elif tag.code in (None, opening.code):  # a tag in other code is a mention inside the span
+        # Otherwise a tag in other code is a mention inside the span.
+        elif tag.code in (None, opening.code) or _ends_across_quotes(text, opening, tag, tags[number + 1 : number + 2]):
             depth += 1 if tag.opens else -1
             if depth == 0:
                 spans.append(Span(opening.start, tag.end, closed=True))
@@ -80,8 +81,22 @@ def _is_mention(text: str, opening: _Tag, following: list[_Tag]) -> bool:
     if not following or following[0].opens:
         return True
     if following[0].code not in (None, opening.code):
-        return text[opening.end] in "\"'"  # as in `find("<private>")`; any other may begin a span across two quotes
+        return _encloses_nothing(text, opening) and _encloses_nothing(text, following[0])
     return following[0].start - opening.end < 10 and text[opening.end : following[0].start].strip() in _EXAMPLE_CONTENT
+
+
+def _ends_across_quotes(text: str, opening: _Tag, tag: _Tag, following: list[_Tag]) -> bool:
+    """Whether a span that began in one stretch of code ends in another. A later closing tag has the better claim."""
+    if opening.code is None or tag.opens or (following and not following[0].opens):
+        return False
+    return not _encloses_nothing(text, tag)
+
+
+def _encloses_nothing(text: str, tag: _Tag) -> bool:
+    """For a tag in code: it is a word of its own, as in `grep <private> f`, or a string, as in `find("<private>")`."""
+    before, after = text[tag.start - 1 : tag.start], text[tag.end : tag.end + 1]
+    inner = after if tag.opens else before
+    return inner.isspace() or inner == "`" or (before == after and inner in ('"', "'", "/"))
 
 
 def _tags(text: str) -> Iterator[_Tag]:
