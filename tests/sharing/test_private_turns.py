@@ -58,3 +58,12 @@ def test_a_note_between_turns_is_no_turns(world, dev):
     session.ask("And for refunds").edit().reply("Refunds are rounded.").read()
     published = shared(world, dev)
     assert "Add rounding" in published and "Refunds are rounded" in published
+
+
+@pytest.mark.parametrize("later", [None, "Bands are public.\n"], ids=["the file", "the span"])
+def test_removing_a_private_span_before_the_push_releases_nothing(world, dev, later):
+    dev.remember({"pay.md": "Bands are public. <private>HIDDEN</private>\n", "a.md": "a"})
+    Session(dev).ask(ASKED).edit(dev.memory_dir / "pay.md").reply("Saved.").read()
+    dev.snapshot()
+    dev.remember({"pay.md": later})
+    assert "HIDDEN" not in shared(world, dev)

@@ -34,14 +34,15 @@ class PersonalMemory:
         with memory.keeper.holding() as holds:
             record = memory.keeper.records.read()
             objects = holds.matches_pattern(path) or (path in live and holds.objection(path, live[path]))
-        has_spans = path in live and private_spans.find(memory.keeper.readings.of(live[path].oid).content or "")
-        if objects or has_spans or memory.scan().why_unread(path):
+        if objects or memory.scan().why_unread(path):
             return False
         hold, release = record.holds.get(path), record.released.get(path)
         if hold and not (hold.cause == "user" and self._workspace.config["share_user_memory"]):
             return False
         # A person released the file, not what was said about it. A type that the team uses has no version.
         if release and (release.version or not release.types):
+            return False
+        if _has_had_spans(memory, path, live):
             return False
         if path in live:
             return True
@@ -60,3 +61,12 @@ class PersonalMemory:
             memory = self._workspace.memory(agent)
             self._looked_at[agent] = memory, memory.live_files()
         return self._looked_at[agent]
+
+
+def _has_had_spans(memory: Memory, path: str, live: Files) -> bool:
+    """Removing a span does not make public what was said when it was written."""
+    tip = memory.repo.tip(memory.ref)
+    versions = snapshots.versions_at(memory.repo, tip, path) if tip else set()
+    if path in live:
+        versions.add(live[path].oid)
+    return any(private_spans.find(memory.keeper.readings.of(blob).content or "") for blob in versions)
