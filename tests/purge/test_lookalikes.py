@@ -213,3 +213,14 @@ def test_a_short_file_that_was_joined_into_another_is_a_lookalike(world, dev):
     assert list(dev.held()) == ["all.md"]
     dev.cairn("push")
     assert "LEAKED" not in world.origin.everything()
+
+
+def test_a_line_in_an_index_that_cannot_be_read_stays_home(shared, world, dev, mate):
+    edited = INDEX.replace("LEAKED", "LEAKED, and edited").encode()
+    mate.remember({"MEMORY.md": edited + b"- caf\xe9\n"})
+    purge(dev)
+    dev.cairn("push")
+    mate.cairn("pull")
+    mate.remember({"MEMORY.md": edited})
+    mate.cairn("push")
+    assert "LEAKED" not in world.origin.everything("--all")

@@ -382,3 +382,16 @@ def test_reverting_a_held_file_to_the_teams_does_not_free_its_index_line(world, 
     assert "Held back: adr.md" in dev.cairn("push") and "PERSONAL" not in world.origin.everything()
     dev.cairn("release", "adr.md", "--yes")
     assert dev.held() == {}
+
+
+@pytest.mark.parametrize("flaw", [b"- caf\xe9\n", b"- wrap it in <private> tags\n", b"\0\n"])
+def test_a_held_name_is_not_given_up_while_the_index_makes_no_sense(world, dev, mate, flaw):
+    line = b"- [Me](me.md) PERSONAL\n"
+    dev.snapshot({"me.md": topic("mine", "user"), "a.md": "a", "MEMORY.md": b"- k\n" + line})
+    dev.remember({"me.md": None, "MEMORY.md": b"- k\n" + flaw + line})
+    mate.snapshot({"me.md": "the team's"})
+    mate.cairn("push")
+    assert "Not written: me.md" in dev.cairn("pull")
+    dev.remember({"MEMORY.md": b"- k\n" + line})
+    dev.cairn("push")
+    assert "PERSONAL" not in world.origin.everything()

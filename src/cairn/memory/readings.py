@@ -79,6 +79,10 @@ class Reading:
             return "has a <private> tag that is never closed"
         return None
 
+    @property
+    def is_legible(self) -> bool:
+        return self.content is not None and self.problem is None
+
     @cached_property
     def body_lines(self) -> list[str]:
         return [line.strip() for line in notation.body_of(self.content or "").splitlines()]

@@ -210,11 +210,17 @@ class Boundary:
         if path in local or (not self.personal and self.holds.matches_pattern(path)):
             return seen.held[path]
         # The name is free again, unless our own lines about the held file would then be published or dropped.
-        if path in wanted and any(map(notation.is_index, self._scan.unread)):
+        if path in wanted and self._has_illegible_index(local):
             return f"may have lines in an index that cannot be read, and {seen.held[path]}"
         if path in wanted and self._entries_about(path, local) - self._entries_about(path, wanted):
             return f"{_ONLY_LINES} {seen.held[path]}"
         return None
+
+    def _has_illegible_index(self, local: Files) -> bool:
+        return any(
+            self._scan.why_unread(index) or not self._readings.of(local[index].oid).is_legible
+            for index in filter(notation.is_index, [*self._scan.unread, *local])
+        )
 
     def _entries_about(self, path: str, files: Files) -> set[str]:
         references = notation.References([path])

@@ -107,7 +107,8 @@ def _hold(memory: Memory, survey: Survey, lookalikes: list[Lookalike], purged: P
             holds.hold(found.path, "purge", MAY_HOLD_PURGED_TEXT, found.versions, by_name=found.is_held)
         for path in named:
             # The purged text may also be in an index line that was edited offline, or in a file that cannot be read.
-            is_in_doubt = any(survey.unpublished_mentions(path, purged)) or path in survey.unread
+            is_unread = path in survey.unread or survey.has_illegible_index
+            is_in_doubt = is_unread or any(survey.unpublished_mentions(path, purged))
             if is_in_doubt or path not in record.holds:
                 holds.hold(path, "purge", MAY_HOLD_PURGED_TEXT, [], by_name=is_in_doubt)
 

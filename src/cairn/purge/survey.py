@@ -161,6 +161,11 @@ class Survey:
         forms = (form for form in (version, self.masked(version)) if not purged.has_version(form.path, form.blob))
         return any(form in self.on_team for form in forms)
 
+    @cached_property
+    def has_illegible_index(self) -> bool:
+        indexes = filter(notation.is_index, self.live)
+        return any(index in self.unread or not self._readings.of(self.live[index].oid).is_legible for index in indexes)
+
     def unpublished_mentions(self, path: str, purged: Purged) -> Iterator[str]:
         """The live index entries that refer to a path, are not purged, and are new to the team."""
         references = notation.References([path])
