@@ -230,3 +230,44 @@ def test_a_pack_that_is_marked_to_be_kept(dev, keeper):
     result = dev.run("forget", "--memory", "keys.md", "--purge", "--yes")
     assert ("LEAKED" in dev.everything()) == ("packed copies" in result.stderr) == (not keeper)
     dev.fsck()
+
+
+@pytest.mark.parametrize("before", ["nothing", "a push", "a push and an edit", "a move"])
+def test_a_new_clone_does_not_apply_an_old_purge_to_a_fresh_file(world, dev, mate, before):
+    dev.snapshot({"keys.md": topic("LEAKED"), "MEMORY.md": "- [Keys](keys.md)\n"})
+    dev.cairn("push")
+    dev.cairn("forget", "--memory", "keys.md", "--purge", "--yes")
+    dev.cairn("push")
+    if before == "a move":
+        dev.path = dev.root = dev.path.rename(dev.home / "moved")
+        dev.cairn("pull")
+    dev.remember({"keys.md": topic("In the vault."), "MEMORY.md": "- [Keys](keys.md)\n"})
+    if "push" in before:
+        dev.cairn("push")
+    if "edit" in before:
+        dev.remember({"keys.md": topic("In the vault, on shelf two.")})
+    fresh = dev.memory()
+    dev.clone_again(world.origin)
+    assert "keys.md, which" not in dev.cairn("pull", "--dry-run")
+    dev.cairn("pull")
+    dev.cairn("push")
+    mate.cairn("pull")
+    assert dev.held() == {} and dev.memory() == mate.memory()
+    assert fresh["keys.md"] in mate.memory().values() and fresh["MEMORY.md"] == mate.memory()["MEMORY.md"]
+
+
+def test_a_second_clone_on_the_directory_still_holds_its_own_lookalikes(world, dev):
+    second = dev.at(dev.home / "second")
+    second.path.mkdir()
+    second.git("clone", "-q", world.origin.path, ".")
+    second.cairn("config", "memory_dir.claude", dev.memory_dir)
+    leak = topic("The list of all our customers is LEAKED.")
+    dev.snapshot({"keys.md": leak, "a.md": "a"})
+    dev.cairn("push")
+    second.cairn("pull")
+    second.snapshot({"copy.md": leak + "and more\n"})
+    dev.remember({"copy.md": None})
+    dev.cairn("forget", "--memory", "keys.md", "--purge", "--yes")
+    dev.cairn("push")
+    second.cairn("push")
+    assert "LEAKED" not in world.origin.everything("--all")

@@ -58,7 +58,7 @@ class Record:
         self.outlines = {
             blob: Outline(frozenset(words), dict(lines)) for blob, (words, lines) in stored.get("outlines", {}).items()
         }
-        self.heard = list[str](stored.get("heard", ()))  # the tombstones that the directory has been cleaned of
+        self.cleaned_of = list[str](stored.get("heard", ()))  # the tombstones that were applied to the directory
         self.was_damaged: bool = stored.get("was_damaged", False)  # so that any file may have been held
         self.users = [User(*user) for user in stored.get("users", ())]
 
@@ -70,6 +70,7 @@ class Record:
             if blob in newest
         }
         plain = vars(self) | {"untaken": sorted(self.untaken), "outlines": outlines}
+        plain["heard"] = plain.pop("cleaned_of")
         return dict(json.loads(json.dumps(plain)))
 
     def absorb(self, other: "Record") -> None:
@@ -116,6 +117,8 @@ class RecordStore:
         record = lasting or Record({})
         if copy and copy.id != record.id:
             record.absorb(copy)
+            # Not in `absorb`: a backup's record says nothing of what was done to this directory.
+            record.cleaned_of = sorted({*record.cleaned_of, *copy.cleaned_of})
         if not lasting and not copy and any(path and path.exists() for path in (self._lasting, self._copy)):
             self._project.warn("the list of held-back memory files is damaged, so all that the team lacks is held back")
             record.was_damaged = True

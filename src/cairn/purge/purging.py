@@ -48,9 +48,7 @@ def enforce(workspace: Workspace) -> Outcome:
             memory.recover()
         own, branches = repo.refs(refs.ROOT), _tracking_branches(repo)
         progress = _note_progress(workspace, tips=[*own.values(), *branches.values()])
-        outcome, unmasked = purging_memory.settle(
-            workspace, own, tombstones.read(repo, _stones(repo, progress["compared"]))
-        )
+        outcome, unmasked = purging_memory.settle(workspace, own, _stones(repo, progress["compared"]))
         unheard = _stones(repo, progress["unheard"])
         for memory in workspace.memories():
             outcome.removed.extend(purging_memory.clean_directory(memory, unheard, unmasked))
@@ -83,7 +81,7 @@ def scrub_fetched(workspace: Workspace, tracking: str, arrived: set[Path]) -> Ou
             return enforce(workspace)
         fetched = repo.refs(tracking)
         _note_progress(workspace, tips=fetched.values())
-        outcome, _ = purging_memory.settle(workspace, fetched, Purged())
+        outcome, _ = purging_memory.settle(workspace, fetched, {})
         _rewrite(workspace, fetched, Purged())
         doomed = sweep.reached_from(repo, fetched.values()) - sweep.reached_from(repo, repo.refs(refs.ROOT).values())
         shutil.rmtree(repo.common_dir / "logs" / tracking, ignore_errors=True)

@@ -19,13 +19,14 @@ class Outcome(NamedTuple):
     lookalikes: list[Lookalike]
 
 
-def settle(workspace: Workspace, tips: dict[str, str], new: Purged) -> tuple[Outcome, Purged]:
+def settle(workspace: Workspace, tips: dict[str, str], stones: Files) -> tuple[Outcome, Purged]:
     """Before the refs are rewritten, while the purged versions can still be compared with the others.
 
-    `new` is what this clone has only now been told. An older purge holds nothing again, so that a release stands. Also
-    returns the unmasked forms that were purged with it.
+    `stones` are what this clone has only now been told. An older purge holds nothing again, so that a release stands.
+    Also returns the unmasked forms that were purged with them.
     """
     outcome, unmasked = Outcome([], []), Purged()
+    new = tombstones.read(workspace.repo, stones)
     for memory, survey in _surveys(workspace, tips, new):
         if new.has_memory:
             versions, entries = survey.unmasked_forms(new)
@@ -33,15 +34,19 @@ def settle(workspace: Workspace, tips: dict[str, str], new: Purged) -> tuple[Out
             tombstones.add(workspace.repo, stone)
             unmasked = unmasked.joined(tombstones.read(workspace.repo, stone))
         _tell_the_team(workspace, survey)
-        lookalikes = survey.lookalikes(workspace.purged(), new.names)
-        if new.has_memory:
-            _hold(memory, survey, lookalikes, workspace.purged(), new)
-        outcome.lookalikes.extend(found for found in lookalikes if new.has_memory or found.is_published)
+        unsettled = _unsettled(memory, survey, stones)
+        lookalikes = survey.lookalikes(workspace.purged(), unsettled.names)
+        if unsettled.has_memory:
+            _hold(memory, survey, lookalikes, workspace.purged(), unsettled)
+        outcome.lookalikes.extend(found for found in lookalikes if unsettled.has_memory or found.is_published)
     return outcome, unmasked
 
 
-def preview(workspace: Workspace, memories: list[Memory], tips: dict[str, str], new: Purged) -> tuple[Outcome, Purged]:
+def preview(
+    workspace: Workspace, memories: list[Memory], tips: dict[str, str], stones: Files
+) -> tuple[Outcome, Purged]:
     """What `settle` would do, and all that would then be purged. The memories keep their holds but do not save them."""
+    new = tombstones.read(workspace.repo, stones)
     outcome, purged = Outcome([], []), workspace.purged().joined(new)
     for memory in memories if new.has_memory else ():
         memory.keeper.records.save_nothing()
@@ -49,11 +54,21 @@ def preview(workspace: Workspace, memories: list[Memory], tips: dict[str, str], 
         versions, entries = survey.unmasked_forms(new)
         stone = tombstones.carve(workspace.repo, (), versions, entries)
         purged = purged.joined(tombstones.read(workspace.repo, stone))
-        lookalikes = survey.lookalikes(purged, new.names)
-        _hold(memory, survey, lookalikes, purged, new)
+        unsettled = _unsettled(memory, survey, stones)
+        lookalikes = survey.lookalikes(purged, unsettled.names) if unsettled.has_memory else []
+        _hold(memory, survey, lookalikes, purged, unsettled)
         outcome.removed.extend(path for path, entry in survey.live.items() if purged.has_version(path, entry.oid))
         outcome.lookalikes.extend(lookalikes)
     return outcome, purged
+
+
+def _unsettled(memory: Memory, survey: Survey, stones: Files) -> Purged:
+    """A purge that an earlier clone applied to the directory is over, unless this clone has what it purged."""
+    cleaned_of = set(memory.keeper.records.read().cleaned_of)
+    applied = {path: entry for path, entry in stones.items() if path in cleaned_of}
+    if survey.has_any_of(tombstones.read(memory.repo, applied)):
+        return tombstones.read(memory.repo, stones)
+    return _not_cleaned_of(memory, stones)
 
 
 def _tips_of(memory: Memory, tips: dict[str, str]) -> list[str]:
@@ -113,6 +128,11 @@ def _hold(memory: Memory, survey: Survey, lookalikes: list[Lookalike], purged: P
                 holds.hold(path, "purge", MAY_HOLD_PURGED_TEXT, [], by_name=is_in_doubt)
 
 
+def _not_cleaned_of(memory: Memory, stones: Files) -> Purged:
+    cleaned_of = set(memory.keeper.records.read().cleaned_of)
+    return tombstones.read(memory.repo, {path: entry for path, entry in stones.items() if path not in cleaned_of})
+
+
 def clean_directory(memory: Memory, stones: Files, unmasked: Purged) -> list[str]:
     """Returns the files that it removed. An earlier clone may have done it, and what was written since then stays."""
     purged = tombstones.read(memory.repo, stones).joined(unmasked)
@@ -130,9 +150,7 @@ def clean_directory(memory: Memory, stones: Files, unmasked: Purged) -> list[str
         return []
     live = directory.store(memory.repo, root, scan)
     known = memory.stand_ins(scan) | live
-    heard = memory.keeper.records.read().heard
-    unheard = tombstones.read(memory.repo, {path: entry for path, entry in stones.items() if path not in heard})
-    kept = scrub.without_purged(memory.repo, known, purged, unheard.joined(unmasked))
+    kept = scrub.without_purged(memory.repo, known, purged, _not_cleaned_of(memory, stones).joined(unmasked))
     for path in (path for path in known if known[path] != kept.get(path)):
         if path not in live:
             memory.project.warn(f"{root / path} {scan.why_unread(path)}, so it was not purged; see to it yourself")
@@ -141,5 +159,5 @@ def clean_directory(memory: Memory, stones: Files, unmasked: Purged) -> list[str
         else:
             (root / path).unlink(missing_ok=True)
     with memory.keeper.editing() as record:
-        record.heard = sorted({*record.heard, *stones})
+        record.cleaned_of = sorted({*record.cleaned_of, *stones})
     return [path for path in live if path not in kept]

@@ -109,6 +109,12 @@ class Survey:
         ]
         return versions, entries
 
+    def has_any_of(self, purged: Purged) -> bool:
+        return any(
+            purged.has_version(version.path, version.blob) or self._is_purged_when_masked(version, purged)
+            for version in self.files
+        )
+
     def _is_purged_when_masked(self, version: Version, purged: Purged) -> bool:
         may_be = purged.anywhere or tombstones.digest(version.path) in purged.names
         return bool(may_be) and purged.has_version(version.path, self.masked(version).blob)

@@ -45,7 +45,7 @@ def fetch(workspace: Workspace, remote: Remote, only: str | None, dry_run: bool)
             census.check_tombstones(repo.objects, arrival.tips.get(TOMBSTONES), f"the purge record on {remote.label}")
             theirs = tombstones.stones(repo, arrival.tips.get(TOMBSTONES), remote.label)
             new = {path: entry for path, entry in theirs.items() if path not in ours}
-            newly_purged = tombstones.read(repo, new)
+            tombstones.read(repo, new)  # which refuses a malformed one
         unsent = tombstones.unsent(ours, theirs, remote.personal)
         # A purge rewrites both parts, so it has to be able to read both.
         part = None if new or unsent else only
@@ -56,7 +56,7 @@ def fetch(workspace: Workspace, remote: Remote, only: str | None, dry_run: bool)
     needs_scrubbing = bool(new) or _holds_purged(workspace, remote, tips, clean, part, unheard)
     if needs_scrubbing and dry_run:
         everything = repo.refs(refs.ROOT) | {remote.tracking + name: tip for name, tip in tips.items()}
-        outcome, purged = purging_memory.preview(workspace, memories, everything, newly_purged)
+        outcome, purged = purging_memory.preview(workspace, memories, everything, new)
         tips = {
             name: purging.rewritten(repo, remote.tracking + name, tip, purged, unheard) for name, tip in tips.items()
         }
