@@ -138,3 +138,28 @@ def test_a_remote_that_has_lost_an_object_is_said_to_be_damaged(world, dev, mate
     (world.origin.path / "objects" / oid[:2] / oid[2:]).unlink()
     message = mate.fails("pull")
     assert "origin could not send its data" in message and "x00" not in message and message.isprintable()
+
+
+@pytest.mark.parametrize("last", ["made here", "pulled", "in step"])
+def test_a_view_that_was_published_under_its_own_id_is_known_as_ours(dev, mate, last):
+    dev.cairn("config", "backup", "false")
+    dev.cairn("config", "private", "a.md")
+    dev.snapshot({"a.md": "one\n", "b.md": "b"})
+    dev.cairn("push")
+    if last == "pulled":
+        mate.cairn("pull")
+        mate.snapshot({"b.md": "b, changed"})
+        mate.cairn("push")
+        dev.cairn("pull")
+    dev.cairn("config", "private", "--unset")
+    dev.cairn("release", "a.md", "--yes")
+    dev.cairn("push")
+    dev.remember({"a.md": "two\n"})
+    if last != "in step":
+        dev.snapshot()
+    files = dev.memory()
+    dev.git("update-ref", "-d", MEMORY)
+    dev.git("gc", "-q", "--prune=now")
+    repaired(dev)
+    dev.cairn("push")
+    assert dev.memory() == files

@@ -57,7 +57,12 @@ class Snapshot(NamedTuple):
     @property
     def local_name(self) -> str:
         """Tells this clone's exact form of a snapshot from the forms that others have under the same id."""
-        return hashlib.sha256(f"{self.id} {self.received}".encode()).hexdigest()[:40]
+        return local_name(self.id, self.received)
+
+
+def local_name(snapshot_id: str, received: int | None = None) -> str:
+    """The id alone gives the name of a snapshot that no pull made."""
+    return hashlib.sha256(f"{snapshot_id} {received}".encode()).hexdigest()[:40]
 
 
 def new_id() -> str:

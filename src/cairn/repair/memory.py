@@ -153,13 +153,13 @@ class Rebuild:
         """Lost snapshots that were published come back in that form, as the side parents of a pull do."""
         memory = self._memory
         line = list(strays.own_line(self._repo, tip and tip.commit))
-        known = {*self._ids(tip), *(each.merged for each in line if each.merged)}
+        known = {*self._names(tip), *(each.merged for each in line if each.merged)}
         had = [found for copy in self._copies if (found := published.newest_had(memory, copy, in_step, known))]
         live = memory.live_files() if memory.has_directory() and memory.scan().files else {}
         # Only a directory that was in step with the lost history is known to be as new as what was published.
         can_join = is_intact or in_step is not None or not live
         for shared in sorted(had, key=lambda each: each.time, reverse=True):
-            if tip and self._ids(tip) & {shared.id, shared.view_of}:
+            if tip and self._names(tip) & {shared.id, shared.view_of}:
                 tip = self._with_past_of(tip, shared)
             elif can_join and (side := self._history(shared.commit)):
                 local = _overlaid(memory.files(tip), live)
@@ -183,6 +183,11 @@ class Rebuild:
 
     def _ids(self, tip: Snapshot | None) -> set[str]:
         return set(History(self._repo, tip and tip.commit, self._memory.ref).by_id)
+
+    def _names(self, tip: Snapshot | None) -> set[str]:
+        """All by which a published snapshot can refer to one in this history. Version 0.1 named a view's by its id."""
+        found = History(self._repo, tip and tip.commit, self._memory.ref)
+        return {*found.by_id, *(each.local_name for each in found.by_commit.values() if not each.published)}
 
     @functools.cached_property
     def _strays(self) -> strays.Strays:

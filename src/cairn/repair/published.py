@@ -7,7 +7,7 @@ from cairn.base.errors import CairnError
 from cairn.git import refs
 from cairn.git.records import Files
 from cairn.git.soundness import Remains
-from cairn.memory import steps
+from cairn.memory import snapshots, steps
 from cairn.memory.snapshots import History, Snapshot
 from cairn.memory.store import Memory
 from cairn.memory.view import Boundary
@@ -52,16 +52,20 @@ def as_fetched(memory: Memory, fetched: list[Fetched], report: Report) -> Iterat
 def newest_had(memory: Memory, copy: Copy, in_step: str | None, known: Collection[str]) -> Snapshot | None:
     """The newest snapshot there that this clone is known to have made or taken in.
 
-    To count a later one would make what a teammate has added since read as deleted here.
+    To count a later one would make what a teammate has added since read as deleted here. `known` has the ids and the
+    local names of what is left of the history.
     """
-    if in_step in copy.history.by_id:
-        return copy.history.by_id[in_step]
+    if in_step and in_step in copy.history.by_id:
+        views = (each for each in copy.history.by_commit.values() if each.view_of == snapshots.local_name(in_step))
+        return next(views, copy.history.by_id[in_step])
     state = memory.project.state(f"remote-{copy.key}").read()
     taken = state.get(f"taken {memory.agent}")
     taken_commit = taken.get("theirs") if isinstance(taken, dict) else None
-    ids = {*known, in_step, str(state.get(f"offered {memory.agent}"))} - {None}
+    witnesses = (in_step, state.get(f"offered {memory.agent}"), state.get(f"shown {memory.agent}"))
+    witnessed = {each for each in witnesses if isinstance(each, str)}
+    names = {*known, *witnessed, *map(snapshots.local_name, witnessed)}
     for snapshot in copy.history.by_commit.values():
-        if snapshot.commit == taken_commit or ids & {snapshot.id, snapshot.view_of}:
+        if snapshot.commit == taken_commit or names & {snapshot.id, snapshot.view_of}:
             return snapshot
     return None
 

@@ -90,7 +90,7 @@ class Publication:
         return report
 
     def note_pushed(self) -> None:
-        self._progress.note_offered(self._ours.id)
+        self._progress.note_offered(self._ours)
         self._progress.note_consent(self.report.shared_with)
         # A view under a new id is not in our history yet, so the next pull has to take it in.
         if self.report.snapshots and not (tip := self.report.snapshots[-1]).view_of:

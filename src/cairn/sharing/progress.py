@@ -6,6 +6,7 @@ from cairn.base.records import is_oid
 from cairn.base.statefile import StateFile
 from cairn.git import history
 from cairn.git.records import Files
+from cairn.memory.snapshots import Snapshot
 from cairn.memory.store import Memory
 from cairn.memory.view import Boundary
 from cairn.sharing.remote import Remote
@@ -47,8 +48,10 @@ class Progress:
         """The id of the latest snapshot that a push has considered."""
         return self._state.read().get(self._offered)
 
-    def note_offered(self, snapshot: str) -> None:
-        self._state.set(self._offered, snapshot)
+    def note_offered(self, snapshot: Snapshot) -> None:
+        self._state.set(self._offered, snapshot.id)
+        # By this a repair knows our view on the remote, once the snapshot itself is lost.
+        self._state.set(f"shown {self._memory.agent}", snapshot.local_name)
 
     @property
     def consented(self) -> list[str]:
