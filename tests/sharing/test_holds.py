@@ -395,3 +395,57 @@ def test_a_held_name_is_not_given_up_while_the_index_makes_no_sense(world, dev, 
     dev.remember({"MEMORY.md": b"- k\n" + line})
     dev.cairn("push")
     assert "PERSONAL" not in world.origin.everything()
+
+
+def snapshot_automatically(dev, files):
+    dev.remember(files)
+    dev.cairn("commit", "--allow-empty", "-m", "Work")
+
+
+def test_an_emptied_directory_is_not_published_after_the_state_is_lost(world, dev):
+    snapshot_automatically(dev, {"b.md": "DELETED"})
+    dev.remember({"b.md": None})
+    shutil.rmtree(dev.state_dir)
+    assert "DELETED" not in str(dev.json("push", "--dry-run")["pushed"])
+    assert "Held back: b.md" in dev.cairn("push") and "DELETED" not in world.origin.everything()
+
+
+def test_what_came_back_to_an_empty_directory_is_released_once(world, dev):
+    snapshot_automatically(dev, {"b.md": "wanted after all"})
+    dev.remember({"b.md": None})
+    shutil.rmtree(dev.state_dir)
+    dev.cairn("release", "b.md", "--yes")
+    dev.cairn("push")
+    assert "wanted after all" in world.origin.everything()
+
+
+@pytest.mark.parametrize(
+    ("line", "held"), [("- Bob is DELETED\n", ["MEMORY.md", "b.md"]), ("- [B](b.md) DELETED\n", ["b.md"])]
+)
+def test_index_lines_that_come_back_with_a_file_do_not_leave(world, dev, line, held):
+    snapshot_automatically(dev, {"a.md": "a", "b.md": "b", "MEMORY.md": "- k\n" + line})
+    dev.remember({"b.md": None, "MEMORY.md": "- k\n"})
+    shutil.rmtree(dev.state_dir)
+    dev.cairn("push")
+    assert list(dev.held()) == held and "DELETED" not in world.origin.everything()
+
+
+def test_what_a_restore_of_another_file_brings_back_does_not_leave(world, dev):
+    first = dev.snapshot({"a.md": "one"})
+    snapshot_automatically(dev, {"a.md": "two", "b.md": "DELETED"})
+    dev.remember({"b.md": None})
+    shutil.rmtree(dev.state_dir)
+    dev.cairn("recall", "memory", "restore", first, "a.md", "--yes")
+    assert "Held back: b.md" in dev.cairn("push") and "DELETED" not in world.origin.everything()
+
+
+@pytest.mark.parametrize("written", [{}, {"c.md": "c", "MEMORY.md": "- new\n"}], ids=["empty", "in use"])
+def test_renaming_the_project_holds_only_what_was_deleted(world, dev, written):
+    dev.snapshot({"a.md": "a\n"})
+    dev.cairn("push")
+    snapshot_automatically(dev, {"a.md": "a\nmore\n", "b.md": "b", "d.md": "DELETED", "MEMORY.md": "- k\n"})
+    dev.remember({"d.md": None})
+    dev.path = dev.root = dev.path.rename(dev.home / "moved")
+    dev.remember(written)
+    dev.cairn("push")
+    assert list(dev.held()) == ["d.md"] and "DELETED" not in world.origin.everything()

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from cairn.base.errors import CairnError
 from cairn.clone import tombstones
 from cairn.clone.project import Project
 from cairn.git import refs
-from cairn.git.records import Files
-from cairn.memory import holds, masks, snapshots, users
+from cairn.git.records import Entry, Files, blob_id
+from cairn.memory import directory, holds, masks, notation, snapshots, users
 from cairn.memory.holds import Holds
 from cairn.memory.masks import Masks
 from cairn.memory.readings import Readings
@@ -17,10 +18,10 @@ from cairn.memory.snapshots import Snapshot
 
 
 class Keeper:
-    def __init__(self, project: Project, agent: str, directory: Path | None) -> None:
+    def __init__(self, project: Project, agent: str, root: Path | None) -> None:
         self._project = project
         self._agent = agent
-        self.records = RecordStore(project, agent, directory)
+        self.records = RecordStore(project, agent, root)
         self.readings = Readings(project.repo)
         self._has_met = False
 
@@ -37,19 +38,40 @@ class Keeper:
         with self.editing() as record:
             yield Holds(self._project, self._agent, record, self.readings)
 
-    def hold_vanished(self, latest: Snapshot, live: Files) -> None:
-        """An emptied directory is filled again, since that may be an accident. It may also be meant, so what only
-        automatic snapshots saw is held back."""
-        objects = self._project.repo.objects
-        line = snapshots.own_line(self._project.repo, latest.commit, refs.MEMORY + self._agent)
-        asked_for = next((objects.files(snapshot.tree) for snapshot in line if snapshot.is_deliberate), {})
-        gone = {
-            path: entry
-            for path, entry in objects.files(latest.tree).items()
-            if path not in live and entry != asked_for.get(path)
-        }
-        with self.holding() as held:
+    def hold_vanished(self, latest: Snapshot, live: Files, elsewhere: list[Path]) -> None:
+        """What a directory has lost is brought back, since that may be an accident. It may also be meant, so what only
+        automatic snapshots saw is held back, unless it is still in one of the directories `elsewhere`."""
+        repo = self._project.repo
+        known = repo.objects.files(latest.tree)
+        line = snapshots.own_line(repo, latest.commit, refs.MEMORY + self._agent)
+        asked_for = next((repo.objects.files(snapshot.tree) for snapshot in line if snapshot.is_deliberate), {})
+        tips = holds.team_tips(self._project, self._agent)
+        on_team = [repo.objects.files(tip.tree) for tip in tips]
+
+        def is_in_doubt(path: str) -> bool:
+            entry, release = known[path], record.released.get(path)
+            if any(files.get(path) == entry for files in (asked_for, *on_team)):
+                return False
+            if (release and release.version == entry.oid) or any(_is_at(root / path, entry) for root in elsewhere):
+                return False
+            return not any(entry.oid in snapshots.versions_at(repo, tip.commit, path) for tip in tips)
+
+        with self.editing() as record, self.holding() as held:
+            gone = {path: known[path] for path in known.keys() - live.keys() if is_in_doubt(path)}
             held.hold_unpublished(gone, "vanished", "was deleted before it was pushed, and cairn brought it back")
+            index = notation.INDEX
+            if index not in known or index not in live or not is_in_doubt(index):
+                return
+            # An index that is still there gets its lost lines back. Those about a held file stay home with that.
+            lost = self._index_entries(known).difference(*map(self._index_entries, (live, asked_for, *on_team)))
+            if not all(map(notation.References(held.standing()).are_in, lost)):
+                reason = "had lines deleted before they were pushed, and cairn brought them back"
+                held.hold(index, "vanished", reason, [known[index].oid])
+
+    def _index_entries(self, files: Files) -> set[str]:
+        index = files.get(notation.INDEX)
+        content = self.masks().mask(self.readings.of(index.oid).content or "") if index else ""
+        return {entry.strip() for entry in notation.entries(content)} - {""}
 
     def masks(self, personal: bool = False) -> Masks:
         return Masks(self._project.repo, self.readings, self._key, personal)
@@ -90,3 +112,10 @@ class Keeper:
         # The team's edits to those files were never taken.
         for theirs in team_trees:
             record.untaken |= {tombstones.version_digest(path, theirs[path].oid) for path in held & theirs.keys()}
+
+
+def _is_at(place: Path, entry: Entry) -> bool:
+    try:
+        return blob_id(directory.read(place)[0]) == entry.oid
+    except (CairnError, OSError):
+        return False

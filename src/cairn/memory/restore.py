@@ -63,6 +63,8 @@ def restore(memory: Memory, target: Snapshot, paths: Sequence[str] = ()) -> Rest
         safety = memory.aside(live) if is_behind else captured and captured.snapshot
         history, live = memory.history(), memory.files(safety)
         after = wanted(memory, history, live, target, paths)
+        if latest and is_behind and paths:  # the files that were not asked for come back too
+            memory.hold_what_comes_back(latest, live)
         if after == live:
             return Restored(None, None, [])
         changed = {path for path in after if after[path] != live.get(path)}

@@ -18,6 +18,9 @@ class Steps:
     def snapshot(self, root: Path) -> str | None:
         return self._file.section(str(root)).get("snapshot")
 
+    def other_directories(self, root: Path) -> list[Path]:
+        return [Path(name) for name in self._file.read() if name != str(root)]
+
     def is_at(self, root: Path, snapshot: str) -> bool:
         step = self._file.section(str(root))
         return snapshot in (step.get("snapshot"), step.get("taking"))

@@ -155,7 +155,7 @@ class Memory:
             times = {path: int(scan.files[path].st_mtime) for path in files if files[path] != known.get(path)}
             draft = self.draft(reason, message)._replace(file_times=times)
             if latest and (joined := self.caught_up(files, latest, trusting=reason != "auto")) != files:
-                self._hold_what_comes_back(latest, files)
+                self.hold_what_comes_back(latest, files)
                 ages = self.history().file_times(latest, known.keys() - files.keys())
                 self.project.warn(f"{self.directory} was behind snapshot {latest.id[:7]} and was brought up to it")
                 return Captured(
@@ -168,17 +168,24 @@ class Memory:
             self._steps.mark(self.directory, snapshot.id, self._fingerprint(scan))
             return Captured(snapshot, created)
 
-    def _hold_what_comes_back(self, latest: Snapshot, live: Files) -> None:
-        """Unless the directory is merely behind another one, its missing files may have been deleted on purpose."""
-        if not self._steps.snapshot(self.directory) or steps.looks_wiped(live, self.files(latest)):
-            self.keeper.hold_vanished(latest, live)
+    def hold_what_comes_back(self, latest: Snapshot, live: Files) -> None:
+        """Unless the directory is merely behind another one, what it lacks may have been deleted on purpose."""
+        step = self._steps.snapshot(self.directory)
+        if step not in self.history().by_id or steps.looks_wiped(live, self.files(latest)):
+            self._hold_missing(latest, live)
+
+    def _hold_missing(self, latest: Snapshot, live: Files) -> None:
+        if self._path:
+            return
+        # A new directory, as after the project was renamed, never had what is still in the one before it.
+        is_new = not self._steps.snapshot(self.directory)
+        self.keeper.hold_vanished(latest, live, self._steps.other_directories(self.directory) if is_new else [])
 
     def _note_emptied(self, scan: Scan) -> None:
-        if not self._steps.snapshot(self.directory):
-            return
-        if not self._path and (latest := self.latest()):
-            self.keeper.hold_vanished(latest, self.stand_ins(scan))
-        self._steps.mark(self.directory, None)  # whatever appears here next is a new directory
+        if latest := self.latest():
+            self._hold_missing(latest, self.stand_ins(scan))
+        if self._steps.snapshot(self.directory):
+            self._steps.mark(self.directory, None)  # whatever appears here next is a new directory
 
     def capture_on_request(self, message: str) -> Captured:
         limits.check_note(message)
@@ -203,10 +210,10 @@ class Memory:
         if latest and files:
             joined = self.caught_up(files, latest, trusting=False)
             if joined != files:
-                self._hold_what_comes_back(latest, files)
+                self.hold_what_comes_back(latest, files)
             files = joined
-        elif latest and self._steps.snapshot(self.directory):
-            self.keeper.hold_vanished(latest, self.stand_ins(self.scan()))
+        elif latest:
+            self._hold_missing(latest, self.stand_ins(self.scan()))
         if not files or files == self.files(latest):
             return latest
         return snapshots.write(self.repo, self.draft("auto"), files, (latest.commit,) if latest else ())
