@@ -179,7 +179,14 @@ class Memory:
             return
         # A new directory, as after the project was renamed, never had what is still in the one before it.
         is_new = not self._steps.snapshot(self.directory)
+        if is_new and self._is_first_import(latest):
+            return
         self.keeper.hold_vanished(latest, live, self._steps.other_directories(self.directory) if is_new else [])
+
+    def _is_first_import(self, snapshot: Snapshot) -> bool:
+        """Another tool's memory, which has been in no directory yet."""
+        parent = self.parent_of(snapshot)
+        return snapshot.reason == "import" and not snapshot.merged and parent is not None and parent.reason == "empty"
 
     def _note_emptied(self, scan: Scan) -> None:
         if latest := self.latest():
