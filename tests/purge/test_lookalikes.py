@@ -224,3 +224,12 @@ def test_a_line_in_an_index_that_cannot_be_read_stays_home(shared, world, dev, m
     mate.remember({"MEMORY.md": edited})
     mate.cairn("push")
     assert "LEAKED" not in world.origin.everything("--all")
+
+
+def test_a_line_in_a_linked_index_that_no_snapshot_has_stays_home(world, dev):
+    dev.snapshot({"staging.md": LEAK, "other.md": "other\n"})
+    index, dotfile = dev.memory_dir / "MEMORY.md", dev.write("../dotfile", INDEX)
+    index.symlink_to(dotfile)
+    purge(dev)
+    dotfile.replace(index)
+    assert "Held back: staging.md" in dev.cairn("push") and "LEAKED" not in world.origin.everything("--all")

@@ -53,7 +53,7 @@ class Survey:
                     self.on_team.add(version)
 
     def _live_files(self) -> tuple[Files, Collection[str]]:
-        """With what was purged; and the paths of those that only stand in for a file that cannot be read."""
+        """With what was purged; and the paths that cannot be read, whether or not an earlier version stands in."""
         memory = self._memory
         try:
             scan = directory.scan(memory.directory)
@@ -62,7 +62,7 @@ class Survey:
             return known, known if memory.has_directory() else ()
         readable = directory.store(memory.repo, memory.directory, scan)
         stand_ins = memory.stand_ins(scan)
-        return stand_ins | readable, stand_ins
+        return stand_ins | readable, {*stand_ins, *scan.unread}
 
     def _version(self, path: str, entry: Entry) -> Version:
         return Version(path, entry.oid, self._objects.size(entry.oid))
@@ -169,7 +169,7 @@ class Survey:
 
     @cached_property
     def has_illegible_index(self) -> bool:
-        indexes = filter(notation.is_index, self.live)
+        indexes = filter(notation.is_index, [*self.unread, *self.live])
         return any(index in self.unread or not self._readings.of(self.live[index].oid).is_legible for index in indexes)
 
     def unpublished_mentions(self, path: str, purged: Purged) -> Iterator[str]:
