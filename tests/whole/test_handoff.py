@@ -65,13 +65,9 @@ def test_demo_plays_in_its_own_home(world):
 
 WRITER = """
 import sys
-from pathlib import Path
-from cairn.capture import catchup, notes
-from cairn.workspace import Workspace
+from cairn import Cairn
 for number in range(25):
-    workspace = Workspace(Path.cwd(), print)
-    catchup.before_writing(workspace)
-    notes.write(workspace, "think", f"{sys.argv[1]} {number}")
+    Cairn.open().note("think", f"{sys.argv[1]} {number}")
 """
 
 

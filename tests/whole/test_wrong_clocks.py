@@ -1,7 +1,5 @@
 """Commands run in forked children, which inherit the clock that a test sets."""
 
-from contextlib import contextmanager
-
 import pytest
 from clock_support import off_by
 from sessions_support import Session
@@ -14,7 +12,6 @@ from cairn.context.events import Event
 SKEWS = pytest.mark.parametrize("days", [900, -3])
 
 
-@contextmanager
 def open_tasks(clone, *arguments):
     return texts(clone.resume(*arguments)["open"])
 

@@ -30,7 +30,9 @@ class _Turns(NamedTuple):
 class PrivateTurns:
     """It reads only the sessions that it is asked about, and the private notes of their time."""
 
-    def __init__(self, log: Log, is_personal: Callable[[str], bool]) -> None:
+    def __init__(self, log: Log, is_personal: Callable[[str], bool], by_time: bool = True) -> None:
+        """Without `by_time`, a note counts only for the session that it names or whose transcript shows it."""
+        self._by_time = by_time
         self._log = log
         self._is_personal = is_personal
         self._lookups = log.for_privacy
@@ -70,8 +72,8 @@ class PrivateTurns:
                 ends[turns.at(moment)] = moment if kind == "reply" else moment + _UNFINISHED
         for note in notes:
             number = turns.at(note.time)
-            is_in_turn = note.session == session or (not note.captured and note.time <= ends.get(number, -1))
-            if is_in_turn and self._is_private(note):
+            is_during_turn = self._by_time and not note.captured and note.time <= ends.get(number, -1)
+            if (note.session == session or is_during_turn) and self._is_private(note):
                 turns.hushed.add(number)
         if turns.hushed and sessions.has_setbacks(self._log, session):
             return _Turns([], {0})  # the times do not tell its turns apart

@@ -7,7 +7,7 @@ from pathlib import Path
 from cairn.base.errors import CairnError
 from cairn.clone import tombstones
 from cairn.clone.project import Project
-from cairn.git import refs
+from cairn.git import refs, trees
 from cairn.git.records import Entry, Files, blob_id
 from cairn.memory import directory, holds, masks, notation, snapshots, users
 from cairn.memory.holds import Holds
@@ -54,7 +54,7 @@ class Keeper:
                 return False
             if (release and release.version == entry.oid) or any(_is_at(root / path, entry) for root in elsewhere):
                 return False
-            return not any(entry.oid in snapshots.versions_at(repo, tip.commit, path) for tip in tips)
+            return not any(entry.oid in trees.versions_of(repo, tip.commit, path) for tip in tips)
 
         with self.editing() as record, self.holding() as held:
             gone = {path: known[path] for path in known.keys() - live.keys() if is_in_doubt(path)}

@@ -1,6 +1,7 @@
 """The resume pack: the state of the work, for a program to start from."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 from cairn.base import values
@@ -10,9 +11,10 @@ from cairn.briefing.sections import goal, knowledge, tasks
 from cairn.briefing.session_summary import SessionSummary, summarize
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import kinds, sessions
+from cairn.context.private_turns import PrivateTurns
 from cairn.context.query import Query
 from cairn.context.sessions import Session
-from cairn.sharing.event_filter import Filter
+from cairn.sharing import event_filter
 from cairn.sharing.personal_memory import PersonalMemory
 
 _NO_SESSION = dict.fromkeys(("id", "agent", "state", "request", "summary"))
@@ -53,7 +55,8 @@ class Pack(NamedTuple):
 def build(view: Viewpoint, session_id: str | None, limit: int) -> Pack:
     if not view.state.with_private:
         # The words of a turn that wrote a private note are private too.
-        view.log.index.screen = Filter(view.log, "full", False, PersonalMemory(view.workspace).includes).without_private
+        turns = PrivateTurns(view.log, PersonalMemory(view.workspace).includes, by_time=False)
+        view.log.index.screen = partial(event_filter.without_private, turns)
     checkpoints = view.state.on_branch("checkpoint")
     if session_id:
         session: Session | None = sessions.find(view.log, session_id, view.state.with_private)

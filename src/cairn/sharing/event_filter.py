@@ -49,21 +49,23 @@ class Filter:
     def _for_the_team(self, event: Event) -> Event | None:
         if self.awaits_vetting(event) or _is_unvetted(event, _ALWAYS_QUOTING):
             return None
-        return self.without_private(event)
+        return without_private(self._private_turns, event)
 
-    def without_private(self, event: Event) -> Event | None:
-        if event.private:
-            return None
-        if not event.captured or event.abridged or event.kind in ("start", "end"):
-            return event
-        if self._private_turns.holds(event):
-            return _wordless(event)
-        if not self._private_turns.precedes(event):
-            return event
-        # What follows such a turn builds on it, so it must not become the session's intent in its place.
-        if event.kind == "summary":
-            return None
-        return event.without("intent") if event.payload(payloads.Reply).edited else event.without("intent", "summary")
+
+def without_private(private_turns: PrivateTurns, event: Event) -> Event | None:
+    """The event without what a private note, or the turn that wrote one, said."""
+    if event.private:
+        return None
+    if not event.captured or event.abridged or event.kind in ("start", "end"):
+        return event
+    if private_turns.holds(event):
+        return _wordless(event)
+    if not private_turns.precedes(event):
+        return event
+    # What follows such a turn builds on it, so it must not become the session's intent in its place.
+    if event.kind == "summary":
+        return None
+    return event.without("intent") if event.payload(payloads.Reply).edited else event.without("intent", "summary")
 
 
 def _is_unvetted(event: Event, quoting: tuple[str, ...]) -> bool:

@@ -66,7 +66,7 @@ class PersonalMemory:
 def _has_had_spans(memory: Memory, path: str, live: Files) -> bool:
     """Removing a span does not make public what was said when it was written."""
     tip = memory.repo.tip(memory.ref)
-    versions = snapshots.versions_at(memory.repo, tip, path) if tip else set()
+    versions = trees.versions_of(memory.repo, tip, path) if tip else set()
     if path in live:
         versions.add(live[path].oid)
     return any(private_spans.find(memory.keeper.readings.of(blob).content or "") for blob in versions)
