@@ -10,7 +10,7 @@ from typing import NamedTuple
 from cairn import hosts
 from cairn.base import clock
 from cairn.base.errors import CairnError
-from cairn.base.statefile import StateFile, replace_file
+from cairn.base.statefile import StateFile, Untyped, replace_file
 from cairn.clone import config
 from cairn.git import bare, history, refs, transport
 from cairn.memory import record
@@ -29,7 +29,7 @@ class Backup(NamedTuple):
 
 def mirror(workspace: Workspace, force: bool = False) -> None:
     """Only forwards, unless forced: a clone whose refs were damaged must not take its backup down with it."""
-    repo, state = workspace.repo, workspace.state("backup")
+    repo, state = workspace.repo, workspace.state("backup", Untyped)
     tips = repo.refs(refs.CONTEXT, refs.MEMORY, refs.TOMBSTONES)
     if not tips or not workspace.config["backup"]:
         return
@@ -45,7 +45,7 @@ def mirror(workspace: Workspace, force: bool = False) -> None:
 
 def replace(workspace: Workspace) -> None:
     """After a purge: a new repository, which never held the old objects."""
-    if "id" not in workspace.state("backup").read() or not (place := own(workspace)).exists():
+    if "id" not in workspace.state("backup", Untyped).read() or not (place := own(workspace)).exists():
         return
     fresh, old = place.with_suffix(".new"), place.with_suffix(".old")
     for leftover in (fresh, old):
@@ -56,18 +56,18 @@ def replace(workspace: Workspace) -> None:
     shutil.rmtree(old)
     mirror(workspace, force=True)
     # The new backup has all that an adopted one had, except what was purged.
-    adopted = workspace.state("adopted").read()
+    adopted = workspace.state("adopted", Untyped).read()
     for other in everything():
         if adopted.get(other.path.stem) == other.time and other.path != place:
             shutil.rmtree(other.path)
 
 
 def note_adopted(workspace: Workspace, source: Backup) -> None:
-    workspace.state("adopted").set(source.path.stem, source.time)
+    workspace.state("adopted", Untyped).set(source.path.stem, source.time)
 
 
 def own(workspace: Workspace) -> Path:
-    state, here = workspace.state("backup"), str(workspace.repo.common_dir)
+    state, here = workspace.state("backup", Untyped), str(workspace.repo.common_dir)
     saved = state.read()
     # A copy of a clone gets a backup of its own; a clone that was moved keeps its old one.
     is_copy = saved.get("clone") != here and os.path.isdir(str(saved.get("clone")))
@@ -81,7 +81,7 @@ def own(workspace: Workspace) -> Path:
 def everything() -> list[Backup]:
     found = []
     for path in sorted(_directory().glob("*.git")):
-        about = StateFile(path / "cairn.json").read()
+        about = StateFile(path / "cairn.json", Untyped).read()
         if isinstance(about.get("time"), int) and isinstance(about.get("marks"), list):
             found.append(Backup(path, str(about.get("clone")), about["time"], frozenset(map(str, about["marks"]))))
     return sorted(found, key=lambda backup: -backup.time)
@@ -89,7 +89,7 @@ def everything() -> list[Backup]:
 
 def matching(workspace: Workspace) -> list[Backup]:
     """Backups that may be of this project. Only a person can tell: forks share a root, shallow clones do not."""
-    own_id = workspace.state("backup").read().get("id")
+    own_id = workspace.state("backup", Untyped).read().get("id")
     others = [backup for backup in everything() if backup.path.stem != own_id]
     marks = _marks(workspace) if others else set()
     return [backup for backup in others if marks & backup.marks]
@@ -117,7 +117,7 @@ def _push(workspace: Workspace, place: Path, tips: dict[str, str], force: bool) 
             f"the backup {place} holds history that this clone has lost",
             f"take it back with `cairn import backup {place.stem}`",
         )
-    about = StateFile(place / "cairn.json")
+    about = StateFile(place / "cairn.json", Untyped)
     marks = about.read().get("marks") if about.read().get("rooted") else sorted(_marks(workspace))
     about.write(
         {"clone": str(workspace.repo.root), "time": clock.now(), "marks": marks, "rooted": bool(workspace.repo.head())}

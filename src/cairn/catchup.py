@@ -14,6 +14,7 @@ from typing import Any
 from cairn import backup
 from cairn.base import clock
 from cairn.base.errors import BusyError, CairnError, describe
+from cairn.base.statefile import Untyped
 from cairn.clone import spool
 from cairn.clone.project import Project
 from cairn.commits import merges, recording
@@ -146,7 +147,7 @@ def _snapshot(memory: Memory, changed: bool) -> recording.MemoryNow:
 
 def _watched(workspace: Workspace, hookless: bool) -> list[Memory]:
     """The memories that are snapshotted unasked. One that spans projects is only if its own host has hooks."""
-    hooks = {*workspace.state("hooks").read(), *spool.fired(str(workspace.repo.state_dir))}
+    hooks = {*workspace.state("hooks", Untyped).read(), *spool.fired(str(workspace.repo.state_dir))}
     return [
         memory
         for memory in (workspace.memories() if hooks or hookless else ())

@@ -1,18 +1,19 @@
 """Typed records, read from JSON that anyone may have written and any crash may have damaged.
 
 A record is a NamedTuple. A field whose value has the wrong shape reads as its default, and such an entry of a list or a
-dictionary is left out, so one bad value costs nothing else. Validation libraries refuse the whole record instead, and
-importing one would slow every session's start.
+dictionary is left out, so one bad value costs nothing else. A list reads as a tuple. Validation libraries refuse the
+whole record instead, and importing one would slow every session's start.
 """
 
 import functools
 import re
 import types
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Annotated, Any, Literal, TypeVar
 
-Record = TypeVar("Record", bound=tuple[Any, ...])
+Stored = tuple[Any, ...] | dict[str, Any]
+Record = TypeVar("Record", bound=Stored)
 _Reader = Callable[[Any], Any]
 _WRONG = object()
 _OID = re.compile(r"[0-9a-f]{40}")
@@ -26,14 +27,17 @@ def is_oid(value: object) -> typing.TypeGuard[str]:
 Oid = Annotated[str, is_oid]
 
 
-def load(record_type: type[Record], stored: object) -> Record:
-    """Each of the type's fields must have a default. In a nested record, a field without one is required."""
-    record = _reader(record_type)(stored)
-    return record_type() if record is _WRONG else typing.cast("Record", record)
+def load(shape: type[Record], stored: object) -> Record:
+    """Each of the shape's own fields must have a default. In a nested record, a field without one is required."""
+    read = _reader(typing.cast("Hashable", shape))
+    record = read(stored)
+    return typing.cast("Record", read({}) if record is _WRONG else record)
 
 
-def dump(record: tuple[Any, ...], with_defaults: bool = False) -> dict[str, Any]:
+def dump(record: Stored, with_defaults: bool = False) -> dict[str, Any]:
     """A field named like `from_` is stored as `from`."""
+    if isinstance(record, dict):
+        return {key: _dumped(entry, with_defaults) for key, entry in record.items()}
     defaults = {} if with_defaults else record._field_defaults  # type: ignore[attr-defined]
     return {
         name.removesuffix("_"): _dumped(value, with_defaults)

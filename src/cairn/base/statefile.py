@@ -5,7 +5,13 @@ import json
 import os
 import stat
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
+
+from cairn.base import records
+
+_State = TypeVar("_State", bound=records.Stored)
+_Entry = TypeVar("_Entry")
+Untyped = dict[str, Any]
 
 
 def replace_file(path: Path, data: bytes, mode: int | None = None) -> None:
@@ -30,30 +36,40 @@ def replace_file(path: Path, data: bytes, mode: int | None = None) -> None:
         draft.unlink(missing_ok=True)
 
 
-class StateFile:
-    """A JSON object that records progress. Losing one costs repeated work, never data, so damage reads as empty."""
+class StateFile(Generic[_State]):
+    """A JSON object that records progress. Losing one costs repeated work, never data, so damage reads as empty.
 
-    def __init__(self, path: Path) -> None:
+    Its shape is a record (see `records`), or `dict[str, ...]` of them.
+    """
+
+    def __init__(self, path: Path, shape: type[_State]) -> None:
         self.path = path
+        self._shape = shape
 
-    def read(self) -> dict[str, Any]:
+    def exists(self) -> bool:
+        return self.path.exists()
+
+    def read(self) -> _State:
         try:
-            value = json.loads(self.path.read_bytes())
+            stored = json.loads(self.path.read_bytes())
         except (FileNotFoundError, NotADirectoryError, ValueError, RecursionError):
-            return {}
-        return value if isinstance(value, dict) else {}
+            stored = {}
+        return records.load(self._shape, stored)
 
-    def section(self, key: str) -> dict[str, Any]:
+    def write(self, state: _State) -> None:
+        replace_file(self.path, json.dumps(records.dump(state)).encode())
+
+    def save(self, state: _State) -> None:
+        """Write only if that changes anything."""
+        if records.dump(state) != records.dump(self.read()):
+            self.write(state)
+
+    def set(self: "StateFile[dict[str, _Entry]]", key: str, entry: _Entry) -> None:
+        self.save({**self.read(), key: entry})
+
+    def section(self: "StateFile[Untyped]", key: str) -> dict[str, Any]:
         value = self.read().get(key)
         return value if isinstance(value, dict) else {}
-
-    def write(self, value: dict[str, Any]) -> None:
-        replace_file(self.path, json.dumps(value).encode())
-
-    def set(self, key: str, value: object) -> None:
-        state = self.read()
-        if state.get(key) != value:
-            self.write({**state, key: value})
 
     def delete(self) -> None:
         self.path.unlink(missing_ok=True)

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from cairn.base import records
 from cairn.base.statefile import StateFile
 from cairn.git.repo import Repo
 
@@ -26,7 +25,7 @@ class Exchanges(NamedTuple):
 
 def with_team(repo: Repo) -> Exchanges:
     paths = [path for path in repo.state_dir.glob("remote-*.json") if "personal-" not in path.name]
-    states = [records.load(_RemoteState, StateFile(path).read()) for path in paths]
+    states = [StateFile(path, _RemoteState).read() for path in paths]
     return Exchanges(
         remotes=len(states),
         pushed_at=max((state.pushed_at for state in states), default=0),

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from cairn.base.errors import CairnError
 from cairn.base.locks import Lock
+from cairn.base.records import Record
 from cairn.base.statefile import StateFile
 from cairn.clone import tombstones
 from cairn.clone.config import SETTINGS, Config, Setting
@@ -50,8 +51,8 @@ class Project:
         """Forget the answers that a commit or a fetch may have changed."""
         self.__dict__.pop("default_branch", None)
 
-    def state(self, name: str) -> StateFile:
-        return StateFile(self.repo.state_dir / f"{name}.json")
+    def state(self, name: str, shape: type[Record]) -> StateFile[Record]:
+        return StateFile(self.repo.state_dir / f"{name}.json", shape)
 
     @property
     def in_use(self) -> bool:

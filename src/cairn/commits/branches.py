@@ -6,6 +6,7 @@ from typing import Any
 
 from cairn.base import clock, patterns, text
 from cairn.base.people import email_of
+from cairn.base.statefile import Untyped
 from cairn.commits import recording
 from cairn.context import events, kinds, payloads
 from cairn.context.events import Event
@@ -28,7 +29,7 @@ class Branches:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._repo = workspace.repo
-        self._file = workspace.state("branches")
+        self._file = workspace.state("branches", Untyped)
         self.state = self._file.read()
         self.tips = self._repo.refs("refs/heads/", "refs/remotes/")
         self.local = {

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from cairn.base import clock, patterns
 from cairn.base.errors import CairnError, NotFoundError
+from cairn.base.statefile import Untyped
 from cairn.commits.branches import Branches
 from cairn.context import events, kinds, payloads
 from cairn.context.events import Event
@@ -34,7 +35,7 @@ class Merge(NamedTuple):
 def look_again(workspace: Workspace) -> None:
     """A pull brought notes of branches that commits already here may have merged."""
     with workspace.locked():
-        state = workspace.state("branches")
+        state = workspace.state("branches", Untyped)
         state.write({**state.read(), "stamp": None, "scanned": []})
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cairn.base import clock, patterns, records, text
+from cairn.base.statefile import Untyped
 from cairn.commits.trail import BranchTrail
 from cairn.context import causality, events, kinds, links, payloads
 from cairn.context.events import Event
@@ -40,11 +41,11 @@ class MemoryNow(NamedTuple):
 
 
 def due(workspace: Workspace) -> bool:
-    return workspace.state("commits").read().get("stamps") != _stamps(workspace)
+    return workspace.state("commits", Untyped).read().get("stamps") != _stamps(workspace)
 
 
 def record(workspace: Workspace, rings: list[dict[str, Any]], memories: Mapping[str, MemoryNow]) -> None:
-    state = workspace.state("commits")
+    state = workspace.state("commits", Untyped)
     stamps, cursors = _stamps(workspace), state.section("cursors")
     since = state.read().get("since")
     if not isinstance(since, int):

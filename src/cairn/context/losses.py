@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cairn.base import text
 from cairn.base.records import is_oid
-from cairn.base.statefile import StateFile
+from cairn.base.statefile import StateFile, Untyped
 from cairn.git import refs
 from cairn.git.repo import Repo
 
@@ -22,7 +22,7 @@ class Loss(NamedTuple):
 def recorded(repo: Repo) -> list[Loss]:
     found = []
     for path in sorted(_folder(repo).glob("*.json")):
-        record = StateFile(path).read()
+        record = StateFile(path, Untyped).read()
         if is_oid(path.stem):
             blobs = [oid for oid in _words(record.get("batches")) if is_oid(oid)]
             found.append(Loss(path.stem, _words(record.get("events")), blobs))
@@ -30,7 +30,7 @@ def recorded(repo: Repo) -> list[Loss]:
 
 
 def record(repo: Repo, loss: Loss) -> None:
-    StateFile(_folder(repo) / f"{loss.tip}.json").write({"events": loss.events, "batches": loss.batches})
+    StateFile(_folder(repo) / f"{loss.tip}.json", Untyped).write({"events": loss.events, "batches": loss.batches})
 
 
 def forget(repo: Repo, loss: Loss) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from cairn import hosts
 from cairn.base import clock
 from cairn.base.errors import CairnError, describe
+from cairn.base.statefile import Untyped
 from cairn.clone import spool
 from cairn.doctor.findings import Finding, repairable
 from cairn.git import worktree
@@ -28,7 +29,7 @@ def check_hooks(workspace: Workspace, fix: bool) -> Iterator[Finding]:
 
 def _check_git(workspace: Workspace, fix: bool) -> Iterator[Finding]:
     repo = workspace.repo
-    if "git" not in workspace.state("hooks").read() and not git_hooks.is_installed(repo):
+    if "git" not in workspace.state("hooks", Untyped).read() and not git_hooks.is_installed(repo):
         return
     before = git_hooks.examine(repo)
     if not any(hook.fault for hook in before):
@@ -53,7 +54,7 @@ def _check_git(workspace: Workspace, fix: bool) -> Iterator[Finding]:
 
 
 def _check_host(workspace: Workspace, name: str, fix: bool) -> Iterator[Finding]:
-    repo, state = workspace.repo, workspace.state("hooks")
+    repo, state = workspace.repo, workspace.state("hooks", Untyped)
     files = hosts.host(name).hook_files(repo)
     if repo.work_tree is None or (name not in state.read() and not files):
         return

@@ -16,7 +16,7 @@ from cairn import catchup
 from cairn.base import clock, text
 from cairn.base.errors import CairnError
 from cairn.base.locks import Lock
-from cairn.base.statefile import StateFile
+from cairn.base.statefile import StateFile, Untyped
 from cairn.context import events, payloads
 from cairn.features import listing, progress
 from cairn.git import history, landing, refs, worktree
@@ -57,7 +57,7 @@ class Loop:
         self._root = self._repo.require_work_tree()
         self._branch = self._repo.branch() or ""
         # The session in progress is noted in this worktree's own directory, for whoever comes after a crash.
-        self._open = StateFile(self._repo.git_dir / "cairn-harness-session.json")
+        self._open = StateFile(self._repo.git_dir / "cairn-harness-session.json", Untyped)
         self._servers = contextlib.ExitStack()
         self._known_problems: set[audit.Problem] = set()
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from cairn import catchup, hosts
 from cairn.base import text, values
 from cairn.base.errors import BusyError, CairnError, describe
+from cairn.base.statefile import Untyped
 from cairn.git import excludes, worktree
 from cairn.git.removal import Removal
 from cairn.hosts import settings
@@ -78,7 +79,7 @@ def _install_host(workspace: Workspace, name: str, shared: bool, mcp: bool, aske
         return Step(name, error.cause, shared_setup_hint(name, mcp), failed=asked_for)
     except (CairnError, OSError) as caught:
         return _failure(name, caught)
-    workspace.state("hooks").set(name, {"shared": shared, "mcp": mcp})
+    workspace.state("hooks", Untyped).set(name, {"shared": shared, "mcp": mcp})
     hook_changes.hooks_installed(workspace, name)
     return Step(name, "hooks in " + _listed(workspace, installed.paths), installed.advice)
 
@@ -90,7 +91,7 @@ def shared_setup_hint(name: str, mcp: bool = False) -> str:
 
 def _install_git_hooks(workspace: Workspace) -> list[Step]:
     outcomes = git_hooks.install(workspace.repo, program("cairn-hook"))
-    workspace.state("hooks").set("git", True)
+    workspace.state("hooks", Untyped).set("git", True)
     working: dict[Path, list[str]] = {}
     for hook in outcomes:
         if not hook.fault:
@@ -105,7 +106,7 @@ def reinstall(workspace: Workspace, name: str) -> list[Step]:
     if name == "git":
         return _install_git_hooks(workspace)
     hook_changes.before_changing(workspace)
-    options = workspace.state("hooks").section(name)
+    options = workspace.state("hooks", Untyped).section(name)
     return [_install_host(workspace, name, shared=False, mcp=bool(options.get("mcp")))]
 
 
@@ -114,7 +115,7 @@ def keep_git_hooks(workspace: Workspace) -> None:
 
     husky does that at every `npm install`, and lefthook whenever its configuration has changed.
     """
-    state = workspace.state("hooks")
+    state = workspace.state("hooks", Untyped)
     try:
         if "git" not in state.read() or not workspace.writable or not (paths := git_hooks.displaced(workspace.repo)):
             return
@@ -174,7 +175,7 @@ def remove(workspace: Workspace, agents: Sequence[str] = (), shared: bool = Fals
 
 def _forget(workspace: Workspace, names: list[str]) -> None:
     """Before any hook goes, and under the lock, so that a catch-up in the background does not put it back."""
-    state = workspace.state("hooks")
+    state = workspace.state("hooks", Untyped)
     if state.read().keys() & set(names):
         with workspace.locked():
             state.write({key: value for key, value in state.read().items() if key not in names})

@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple
 
 from cairn.base.errors import describe
 from cairn.base.locks import Lock
-from cairn.base.statefile import StateFile, replace_file
+from cairn.base.statefile import StateFile, Untyped, replace_file
 from cairn.clone import config
 from cairn.clone.project import Project
 from cairn.memory.readings import Outline
@@ -90,7 +90,7 @@ def copy_name(agent: str) -> str:
 
 def load(path: Path) -> Record | None:
     """None for a file that is missing or damaged."""
-    stored = StateFile(path).read()
+    stored = StateFile(path, Untyped).read()
     return Record(stored) if stored.pop("check", None) == _checksum(stored) else None
 
 
@@ -170,7 +170,7 @@ class RecordStore:
 def _save(path: Path, record: Record) -> None:
     stored = record.stored()
     stored["check"] = _checksum(stored)
-    if StateFile(path).read() != stored:
+    if StateFile(path, Untyped).read() != stored:
         replace_file(path, json.dumps(stored).encode(), 0o600)
 
 

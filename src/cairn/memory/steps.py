@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from cairn.base.statefile import StateFile
+from cairn.base.statefile import StateFile, Untyped
 from cairn.git.records import Files
 from cairn.git.repo import Repo
 from cairn.memory import directory, merge, notation
@@ -12,7 +12,7 @@ _WIPE = 3
 
 
 class Steps:
-    def __init__(self, file: StateFile) -> None:
+    def __init__(self, file: StateFile[Untyped]) -> None:
         self._file = file
 
     def snapshot(self, root: Path) -> str | None:

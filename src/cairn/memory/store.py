@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from cairn import hosts
 from cairn.base import clock, limits, masking, private_spans, text
 from cairn.base.errors import CairnError, ConsentError
+from cairn.base.statefile import Untyped
 from cairn.clone.project import Project
 from cairn.git import refs, trees
 from cairn.git.records import Files
@@ -37,8 +38,8 @@ class Memory:
         self.ref = refs.MEMORY + agent
         self.session = hosts.caller()[1]
         self._path = path
-        self._steps = steps.Steps(project.state(f"memory-{agent}"))
-        self._journal = project.state(f"restoring-{agent}")
+        self._steps = steps.Steps(project.state(f"memory-{agent}", Untyped))
+        self._journal = project.state(f"restoring-{agent}", Untyped)
         if self.host.memory_place is None:
             raise CairnError(f"{self.host.title} keeps no memory", f"use one of {', '.join(hosts.with_memory())}")
 
@@ -56,7 +57,7 @@ class Memory:
                 f"{self.host.title} has no memory directory for this project yet",
                 "start it here once, or name the directory with --path",
             )
-        if place.named_by_tracked and not self.project.state("confirmed").read().get(str(place.directory)):
+        if place.named_by_tracked and not self.project.state("confirmed", Untyped).read().get(str(place.directory)):
             raise ConsentError(
                 f"the tracked file {place.named_by_tracked} names {place.directory} as the memory directory",
                 hint="if that is right, confirm it with `cairn capture memory --yes`",
@@ -83,7 +84,7 @@ class Memory:
 
     def confirm_directory(self) -> None:
         if self.place and self.place.named_by_tracked:
-            self.project.state("confirmed").set(str(self.place.directory), True)
+            self.project.state("confirmed", Untyped).set(str(self.place.directory), True)
 
     def relative(self, given: str) -> str:
         """A path that the user typed, from the top of the memory directory."""

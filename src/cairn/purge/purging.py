@@ -10,6 +10,7 @@ from pathlib import Path
 from cairn import backup, hosts
 from cairn.base import limits, text
 from cairn.base.errors import CairnError, DamagedError
+from cairn.base.statefile import Untyped
 from cairn.clone import tombstones
 from cairn.clone.tombstones import Purged
 from cairn.git import history, refs, sweep
@@ -24,7 +25,7 @@ _TRACKING_BRANCH = r"refs/remotes/.+/cairn/(shared|personal)/(context|tombstones
 
 
 def due(workspace: Workspace) -> bool:
-    return workspace.state("purging").path.exists()
+    return workspace.state("purging", Untyped).path.exists()
 
 
 def begin(workspace: Workspace, stones: Files, replaced_tips: Iterable[str] = ()) -> Outcome:
@@ -69,7 +70,7 @@ def enforce(workspace: Workspace) -> Outcome:
                 f"the backup {earlier.path} of an earlier clone may still hold what was purged; "
                 f"`cairn import backup {earlier.path.stem}` takes the rest of it in and deletes it"
             )
-        workspace.state("purging").delete()
+        workspace.state("purging", Untyped).delete()
         return outcome
 
 
@@ -86,7 +87,7 @@ def scrub_fetched(workspace: Workspace, tracking: str, arrived: set[Path]) -> Ou
         doomed = sweep.reached_from(repo, fetched.values()) - sweep.reached_from(repo, repo.refs(refs.ROOT).values())
         shutil.rmtree(repo.common_dir / "logs" / tracking, ignore_errors=True)
         if not repo.uses_reftable and sweep.delete_from(repo, arrived, doomed):
-            workspace.state("purging").delete()
+            workspace.state("purging", Untyped).delete()
         else:
             enforce(workspace)
         return outcome
@@ -96,13 +97,13 @@ def unscrubbed_tips(workspace: Workspace, tips: dict[str, str]) -> dict[str, str
     """Tracking refs as their remote has them: a purge that is not pushed yet has rewritten only this side."""
     found = {}
     for ref, tip in tips.items():
-        moved = workspace.state("scrubbed").section(ref)
+        moved = workspace.state("scrubbed", Untyped).section(ref)
         found[ref] = str(moved.get("from")) if moved.get("to") == tip else tip
     return found
 
 
 def forget_unscrubbed_tips(workspace: Workspace, tracking: str) -> None:
-    state = workspace.state("scrubbed")
+    state = workspace.state("scrubbed", Untyped)
     if any(ref.startswith(tracking) for ref in state.read()):
         with workspace.locked():
             state.write({ref: moved for ref, moved in state.read().items() if not ref.startswith(tracking)})
@@ -130,7 +131,9 @@ def _scrubbed_tip(workspace: Workspace, ref: str, unheard: Purged, tip: str | No
         unheard = _unheard_by_remote(workspace.repo, ref, tip)
     scrubbed = rewritten(workspace.repo, ref, tip, workspace.purged(), unheard)
     if scrubbed != tip and ref.startswith(refs.REMOTES):
-        workspace.state("scrubbed").set(ref, {"from": unscrubbed_tips(workspace, {ref: tip})[ref], "to": scrubbed})
+        workspace.state("scrubbed", Untyped).set(
+            ref, {"from": unscrubbed_tips(workspace, {ref: tip})[ref], "to": scrubbed}
+        )
     return scrubbed
 
 
@@ -147,7 +150,7 @@ def _note_progress(
 ) -> dict[str, list[str]]:
     """With what a purge that was killed had noted: the tombstones to find lookalikes for, those that this clone had not
     heard of, and the tips of the old history."""
-    state = workspace.state("purging")
+    state = workspace.state("purging", Untyped)
     progress = {"compared": list(compared), "unheard": list(unheard), "tips": list(tips)}
     for name, listed in progress.items():
         earlier = state.read().get(name)

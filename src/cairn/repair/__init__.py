@@ -12,7 +12,7 @@ from cairn import backup, catchup
 from cairn.base import clock
 from cairn.base.errors import CairnError
 from cairn.base.locks import Lock
-from cairn.base.statefile import StateFile, replace_file
+from cairn.base.statefile import StateFile, Untyped, replace_file
 from cairn.git import refs, soundness, store
 from cairn.git.objects import Objects
 from cairn.git.soundness import Remains
@@ -136,7 +136,7 @@ def _rebuild(workspace: Workspace, damaged: dict[str, str], fetched: list[Fetche
         memory_repair.Rebuild(workspace, memories[ref], fetched if knows_purges else [], report).run()
     # Only now, because it tells which of a remote's snapshots this clone had.
     for path in repo.state_dir.glob("remote-*.json") if rebuilding else ():
-        progress.forget(StateFile(path))
+        progress.forget(StateFile(path, Untyped))
     if refs.CONTEXT in damaged:
         log.rebuild(workspace, report)
         taken = {"its lost commits": log.take_lost(workspace), "the backup": log.take_from_backup(workspace)}

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from cairn.base.errors import CairnError
+from cairn.base.statefile import Untyped
 from cairn.git import refs
 from cairn.git.records import Files
 from cairn.git.soundness import Remains
@@ -58,7 +59,7 @@ def newest_had(memory: Memory, copy: Copy, in_step: str | None, known: Collectio
     if in_step and in_step in copy.history.by_id:
         views = (each for each in copy.history.by_commit.values() if each.view_of == snapshots.local_name(in_step))
         return next(views, copy.history.by_id[in_step])
-    state = memory.project.state(f"remote-{copy.key}").read()
+    state = memory.project.state(f"remote-{copy.key}", Untyped).read()
     taken = state.get(f"taken {memory.agent}")
     taken_commit = taken.get("theirs") if isinstance(taken, dict) else None
     witnesses = (in_step, state.get(f"offered {memory.agent}"), state.get(f"shown {memory.agent}"))
@@ -72,7 +73,7 @@ def newest_had(memory: Memory, copy: Copy, in_step: str | None, known: Collectio
 
 def offered(memory: Memory) -> set[str]:
     """The ids of the snapshots that were the latest here at the last push to each remote."""
-    states = (memory.project.state(path.stem).read() for path in memory.repo.state_dir.glob("remote-*.json"))
+    states = (memory.project.state(path.stem, Untyped).read() for path in memory.repo.state_dir.glob("remote-*.json"))
     return {found for state in states if isinstance(found := state.get(f"offered {memory.agent}"), str)}
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from cairn.base import text
 from cairn.base.errors import DamagedError
-from cairn.base.statefile import StateFile
+from cairn.base.statefile import StateFile, Untyped
 from cairn.context import losses
 from cairn.context.index import salvage
 from cairn.git import history, refs, soundness
@@ -25,9 +25,9 @@ class Survey(NamedTuple):
     foreign: dict[str, str]  # whole, but not cairn's to replace
 
 
-def journal(workspace: Workspace) -> StateFile:
+def journal(workspace: Workspace) -> StateFile[Untyped]:
     """The refs that a repair has begun on. Half-way through, they can look whole."""
-    return workspace.state("repairing")
+    return workspace.state("repairing", Untyped)
 
 
 def is_own(ref: str) -> bool:
@@ -35,7 +35,7 @@ def is_own(ref: str) -> bool:
 
 
 def steps_of(memory: Memory) -> Steps:
-    return Steps(memory.project.state(f"memory-{memory.agent}"))
+    return Steps(memory.project.state(f"memory-{memory.agent}", Untyped))
 
 
 def examine(workspace: Workspace) -> Survey:

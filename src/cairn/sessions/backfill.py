@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cairn.base import clock, text
+from cairn.base.statefile import Untyped
 from cairn.context.events import Event
 from cairn.hosts.contract import Context
 from cairn.sessions import discovery, following, hook_changes, private_times, transcripts, unhooked
@@ -116,7 +117,7 @@ def _finish(workspace: Workspace, transcript: Transcript, named: bool) -> list[E
         return []
     if time.time() - status.st_mtime < following.WATCH_SECONDS:
         entry = {"agent": transcript.agent, "session": context["session"], "path": str(transcript.path)}
-        workspace.state("sessions").set(
+        workspace.state("sessions", Untyped).set(
             name, {**watched.get(name, {}), **entry, "size": status.st_size, "seen": clock.now()}
         )
     return list(transcript.turns.at_rest()) if named or time.time() - status.st_mtime > _REST_SECONDS else []

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from cairn import hosts
 from cairn.base import clock, text
 from cairn.base.errors import describe
+from cairn.base.statefile import Untyped
 from cairn.clone import spool
 from cairn.context import events, payloads
 from cairn.context.events import Event
@@ -70,13 +71,13 @@ def follow(workspace: Workspace, rings: list[dict[str, Any]]) -> bool:
     for ring in rings:
         _end_lost(workspace, watched.values(), ring)
     if watched != being_watched(workspace):
-        workspace.state("sessions").write(watched)
+        workspace.state("sessions", Untyped).write(watched)
     return more
 
 
 def _outside_gaps(workspace: Workspace, rings: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """A host that is running when its hooks are removed may go on calling them."""
-    if workspace.state("hooks").path.exists() and unhooked.Setups(workspace).is_empty:
+    if workspace.state("hooks", Untyped).path.exists() and unhooked.Setups(workspace).is_empty:
         from cairn.sessions import hook_changes
 
         hook_changes.adopt_earlier_setup(workspace)
@@ -192,7 +193,7 @@ def _marker(workspace: Workspace, entry: _Watched, kind: str, moment: int, reaso
 def being_watched(workspace: Workspace) -> dict[str, _Watched]:
     return {
         name: entry
-        for name, entry in workspace.state("sessions").read().items()
+        for name, entry in workspace.state("sessions", Untyped).read().items()
         if isinstance(entry, dict)
         and entry.get("agent") in hosts.NAMES
         and word(entry.get("session"))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cairn import hosts
 from cairn.base import clock
+from cairn.base.statefile import Untyped
 from cairn.sessions import discovery, transcripts, unhooked
 from cairn.sessions.unhooked import Mark, Marks, Setups
 from cairn.workspace import Workspace
@@ -13,7 +14,7 @@ from cairn.workspace import Workspace
 
 def adopt_earlier_setup(workspace: Workspace) -> None:
     """cairn 0.1 kept no marks. What it had read counts, and so does what is older than its last setup or removal."""
-    installed = workspace.state("hooks")
+    installed = workspace.state("hooks", Untyped)
     if not installed.path.exists() or not Setups(workspace).is_empty:
         return
     with workspace.locked():

@@ -4,7 +4,7 @@ import hashlib
 import os
 from typing import Any
 
-from cairn.base.statefile import StateFile
+from cairn.base.statefile import StateFile, Untyped
 from cairn.clone import config
 from cairn.git import worktree
 from cairn.workspace import Workspace
@@ -17,7 +17,7 @@ class LastingFile:
         self._workspace = workspace
         place = hashlib.sha256(os.fsencode(worktree.main_root(workspace.repo))).hexdigest()[:24]
         directories = (workspace.repo.state_dir / "lasting", config.user_data_dir() / "clones" / place)
-        self._copies = [StateFile(directory / f"{name}.json") for directory in directories]
+        self._copies = [StateFile(directory / f"{name}.json", Untyped) for directory in directories]
 
     def read_all(self) -> list[dict[str, Any]]:
         return [copy.read() for copy in self._copies]

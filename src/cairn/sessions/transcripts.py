@@ -11,7 +11,7 @@ from typing import IO, Any
 from cairn import hosts
 from cairn.base import clock, limits, text
 from cairn.base.errors import CairnError, NotARepositoryError
-from cairn.base.statefile import StateFile
+from cairn.base.statefile import StateFile, Untyped
 from cairn.context import events
 from cairn.context.events import Event
 from cairn.context.query import Query
@@ -54,7 +54,7 @@ class Transcript:
         # Until an agent has been set up, everything counts.
         self._marks = unhooked.Marks(workspace, agent, path) if unhooked.Setups(workspace).knows(agent) else None
         name = hashlib.sha256(os.fsencode(path)).hexdigest()[:24]
-        self._file = StateFile(workspace.repo.state_dir / "transcripts" / f"{name}.json")
+        self._file = StateFile(workspace.repo.state_dir / "transcripts" / f"{name}.json", Untyped)
         saved = self._file.read()
         self._start(saved if saved.pop("check", None) == _checksum(saved) else {})
 
@@ -309,7 +309,7 @@ def is_ours(workspace: Workspace, cwd: str) -> bool:
 
 def offsets(workspace: Workspace) -> dict[tuple[str, str], int]:
     """How far each transcript has been read, by agent and path."""
-    states = (StateFile(path).read() for path in (workspace.repo.state_dir / "transcripts").glob("*.json"))
+    states = (StateFile(path, Untyped).read() for path in (workspace.repo.state_dir / "transcripts").glob("*.json"))
     return {
         (str(state.get("agent")), str(state.get("path"))): state["offset"]
         for state in states
@@ -319,7 +319,7 @@ def offsets(workspace: Workspace) -> dict[tuple[str, str], int]:
 
 def unhooked_sessions(workspace: Workspace) -> set[str]:
     """Those of which something was left out, because it was said without hooks."""
-    states = (StateFile(path) for path in (workspace.repo.state_dir / "transcripts").glob("*.json"))
+    states = (StateFile(path, Untyped) for path in (workspace.repo.state_dir / "transcripts").glob("*.json"))
     return {
         str(context.get("session"))
         for state in states
@@ -330,7 +330,7 @@ def unhooked_sessions(workspace: Workspace) -> set[str]:
 def problems(workspace: Workspace) -> Iterator[str]:
     """Transcripts that grow while nothing in them is understood, which is what a host's new format looks like."""
     for path in sorted((workspace.repo.state_dir / "transcripts").glob("*.json")):
-        state = StateFile(path).read()
+        state = StateFile(path, Untyped).read()
         lost = state.get("since_understood")
         if (
             isinstance(lost, int)

@@ -3,7 +3,7 @@
 import hashlib
 
 from cairn.base.records import is_oid
-from cairn.base.statefile import StateFile
+from cairn.base.statefile import StateFile, Untyped
 from cairn.git import history
 from cairn.git.records import Files
 from cairn.memory.snapshots import Snapshot
@@ -12,7 +12,7 @@ from cairn.memory.view import Boundary
 from cairn.sharing.remote import Remote
 
 
-def forget(state: StateFile) -> None:
+def forget(state: StateFile[Untyped]) -> None:
     """Make the next exchange with a remote compare everything, in the log too."""
     kept = ("pulled_at", "pushed_at", "announced", "consent")
     state.write({key: value for key, value in state.read().items() if key.startswith(kept)})

@@ -1,7 +1,7 @@
 """Privacy rules have to hold wherever the memory goes: on every branch, and on each of the user's machines."""
 
 from cairn import backup
-from cairn.base.statefile import replace_file
+from cairn.base.statefile import Untyped, replace_file
 from cairn.clone import config
 from cairn.context import payloads
 from cairn.context.query import Query
@@ -22,7 +22,7 @@ def include_default_branch(workspace: Workspace) -> None:
 
 def inherit_from_first_release(workspace: Workspace) -> None:
     """Version 0.1 kept a clone's patterns and mask key only there and in its backup, so a re-clone reads that, once."""
-    state = workspace.state("inherited")
+    state = workspace.state("inherited", Untyped)
     if state.read():
         return
     for earlier in backup.everything():
@@ -53,7 +53,7 @@ def announce(workspace: Workspace) -> None:
 
 def adopt(workspace: Workspace) -> None:
     """Each announcement once, so that a pattern which is then removed here stays removed."""
-    state = workspace.state("adopted-rules")
+    state = workspace.state("adopted-rules", Untyped)
     for event in workspace.log.select(Query(("rules",), live=True)):
         if event.received and event.id not in state.read():
             for pattern in event.payload(payloads.Rules).private:

@@ -8,6 +8,7 @@ import contextlib
 import re
 
 from cairn.base import clock
+from cairn.base.statefile import Untyped
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.git import history
 
@@ -28,7 +29,7 @@ def reverted(view: Viewpoint, since: int) -> tuple[str, ...]:
 
 def _reverts(view: Viewpoint, since: int) -> list[tuple[str, list[str]]]:
     """Each reverting commit with what it reverts, newest first."""
-    state, tips, name = view.workspace.state("reverts"), view.code_tips, view.branch or ""
+    state, tips, name = view.workspace.state("reverts", Untyped), view.code_tips, view.branch or ""
     known: list[tuple[str, list[str]]] = []
     stops: list[str] = []
     with contextlib.suppress(KeyError, TypeError, ValueError):
