@@ -52,9 +52,16 @@ def _build_ahead():
     for name, module in list(sys.modules.items()):
         for value in vars(module).values() if name.startswith("cairn.") else ():
             if isinstance(value, typer.Typer) and name != "cairn.cli.main" and value is getattr(module, "app", None):
-                typer.main.get_group(value)
+                _build_parameters(typer.main.get_group(value))
             elif type(value) is type(patterns.lazy("")):
                 value.match("")
+
+
+def _build_parameters(command):
+    for parameter in command.params:
+        parameter.get_runtime_param()
+    for child in getattr(command, "commands", {}).values():
+        _build_parameters(child)
 
 
 def forked(function, argv, cwd, env, stdin):

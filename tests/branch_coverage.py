@@ -1,0 +1,52 @@
+"""Measure branch coverage, in the forked commands too: `scripts/test -p branch_coverage`, then `coverage combine`.
+
+coverage's own support for forks writes a database for each, which would double the suite's time. So a fork hands its raw
+arcs back to the process that it came from. Programs that are started afresh, such as `cairn mcp`, are not measured.
+"""
+
+import marshal
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import coverage
+
+_measurement = coverage.Coverage(data_suffix=True)
+_measurement.start()
+_arcs_by_file = _measurement._collector.data
+_handed_back = Path(tempfile.mkdtemp(prefix="cairn-coverage-"))
+_real_exit, _owner = os._exit, os.getpid()
+
+
+def _exit_with_arcs(status):
+    try:
+        if os.getpid() != _owner:
+            draft = _handed_back / f"{os.getpid()}.tmp"
+            draft.write_bytes(marshal.dumps({file: arcs for file, arcs in _arcs_by_file.items() if arcs}))
+            draft.rename(draft.with_suffix(".arcs"))
+    finally:
+        _real_exit(status)
+
+
+os._exit = _exit_with_arcs
+_from_forks = {}
+
+
+def pytest_collection_finish():
+    _measurement.save()  # which empties the arcs, so that no fork hands back the imports
+
+
+def pytest_runtest_logfinish():
+    for path in _handed_back.glob("*.arcs"):
+        for file, arcs in marshal.loads(path.read_bytes()).items():
+            _from_forks.setdefault(file, set()).update(arcs)
+        path.unlink()
+
+
+def pytest_sessionfinish():
+    for file, arcs in _from_forks.items():
+        _arcs_by_file.setdefault(file, set()).update(arcs)
+    _measurement.stop()
+    _measurement.save()
+    shutil.rmtree(_handed_back)
