@@ -3,38 +3,41 @@
 The index follows the ref, so without this record the next command would erase the only witness. It holds ids only.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from cairn.base import text
-from cairn.base.records import is_oid
-from cairn.base.statefile import StateFile, Untyped
+from cairn.base.records import Oid, is_oid
+from cairn.base.statefile import StateFile
 from cairn.git import refs
 from cairn.git.repo import Repo
 
 
 class Loss(NamedTuple):
     tip: str  # the last commit that had the events
-    events: list[str]
-    batches: list[str]  # blobs with the index's copies. No ref names them, and a purge sweeps such strays.
+    events: Sequence[str]
+    batches: Sequence[str]  # blobs with the index's copies. No ref names them, and a purge sweeps such strays.
+
+
+class _Stored(NamedTuple):
+    """In a file that is named for the tip."""
+
+    events: Sequence[str] = ()
+    batches: Sequence[Oid] = ()
 
 
 def recorded(repo: Repo) -> list[Loss]:
-    found = []
-    for path in sorted(_folder(repo).glob("*.json")):
-        record = StateFile(path, Untyped).read()
-        if is_oid(path.stem):
-            blobs = [oid for oid in _words(record.get("batches")) if is_oid(oid)]
-            found.append(Loss(path.stem, _words(record.get("events")), blobs))
-    return found
+    tips = sorted(path.stem for path in _folder(repo).glob("*.json") if is_oid(path.stem))
+    return [Loss(tip, *_file(repo, tip).read()) for tip in tips]
 
 
 def record(repo: Repo, loss: Loss) -> None:
-    StateFile(_folder(repo) / f"{loss.tip}.json", Untyped).write({"events": loss.events, "batches": loss.batches})
+    _file(repo, loss.tip).write(_Stored(loss.events, loss.batches))
 
 
 def forget(repo: Repo, loss: Loss) -> None:
-    (_folder(repo) / f"{loss.tip}.json").unlink(missing_ok=True)
+    _file(repo, loss.tip).delete()
 
 
 def warning(count: int) -> str:
@@ -45,5 +48,5 @@ def _folder(repo: Repo) -> Path:
     return repo.state_dir / "lost"
 
 
-def _words(value: object) -> list[str]:
-    return [each for each in value if isinstance(each, str)] if isinstance(value, list) else []
+def _file(repo: Repo, tip: str) -> StateFile[_Stored]:
+    return StateFile(_folder(repo) / f"{tip}.json", _Stored)

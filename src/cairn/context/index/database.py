@@ -208,7 +208,7 @@ class Index:
         self._project.warn(f"skipped: {damage.cause}")
 
 
-def _lacking(db: sqlite3.Connection, ids: list[str]) -> set[str]:
+def _lacking(db: sqlite3.Connection, ids: Sequence[str]) -> set[str]:
     sql = "SELECT value FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM events WHERE events.id = value)"
     return {event_id for (event_id,) in db.execute(sql, (json.dumps(ids),))}
 
