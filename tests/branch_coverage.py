@@ -1,7 +1,7 @@
 """Measure branch coverage, in the forked commands too: `scripts/test -p branch_coverage`, then `coverage combine`.
 
-coverage's own support for forks writes a database for each, which would double the suite's time. So a fork hands its raw
-arcs back to the process that it came from. Programs that are started afresh, such as `cairn mcp`, are not measured.
+coverage's own support for forks writes a database for each, which would double the suite's time. So a fork hands its
+raw arcs back to its parent. Programs that are started afresh, such as `cairn mcp`, are not measured.
 """
 
 import marshal

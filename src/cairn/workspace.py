@@ -55,10 +55,13 @@ class Workspace(Project):
 
     def snapshot_at(self, memory: Memory, snapshots: History, commit: str) -> Snapshot | None:
         """The memory as it was when a code commit was made."""
-        if event := links.snapshot_of(self.log, self.repo, commit):
-            named = event.snapshot_id(memory.agent)
-            return snapshots.by_id.get(named or "") or (snapshots.as_of(event.time) if named else None)
-        return snapshots.as_of(links.moment_of(self.log, self.repo, commit))
+        event = links.snapshot_of(self.log, self.repo, commit)
+        if event is None:
+            return snapshots.as_of(links.moment_of(self.log, self.repo, commit))
+        named = event.snapshot_id(memory.agent)
+        if not named:
+            return None
+        return snapshots.by_id.get(named) or snapshots.as_of(event.time)
 
     def find_snapshot(self, memory: Memory, snapshots: History, name: str) -> Snapshot:
         """A snapshot by its id or by any code revision. As in git, a ref's name wins over an abbreviated id."""

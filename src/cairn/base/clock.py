@@ -75,5 +75,5 @@ def _length(elapsed: int) -> str | None:
         ("minute", MINUTE, 1),
     ):
         if (count := elapsed // unit) >= least:
-            return f"{count} {name}{'' if count == 1 else 's'}"
+            return f"1 {name}" if count == 1 else f"{count} {name}s"
     return None

@@ -16,12 +16,14 @@ def name() -> str:
 
 def identity() -> str:
     """Made on first use. Where nothing can be stored, the name has to do."""
-    return (_read() or _create())[0]
+    own_id, _ = _read() or _create()
+    return own_id
 
 
 def first_name() -> str:
     """The name that it had when it got its id."""
-    return (_read() or _create())[1]
+    _, first = _read() or _create()
+    return first
 
 
 def is_this(machine_id: str | None, machine_name: str | None) -> bool:

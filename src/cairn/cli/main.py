@@ -45,7 +45,8 @@ class _LazyGroup(TyperGroup):
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name not in self.commands:
             # An unknown verb loads them all, so that the nearest can be suggested.
-            for module in dict.fromkeys([_VERBS[cmd_name]] if cmd_name in _VERBS else _VERBS.values()):
+            modules = [_VERBS[cmd_name]] if cmd_name in _VERBS else dict.fromkeys(_VERBS.values())
+            for module in modules:
                 verbs = importlib.import_module(f"cairn.cli.{module}").app
                 self.commands.update(typer.main.get_group(verbs).commands)
         return self.commands.get(cmd_name)

@@ -23,6 +23,7 @@ Span = str | tuple[str, str]
 Cell = Span | list[Span]
 ID = "yellow"
 FAINT = "dim"
+_NARROWEST_COLUMN = 28
 
 
 class Result(Protocol):
@@ -65,15 +66,19 @@ def _write(stream: TextIO, lines: Iterable[Cell], prose: bool = False) -> None:
     for line in lines:
         # Prose breaks between words. Anything else is left to the terminal, so that it can be copied in one piece.
         styled = _styled(line)
-        for piece in styled.divide(_breaks(styled.plain, screen.width)) if prose else [styled]:
+        pieces = styled.divide(_breaks(styled.plain, screen.width)) if prose else [styled]
+        for piece in pieces:
             screen.print(piece, soft_wrap=True)
 
 
 def _breaks(line: str, width: int) -> Iterator[int]:
+    if len(line) <= width:
+        return
     start = 0
-    for word in re.finditer(r"\S+", line) if len(line) > width else ():
+    for word in re.finditer(r"\S+", line):
         if word.end() - start >= width and word.start() > start:
-            yield (start := word.start())
+            start = word.start()
+            yield start
 
 
 def say(*spans: Span) -> None:
@@ -106,24 +111,36 @@ def table(rows: Sequence[Sequence[Cell]], indent: int = 0, gap: int = 2) -> None
     if not rows:
         return
     widths = [max(len(_plain(row[column])) for row in rows) for column in range(len(rows[0]) - 1)]
-    if not on_terminal():
-        padded = ([_plain(cell).ljust(width) for cell, width in zip(row, [*widths, 0], strict=True)] for row in rows)
-        lines(" " * indent + (" " * gap).join(row).rstrip() for row in padded)
-        return
+    if on_terminal():
+        _wrapping_table(rows, widths, indent, gap)
+    else:
+        lines(_plain_row(row, widths, indent, gap) for row in rows)
+
+
+def _plain_row(row: Sequence[Cell], widths: list[int], indent: int, gap: int) -> str:
+    *leading, last = map(_plain, row)
+    padded = "".join(cell.ljust(width + gap) for cell, width in zip(leading, widths, strict=True))
+    return " " * indent + (padded + last).rstrip()
+
+
+def _wrapping_table(rows: Sequence[Sequence[Cell]], widths: list[int], indent: int, gap: int) -> None:
     screen = console()
     margin = indent + sum(widths) + gap * len(widths)
     # Where the leading columns leave too little room, the last goes on lines of its own.
-    stacked = screen.width - margin < 28
-    margin = indent + 4 if stacked else margin
-    for row in rows:
+    is_stacked = screen.width - margin < _NARROWEST_COLUMN
+    if is_stacked:
+        margin = indent + 4
+    for *leading, last in rows:
         start = _styled(" " * indent)
-        for cell, width in zip(row, widths, strict=False):
+        for cell, width in zip(leading, widths, strict=True):
             start += _styled(cell) + " " * (width + gap - len(_plain(cell)))
-        if stacked:
+        if is_stacked:
             screen.print(start, soft_wrap=True)
-        for number, line in enumerate(_styled(row[-1]).wrap(screen, max(20, screen.width - margin), overflow="fold")):
+            start = _styled(" " * margin)
+        for line in _styled(last).wrap(screen, max(20, screen.width - margin), overflow="fold"):
             line.rstrip()
-            screen.print((_styled(" " * margin) if number or stacked else start) + line, soft_wrap=True)
+            screen.print(start + line, soft_wrap=True)
+            start = _styled(" " * margin)
 
 
 def heading(title: str) -> None:

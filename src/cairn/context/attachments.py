@@ -33,6 +33,8 @@ class Pictures:
         self._is_picture: dict[str, bool] = {}
 
     def entries(self, event: Event) -> Files:
+        if "attachments" not in event.data:
+            return {}
         blobs = set(event.attachments.values())
         for blob in blobs:
             if blob not in self._is_picture:

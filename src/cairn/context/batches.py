@@ -70,11 +70,11 @@ def read(repo: Repo, batches: Files, on_damage: Callable[[DamagedError], None] |
 def read_with_lines(
     repo: Repo, batches: Files, on_damage: Callable[[DamagedError], None] | None
 ) -> Iterator[tuple[Event, bytes]]:
-    done: set[str] = set()
+    seen: set[str] = set()
     for path, entry in batches.items():
-        if entry.oid in done:
+        if entry.oid in seen:
             continue
-        done.add(entry.oid)
+        seen.add(entry.oid)
         for number, line in enumerate(lines(repo, path, entry), 1):
             try:
                 yield events.from_line(line), line
@@ -102,8 +102,9 @@ def write(repo: Repo, new_events: Iterable[Event]) -> tuple[Files, int]:
         if len(line) > limits.EVENT_BYTES:
             raise LimitError("an event is over the limit of 1 MiB", "shorten it")
         pending.append(line)
-        batches |= pictures.entries(event) if event.data else {}
-        size, total = size + len(line), total + 1
+        batches |= pictures.entries(event)
+        size += len(line)
+        total += 1
         if size > _TARGET_BYTES:
             flush()
             size = 0

@@ -9,7 +9,7 @@ from collections import Counter
 
 from cairn.base import clock
 from cairn.context import payloads
-from cairn.context.events import Event
+from cairn.context.events import Event, by_time
 from cairn.context.log import Log
 from cairn.context.state import State
 
@@ -27,30 +27,31 @@ def with_predecessors(log: Log, note: Event) -> Event:
 def newest_first(notes: list[Event]) -> list[Event]:
     """By time, except that a note comes before those that it names. It is the same in every clone."""
     by_id = {note.id: note for note in notes}
-    earlier = {note.id: by_id.keys() & note.payload(payloads.Next).after for note in notes}
-    ranks = {note.id: rank for rank, note in enumerate(sorted(notes, key=lambda n: (n.time, n.id), reverse=True))}
-    waiting = Counter(name for names in earlier.values() for name in names)
-    ready = sorted((rank, name) for name, rank in ranks.items() if not waiting[name])
+    newest = sorted(notes, key=by_time, reverse=True)
+    places = {note.id: place for place, note in enumerate(newest)}
+    predecessors = {note.id: by_id.keys() & note.payload(payloads.Next).after for note in notes}
+    successors_left = Counter(earlier for ids in predecessors.values() for earlier in ids)
+    ready = [place for place, note in enumerate(newest) if not successors_left[note.id]]
     ordered = []
     while ready:
-        _, name = heapq.heappop(ready)
-        ordered.append(by_id.pop(name))
-        for other in earlier[name]:
-            waiting[other] -= 1
-            if not waiting[other]:
-                heapq.heappush(ready, (ranks[other], other))
+        note = by_id.pop(newest[heapq.heappop(ready)].id)
+        ordered.append(note)
+        for earlier in predecessors[note.id]:
+            successors_left[earlier] -= 1
+            if not successors_left[earlier]:
+                heapq.heappush(ready, places[earlier])
     # Only edited data can name each other in a circle, and that must hide nothing.
-    return ordered + sorted(by_id.values(), key=lambda note: ranks[note.id])
+    return ordered + [note for note in newest if note.id in by_id]
 
 
 def with_open_tasks(log: Log, commit: Event) -> Event:
     """A `commit` event names the goal and tasks that stood, so that they are found there whatever the times say."""
     state = State(log, commit.branch)
     standing = [*state.goals(), *log.select(state.tasks(), _MOST_NAMED)]
-    # A commit that no hook saw is recorded late. What has been written since is dated between it and now.
-    ids = [
-        note.id
-        for note in standing
-        if note.head != commit.commit and not (commit.time < note.time <= clock.now() and not note.received)
-    ]
-    return commit.with_payload(payloads.Commit(open=ids))
+    stood = [note.id for note in standing if not _is_written_after(note, commit)]
+    return commit.with_payload(payloads.Commit(open=stood))
+
+
+def _is_written_after(note: Event, commit: Event) -> bool:
+    """A commit that no hook saw is recorded late. What has been written since is dated between it and now."""
+    return note.head == commit.commit or (not note.received and commit.time < note.time <= clock.now())

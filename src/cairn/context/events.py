@@ -15,7 +15,8 @@ from cairn.context import kinds, payloads
 
 _EMPTY: Mapping[str, Any] = MappingProxyType({})
 _ID = re.compile(r"[0-9a-f]{32}")
-_WORDS = ("why", "author", "agent", "session", "branch", "head", "key")
+_NAMES = ("author", "agent", "session", "branch", "head", "key")
+_WORDS = ("why", *_NAMES)
 _FLAGS = ("captured", "private", "abridged")
 _KNOWN = frozenset(("id", "kind", "time", "text", *_WORDS, *_FLAGS, "files", "replaces", "data", "received"))
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
@@ -54,7 +55,9 @@ class Event(NamedTuple):
     @property
     def rank(self) -> int:
         """Of two forms of one event, the fuller wins."""
-        return 0 if self.kind == "stub" else 1 if self.abridged else 2
+        if self.kind == "stub":
+            return 0
+        return 1 if self.abridged else 2
 
     @property
     def commit(self) -> str | None:
@@ -119,8 +122,8 @@ def is_id(value: object) -> bool:
 
 def to_record(event: Event) -> dict[str, Any]:
     record: dict[str, Any] = {"id": event.id, "kind": event.kind, "time": clock.rfc3339(event.time), "text": event.text}
-    for name, value in zip((*_WORDS, *_FLAGS), event[4:14], strict=True):
-        if value:
+    for name in (*_WORDS, *_FLAGS):
+        if value := getattr(event, name):
             record[name] = value
     if event.files:
         record["files"] = dict(event.files)
@@ -142,17 +145,47 @@ def from_record(record: object) -> Event:
     """Raises ValueError, naming the field that is wrong."""
     if not isinstance(record, dict):
         raise ValueError("it is not a JSON object")
+    _check(record)
+    get = record.get
+    return Event(
+        id=record["id"],
+        kind=record["kind"],
+        time=clock.parse(record["time"]),
+        text=get("text") or "",
+        why=get("why"),
+        author=get("author"),
+        agent=get("agent"),
+        session=get("session"),
+        branch=get("branch"),
+        head=get("head"),
+        key=get("key"),
+        captured=bool(get("captured")),
+        private=bool(get("private")),
+        abridged=bool(get("abridged")),
+        files=get("files") or _EMPTY,
+        replaces=tuple(get("replaces") or ()),
+        data=get("data") or _EMPTY,
+        received=clock.parse(record["received"]) if get("received") else None,
+        unknown=_EMPTY if record.keys() <= _KNOWN else {name: record[name] for name in record if name not in _KNOWN},
+    )
+
+
+def _check(record: dict[str, Any]) -> None:
     get = record.get
     if not is_id(get("id")):
         raise ValueError("`id` is not 32 hex digits")
     for name in ("kind", "time"):
         if not isinstance(get(name), str) or not 0 < len(record[name]) < 64:
             raise ValueError(f"`{name}` is missing or is not text")
-    for name in ("text", "received", *_WORDS):
-        if (value := get(name)) is not None and (not isinstance(value, str) or (name in _WORDS[1:] and "\0" in value)):
+    for name in ("text", "received", "why"):
+        if get(name) is not None and not isinstance(record[name], str):
             raise ValueError(f"`{name}` is not text")
-    files, replaces, data = get("files") or _EMPTY, get("replaces") or (), get("data") or _EMPTY
-    if files and not (isinstance(files, dict) and all(each is None or is_oid(each) for each in files.values())):
+    for name in _NAMES:  # these may reach a command line, which cannot hold a NUL
+        value = get(name)
+        if value is not None and (not isinstance(value, str) or "\0" in value):
+            raise ValueError(f"`{name}` is not text")
+    files, replaces, data = get("files"), get("replaces"), get("data")
+    if files and not (isinstance(files, dict) and all(blob is None or is_oid(blob) for blob in files.values())):
         raise ValueError("`files` does not map paths to blob ids")
     if replaces and not (isinstance(replaces, list) and all(map(is_id, replaces))):
         raise ValueError("`replaces` is not a list of ids")
@@ -160,20 +193,15 @@ def from_record(record: object) -> Event:
         raise ValueError("`data` is not an object")
     if get("head") is not None and not is_oid(record["head"]):
         raise ValueError("`head` is not a commit id")
-    return Event(
-        record["id"], record["kind"], clock.parse(record["time"]), get("text") or "", get("why"), get("author"),
-        get("agent"), get("session"), get("branch"), get("head"), get("key"),
-        bool(get("captured")), bool(get("private")), bool(get("abridged")), files, tuple(replaces), data,
-        clock.parse(record["received"]) if get("received") else None,
-        _EMPTY if record.keys() <= _KNOWN else {name: record[name] for name in record if name not in _KNOWN},
-    )  # fmt: skip
 
 
 def parse_json(line: str) -> Any:
     """One line of strict JSON, with no lone surrogates. Raises ValueError."""
     try:
         value = _decode(line)
-        if "\\ud" in line or "\\uD" in line or line.count("[") + line.count("{") > 64:
+        may_hold_surrogates = "\\ud" in line or "\\uD" in line
+        may_be_too_deep = line.count("[") + line.count("{") > 64
+        if may_hold_surrogates or may_be_too_deep:
             value = _map_text(value, text.well_formed)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
@@ -191,8 +219,8 @@ def cleaned(event: Event) -> Event:
     """The event with secrets masked and private spans cut, wherever it holds text."""
     return event._replace(
         text=masking.clean(event.text),
-        why=event.why and masking.clean(event.why),
-        key=event.key and masking.clean(event.key),
+        why=masking.clean(event.why) if event.why else None,
+        key=masking.clean(event.key) if event.key else None,
         data=cleaned_value(dict(event.data)) if event.data else _EMPTY,
         unknown=cleaned_value(dict(event.unknown)) if event.unknown else _EMPTY,
     )
@@ -208,7 +236,7 @@ def _map_text(value: Any, change: Callable[[str], str], depth: int = 0) -> Any:
     if isinstance(value, str):
         return change(value)
     if isinstance(value, list):
-        return [_map_text(each, change, depth + 1) for each in value]
+        return [_map_text(entry, change, depth + 1) for entry in value]
     if isinstance(value, dict):
-        return {text.well_formed(key): _map_text(each, change, depth + 1) for key, each in value.items()}
+        return {text.well_formed(key): _map_text(entry, change, depth + 1) for key, entry in value.items()}
     return value

@@ -8,7 +8,7 @@ from collections import defaultdict
 
 from cairn.base import clock
 from cairn.context import payloads
-from cairn.context.events import Event
+from cairn.context.events import Event, by_time
 from cairn.context.log import Log
 from cairn.context.query import Query, Span
 
@@ -22,43 +22,50 @@ class Lineage:
         self._merges: dict[Span, list[Event]] = defaultdict(list)
         self._sources: dict[Span, dict[Span, int]] = defaultdict(dict)
         self._links: dict[Span, int] = {}
-        happened = log.select(Query(("restart", "rename", "merged"), until=at), oldest_first=True)
-        for event in happened:
-            if event.kind == "restart" and event.branch:
-                self._restarts[event.branch].append(event.time)
         # For each name, the events that a wrong clock dated into another life, with a moment in the right one.
         self._moved: dict[str, dict[str, int]] = defaultdict(dict)
         self._lives: dict[tuple[str, int], Span] = {}
-        for event in log.placed() if self._restarts else ():
-            self._moved[event.branch or ""][event.id] = place(event)
-        for restart in (event for event in happened if event.kind == "restart" and event.branch):
-            moved = self._moved[restart.branch or ""]
-            for name in restart.payload(payloads.Restart).after:
-                moved[name] = min(restart.time - 1, moved.get(name, clock.FOREVER))
+        happened = log.select(Query(("restart", "rename", "merged"), until=at), oldest_first=True)
+        if restarts := [event for event in happened if event.kind == "restart" and event.branch]:
+            self._cut(restarts, log.placed())
         for event in happened:
-            link = event.payload(payloads.BranchLink)
-            if not link.from_ or not event.branch:
-                continue
-            # A merge may be noticed after its source's name was used again, so it says when that life was.
-            old, new = self.life(link.from_, link.as_of or event.time), self.life(event.branch, place(event))
-            self._links[old] = max(link.as_of or event.time, self._links.get(old, 0))
-            self._links[new] = max(place(event), self._links.get(new, 0))
-            if event.kind == "rename":
-                self._renames[old].add(new)
-                self._renames[new].add(old)
-                self._renamed_to[old] = event.branch
-                self._renamed_to.pop(new, None)
-            elif event.kind == "merged":
-                self._merges[old].append(event)
-                self._sources[new][old] = max(event.time, link.until, self._sources[new].get(old, 0))
+            self._link(event)
+
+    def _cut(self, restarts: list[Event], placed: list[Event]) -> None:
+        for event in placed:
+            self._moved[event.branch or ""][event.id] = place(event)
+        for restart in restarts:
+            self._restarts[restart.branch or ""].append(restart.time)
+            moved = self._moved[restart.branch or ""]
+            for misdated in restart.payload(payloads.Restart).after:
+                moved[misdated] = min(restart.time - 1, moved.get(misdated, clock.FOREVER))
+
+    def _link(self, event: Event) -> None:
+        link = event.payload(payloads.BranchLink)
+        if not link.from_ or not event.branch:
+            return
+        # A merge may be noticed after its source's name was used again, so it says when that life was.
+        as_of = link.as_of or event.time
+        old, new = self.life(link.from_, as_of), self.life(event.branch, place(event))
+        self._links[old] = max(as_of, self._links.get(old, 0))
+        self._links[new] = max(place(event), self._links.get(new, 0))
+        if event.kind == "rename":
+            self._renames[old].add(new)
+            self._renames[new].add(old)
+            self._renamed_to[old] = event.branch
+            self._renamed_to.pop(new, None)
+        elif event.kind == "merged":
+            self._merges[old].append(event)
+            self._sources[new][old] = max(event.time, link.until, self._sources[new].get(old, 0))
 
     def life(self, branch: str | None, moment: int) -> Span:
-        cuts = [0, *self._restarts.get(branch or "", ()), clock.FOREVER]
+        name = branch or ""
+        cuts = [0, *self._restarts.get(name, ()), clock.FOREVER]
         position = max(1, bisect.bisect_right(cuts, min(moment, clock.FOREVER - 1)))
-        name, start, end = branch or "", cuts[position - 1], cuts[position]
+        start, end = cuts[position - 1], cuts[position]
         if (name, start) not in self._lives:
             moved = self._moved.get(name, {})
-            also = {each for each, there in moved.items() if start <= there < end}
+            also = {event_id for event_id, true_moment in moved.items() if start <= true_moment < end}
             self._lives[name, start] = Span(name, start, end, tuple(sorted(also)), tuple(sorted(moved.keys() - also)))
         return self._lives[name, start]
 
@@ -96,7 +103,7 @@ class Lineage:
     def merges(self, branch: str | None, moment: int | None = None) -> list[Event]:
         """The times that the branch was merged into another, oldest first."""
         found = (event for span in self.spans(branch, moment) for event in self._merges.get(span, ()))
-        return sorted(found, key=lambda event: (event.time, event.id))
+        return sorted(found, key=by_time)
 
     def renamed_to(self, branch: str) -> str | None:
         return self._renamed_to.get(self.life(branch, self._at))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from cairn.base import clock
 from cairn.context import payloads
-from cairn.context.events import Event
+from cairn.context.events import Event, by_time
 from cairn.context.log import Log
 from cairn.context.query import Query
 from cairn.git import history
@@ -14,7 +14,7 @@ _MOST_HOPS = 500
 
 
 def recorded(log: Log, commit: str) -> Event | None:
-    return next(iter(log.select(Query(("commit",), key=commit), 1, oldest_first=True)), None)
+    return log.earliest(Query(("commit",), key=commit))
 
 
 def origins(log: Log, repo: Repo, commit: str) -> list[Event]:
@@ -33,12 +33,15 @@ def origins(log: Log, repo: Repo, commit: str) -> list[Event]:
             earlier = {*event.payload(payloads.Rewrite).old, *filter(None, [event.commit])} - seen
             seen |= earlier
             frontier += sorted(earlier)
-    return sorted(found.values(), key=lambda event: (event.time, event.id))
+    return sorted(found.values(), key=by_time)
 
 
 def snapshot_of(log: Log, repo: Repo, commit: str) -> Event | None:
     """The event that snapshotted the workspace for a commit: its own, or the last of those it was made from."""
-    return recorded(log, commit) or next(reversed(origins(log, repo, commit)), None)
+    if own := recorded(log, commit):
+        return own
+    earlier = origins(log, repo, commit)
+    return earlier[-1] if earlier else None
 
 
 def moment_of(log: Log, repo: Repo, commit: str) -> int:
@@ -48,7 +51,8 @@ def moment_of(log: Log, repo: Repo, commit: str) -> int:
     # Git keeps whole seconds. Within the commit's own second, a note that names it as HEAD came after it.
     second = history.lookup(repo, [commit])[commit].time
     within = log.select(Query(since=second, until=second + clock.SECOND - 1), oldest_first=True)
-    return next((event.time for event in within if event.head == commit), second + clock.SECOND) - 1
+    after = [event.time for event in within if event.head == commit]
+    return min(after, default=second + clock.SECOND) - 1
 
 
 def successors(log: Log, commits: Iterable[str]) -> list[str]:
@@ -57,5 +61,5 @@ def successors(log: Log, commits: Iterable[str]) -> list[str]:
     for commit in found:
         if len(found) < _MOST_HOPS:
             later = (event.commit for event in log.made_from(commit))
-            found += [each for each in dict.fromkeys(later) if each and each not in found]
+            found += [oid for oid in dict.fromkeys(later) if oid and oid not in found]
     return found

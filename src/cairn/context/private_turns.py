@@ -75,7 +75,7 @@ class PrivateTurns:
             is_during_turn = self._by_time and not note.captured and note.time <= ends.get(number, -1)
             if (note.session == session or is_during_turn) and self._is_private(note):
                 turns.hushed.add(number)
-        if turns.hushed and sessions.has_setbacks(self._log, session):
+        if turns.hushed and self._log.has_setbacks(session, sessions.TELLING):
             return _Turns([], {0})  # the times do not tell its turns apart
         return turns
 

@@ -26,15 +26,9 @@ def add(repo: Repo, notes: Iterable[Event]) -> Path:
 
 def files(repo: Repo) -> list[Path]:
     """A tracked file there came with the clone, from anyone, and is ignored."""
-    found = (
-        path
-        for root in worktree.roots(repo)
-        if not (root / NAME).is_symlink()
-        for path in (root / NAME).glob("*.jsonl")
-    )
-    return sorted(
-        path for path in found if path.is_file() and not path.is_symlink() and not worktree.is_tracked(repo, path)
-    )
+    folders = [root / NAME for root in worktree.roots(repo) if not (root / NAME).is_symlink()]
+    paths = [path for folder in folders for path in folder.glob("*.jsonl") if path.is_file() and not path.is_symlink()]
+    return sorted(path for path in paths if not worktree.is_tracked(repo, path))
 
 
 def read(path: Path) -> list[Event] | None:

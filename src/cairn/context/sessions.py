@@ -13,7 +13,7 @@ ACTIVITY = ("request", "reply", "think", "observe", "act", "test")
 # Past this, a session whose end nobody recorded is no longer taken to be running.
 _QUIET = 12 * clock.HOUR
 _MOST_AHEAD = 200
-_TELLING = ("request", "reply", "task", "plan", "act")
+TELLING = ("request", "reply", "task", "plan", "act")
 
 
 class Session:
@@ -37,9 +37,9 @@ class Session:
 
     @cached_property
     def _setbacks(self) -> int:
-        if not has_setbacks(self.log, self.id):
+        if not self.log.has_setbacks(self.id, TELLING):
             return 0
-        return max((event.marks.setbacks for event in self.log.select(self.query(*_TELLING))), default=0)
+        return max((event.marks.setbacks for event in self.log.select(self.query(*TELLING))), default=0)
 
     def select(self, query: Query, limit: int | None = None, oldest_first: bool = False) -> list[Event]:
         """As the log's, but in the session's own order."""
@@ -47,8 +47,8 @@ class Session:
             return self.log.select(query, limit, oldest_first)
         return sorted(self.log.select(query), key=self.order, reverse=not oldest_first)[:limit]
 
-    def latest(self, *kinds: str) -> Event | None:
-        return next(iter(self.select(self.query(*kinds), 1)), None)
+    def latest(self, *kinds: str, captured: bool | None = None) -> Event | None:
+        return next(iter(self.select(self.query(*kinds)._replace(captured=captured), 1)), None)
 
     def earliest(self, *kinds: str) -> Event | None:
         return next(iter(self.select(self.query(*kinds), 1, oldest_first=True)), None)
@@ -56,22 +56,22 @@ class Session:
     def request_of(self, reply: Event) -> Event | None:
         if not self._setbacks:
             return self.log.latest(self.query("request")._replace(until=reply.time))
-        return next((each for each in self.select(self.query("request")) if not self.is_after(each, reply)), None)
+        requests = self.select(self.query("request"))
+        return next((request for request in requests if not self.is_after(request, reply)), None)
 
     def corrected_time(self, event: Event) -> int:
         """Its own time, unless the clock was put back before or after it. Then the nearest that can be believed."""
         if not self._setbacks:
             return event.time
-        told = self.select(self.query(*_TELLING), oldest_first=True)
+        told = self.select(self.query(*TELLING), oldest_first=True)
+        believable = [other for other in told if not clock.is_ahead(other.time)]
         if clock.is_ahead(event.time):
-            later = (each.time for each in told if self.is_after(each, event) and not clock.is_ahead(each.time))
-            return next(later, event.time)
-        earlier = (each.time for each in told if self.is_after(event, each) and not clock.is_ahead(each.time))
-        return max([event.time, *earlier])
+            return next((other.time for other in believable if self.is_after(other, event)), event.time)
+        return max([event.time, *(other.time for other in believable if self.is_after(event, other))])
 
     @cached_property
     def last_activity(self) -> Event | None:
-        return next(iter(self.select(self.query(*ACTIVITY)._replace(captured=True), 1)), None)
+        return self.latest(*ACTIVITY, captured=True)
 
     @cached_property
     def last_event(self) -> Event | None:
@@ -94,19 +94,26 @@ class Session:
 
     @cached_property
     def state(self) -> str:
-        end, last = self.latest("end"), self.last_event
-        reason = end.payload(payloads.End).reason if end and not self.is_after(self.request, end) else None
+        end = self.latest("end")
+        has_ended = end is not None and not self.is_after(self.request, end)
+        reason = end.payload(payloads.End).reason if end and has_ended else None
         if reason == "finalized" or self.closing_note:
             return "finished"
-        is_open = self.start and (end is None or self.is_after(self.start, end))
-        if is_open and last and not clock.is_ahead(last.time) and min(self.at, clock.now()) - last.time < _QUIET:
+        is_open = self.start is not None and (end is None or self.is_after(self.start, end))
+        if is_open and self._is_recently_active():
             return "running"
         return "interrupted" if reason == "killed" or self.turn_is_open else "finished"
+
+    def _is_recently_active(self) -> bool:
+        last = self.last_event
+        if last is None or clock.is_ahead(last.time):
+            return False
+        return min(self.at, clock.now()) - last.time < _QUIET
 
     @cached_property
     def closing_note(self) -> Event | None:
         """What `--finalize` wrote, if the session has taken no request since."""
-        note = next(iter(self.select(self.query("end")._replace(captured=False), 1)), None)
+        note = self.latest("end", captured=False)
         return note if note and not self.is_after(self.request, note) else None
 
     @cached_property
@@ -118,7 +125,8 @@ class Session:
     def main_reply(self) -> Event | None:
         """The reply of the last turn that edited something, or else the last reply."""
         replies = [reply for reply in self.select(self.query("reply"), 50) if reply.text]
-        return next((reply for reply in replies if reply.payload(payloads.Reply).edited), next(iter(replies), None))
+        editing = [reply for reply in replies if reply.payload(payloads.Reply).edited]
+        return (editing or replies)[0] if replies else None
 
     @cached_property
     def files(self) -> list[str]:
@@ -134,11 +142,6 @@ class Session:
     @property
     def unfinished_tasks(self) -> list[Event]:
         return [task for task in self.tasks if task.status in ("open", "in-progress")]
-
-
-def has_setbacks(log: Log, session: str | None) -> bool:
-    """Whether the clock was put back in the middle of the session."""
-    return log.has_setbacks(session, _TELLING)
 
 
 def recent(
@@ -171,7 +174,9 @@ def recent(
 
 def _is_work(event: Event) -> bool:
     """A session that ended before anything was asked is not work to resume."""
-    return event.captured != (event.kind == "end")
+    if event.kind == "end":
+        return not event.captured  # someone finalized it
+    return event.captured
 
 
 def find(log: Log, abbreviation: str, with_private: bool = True) -> Session:

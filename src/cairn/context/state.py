@@ -4,7 +4,7 @@ from functools import cached_property
 
 from cairn.base import clock
 from cairn.context import kinds, payloads
-from cairn.context.events import Event
+from cairn.context.events import Event, by_time
 from cairn.context.lineage import Lineage
 from cairn.context.log import Log
 from cairn.context.query import Query, Span
@@ -20,7 +20,7 @@ class State:
         self.with_private = with_private
         # At a commit's moment, its event knows better than the times what stood, and which life its branch was in.
         commit = log.latest(Query(("commit",), since=at, until=at)) if at != clock.FOREVER else None
-        self._stood = commit.payload(payloads.Commit).open if commit and commit.branch == branch else []
+        self._stood = commit.payload(payloads.Commit).open if commit and commit.branch == branch else ()
         self.lineage = Lineage(log, max(at, commit.marks.placed if commit else 0))
         self.spans = self.lineage.spans(branch)
 
@@ -28,35 +28,35 @@ class State:
     def inherited(self) -> list[Span]:
         return self.lineage.inherited(self.branch)
 
-    def on_branch(self, *kinds: str) -> Query:
-        return Query(kinds, self.spans, until=self.at, with_private=self.with_private)
+    def on_branch(self, *wanted: str) -> Query:
+        return Query(wanted, self.spans, until=self.at, with_private=self.with_private)
 
-    def in_project(self, *kinds: str) -> Query:
+    def in_project(self, *wanted: str) -> Query:
         """Notes from any branch that still stand."""
-        return Query(kinds, until=self.at, live=True, with_private=self.with_private)
+        return Query(wanted, until=self.at, live=True, with_private=self.with_private)
 
     def goals(self) -> list[Event]:
         """The goals that stand: several when they were set concurrently. One with no text means "cleared"."""
         return self.log.select(self.on_branch("goal")._replace(live=True, standing=self._stood))
 
-    def tasks(self, *only: str) -> Query:
+    def tasks(self, *wanted: str) -> Query:
         """Open tasks, with those that merged branches left."""
-        return self._with_inherited(only or kinds.TASKS)
+        return self._with_inherited(wanted or kinds.TASKS)
 
     def milestones(self) -> Query:
         return self._with_inherited(("milestone",))
 
-    def _with_inherited(self, kinds: tuple[str, ...]) -> Query:
+    def _with_inherited(self, wanted: tuple[str, ...]) -> Query:
         inherited = self.inherited
         if len(inherited) > _FEW and self.at == clock.FOREVER:
             # The default branch inherits from every branch there ever was, and few of them left anything.
-            names = self.log.branches(kinds, only_live=True)
+            names = self.log.branches(wanted, only_live=True)
             inherited = [span for span in inherited if span.branch in names]
         spans = [*self.spans, *inherited]
         # The merge that brought a task may be dated after the commit too.
         others = {note.branch or "" for note in self.log.get(self._stood).values()} - {span.branch for span in spans}
         spans += [Span(name, end=0) for name in sorted(others)]
-        return self.on_branch(*kinds)._replace(spans=spans, live=True, standing=self._stood)
+        return self.on_branch(*wanted)._replace(spans=spans, live=True, standing=self._stood)
 
     def completed(self) -> Query:
         return self.on_branch("done")._replace(live=True)
@@ -66,4 +66,4 @@ class State:
         queries = (self.tasks(), self.milestones(), self.in_project(*kinds.PROJECT_WIDE))
         found = [goal for goal in self.goals() if goal.text]
         found += (event for query in queries for event in self.log.select(query))
-        return sorted(found, key=lambda event: (event.time, event.id))
+        return sorted(found, key=by_time)

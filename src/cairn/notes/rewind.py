@@ -29,8 +29,10 @@ def moment(workspace: Workspace, name: str) -> int:
 
 
 def compare(workspace: Workspace, start: int, end: int = clock.FOREVER) -> Difference:
-    old, new = (State(workspace.log, workspace.repo.branch(), at) for at in (start, end))
-    before, after = ({_identity(note): note for note in state.standing()} for state in (old, new))
+    old = State(workspace.log, workspace.repo.branch(), start)
+    new = State(workspace.log, workspace.repo.branch(), end)
+    before = {_identity(note): note for note in old.standing()}
+    after = {_identity(note): note for note in new.standing()}
     between = Query(kinds.STEPS, new.spans, since=min(start, end) + 1, until=max(start, end), captured=False)
     return Difference(
         [note for identity, note in after.items() if identity not in before],
@@ -44,7 +46,8 @@ def plan(workspace: Workspace, at: int) -> Difference:
     state = State(workspace.log, workspace.repo.branch())
     change = compare(workspace, clock.FOREVER, at)
     spans = [*state.spans, *state.inherited]
-    added, removed = ([note for note in notes if covers(spans, note)] for notes in change[:2])
+    added = [note for note in change.added if covers(spans, note)]
+    removed = [note for note in change.removed if covers(spans, note)]
     return Difference(added, removed, [])
 
 
@@ -56,8 +59,9 @@ def restore(workspace: Workspace, change: Difference) -> Event | None:
     closings = workspace.log.select(state.completed())
     for old in change.added:
         # A task that comes back is no longer done, and a goal that does is no longer cleared.
-        undone = [each.id for each in closings if old.id in each.replaces]
-        undone += [goal.id for goal in state.goals() if old.kind == "goal" and not goal.text]
+        undone = [closing.id for closing in closings if old.id in closing.replaces]
+        if old.kind == "goal":
+            undone += [goal.id for goal in state.goals() if not goal.text]
         copy = old._replace(id=events.random_id(), time=base.time, replaces=tuple(undone), received=None)
         copy = copy.without("placed").with_payload(payloads.Marks(copy=old.marks.copy or old.id))
         written.append(causality.with_predecessors(workspace.log, copy))

@@ -37,7 +37,7 @@ def write(
     note = note._replace(
         why=_checked(why or "") or None,
         files={text.well_formed(path): blobs.get(path) for path in paths},
-        key=to and to.strip().lower(),
+        key=text.well_formed(to).strip().lower() if to else None,
     )
     if replaces:
         old = workspace.log.find(replaces)
@@ -64,8 +64,8 @@ def checkpoint(workspace: Workspace, key: str, status: str, body: str | None = N
     state = State(workspace.log, note.branch)
     earlier = workspace.log.select(state.tasks("checkpoint", "done")._replace(key=key))
     # The state that stands is the last one, even where a wrong clock has dated another after it.
-    last = next((each for each in earlier if each.kind == "checkpoint"), None)
-    last = last or workspace.log.latest(state.tasks("checkpoint")._replace(key=key, live=False))
+    standing = [event for event in earlier if event.kind == "checkpoint"]
+    last = standing[0] if standing else workspace.log.latest(state.tasks("checkpoint")._replace(key=key, live=False))
     if last and not note.text:
         note = note._replace(text=last.text, private=private or last.private)
         note = note.with_payload(payloads.Marks(copy=last.marks.copy or last.id))
@@ -88,7 +88,8 @@ def close(workspace: Workspace, name: str, dropped: bool = False, private: bool 
     note = _closing(_note(workspace, kind, "", private), task, kind)
     if not any(span.branch == (task.branch or "") for span in (*state.spans, *state.inherited)):
         note = note._replace(branch=task.branch)
-    return store(workspace, [_replacing(workspace, note, [task])])[0]._replace(text=task.text)
+    (stored,) = store(workspace, [_replacing(workspace, note, [task])])
+    return stored._replace(text=task.text)
 
 
 def _named(log: Log, state: State, name: str) -> Event:
@@ -105,20 +106,26 @@ def _named(log: Log, state: State, name: str) -> Event:
 def finalize(workspace: Workspace, summary: str, session: str | None = None) -> Event:
     """Close a session by hand: the named one, the caller's, or this branch's latest."""
     limits.check_note(summary)
-    agent, own = hosts.caller()
-    signs = ("start", "request", "reply")
-    log, session = workspace.log, session or own
-    branch = workspace.repo.branch() or ""
-    here = [] if session else log.most_recent(Query(signs, [Span(branch)]), 1)
-    last = next(iter(here or log.most_recent(Query(signs, session=session), 1)), None)
+    agent, own_session = hosts.caller()
+    session = session or own_session
+    last = _last_sign_of(workspace, session)
     if last is None and session is None and not summary:
         raise NotFoundError("there is no session to finalize", "read one with `cairn capture session FILE`, or give -m")
-    end = workspace.event("end", text.well_formed(summary).strip())._replace(
-        agent=last.agent if last else agent,
-        session=session or (last and last.session) or events.random_id(),
-    )
-    end = end.with_payload(payloads.End("finalized"))
-    return store(workspace, [end._replace(branch=last.branch) if last else end])[0]
+    end = workspace.event("end", text.well_formed(summary).strip())._replace(agent=agent, session=session)
+    if last:
+        end = end._replace(agent=last.agent, branch=last.branch, session=session or last.session)
+    end = end._replace(session=end.session or events.random_id()).with_payload(payloads.End("finalized"))
+    return store(workspace, [end])[0]
+
+
+def _last_sign_of(workspace: Workspace, session: str | None) -> Event | None:
+    """Of that session; or else of any on this branch, or failing that on any other."""
+    signs = Query(("start", "request", "reply"), session=session)
+    here = signs._replace(spans=[Span(workspace.repo.branch() or "")])
+    for query in (signs,) if session else (here, signs):
+        if found := workspace.log.most_recent(query, 1):
+            return found[0]
+    return None
 
 
 def by_caller(workspace: Workspace, kind: str, body: str) -> Event:
@@ -128,9 +135,10 @@ def by_caller(workspace: Workspace, kind: str, body: str) -> Event:
 
 
 def store(workspace: Workspace, notes: list[Event]) -> list[Event]:
-    for written in (part for note in notes for part in (note.text, note.why) if part):
-        if remark := private_spans.what_is_cut(written):
-            workspace.warn(remark)
+    for note in notes:
+        for written in filter(None, (note.text, note.why)):
+            if remark := private_spans.what_is_cut(written):
+                workspace.warn(remark)
     if workspace.writable:
         stored = workspace.log.record(notes)
         if any(note.private for note in notes):
@@ -171,10 +179,9 @@ def _required(body: str) -> str:
 
 def _replacing(workspace: Workspace, note: Event, earlier: list[Event]) -> Event:
     """The team never sees a private note, so a shared one also names what its private predecessors replaced."""
-    named = {event.id: event for event in earlier}
-    ids, frontier = list(named), earlier
+    ids, frontier = [event.id for event in earlier], earlier
     while frontier and not note.private:
-        behind = [each for event in frontier if event.private for each in event.replaces if each not in ids]
+        behind = [old for event in frontier if event.private for old in event.replaces if old not in ids]
         ids += behind
         frontier = list(workspace.log.get(behind).values())
     return note._replace(replaces=tuple(dict.fromkeys(ids)))

@@ -110,11 +110,7 @@ class Unrecorded:
         strays = history.lookup(repo, store.unreferenced(repo, "commit"))
         found: dict[str, list[Commit]] = {}
         for last in strays.values():
-            line = []
-            each: Commit | None = last
-            while each and each.parents:
-                line.append(each)
-                each = strays.get(each.parents[0])
+            line = _line_up_to(last, strays)
             if not any(made.parents[0] in self._unspent for made in line):
                 continue
             base = history.merge_base(repo, last.oid, self._workspace.default_branch[1]) or line[-1].parents[0]
@@ -122,3 +118,13 @@ class Unrecorded:
                 if patch := history.patch_ids(repo, [(last.oid, start)]).get(last.oid):
                     found[patch] = commits
         return found
+
+
+def _line_up_to(last: Commit, strays: dict[str, Commit]) -> list[Commit]:
+    """A deleted commit and the deleted ones before it, newest first."""
+    line = []
+    commit: Commit | None = last
+    while commit and commit.parents:
+        line.append(commit)
+        commit = strays.get(commit.parents[0])
+    return line

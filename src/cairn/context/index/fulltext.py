@@ -4,6 +4,7 @@ The full-text table is brought up to date only when someone searches, so writing
 """
 
 import sqlite3
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from cairn.context import kinds, payloads
 from cairn.context.events import Event
 from cairn.context.index import terms
 from cairn.context.index.schema import meta, parsed, transaction
+from cairn.context.index.selection import placeholders
 from cairn.context.log import Log
 from cairn.context.query import Span
 
@@ -26,7 +28,8 @@ _WITH_NEIGHBOURS = 40
 _NEIGHBOURS = 3
 _NEIGHBOUR_SHARE = 0.3
 # What was written on purpose answers more questions than what was captured, whose weights are in the table of kinds.
-_WRITTEN, _REPLACED = 1.3, 0.7
+_WRITTEN = 1.3
+_REPLACED = 0.7
 _TELLING = ("request", "reply", "think", *kinds.KNOWLEDGE, "observe", "act")
 
 
@@ -36,6 +39,11 @@ class Filters(NamedTuple):
     author: str | None = None
     since: int = 0
     with_private: bool = True
+
+    @property
+    def admit_memory(self) -> bool:
+        """Memory has no branch, author or date."""
+        return not (self.spans or self.author or self.since) and (not self.kinds or "memory" in self.kinds)
 
 
 class Document(NamedTuple):
@@ -91,8 +99,9 @@ def text_of(source: Event | Document) -> str:
         return source.text
     said = f"{source.text}: {source.why}" if source.why else source.text
     run = source.payload(payloads.TestRun)  # a command and a feature's check keep their output in the same field
-    parts = (source.key if source.kind == "checkpoint" else None, said, run.output)
-    return "\n".join([*filter(None, parts), *run.failed, *(path for path in source.files if path not in source.text)])
+    key = source.key if source.kind == "checkpoint" else None
+    other_files = [path for path in source.files if path not in source.text]
+    return "\n".join([*filter(None, (key, said, run.output)), *run.failed, *other_files])
 
 
 def _update(db: sqlite3.Connection) -> None:
@@ -118,62 +127,73 @@ def _candidates(db: sqlite3.Connection, wanted: list[str], filters: Filters, lim
         WHERE search MATCH ? AND {where}
         ORDER BY score * (CASE captured WHEN 1 THEN 1 ELSE 2 END) DESC, time DESC LIMIT ?"""
     found = dict(db.execute(sql, (match, *arguments, limit)))
-    if not (filters.spans or filters.author or filters.since) and "memory" in (filters.kinds or ["memory"]):
+    if filters.admit_memory:
         sql = "SELECT rowid, -bm25(search) FROM search WHERE search MATCH ? AND rowid < 0 ORDER BY 2 DESC LIMIT ?"
         found |= dict(db.execute(sql, (match, limit)))
+    if not found:
+        return []
     # BM25 lets one rare word outweigh the rest of a question, so the share of its words that match counts too.
-    matched = dict.fromkeys(found, 0)
-    rows = ",".join(map(str, found))
-    for term in wanted if found else ():
-        for (row,) in db.execute(f"SELECT rowid FROM search WHERE search MATCH ? AND +rowid IN ({rows})", (term,)):
-            matched[row] += 1
+    among_found = f"SELECT rowid FROM search WHERE search MATCH ? AND +rowid IN ({','.join(map(str, found))})"
+    words_matched = Counter(row for term in wanted for (row,) in db.execute(among_found, (term,)))
     hits = []
     for row, score in found.items():
-        source: Event | Document
-        if row < 0:
-            agent, path, body = db.execute("SELECT agent, path, text FROM documents WHERE row = ?", (-row,)).fetchone()
-            source, weight = Document(agent, path.decode(errors="surrogateescape"), body), _WRITTEN
-        else:
-            line, ended = db.execute("SELECT line, ended FROM events WHERE seq = ?", (row,)).fetchone()
-            source = parsed(line)
-            weight = _weight(source) * (_REPLACED if ended else 1)
-        hits.append(Hit(score * weight * (matched[row] / len(wanted)) ** 0.5, source))
+        weight, source = _weighted_source(db, row)
+        hits.append(Hit(score * weight * (words_matched[row] / len(wanted)) ** 0.5, source))
     return sorted(hits, key=_order)
+
+
+def _weighted_source(db: sqlite3.Connection, row: int) -> tuple[float, Event | Document]:
+    if row < 0:
+        agent, path, body = db.execute("SELECT agent, path, text FROM documents WHERE row = ?", (-row,)).fetchone()
+        return _WRITTEN, Document(agent, path.decode(errors="surrogateescape"), body)
+    line, ended = db.execute("SELECT line, ended FROM events WHERE seq = ?", (row,)).fetchone()
+    event = parsed(line)
+    return _weight(event) * (_REPLACED if ended else 1), event
 
 
 def _weight(event: Event) -> float:
     return kinds.of(event.kind).weight if event.captured else _WRITTEN
 
 
-def _lent(log: Log, hits: list[Hit], filters: Filters) -> Iterable[tuple[Event, float]]:
+def _lent(log: Log, hits: list[Hit], filters: Filters) -> list[tuple[Event, float]]:
     """Each event near a hit in its session, with the best share of a score that one lends it."""
-    where, arguments = _conditions(filters._replace(kinds=()))
-    best: dict[str, tuple[Event, float]] = {}
+    neighbours: dict[str, Event] = {}
+    shares: dict[str, float] = {}
     for score, event in hits:
         if not isinstance(event, Event) or not event.session:
             continue
-        for comparison, order in (("<", "DESC"), (">", "ASC")):
-            near: list[Event] = []
-            for kind in _TELLING:
-                written_only = "AND captured = 0" if kind in ("observe", "act") else ""
-                sql = f"""SELECT line FROM events INDEXED BY by_session WHERE session = ? AND kind = ?
-                    AND time {comparison} ? AND {where} {written_only} ORDER BY time {order} LIMIT {_NEIGHBOURS}"""
-                near += log.index.events(sql, (event.session, kind, event.time, *arguments))
-            near.sort(key=lambda each: (abs(each.time - event.time), each.id))
-            for distance, neighbour in enumerate(near[:_NEIGHBOURS]):
-                share = score * _NEIGHBOUR_SHARE * min(1, _weight(neighbour)) * 0.75**distance
+        for earlier in (True, False):
+            for distance, neighbour in enumerate(_nearest(log, event, filters, earlier)):
                 if neighbour.text and neighbour.kind in (filters.kinds or _TELLING):
-                    best[neighbour.id] = neighbour, max(share, best.get(neighbour.id, (neighbour, 0.0))[1])
-    return best.values()
+                    share = score * _NEIGHBOUR_SHARE * min(1, _weight(neighbour)) * 0.75**distance
+                    neighbours[neighbour.id] = neighbour
+                    shares[neighbour.id] = max(share, shares.get(neighbour.id, 0.0))
+    return [(neighbour, shares[neighbour.id]) for neighbour in neighbours.values()]
+
+
+def _nearest(log: Log, event: Event, filters: Filters, earlier: bool) -> list[Event]:
+    """On one side of an event in its session, the nearest first."""
+    where, arguments = _conditions(filters._replace(kinds=()))
+    comparison, order = ("<", "DESC") if earlier else (">", "ASC")
+    near: list[Event] = []
+    for kind in _TELLING:
+        written_only = "AND captured = 0" if kind in ("observe", "act") else ""
+        sql = f"""SELECT line FROM events INDEXED BY by_session WHERE session = ? AND kind = ?
+            AND time {comparison} ? AND {where} {written_only} ORDER BY time {order} LIMIT {_NEIGHBOURS}"""
+        near += log.index.events(sql, (event.session, kind, event.time, *arguments))
+    near.sort(key=lambda neighbour: (abs(neighbour.time - event.time), neighbour.id))
+    return near[:_NEIGHBOURS]
 
 
 def _conditions(filters: Filters) -> tuple[str, list[object]]:
     parts: list[tuple[str, Sequence[object]]] = [("hidden = 0 AND time >= ?", [filters.since])]
     if filters.kinds:
-        parts.append((f"kind IN ({','.join('?' * len(filters.kinds))})", filters.kinds))
+        parts.append((f"kind IN ({placeholders(filters.kinds)})", filters.kinds))
     if filters.spans:
         either = " OR ".join(["(branch = ? AND time >= ? AND time < ?)"] * len(filters.spans))
-        parts.append((f"({either})", [value for span in filters.spans for value in span[:3]]))
+        parts.append(
+            (f"({either})", [value for span in filters.spans for value in (span.branch, span.start, span.end)])
+        )
     if filters.author:
         parts.append(("(instr(lower(author), lower(?)) OR instr(author, ?))", [filters.author] * 2))
     if not filters.with_private:

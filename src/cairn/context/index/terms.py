@@ -29,49 +29,56 @@ def of_text(body: str) -> str:
 
 def of_query(query: str) -> list[str]:
     """FTS5 phrases for any typed text. Each is quoted, so nothing in it is an operator."""
-    words = _query_words(query)
+    terms = _query_words(query)
     # `foo-bar`, `a.py` and "quoted words" also count as a whole, which puts exact matches first.
-    joined = (match[1] or match[0] for match in re.finditer(r'"([^"]+)"|\S+', _normal(query)))
-    phrases = [
-        " ".join(parts).lower()
-        for each in joined
-        if len(parts := _WORD.findall(each)) > 1 and each.isascii() and "'" not in each
-    ]
-    return [f'"{term}"' for term in dict.fromkeys([*words, *phrases])][:_MOST_TERMS]
+    for match in re.finditer(r'"([^"]+)"|\S+', _normal(query)):
+        joined = match[1] or match[0]
+        parts = _WORD.findall(joined)
+        if len(parts) > 1 and joined.isascii() and "'" not in joined:
+            terms.append(" ".join(parts).lower())
+    return [f'"{term}"' for term in dict.fromkeys(terms)][:_MOST_TERMS]
 
 
 def _query_words(query: str) -> list[str]:
     words: list[str] = []
     for word in _WORD.findall(_normal(query)):
-        words += _pairs(word) or [word] if _RUN.match(word) else [word.lower(), *_HUMP.sub(" ", word).lower().split()]
-    return list(dict.fromkeys([word for word in words if not _STOP_WORDS.fullmatch(word)] or words))
+        if _RUN.match(word):
+            words += _pairs(word) or [word]
+        else:
+            words += [word.lower(), *_HUMP.sub(" ", word).lower().split()]
+    telling = [word for word in words if not _STOP_WORDS.fullmatch(word)]
+    return list(dict.fromkeys(telling or words))
 
 
 def snippet(body: str, query: str, characters: int = 200) -> tuple[str, list[tuple[int, int]]]:
     """The stretch of the text with the most of the query's words, on one line, and where in it they are."""
     line = text.one_line(body[:20_000])
-    folded = "".join(unicodedata.normalize("NFD", each)[0].lower()[0] for each in line)
-    bare = (
-        "".join(each for each in unicodedata.normalize("NFD", word) if not unicodedata.combining(each))
-        for word in _query_words(query)
-    )
-    stems = [re.escape(word[: max(4, len(word) - 3)]) + "[a-z]{0,5}" * (len(word) > 3) for word in bare][:_MOST_TERMS]
-    found = list(re.finditer("|".join(stems), folded))[:200] if stems else []
+    matches = _matches(line, query)
 
     def variety(at: int) -> int:
-        return len({match[0][:4] for match in found if at <= match.start() < at + characters * 3 // 4})
+        return len({match[0][:4] for match in matches if at <= match.start() < at + characters * 3 // 4})
 
-    best = max((match.start() for match in found), key=variety, default=0)
-    start = (
-        0
-        if best < characters // 3 or len(line) <= characters
-        else line.rfind(" ", best - 50, best - 20) + 1 or best - 20
-    )
-    shown = "…" * bool(start) + text.clip(line[start:], characters)
-    offset = start - bool(start)
-    return shown, [
-        (m.start() - offset, m.end() - offset) for m in found if start <= m.start() and m.end() - offset <= len(shown)
-    ]
+    best = max((match.start() for match in matches), key=variety, default=0)
+    start, opening = 0, ""
+    if best >= characters // 3 and len(line) > characters:
+        space = line.rfind(" ", best - 50, best - 20)
+        start, opening = space + 1 if space >= 0 else best - 20, "…"
+    shown = opening + text.clip(line[start:], characters)
+    shift = len(opening) - start
+    places = [(match.start() + shift, match.end() + shift) for match in matches if match.start() >= start]
+    return shown, [(begin, end) for begin, end in places if end <= len(shown)]
+
+
+def _matches(line: str, query: str) -> list[re.Match[str]]:
+    """Roughly what FTS5 matched: the query's words without their accents and endings."""
+    stems = []
+    for word in _query_words(query)[:_MOST_TERMS]:
+        bare = "".join(letter for letter in unicodedata.normalize("NFD", word) if not unicodedata.combining(letter))
+        stem = re.escape(bare[: max(4, len(bare) - 3)])
+        stems.append(stem + "[a-z]{0,5}" if len(bare) > 3 else stem)
+    # One letter for each, so that the positions stay the same.
+    folded = "".join(unicodedata.normalize("NFD", letter)[0].lower()[0] for letter in line)
+    return list(re.finditer("|".join(stems), folded))[:200] if stems else []
 
 
 def _normal(body: str) -> str:
