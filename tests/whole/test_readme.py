@@ -6,7 +6,6 @@ import shlex
 
 from support import PROJECT, topic
 
-from cairn.clone.config import SETTINGS
 
 README = (PROJECT / "README.md").read_text(encoding="utf-8")
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
@@ -29,9 +28,11 @@ def test_the_commands_run_and_the_briefing_is_as_shown(dev):
     assert without_ids(dev.cairn("recall", "resume")) == without_ids(example)
 
 
-def test_links_lead_somewhere_and_every_page_and_setting_is_listed():
-    for page in PAGES:
+def test_links_lead_somewhere_and_every_page_and_setting_is_listed(project):
+    for page in (*PAGES, PROJECT / "CONTRIBUTING.md"):
         for target in re.findall(r"\]\((?!http)([\w./-]+)", re.sub(r"`[^`]*`", "", page.read_text(encoding="utf-8"))):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
     assert all(f"docs/{page.name}" in README for page in PAGES[1:])
-    assert all(f"`{key}`" in (PROJECT / "docs/configuration.md").read_text(encoding="utf-8") for key in SETTINGS)
+    described = (PROJECT / "docs/configuration.md").read_text(encoding="utf-8")
+    keys = {re.sub(r"^memory_dir\..*", "memory_dir.AGENT", setting.key) for setting in project.settings()}
+    assert [key for key in keys if f"`{key}`" not in described] == []
