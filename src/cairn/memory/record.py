@@ -7,14 +7,15 @@ it to a new directory and into its backup.
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from cairn.base import records
 from cairn.base.errors import describe
 from cairn.base.locks import Lock
-from cairn.base.statefile import StateFile, Untyped, replace_file
+from cairn.base.statefile import StateFile, replace_file
 from cairn.clone import config
 from cairn.clone.project import Project
 from cairn.memory.readings import Outline
@@ -45,33 +46,58 @@ class User(NamedTuple):
     patterns: list[str]  # its own `private` patterns, for the clone that comes after it
 
 
+class _Stored(NamedTuple):
+    """The file, less its checksum. A hold, a release, an outline or a user is a list of its fields.
+
+    Those are `Any` so that the loader, which leaves out what has the wrong shape, never leaves out a hold.
+    """
+
+    id: str | None = None
+    key: str | None = None
+    holds: Mapping[str, Any] = {}
+    released: Mapping[str, Any] = {}
+    untaken: Sequence[str] = ()
+    outlines: Mapping[str, Any] = {}
+    was_damaged: bool = False
+    users: Sequence[Any] = ()
+    heard: Sequence[str] = ()
+
+
 class Record:
     # Not a dataclass: a session's start may load this module, and importing that one is slow.
-    def __init__(self, stored: dict[str, Any]) -> None:
-        self.id: str = stored.get("id") or os.urandom(8).hex()
-        self.key: str | None = stored.get("key")
-        self.holds = {path: Hold(*hold) for path, hold in stored.get("holds", {}).items()}
-        self.released = {path: Release(*release) for path, release in stored.get("released", {}).items()}
+    def __init__(self, stored: _Stored) -> None:
+        self.id = stored.id or os.urandom(8).hex()
+        self.key = stored.key
+        self.holds = {path: Hold(*hold) for path, hold in stored.holds.items()}
+        self.released = {path: Release(*release) for path, release in stored.released.items()}
         # Digests of other people's files and index lines that a pull saw and could not write.
-        self.untaken = set[str](stored.get("untaken", ()))
+        self.untaken = set(stored.untaken)
         # Of each held file's newest version, for a later clone that does not have it.
         self.outlines = {
-            blob: Outline(frozenset(words), dict(lines)) for blob, (words, lines) in stored.get("outlines", {}).items()
+            blob: Outline(frozenset(words), dict(lines)) for blob, (words, lines) in stored.outlines.items()
         }
-        self.cleaned_of = list[str](stored.get("heard", ()))  # the tombstones that were applied to the directory
-        self.was_damaged: bool = stored.get("was_damaged", False)  # so that any file may have been held
-        self.users = [User(*user) for user in stored.get("users", ())]
+        self.cleaned_of = list(stored.heard)  # the tombstones that were applied to the directory
+        self.was_damaged = stored.was_damaged  # so that any file may have been held
+        self.users = [User(*user) for user in stored.users]
 
-    def stored(self) -> dict[str, Any]:
-        newest = {blob for hold in self.holds.values() for blob in hold.versions[:1]}
+    def stored(self) -> _Stored:
+        newest = {hold.versions[0] for hold in self.holds.values() if hold.versions}
         outlines = {
             blob: (sorted(outline.words), sorted(outline.line_lengths.items()))
             for blob, outline in self.outlines.items()
             if blob in newest
         }
-        plain = vars(self) | {"untaken": sorted(self.untaken), "outlines": outlines}
-        plain["heard"] = plain.pop("cleaned_of")
-        return dict(json.loads(json.dumps(plain)))
+        return _Stored(
+            id=self.id,
+            key=self.key,
+            holds=self.holds,
+            released=self.released,
+            untaken=sorted(self.untaken),
+            outlines=outlines,
+            was_damaged=self.was_damaged,
+            users=self.users,
+            heard=self.cleaned_of,
+        )
 
     def absorb(self, other: "Record") -> None:
         """Where the two disagree, a hold wins over a release."""
@@ -90,8 +116,11 @@ def copy_name(agent: str) -> str:
 
 def load(path: Path) -> Record | None:
     """None for a file that is missing or damaged."""
-    stored = StateFile(path, Untyped).read()
-    return Record(stored) if stored.pop("check", None) == _checksum(stored) else None
+    content = _content_of(path)
+    # Before the loader sees it, since that passes over damage in silence.
+    if content.pop("check", None) != _checksum(content):
+        return None
+    return Record(records.load(_Stored, content))
 
 
 class RecordStore:
@@ -114,7 +143,7 @@ class RecordStore:
         if current := self._open or self._unsaved:
             return current
         lasting, copy = load(self._lasting) if self._lasting else None, self.clone_copy
-        record = lasting or Record({})
+        record = lasting or Record(_Stored())
         if copy and copy.id != record.id:
             record.absorb(copy)
             # Not in `absorb`: a backup's record says nothing of what was done to this directory.
@@ -168,11 +197,16 @@ class RecordStore:
 
 
 def _save(path: Path, record: Record) -> None:
-    stored = record.stored()
-    stored["check"] = _checksum(stored)
-    if StateFile(path, Untyped).read() != stored:
-        replace_file(path, json.dumps(stored).encode(), 0o600)
+    content = json.loads(json.dumps(record.stored()._asdict()))  # as it will read back, with lists for tuples
+    content["check"] = _checksum(content)
+    if _content_of(path) != content:
+        replace_file(path, json.dumps(content).encode(), 0o600)
 
 
-def _checksum(stored: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(stored, sort_keys=True).encode()).hexdigest()[:16]
+def _content_of(path: Path) -> dict[str, object]:
+    """All that the file says, as the checksum covers fields that this version does not know."""
+    return StateFile(path, dict[str, object]).read()
+
+
+def _checksum(content: dict[str, object]) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]

@@ -1,8 +1,9 @@
 """Which snapshot each directory was last in step with: how a new or wiped directory is told from a deletion."""
 
 from pathlib import Path
+from typing import NamedTuple
 
-from cairn.base.statefile import StateFile, Untyped
+from cairn.clone.project import Project
 from cairn.git.records import Files
 from cairn.git.repo import Repo
 from cairn.memory import directory, merge, notation
@@ -11,29 +12,38 @@ from cairn.memory import directory, merge, notation
 _WIPE = 3
 
 
+class _Step(NamedTuple):
+    snapshot: str | None = None
+    fingerprint: str | None = None
+    taking: str | None = None  # a snapshot of the directory that may not have reached the ref
+
+
 class Steps:
-    def __init__(self, file: StateFile[Untyped]) -> None:
-        self._file = file
+    def __init__(self, project: Project, agent: str) -> None:
+        self._file = project.state(f"memory-{agent}", dict[str, _Step])
 
     def snapshot(self, root: Path) -> str | None:
-        return self._file.section(str(root)).get("snapshot")
+        return self._step(root).snapshot
 
     def other_directories(self, root: Path) -> list[Path]:
         return [Path(name) for name in self._file.read() if name != str(root)]
 
     def is_at(self, root: Path, snapshot: str) -> bool:
-        step = self._file.section(str(root))
-        return snapshot in (step.get("snapshot"), step.get("taking"))
+        step = self._step(root)
+        return snapshot in (step.snapshot, step.taking)
 
     def announce(self, root: Path, snapshot: str) -> None:
         """Before the ref moves: after a crash in between, the directory must not look behind its own snapshot."""
-        self._file.set(str(root), {**self._file.section(str(root)), "taking": snapshot})
+        self._file.set(str(root), self._step(root)._replace(taking=snapshot))
 
     def fingerprint(self, root: Path) -> str | None:
-        return self._file.section(str(root)).get("fingerprint")
+        return self._step(root).fingerprint
 
     def mark(self, root: Path, snapshot: str | None, fingerprint: str | None = None) -> None:
-        self._file.set(str(root), {"snapshot": snapshot, "fingerprint": fingerprint})
+        self._file.set(str(root), _Step(snapshot, fingerprint))
+
+    def _step(self, root: Path) -> _Step:
+        return self._file.read().get(str(root), _Step())
 
 
 def looks_wiped(live: Files, known: Files) -> bool:

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from cairn import hosts
 from cairn.base import clock, limits, masking, private_spans, text
-from cairn.base.errors import CairnError, ConsentError
-from cairn.base.statefile import Untyped
+from cairn.base.errors import CairnError
 from cairn.clone.project import Project
 from cairn.git import refs, trees
 from cairn.git.records import Files
 from cairn.hosts.contract import MemoryPlace
-from cairn.memory import checkout, directory, scrub, snapshots, steps
+from cairn.memory import directory, location, scrub, snapshots, steps
 from cairn.memory.directory import Scan
 from cairn.memory.snapshots import History, Snapshot
+from cairn.memory.updates import Updates
 
 if TYPE_CHECKING:
     from cairn.memory.keeper import Keeper
@@ -38,16 +38,13 @@ class Memory:
         self.ref = refs.MEMORY + agent
         self.session = hosts.caller()[1]
         self._path = path
-        self._steps = steps.Steps(project.state(f"memory-{agent}", Untyped))
-        self._journal = project.state(f"restoring-{agent}", Untyped)
+        self.steps = steps.Steps(project, agent)
         if self.host.memory_place is None:
             raise CairnError(f"{self.host.title} keeps no memory", f"use one of {', '.join(hosts.with_memory())}")
 
     @cached_property
     def place(self) -> MemoryPlace | None:
-        if chosen := self._path or self.project.config[f"memory_dir.{self.agent}"]:
-            return MemoryPlace(Path(os.path.normpath(self.repo.root / os.path.expanduser(chosen))))
-        return self.host.memory_place(self.repo) if self.host.memory_place else None
+        return location.find(self.project, self.agent, self._path)
 
     @property
     def directory(self) -> Path:
@@ -57,11 +54,7 @@ class Memory:
                 f"{self.host.title} has no memory directory for this project yet",
                 "start it here once, or name the directory with --path",
             )
-        if place.named_by_tracked and not self.project.state("confirmed", Untyped).read().get(str(place.directory)):
-            raise ConsentError(
-                f"the tracked file {place.named_by_tracked} names {place.directory} as the memory directory",
-                hint="if that is right, confirm it with `cairn capture memory --yes`",
-            )
+        location.require_consent(self.project, place)
         return place.directory
 
     def has_directory(self) -> bool:
@@ -83,8 +76,8 @@ class Memory:
         return directory.scan(self.directory) if self.has_directory() else Scan({}, {})
 
     def confirm_directory(self) -> None:
-        if self.place and self.place.named_by_tracked:
-            self.project.state("confirmed", Untyped).set(str(self.place.directory), True)
+        if self.place:
+            location.confirm(self.project, self.place)
 
     def relative(self, given: str) -> str:
         """A path that the user typed, from the top of the memory directory."""
@@ -129,8 +122,8 @@ class Memory:
         """Whether `capture` has anything to note. This reads no file and loads no library."""
         scan = directory.scan(self.directory)
         if not scan.files:
-            return self._steps.snapshot(self.directory) is not None
-        return self._steps.fingerprint(self.directory) != self._fingerprint(scan)
+            return self.steps.snapshot(self.directory) is not None
+        return self.steps.fingerprint(self.directory) != self._fingerprint(scan)
 
     def _fingerprint(self, scan: Scan) -> str:
         """A new pattern is something to note too, since it may be gone again by the next push."""
@@ -164,14 +157,14 @@ class Memory:
                 )
             created = latest is None or files != known or bool(draft.message)
             if created:
-                self._steps.announce(self.directory, draft.id)
+                self.steps.announce(self.directory, draft.id)
             snapshot = self.append(draft, files) if created or latest is None else latest
-            self._steps.mark(self.directory, snapshot.id, self._fingerprint(scan))
+            self.steps.mark(self.directory, snapshot.id, self._fingerprint(scan))
             return Captured(snapshot, created)
 
     def hold_what_comes_back(self, latest: Snapshot, live: Files) -> None:
         """Unless the directory is merely behind another one, what it lacks may have been deleted on purpose."""
-        step = self._steps.snapshot(self.directory)
+        step = self.steps.snapshot(self.directory)
         if step not in self.history().by_id or steps.looks_wiped(live, self.files(latest)):
             self._hold_missing(latest, live)
 
@@ -179,10 +172,10 @@ class Memory:
         if self._path:
             return
         # A new directory, as after the project was renamed, never had what is still in the one before it.
-        is_new = not self._steps.snapshot(self.directory)
+        is_new = not self.steps.snapshot(self.directory)
         if is_new and self._is_first_import(latest):
             return
-        self.keeper.hold_vanished(latest, live, self._steps.other_directories(self.directory) if is_new else [])
+        self.keeper.hold_vanished(latest, live, self.steps.other_directories(self.directory) if is_new else [])
 
     def _is_first_import(self, snapshot: Snapshot) -> bool:
         """Another tool's memory, which has been in no directory yet."""
@@ -192,8 +185,8 @@ class Memory:
     def _note_emptied(self, scan: Scan) -> None:
         if latest := self.latest():
             self._hold_missing(latest, self.stand_ins(scan))
-        if self._steps.snapshot(self.directory):
-            self._steps.mark(self.directory, None)  # whatever appears here next is a new directory
+        if self.steps.snapshot(self.directory):
+            self.steps.mark(self.directory, None)  # whatever appears here next is a new directory
 
     def capture_on_request(self, message: str) -> Captured:
         limits.check_note(message)
@@ -229,7 +222,7 @@ class Memory:
     def caught_up(self, live: Files, latest: Snapshot, trusting: bool = True) -> Files:
         """What the directory should hold. `trusting` takes even a wholesale deletion as meant."""
         known = self.files(latest)
-        step = latest.id if self._steps.is_at(self.directory, latest.id) else self._steps.snapshot(self.directory)
+        step = latest.id if self.steps.is_at(self.directory, latest.id) else self.steps.snapshot(self.directory)
         if not trusting and steps.looks_wiped(live, known):
             step = None
         if self._path or live == known or step == latest.id:
@@ -280,57 +273,19 @@ class Memory:
         return written[-1]
 
     def install(self, draft: Snapshot, before: Files, after: Files, also: Snapshot | None = None) -> Snapshot:
-        """Change the directory from `before`, which is safe in a snapshot, to `after`, and record that as `draft`.
-
-        The intent goes into a ref first, so whoever comes next can finish it after a crash.
-        """
-        with self.project.locked():
-            scan = directory.scan(self.directory)
-            before = {path: entry for path, entry in after.items() if scan.why_unread(path)} | before
-            checkout.check(self.directory, scan, before, after)
-            start = snapshots.write(self.repo, self.draft("safety"), before, ())
-            pending = snapshots.write(self.repo, draft, after, (start.commit, *([also.commit] if also else [])))
-            refs.point(self.repo, refs.PENDING + self.agent, pending.commit)
-            self._journal.write({"directory": str(self.directory)})
-            return self._finish(self.directory, pending)
+        """Change the directory from `before`, which is safe in a snapshot, to `after`, and record that as `draft`."""
+        return Updates(self).install(draft, before, after, also)
 
     def recover(self) -> None:
         """Finish a restore or pull that was interrupted."""
-        if not self._journal.path.exists():
-            return
-        with self.project.locked():
-            pending = snapshots.newest(self.repo, refs.PENDING + self.agent)
-            root = self._journal.read().get("directory")
-            if pending and isinstance(root, str):
-                self._finish(Path(root), pending)
-                self.project.warn(f"finished an interrupted update of {root}")
-            self._journal.delete()
+        Updates(self).recover()
 
-    def _finish(self, root: Path, pending: Snapshot) -> Snapshot:
-        before = self.repo.objects.files(self.repo.objects.commit(pending.parents[0]).tree)
-        after = self.files(pending)
-        displaced = checkout.apply(self.repo, root, before, after, pending.file_times or {})
-        for path, entry in displaced:
-            if (late := scrub.without_purged(self.repo, {**before, path: entry}, self.project.purged())) == before:
-                continue
-            saved = self.append(self.draft("safety"), late)
-            self.project.warn(f"{path} was written meanwhile; that version is in snapshot {saved.id[:7]}")
-        snapshot = self.latest()
-        also = pending.parents[1:]
-        if (
-            not snapshot
-            or (snapshot.id, snapshot.tree) != (pending.id, pending.tree)
-            or not {*also} <= {*snapshot.parents}
-        ):
-            snapshot = self.append(pending, after, also)
-        self._steps.mark(root, snapshot.id)
-        checkout.clean_up(root)
-        self._journal.delete()
-        refs.delete(self.repo, refs.PENDING + self.agent)
-        return snapshot
+    def abandon_update(self) -> None:
+        """Never finish the restore or pull that was interrupted."""
+        Updates(self).abandon()
 
     def _keep_own_directory_in_step(self, previous: Snapshot | None, snapshot: Snapshot) -> None:
         """A snapshot of some other directory is no news for the agent's own, and must not be carried into it."""
         place = Memory(self.project, self.agent).place
-        if place and self._steps.snapshot(place.directory) == (previous and previous.id):
-            self._steps.mark(place.directory, snapshot.id, self._steps.fingerprint(place.directory))
+        if place and self.steps.snapshot(place.directory) == (previous and previous.id):
+            self.steps.mark(place.directory, snapshot.id, self.steps.fingerprint(place.directory))

@@ -6,11 +6,12 @@ import shutil
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from cairn import backup, hosts
 from cairn.base import limits, text
 from cairn.base.errors import CairnError, DamagedError
-from cairn.base.statefile import Untyped
+from cairn.base.statefile import StateFile
 from cairn.clone import tombstones
 from cairn.clone.tombstones import Purged
 from cairn.git import history, refs, sweep
@@ -24,8 +25,31 @@ from cairn.workspace import Workspace
 _TRACKING_BRANCH = r"refs/remotes/.+/cairn/(shared|personal)/(context|tombstones|memory/[^/]+)"
 
 
+class _Progress(NamedTuple):
+    """Of a purge that has not finished."""
+
+    compared: tuple[str, ...] = ()  # the tombstones to find lookalikes for
+    unheard: tuple[str, ...] = ()  # those that this clone had not heard of
+    tips: tuple[str, ...] = ()  # of the old history
+
+
+class _Move(NamedTuple):
+    """How a tracking ref was rewritten here."""
+
+    from_: str
+    to: str
+
+
+def _progress_file(workspace: Workspace) -> StateFile[_Progress]:
+    return workspace.state("purging", _Progress)
+
+
+def _moves_file(workspace: Workspace) -> StateFile[dict[str, _Move]]:
+    return workspace.state("scrubbed", dict[str, _Move])
+
+
 def due(workspace: Workspace) -> bool:
-    return workspace.state("purging", Untyped).path.exists()
+    return _progress_file(workspace).exists()
 
 
 def begin(workspace: Workspace, stones: Files, replaced_tips: Iterable[str] = ()) -> Outcome:
@@ -49,8 +73,8 @@ def enforce(workspace: Workspace) -> Outcome:
             memory.recover()
         own, branches = repo.refs(refs.ROOT), _tracking_branches(repo)
         progress = _note_progress(workspace, tips=[*own.values(), *branches.values()])
-        outcome, unmasked = purging_memory.settle(workspace, own, _stones(repo, progress["compared"]))
-        unheard = _stones(repo, progress["unheard"])
+        outcome, unmasked = purging_memory.settle(workspace, own, _stones(repo, progress.compared))
+        unheard = _stones(repo, progress.unheard)
         for memory in workspace.memories():
             outcome.removed.extend(purging_memory.clean_directory(memory, unheard, unmasked))
         _rewrite(workspace, own, tombstones.read(repo, unheard).joined(unmasked))
@@ -58,19 +82,19 @@ def enforce(workspace: Workspace) -> Outcome:
             refs.delete(repo, ref)
             (repo.common_dir / "logs" / ref).unlink(missing_ok=True)
         _clear_caches(workspace)
-        doomed = sweep.reached_from(repo, progress["tips"]) | set(_strays(repo, workspace.purged()))
+        doomed = sweep.reached_from(repo, progress.tips) | set(_strays(repo, workspace.purged()))
         if not sweep.delete_unreachable(repo, doomed - sweep.reached_from(repo, repo.refs(refs.ROOT).values())):
             workspace.warn(
                 "packed copies of the purged content stay on this disk until `git gc --prune=now`, "
                 "which passes over a pack with a .keep file"
             )
         backup.replace(workspace)
-        for earlier in backup.lacking(workspace, progress["unheard"]):
+        for earlier in backup.lacking(workspace, progress.unheard):
             workspace.warn(
                 f"the backup {earlier.path} of an earlier clone may still hold what was purged; "
                 f"`cairn import backup {earlier.path.stem}` takes the rest of it in and deletes it"
             )
-        workspace.state("purging", Untyped).delete()
+        _progress_file(workspace).delete()
         return outcome
 
 
@@ -87,7 +111,7 @@ def scrub_fetched(workspace: Workspace, tracking: str, arrived: set[Path]) -> Ou
         doomed = sweep.reached_from(repo, fetched.values()) - sweep.reached_from(repo, repo.refs(refs.ROOT).values())
         shutil.rmtree(repo.common_dir / "logs" / tracking, ignore_errors=True)
         if not repo.uses_reftable and sweep.delete_from(repo, arrived, doomed):
-            workspace.state("purging", Untyped).delete()
+            _progress_file(workspace).delete()
         else:
             enforce(workspace)
         return outcome
@@ -95,18 +119,19 @@ def scrub_fetched(workspace: Workspace, tracking: str, arrived: set[Path]) -> Ou
 
 def unscrubbed_tips(workspace: Workspace, tips: dict[str, str]) -> dict[str, str]:
     """Tracking refs as their remote has them: a purge that is not pushed yet has rewritten only this side."""
-    found = {}
-    for ref, tip in tips.items():
-        moved = workspace.state("scrubbed", Untyped).section(ref)
-        found[ref] = str(moved.get("from")) if moved.get("to") == tip else tip
-    return found
+    moves = _moves_file(workspace).read()
+    return {ref: _before_move(moves.get(ref), tip) for ref, tip in tips.items()}
+
+
+def _before_move(move: _Move | None, tip: str) -> str:
+    return move.from_ if move and move.to == tip else tip
 
 
 def forget_unscrubbed_tips(workspace: Workspace, tracking: str) -> None:
-    state = workspace.state("scrubbed", Untyped)
+    state = _moves_file(workspace)
     if any(ref.startswith(tracking) for ref in state.read()):
         with workspace.locked():
-            state.write({ref: moved for ref, moved in state.read().items() if not ref.startswith(tracking)})
+            state.write({ref: move for ref, move in state.read().items() if not ref.startswith(tracking)})
 
 
 def rewritten(repo: Repo, ref: str, tip: str, purged: Purged, unheard: Purged) -> str:
@@ -131,9 +156,8 @@ def _scrubbed_tip(workspace: Workspace, ref: str, unheard: Purged, tip: str | No
         unheard = _unheard_by_remote(workspace.repo, ref, tip)
     scrubbed = rewritten(workspace.repo, ref, tip, workspace.purged(), unheard)
     if scrubbed != tip and ref.startswith(refs.REMOTES):
-        workspace.state("scrubbed", Untyped).set(
-            ref, {"from": unscrubbed_tips(workspace, {ref: tip})[ref], "to": scrubbed}
-        )
+        moves = _moves_file(workspace)
+        moves.set(ref, _Move(from_=_before_move(moves.read().get(ref), tip), to=scrubbed))
     return scrubbed
 
 
@@ -147,14 +171,11 @@ def _unheard_by_remote(repo: Repo, ref: str, tip: str) -> Purged:
 
 def _note_progress(
     workspace: Workspace, compared: Iterable[str] = (), unheard: Iterable[str] = (), tips: Iterable[str] = ()
-) -> dict[str, list[str]]:
-    """With what a purge that was killed had noted: the tombstones to find lookalikes for, those that this clone had not
-    heard of, and the tips of the old history."""
-    state = workspace.state("purging", Untyped)
-    progress = {"compared": list(compared), "unheard": list(unheard), "tips": list(tips)}
-    for name, listed in progress.items():
-        earlier = state.read().get(name)
-        listed += [each for each in earlier if isinstance(each, str)] if isinstance(earlier, list) else []
+) -> _Progress:
+    """Together with what a purge that was killed had noted."""
+    state = _progress_file(workspace)
+    earlier = state.read()
+    progress = _Progress((*compared, *earlier.compared), (*unheard, *earlier.unheard), (*tips, *earlier.tips))
     state.write(progress)
     return progress
 

@@ -6,7 +6,7 @@ A file that cannot be read keeps its nearest readable version. Left out, it woul
 import functools
 
 from cairn.base import clock, text
-from cairn.base.statefile import Untyped, replace_file
+from cairn.base.statefile import replace_file
 from cairn.git import history, refs, soundness
 from cairn.git.records import Files, blob_id
 from cairn.git.soundness import Remains
@@ -244,7 +244,7 @@ def abandon_update(memory: Memory, report: Report) -> None:
             if path.is_file() and not path.is_symlink():
                 _keep_displaced(memory, directory.read(path)[0], path.name, report)
         checkout.clean_up(memory.directory)
-    memory.project.state(f"restoring-{memory.agent}", Untyped).delete()
+    memory.abandon_update()
     report.fall_short(f"gave up an interrupted update of {memory.agent}'s memory", "run that pull or restore again")
 
 

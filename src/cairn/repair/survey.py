@@ -35,7 +35,7 @@ def is_own(ref: str) -> bool:
 
 
 def steps_of(memory: Memory) -> Steps:
-    return Steps(memory.project.state(f"memory-{memory.agent}", Untyped))
+    return memory.steps
 
 
 def examine(workspace: Workspace) -> Survey:
