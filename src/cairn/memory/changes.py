@@ -11,6 +11,7 @@ from cairn.memory.snapshots import History, Snapshot
 
 # difflib is quadratic at worst.
 _MOST_LINES = 20_000
+_HEADER_LINES = 2  # `---` and `+++`
 
 
 class Change(NamedTuple):
@@ -20,22 +21,28 @@ class Change(NamedTuple):
 
 
 def between(before: Files, after: Files) -> list[Change]:
-    return [
-        Change(path, "added" if path not in before else "deleted" if path not in after else "modified")
-        for path in sorted(before.keys() | after.keys())
-        if before.get(path) != after.get(path)
-    ]
+    paths = sorted(before.keys() | after.keys())
+    return [Change(path, _status(path, before, after)) for path in paths if before.get(path) != after.get(path)]
+
+
+def _status(path: str, before: Files, after: Files) -> str:
+    if path not in before:
+        return "added"
+    return "modified" if path in after else "deleted"
 
 
 def with_patches(repo: Repo, before: Files, after: Files) -> list[Change]:
-    found = []
-    for change in between(before, after):
-        old, new = (lines_of(repo, side, change.path) for side in (before, after))
-        if old is not None and new is not None and len(old) + len(new) <= _MOST_LINES:
-            hunks = list(difflib.unified_diff(old, new))[2:]
-            change = change._replace(patch=[line.rstrip("\r\n") for line in hunks])
-        found.append(change)
-    return found
+    return [
+        change._replace(patch=_patch(lines_of(repo, before, change.path), lines_of(repo, after, change.path)))
+        for change in between(before, after)
+    ]
+
+
+def _patch(old: list[str] | None, new: list[str] | None) -> list[str] | None:
+    if old is None or new is None or len(old) + len(new) > _MOST_LINES:
+        return None
+    hunks = list(difflib.unified_diff(old, new))[_HEADER_LINES:]
+    return [line.rstrip("\r\n") for line in hunks]
 
 
 def lines_of(repo: Repo, files: Files, path: str) -> list[str] | None:

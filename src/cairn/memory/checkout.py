@@ -7,7 +7,7 @@ import contextlib
 import os
 import shutil
 import stat
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from cairn.base.errors import CairnError
@@ -28,18 +28,33 @@ def check(root: Path, scan: Scan, before: Files, after: Files) -> None:
     for path in changed_paths(before, after):
         if path in after:
             directory.check_path(path, after[path])
-        # On a disk that ignores letter case, a link can be reached under a name that the scan does not have.
-        is_linked = any(os.path.islink(root / step) for step in (Path(path), *Path(path).parents[:-1]))
-        if obstacle := scan.why_unread(path) or (is_linked and "is a link"):
+        if obstacle := _why_untouchable(root, scan, path):
             raise CairnError(f"{root / path} {obstacle}, so cairn does not write to it", "move it away first")
-        for inner in (root / path).rglob("*") if path in after and (root / path).is_dir() else ():
-            if (inner.is_symlink() or not inner.is_dir()) and inner.relative_to(root).as_posix() not in before:
-                raise CairnError(
-                    f"{inner} is in the way of the file {path}, and is in no snapshot", "move it away first"
-                )
-        folder = next(each for each in (root / path).parents if each.is_dir())
-        if not os.access(folder, os.W_OK):
-            raise CairnError(f"cannot write to {folder}", "fix its permissions")
+        if path in after and (root / path).is_dir():
+            _check_folder_can_go(root, path, before)
+        nearest_folder = next(parent for parent in (root / path).parents if parent.is_dir())
+        if not os.access(nearest_folder, os.W_OK):
+            raise CairnError(f"cannot write to {nearest_folder}", "fix its permissions")
+
+
+def _why_untouchable(root: Path, scan: Scan, path: str) -> str | None:
+    if obstacle := scan.why_unread(path):
+        return obstacle
+    # On a disk that ignores letter case, a link can be reached under a name that the scan does not have.
+    is_linked = any(os.path.islink(root / step) for step in (Path(path), *_folders_above(path)))
+    return "is a link" if is_linked else None
+
+
+def _check_folder_can_go(root: Path, path: str, before: Files) -> None:
+    for inner in (root / path).rglob("*"):
+        is_folder = not inner.is_symlink() and inner.is_dir()
+        if not is_folder and inner.relative_to(root).as_posix() not in before:
+            raise CairnError(f"{inner} is in the way of the file {path}, and is in no snapshot", "move it away first")
+
+
+def _folders_above(path: str) -> Sequence[Path]:
+    """The innermost first, and without the memory directory itself."""
+    return Path(path).parents[:-1]
 
 
 def apply(repo: Repo, root: Path, before: Files, after: Files, times: Mapping[str, int]) -> list[tuple[str, Entry]]:
@@ -57,7 +72,8 @@ def apply(repo: Repo, root: Path, before: Files, after: Files, times: Mapping[st
         _sync(folder)
     displaced = []
     for aside in sorted(bench.glob("old-*")):
-        path = paths[int(aside.name.split("-")[1])]
+        number = int(aside.name.removeprefix("old-").partition("-")[0])
+        path = paths[number]
         if aside.is_file() and not aside.is_symlink():
             data, mode = directory.read(aside)
             if blob_id(data) not in (side[path].oid for side in (before, after) if path in side):
@@ -92,12 +108,11 @@ def _swap(root: Path, path: str, bench: Path, number: int, entry: Entry | None) 
                     os.rmdir(folder)
             else:
                 if entry and stat.S_ISREG(status.st_mode):
-                    # A file that only its owner could read stays so.
-                    os.chmod(draft, stat.S_IMODE(draft.stat().st_mode) & (0o777 if status.st_mode & 0o77 else 0o700))
+                    _keep_private(draft, status.st_mode)
                 os.rename(live, bench / f"old-{number}-{os.urandom(4).hex()}")
         if entry is None:
             with contextlib.suppress(OSError):
-                for parent in Path(path).parents[:-1]:
+                for parent in _folders_above(path):
                     os.rmdir(root / parent)
             return
         live.parent.mkdir(parents=True, exist_ok=True)
@@ -108,6 +123,13 @@ def _swap(root: Path, path: str, bench: Path, number: int, entry: Entry | None) 
         except OSError:  # a file system without hard links
             os.rename(draft, live)
         return
+
+
+def _keep_private(draft: Path, replaced_mode: int) -> None:
+    """A file that only its owner could read stays so."""
+    was_open_to_others = replaced_mode & (stat.S_IRWXG | stat.S_IRWXO)
+    allowed = 0o777 if was_open_to_others else stat.S_IRWXU
+    os.chmod(draft, stat.S_IMODE(draft.stat().st_mode) & allowed)
 
 
 def _sync(folder: Path) -> None:

@@ -16,6 +16,7 @@ from cairn.git.repo import Repo
 
 # Where a restore keeps files in flight. It is inside the directory so that every move is a rename.
 WORKBENCH = ".cairn-restore"
+_MOST_NAME_BYTES = 255
 
 # `.git` in every spelling that some file system takes for it, and the one file whose content `git fsck` judges.
 _RESERVED = patterns.lazy(r"(?:.*\\)?(?:\.git|git~1|\.gitmodules|gitmod~[1-4])[. ]*(?:[:\\].*)?", re.DOTALL)
@@ -29,7 +30,7 @@ class Scan(NamedTuple):
 
     def fingerprint(self) -> str:
         """Changes when any file does, without reading one."""
-        facts = [(path, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for path, each in self.files.items()]
+        facts = [(path, file.st_size, file.st_mtime_ns, file.st_ctime_ns) for path, file in self.files.items()]
         return hashlib.sha256(ascii((facts, self.unread)).encode()).hexdigest()
 
     def why_unread(self, path: str) -> str | None:
@@ -50,13 +51,13 @@ class Scan(NamedTuple):
 
 def scan(directory: Path) -> Scan:
     """Raises LimitError for a directory that is too large as a whole."""
-    found = Scan({}, {})
+    scanned = Scan({}, {})
     if directory.exists():
-        _walk(directory, "", found, limits.MemoryTally())
-    return found
+        _walk(directory, "", scanned, limits.MemoryTally())
+    return scanned
 
 
-def _walk(directory: Path, prefix: str, found: Scan, tally: limits.MemoryTally) -> None:
+def _walk(directory: Path, prefix: str, scanned: Scan, tally: limits.MemoryTally) -> None:
     with os.scandir(directory) as entries:
         names = sorted(entry.name for entry in entries)
     for name in names:
@@ -69,12 +70,12 @@ def _walk(directory: Path, prefix: str, found: Scan, tally: limits.MemoryTally) 
             continue
         if reason := _obstacle(directory / name, path, status):
             tally.add(path, 0)
-            found.unread[path] = reason
+            scanned.unread[path] = reason
         elif stat.S_ISDIR(status.st_mode):
-            _walk(directory / name, path + "/", found, tally)
+            _walk(directory / name, path + "/", scanned, tally)
         else:
             tally.add(path, status.st_size)
-            found.files[path] = status
+            scanned.files[path] = status
 
 
 def _obstacle(place: Path, path: str, status: os.stat_result) -> str | None:
@@ -89,7 +90,8 @@ def _obstacle(place: Path, path: str, status: os.stat_result) -> str | None:
         return "is over the limit of 10 MiB"
     if path.count("/") >= limits.TREE_DEPTH:
         return f"is nested past the depth limit of {limits.TREE_DEPTH}"
-    if not os.access(place, os.R_OK | os.X_OK if is_folder else os.R_OK):
+    needed = (os.R_OK | os.X_OK) if is_folder else os.R_OK
+    if not os.access(place, needed):
         return "has no read permission"
     return None
 
@@ -100,21 +102,22 @@ def read(path: Path) -> tuple[bytes, int]:
         with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
             data = file.read(limits.MEMORY_FILE_BYTES + 1)
             limits.MemoryTally().add(path.name, len(data))
-            return data, EXECUTABLE if os.fstat(file.fileno()).st_mode & stat.S_IXUSR else FILE
+            is_executable = os.fstat(file.fileno()).st_mode & stat.S_IXUSR
+            return data, (EXECUTABLE if is_executable else FILE)
     except PermissionError:
         raise CairnError(f"cannot read {path}", "fix its permissions or move it out of the memory directory") from None
 
 
-def store(repo: Repo, directory: Path, found: Scan) -> Files:
+def store(repo: Repo, directory: Path, scanned: Scan) -> Files:
     """A file that turns out to be unreadable is added to the scan's `unread`."""
     files = {}
-    for path in found.files:
+    for path in scanned.files:
         try:
             data, mode = read(directory / path)
         except FileNotFoundError:
             continue
         except (CairnError, OSError) as error:
-            found.unread[path] = f"cannot be read ({describe(error).cause})"
+            scanned.unread[path] = f"cannot be read ({describe(error).cause})"
             continue
         files[path] = Entry(repo.objects.write_blob(data), mode)
     return files
@@ -125,25 +128,27 @@ def check_path(path: str, entry: Entry) -> None:
     parts = path.split("/")
     if entry.mode not in (FILE, EXECUTABLE):
         raise DamagedError(f"the memory path {path} is a link or a submodule", "check who wrote it")
-    if parts[0].lower() == WORKBENCH or any(
-        part in ("", ".", "..") or _is_reserved(part) or len(os.fsencode(part)) > 255 for part in parts
-    ):
+    if parts[0].lower() == WORKBENCH or any(map(_is_unsafe, parts)):
         raise DamagedError(f"the memory path {path} is unsafe", "check who wrote it")
+
+
+def _is_unsafe(name: str) -> bool:
+    return name in ("", ".", "..") or _is_reserved(name) or len(os.fsencode(name)) > _MOST_NAME_BYTES
 
 
 def clashes(paths: Iterable[str]) -> list[str]:
     """The paths that cannot stand beside an earlier one on every disk: case differs, or a file is also a folder."""
     taken: dict[str, str] = {}
-    found = []
+    clashing = []
     for path in paths:
         parts = path.split("/")
         steps = ["/".join(parts[:depth]) + "/" for depth in range(1, len(parts))] + [path]
         claims = {unicodedata.normalize("NFC", step.rstrip("/")).casefold(): step for step in steps}
         if any(taken.get(folded, step) != step for folded, step in claims.items()):
-            found.append(path)
+            clashing.append(path)
         else:
             taken |= claims
-    return found
+    return clashing
 
 
 def _is_reserved(name: str) -> bool:

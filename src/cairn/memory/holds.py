@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from cairn.base import limits
 from cairn.clone.project import Project
@@ -20,8 +20,15 @@ _UNSCANNABLE = "cannot be scanned for secrets"
 MATCHES = "matches a `private` pattern"
 _VERSIONS_COMPARED = 10
 _VERSIONS_KEPT = 1000
+_NAMES_KEPT = 10
 _MOST_OUTLINED_WORDS = 5000
 _LAPSED = Release(None, [])
+
+
+class _HeldVersion(NamedTuple):
+    path: str
+    hold: Hold
+    blob: str
 
 
 class Holds:
@@ -53,7 +60,10 @@ class Holds:
         """Why this version may not leave, by today's rules alone."""
         if self._readings.of(entry.oid).content is None:
             return _UNSCANNABLE
-        return next((reason for cause, reason in self._objections(path, entry) if self._applies(cause, personal)), None)
+        for cause, reason in self._objections(path, entry):
+            if self._applies(cause, personal):
+                return reason
+        return None
 
     def obstacle_to_release(self, path: str, entry: Entry | None) -> str | None:
         """A release overrides a file's type, but not a pattern, and not what cairn cannot judge."""
@@ -68,46 +78,57 @@ class Holds:
             mentions = notation.References(known)
             if any(map(mentions.are_in, notation.lines(self._readings.of(entry.oid).content or ""))):
                 return True
-        return path in known or any(self._readings.are_alike(entry.oid, blob) for _, _, blob in self._held_versions())
+        return path in known or any(self._readings.are_alike(entry.oid, held.blob) for held in self._held_versions())
 
     def review(self, files: Files, before: Files | None = None) -> None:
         """Record the holds that a tree calls for. Given `before`, only the files that differ from it are read."""
+        if not files:
+            return
         changed = {path: entry for path, entry in files.items() if before is None or before.get(path) != entry}
-        for path in self._record.released.keys() - files.keys() if files else ():
+        for path in self._record.released.keys() - files.keys():
             self._record.released[path] = _LAPSED  # a later file of that name is another matter
-        if self._record.was_damaged and files:
+        if self._record.was_damaged:
             self._record.was_damaged = False
             self.hold_unpublished(files, "pattern", "may have been held back, by a list that was damaged")
         for path, entry in files.items():
             if path in changed or self.matches_pattern(path):
                 self.judge(path, entry)
-        # A clone's first snapshot cannot tell yet which files the team has.
-        for path, entry in changed.items() if before != {} else ():
-            if source := self._held_source(path, entry, (before or {}).get(path)):
-                name, hold = source
-                reason = hold.reason if name == path else f"is much like {name}, which was held back"
-                self.hold(path, hold.cause, reason, [entry.oid])
+        is_first_snapshot = before == {}
+        if not is_first_snapshot:  # which cannot tell yet which files the team has
+            self._hold_derived(changed, before or {})
+
+    def _hold_derived(self, changed: Files, before: Files) -> None:
+        for path, entry in changed.items():
+            if source := self._held_source(path, entry, before.get(path)):
+                is_same_file = source.path == path
+                reason = source.hold.reason if is_same_file else f"is much like {source.path}, which was held back"
+                self.hold(path, source.hold.cause, reason, [entry.oid])
 
     def judge(self, path: str, entry: Entry) -> None:
         """Hold a file if the rules object to it, and keep a standing hold up to date."""
+        if self._readings.of(entry.oid).unshared_types - {"user"}:
+            self._accept_the_teams_types(path, entry)
         held = self._record.holds.get(path)
-        has_other_types = bool(self._readings.of(entry.oid).unshared_types - {"user"})
-        if has_other_types and not (held and held.by_name) and self._release_of(path) == _LAPSED:
-            # It may be the team's file coming back, but only while the team still has that.
-            for published in self._on_team(path):
-                self.accept_types(path, published)
-        if has_other_types and entry.oid in self._on_team(path):
-            self.accept_types(path, entry.oid)  # it is the team's own file, word for word
-            # A hold that saw other text stands, since the index may still speak of that.
-            if held and held.cause == "type" and set(held.versions) <= {entry.oid}:
-                held = self._record.holds[path] = held._replace(by_name=False)
         objection = next(self._objections(path, entry), None)
         if objection:
-            self.hold(path, *objection, [entry.oid])
+            cause, reason = objection
+            self.hold(path, cause, reason, [entry.oid])
         elif held and held.cause == "unreadable":
             del self._record.holds[path]
         elif held and held.by_name:
             self.hold(path, held.cause, held.reason, [entry.oid])
+
+    def _accept_the_teams_types(self, path: str, entry: Entry) -> None:
+        held = self._record.holds.get(path)
+        if not (held and held.by_name) and self._release_of(path) == _LAPSED:
+            # It may be the team's file coming back, but only while the team still has that.
+            for published in self._on_team(path):
+                self.accept_types(path, published)
+        if entry.oid in self._on_team(path):
+            self.accept_types(path, entry.oid)  # it is the team's own file, word for word
+            # A hold that saw other text stands, since the index may still speak of that.
+            if held and held.cause == "type" and set(held.versions) <= {entry.oid}:
+                self._record.holds[path] = held._replace(by_name=False)
 
     def hold(self, path: str, cause: Cause, reason: str, versions: list[str], by_name: bool = True) -> None:
         newest = versions[0] if versions else None
@@ -117,11 +138,19 @@ class Holds:
                 return  # mending the file would lift nothing
             if _strength(held.cause) > _strength(cause):
                 cause, reason = held.cause, held.reason
-            versions, names, by_name = [*versions, *held.versions], [*names, *held.names], by_name or held.by_name
-        if newest and len((outline := self._readings.of(newest).outline).words) <= _MOST_OUTLINED_WORDS:
-            self._record.outlines[newest] = outline
+            versions = [*versions, *held.versions]
+            names = [*names, *held.names]
+            by_name = by_name or held.by_name
+        if newest:
+            self._remember_outline(newest)
         versions = list(dict.fromkeys(versions))[:_VERSIONS_KEPT]
-        self._record.holds[path] = Hold(cause, reason, versions, list(dict.fromkeys(names))[:10], by_name)
+        names = list(dict.fromkeys(names))[:_NAMES_KEPT]
+        self._record.holds[path] = Hold(cause, reason, versions, names, by_name)
+
+    def _remember_outline(self, blob: str) -> None:
+        outline = self._readings.of(blob).outline
+        if len(outline.words) <= _MOST_OUTLINED_WORDS:
+            self._record.outlines[blob] = outline
 
     def hold_unpublished(self, files: Files, cause: Cause, reason: str) -> None:
         """Those of the files that the team does not have as they are."""
@@ -145,8 +174,10 @@ class Holds:
 
     def release(self, path: str, entry: Entry | None) -> None:
         self._record.holds.pop(path, None)
-        types = sorted(self._readings.of(entry.oid).unshared_types) if entry else []
-        self._record.released[path] = Release(entry.oid if entry else None, types)
+        if entry:
+            self._record.released[path] = Release(entry.oid, sorted(self._readings.of(entry.oid).unshared_types))
+        else:
+            self._record.released[path] = Release(None, [])
 
     def give_up_names(self, paths: Iterable[str]) -> None:
         """The held file is gone, and the team's file of that name has taken its place."""
@@ -179,32 +210,39 @@ class Holds:
         elif reading.problem:
             yield "unreadable", reading.problem
 
-    def _held_source(self, path: str, entry: Entry, earlier: Entry | None) -> tuple[str, Hold] | None:
+    def _held_source(self, path: str, entry: Entry, earlier: Entry | None) -> _HeldVersion | None:
         """The held file that this one was renamed, copied or restored from."""
-        held, release = self._record.holds.get(path), self._record.released.get(path)
+        held = self._record.holds.get(path)
         if notation.is_index(path) or (held and held.by_name and held.cause != "unreadable"):
             return None
-        for name, hold, blob in self._held_versions(also=entry.oid):
-            if not self._readings.are_alike(entry.oid, blob):
+        for source in self._held_versions(also=entry.oid):
+            if not self._readings.are_alike(entry.oid, source.blob):
                 continue
-            allowed = [*self._on_team(path), *filter(None, [release and release.version])]
+            allowed = self._allowed_versions(path)
             if entry.oid in allowed:
                 return None
-            if name == path and blob == entry.oid:
-                return name, hold
+            if source.path == path and source.blob == entry.oid:
+                return source
             # A file that was just as like it before has gained nothing from it.
-            if not any(
-                self._readings.are_alike(old, blob) for old in [*allowed, *filter(None, [earlier and earlier.oid])]
-            ):
-                return name, hold
+            older = [*allowed, earlier.oid] if earlier else allowed
+            if not any(self._readings.are_alike(blob, source.blob) for blob in older):
+                return source
         return None
 
-    def _held_versions(self, also: str | None = None) -> Iterator[tuple[str, Hold, str]]:
+    def _allowed_versions(self, path: str) -> list[str]:
+        """Those that the team has, and the one that was released."""
+        versions = self._on_team(path)
+        release = self._record.released.get(path)
+        if release and release.version:
+            versions.append(release.version)
+        return versions
+
+    def _held_versions(self, also: str | None = None) -> Iterator[_HeldVersion]:
         for path, hold in list(self._record.holds.items()):
             if hold.cause != "unreadable" and self._applies(hold.cause, personal=False):
                 for number, blob in enumerate(hold.versions):
                     if number < _VERSIONS_COMPARED or blob == also:
-                        yield path, hold, blob
+                        yield _HeldVersion(path, hold, blob)
 
     def _on_team(self, path: str) -> list[str]:
         names = {path, merge.original_of(path)}

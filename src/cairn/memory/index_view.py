@@ -30,19 +30,22 @@ class IndexView:
 
     def outgoing(self, own: Entry, theirs: Entry | None) -> Entry:
         shown = "".join(self._visible(self._masked_entries(own)))
-        published = self._readings.of(theirs.oid).content or "" if theirs else ""
+        published = (self._readings.of(theirs.oid).content or "") if theirs else ""
         others = "".join(self._visible(notation.entries(published)))
         if theirs is None or others == published:
             return self._masks.rewritten(own, shown)
         # Their lines for a file that is held here are theirs to keep.
-        return theirs if shown == others else self._masks.rewritten(own, merge.merge_index(others, shown, published))
+        if shown == others:
+            return theirs
+        return self._masks.rewritten(own, merge.merge_index(others, shown, published))
 
     def incoming(self, own: Entry, wanted: Entry | None, staying: set[str]) -> Entry | None:
         """`staying` are the held paths that keep their own lines and take none of theirs."""
         incoming = self._readings.of(wanted.oid).content if wanted else ""
         if incoming is None:
             return own
-        about_staying, entries = notation.References(staying, (), self._shared_links), self._masked_entries(own)
+        about_staying = notation.References(staying, others=self._shared_links)
+        entries = self._masked_entries(own)
         visible = self._visible(entries)
         kept_here = set(entries) - set(visible)
         merged = "".join(
@@ -50,7 +53,9 @@ class IndexView:
         )
         if kept_here:
             merged = merge.merge_index("".join(visible), "".join(entries), merged, ours_first=True)
-        return self._masks.rewritten(wanted or own, self._masks.unmask(merged)) if wanted or merged else None
+        if not wanted and not merged:
+            return None
+        return self._masks.rewritten(wanted or own, self._masks.unmask(merged))
 
     def withheld(self, own: Entry) -> list[str]:
         entries = self._masked_entries(own)
@@ -69,8 +74,10 @@ class IndexView:
             indent = len(entry) - len(entry.lstrip(" \t"))
             if hidden_indent is not None and indent > hidden_indent and entry.strip():
                 continue
-            hidden_indent = indent if self._is_hidden(entry) else None
-            if hidden_indent is None:
+            if self._is_hidden(entry):
+                hidden_indent = indent
+            else:
+                hidden_indent = None
                 kept.append(entry)
         return kept
 

@@ -43,16 +43,18 @@ class Keeper:
         automatic snapshots saw is held back, unless it is still in one of the directories `elsewhere`."""
         repo = self._project.repo
         known = repo.objects.files(latest.tree)
-        line = snapshots.own_line(repo, latest.commit, refs.MEMORY + self._agent)
-        asked_for = next((repo.objects.files(snapshot.tree) for snapshot in line if snapshot.is_deliberate), {})
+        asked_for = self._last_asked_for(latest)
         tips = holds.team_tips(self._project, self._agent)
         on_team = [repo.objects.files(tip.tree) for tip in tips]
 
         def is_in_doubt(path: str) -> bool:
-            entry, release = known[path], record.released.get(path)
+            entry = known[path]
+            release = record.released.get(path)
             if any(files.get(path) == entry for files in (asked_for, *on_team)):
                 return False
-            if (release and release.version == entry.oid) or any(_is_at(root / path, entry) for root in elsewhere):
+            if release and release.version == entry.oid:
+                return False
+            if any(_is_at(root / path, entry) for root in elsewhere):
                 return False
             return not any(entry.oid in trees.versions_of(repo, tip.commit, path) for tip in tips)
 
@@ -64,9 +66,17 @@ class Keeper:
                 return
             # An index that is still there gets its lost lines back. Those about a held file stay home with that.
             lost = self._index_entries(known).difference(*map(self._index_entries, (live, asked_for, *on_team)))
-            if not all(map(notation.References(held.standing()).are_in, lost)):
+            held_files = notation.References(held.standing())
+            if not all(held_files.are_in(entry) for entry in lost):
                 reason = "had lines deleted before they were pushed, and cairn brought them back"
                 held.hold(index, "vanished", reason, [known[index].oid])
+
+    def _last_asked_for(self, latest: Snapshot) -> Files:
+        repo = self._project.repo
+        for snapshot in snapshots.own_line(repo, latest.commit, refs.MEMORY + self._agent):
+            if snapshot.is_deliberate:
+                return repo.objects.files(snapshot.tree)
+        return {}
 
     def _index_entries(self, files: Files) -> set[str]:
         index = files.get(notation.INDEX)
@@ -91,7 +101,27 @@ class Keeper:
 
     def _learn_from_history(self, record: Record) -> None:
         """Version 0.1 kept no record, so what it held back is worked out once, from each file's last version."""
-        repo, ref = self._project.repo, refs.MEMORY + self._agent
+        last_versions = self._last_versions()
+        known = record.holds.keys() | record.released.keys()
+        rules = Holds(self._project, self._agent, record, self.readings)
+        tips = holds.team_tips(self._project, self._agent)
+        if not last_versions:
+            return
+        team_trees = [self._project.repo.objects.files(tip.tree) for tip in tips]
+        for path in last_versions.keys() - known:
+            for theirs in team_trees:
+                if path in theirs:
+                    rules.accept_types(path, theirs[path].oid)  # 0.1 shared every type but `user`
+            rules.judge(path, last_versions[path])
+        held = record.holds.keys() - known
+        # The team's edits to those files were never taken.
+        for theirs in team_trees:
+            record.untaken |= {tombstones.version_digest(path, theirs[path].oid) for path in held & theirs.keys()}
+
+    def _last_versions(self) -> Files:
+        """Of every file that this clone's snapshots have had."""
+        repo = self._project.repo
+        ref = refs.MEMORY + self._agent
         last_versions: Files = {}
         newer = None
         for snapshot in snapshots.own_line(repo, repo.tip(ref), ref):
@@ -99,23 +129,12 @@ class Keeper:
                 if entry:
                     last_versions.setdefault(path, entry)
             newer = snapshot.tree
-        known = record.holds.keys() | record.released.keys()
-        judge = Holds(self._project, self._agent, record, self.readings)
-        team_trees = [
-            repo.objects.files(tip.tree) for tip in holds.team_tips(self._project, self._agent) if last_versions
-        ]
-        for path in last_versions.keys() - known:
-            for theirs in (files for files in team_trees if path in files):
-                judge.accept_types(path, theirs[path].oid)  # 0.1 shared every type but `user`
-            judge.judge(path, last_versions[path])
-        held = record.holds.keys() - known
-        # The team's edits to those files were never taken.
-        for theirs in team_trees:
-            record.untaken |= {tombstones.version_digest(path, theirs[path].oid) for path in held & theirs.keys()}
+        return last_versions
 
 
 def _is_at(place: Path, entry: Entry) -> bool:
     try:
-        return blob_id(directory.read(place)[0]) == entry.oid
+        data, _ = directory.read(place)
     except (CairnError, OSError):
         return False
+    return blob_id(data) == entry.oid

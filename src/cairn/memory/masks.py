@@ -2,6 +2,7 @@
 
 import hmac
 import os
+import re
 from collections.abc import Callable
 from functools import cached_property
 
@@ -9,6 +10,8 @@ from cairn.base import masking, private_spans, text
 from cairn.git.records import Entry
 from cairn.git.repo import Repo
 from cairn.memory.readings import Readings
+
+_TAG_DIGITS = 12
 
 
 class Masks:
@@ -23,14 +26,19 @@ class Masks:
         self._secrets: dict[str, str] = {}
 
     def mask(self, content: str) -> str:
-        spans = content if self._personal else private_spans.replace(content, self._private_mask)
-        return masking.mask(spans, self._tag)
+        if not self._personal:
+            content = private_spans.replace(content, self._private_mask)
+        return masking.mask(content, self._tag)
 
     def unmask(self, content: str) -> str:
         """Put back what was masked in the texts that this object has seen."""
         for _ in range(2):  # a private span's mask can sit inside a secret's
-            content = masking.MASK.sub(lambda mask: self._secrets.get(mask[0][:-1].split(":")[-1], mask[0]), content)
+            content = masking.MASK.sub(self._secret_behind, content)
         return content
+
+    def _secret_behind(self, mask: re.Match[str]) -> str:
+        _, _, tag = mask[0].removesuffix("]").rpartition(":")
+        return self._secrets.get(tag, mask[0])
 
     def masked(self, entry: Entry) -> Entry:
         if entry.oid not in self._masked:
@@ -41,8 +49,9 @@ class Masks:
     def without(self, entry: Entry, private_lines: list[str]) -> Entry:
         """An earlier version, with what has been marked as private since."""
         content = self._readings.of(entry.oid).content or ""
-        for line in () if self._personal else private_lines:
-            content = content.replace(line, self._private_mask(line))
+        if not self._personal:
+            for line in private_lines:
+                content = content.replace(line, self._private_mask(line))
         return self.rewritten(entry, content)
 
     def rewritten(self, entry: Entry, content: str) -> Entry:
@@ -60,7 +69,7 @@ class Masks:
         return f"[masked:private:{self._tag(span)}]"
 
     def _tag(self, secret: str) -> str:
-        tag = hmac.digest(self._key, secret.encode(), "sha256").hex()[:12]
+        tag = hmac.digest(self._key, secret.encode(), "sha256").hex()[:_TAG_DIGITS]
         self._secrets[tag] = secret
         return tag
 
@@ -74,10 +83,11 @@ def is_masked_form(published: str, exact: str) -> bool:
     first, *rest = masking.MASK.split(published)
     if not rest or not exact.startswith(first):
         return False
+    *middle, last = rest
     position = len(first)
-    for piece in rest[:-1]:
-        position = exact.find(piece, position + 1)
+    for piece in middle:
+        position = exact.find(piece, position + 1)  # a mask stands for at least one character
         if position < 0:
             return False
         position += len(piece)
-    return exact[position + 1 :].endswith(rest[-1])
+    return exact[position + 1 :].endswith(last)

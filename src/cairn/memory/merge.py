@@ -10,9 +10,12 @@ from cairn.git.records import Entry, Files
 from cairn.git.repo import Repo
 from cairn.memory import directory, notation
 
-_STAMP = patterns.lazy(r"^([ \t]*modified:)([^\r\n]*)", re.MULTILINE)
+_STAMP = patterns.lazy(r"^[ \t]*modified:(?P<value>[^\r\n]*)", re.MULTILINE)
 _COPY = patterns.lazy(r"\.conflict-[0-9a-f]{7}")
-_Key = tuple[str, int]
+# So that a conflict copy's name fits every file system.
+_MOST_STEM_BYTES = 200
+_MOST_SUFFIX_CHARACTERS = 16
+_Key = tuple[str, int]  # what an index entry is known by, and which of those so known it is
 
 
 class Merged(NamedTuple):
@@ -33,7 +36,8 @@ def merge(repo: Repo, base: Files, ours: Files, theirs: Files) -> Merged:
         elif mine is None or other is None:
             chosen = mine or other  # an edit beats a deletion
         elif (chosen := merge_file(repo, path, old, mine, other)) is None:
-            chosen, displaced[path] = other, mine
+            chosen = other
+            displaced[path] = mine
         if chosen:
             files[path] = chosen
     for path in directory.clashes(sorted(files, key=lambda path: (path not in theirs, path))):
@@ -41,8 +45,10 @@ def merge(repo: Repo, base: Files, ours: Files, theirs: Files) -> Merged:
     conflicts = {}
     for path, entry in displaced.items():
         copy = _copy_name(path, entry)
-        conflicts[path] = copy.replace("/", "-") if copy in directory.clashes([*files, copy]) else copy
-        files[conflicts[path]] = entry
+        if copy in directory.clashes([*files, copy]):
+            copy = copy.replace("/", "-")
+        conflicts[path] = copy
+        files[copy] = entry
     return Merged(files, conflicts)
 
 
@@ -54,16 +60,22 @@ def original_of(path: str) -> str:
 def _copy_name(path: str, entry: Entry) -> str:
     folder, name = posixpath.split(path)
     stem, suffix = posixpath.splitext(name)
-    return posixpath.join(folder, f"{text.clip_bytes(stem, 200)}.conflict-{entry.oid[:7]}{suffix[:16]}")
+    stem = text.clip_bytes(stem, _MOST_STEM_BYTES)
+    return posixpath.join(folder, f"{stem}.conflict-{entry.oid[:7]}{suffix[:_MOST_SUFFIX_CHARACTERS]}")
 
 
 def merge_file(repo: Repo, path: str, base: Entry | None, ours: Entry, theirs: Entry) -> Entry | None:
     """One file that both sides changed, or None for a true conflict."""
     mode = theirs.mode if base is None or ours.mode == base.mode else ours.mode
-    if ours.oid == theirs.oid or (base and base.oid in (ours.oid, theirs.oid)):
-        return Entry(theirs.oid if base and base.oid == ours.oid else ours.oid, mode)
-    data = [repo.objects.blob(side.oid) if side else b"" for side in (base, ours, theirs)]
-    old, mine, other = (text.as_text(each) for each in data)
+    if base and base.oid == ours.oid:
+        return Entry(theirs.oid, mode)
+    if ours.oid == theirs.oid or (base and base.oid == theirs.oid):
+        return Entry(ours.oid, mode)
+    base_data = repo.objects.blob(base.oid) if base else b""
+    our_data = repo.objects.blob(ours.oid)
+    their_data = repo.objects.blob(theirs.oid)
+    data = (base_data, our_data, their_data)
+    old, mine, other = map(text.as_text, data)
     if old is None or mine is None or other is None:
         return None
     # Line ends are one editor's habit, not a change.
@@ -76,21 +88,27 @@ def merge_file(repo: Repo, path: str, base: Entry | None, ours: Entry, theirs: E
         merged = repo.objects.merge_text(*_with_later_stamp(old, mine, other))
     if merged is None:
         return None
-    return Entry(repo.objects.write_blob(text.encode_like(merged.replace("\n", ending), data[2])), mode)
+    return Entry(repo.objects.write_blob(text.encode_like(merged.replace("\n", ending), their_data)), mode)
 
 
 def _terminated(content: str) -> str:
     return content if not content or content.endswith("\n") else content + "\n"
 
 
-def _with_later_stamp(*sides: str) -> list[str]:
+def _with_later_stamp(base: str, ours: str, theirs: str) -> list[str]:
     """The host rewrites `modified:` on every edit, so all sides are given the later value before they are compared."""
-    stamps = [_frontmatter_stamp(side) for side in sides]
-    later = max((stamp[2] for stamp in stamps[1:] if stamp), key=lambda value: value.strip(" \"'"), default="")
-    return [
-        side[: stamp.start(2)] + later + side[stamp.end(2) :] if stamp and later else side
-        for side, stamp in zip(sides, stamps, strict=True)
-    ]
+    values = [stamp["value"] for stamp in map(_frontmatter_stamp, (ours, theirs)) if stamp]
+    later = max(values, key=lambda value: value.strip(" \"'"), default="")
+    if not later:
+        return [base, ours, theirs]
+    return [_restamped(side, later) for side in (base, ours, theirs)]
+
+
+def _restamped(content: str, value: str) -> str:
+    stamp = _frontmatter_stamp(content)
+    if stamp is None:
+        return content
+    return content[: stamp.start("value")] + value + content[stamp.end("value") :]
 
 
 def _frontmatter_stamp(content: str) -> re.Match[str] | None:
@@ -105,25 +123,12 @@ def is_stamp(line: str) -> bool:
 def merge_index(base: str, ours: str, theirs: str, ours_first: bool = False) -> str:
     """Merge by entry: an entry is known by the file it links to, and any other line by its text."""
     old, mine, other = (_keyed(side) for side in _with_later_stamp(base, ours, theirs))
-    result: dict[_Key, str] = {}
-    for key, entry in other.items():
-        if key not in mine:
-            if entry != old.get(key):
-                result[key] = entry
-        elif mine[key] in (entry, old.get(key)):
-            result[key] = entry
-        else:
-            result[key] = mine[key] if entry == old.get(key) else _terminated(entry) + mine[key]
+    merged = _their_entries_merged(old, mine, other)
+    added = _our_additions(old, mine, merged)
     # Each entry of ours follows the one that it followed here, and usually whatever they added in that place.
-    added: dict[_Key | None, list[str]] = {}
-    anchor = None
-    for key, entry in mine.items():
-        if key in result:
-            anchor = key
-        elif entry != old.get(key):
-            added.setdefault(anchor, []).append(entry)
-    pieces, waiting = [], added.get(None, [])
-    for key, entry in result.items():
+    pieces = []
+    waiting = added.get(None, [])
+    for key, entry in merged.items():
         if ours_first or key in mine or entry.startswith("#") or not entry.strip():
             pieces += waiting
             waiting = added.get(key, [])
@@ -131,14 +136,49 @@ def merge_index(base: str, ours: str, theirs: str, ours_first: bool = False) -> 
     return "".join(map(_terminated, pieces + waiting))
 
 
+def _their_entries_merged(old: dict[_Key, str], mine: dict[_Key, str], other: dict[_Key, str]) -> dict[_Key, str]:
+    """In their order, with our edits and deletions. Where both sides edited an entry, both forms stay."""
+    merged = {}
+    for key, entry in other.items():
+        if key not in mine:
+            if entry != old.get(key):
+                merged[key] = entry
+        elif mine[key] in (entry, old.get(key)):
+            merged[key] = entry
+        elif entry == old.get(key):
+            merged[key] = mine[key]
+        else:
+            merged[key] = _terminated(entry) + mine[key]
+    return merged
+
+
+def _our_additions(
+    old: dict[_Key, str], mine: dict[_Key, str], merged: dict[_Key, str]
+) -> dict[_Key | None, list[str]]:
+    """By the merged entry that they follow, or None at the top."""
+    added: dict[_Key | None, list[str]] = {}
+    anchor = None
+    for key, entry in mine.items():
+        if key in merged:
+            anchor = key
+        elif entry != old.get(key):
+            added.setdefault(anchor, []).append(entry)
+    return added
+
+
 def _keyed(content: str) -> dict[_Key, str]:
     seen: Counter[str] = Counter()
     keyed = {}
-    previous = ""
+    name = ""
     for entry in notation.entries(content):
-        linked = notation.targets(entry)
-        # Blank lines are all alike, so each is known by the line before it.
-        name = previous = f"link {linked[0]}" if linked else entry.strip() or f"after {previous[:200]}"
+        name = _name_of(entry, previous=name)
         seen[name] += 1
         keyed[name, seen[name]] = entry
     return keyed
+
+
+def _name_of(entry: str, previous: str) -> str:
+    if linked := notation.targets(entry):
+        return f"link {linked[0]}"
+    # Blank lines are all alike, so each is known by the line before it.
+    return entry.strip() or f"after {previous[:200]}"

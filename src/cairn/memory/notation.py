@@ -16,10 +16,11 @@ INDEX_LINES = 200
 INDEX_CHARACTERS = 25_000
 
 _OPENING = patterns.lazy(r"\A(?>\s|\ufeff|<!--.*?-->)*+---[ \t]*(?:\r\n|\r|\n)", re.DOTALL)
-_COMMENT = patterns.lazy(r"<!--.*?(-->\n?|\Z)", re.DOTALL)
+_COMMENT = patterns.lazy(r"<!--.*?(?P<closing>-->\n?|\Z)", re.DOTALL)
 _CLOSING = patterns.lazy(r"(?:\A|[\r\n])(?:---|\.\.\.)[ \t]*(?:\r\n|\r|\n|\Z)")
 _LINK = patterns.lazy(
-    r"\]\(\s{0,9}+(?:<([^<>\n]{1,500}+)>|((?:[^()\n]|\([^()\n]{0,500}+\)){1,500}+))|\[\[([^\]|#\n]{1,500})"
+    r"\]\(\s{0,9}+(?:<(?P<angled>[^<>\n]{1,500}+)>|(?P<plain>(?:[^()\n]|\([^()\n]{0,500}+\)){1,500}+))"
+    r"|\[\[(?P<wiki>[^\]|#\n]{1,500})"
 )
 _FIELD = patterns.lazy(r"([ \t]*+[\w-]++:[ \t]++)(.+)")
 # What makes Claude Code quote a value and parse the frontmatter again.
@@ -27,6 +28,9 @@ _NEEDS_QUOTES = patterns.lazy(r"[{}[\]*&#!|>%@`]|: ")
 _FILE_NAME = patterns.lazy(r"[\w.-]+")
 _BULLETS = ("- ", "* ", "+ ")
 _MOST_FRONTMATTER = 64 * 1024
+_MOST_MEMBERS = 20
+_MOST_VALUE_CHARACTERS = 200
+_MOST_NAME_CHARACTERS = 256
 
 
 class FrontmatterError(ValueError):
@@ -66,13 +70,16 @@ def declared(content: str) -> Declared:
     found = Declared([], [], [])
     source, _ = split(content)
     root = None if source is None else _parsed(source)
-    waiting, seen = [(root, True)] if root else [], {id(root)}
+    waiting = [(root, True)] if root else []
+    seen = {id(root)}
     while waiting:
         node, host_reads_it = waiting.pop()
         for key, value in node.value:
             name = key.value.strip().lower() if key.id == "scalar" else ""
-            if name == "type":
-                (found.types if host_reads_it else found.other_types).extend(_words(value))
+            if name == "type" and host_reads_it:
+                found.types.extend(_words(value))
+            elif name == "type":
+                found.other_types.extend(_words(value))
             elif name == "name":
                 found.names.extend(_words(value))
             elif value.id == "mapping" and id(value) not in seen:
@@ -84,8 +91,12 @@ def declared(content: str) -> Declared:
 
 
 def _words(value: Any) -> list[str]:
-    members = value.value[:20] if value.id == "sequence" else [value]
-    return [each.value[:200].strip().lower() if each.id == "scalar" else "a nested type" for each in members]
+    members = value.value[:_MOST_MEMBERS] if value.id == "sequence" else [value]
+    return [_word(member) for member in members]
+
+
+def _word(node: Any) -> str:
+    return node.value[:_MOST_VALUE_CHARACTERS].strip().lower() if node.id == "scalar" else "a nested type"
 
 
 def _parsed(source: str) -> Any:
@@ -121,12 +132,12 @@ def _with_quoted_value(line: str) -> str:
 
 def targets(line: str) -> list[str]:
     """The files that a line links to, in lower case and without `.md`."""
-    found = []
+    names = []
     for match in _LINK.finditer(line):
-        target = re.sub(r"\s[\"'].*|#.*", "", match[1] or match[2] or match[3]).strip()
+        target = re.sub(r"\s[\"'].*|#.*", "", match["angled"] or match["plain"] or match["wiki"]).strip()
         if target and "://" not in target:
-            found.append(link_name(posixpath.normpath(unquote(target).replace("\\", "/"))))
-    return found
+            names.append(link_name(posixpath.normpath(unquote(target).replace("\\", "/"))))
+    return names
 
 
 def link_name(path: str) -> str:
@@ -138,25 +149,31 @@ class References:
 
     def __init__(self, paths: Iterable[str], declared_names: Iterable[str] = (), others: Collection[str] = ()) -> None:
         """A link counts by its last part, since agents get folders wrong; unless it names one of `others`."""
-        listed = list(paths)
+        paths = list(paths)
         self._others = others
-        self._linked = {posixpath.basename(link_name(path)) for path in listed} | set(declared_names)
-        file_names = {name for path in listed if "." in (name := posixpath.basename(path).lower())}
+        self._linked = {posixpath.basename(link_name(path)) for path in paths} | set(declared_names)
+        base_names = (posixpath.basename(path).lower() for path in paths)
+        file_names = {name for name in base_names if "." in name}
         self._words = {name for name in file_names if _FILE_NAME.fullmatch(name)}
         self._phrases = file_names - self._words
 
     def are_in(self, entry: str) -> bool:
         if not self._linked:
             return False
-        lowered = entry.lower()
-        for target in targets(entry):
+        linked = targets(entry)
+        for target in linked:
             if target not in self._others and not self._linked.isdisjoint((target, posixpath.basename(target))):
                 return True
-        for target in (target for target in targets(entry)[:1] if target in self._others):
-            lowered = lowered.replace(f"[{target}.md]", "").replace(f"({target}.md)", "")
+        lowered = entry.lower()
+        if linked and linked[0] in self._others:
+            own_file = f"{linked[0]}.md"
+            lowered = lowered.replace(f"[{own_file}]", "").replace(f"({own_file})", "")
+        return self._are_named_in(lowered)
+
+    def _are_named_in(self, lowered: str) -> bool:
         for word in _FILE_NAME.findall(lowered):
             # A full stop or a dash may follow the name.
-            ends = (found.start() for found in re.finditer(r"[.-]|$", word[:256]))
+            ends = (stop.start() for stop in re.finditer(r"[.-]|$", word[:_MOST_NAME_CHARACTERS]))
             if any(word[:end] in self._words for end in ends):
                 return True
         return any(phrase in lowered for phrase in self._phrases)
@@ -167,7 +184,8 @@ def is_entry_for(entry: str, index_path: str, path: str) -> bool:
     linked = targets(entry)
     if not linked:
         return False
-    target, name = linked[0], link_name(path)
+    target = linked[0]
+    name = link_name(path)
     if target.startswith(("/", "~")):
         return target.endswith(f"/{name}")
     return posixpath.normpath(posixpath.join(link_name(posixpath.dirname(index_path)), target)) == name
@@ -175,31 +193,33 @@ def is_entry_for(entry: str, index_path: str, path: str) -> bool:
 
 def entries(content: str) -> list[str]:
     """The index in pieces: a linking line with the indented lines that continue it, or any other single line."""
-    found: list[list[str]] = []
+    pieces: list[list[str]] = []
     has_link = is_bullet = False
     for line in lines(content):
         links = bool(targets(line))
         # As in Markdown, a list item also goes on in a plain line right under it.
         is_wrapped = is_bullet and not re.match(r"[-*+#>|<`]|\d+[.)] ", line)
-        if has_link and (line[:1] in " \t" or is_wrapped) and line.strip() and not links:
-            found[-1].append(line)
+        if has_link and (line.startswith((" ", "\t")) or is_wrapped) and line.strip() and not links:
+            pieces[-1].append(line)
         else:
-            found.append([line])
-            has_link, is_bullet = links, line.lstrip().startswith(_BULLETS)
-    return ["".join(entry) for entry in found]
+            pieces.append([line])
+            has_link = links
+            is_bullet = line.lstrip().startswith(_BULLETS)
+    return ["".join(entry) for entry in pieces]
 
 
 def body_of(content: str) -> str:
     """Without the frontmatter, where that can be told apart."""
     try:
-        return split(content)[1]
+        _, body = split(content)
     except FrontmatterError:
         return content
+    return body
 
 
 def index_overflow(content: str) -> str | None:
     """How the index is longer than the host loads, if it is."""
-    loaded = _COMMENT.sub(lambda comment: "" if comment[1] else comment[0], body_of(content)).strip()
+    loaded = _COMMENT.sub(lambda comment: "" if comment["closing"] else comment[0], body_of(content)).strip()
     if (length := len(lines(loaded))) > INDEX_LINES:
         return f"{INDEX} has {length} lines, and the agent loads only the first {INDEX_LINES}"
     if len(loaded) > INDEX_CHARACTERS:

@@ -14,7 +14,12 @@ from cairn.memory import notation
 _SHARED_TYPES = frozenset({"feedback", "project", "reference"})
 # A last line of defence: a file that says this near its top is personal however its frontmatter is damaged.
 _SAYS_USER = patterns.lazy(r"[ \t]*+[\"']?type[\"']?[ \t]*+[:=][ \t]*+[\"']?user[\"']?[ \t]*+(#.*)?$", re.IGNORECASE)
+_TOP_CHARACTERS = 2000
+_TOP_LINES = 15
 _FEWEST_WORDS = 4
+# How many of two files' words are the same, where they are alike.
+_SHARE_OF_SHORTER = 0.8
+_SHARE_OF_LONGER = 0.5
 SHORTEST_TELLING_LINE = 20
 
 
@@ -33,7 +38,7 @@ class Outline(NamedTuple):
         if fewer < _FEWEST_WORDS:
             return fewer > 0 and self.words == other.words
         common = len(self.words & other.words)
-        return common >= 0.8 * fewer and common >= 0.5 * more
+        return common >= _SHARE_OF_SHORTER * fewer and common >= _SHARE_OF_LONGER * more
 
     def _shares_lines_with(self, other: "Outline") -> bool:
         lengths = (self.line_lengths[line] for line in self.line_lengths.keys() & other.line_lengths.keys())
@@ -65,10 +70,12 @@ class Reading:
     @cached_property
     def unshared_types(self) -> frozenset[str]:
         """The types that it declares, other than the plainly shared ones."""
-        opening = notation.lines((self.content or "")[:2000])[:15]
+        opening = notation.lines((self.content or "")[:_TOP_CHARACTERS])[:_TOP_LINES]
         says_user = any(_SAYS_USER.match(line.strip("\r\n\ufeff")) for line in opening)
-        also = ["user"] if says_user or "user" in self._declared.other_types else []
-        return frozenset([*self._declared.types, *also]) - _SHARED_TYPES
+        types = frozenset(self._declared.types)
+        if says_user or "user" in self._declared.other_types:
+            types |= {"user"}
+        return types - _SHARED_TYPES
 
     @cached_property
     def problem(self) -> str | None:
@@ -106,11 +113,11 @@ class Readings:
             self._known[blob] = Reading(self._repo.objects.blob(blob))
         return self._known[blob]
 
-    def are_alike(self, one: str, other: str) -> bool:
+    def are_alike(self, blob: str, other: str) -> bool:
         try:
-            if one == other:
-                return self.of(one).size > 0
-            return self._outline(one).resembles(self._outline(other))
+            if blob == other:
+                return self.of(blob).size > 0
+            return self._outline(blob).resembles(self._outline(other))
         except DamagedError:
             return False
 

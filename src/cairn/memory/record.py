@@ -22,6 +22,7 @@ from cairn.memory.readings import Outline
 
 # The weakest first. Only an `unreadable` hold ends by itself, when the file is mended.
 Cause = Literal["unreadable", "type", "user", "vanished", "pattern", "purge"]
+_LOCK_WAIT_SECONDS = 30
 
 
 class Hold(NamedTuple):
@@ -142,19 +143,23 @@ class RecordStore:
     def read(self) -> Record:
         if current := self._open or self._unsaved:
             return current
-        lasting, copy = load(self._lasting) if self._lasting else None, self.clone_copy
+        lasting = load(self._lasting) if self._lasting else None
+        copy = self.clone_copy
         record = lasting or Record(_Stored())
         if copy and copy.id != record.id:
             record.absorb(copy)
             # Not in `absorb`: a backup's record says nothing of what was done to this directory.
             record.cleaned_of = sorted({*record.cleaned_of, *copy.cleaned_of})
-        if not lasting and not copy and any(path and path.exists() for path in (self._lasting, self._copy)):
+        if not lasting and not copy and self._has_file():
             self._project.warn("the list of held-back memory files is damaged, so all that the team lacks is held back")
             record.was_damaged = True
         first_release_key = self._project.repo.state_dir / "mask-key"
         if record.key is None and first_release_key.is_file():
             record.key = first_release_key.read_text("latin-1")
         return record
+
+    def _has_file(self) -> bool:
+        return (self._lasting is not None and self._lasting.exists()) or self._copy.exists()
 
     def save_nothing(self) -> None:
         """From now on changes last only as long as this object."""
@@ -166,9 +171,12 @@ class RecordStore:
 
     @contextmanager
     def editing(self) -> Iterator[Record]:
-        if self._open or not self.saves:
-            self._unsaved = self._unsaved if self._open else self.read()
-            yield self.read()
+        if self._open:
+            yield self._open
+            return
+        if not self.saves:
+            self._unsaved = self.read()
+            yield self._unsaved
             return
         with self._project.locked(), ExitStack() as stack:
             is_lasting = self._lock_lasting(stack)
@@ -189,7 +197,7 @@ class RecordStore:
         try:
             self._lasting.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             lock = Lock(self._lasting.with_suffix(".lock"), "another clone is working on this memory directory")
-            stack.enter_context(lock.held(30))
+            stack.enter_context(lock.held(_LOCK_WAIT_SECONDS))
         except OSError as error:
             self._project.warn(f"the list of held-back files is kept only in this clone: {describe(error)}")
             return False

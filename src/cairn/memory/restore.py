@@ -20,7 +20,8 @@ class Restored(NamedTuple):
 
 def wanted(memory: Memory, history: History, live: Files, target: Snapshot, paths: Sequence[str]) -> Files:
     """What the directory holds after the restore. What cairn cannot read there stays as it is."""
-    files, scan = _chosen(memory, history, live, target, paths), memory.scan()
+    files = _chosen(memory, history, live, target, paths)
+    scan = memory.scan()
     for path in sorted(files):
         if obstacle := scan.why_unread(path):
             memory.project.warn(f"not restored: {path} {obstacle}")
@@ -37,7 +38,8 @@ def _chosen(memory: Memory, history: History, live: Files, target: Snapshot, pat
     if not paths:
         return files
     # An empty or new directory is no evidence that the other files were meant to go.
-    result = dict(memory.caught_up(live, history.tip) if history.tip else live) or memory.files(history.tip)
+    current = memory.caught_up(live, history.tip) if history.tip else live
+    result = dict(current) if current else memory.files(history.tip)
     for given in paths:
         name = memory.relative(given)
         chosen = [path for path in files.keys() | live.keys() if name in (path, ".") or path.startswith(name + "/")]
@@ -57,19 +59,25 @@ def _chosen(memory: Memory, history: History, live: Files, target: Snapshot, pat
 def restore(memory: Memory, target: Snapshot, paths: Sequence[str] = ()) -> Restored:
     with memory.project.locked():
         memory.recover()
-        live, latest = memory.live_files(), memory.latest()
+        live = memory.live_files()
+        latest = memory.latest()
         is_behind = bool(live and latest and memory.caught_up(live, latest) != live)
-        captured = None if is_behind else memory.capture("safety")
-        safety = memory.aside(live) if is_behind else captured and captured.snapshot
-        history, live = memory.history(), memory.files(safety)
+        safety = memory.aside(live) if is_behind else _safety_snapshot(memory)
+        history = memory.history()
+        live = memory.files(safety)
         after = wanted(memory, history, live, target, paths)
         if latest and is_behind and paths:  # the files that were not asked for come back too
             memory.hold_what_comes_back(latest, live)
         if after == live:
             return Restored(None, None, [])
         changed = {path for path in after if after[path] != live.get(path)}
-        draft = memory.draft("restore", f"Restore {'files of ' if paths else ''}snapshot {target.id[:7]}")
-        restored = memory.install(
-            draft._replace(file_times=history.file_times(target, changed)), live, after, safety if is_behind else None
-        )
+        subject = "files of snapshot" if paths else "snapshot"
+        draft = memory.draft("restore", f"Restore {subject} {target.id[:7]}")
+        draft = draft._replace(file_times=history.file_times(target, changed))
+        restored = memory.install(draft, live, after, also=safety if is_behind else None)
         return Restored(restored, safety, changes.between(live, after))
+
+
+def _safety_snapshot(memory: Memory) -> Snapshot | None:
+    captured = memory.capture("safety")
+    return captured.snapshot if captured else None

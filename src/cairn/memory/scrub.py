@@ -18,17 +18,21 @@ _NONE = Purged()
 
 def without_purged(repo: Repo, files: Files, purged: Purged, unheard: Purged = _NONE) -> Files:
     kept = {path: entry for path, entry in files.items() if not purged.has_version(path, entry.oid)}
-    for index in filter(notation.is_index, kept) if purged.lines else ():
+    if not purged.lines:
+        return kept
+
+    def stays(index: str, entry: str) -> bool:
+        if not purged.has_entry(index, entry):
+            return True
+        return not unheard.has_entry(index, entry) and any(notation.is_entry_for(entry, index, path) for path in kept)
+
+    for index in filter(notation.is_index, kept):
         data = repo.objects.blob(kept[index].oid)
         entries = notation.entries(text.as_text(data) or "")
-        remaining = [
-            entry
-            for entry in entries
-            if not purged.has_entry(index, entry)
-            or (not unheard.has_entry(index, entry) and any(notation.is_entry_for(entry, index, path) for path in kept))
-        ]
+        remaining = [entry for entry in entries if stays(index, entry)]
         if remaining != entries:
-            kept[index] = Entry(repo.objects.write_blob(text.encode_like("".join(remaining), data)), kept[index].mode)
+            blob = repo.objects.write_blob(text.encode_like("".join(remaining), data))
+            kept[index] = Entry(blob, kept[index].mode)
     return kept
 
 

@@ -3,12 +3,12 @@
 import hashlib
 import json
 import os
-import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from cairn.base import clock
 from cairn.base.errors import CairnError, DamagedError, NotFoundError
+from cairn.base.records import is_oid
 from cairn.git import history
 from cairn.git.records import Commit, Files, split_trailers, with_trailers
 from cairn.git.repo import Repo
@@ -22,6 +22,7 @@ _TEXT_TRAILERS = {
     "Published": "published",
     "View-Of": "view_of",
 }
+_FILE_TIMES_END = 2**33  # seconds: a later time is taken for damage
 
 
 class Snapshot(NamedTuple):
@@ -72,9 +73,8 @@ def new_id() -> str:
 def from_commit(commit: Commit, origin: str) -> Snapshot:
     body, trailers = split_trailers(commit.message, origin)
     try:
-        times = json.loads(trailers.get("File-Times", "{}"))
-        times = {path: moment for path, moment in times.items() if isinstance(moment, int) and 0 <= moment < 2**33}
-        if not re.fullmatch(r"[0-9a-f]{40}", trailers["Snapshot-Id"]):
+        times = _file_times(trailers.get("File-Times", "{}"))
+        if not is_oid(trailers["Snapshot-Id"]):
             raise ValueError
         return Snapshot(
             trailers["Snapshot-Id"],
@@ -94,6 +94,16 @@ def from_commit(commit: Commit, origin: str) -> Snapshot:
         raise DamagedError(f"{origin} has a malformed snapshot ({commit.oid[:7]})", "check who wrote it") from None
 
 
+def _file_times(trailer: str) -> dict[str, int]:
+    times = json.loads(trailer)
+    return {path: moment for path, moment in times.items() if isinstance(moment, int) and 0 <= moment < _FILE_TIMES_END}
+
+
+def _trailer_value(value: str | None) -> str | None:
+    """On one line, and None for nothing."""
+    return " ".join((value or "").split()) or None
+
+
 def write(
     repo: Repo, snapshot: Snapshot, files: Files, parents: tuple[str, ...], replacing: str | None = None
 ) -> Snapshot:
@@ -105,7 +115,7 @@ def write(
         "Time": clock.rfc3339(snapshot.time),
         "Files": str(len(files)),
         "Labelled": "yes" if message else None,
-        **{name: " ".join((getattr(snapshot, field) or "").split()) or None for name, field in _TEXT_TRAILERS.items()},
+        **{name: _trailer_value(getattr(snapshot, field)) for name, field in _TEXT_TRAILERS.items()},
         "Received": clock.rfc3339(snapshot.received) if snapshot.received else None,
         "File-Times": json.dumps(times, separators=(",", ":")) if times else None,
         "Held": json.dumps(snapshot.held, separators=(",", ":")) if snapshot.held else None,
@@ -121,7 +131,8 @@ def write(
 
 
 def newest(repo: Repo, ref: str) -> Snapshot | None:
-    return at(repo, tip, ref) if (tip := repo.tip(ref)) else None
+    tip = repo.tip(ref)
+    return at(repo, tip, ref) if tip else None
 
 
 def at(repo: Repo, commit: str, origin: str) -> Snapshot:
@@ -159,35 +170,40 @@ class History:
 
     def ancestors(self, snapshot: Snapshot) -> list[Snapshot]:
         """The snapshot and all behind it, children before parents."""
-        reached, found = {snapshot.commit}, []
-        for each in self.by_commit.values():
-            if each.commit in reached:
-                reached.update(each.parents)
-                found.append(each)
-        return found
+        reached = {snapshot.commit}
+        ancestors = []
+        for candidate in self.by_commit.values():
+            if candidate.commit in reached:
+                reached.update(candidate.parents)
+                ancestors.append(candidate)
+        return ancestors
 
     def listing(self) -> list[Snapshot]:
         """Each snapshot once, newest first."""
-        return [each for each in self.by_commit.values() if self.by_id[each.id] is each and each.reason != "empty"]
+        preferred = (snapshot for snapshot in self.by_commit.values() if self.by_id[snapshot.id] is snapshot)
+        return [snapshot for snapshot in preferred if snapshot.reason != "empty"]
 
     def find(self, abbreviation: str) -> Snapshot:
         prefix = abbreviation.strip().lower()
-        found = [each for each in self.by_id.values() if prefix and each.id.startswith(prefix)]
-        if not found:
+        matches = [snapshot for snapshot in self.by_id.values() if prefix and snapshot.id.startswith(prefix)]
+        if not matches:
             raise NotFoundError(f"no snapshot has the id {abbreviation}", "`cairn recall memory log` lists them")
-        if len(found) > 1:
-            names = ", ".join(each.id[:10] for each in found[:4])
+        if len(matches) > 1:
+            names = ", ".join(snapshot.id[:10] for snapshot in matches[:4])
             raise CairnError(f"the id {abbreviation} is ambiguous ({names})", "give more of its digits")
-        return found[0]
+        return matches[0]
 
     def as_of(self, moment: int) -> Snapshot | None:
-        own = next((each for each in self.own_line() if each.time <= moment and each.files), None)
-        return own or next((each for each in self.listing() if each.time <= moment), None)
+        for snapshot in self.own_line():
+            if snapshot.time <= moment and snapshot.files:
+                return snapshot
+        return next((snapshot for snapshot in self.listing() if snapshot.time <= moment), None)
 
     def file_times(self, snapshot: Snapshot, paths: set[str]) -> dict[str, int]:
         """When each of the snapshot's files was last modified."""
-        found: dict[str, int] = {}
-        for each in self.ancestors(snapshot):
-            for path in paths.intersection(times := each.file_times or {}):
-                found.setdefault(path, times[path])
-        return {path: found.get(path, snapshot.time // clock.SECOND) for path in paths}
+        newest: dict[str, int] = {}
+        for ancestor in self.ancestors(snapshot):
+            times = ancestor.file_times or {}
+            for path in paths.intersection(times):
+                newest.setdefault(path, times[path])
+        return {path: newest.get(path, snapshot.time // clock.SECOND) for path in paths}

@@ -48,7 +48,9 @@ class Steps:
 
 def looks_wiped(live: Files, known: Files) -> bool:
     topics = {path: entry for path, entry in known.items() if not notation.is_index(path)}
-    return len(topics) >= _WIPE and not topics.keys() & live.keys() and not {*topics.values()} & {*live.values()}
+    if len(topics) < _WIPE:
+        return False
+    return topics.keys().isdisjoint(live) and set(topics.values()).isdisjoint(live.values())
 
 
 def caught_up(repo: Repo, live: Files, base: Files, known: Files) -> Files:
@@ -61,6 +63,7 @@ def caught_up(repo: Repo, live: Files, base: Files, known: Files) -> Files:
         if path not in live:
             del joined[path]
     index = notation.INDEX
-    if joined.keys() - live.keys() and index in live and index in known and joined[index] == live[index]:
+    has_gained_files = bool(joined.keys() - live.keys())
+    if has_gained_files and index in live and index in known and joined[index] == live[index]:
         joined[index] = merge.merge_file(repo, index, None, live[index], known[index]) or live[index]
     return joined

@@ -36,7 +36,7 @@ class Memory:
         self.agent = agent
         self.host = hosts.host(agent)
         self.ref = refs.MEMORY + agent
-        self.session = hosts.caller()[1]
+        _, self.session = hosts.caller()
         self._path = path
         self.steps = steps.Steps(project, agent)
         if self.host.memory_place is None:
@@ -102,16 +102,18 @@ class Memory:
 
     def live_files(self, scan: Scan | None = None) -> Files:
         """The directory as it is now, less anything that was purged."""
-        return self._read(scan or directory.scan(self.directory))[0]
+        files, _ = self._read(scan or directory.scan(self.directory))
+        return files
 
     def _read(self, scan: Scan) -> tuple[Files, set[str]]:
         """Also returns the paths that hold a purged version."""
-        found = directory.store(self.repo, self.directory, scan)
-        kept = scrub.without_purged(self.repo, found, self.project.purged())
-        for path in (path for path in found if found[path] != kept.get(path)):
-            self.project.warn(f"{path} holds purged content, which is left out of snapshots; delete or reword it")
-        files = self.stand_ins(scan) | kept if kept else {}
-        return files, found.keys() - kept.keys()
+        live = directory.store(self.repo, self.directory, scan)
+        kept = scrub.without_purged(self.repo, live, self.project.purged())
+        for path, entry in live.items():
+            if entry != kept.get(path):
+                self.project.warn(f"{path} holds purged content, which is left out of snapshots; delete or reword it")
+        files = (self.stand_ins(scan) | kept) if kept else {}
+        return files, live.keys() - kept.keys()
 
     def stand_ins(self, scan: Scan) -> Files:
         """What cannot be read is not a deletion: it stays as it was in the latest snapshot."""
@@ -148,19 +150,24 @@ class Memory:
                 holds.review(files, before=known)
             times = {path: int(scan.files[path].st_mtime) for path in files if files[path] != known.get(path)}
             draft = self.draft(reason, message)._replace(file_times=times)
-            if latest and (joined := self.caught_up(files, latest, trusting=reason != "auto")) != files:
-                self.hold_what_comes_back(latest, files)
-                ages = self.history().file_times(latest, known.keys() - files.keys())
-                self.project.warn(f"{self.directory} was behind snapshot {latest.id[:7]} and was brought up to it")
-                return Captured(
-                    self.install(draft._replace(file_times=times | ages), files, joined, self.aside(files)), True
-                )
-            created = latest is None or files != known or bool(draft.message)
-            if created:
-                self.steps.announce(self.directory, draft.id)
-            snapshot = self.append(draft, files) if created or latest is None else latest
+            if latest:
+                joined = self.caught_up(files, latest, trusting=reason != "auto")
+                if joined != files:
+                    return Captured(self._bring_up_to(latest, draft, files, joined), created=True)
+                if files == known and not draft.message:
+                    self.steps.mark(self.directory, latest.id, self._fingerprint(scan))
+                    return Captured(latest, created=False)
+            self.steps.announce(self.directory, draft.id)
+            snapshot = self.append(draft, files)
             self.steps.mark(self.directory, snapshot.id, self._fingerprint(scan))
-            return Captured(snapshot, created)
+            return Captured(snapshot, created=True)
+
+    def _bring_up_to(self, latest: Snapshot, draft: Snapshot, live: Files, joined: Files) -> Snapshot:
+        self.hold_what_comes_back(latest, live)
+        returning = self.files(latest).keys() - live.keys()
+        times = {**(draft.file_times or {}), **self.history().file_times(latest, returning)}
+        self.project.warn(f"{self.directory} was behind snapshot {latest.id[:7]} and was brought up to it")
+        return self.install(draft._replace(file_times=times), live, joined, self.aside(live))
 
     def hold_what_comes_back(self, latest: Snapshot, live: Files) -> None:
         """Unless the directory is merely behind another one, what it lacks may have been deleted on purpose."""
@@ -175,7 +182,8 @@ class Memory:
         is_new = not self.steps.snapshot(self.directory)
         if is_new and self._is_first_import(latest):
             return
-        self.keeper.hold_vanished(latest, live, self.steps.other_directories(self.directory) if is_new else [])
+        elsewhere = self.steps.other_directories(self.directory) if is_new else []
+        self.keeper.hold_vanished(latest, live, elsewhere)
 
     def _is_first_import(self, snapshot: Snapshot) -> bool:
         """Another tool's memory, which has been in no directory yet."""
@@ -194,7 +202,8 @@ class Memory:
             self.project.warn(f"in the label, {remark}")
         if captured := self.capture("capture", message):
             return captured
-        for path, obstacle in self.scan().unread.items():
+        if unread := self.scan().unread:
+            path, obstacle = next(iter(unread.items()))
             raise CairnError(f"no snapshot was taken, as {path} {obstacle}", "put a plain file in the directory")
         state = "is empty" if self.directory.is_dir() else "does not exist"
         latest = self.latest()
@@ -227,11 +236,15 @@ class Memory:
             step = None
         if self._path or live == known or step == latest.id:
             return live
-        return steps.caught_up(self.repo, live, self.files(self.history().by_id.get(step or "")), known)
+        base = self.files(self.history().by_id.get(step or ""))
+        return steps.caught_up(self.repo, live, base, known)
 
     def fill(self, wait: float = 60) -> Snapshot | None:
         """Give an empty or missing directory the latest snapshot, and return it."""
-        if directory.scan(self.directory).files or not (latest := self.latest()) or not latest.files:
+        if directory.scan(self.directory).files:
+            return None
+        latest = self.latest()
+        if latest is None or not latest.files:
             return None
         with self.project.locked(wait):
             self.recover()
@@ -240,37 +253,39 @@ class Memory:
                 return None
             self._note_emptied(self.scan())
             files = self.files(history.tip)
-            return self.install(history.tip._replace(file_times=history.file_times(history.tip, set(files))), {}, files)
+            times = history.file_times(history.tip, set(files))
+            return self.install(history.tip._replace(file_times=times), before={}, after=files)
 
     def draft(self, reason: str, message: str = "") -> Snapshot:
         return Snapshot(
-            snapshots.new_id(),
-            clock.now(),
-            self.repo.author,
-            masking.clean(text.well_formed(message)).strip(),
-            reason,
-            self.repo.head(),
-            self.repo.branch(),
-            self.session,
+            id=snapshots.new_id(),
+            time=clock.now(),
+            author=self.repo.author,
+            message=masking.clean(text.well_formed(message)).strip(),
+            reason=reason,
+            code_commit=self.repo.head(),
+            branch=self.repo.branch(),
+            session=self.session,
         )
 
     def append(self, draft: Snapshot, files: Files, also: tuple[str, ...] = ()) -> Snapshot:
         """Add a snapshot to the ref without touching the directory."""
-        written = [draft]
+        written = draft
 
         def build(tip: str | None) -> str:
+            nonlocal written
             parents = (tip, *also) if tip else also
             if also and not tip:
                 # The first-parent line holds only this clone's own snapshots, so a first pull needs a root.
                 root = draft._replace(id=snapshots.new_id(), reason="empty", message="", merged=None, time=0)
                 parents = (snapshots.write(self.repo, root, {}, ()).commit, *also)
-            written.append(snapshots.write(self.repo, draft, files, parents))
-            return written[-1].commit
+            written = snapshots.write(self.repo, draft, files, parents)
+            return written.commit
 
         refs.update(self.repo, self.ref, build)
         if self._path:
-            self._keep_own_directory_in_step(self.parent_of(written[-1]), written[-1])
-        return written[-1]
+            self._keep_own_directory_in_step(self.parent_of(written), written)
+        return written
 
     def install(self, draft: Snapshot, before: Files, after: Files, also: Snapshot | None = None) -> Snapshot:
         """Change the directory from `before`, which is safe in a snapshot, to `after`, and record that as `draft`."""
@@ -287,5 +302,6 @@ class Memory:
     def _keep_own_directory_in_step(self, previous: Snapshot | None, snapshot: Snapshot) -> None:
         """A snapshot of some other directory is no news for the agent's own, and must not be carried into it."""
         place = Memory(self.project, self.agent).place
-        if place and self.steps.snapshot(place.directory) == (previous and previous.id):
+        previous_id = previous.id if previous else None
+        if place and self.steps.snapshot(place.directory) == previous_id:
             self.steps.mark(place.directory, snapshot.id, self.steps.fingerprint(place.directory))

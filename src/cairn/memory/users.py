@@ -9,17 +9,19 @@ from cairn.memory.record import Record, User
 def register(project: Project, record: Record, clone_copy: Record | None) -> None:
     """The clone's own entry is kept last, which is how its copy of the record tells it from the others."""
     if clone_copy is None:
-        for pattern in (pattern for user in record.users for pattern in user.patterns):
-            adopt_pattern(project, pattern, "an earlier clone")
+        for user in record.users:
+            for pattern in user.patterns:
+                adopt_pattern(project, pattern, "an earlier clone")
     before = clone_copy.users[-1] if clone_copy and clone_copy.users else None
     me = _describe(project, before)
-    record.users = [
-        user
-        for user in record.users
-        if not (before and (user.root, user.remote) == (before.root, before.remote))
-        and not (user.root == me.root and _is_same_project(project, me, user))
-    ]
-    record.users.append(me)
+
+    def is_superseded(user: User) -> bool:
+        if before and (user.root, user.remote) == (before.root, before.remote):
+            return True
+        return user.root == me.root and _is_same_project(project, me, user)
+
+    others = [user for user in record.users if not is_superseded(user)]
+    record.users = [*others, me]
 
 
 def adopt_pattern(project: Project, pattern: str, source: str) -> None:
@@ -45,7 +47,8 @@ def _describe(project: Project, before: User | None) -> User:
     repo = project.repo
     patterns = config.private_patterns_in(repo.state_dir / "config.yaml")
     root = repo.common_dir.parent if repo.common_dir.name == ".git" else repo.common_dir
-    return User(str(root), team_place(project), (before and before.commit) or repo.head(), patterns)
+    commit = before.commit if before and before.commit else repo.head()
+    return User(str(root), team_place(project), commit, patterns)
 
 
 def _is_same_project(project: Project, me: User, other: User) -> bool:

@@ -52,17 +52,23 @@ class Boundary:
         self.held |= self._held_in(current) | self._scan.unread
 
     def _held_in(self, files: Files) -> dict[str, str]:
+        held = {}
         for path, entry in files.items():
             if (path, entry) not in self._objections:
-                self._objections[path, entry] = self._scan.why_unread(path) or self.holds.objection(
-                    path, entry, self.personal
-                )
-        return {path: reason for path, entry in files.items() if (reason := self._objections[path, entry])}
+                self._objections[path, entry] = self._objection(path, entry)
+            if reason := self._objections[path, entry]:
+                held[path] = reason
+        return held
+
+    def _objection(self, path: str, entry: Entry) -> str | None:
+        return self._scan.why_unread(path) or self.holds.objection(path, entry, self.personal)
 
     def view(self, files: Files, theirs: Files) -> View:
         """What may leave of a tree. Where a file is held back, the copy in `theirs` is left as it is."""
         held = self.held | self._held_in(files)
-        held |= {path: reason for path in theirs if (reason := self._scan.why_unread(path))}
+        for path in theirs:
+            if reason := self._scan.why_unread(path):
+                held[path] = reason
         shown = {path: self.masks.masked(entry) for path, entry in files.items() if path not in held}
         for path, entry in shown.items():
             if entry != files[path] and (obstacle := self._once_masked(path, entry)):
@@ -85,29 +91,36 @@ class Boundary:
 
     def listing(self, theirs: Files | None = None) -> list[Held]:
         """What stays home, of the files and the index lines that are there now."""
-        found = []
-        for path, reason in sorted(self.view(self._current, theirs or {}).held.items()):
+        theirs = theirs or {}
+        staying = []
+        for path, reason in sorted(self.view(self._current, theirs).held.items()):
             entry = self._current.get(path)
             obstacle = self._scan.why_unread(path) or self.holds.obstacle_to_release(path, entry)
             if entry or path in self._scan.unread:
-                can_be_released = path in self.standing and not obstacle
-                if reason == holds.MATCHES and not obstacle:
-                    reason = "matched a `private` pattern earlier"
-                found.append(Held(path, reason if can_be_released else obstacle or reason, entry, can_be_released))
-            elif self._entries_about(path, self._current) - self._entries_about(path, theirs or {}):
-                found.append(Held(path, f"{_ONLY_LINES} {reason}", None, not obstacle))
-        return found
+                staying.append(self._held_file(path, reason, entry, obstacle))
+            elif self._entries_about(path, self._current) - self._entries_about(path, theirs):
+                staying.append(Held(path, f"{_ONLY_LINES} {reason}", None, can_be_released=not obstacle))
+        return staying
+
+    def _held_file(self, path: str, reason: str, entry: Entry | None, obstacle: str | None) -> Held:
+        if obstacle:
+            return Held(path, obstacle, entry, can_be_released=False)
+        # The record tells this from the other holds whose cause is `pattern` only by its reason.
+        if reason == holds.MATCHES:
+            reason = "matched a `private` pattern earlier"
+        return Held(path, reason, entry, can_be_released=path in self.standing)
 
     def other_held_lines(self, theirs: Files) -> list[str]:
         """The index entries that stay home though they are not a held file's own."""
-        held, found = self.view(self._current, theirs).held, []
+        held = self.view(self._current, theirs).held
+        entries = []
         for index in filter(notation.is_index, self._current.keys() - held.keys()):
             published = set(self._lines(theirs[index])) if index in theirs else set()
             for entry in self._index_view(index, held, self._current).withheld(self._current[index]):
                 is_own = any(notation.is_entry_for(entry, index, path) for path in held)
-                if not is_own and not {line.strip() for line in notation.lines(entry)} <= published:
-                    found.append(entry.strip())
-        return found
+                if not is_own and not published.issuperset(line.strip() for line in notation.lines(entry)):
+                    entries.append(entry.strip())
+        return entries
 
     def past_view(self, snapshot: Snapshot, theirs: Files, previous: Files) -> Files:
         """What may leave of an earlier snapshot. `previous` is what was published before it.
@@ -148,7 +161,7 @@ class Boundary:
         return [line for content in contents for line in private_spans.lines_inside(content)]
 
     def _index_view(self, index: str, held: dict[str, str], files: Files) -> IndexView:
-        paths = held.keys() & self.standing.keys() if self.personal else held.keys()
+        paths = (held.keys() & self.standing.keys()) if self.personal else held.keys()
         names = [name for hold in self.standing.values() for name in hold.names]
         names += [name for path in paths & files.keys() for name in self._readings.of(files[path].oid).names]
         hidden = Hidden(paths, names, self._held_text, self._is_out_of_sight)
@@ -157,11 +170,10 @@ class Boundary:
     @cached_property
     def _held_text(self) -> set[str]:
         """The lines by which a paste from a held file into an index is known."""
-        paths = (path for path in self.standing.keys() & self._current.keys() if not notation.is_index(path))
-        readings = (
-            self._readings.of(self._current[path].oid) for path in paths if self.standing[path].cause != "unreadable"
-        )
-        lines = (unbulleted(line) for reading in readings for line in reading.body_lines)
+        lines: set[str] = set()
+        for path in self.standing.keys() & self._current.keys():
+            if not notation.is_index(path) and self.standing[path].cause != "unreadable":
+                lines.update(map(unbulleted, self._readings.of(self._current[path].oid).body_lines))
         return {line for line in lines if len(line) >= SHORTEST_TELLING_LINE}
 
     def _is_out_of_sight(self, path: str) -> bool:
@@ -169,7 +181,8 @@ class Boundary:
 
     def overlay(self, local: Files, seen: View, wanted: Files) -> Overlaid:
         """The local tree after its view changes from `seen` to `wanted`."""
-        result, refused = dict(local), {}
+        result = dict(local)
+        refused = {}
         obstacles = {path: self._obstacle(path, local, seen, wanted) for path in seen.files.keys() | wanted.keys()}
         # Once a held file is deleted here, the team's file of that name arrives with its own index line.
         revived = {path for path in wanted if path in seen.held and not obstacles[path]}
@@ -186,11 +199,9 @@ class Boundary:
                 refused[path] = "would be over the limit of 1 MiB for an index"
                 continue
             if notation.is_index(path) and path in local:
-                held = {name: reason for name, reason in seen.held.items() if name not in revived}
-                staying = {name for name in held if self._obstacle(name, local, seen, wanted)}
-                entry = self._index_view(path, held, local).incoming(local[path], entry, staying)
-            elif entry and (content := self._readings.of(entry.oid).content):
-                entry = self.masks.rewritten(entry, self.masks.unmask(content))
+                entry = self._incoming_index(path, local, seen, wanted, revived)
+            elif entry:
+                entry = self._unmasked(entry)
             if entry:
                 result[path] = entry
             else:
@@ -200,6 +211,15 @@ class Boundary:
                 refused[path] = "cannot stand beside a file of nearly the same name"
                 del result[path]
         return Overlaid(result, refused)
+
+    def _incoming_index(self, path: str, local: Files, seen: View, wanted: Files, revived: set[str]) -> Entry | None:
+        held = {name: reason for name, reason in seen.held.items() if name not in revived}
+        staying = {name for name in held if self._obstacle(name, local, seen, wanted)}
+        return self._index_view(path, held, local).incoming(local[path], wanted.get(path), staying)
+
+    def _unmasked(self, entry: Entry) -> Entry:
+        content = self._readings.of(entry.oid).content
+        return self.masks.rewritten(entry, self.masks.unmask(content)) if content else entry
 
     def _obstacle(self, path: str, local: Files, seen: View, wanted: Files) -> str | None:
         """Why a path cannot be written here."""
@@ -224,9 +244,12 @@ class Boundary:
 
     def _entries_about(self, path: str, files: Files) -> set[str]:
         references = notation.References([path])
-        found = set()
-        for index in (files[name].oid for name in files if notation.is_index(name)):
-            if index not in self._entries:
-                self._entries[index] = notation.entries(self.masks.mask(self._readings.of(index).content or ""))
-            found |= {entry.strip() for entry in self._entries[index] if references.are_in(entry)}
-        return found
+        about = set()
+        for index in filter(notation.is_index, files):
+            about |= {entry.strip() for entry in self._masked_entries(files[index].oid) if references.are_in(entry)}
+        return about
+
+    def _masked_entries(self, blob: str) -> list[str]:
+        if blob not in self._entries:
+            self._entries[blob] = notation.entries(self.masks.mask(self._readings.of(blob).content or ""))
+        return self._entries[blob]
