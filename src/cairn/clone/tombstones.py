@@ -57,7 +57,7 @@ def digest(content: str) -> str:
 
 def entry_digest(index: str, entry: str) -> str:
     """The same line in another folder's index is about another file."""
-    folder = index.rpartition("/")[0]
+    folder, _, _ = index.rpartition("/")
     return digest(f"{folder}\n{entry.strip()}" if folder else entry)
 
 
@@ -69,11 +69,11 @@ def version_digest(path: str, blob: str) -> str:
 def stones(repo: Repo, commit: str | None, origin: str = refs.TOMBSTONES) -> Files:
     if commit is None:
         return {}
-    found = repo.objects.commit(commit)
-    split_trailers(found.message, origin)
+    tip = repo.objects.commit(commit)
+    split_trailers(tip.message, origin)
     files: Files = {}
-    for path, _, entry in repo.objects.diff(None, found.tree):
-        if len(files) >= 10 * limits.MEMORY_FILES:
+    for path, _, entry in repo.objects.diff(None, tip.tree):
+        if len(files) >= limits.TOMBSTONES:
             raise DamagedError(f"{origin} is past the limit of 100,000 tombstones", "check who wrote them")
         if entry:
             files[path] = entry
@@ -90,20 +90,25 @@ def for_team(files: Files) -> Files:
 
 
 def unsent(ours: Files, theirs: Files, personal: bool) -> Files:
-    return {path: entry for path, entry in (ours if personal else for_team(ours)).items() if path not in theirs}
+    offered = ours if personal else for_team(ours)
+    return {path: entry for path, entry in offered.items() if path not in theirs}
 
 
 def read(repo: Repo, files: Files) -> Purged:
-    found: dict[str, set[str]] = {field: set() for field in Purged._fields}
+    gathered: dict[str, set[str]] = {field: set() for field in Purged._fields}
     for path, entry in files.items():
-        try:
-            if repo.objects.size(entry.oid) > limits.BATCH_BYTES:
-                raise ValueError
-            for field, members in _parsed(json.loads(repo.objects.blob(entry.oid)))._asdict().items():
-                found[field] |= members
-        except (ValueError, AttributeError, RecursionError):
-            raise DamagedError(f"the tombstone {path} is malformed", "check who wrote it with `git log`") from None
-    return Purged(**{field: frozenset(members) for field, members in found.items()})
+        for field, members in _read_one(repo, path, entry)._asdict().items():
+            gathered[field] |= members
+    return Purged(**{field: frozenset(members) for field, members in gathered.items()})
+
+
+def _read_one(repo: Repo, path: str, entry: Entry) -> Purged:
+    try:
+        if repo.objects.size(entry.oid) > limits.BATCH_BYTES:
+            raise ValueError
+        return _parsed(json.loads(repo.objects.blob(entry.oid)))
+    except (ValueError, AttributeError, RecursionError):
+        raise DamagedError(f"the tombstone {path} is malformed", "check who wrote it with `git log`") from None
 
 
 def _parsed(record: dict[str, object]) -> Purged:
@@ -114,10 +119,13 @@ def _parsed(record: dict[str, object]) -> Purged:
         return frozenset(members)
 
     blobs = frozenset(member for member in listed("blobs") if len(member) == _BLOB_ID_DIGITS)
-    if "versions" in record:
-        return Purged(listed("events"), listed("versions"), listed("lines"), listed("names"), blobs)
+    events = listed("events")
     lines = listed("lines")
-    return Purged(listed("events"), listed("blobs") - blobs, lines, listed("paths"), blobs, anywhere=blobs | lines)
+    if "versions" in record:
+        return Purged(events, versions=listed("versions"), lines=lines, names=listed("names"), contents=blobs)
+    # Version 0.1 lists the digests of versions among the blobs.
+    versions = listed("blobs") - blobs
+    return Purged(events, versions, lines, names=listed("paths"), contents=blobs, anywhere=blobs | lines)
 
 
 def carve(
@@ -138,7 +146,8 @@ def carve(
         **_for_first_release(versions),
     }
     oid = repo.objects.write_blob(json.dumps({field: sorted(record[field]) for field in record}).encode() + b"\n")
-    return {f"{_PRIVATE if private else ''}{oid}.json": Entry(oid)}
+    folder = _PRIVATE if private else ""
+    return {f"{folder}{oid}.json": Entry(oid)}
 
 
 def _for_first_release(versions: Collection[Version]) -> dict[str, set[str]]:
@@ -159,9 +168,8 @@ def commit_on(repo: Repo, parent: str | None, files: Files) -> str | None:
     if not missing:
         return None
     tree = repo.objects.write_tree({**present, **missing})
-    return repo.objects.write_commit(
-        tree, (parent,) if parent else (), repo.author, clock.now(), with_trailers("Purge")
-    )
+    parents = (parent,) if parent else ()
+    return repo.objects.write_commit(tree, parents, repo.author, clock.now(), with_trailers("Purge"))
 
 
 def add(repo: Repo, files: Files) -> None:

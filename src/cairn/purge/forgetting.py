@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cairn.base.errors import CairnError, NotFoundError
 from cairn.clone import tombstones
+from cairn.clone.tombstones import Version
 from cairn.context import kinds
 from cairn.context.events import Event
 from cairn.context.query import Query
@@ -15,8 +16,11 @@ from cairn.memory import notation
 from cairn.memory.store import Memory
 from cairn.purge import purging
 from cairn.purge.purging_memory import Outcome
-from cairn.purge.survey import Lookalike, Survey
+from cairn.purge.survey import IndexEntry, Lookalike, Survey
 from cairn.workspace import Workspace
+
+# A request and a plan that one transcript record gave are no further apart, in microseconds.
+_SAME_RECORD = 2
 
 
 class FilePurge(NamedTuple):
@@ -30,19 +34,18 @@ class FilePurge(NamedTuple):
 
 def with_copies(workspace: Workspace, note: Event) -> list[Event]:
     """The note, the notes that a restore or a checkpoint copied its text to or from, and what closed any of them."""
-    log, root = workspace.log, note.marks.copy or note.id
-    related = log.with_same_text(root)
-    if note.kind in ("request", "plan"):  # one record can give both
-        related += log.select(
-            Query(("request", "plan"), session=note.session, since=note.time - 2, until=note.time + 2)
-        )
-    found = {each.id: each for each in (note, *related)}
-    closings = log.select(Query(kinds.CLOSINGS))
-    return [*found.values(), *(each for each in closings if each.replaces[:1] and each.replaces[0] in found)]
+    log = workspace.log
+    related = log.with_same_text(note.marks.copy or note.id)
+    if note.kind in ("request", "plan"):
+        since, until = note.time - _SAME_RECORD, note.time + _SAME_RECORD
+        related += log.select(Query(("request", "plan"), session=note.session, since=since, until=until))
+    copies = {event.id: event for event in (note, *related)}
+    closings = [event for event in log.select(Query(kinds.CLOSINGS)) if event.replaces and event.replaces[0] in copies]
+    return [*copies.values(), *closings]
 
 
 def hide(workspace: Workspace, note: Event) -> None:
-    targets = tuple(each.id for each in with_copies(workspace, note))
+    targets = tuple(event.id for event in with_copies(workspace, note))
     workspace.log.record([workspace.event("forget")._replace(replaces=targets, private=note.private)])
 
 
@@ -71,25 +74,23 @@ class Planner:
             raise NotFoundError(
                 f"no snapshot has anything in a memory file {path}", "`cairn recall memory show ID` lists one's files"
             )
-        entries = {
-            (index, entry): is_on_team
-            for (index, entry), is_on_team in survey.index_entries.items()
-            if notation.is_entry_for(entry, index, path)
-        }
-        # The team is told only of what it has seen. The masked forms may be on a remote that was not fetched.
-        shared = {version for version in versions if version in survey.on_team}
-        shared_lines = {tombstones.entry_digest(*entry) for entry, is_on_team in entries.items() if is_on_team}
-        forms = {*versions, *map(survey.masked, versions)}
-        lines = {
-            tombstones.entry_digest(index, form)
-            for index, entry in entries
-            for form in (entry, survey.masked_entry(entry))
-        }
-        stones = tombstones.carve(self._repo, (), shared, shared_lines)
-        stones |= tombstones.carve(self._repo, (), forms - shared, lines - shared_lines, private=True)
+        entries = [entry for entry in survey.index_entries if notation.is_entry_for(entry.text, entry.index_path, path)]
+        stones = self._stones(versions, entries)
         authors = {survey.masked(version): survey.authors[version] for version in versions}
-        shown_entries = list(dict.fromkeys(survey.masked_entry(entry).strip() for _, entry in entries))
+        shown_entries = list(dict.fromkeys(survey.masked_entry(entry.text).strip() for entry in entries))
         return FilePurge(path, Counter(authors.values()), shown_entries, stones)
+
+    def _stones(self, versions: list[Version], entries: list[IndexEntry]) -> Files:
+        """The team is told only of what it has seen. The masked forms may be on a remote that was not fetched."""
+        survey = self._survey
+        shared = {version for version in versions if version in survey.on_team}
+        shared_lines = {entry.digest for entry in entries if survey.index_entries[entry]}
+        forms = {*versions, *map(survey.masked, versions)}
+        lines = {entry.digest for entry in entries}
+        lines |= {tombstones.entry_digest(entry.index_path, survey.masked_entry(entry.text)) for entry in entries}
+        for_team = tombstones.carve(self._repo, versions=shared, lines=shared_lines)
+        private = tombstones.carve(self._repo, versions=forms - shared, lines=lines - shared_lines, private=True)
+        return for_team | private
 
     def lookalikes(self, purge: FilePurge) -> list[Lookalike]:
         purged = tombstones.read(self._repo, purge.stones)

@@ -13,8 +13,8 @@ _ID = re.compile(rb"[0-9a-f]{32}")
 
 def holds_purged(repo: Repo, tip: str, purged: frozenset[str], origin: str, within: Files | None) -> bool:
     """In the batches `within`, or in any."""
-    listed = batches.all_in(repo, batches.tree_of(repo, tip, origin)) if within is None else within
-    return any(_scrubbed_batches(repo, listed, purged))
+    searched = batches.all_in(repo, batches.tree_of(repo, tip, origin)) if within is None else within
+    return any(_scrubbed_batches(repo, searched, purged))
 
 
 def rewrite(repo: Repo, tip: str, purged: frozenset[str], origin: str) -> str:
@@ -32,21 +32,21 @@ def rewrite(repo: Repo, tip: str, purged: frozenset[str], origin: str) -> str:
     if not changes:
         return tip
     if folder := repo.objects.listing(tree).get(attachments.FOLDER):
-        changes |= {
-            f"{attachments.FOLDER}/{name}": None for name in purged.intersection(repo.objects.listing(folder.oid))
-        }
+        for name in purged.intersection(repo.objects.listing(folder.oid)):
+            changes[f"{attachments.FOLDER}/{name}"] = None
     return repo.objects.write_commit(
         repo.objects.write_tree(changes, tree), (), repo.author, clock.now(), with_trailers("Log")
     )
 
 
-def _scrubbed_batches(repo: Repo, listed: Files, purged: frozenset[str]) -> Iterator[tuple[str, bytes]]:
+def _scrubbed_batches(repo: Repo, searched: Files, purged: frozenset[str]) -> Iterator[tuple[str, bytes]]:
     wanted = {event_id.encode() for event_id in purged}
-    for path, entry in listed.items():
+    for path, entry in searched.items():
         lines = batches.lines(repo, path, entry)
         if wanted.isdisjoint(_ID.findall(b"\n".join(lines))):
             continue
-        if (kept := [_scrubbed(line, purged) for line in lines]) != lines:
+        kept = [_scrubbed(line, purged) for line in lines]
+        if kept != lines:
             yield path, b"\n".join(kept) + b"\n"
 
 

@@ -1,6 +1,7 @@
 """Make this clone agree with its tombstones. It is idempotent, so catch-up finishes a purge that was killed."""
 
 import contextlib
+import posixpath
 import re
 import shutil
 from collections.abc import Collection, Iterable, Iterator
@@ -23,6 +24,8 @@ from cairn.purge.purging_memory import Outcome
 from cairn.workspace import Workspace
 
 _TRACKING_BRANCH = r"refs/remotes/.+/cairn/(shared|personal)/(context|tombstones|memory/[^/]+)"
+# In a batch's text: the id of an event that is not a stub, or of the one that it is a copy of.
+_EVENT_ID = r'^\{"id": ?"(\w{32})", ?"kind": ?"(?!stub)|"copy": ?"(\w{32})"'
 
 
 class _Progress(NamedTuple):
@@ -71,7 +74,8 @@ def enforce(workspace: Workspace) -> Outcome:
     with workspace.locked():
         for memory in workspace.memories():
             memory.recover()
-        own, branches = repo.refs(refs.ROOT), _tracking_branches(repo)
+        own = repo.refs(refs.ROOT)
+        branches = _tracking_branches(repo)
         progress = _note_progress(workspace, tips=[*own.values(), *branches.values()])
         outcome, unmasked = purging_memory.settle(workspace, own, _stones(repo, progress.compared))
         unheard = _stones(repo, progress.unheard)
@@ -82,20 +86,33 @@ def enforce(workspace: Workspace) -> Outcome:
             refs.delete(repo, ref)
             (repo.common_dir / "logs" / ref).unlink(missing_ok=True)
         _clear_caches(workspace)
-        doomed = sweep.reached_from(repo, progress.tips) | set(_strays(repo, workspace.purged()))
-        if not sweep.delete_unreachable(repo, doomed - sweep.reached_from(repo, repo.refs(refs.ROOT).values())):
-            workspace.warn(
-                "packed copies of the purged content stay on this disk until `git gc --prune=now`, "
-                "which passes over a pack with a .keep file"
-            )
-        backup.replace(workspace)
-        for earlier in backup.lacking(workspace, progress.unheard):
-            workspace.warn(
-                f"the backup {earlier.path} of an earlier clone may still hold what was purged; "
-                f"`cairn import backup {earlier.path.stem}` takes the rest of it in and deletes it"
-            )
+        _delete_objects(workspace, progress.tips)
+        _replace_backup(workspace, progress.unheard)
         _progress_file(workspace).delete()
         return outcome
+
+
+def _delete_objects(workspace: Workspace, old_tips: Iterable[str]) -> None:
+    repo = workspace.repo
+    doomed = sweep.reached_from(repo, old_tips) | set(_strays(repo, workspace.purged()))
+    if not sweep.delete_unreachable(repo, doomed - _in_use(repo)):
+        workspace.warn(
+            "packed copies of the purged content stay on this disk until `git gc --prune=now`, "
+            "which passes over a pack with a .keep file"
+        )
+
+
+def _in_use(repo: Repo) -> set[str]:
+    return sweep.reached_from(repo, repo.refs(refs.ROOT).values())
+
+
+def _replace_backup(workspace: Workspace, unheard: Collection[str]) -> None:
+    backup.replace(workspace)
+    for earlier in backup.lacking(workspace, unheard):
+        workspace.warn(
+            f"the backup {earlier.path} of an earlier clone may still hold what was purged; "
+            f"`cairn import backup {earlier.path.stem}` takes the rest of it in and deletes it"
+        )
 
 
 def scrub_fetched(workspace: Workspace, tracking: str, arrived: set[Path]) -> Outcome:
@@ -108,7 +125,7 @@ def scrub_fetched(workspace: Workspace, tracking: str, arrived: set[Path]) -> Ou
         _note_progress(workspace, tips=fetched.values())
         outcome, _ = purging_memory.settle(workspace, fetched, {})
         _rewrite(workspace, fetched, Purged())
-        doomed = sweep.reached_from(repo, fetched.values()) - sweep.reached_from(repo, repo.refs(refs.ROOT).values())
+        doomed = sweep.reached_from(repo, fetched.values()) - _in_use(repo)
         shutil.rmtree(repo.common_dir / "logs" / tracking, ignore_errors=True)
         if not repo.uses_reftable and sweep.delete_from(repo, arrived, doomed):
             _progress_file(workspace).delete()
@@ -162,9 +179,10 @@ def _scrubbed_tip(workspace: Workspace, ref: str, unheard: Purged, tip: str | No
 
 
 def _unheard_by_remote(repo: Repo, ref: str, tip: str) -> Purged:
-    if ref.rpartition("/")[2] not in hosts.NAMES:
+    if posixpath.basename(ref) not in hosts.NAMES:
         return Purged()
-    theirs = tombstones.stones(repo, repo.tip(ref.rpartition("/memory/")[0] + "/tombstones"))
+    tracking, _, _ = ref.rpartition("/memory/")
+    theirs = tombstones.stones(repo, repo.tip(f"{tracking}/tombstones"))
     is_personal = snapshots.at(repo, tip, ref).published != "team"
     return tombstones.read(repo, tombstones.unsent(tombstones.local_stones(repo), theirs, is_personal))
 
@@ -188,12 +206,12 @@ def _tracking_branches(repo: Repo) -> dict[str, str]:
     """With the branch transport, git keeps copies of the old history. A code branch may have a like name."""
     named = {ref: tip for ref, tip in repo.refs("refs/remotes/").items() if re.fullmatch(_TRACKING_BRANCH, ref)}
     commits = history.lookup(repo, named.values())
-    found = {}
+    branches = {}
     for ref, tip in named.items():
         with contextlib.suppress(DamagedError):
             split_trailers(commits[tip].message, ref)
-            found[ref] = tip
-    return found
+            branches[ref] = tip
+    return branches
 
 
 def _clear_caches(workspace: Workspace) -> None:
@@ -203,19 +221,25 @@ def _clear_caches(workspace: Workspace) -> None:
     shutil.rmtree(repo.state_dir / "transcripts", ignore_errors=True)
     shutil.rmtree(repo.state_dir / "repair.tmp", ignore_errors=True)  # what a killed repair had fetched
     shutil.rmtree(repo.common_dir / "logs" / refs.ROOT, ignore_errors=True)
-    for ref in repo.refs(refs.ROOT) if repo.uses_reftable else ():
-        refs.forget_reflog(repo, ref)
+    if repo.uses_reftable:
+        for ref in repo.refs(refs.ROOT):
+            refs.forget_reflog(repo, ref)
 
 
 def _strays(repo: Repo, purged: Purged) -> Iterator[str]:
     """Copies that no ref holds any more: from a dry run, a push that failed, or a remote's earlier history."""
     for oid in sweep.unreachable_blobs(repo):
-        if oid in purged.contents:
+        if oid in purged.contents or _has_purged_text(repo, oid, purged):
             yield oid
-        elif repo.objects.size(oid) <= limits.BATCH_BYTES and (content := text.as_text(repo.objects.blob(oid))):
-            ids = map(
-                "".join, re.findall(r'^\{"id": ?"(\w{32})", ?"kind": ?"(?!stub)|"copy": ?"(\w{32})"', content, re.M)
-            )
-            lines = map(tombstones.digest, notation.entries(content)) if purged.lines else ()
-            if not purged.events.isdisjoint(ids) or not purged.lines.isdisjoint(lines):
-                yield oid
+
+
+def _has_purged_text(repo: Repo, blob: str, purged: Purged) -> bool:
+    if repo.objects.size(blob) > limits.BATCH_BYTES:
+        return False
+    content = text.as_text(repo.objects.blob(blob))
+    if not content:
+        return False
+    ids = (own or copied for own, copied in re.findall(_EVENT_ID, content, re.MULTILINE))
+    if not purged.events.isdisjoint(ids):
+        return True
+    return bool(purged.lines) and not purged.lines.isdisjoint(map(tombstones.digest, notation.entries(content)))

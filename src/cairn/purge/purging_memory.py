@@ -25,12 +25,13 @@ def settle(workspace: Workspace, tips: dict[str, str], stones: Files) -> tuple[O
     `stones` are what this clone has only now been told. An older purge holds nothing again, so that a release stands.
     Also returns the unmasked forms that were purged with them.
     """
-    outcome, unmasked = Outcome([], []), Purged()
+    outcome = Outcome([], [])
+    unmasked = Purged()
     new = tombstones.read(workspace.repo, stones)
     for memory, survey in _surveys(workspace, tips, new):
         if new.has_memory:
             versions, entries = survey.unmasked_forms(new)
-            stone = tombstones.carve(workspace.repo, (), versions, entries, private=True)
+            stone = tombstones.carve(workspace.repo, versions=versions, lines=entries, private=True)
             tombstones.add(workspace.repo, stone)
             unmasked = unmasked.joined(tombstones.read(workspace.repo, stone))
         _tell_the_team(workspace, survey)
@@ -38,7 +39,9 @@ def settle(workspace: Workspace, tips: dict[str, str], stones: Files) -> tuple[O
         lookalikes = survey.lookalikes(workspace.purged(), unsettled.names)
         if unsettled.has_memory:
             _hold(memory, survey, lookalikes, workspace.purged(), unsettled)
-        outcome.lookalikes.extend(found for found in lookalikes if unsettled.has_memory or found.is_published)
+            outcome.lookalikes.extend(lookalikes)
+        else:
+            outcome.lookalikes.extend(lookalike for lookalike in lookalikes if lookalike.is_published)
     return outcome, unmasked
 
 
@@ -47,12 +50,15 @@ def preview(
 ) -> tuple[Outcome, Purged]:
     """What `settle` would do, and all that would then be purged. The memories keep their holds but do not save them."""
     new = tombstones.read(workspace.repo, stones)
-    outcome, purged = Outcome([], []), workspace.purged().joined(new)
-    for memory in memories if new.has_memory else ():
+    outcome = Outcome([], [])
+    purged = workspace.purged().joined(new)
+    if not new.has_memory:
+        return outcome, purged
+    for memory in memories:
         memory.keeper.records.save_nothing()
         survey = Survey(memory, _tips_of(memory, tips))
         versions, entries = survey.unmasked_forms(new)
-        stone = tombstones.carve(workspace.repo, (), versions, entries)
+        stone = tombstones.carve(workspace.repo, versions=versions, lines=entries)
         purged = purged.joined(tombstones.read(workspace.repo, stone))
         unsettled = _unsettled(memory, survey, stones)
         lookalikes = survey.lookalikes(purged, unsettled.names) if unsettled.has_memory else []
@@ -89,23 +95,24 @@ def _surveys(workspace: Workspace, tips: dict[str, str], new: Purged) -> Iterato
 
 def _tell_the_team(workspace: Workspace, survey: Survey) -> None:
     """What was purged as private may turn out to have been published, as from the user's other machine."""
-    repo, purged = workspace.repo, workspace.purged()
+    repo = workspace.repo
+    purged = workspace.purged()
     told = tombstones.read(repo, tombstones.for_team(tombstones.local_stones(repo)))
-    versions = [
-        version
-        for version in survey.on_team
-        if purged.has_version(version.path, version.blob) and not told.has_version(version.path, version.blob)
-    ]
+    published = [version for version in survey.on_team if purged.has_version(version.path, version.blob)]
+    versions = [version for version in published if not told.has_version(version.path, version.blob)]
     # An entry alone proves nothing: a teammate may have written the same line for a file of their own.
     paths = {version.path for version in versions}
-    lines = [
-        tombstones.entry_digest(index, entry)
-        for (index, entry), is_on_team in (survey.index_entries.items() if paths else ())
-        if is_on_team
-        and purged.has_entry(index, entry)
-        and any(notation.is_entry_for(entry, index, path) for path in paths)
-    ]
-    tombstones.add(repo, tombstones.carve(repo, (), versions, lines))
+    lines = list(_published_entries_for(paths, survey, purged)) if paths else []
+    tombstones.add(repo, tombstones.carve(repo, versions=versions, lines=lines))
+
+
+def _published_entries_for(paths: set[str], survey: Survey, purged: Purged) -> Iterator[str]:
+    """The digests of those files' purged entries that the team has had."""
+    for entry, is_on_team in survey.index_entries.items():
+        if not is_on_team or not purged.has_entry(entry.index_path, entry.text):
+            continue
+        if any(notation.is_entry_for(entry.text, entry.index_path, path) for path in paths):
+            yield entry.digest
 
 
 def _hold(memory: Memory, survey: Survey, lookalikes: list[Lookalike], purged: Purged, new: Purged) -> None:
@@ -118,8 +125,9 @@ def _hold(memory: Memory, survey: Survey, lookalikes: list[Lookalike], purged: P
             record.holds[path] = hold._replace(versions=remaining)
             if hold.cause in ("purge", "unreadable") and path in named and not remaining:
                 del record.holds[path]
-        for found in (found for found in lookalikes if found.versions):
-            holds.hold(found.path, "purge", MAY_HOLD_PURGED_TEXT, found.versions, by_name=found.is_held)
+        for lookalike in lookalikes:
+            if lookalike.versions:
+                holds.hold(lookalike.path, "purge", MAY_HOLD_PURGED_TEXT, lookalike.versions, by_name=lookalike.is_held)
         for path in named:
             # The purged text may also be in an index line that was edited offline, or in a file that cannot be read.
             is_unread = path in survey.unread or survey.has_illegible_index
@@ -136,11 +144,9 @@ def _not_cleaned_of(memory: Memory, stones: Files) -> Purged:
 def clean_directory(memory: Memory, stones: Files, unmasked: Purged) -> list[str]:
     """Returns the files that it removed. An earlier clone may have done it, and what was written since then stays."""
     purged = tombstones.read(memory.repo, stones).joined(unmasked)
-    if (
-        not purged.has_memory
-        or not memory.has_directory()
-        or (memory.host.memory_spans_projects and not memory.latest())
-    ):
+    if not purged.has_memory or not memory.has_directory():
+        return []
+    if memory.host.memory_spans_projects and not memory.latest():
         return []
     root = memory.directory
     try:
@@ -151,7 +157,8 @@ def clean_directory(memory: Memory, stones: Files, unmasked: Purged) -> list[str
     live = directory.store(memory.repo, root, scan)
     known = memory.stand_ins(scan) | live
     kept = scrub.without_purged(memory.repo, known, purged, _not_cleaned_of(memory, stones).joined(unmasked))
-    for path in (path for path in known if known[path] != kept.get(path)):
+    affected = [path for path in known if known[path] != kept.get(path)]
+    for path in affected:
         if path not in live:
             memory.project.warn(f"{root / path} {scan.why_unread(path)}, so it was not purged; see to it yourself")
         elif path in kept:

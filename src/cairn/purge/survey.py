@@ -10,7 +10,7 @@ from cairn.clone import tombstones
 from cairn.clone.tombstones import Purged, Version
 from cairn.git.records import Entry, Files
 from cairn.memory import directory, merge, notation
-from cairn.memory.snapshots import History
+from cairn.memory.snapshots import History, Snapshot
 from cairn.memory.store import Memory
 
 _SOURCES_COMPARED = 40
@@ -28,6 +28,15 @@ class Lookalike(NamedTuple):
     is_published: bool
 
 
+class IndexEntry(NamedTuple):
+    index_path: str
+    text: str
+
+    @property
+    def digest(self) -> str:
+        return tombstones.entry_digest(self.index_path, self.text)
+
+
 class Survey:
     def __init__(self, memory: Memory, tips: Iterable[str]) -> None:
         self._memory = memory
@@ -38,19 +47,23 @@ class Survey:
         # Who first saved each version. The newest come first.
         self.authors = {self._version(path, entry): memory.repo.author for path, entry in self.live.items()}
         self.on_team: set[Version] = set()
-        snapshots = {
-            commit: each for tip in tips for commit, each in History(memory.repo, tip, memory.ref).by_commit.items()
-        }
+        snapshots: dict[str, Snapshot] = {}
+        for tip in tips:
+            snapshots |= History(memory.repo, tip, memory.ref).by_commit
         for snapshot in snapshots.values():
-            parents = [snapshots[parent].tree for parent in snapshot.parents]
-            for path, _, entry in self._objects.diff(next(iter(parents), None), snapshot.tree):
-                if entry is None:
-                    continue
-                version = self._version(path, entry)
-                if len(parents) < 2 or version not in self.authors:
-                    self.authors[version] = snapshot.author
-                if snapshot.published == "team":
-                    self.on_team.add(version)
+            self._note_versions(snapshot, [snapshots[parent] for parent in snapshot.parents])
+
+    def _note_versions(self, snapshot: Snapshot, parents: list[Snapshot]) -> None:
+        before = parents[0].tree if parents else None
+        is_merge = len(parents) > 1
+        for path, _, entry in self._objects.diff(before, snapshot.tree):
+            if entry is None:
+                continue
+            version = self._version(path, entry)
+            if not is_merge or version not in self.authors:
+                self.authors[version] = snapshot.author
+            if snapshot.published == "team":
+                self.on_team.add(version)
 
     def _live_files(self) -> tuple[Files, Collection[str]]:
         """With what was purged; and the paths that cannot be read, whether or not an earlier version stands in."""
@@ -59,7 +72,8 @@ class Survey:
             scan = directory.scan(memory.directory)
         except (CairnError, OSError):
             known = memory.files(memory.latest())
-            return known, known if memory.has_directory() else ()
+            unread = known.keys() if memory.has_directory() else ()
+            return known, unread
         readable = directory.store(memory.repo, memory.directory, scan)
         stand_ins = memory.stand_ins(scan)
         return stand_ins | readable, {*stand_ins, *scan.unread}
@@ -76,14 +90,17 @@ class Survey:
         return [version for version in self.authors if not notation.is_index(version.path)]
 
     @cached_property
-    def index_entries(self) -> dict[tuple[str, str], bool]:
-        """Each entry that an index has had, with the index's path; and whether the team has had it."""
-        found: dict[tuple[str, str], bool] = {}
-        for version in (version for version in self.authors if notation.is_index(version.path)):
+    def index_entries(self) -> dict[IndexEntry, bool]:
+        """Each entry that an index has had, and whether the team has had it."""
+        entries: dict[IndexEntry, bool] = {}
+        for version in self.authors:
+            if not notation.is_index(version.path):
+                continue
             is_on_team = version in self.on_team
-            for entry in notation.entries(self._readings.of(version.blob).content or ""):
-                found[version.path, entry] = is_on_team or found.get((version.path, entry), False)
-        return found
+            for text in notation.entries(self._readings.of(version.blob).content or ""):
+                entry = IndexEntry(version.path, text)
+                entries[entry] = is_on_team or entries.get(entry, False)
+        return entries
 
     def masked_entry(self, entry: str) -> str:
         return self._masks.mask(entry)
@@ -93,21 +110,23 @@ class Survey:
 
         One with a private span is not among them: it has words that the purger never saw.
         """
-        versions = [
-            version
-            for version in self.files
-            if not purged.has_version(version.path, version.blob)
+        versions = [version for version in self.files if self._is_unmasked_version(version, purged)]
+        entries = [entry.digest for entry in self.index_entries if self._is_unmasked_entry(entry, purged)]
+        return versions, entries
+
+    def _is_unmasked_version(self, version: Version, purged: Purged) -> bool:
+        return (
+            not purged.has_version(version.path, version.blob)
             and self._is_purged_when_masked(version, purged)
             and not private_spans.find(self._readings.of(version.blob).content or "")
-        ]
-        entries = [
-            tombstones.entry_digest(index, entry)
-            for index, entry in self.index_entries
-            if not purged.has_entry(index, entry)
-            and purged.has_entry(index, self.masked_entry(entry))
-            and not private_spans.find(entry)
-        ]
-        return versions, entries
+        )
+
+    def _is_unmasked_entry(self, entry: IndexEntry, purged: Purged) -> bool:
+        return (
+            not purged.has_entry(entry.index_path, entry.text)
+            and purged.has_entry(entry.index_path, self.masked_entry(entry.text))
+            and not private_spans.find(entry.text)
+        )
 
     def has_any_of(self, purged: Purged) -> bool:
         return any(
@@ -116,8 +135,8 @@ class Survey:
         )
 
     def _is_purged_when_masked(self, version: Version, purged: Purged) -> bool:
-        may_be = purged.anywhere or tombstones.digest(version.path) in purged.names
-        return bool(may_be) and purged.has_version(version.path, self.masked(version).blob)
+        may_be = bool(purged.anywhere) or tombstones.digest(version.path) in purged.names
+        return may_be and purged.has_version(version.path, self.masked(version).blob)
 
     def lookalikes(self, purged: Purged, names: frozenset[str]) -> list[Lookalike]:
         """What is like the purged versions, or has one of the names, which are digests."""
@@ -133,19 +152,21 @@ class Survey:
         alike: dict[str, list[Version]] = {}
         likeness: dict[str, str] = {}
         for version in kept:
-            if found := self._likeness(version, names, purged, compared):
+            if how_alike := self._likeness(version, names, purged, compared):
                 alike.setdefault(version.path, []).append(version)
-                likeness.setdefault(version.path, found)
+                likeness.setdefault(version.path, how_alike)
         return [self._describe(path, likeness[path], alike[path], purged) for path in sorted(alike)]
 
     def _likeness(self, version: Version, names: frozenset[str], purged: Purged, sources: list[Version]) -> str | None:
         if tombstones.digest(version.path) in names:
             return "has a version that the purge did not list"
-        if tombstones.digest(original := merge.original_of(version.path)) in names:
+        original = merge.original_of(version.path)
+        if tombstones.digest(original) in names:
             return f"is a conflict copy of {original}"
         for source in sources:
             if self._readings.are_alike(version.blob, source.blob):
-                return f"{'has the content of' if version.blob == source.blob else 'is much like'} {source.path}"
+                relation = "has the content of" if version.blob == source.blob else "is much like"
+                return f"{relation} {source.path}"
         if purged.contents and self.masked(version).blob in purged.contents and not sources:
             return "has the content of a purged file"
         return None
@@ -179,7 +200,7 @@ class Survey:
             for entry in notation.entries(self._readings.of(self.live[index].oid).content or ""):
                 if references.are_in(entry) and not purged.has_entry(index, entry):
                     masked = self.masked_entry(entry)
-                    if purged.has_entry(index, masked) or not self.index_entries.get((index, masked)):
+                    if purged.has_entry(index, masked) or not self.index_entries.get(IndexEntry(index, masked)):
                         yield entry
 
 
