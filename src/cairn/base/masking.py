@@ -33,7 +33,14 @@ _LIBRARY = {
     "square_oauth.SquareOAuthDetector": ("square-secret", ("sq0csp-",)),
 }
 _SHORTEST = 9
+_LONGEST_CACHED = 399
+_SHORTEST_LIBRARY_GROUP = 20
+_LONGEST_TOKEN_TAIL = 500
+_LONGEST_NAME_PREFIX = 40
+# `_ASSIGNMENT` stops at 300 characters, so a bare value that is longer than this may go on.
+_LONGEST_WHOLE_VALUE = 290
 _START = r"(?<![A-Za-z0-9])"
+# A kind, its marks and its pattern. The secret is the pattern's named group, or else its whole match.
 _OWN: tuple[tuple[str, tuple[str, ...], str], ...] = (
     ("anthropic-key", ("sk-ant-",), r"sk-ant-[\w-]{20,}"),
     ("openai-key", ("sk-",), _START + r"sk-(?:(?:proj|svcacct|admin|or-v1)-[\w-]{20,}|[A-Za-z0-9]{32,})"),
@@ -69,7 +76,11 @@ _OWN: tuple[tuple[str, tuple[str, ...], str], ...] = (
     ("password", ("mysql",), r"mysql\w* (?:[^\n]{0,200}? )?-p[\"']?(?P<value>[^\s\"']{4,})"),
 )
 _SECRET_NAMES = ("pass", "pwd", "secret", "token", "key", "credential")
-_MARKS = {*_SECRET_NAMES, *(mark for rule in (*_OWN, *_LIBRARY.values()) for mark in rule[1])}
+_MARKS = {
+    *_SECRET_NAMES,
+    *(mark for _, marks, _ in _OWN for mark in marks),
+    *(mark for _, marks in _LIBRARY.values() for mark in marks),
+}
 _ASSIGNMENT = patterns.lazy(
     r"(?P<name>pass(?:word|wd|phrase)|[_.-]pass|[_.-]pwd|secret|token|credentials?"
     r"|(?:api|access|secret|private|auth|account|signing|encryption|master)[_ -]?key)"
@@ -96,16 +107,18 @@ def mask(text: str, tag: Callable[[str], str] | None = None) -> str:
     """Replace each secret with `[masked:KIND]`, or with `[masked:KIND:TAG]`."""
     if len(text) < _SHORTEST:
         return text
-    pieces, position = [], 0
+    pieces = []
+    position = 0
     for start, end, kind in find(text):
-        pieces += [text[position:start], f"[masked:{kind}:{tag(text[start:end])}]" if tag else f"[masked:{kind}]"]
+        label = f"{kind}:{tag(text[start:end])}" if tag else kind
+        pieces += [text[position:start], f"[masked:{label}]"]
         position = end
     return "".join(pieces) + text[position:]
 
 
 def clean(text: str) -> str:
     """Text as it may be written to the log."""
-    return _clean_short(text) if len(text) < 400 else mask(private_spans.cut(text))
+    return _clean_short(text) if len(text) <= _LONGEST_CACHED else mask(private_spans.cut(text))
 
 
 @lru_cache(maxsize=8192)  # transcripts repeat themselves, and captured text is checked again when it is written
@@ -118,10 +131,11 @@ def find(text: str) -> list[Secret]:
     candidates = sorted(_candidates(text), key=lambda secret: secret.start)
     if not candidates:
         return []
-    mask_borders = [position for found in MASK.finditer(text) for position in found.span()]
+    mask_borders = [position for match in MASK.finditer(text) for position in match.span()]
     secrets: list[Secret] = []
     for secret in candidates:
-        if bisect.bisect(mask_borders, secret.start) % 2 == 1:
+        is_inside_a_mask = bisect.bisect(mask_borders, secret.start) % 2 == 1
+        if is_inside_a_mask:
             continue
         if secrets and secret.start < secrets[-1].end:
             secrets[-1] = secrets[-1]._replace(end=max(secret.end, secrets[-1].end))
@@ -132,13 +146,14 @@ def find(text: str) -> list[Secret]:
 
 def _candidates(text: str) -> Iterator[Secret]:
     lowered = text.lower()
-    if not (present := {mark for mark in _MARKS if mark in lowered}):
+    present = {mark for mark in _MARKS if mark in lowered}
+    if not present:
         return
     for kind, marks, source in _OWN:
         if not present.isdisjoint(marks):
-            for found in re.finditer(source, text, re.ASCII):
-                if found.lastgroup != "value" or not _PLACEHOLDER.match(found["value"]):
-                    yield Secret(*found.span(found.lastgroup or 0), kind)
+            for match in re.finditer(source, text, re.ASCII):
+                if match.lastgroup != "value" or not _PLACEHOLDER.match(match["value"]):
+                    yield Secret(*match.span(match.lastgroup or 0), kind)
     if _LONG_WORD.search(text):
         for name, (kind, marks) in _LIBRARY.items():
             if not present.isdisjoint(marks):
@@ -149,12 +164,13 @@ def _candidates(text: str) -> Iterator[Secret]:
 
 def _library_spans(name: str, text: str) -> Iterator[tuple[int, int]]:
     for pattern in _library_patterns(name):
-        for found in pattern.finditer(text):
+        for match in pattern.finditer(text):
             # Some patterns match the words around the secret, which is then their one long group.
-            start, end = found.span(1 if found.lastindex and len(found[1] or "") >= 20 else 0)
+            has_long_group = match.lastindex and len(match[1] or "") >= _SHORTEST_LIBRARY_GROUP
+            start, end = match.span(1) if has_long_group else match.span()
             if re.fullmatch(r"[0-9a-f]{40}|[a-z/_-]+", text[start:end]):
                 continue  # a commit id or a path near the word "aws"
-            rest = re.match(r"[\w-]*", text[end : end + 500], re.ASCII)
+            rest = re.match(r"[\w-]*", text[end : end + _LONGEST_TOKEN_TAIL], re.ASCII)
             yield start, end + (rest.end() if rest else 0)
 
 
@@ -163,25 +179,41 @@ def _library_patterns(name: str) -> list[re.Pattern[str]]:
     import importlib
 
     module, _, detector = name.partition(".")
-    patterns = getattr(importlib.import_module(f"detect_secrets.plugins.{module}"), detector).denylist
+    denylist = getattr(importlib.import_module(f"detect_secrets.plugins.{module}"), detector).denylist
     # As ASCII, or a token between Chinese or Japanese characters has no word boundary.
-    return [re.compile(each.pattern, each.flags & ~re.UNICODE | re.ASCII) for each in patterns]
+    return [re.compile(regex.pattern, (regex.flags & ~re.UNICODE) | re.ASCII) for regex in denylist]
 
 
 def _assigned(text: str) -> Iterator[Secret]:
     position = 0
-    while found := _ASSIGNMENT.search(text, position):
-        group = "quoted" if found["quote"] else "bare"
-        value = found[group] if found["quote"] else re.sub(r"&\w+=.*|[,;.)\]}]+$", "", found[group])
-        word = re.search(r"[\w.-]*$", text[max(0, found.start() - 40) : found.start()])
-        name = (word[0] if word else "") + found["name"]
-        alone = found["joint"] == ": " and found[group] == value and text[found.end() : found.end() + 1] in "\r\n"
-        if _is_secret_value(name, found["joint"], value, group == "quoted", alone):
-            rest = _REST_OF_WORD.match(text, found.end()) if group == "bare" and len(value) > 290 else None
-            position = rest.end() if rest else found.start(group) + len(value)
-            yield Secret(found.start(group), position, "credential")
+    while assignment := _ASSIGNMENT.search(text, position):
+        if secret := _secret_in(text, assignment):
+            yield secret
+            position = secret.end
         else:
-            position = found.end("name")
+            position = assignment.end("name")
+
+
+def _secret_in(text: str, assignment: re.Match[str]) -> Secret | None:
+    quoted = bool(assignment["quote"])
+    group = "quoted" if quoted else "bare"
+    written = assignment[group]
+    value = written if quoted else re.sub(r"&\w+=.*|[,;.)\]}]+$", "", written)
+    ends_line = text[assignment.end() : assignment.end() + 1] in ("", "\r", "\n")
+    alone = assignment["joint"] == ": " and written == value and ends_line
+    if not _is_secret_value(_whole_name(text, assignment), assignment["joint"], value, quoted, alone):
+        return None
+    start = assignment.start(group)
+    may_go_on = not quoted and len(value) > _LONGEST_WHOLE_VALUE
+    rest = _REST_OF_WORD.match(text, assignment.end()) if may_go_on else None
+    return Secret(start, rest.end() if rest else start + len(value), "credential")
+
+
+def _whole_name(text: str, assignment: re.Match[str]) -> str:
+    """`DB_PASSWORD` or `--password`, where the pattern matched only the last word."""
+    start = assignment.start()
+    prefix = re.search(r"[\w.-]*$", text[max(0, start - _LONGEST_NAME_PREFIX) : start])
+    return (prefix[0] if prefix else "") + assignment["name"]
 
 
 def _is_plain_word(value: str) -> bool:
@@ -200,11 +232,13 @@ def _is_secret_value(name: str, joint: str, value: str, quoted: bool, alone: boo
     if not re.search("[:=]", joint):
         if name.startswith("--"):
             return mixed or (is_password and quoted)
-        return mixed and " " not in value and len(value) >= (6 if is_password and "is" in joint else 24)
+        shortest = 6 if is_password and "is" in joint else 24
+        return mixed and " " not in value and len(value) >= shortest
     if quoted:
         if re.fullmatch(r"[A-Z_]+", value) and "_" in value:
             return False  # the name of a variable
-        return is_password or (" " not in value and len(value) >= (8 if mixed else 16))
+        shortest = 8 if mixed else 16
+        return is_password or (" " not in value and len(value) >= shortest)
     if joint == "=" and (name.isupper() or name.startswith("--")):
         return is_password or len(value) >= 8
     if is_password:
