@@ -16,12 +16,12 @@ from cairn import catchup
 from cairn.base import clock, text
 from cairn.base.errors import CairnError
 from cairn.base.locks import Lock
-from cairn.base.statefile import StateFile, Untyped
 from cairn.context import events, payloads
 from cairn.features import listing, progress
 from cairn.git import history, landing, refs, worktree
 from cairn.git.records import Commit
 from cairn.harness import audit, claims, gate, ledger, policy, processes, scaffold
+from cairn.harness.open_session import OpenSession, OpenSessionFile
 from cairn.notes import writing
 from cairn.workspace import Workspace
 
@@ -44,7 +44,6 @@ class Progress(TypedDict, total=False):
     outcome: str | None  # complete, out-of-sessions or stuck
 
 
-_BEAT_SECONDS = 0.5
 _INITIALIZER = "(initializer)"
 
 
@@ -56,8 +55,7 @@ class Loop:
         self._say, self._echo = say, echo
         self._root = self._repo.require_work_tree()
         self._branch = self._repo.branch() or ""
-        # The session in progress is noted in this worktree's own directory, for whoever comes after a crash.
-        self._open = StateFile(self._repo.git_dir / "cairn-harness-session.json", Untyped)
+        self._open = OpenSessionFile(self._repo)
         self._servers = contextlib.ExitStack()
         self._known_problems: set[audit.Problem] = set()
 
@@ -71,7 +69,7 @@ class Loop:
         with lock.held(0), contextlib.ExitStack() as ending:
             ending.callback(finished.set)
             self._recover("the run was killed")
-            threading.Thread(target=self._beat, args=(finished,), daemon=True).start()
+            threading.Thread(target=self._open.keep_fresh, args=(finished,), daemon=True).start()
             if changed := worktree.changed_paths(self._repo):
                 raise CairnError(f"the work tree is not clean ({', '.join(changed[:3])})", "commit or stash that first")
             scaffold.scaffold(self._workspace)
@@ -85,12 +83,6 @@ class Loop:
             except BaseException:
                 self._recover("the run was interrupted")
                 raise
-
-    def _beat(self, finished: threading.Event) -> None:
-        """Keep the open session's file fresh, so that after a crash its time says when the run died."""
-        while not finished.wait(_BEAT_SECONDS):
-            with contextlib.suppress(FileNotFoundError):
-                os.utime(self._open.path)
 
     def resume(self, saved: Mapping[str, object]) -> Progress:
         """The state to start from, given one that any clone may have saved. Only names and counts are taken."""
@@ -138,7 +130,7 @@ class Loop:
         name, session, number = state["feature"], state["session"] or "", state.get("sessions", 0) + 1
         board = gate.open_board(self._workspace)
         self._known_problems = set(audit.of_list(board))
-        self._open.write({**state, "branch": self._branch})
+        self._open.write(OpenSession(self._branch, state["good"], session, name))
         ledger.note(self._workspace, "started", name, session)
         self._say(f"Session {number} of at most {self._settings.max_sessions}: {name or 'the initializer'}")
         env = {audit.SESSION_VARIABLE: session, "CAIRN_FEATURE": name or ""}
@@ -252,9 +244,7 @@ class Loop:
 
     def _verify(self, names: list[str]) -> bool:
         """Outside any session; the list's changes get a commit of their own. Returns whether all passed."""
-        self._open.write(
-            {"feature": None, "session": events.random_id(), "good": self._repo.commit("HEAD"), "branch": self._branch}
-        )
+        self._open.write(OpenSession(self._branch, self._repo.commit("HEAD"), events.random_id()))
         failed = []
         with self._servers:
             self._set_up({})
@@ -291,13 +281,13 @@ class Loop:
 
     def _recover(self, fault: str) -> None:
         saved = self._open.read()
-        if saved.get("branch") != self._branch or not self._repo.find_commit(str(saved.get("good"))):
+        if saved.branch != self._branch or not saved.good or not self._repo.find_commit(saved.good):
             return
-        state: Progress = {"feature": saved.get("feature"), "session": saved.get("session"), "good": saved["good"]}
-        since = history.commits(self._repo, "HEAD", without=[state["good"]])
-        if any(commit.message.endswith(f"Cairn-Session: {state['session']}") for commit in since):
-            self._close(state, "verified" if state["feature"] else "initialized", "it had landed")
-        elif self._is_touched_since(self._open.path.stat().st_mtime + 4 * _BEAT_SECONDS, since):
+        state: Progress = {"feature": saved.feature, "session": saved.session, "good": saved.good}
+        since = history.commits(self._repo, "HEAD", without=[saved.good])
+        if any(commit.message.endswith(f"Cairn-Session: {saved.session}") for commit in since):
+            self._close(state, "verified" if saved.feature else "initialized", "it had landed")
+        elif self._is_touched_since(self._open.died_by(), since):
             self._close(
                 state, "contaminated", f"{fault}, and its work was left in place because someone has worked here since"
             )
