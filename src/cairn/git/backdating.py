@@ -31,10 +31,9 @@ class Backdating(NamedTuple):
 
 
 def behind_the_code(git_dir: Path) -> Backdating:
-    listing = process.attempt(
-        git_dir, "--git-dir=.", "rev-list", "--timestamp", f"-n{_COMMITS_BEHIND}", "HEAD", "--"
-    ).stdout
-    dates = [int(line.split()[0]) for line in listing.splitlines()] or [int(time.time())]
+    command = ("--git-dir=.", "rev-list", "--timestamp", f"-n{_COMMITS_BEHIND}", "HEAD", "--")
+    rows = map(bytes.split, process.attempt(git_dir, *command).stdout.splitlines())
+    dates = [int(date) for date, *_ in rows] or [int(time.time())]
     # A short history costs nothing to walk, and a shallow one has older commits in other people's clones.
     margin = 1 if len(dates) == _COMMITS_BEHIND else _YEAR_SECONDS
     return Backdating(earliest=max(1, min(dates) - margin), latest=max(dates))

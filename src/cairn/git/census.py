@@ -24,9 +24,8 @@ class NotOnlyAddedError(Exception):
 
 def check_tombstones(objects: "Objects", commit: str | None, origin: str) -> None:
     if commit:
-        Census(objects, origin, Amount(limits.TOMBSTONES, limits.TOMBSTONE_BYTES)).add(
-            None, objects.commit(commit).tree
-        )
+        census = Census(objects, origin, Amount(limits.TOMBSTONES, limits.TOMBSTONE_BYTES))
+        census.add(None, objects.commit(commit).tree)
 
 
 class Census:
@@ -81,8 +80,8 @@ class Census:
         inner: dict[str, Counter[str]] = {}
         self._walk(old, new, prefix, inner)
         blobs = Counter()
-        for each in inner.values():
-            blobs.update(each)
+        for inner_blobs in inner.values():
+            blobs.update(inner_blobs)
         self._subtrees[key] = Amount(self.total.entries - start.entries, self.total.size - start.size), blobs
         return blobs
 

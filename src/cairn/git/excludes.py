@@ -25,8 +25,8 @@ def hides(repo: Repo, path: Path) -> bool:
     name = _name(repo, path)
     if name is None or name not in names(repo):
         return False
-    source, pattern = worktree.ignore_rule(repo, path)
-    return source.endswith(b"info/exclude") and _entry(name).endswith(b"\n" + pattern + b"\n")
+    rule = worktree.ignore_rule(repo, path)
+    return rule.source.endswith(b"info/exclude") and _entry(name).endswith(b"\n" + rule.pattern + b"\n")
 
 
 def names(repo: Repo) -> list[str]:
@@ -36,8 +36,8 @@ def names(repo: Repo) -> list[str]:
 
 
 def drop(repo: Repo, name: str) -> None:
-    before, found, after = _content(repo).partition(_entry(name))
-    if not found:
+    before, entry, after = _content(repo).partition(_entry(name))
+    if not entry:
         return
     before = before.removesuffix(b"\n")
     if before and after and not before.endswith(b"\n") and not after.startswith(b"\n"):

@@ -2,17 +2,21 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from cairn.base import clock
 from cairn.base.errors import LocalDamageError
+from cairn.git import process
+from cairn.git.locate import SYMBOLIC
 from cairn.git.records import Commit
 from cairn.git.repo import Repo
 
 _FORMAT = "--format=%x00%H%x00%T%x00%P%x00%an <%ae>%x00%ct%x00%B"
 _FIELDS = 6
 _ORDERS = {"ancestry": "--topo-order", "authored": "--author-date-order"}
+_MOST_PATHS = 1000
+_PATH_CHARACTERS = 1024
 REVERTS = "This reverts commit"
 
 
@@ -20,6 +24,11 @@ class ReflogEntry(NamedTuple):
     commit: str
     time: int
     action: str
+
+
+class DefaultBranch(NamedTuple):
+    name: str | None
+    tips: list[str]  # local and remote
 
 
 def commits(
@@ -37,6 +46,8 @@ def commits(
     oldest_first: bool = False,
 ) -> list[Commit]:
     """The commits that the tips reach and `without` do not, newest first. A name that is not here is passed over."""
+    if not tips:
+        return []
     options = []
     if limit is not None:
         options.append(f"--max-count={limit}")
@@ -54,31 +65,28 @@ def commits(
         options.append(_ORDERS[order])
     if oldest_first:
         options.append("--reverse")
-    return _listed(repo, [*tips, *(f"^{name}" for name in without)], options, paths) if tips else []
+    return _listed(repo, [*tips, *(f"^{name}" for name in without)], options, paths)
 
 
 def _listed(repo: Repo, names: Iterable[str], options: Sequence[str], paths: Sequence[str] = ()) -> list[Commit]:
     arguments = ("--no-commit-header", "--encoding=UTF-8", _FORMAT, "--ignore-missing", "--stdin", *options)
-    output = repo.run("--literal-pathspecs", "rev-list", *arguments, "--", *paths, stdin=os.fsencode(_lines(names)))
-    fields = output.decode(errors="replace").split("\0")[1:]
-    found = []
+    request = os.fsencode(process.lines(names))
+    output = repo.run("--literal-pathspecs", "rev-list", *arguments, "--", *paths, stdin=request)
+    _, *fields = output.decode(errors="replace").split("\0")
+    parsed = []
     for start in range(0, len(fields) - _FIELDS + 1, _FIELDS):
         oid, tree, parents, author, seconds, message = fields[start : start + _FIELDS]
         time = int(seconds or 0) * clock.SECOND
-        found.append(Commit(oid, tree, tuple(parents.split()), author, time, message.rstrip("\n")))
-    return found
-
-
-def _lines(names: Iterable[str]) -> str:
-    return "".join(f"{name}\n" for name in names)
+        parsed.append(Commit(oid, tree, tuple(parents.split()), author, time, message.rstrip("\n")))
+    return parsed
 
 
 def one(repo: Repo, oid: str) -> Commit:
     """Through libgit2 if that is loaded already, and otherwise without loading it."""
     if repo.has_loaded_objects:
         return repo.objects.commit(oid)
-    if found := lookup(repo, [oid]).get(oid):
-        return found
+    if commit := lookup(repo, [oid]).get(oid):
+        return commit
     raise LocalDamageError(f"the commit {oid} is missing or damaged in this clone")
 
 
@@ -111,7 +119,8 @@ def unpushed(repo: Repo, oids: Collection[str]) -> set[str]:
 def _beyond(repo: Repo, oids: Collection[str], *tips: str) -> set[str]:
     if not oids:
         return set()
-    return set(oids).intersection(repo.read("rev-list", "--stdin", "--not", *tips, "--", stdin=_lines(oids)).split())
+    unreached = repo.read("rev-list", "--stdin", "--not", *tips, "--", stdin=process.lines(oids))
+    return set(oids).intersection(unreached.split())
 
 
 def merge_base(repo: Repo, commit: str, others: Sequence[str]) -> str | None:
@@ -136,8 +145,15 @@ def is_ancestor(repo: Repo, ancestor: str, descendant: str) -> bool:
 def reflog(repo: Repo, ref: str, limit: int | None = None) -> list[ReflogEntry]:
     """A ref's reflog, newest first."""
     arguments = ["log", "-g", "--no-show-signature", "--date=unix", "--format=%H %gd %gs", f"-n{limit or -1}", ref]
-    rows = (line.split(" ", 2) for line in (repo.ask(*arguments, "--") or "").split("\n") if line)
-    return [ReflogEntry(oid, int(when.rpartition("{")[2][:-1]) * clock.SECOND, what) for oid, when, what in rows]
+    listing = repo.ask(*arguments, "--") or ""
+    return [_reflog_entry(line) for line in listing.split("\n") if line]
+
+
+def _reflog_entry(line: str) -> ReflogEntry:
+    """From `OID REF@{SECONDS} ACTION`."""
+    oid, selector, action = line.split(" ", 2)
+    _, _, seconds = selector.removesuffix("}").rpartition("{")
+    return ReflogEntry(oid, int(seconds) * clock.SECOND, action)
 
 
 def patch_ids(repo: Repo, ranges: Iterable[tuple[str, str | None]]) -> dict[str, str]:
@@ -156,10 +172,16 @@ def patch_ids(repo: Repo, ranges: Iterable[tuple[str, str | None]]) -> dict[str,
 
 def blobs_at(repo: Repo, commit: str, paths: Iterable[str]) -> dict[str, str]:
     """The object id of each path that exists in the commit."""
-    wanted = sorted(path for path in set(paths) if is_plain_path(path))[:1000]
-    listing = repo.ask("--literal-pathspecs", "ls-tree", "-z", commit, "--", *wanted) if wanted else None
-    rows = (row.partition("\t") for row in (listing or "").split("\0") if row)
-    return {path: header.split()[2] for header, _, path in rows}
+    wanted = sorted(path for path in set(paths) if is_plain_path(path))[:_MOST_PATHS]
+    if not wanted:
+        return {}
+    listing = repo.ask("--literal-pathspecs", "ls-tree", "-z", commit, "--", *wanted) or ""
+    oids = {}
+    for row in filter(None, listing.split("\0")):
+        header, _, path = row.partition("\t")
+        _mode, _kind, oid = header.split()
+        oids[path] = oid
+    return oids
 
 
 def is_plain_path(path: str) -> bool:
@@ -168,34 +190,51 @@ def is_plain_path(path: str) -> bool:
         os.fsencode(path)
     except UnicodeEncodeError:
         return False
-    return "\0" not in path and len(path) < 1024 and not {"", ".", ".."} & set(path.split("/"))
+    return "\0" not in path and len(path) < _PATH_CHARACTERS and {"", ".", ".."}.isdisjoint(path.split("/"))
 
 
-def default_branch(repo: Repo, configured: str | None) -> tuple[str | None, list[str]]:
-    """The name of the branch that others are merged into, and its local and remote tips."""
+def default_branch(repo: Repo, configured: str | None) -> DefaultBranch:
+    """The branch that others are merged into."""
     remotes = sorted(remote_names(repo), key=lambda name: name != "origin")
-    pointed = (_symbolic_target(repo, f"refs/remotes/{remote}/HEAD") for remote in remotes)
-    names = [configured] if configured else [ref.split("/", 3)[-1] for ref in pointed if ref]
+    names = [configured] if configured else _defaults_of(repo, remotes)
     names += [name for name in ("main", "master", repo.setting("init.defaultbranch"), "trunk") if name]
-    places = ["refs/heads/", *(f"refs/remotes/{remote}/" for remote in remotes)]
     for name in names:
-        if found := [tip for place in places if is_plain_path(name) and (tip := repo.tip(place + name))]:
-            return name, list(dict.fromkeys(found))
-    return configured, []
+        if tips := list(_tips_of(repo, name, remotes)):
+            return DefaultBranch(name, list(dict.fromkeys(tips)))
+    return DefaultBranch(configured, [])
 
 
 def branch_tip(repo: Repo, branch: str) -> str | None:
     """A branch's commit here, or else on a remote."""
-    names = [f"refs/heads/{branch}", *(f"refs/remotes/{remote}/{branch}" for remote in remote_names(repo))]
-    return next(filter(None, map(repo.tip, names)), None) if is_plain_path(branch) else None
+    return next(_tips_of(repo, branch, remote_names(repo)), None)
+
+
+def _tips_of(repo: Repo, branch: str, remotes: Sequence[str]) -> Iterator[str]:
+    """The local one first."""
+    if not is_plain_path(branch):
+        return
+    for place in ("refs/heads", *(f"refs/remotes/{remote}" for remote in remotes)):
+        if tip := repo.tip(f"{place}/{branch}"):
+            yield tip
+
+
+def _defaults_of(repo: Repo, remotes: Sequence[str]) -> list[str]:
+    branches = []
+    for remote in remotes:
+        if target := _symbolic_target(repo, f"refs/remotes/{remote}/HEAD"):
+            *_, branch = target.split("/", 3)  # refs/remotes/REMOTE/BRANCH
+            branches.append(branch)
+    return branches
 
 
 def _symbolic_target(repo: Repo, ref: str) -> str | None:
     if repo.uses_reftable:
         return repo.ask("symbolic-ref", "-q", ref)
-    content = os.fsdecode((repo.common_dir / ref).read_bytes()) if (repo.common_dir / ref).is_file() else ""
-    return content[5:].strip() if content.startswith("ref: ") else None
+    path = repo.common_dir / ref
+    content = os.fsdecode(path.read_bytes()) if path.is_file() else ""
+    return content.removeprefix(SYMBOLIC).strip() if content.startswith(SYMBOLIC) else None
 
 
 def remote_names(repo: Repo) -> list[str]:
-    return [key[7:-4] for key in repo.settings if key.startswith("remote.") and key.endswith(".url")]
+    prefix, suffix = "remote.", ".url"
+    return [key[len(prefix) : -len(suffix)] for key in repo.settings if key.startswith(prefix) and key.endswith(suffix)]

@@ -11,16 +11,27 @@ from cairn.base.people import email_of, name_of
 from cairn.git import history, process, refs, worktree
 from cairn.git.repo import Repo
 
+_REFLOG_ENTRIES = 50
+_CLEANING_ROUNDS = 5
+# In `git status --porcelain=v2`, a submodule that has changed or untracked files.
+_DIRTY_SUBMODULE = r"1 .. S.(M.|.U) "
+_FIELDS_BEFORE_THE_PATH = 8
+
 
 def commit(repo: Repo, message: str, only: Sequence[str] = (), env: dict[str, str] | None = None) -> None:
     """Everything, or only some paths. The user's hooks run."""
-    process.run(repo.root, "add", *(("--force", "--", *only) if only else ("--all",)))
+    selection = ["--force", "--", *only] if only else ["--all"]
+    process.run(repo.root, "add", *selection)
     # The message is UTF-8, and none of its lines is a comment, whatever the user's own messages are like.
     command = ("-c", "i18n.commitEncoding=UTF-8", "commit", "--quiet", "--cleanup=whitespace", "--message", message)
     result = process.attempt(repo.root, *command, "--", *only, env=env)
     if result.returncode:
-        said = (result.stderr or result.stdout).decode(errors="replace").strip().rpartition("\n")[2]
-        raise GitError(f"git refused the commit ({said})", "check your git identity and hooks")
+        _, _, last_line = _said(result).rpartition("\n")
+        raise GitError(f"git refused the commit ({last_line})", "check your git identity and hooks")
+
+
+def _said(result: subprocess.CompletedProcess[bytes]) -> str:
+    return (result.stderr or result.stdout).decode(errors="replace").strip()
 
 
 def withdraw(repo: Repo, paths: Sequence[str]) -> None:
@@ -36,7 +47,7 @@ def tag(repo: Repo, name: str) -> None:
 
 def set_aside(repo: Repo, ref: str, branch: str, good: str, message: str) -> bool:
     """Save all that differs from the commit `good` under `ref`, then go back to it. Returns whether anything did."""
-    visited = (entry.commit for entry in history.reflog(repo, "HEAD", 50))
+    visited = (entry.commit for entry in history.reflog(repo, "HEAD", _REFLOG_ENTRIES))
     strays = [oid for oid in sorted(history.outside(repo, visited, "--all")) if history.is_ancestor(repo, good, oid)]
     tips = [tip for tip in dict.fromkeys((repo.head(), repo.tip(f"refs/heads/{branch}"), *strays)) if tip]
     if tips != [good] or worktree.changed_paths(repo):
@@ -47,7 +58,7 @@ def set_aside(repo: Repo, ref: str, branch: str, good: str, message: str) -> boo
     repo.run("symbolic-ref", "HEAD", f"refs/heads/{branch}")
     process.run(repo.root, "reset", "--quiet", good)
     process.run(repo.root, "checkout-index", "--all", "--force", "--index")
-    for _ in range(5):
+    for _ in range(_CLEANING_ROUNDS):
         if not worktree.changed_paths(repo):
             break
         # What only the session's own .gitignore hid shows once that is gone, and has not been saved yet.
@@ -60,7 +71,8 @@ def nested_repositories(repo: Repo) -> list[str]:
     """Where there is work that no commit here would hold: a repository inside this one, or a dirty submodule."""
     untracked = [path for path in worktree.changed_paths(repo, each_untracked_file=True) if path.endswith("/")]
     rows = repo.read("status", "--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=none").split("\0")
-    return untracked + [row.split(" ", 8)[8] for row in rows if re.match(r"1 .. S.(M.|.U) ", row)]
+    dirty = [row.split(" ", _FIELDS_BEFORE_THE_PATH)[-1] for row in rows if re.match(_DIRTY_SUBMODULE, row)]
+    return untracked + dirty
 
 
 def _save(repo: Repo, ref: str, parents: list[str], message: str, add_only: bool = False) -> None:
@@ -78,7 +90,8 @@ def _save(repo: Repo, ref: str, parents: list[str], message: str, add_only: bool
                 outside = (f":(exclude,literal){path}" for path in nested_repositories(repo) if path.endswith("/"))
                 repo.run("add", "--all", "--", ".", *outside, env=index)
             tree = repo.run("write-tree", env=index).decode().strip()
-        options = [word for parent in dict.fromkeys([*parents, *filter(None, [earlier])]) for word in ("-p", parent)]
+        all_parents = [*parents, earlier] if earlier else parents
+        options = [word for parent in dict.fromkeys(all_parents) for word in ("-p", parent)]
         return repo.run("commit-tree", "--no-gpg-sign", *options, "-m", message, tree, env=env).decode().strip()
 
     refs.update(repo, ref, build)
@@ -88,8 +101,8 @@ def commit_as_typed(repo: Repo, arguments: Sequence[str], on_terminal: bool) -> 
     """Run `git commit` as if the user had typed it. Returns None, or what git had to say against it."""
     command = ["git", "-C", str(repo.start), "commit", *arguments]
     if on_terminal:
-        return "see its message above" if subprocess.run(command, env=process.user_environment()).returncode else None
+        status = subprocess.run(command, env=process.user_environment()).returncode
+        return "see its message above" if status else None
     environment = process.user_environment() | {"GIT_EDITOR": "true"}
     result = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
-    said = (result.stderr or result.stdout).decode(errors="replace").strip()
-    return f"it said: {said}" if result.returncode else None
+    return f"it said: {_said(result)}" if result.returncode else None

@@ -4,6 +4,10 @@ import os
 
 from cairn.base.errors import NotARepositoryError
 
+SYMBOLIC = "ref: "  # how a ref's file starts when it names another ref
+OID_LENGTH = 40
+_LINK = "gitdir: "
+
 
 class Location:
     def __init__(self, work_tree: str | None, git_dir: str) -> None:
@@ -24,9 +28,9 @@ class Location:
     def loose_head_commit(self) -> str | None:
         """HEAD's commit, when it can be read from a plain file, as it can right after a commit."""
         head = self.head()
-        if head.startswith("ref: "):
-            head = _first_line(os.path.join(self.common_dir, head[5:]))
-        return head if len(head) == 40 else None
+        if head.startswith(SYMBOLIC):
+            head = _first_line(os.path.join(self.common_dir, head.removeprefix(SYMBOLIC)))
+        return head if len(head) == OID_LENGTH else None
 
     def rebasing(self) -> str | None:
         """The ref that a rebase in progress will update."""
@@ -44,7 +48,8 @@ def locate(start: str) -> Location:
     while True:
         dot_git = os.path.join(directory, ".git")
         link = _first_line(dot_git)
-        git_dir = os.path.realpath(os.path.join(directory, link[8:]) if link.startswith("gitdir: ") else dot_git)
+        target = os.path.join(directory, link.removeprefix(_LINK)) if link.startswith(_LINK) else dot_git
+        git_dir = os.path.realpath(target)
         if _is_git_dir(git_dir):
             return Location(directory, git_dir)
         if link:
@@ -60,9 +65,9 @@ def locate(start: str) -> Location:
 
 
 def _is_git_dir(path: str) -> bool:
-    return os.path.isfile(os.path.join(path, "HEAD")) and (
-        os.path.isdir(os.path.join(path, "objects")) or os.path.isfile(os.path.join(path, "commondir"))
-    )
+    if not os.path.isfile(os.path.join(path, "HEAD")):
+        return False
+    return os.path.isdir(os.path.join(path, "objects")) or os.path.isfile(os.path.join(path, "commondir"))
 
 
 def _first_line(path: str) -> str:

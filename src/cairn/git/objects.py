@@ -27,6 +27,10 @@ pygit2.settings.cache_max_size(16 * 1024 * 1024)
 pygit2.settings.mwindow_size = 16 * 1024 * 1024
 pygit2.settings.mwindow_mapped_limit = 64 * 1024 * 1024
 
+# libgit2 writes to the backend of the highest priority, and its own have 1 and 2.
+_SCRATCH_PRIORITY = 100
+_WRITE_RETRIES = 5
+
 
 class RefLockedError(Exception):
     pass
@@ -52,11 +56,12 @@ class Objects:
     def keep_nothing(self) -> None:
         """From now on new objects go to a temporary directory, so that a reader needs no write access."""
         self._scratch = tempfile.TemporaryDirectory(prefix="cairn-objects-")
-        self._odb.add_backend(pygit2.OdbBackendLoose(self._scratch.name, 1, False), 100)
+        self._odb.add_backend(pygit2.OdbBackendLoose(self._scratch.name, 1, False), _SCRATCH_PRIORITY)
 
     def size(self, oid: str) -> int:
         with self._reading(oid):
-            return int(self._odb.read_header(oid)[1])
+            _, size = self._odb.read_header(oid)
+            return int(size)
 
     def blob(self, oid: str) -> bytes:
         return self._read(oid, ObjectType.BLOB)
@@ -74,7 +79,8 @@ class Objects:
         """From the header alone. None if even that cannot be read."""
         try:
             with self._reading(oid):
-                return ObjectType(self._odb.read_header(oid)[0]).name.lower()
+                kind, _ = self._odb.read_header(oid)
+                return ObjectType(kind).name.lower()
         except LocalDamageError:
             return None
 
@@ -83,17 +89,17 @@ class Objects:
 
     def commit(self, oid: str) -> Commit:
         with self._reading(oid):
-            found = self._repo[oid]
-        if not isinstance(found, pygit2.Commit):
+            stored = self._repo[oid]
+        if not isinstance(stored, pygit2.Commit):
             raise DamagedError(f"{oid} is not a commit", "check the refs with `git for-each-ref refs/cairn`")
-        who = found.author
+        author = stored.author
         return Commit(
             oid,
-            str(found.tree_id),
-            tuple(map(str, found.parent_ids)),
-            f"{who.raw_name.decode(errors='replace')} <{who.raw_email.decode(errors='replace')}>",
-            who.time * clock.SECOND,
-            found.raw_message.decode(errors="replace"),
+            str(stored.tree_id),
+            tuple(map(str, stored.parent_ids)),
+            f"{author.raw_name.decode(errors='replace')} <{author.raw_email.decode(errors='replace')}>",
+            author.time * clock.SECOND,
+            stored.raw_message.decode(errors="replace"),
         )
 
     def listing(self, tree: str | None) -> Files:
@@ -101,11 +107,11 @@ class Objects:
         if tree is None:
             return {}
         with self._reading(tree):
-            found = self._repo[tree]
-        if not isinstance(found, pygit2.Tree):
+            stored = self._repo[tree]
+        if not isinstance(stored, pygit2.Tree):
             raise DamagedError(f"{tree} is not a tree", "check the repository with `git fsck`")
-        entries = {os.fsdecode(each.raw_name or b""): Entry(str(each.id), int(each.filemode)) for each in found}
-        if len(entries) != len(found) or any("/" in name for name in entries):
+        entries = {os.fsdecode(child.raw_name or b""): Entry(str(child.id), int(child.filemode)) for child in stored}
+        if len(entries) != len(stored) or any("/" in name for name in entries):
             raise DamagedError(f"the tree {tree} has a repeated or unsafe path", "check it with `git fsck`")
         return entries
 
@@ -113,9 +119,11 @@ class Objects:
         """The blob at a path."""
         name, slash, rest = path.partition("/")
         entry = self.listing(tree).get(name)
-        if entry is None or (entry.mode == TREE) != bool(slash):
+        if entry is None:
             return None
-        return self.find(entry.oid, rest) if slash else entry.oid
+        if entry.mode == TREE:
+            return self.find(entry.oid, rest) if slash else None
+        return None if slash else entry.oid
 
     def files(self, tree: str | None) -> Files:
         return {path: new for path, _, new in self.diff(None, tree) if new}
@@ -129,12 +137,12 @@ class Objects:
         if prefix and not before and not after:
             raise DamagedError(f"the tree at {prefix} is empty", "git never writes one; check who wrote it")
         for name in sorted(before.keys() | after.keys()):
-            sides = before.get(name), after.get(name)
-            if sides[0] == sides[1]:
+            old_entry, new_entry = before.get(name), after.get(name)
+            if old_entry == new_entry:
                 continue
             limits.check_depth(prefix + name)
-            old_file, new_file = (side if side and side.mode != TREE else None for side in sides)
-            old_tree, new_tree = (side.oid if side and side.mode == TREE else None for side in sides)
+            old_file, new_file = _as_file(old_entry), _as_file(new_entry)
+            old_tree, new_tree = _as_tree(old_entry), _as_tree(new_entry)
             if old_file or new_file:
                 yield prefix + name, old_file, new_file
             if old_tree or new_tree:
@@ -159,7 +167,7 @@ class Objects:
             else:
                 entries.pop(name, None)
         for name, inner in below.items():
-            old = entries[name].oid if name in entries and entries[name].mode == TREE else None
+            old = _as_tree(entries.get(name))
             if subtree := self._edit(old, inner):
                 entries[name] = Entry(subtree, TREE)
             elif old:
@@ -178,15 +186,17 @@ class Objects:
         self, tree: str, parents: tuple[str, ...], author: str, time: int, message: str, replacing: str | None = None
     ) -> str:
         """A commit that replaces another keeps its committer date, so that every clone rewrites it alike."""
-        name, email = name_of(author) or "unknown", email_of(author) or "unknown"
+        name = name_of(author) or "unknown"
+        email = email_of(author) or "unknown"
         if replacing:
             committed = self._dates(replacing).committed
         else:
             committed = self._backdating.date_after([self._dates(parent) for parent in parents])
-        signatures = pygit2.Signature(name, email, time // clock.SECOND, 0), pygit2.Signature(name, email, committed, 0)
+        as_author = pygit2.Signature(name, email, time // clock.SECOND, 0)
+        as_committer = pygit2.Signature(name, email, committed, 0)
         # Not `create_commit`: it reports success when the write fails, and the ref would then point at nothing.
         with self._writing():
-            content = self._repo.create_commit_string(*signatures, message, tree, list(parents))
+            content = self._repo.create_commit_string(as_author, as_committer, message, tree, list(parents))
         return self._written(lambda: self._odb.write(ObjectType.COMMIT, str(content).encode()))
 
     @cached_property
@@ -195,17 +205,17 @@ class Objects:
 
     def _dates(self, commit: str) -> Dates:
         with self._reading(commit):
-            found = self._repo[commit].peel(pygit2.Commit)
-        return Dates(found.author.time, found.commit_time)
+            stored = self._repo[commit].peel(pygit2.Commit)
+        return Dates(stored.author.time, stored.commit_time)
 
     def merge_text(self, base: str, ours: str, theirs: str) -> str | None:
         """A three-way merge by lines, or None when the sides conflict."""
-        sides = [
-            pygit2.IndexEntry("file", pygit2.Oid(hex=self.write_blob(side.encode())), pygit2.enums.FileMode.BLOB)
-            for side in (base, ours, theirs)
-        ]
-        result = self._repo.merge_file_from_index(sides[0], sides[1], sides[2])
+        result = self._repo.merge_file_from_index(self._staged(base), self._staged(ours), self._staged(theirs))
         return result.contents if result.automergeable else None
+
+    def _staged(self, content: str) -> pygit2.IndexEntry:
+        blob = pygit2.Oid(hex=self.write_blob(content.encode()))
+        return pygit2.IndexEntry("file", blob, pygit2.enums.FileMode.BLOB)
 
     def tip(self, ref: str) -> str | None:
         try:
@@ -250,7 +260,7 @@ class Objects:
     def _written(self, write: Callable[[], pygit2.Oid]) -> str:
         """`git gc` removes an empty object directory, even between libgit2's making it and using it."""
         with self._writing():
-            for _ in range(5):
+            for _ in range(_WRITE_RETRIES):
                 try:
                     return str(write())
                 except (pygit2.GitError, OSError, KeyError) as error:
@@ -260,8 +270,8 @@ class Objects:
 
     def _read(self, oid: str, kind: ObjectType) -> bytes:
         with self._reading(oid):
-            found, data = self._odb.read(oid)
-        if found != kind:
+            stored_kind, data = self._odb.read(oid)
+        if stored_kind != kind:
             raise DamagedError(f"{oid} is not a {kind.name.lower()}", "check the repository with `git fsck`")
         return bytes(data)
 
@@ -290,3 +300,11 @@ class Objects:
             if "Permission denied" in str(error):
                 raise GitError(f"cannot read the object {oid} ({error})", "check its permissions") from None
             raise LocalDamageError(f"the object {oid} is missing or damaged in this clone") from None
+
+
+def _as_file(entry: Entry | None) -> Entry | None:
+    return entry if entry and entry.mode != TREE else None
+
+
+def _as_tree(entry: Entry | None) -> str | None:
+    return entry.oid if entry and entry.mode == TREE else None

@@ -4,7 +4,7 @@ import os
 import re
 import signal
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from cairn.base.errors import GitError
@@ -53,6 +53,13 @@ _DEFAULTS = (
 )
 PLAIN_OUTPUT = tuple(word for setting in _DEFAULTS for word in ("-c", setting))
 
+_LINES_OF_A_COMPLAINT = 3
+
+
+def lines(names: Iterable[str]) -> str:
+    """The input of a command that reads one name a line."""
+    return "".join(f"{name}\n" for name in names)
+
 
 def user_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in LEAKED_VARIABLES}
@@ -66,12 +73,17 @@ def attempt(
     unattended_seconds: float | None = None,
 ) -> subprocess.CompletedProcess[bytes]:
     """With `unattended_seconds`, git has no terminal to prompt on, and is ended with its children after that long."""
-    command, pipe = ["git", "-C", str(directory), *arguments], subprocess.PIPE
+    command = ["git", "-C", str(directory), *arguments]
     inherited = {name: value for name, value in user_environment().items() if name not in _TASTE_VARIABLES}
     environment = {**inherited, **_SETTINGS, **(env or {})}
     try:
         child = subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment, start_new_session=bool(unattended_seconds)
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=environment,
+            start_new_session=bool(unattended_seconds),
         )
     except FileNotFoundError:
         raise GitError("git is not on the PATH", "install git 2.33 or newer") from None
@@ -87,7 +99,7 @@ def attempt(
 def run(directory: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
     result = attempt(directory, *arguments, stdin=stdin, env=env)
     if result.returncode:
-        command = next(word for word in arguments if word[0] != "-" and "=" not in word)
+        command = next(word for word in arguments if not word.startswith("-") and "=" not in word)
         raise GitError(f"git {command} failed ({complaint(result)})", "mend that and run the command again")
     return result.stdout
 
@@ -96,8 +108,11 @@ def complaint(result: subprocess.CompletedProcess[bytes]) -> str:
     """The lines of git's stderr that say what went wrong."""
     # A remote's words come with the protocol's NUL, and with git's codes for clearing the line.
     printable = re.sub(r"\x1b\[[0-9;]*[A-Za-z]|\x00", "", result.stderr.decode(errors="replace"))
-    lines = [line.strip() for line in printable.splitlines()]
-    lines = [line for line in lines if line and not line.startswith(("hint:", "warning:", "Warning:", "To "))]
-    end = next((number for number, line in enumerate(lines) if line.startswith("fatal:")), len(lines))
-    said = [line.removeprefix("fatal: ").removeprefix("error: ").rstrip(".") for line in lines[: end + 1][:3]]
+    said = []
+    for line in map(str.strip, printable.splitlines()):
+        if not line or line.startswith(("hint:", "warning:", "Warning:", "To ")):
+            continue
+        said.append(line.removeprefix("fatal: ").removeprefix("error: ").rstrip("."))
+        if line.startswith("fatal:") or len(said) == _LINES_OF_A_COMPLAINT:
+            break
     return ": ".join(dict.fromkeys(said)) or f"exit status {result.returncode}"

@@ -1,13 +1,20 @@
 """Which commits a file or a line comes from, through renames."""
 
 import re
+from typing import NamedTuple
 
 from cairn.base import clock
 from cairn.base.errors import NotFoundError
-from cairn.git import process
+from cairn.git import process, trees
+from cairn.git.locate import OID_LENGTH
 from cairn.git.repo import Repo
 
-_UNCOMMITTED = "0" * 40
+_UNCOMMITTED = "0" * OID_LENGTH
+
+
+class Origin(NamedTuple):
+    commit: str | None  # None if the line is not committed
+    path: str  # the file's name then
 
 
 def file_history(repo: Repo, path: str, limit: int) -> list[tuple[str, str]]:
@@ -17,8 +24,7 @@ def file_history(repo: Repo, path: str, limit: int) -> list[tuple[str, str]]:
     return re.findall(r"\x01([0-9a-f]{40})\0\n?([^\0]*)", listing)
 
 
-def blame(repo: Repo, path: str, line: int) -> tuple[str | None, str]:
-    """The commit that wrote a line, or None if it is not committed; and the file's name then."""
+def blame(repo: Repo, path: str, line: int) -> Origin:
     where = () if repo.work_tree and (repo.root / path).exists() else ("HEAD",)
     command = (*process.PLAIN_OUTPUT, "-c", "core.quotePath=false", "blame")
     options = ("--porcelain", "--no-textconv", "-w", "-M", "-C", f"-L{line},{line}", *where, "--", path)
@@ -31,11 +37,12 @@ def blame(repo: Repo, path: str, line: int) -> tuple[str | None, str]:
         raise NotFoundError(f"cannot trace line {line} ({process.complaint(result)})", "check the path and line number")
     said = result.stdout.decode(errors="surrogateescape")
     name = re.search(r"^filename (.*)$", said, re.MULTILINE)
-    return None if said.startswith(_UNCOMMITTED) else said[:40], name[1] if name else path
+    commit = said[:OID_LENGTH]
+    return Origin(None if commit == _UNCOMMITTED else commit, name[1] if name else path)
 
 
 def changed_paths(repo: Repo, commit: str) -> list[str]:
-    return (repo.ask("diff-tree", "-r", "-z", "--root", "--no-commit-id", "--name-only", commit) or "").split("\0")[:-1]
+    return trees.names_in(repo.ask("diff-tree", "-r", "-z", "--root", "--no-commit-id", "--name-only", commit) or "")
 
 
 def authored(repo: Repo, commit: str) -> int:

@@ -23,6 +23,8 @@ PENDING = "refs/cairn/pending/"
 # A live writer holds a ref's lock for milliseconds.
 _STALE_SECONDS = 5
 _PATIENCE_SECONDS = 60
+_FIRST_PAUSE_SECONDS = 0.005
+_LONGEST_PAUSE_SECONDS = 0.25
 
 
 def update(repo: Repo, ref: str, build: Callable[[str | None], str | None]) -> str | None:
@@ -31,7 +33,7 @@ def update(repo: Repo, ref: str, build: Callable[[str | None], str | None]) -> s
     `build` returns None to leave the ref alone. The result is the ref's tip afterwards.
     """
     deadline = time.monotonic() + _PATIENCE_SECONDS
-    pause = 0.005
+    pause = _FIRST_PAUSE_SECONDS
     while True:
         old = repo.tip(ref)
         new = build(old)
@@ -43,7 +45,7 @@ def update(repo: Repo, ref: str, build: Callable[[str | None], str | None]) -> s
             raise BusyError(f"{ref} stayed locked or kept changing", "run `cairn doctor --fix`, then try again")
         remove_stale_locks(repo)
         time.sleep(random.uniform(0, pause))
-        pause = min(pause * 2, 0.25)
+        pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
 
 
 def point(repo: Repo, ref: str, commit: str) -> None:
@@ -77,12 +79,12 @@ def _swap(repo: Repo, ref: str, old: str | None, new: str) -> bool:
 
 def stale_locks(repo: Repo) -> list[Path]:
     """Locks on cairn's refs that a killed process left. One of them makes the user's `git gc` fail."""
-    found = []
+    stale = []
     with contextlib.suppress(FileNotFoundError):
         for lock in (repo.common_dir / ROOT).rglob("*.lock"):
             if abs(time.time() - lock.stat().st_mtime) > _STALE_SECONDS:
-                found.append(lock)
-    return found
+                stale.append(lock)
+    return stale
 
 
 def remove_stale_locks(repo: Repo) -> None:
@@ -108,20 +110,22 @@ def stored(repo: Repo) -> dict[str, str | None]:
         lines = repo.read("for-each-ref", "--format=%(objectname) %(refname)", ROOT).splitlines()
         return {name: oid for oid, _, name in (line.partition(" ") for line in lines)}
     # Loose refs first: git packs a ref before it deletes the loose one.
-    found: dict[str, str | None] = {}
+    oids: dict[str, str | None] = {}
     for folder, _, names in os.walk(repo.common_dir / ROOT):
-        for path in (Path(folder, name) for name in names if not name.endswith(".lock")):
-            ref = path.relative_to(repo.common_dir).as_posix()
+        for name in names:
+            if name.endswith(".lock"):
+                continue
+            ref = Path(folder, name).relative_to(repo.common_dir).as_posix()
             try:
-                found[ref] = repo.tip(ref)
+                oids[ref] = repo.tip(ref)
             except DamagedError:
-                found[ref] = None
+                oids[ref] = None
     with contextlib.suppress(FileNotFoundError):
         for line in os.fsdecode((repo.common_dir / "packed-refs").read_bytes()).split("\n"):
             oid, _, ref = line.partition(" ")
             if ref.startswith(ROOT):
-                found.setdefault(ref, oid)
-    return found
+                oids.setdefault(ref, oid)
+    return oids
 
 
 def discard(repo: Repo, ref: str) -> None:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from cairn.base import machine, text
 from cairn.base.errors import CairnError, DamagedError, LocalDamageError, NotFoundError
 from cairn.git import process
-from cairn.git.locate import locate
+from cairn.git.locate import OID_LENGTH, SYMBOLIC, locate
 
 if TYPE_CHECKING:
     from cairn.git.objects import Objects
@@ -59,18 +59,7 @@ class Repo:
     def objects(self) -> "Objects":
         from cairn.git.objects import Objects
 
-        shared = (self.setting("core.sharedrepository") or "").lower()
-        named = {
-            "group": 0o070,
-            "true": 0o070,
-            "1": 0o070,
-            "all": 0o075,
-            "world": 0o075,
-            "everybody": 0o075,
-            "2": 0o075,
-        }
-        octal = int(shared, 8) if re.fullmatch(r"0[0-7]{3}", shared) else 0
-        return Objects(self.common_dir, named.get(shared, octal | (octal & 0o444) >> 2))
+        return Objects(self.common_dir, _shared_bits(self.setting("core.sharedrepository") or ""))
 
     @property
     def has_loaded_objects(self) -> bool:
@@ -125,27 +114,28 @@ class Repo:
         if self.uses_reftable:
             return self.ask("rev-parse", "--verify", "--quiet", ref)
         try:
-            value = (self.common_dir / ref).read_bytes().strip()
+            content = (self.common_dir / ref).read_bytes().strip()
         except OSError as error:
             if error.errno not in (errno.ENOENT, errno.EISDIR, errno.ENOTDIR, errno.ENAMETOOLONG):
                 raise
-            packed = self.common_dir / "packed-refs"
-            listing = packed.read_bytes() if packed.exists() else b""
-            end = listing.find(os.fsencode(f" {ref}\n"))
-            return listing[end - 40 : end].decode() if end >= 40 else None
-        if (
-            found := value.decode()
-            if re.fullmatch(rb"[0-9a-f]{40}", value)
-            else self.ask("rev-parse", "--verify", "--quiet", ref)
-        ):
-            return found
+            return self._packed_tip(ref)
+        if re.fullmatch(rb"[0-9a-f]{40}", content):
+            return content.decode()
+        if resolved := self.ask("rev-parse", "--verify", "--quiet", ref):
+            return resolved
         if ref.startswith("refs/cairn/"):
             raise LocalDamageError(f"{self.common_dir / ref} holds no commit id")
         raise DamagedError(f"{self.common_dir / ref} holds no commit id", "check the repository with `git fsck`")
 
+    def _packed_tip(self, ref: str) -> str | None:
+        packed = self.common_dir / "packed-refs"
+        listing = packed.read_bytes() if packed.exists() else b""
+        end = listing.find(os.fsencode(f" {ref}\n"))
+        return listing[end - OID_LENGTH : end].decode() if end >= OID_LENGTH else None
+
     def branch(self) -> str | None:
         """The checked-out branch, also while it is being rebased."""
-        head = self.ask("symbolic-ref", "-q", "HEAD") if self.uses_reftable else self.location.head()[5:]
+        head = self.ask("symbolic-ref", "-q", "HEAD") if self.uses_reftable else self.location.head()[len(SYMBOLIC) :]
         for ref in (head, self.location.rebasing()):
             if ref and ref.startswith("refs/heads/"):
                 return text.well_formed(ref.removeprefix("refs/heads/"))
@@ -153,15 +143,15 @@ class Repo:
 
     def head(self) -> str | None:
         head = self.location.head()
-        is_plain = head.startswith("ref: refs/heads/") and not self.uses_reftable
-        return self.tip(head[5:]) if is_plain else self.find_commit("HEAD")
+        is_plain = head.startswith(f"{SYMBOLIC}refs/heads/") and not self.uses_reftable
+        return self.tip(head.removeprefix(SYMBOLIC)) if is_plain else self.find_commit("HEAD")
 
     def find_commit(self, revision: str) -> str | None:
         return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
 
     def commit(self, revision: str) -> str:
-        if found := self.find_commit(revision):
-            return found
+        if oid := self.find_commit(revision):
+            return oid
         if self.head() is None:
             raise NotFoundError(f"{revision} names no commit, as there are no commits yet", "make one first")
         raise NotFoundError(f"{revision} is not one commit of this repository", "`git log --oneline` lists them")
@@ -178,3 +168,16 @@ class Repo:
         if not full.is_relative_to(self.root):
             raise CairnError(f"{path} is outside this repository", f"name a file under {self.root}")
         return full.relative_to(self.root).as_posix()
+
+
+def _shared_bits(setting: str) -> int:
+    """The permissions that a value of `core.sharedRepository` grants."""
+    if setting.lower() in ("group", "true", "1"):
+        return 0o070
+    if setting.lower() in ("all", "world", "everybody", "2"):
+        return 0o075
+    if not re.fullmatch(r"0[0-7]{3}", setting):
+        return 0
+    mode = int(setting, 8)
+    enter_where_readable = (mode & 0o444) >> 2
+    return mode | enter_where_readable

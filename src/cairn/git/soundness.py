@@ -27,8 +27,8 @@ def is_whole(git_dir: Path, objects: "Objects", tips: Iterable[str]) -> bool:
     """Git lists the objects quickly, and libgit2 checks each against its id."""
     # The commit graph answers for commits that are gone.
     command = ("--git-dir=.", "-c", "core.commitGraph=false", "rev-list", "--objects", "--no-object-names", "--stdin")
-    listed = process.attempt(git_dir, *command, stdin="".join(f"{tip}\n" for tip in tips).encode(), env=OFFLINE)
-    return not listed.returncode and all(objects.raw(oid) for oid in listed.stdout.decode().split())
+    result = process.attempt(git_dir, *command, stdin=process.lines(tips).encode(), env=OFFLINE)
+    return not result.returncode and all(objects.raw(oid) for oid in result.stdout.decode().split())
 
 
 def local_damage(repo: Repo) -> LocalDamageError | None:
@@ -71,7 +71,8 @@ class Remains:
             oid = waiting.pop()
             if oid in self._seen or not self._has(oid, ""):
                 continue
-            commit = self.commits[oid] = self.objects.commit(oid)
+            commit = self.objects.commit(oid)
+            self.commits[oid] = commit
             self._add_tree(commit.tree)
             waiting += commit.parents
         return self

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from cairn.base.errors import CairnError
-from cairn.git import refs
+from cairn.git import process, refs
 from cairn.git.repo import Repo
 
 _CHECKSUM_BYTES = 20
@@ -19,11 +19,20 @@ def reopen(repo: Repo) -> None:
     repo.__dict__.pop("objects", None)
 
 
+def loose_path(repo: Repo, oid: str) -> Path:
+    return repo.common_dir / "objects" / oid[:2] / oid[2:]
+
+
+def oids_in_index(listing: str) -> set[str]:
+    """From the output of `git show-index`."""
+    return {oid for _offset, oid, *_ in map(str.split, listing.splitlines())}
+
+
 def drop_damaged_loose(repo: Repo, oids: Iterable[str]) -> bool:
     """Delete those of the objects' loose files that do not hold them. Returns whether there were any."""
     dropped = False
     for oid in oids:
-        path = repo.common_dir / "objects" / oid[:2] / oid[2:]
+        path = loose_path(repo, oid)
         if path.is_file() and not _holds(path, oid):
             path.unlink()
             dropped = True
@@ -33,7 +42,11 @@ def drop_damaged_loose(repo: Repo, oids: Iterable[str]) -> bool:
 def drop_damaged_strays(repo: Repo) -> None:
     """Those too that no ref leads to any more, since they stop `git gc`. What the code may need stays."""
     paths = (repo.common_dir / "objects").glob("[0-9a-f][0-9a-f]/" + "[0-9a-f]" * 38)
-    damaged = {path.parent.name + path.name for path in paths if not _holds(path, path.parent.name + path.name)}
+    damaged = set()
+    for path in paths:
+        oid = path.parent.name + path.name
+        if not _holds(path, oid):
+            damaged.add(oid)
     if damaged and (needed := _code_objects(repo)) is not None:
         drop_damaged_loose(repo, damaged - needed)
 
@@ -88,10 +101,10 @@ def _checksum_holds(path: Path) -> bool:
 def _replace_pack(repo: Repo, pack: Path) -> None:
     index = pack.with_suffix(".idx")
     listing = repo.attempt("show-index", stdin=index.read_bytes()).stdout.decode() if index.exists() else ""
-    listed = {line.split()[1] for line in listing.splitlines()}
-    readable = {oid for oid in listed if repo.objects.raw(oid)}
+    indexed = oids_in_index(listing)
+    readable = {oid for oid in indexed if repo.objects.raw(oid)}
     needed = _code_objects(repo)
-    if needed is None or not needed.isdisjoint(listed - readable):
+    if needed is None or not needed.isdisjoint(indexed - readable):
         raise CairnError(
             f"{pack} is damaged, and the code's own history needs it too",
             "move it out of the repository and fetch the code again, then run `cairn doctor --fix`",
@@ -99,7 +112,7 @@ def _replace_pack(repo: Repo, pack: Path) -> None:
     if readable:
         # A small window, because the old deltas may lead through what is damaged and cannot be reused.
         options = ("-q", "--no-reuse-object", "--window=2", str(pack.parent / "pack"))
-        name = repo.read("pack-objects", *options, stdin="".join(f"{oid}\n" for oid in readable))
+        name = repo.read("pack-objects", *options, stdin=process.lines(readable))
         if f"pack-{name}" == pack.stem:
             raise CairnError(f"{pack} has a wrong checksum", "run `git repack -a -d`, then `cairn doctor --fix`")
         if pack.with_suffix(".promisor").exists():
@@ -107,22 +120,28 @@ def _replace_pack(repo: Repo, pack: Path) -> None:
     index.unlink(missing_ok=True)
     # Git does not open a pack that was cut short, but can still unpack the part that is there.
     repo.attempt("unpack-objects", "-q", "-r", stdin=pack.read_bytes())
-    for path in sorted(pack.parent.glob(f"{pack.stem}.*"), key=lambda each: each == pack):
+    pack_last = sorted(pack.parent.glob(f"{pack.stem}.*"), key=lambda path: path == pack)
+    for path in pack_last:
         path.unlink()
 
 
 def _code_objects(repo: Repo) -> set[str] | None:
     """All that the user's refs, reflogs and index reach, or None if that is damaged too."""
     starts = (f"--exclude={refs.ROOT}*", "--all", "--reflog", "--indexed-objects")
-    listed = repo.ask("rev-list", "--objects", "--no-object-names", "--missing=allow-promisor", *starts)
-    return None if listed is None else set(listed.split())
+    reached = repo.ask("rev-list", "--objects", "--no-object-names", "--missing=allow-promisor", *starts)
+    return None if reached is None else set(reached.split())
 
 
 def unreferenced(repo: Repo, kind: str, tips: Iterable[str] = ()) -> list[str]:
     """The readable objects of a kind that neither the code's history nor the tips reach."""
     # Only the names, because git gives up at the first object whose type it cannot read.
-    found = set(repo.read("cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objectname)").split())
-    for starts in ((f"--exclude={refs.ROOT}*", "--all"), *((tip,) for tip in tips)):
-        listed = repo.ask("rev-list", "--objects", "--no-object-names", "--missing=allow-any", *starts, "--")
-        found.difference_update((listed or "").split())
-    return sorted(oid for oid in found if repo.objects.kind(oid) == kind)
+    oids = set(repo.read("cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objectname)").split())
+    oids.difference_update(_reached(repo, f"--exclude={refs.ROOT}*", "--all"))
+    for tip in tips:
+        oids.difference_update(_reached(repo, tip))
+    return sorted(oid for oid in oids if repo.objects.kind(oid) == kind)
+
+
+def _reached(repo: Repo, *starts: str) -> list[str]:
+    listing = repo.ask("rev-list", "--objects", "--no-object-names", "--missing=allow-any", *starts, "--")
+    return (listing or "").split()

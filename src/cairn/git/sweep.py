@@ -5,15 +5,16 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from cairn.git import process
 from cairn.git.repo import Repo
+from cairn.git.store import loose_path, oids_in_index
 
 
 def reached_from(repo: Repo, tips: Iterable[str]) -> set[str]:
     """A tip or an object that is already gone is passed over."""
     options = ("--objects", "--no-object-names", "--ignore-missing", "--missing=allow-any", "--stdin")
-    return set(
-        (repo.attempt("rev-list", *options, stdin="".join(f"{tip}\n" for tip in tips).encode()).stdout).decode().split()
-    )
+    result = repo.attempt("rev-list", *options, stdin=process.lines(tips).encode())
+    return set(result.stdout.decode().split())
 
 
 def files(repo: Repo) -> set[Path]:
@@ -32,26 +33,31 @@ def delete_from(repo: Repo, new_files: set[Path], oids: set[str]) -> bool:
 
     Returns whether no copy is left.
     """
-    for pack in (path for path in new_files if path.suffix == ".pack" and path.exists()):
+    for pack in new_files:
+        if pack.suffix != ".pack" or not pack.exists():
+            continue
         packed = _packed(repo, pack)
         if packed.isdisjoint(oids):
             continue
         if kept := packed - oids:
-            repo.read("pack-objects", "-q", str(pack.with_name("pack")), stdin="".join(f"{oid}\n" for oid in kept))
+            repo.read("pack-objects", "-q", str(pack.with_name("pack")), stdin=process.lines(kept))
         for suffix in (".idx", ".pack", ".rev", ".promisor"):
             pack.with_suffix(suffix).unlink(missing_ok=True)
-    for path in new_files.intersection(_loose(repo, oid) for oid in oids):
+    for path in new_files.intersection(loose_path(repo, oid) for oid in oids):
         path.unlink(missing_ok=True)
     return not _stored(repo, oids)
 
 
 def delete_unreachable(repo: Repo, oids: set[str]) -> bool:
     """Those of the objects that nothing reaches. Returns False if packed copies had to stay."""
-    if not (oids := _stored(repo, oids)):
+    oids = _stored(repo, oids)
+    if not oids:
         return True
     _renew_commit_graph(repo)
-    if all(_loose(repo, oid).exists() for oid in oids) and not _stored(repo, _prune(repo, oids)):
-        return True
+    if all(loose_path(repo, oid).exists() for oid in oids):
+        pruned = _prune(repo, oids)
+        if not _stored(repo, pruned):
+            return True
     pinned = _unpin(repo, oids)
     # A repack sets unreachable objects loose, where they can be deleted one by one.
     is_repacked = repo.ask("repack", "-A", "-d", "-l", "-q") is not None
@@ -68,35 +74,33 @@ def _unpin(repo: Repo, oids: set[str]) -> set[str]:
     pinned: set[str] = set()
     for keep in (repo.common_dir / "objects" / "pack").glob("pack-*.keep"):
         with contextlib.suppress(FileNotFoundError):
-            found = _packed(repo, keep) & oids
-            if found and keep.read_bytes().startswith(b"fetch-pack "):
+            held = _packed(repo, keep) & oids
+            if held and keep.read_bytes().startswith(b"fetch-pack "):
                 keep.unlink()
             else:
-                pinned |= found
+                pinned |= held
     return pinned
 
 
 def _packed(repo: Repo, pack: Path) -> set[str]:
     listing = repo.run("show-index", stdin=pack.with_suffix(".idx").read_bytes()).decode()
-    return {line.split()[1] for line in listing.splitlines()}
+    return oids_in_index(listing)
 
 
 def _prune(repo: Repo, oids: set[str]) -> set[str]:
     """Delete and return those that are loose and unreachable."""
     listing = repo.ask("prune", "--dry-run", "--expire=now") or ""
-    deleted = oids.intersection(line.split()[0] for line in listing.splitlines())
+    deleted = oids.intersection(oid for oid, *_ in map(str.split, listing.splitlines()))
     for oid in deleted:
-        _loose(repo, oid).unlink(missing_ok=True)
+        loose_path(repo, oid).unlink(missing_ok=True)
     return deleted
 
 
-def _loose(repo: Repo, oid: str) -> Path:
-    return repo.common_dir / "objects" / oid[:2] / oid[2:]
-
-
 def _stored(repo: Repo, oids: set[str]) -> set[str]:
-    listing = repo.read("cat-file", "--batch-check=%(objectname)", "--batch-all-objects", "--unordered") if oids else ""
-    return oids.intersection(found[0] for found in re.finditer(r"\w+", listing))
+    if not oids:
+        return set()
+    listing = repo.read("cat-file", "--batch-check=%(objectname)", "--batch-all-objects", "--unordered")
+    return oids.intersection(match.group() for match in re.finditer(r"\w+", listing))
 
 
 def _renew_commit_graph(repo: Repo) -> None:

@@ -17,11 +17,17 @@ _RACE = patterns.lazy(
 )
 _ATOMIC_RACE = patterns.lazy(r"reference already exists|but expected|reference does not exist")
 _OWN_FILES = {"GIT_ALLOW_PROTOCOL": "file"}
+_PROBE_SECONDS = 5
 
 
 class Update(NamedTuple):
     expected: str | None
     commit: str
+
+
+class Urls(NamedTuple):
+    fetch: str
+    push: list[str]
 
 
 class RemoteMovedError(Exception):
@@ -62,7 +68,8 @@ def copy_refs(repo: Repo, destination: Path, tips: Mapping[str, str], force: boo
     """Into a repository of cairn's own on this machine. False if that would lose any of its history."""
     # The plumbing command, so that none of the user's push settings, URL rewrites or hooks applies.
     receiver = "git -c core.hooksPath=/dev/null -c gc.autoDetach=false -c receive.shallowUpdate=true receive-pack"
-    specs = (f"{'+' * force}{commit}:{ref}" for ref, commit in tips.items())
+    forced = "+" if force else ""
+    specs = (f"{forced}{commit}:{ref}" for ref, commit in tips.items())
     arguments = ("send-pack", "--thin", "--no-signed", f"--receive-pack={receiver}", str(destination), *specs)
     result = process.attempt(repo.root, *arguments, env=_OWN_FILES)
     if result.returncode and not re.search(rb"non-fast-forward|fetch first", result.stderr):
@@ -76,7 +83,9 @@ def probe(repo: Repo, remote: str, prefix: str) -> bool | None:
     """Whether a remote has refs under the prefix, or None if it does not answer soon and without asking anything."""
     arguments = ("ls-remote", "--end-of-options", remote, f"{prefix}*")
     try:
-        result = process.attempt(repo.root, *arguments, env={"GIT_TERMINAL_PROMPT": "0"}, unattended_seconds=5)
+        result = process.attempt(
+            repo.root, *arguments, env={"GIT_TERMINAL_PROMPT": "0"}, unattended_seconds=_PROBE_SECONDS
+        )
     except subprocess.TimeoutExpired:
         return None
     return None if result.returncode else bool(result.stdout)
@@ -85,8 +94,10 @@ def probe(repo: Repo, remote: str, prefix: str) -> bool | None:
 def tips(repo: Repo, remote: str, prefix: str) -> dict[str, str] | None:
     """A remote's refs by their names under the prefix, without fetching them. None if it does not answer."""
     result = process.attempt(repo.root, "ls-remote", "--refs", "--end-of-options", remote, f"{prefix}*")
+    if result.returncode:
+        return None
     rows = (line.split("\t") for line in os.fsdecode(result.stdout).splitlines())
-    return None if result.returncode else {ref.removeprefix(prefix): oid for oid, ref in rows if ref.startswith(prefix)}
+    return {ref.removeprefix(prefix): oid for oid, ref in rows if ref.startswith(prefix)}
 
 
 def push(repo: Repo, remote: str, updates: Mapping[str, Update]) -> None:
@@ -109,24 +120,27 @@ def push(repo: Repo, remote: str, updates: Mapping[str, Update]) -> None:
         raise RemoteMovedError(shown(process.complaint(result)))
     if refusals := re.findall(r"^!\t.*\((.*)\)$", said, re.MULTILINE):
         remarks = [line.strip() for line in re.findall(r"^remote: (.*\S.*)$", said, re.MULTILINE)]
-        reason = (remarks or [each for each in refusals if "atomic" not in each] or refusals)[0]
+        # The other refs of an atomic push are refused only because one was.
+        causes = [refusal for refusal in refusals if "atomic" not in refusal]
+        reason, *_ = remarks or causes or refusals
         raise RejectedError(f"{shown(remote)} rejected the push ({reason})", "check your access to it")
     raise CairnError(
         f"cannot push to {shown(remote)} ({shown(process.complaint(result))})", "check your access and push again"
     )
 
 
-def urls(repo: Repo, remote: str) -> tuple[str, list[str]]:
+def urls(repo: Repo, remote: str) -> Urls:
     """Where a remote is fetched from and pushed to, after git's rewrites."""
     fetched = repo.read("ls-remote", "--get-url", "--end-of-options", remote)
     pushed = repo.ask("remote", "get-url", "--push", "--all", "--", remote)
-    return fetched, (pushed or fetched).split("\n")
+    return Urls(fetched, (pushed or fetched).split("\n"))
 
 
 def place_of(repo: Repo, url: str) -> str:
     """An address with the differences of spelling and protocol taken out."""
     if network := re.match(r"(?!file:)(?:[\w+]+://(?:[^/]*@)?([^/:]+)(?::\d*)?/|(?:[^/]*@)?([^/:]+):)(.*)", url):
-        place = f"{network[1] or network[2]}/{network[3].strip('/')}".lower()
+        url_host, scp_host, path = network.groups()
+        place = f"{url_host or scp_host}/{path.strip('/')}".lower()
     else:
         place = os.path.realpath(repo.root / url.removeprefix("file://"))
     return place.removesuffix(".git").rstrip("/")

@@ -14,20 +14,21 @@ def size_at(repo: Repo, revision: str, path: str) -> int:
 
 
 def paths(repo: Repo, tree: str) -> list[str]:
-    return _names(repo.read("ls-tree", "-r", "-z", "--full-tree", "--name-only", tree))
+    return names_in(repo.read("ls-tree", "-r", "-z", "--full-tree", "--name-only", tree))
 
 
 def differing_paths(repo: Repo, old: str, new: str) -> list[str]:
-    return _names(repo.read("diff-tree", "-r", "-z", "--name-only", old, new))
+    return names_in(repo.read("diff-tree", "-r", "-z", "--name-only", old, new))
 
 
 def versions_of(repo: Repo, tip: str, path: str) -> set[str]:
     """The ids of all that the path has held in a history."""
     listing = repo.read("--literal-pathspecs", "rev-list", "--objects", "--full-history", tip, "--", path)
-    listed_as = path.partition("\n")[0]
+    listed_as, _, _ = path.partition("\n")  # git cuts a name at its first newline
     rows = (line.partition(" ") for line in listing.split("\n"))
     return {oid for oid, _, name in rows if name == listed_as}
 
 
-def _names(listing: str) -> list[str]:
+def names_in(listing: str) -> list[str]:
+    """Of a listing made with `-z`, in which every name ends in a NUL."""
     return listing.split("\0")[:-1]

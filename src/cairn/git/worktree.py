@@ -1,8 +1,10 @@
 """Questions about the user's work tree. None of them takes the index lock."""
 
 import os
+import stat
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from cairn.base.errors import NotARepositoryError
 from cairn.git import process
@@ -11,6 +13,16 @@ from cairn.git.locate import locate
 from cairn.git.records import blob_id
 from cairn.git.repo import Repo
 
+# A row of `git status --porcelain` is a letter for the index, a letter for the work tree, a space and the path.
+_WORK_TREE_COLUMN = 1
+_PATH_COLUMN = 3
+_PATHS_OF_A_COMMAND = 500
+
+
+class IgnoreRule(NamedTuple):
+    source: bytes = b""  # the file that it is in
+    pattern: bytes = b""
+
 
 def changed_paths(repo: Repo, each_untracked_file: bool = False) -> list[str]:
     """Staged, unstaged and untracked paths."""
@@ -18,46 +30,69 @@ def changed_paths(repo: Repo, each_untracked_file: bool = False) -> list[str]:
         return []
     untracked = "-uall" if each_untracked_file else "-unormal"
     listing = repo.read("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", untracked)
-    return [row[3:] for row in listing.split("\0") if row]
+    return [row[_PATH_COLUMN:] for row in listing.split("\0") if row]
 
 
 def blob_ids(repo: Repo, paths: Iterable[str]) -> dict[str, str]:
     """The id that each existing file would get if it were committed now."""
-    files = [
-        path
-        for path in dict.fromkeys(paths)
-        if is_plain_path(path) and os.path.isfile(repo.root / path) and not os.path.islink(repo.root / path)
-    ]
-    hashes = repo.ask("hash-object", "--", *files) if files and repo.work_tree else None
-    return dict(zip(files, (hashes or "").split(), strict=False))
+    files = [path for path in dict.fromkeys(paths) if _is_regular_file(repo, path)]
+    if not files or not repo.work_tree:
+        return {}
+    hashes = repo.ask("hash-object", "--", *files) or ""
+    return dict(zip(files, hashes.split(), strict=False))
+
+
+def _is_regular_file(repo: Repo, path: str) -> bool:
+    return is_plain_path(path) and os.path.isfile(repo.root / path) and not os.path.islink(repo.root / path)
 
 
 def contents(repo: Repo) -> dict[str, str]:
     """Each file that `git add --all` would leave in the index, with its mode and id. Only changed files are read."""
-    rows = (row.partition("\t") for row in repo.read("ls-files", "-z", "--stage").split("\0") if row)
-    files = {path: header[:-2] for header, _, path in rows}
-    listing = repo.read("status", "--porcelain", "-z", "--no-renames", "-uall")
-    changed = [row[3:].rstrip("/") for row in listing.split("\0") if row and row[1] != " "]
+    files = _staged(repo)
+    changed = _unstaged_paths(repo)
     blobs: dict[str, str] = {}
-    for start in range(0, len(changed), 500):
-        blobs |= blob_ids(repo, changed[start : start + 500])
+    for start in range(0, len(changed), _PATHS_OF_A_COMMAND):
+        blobs |= blob_ids(repo, changed[start : start + _PATHS_OF_A_COMMAND])
     for path in changed:
         full = repo.root / path
         if path in blobs:
-            keeps_mode = repo.setting("core.filemode") == "false"
-            mode = (
-                files.get(path, "100644")[:6] if keeps_mode else "100755" if full.stat().st_mode & 0o100 else "100644"
-            )
-            files[path] = f"{mode} {blobs[path]}"
+            files[path] = f"{_mode(repo, full, files.get(path))} {blobs[path]}"
         elif full.is_symlink():
             files[path] = f"120000 {blob_id(os.fsencode(os.readlink(full)))}"
         elif (full / ".git").exists():
-            inner = Repo(full)
-            edits = f" {blob_id(ascii(sorted(contents(inner).items())).encode())}" if changed_paths(inner) else ""
-            files[path] = f"160000 {inner.head()}{edits}"
+            files[path] = _submodule_entry(Repo(full))
         else:
             files.pop(path, None)
     return files
+
+
+def _staged(repo: Repo) -> dict[str, str]:
+    stage = len(" 0")  # each header is `MODE OID STAGE`
+    rows = (row.partition("\t") for row in repo.read("ls-files", "-z", "--stage").split("\0") if row)
+    return {path: header[:-stage] for header, _, path in rows}
+
+
+def _unstaged_paths(repo: Repo) -> list[str]:
+    rows = repo.read("status", "--porcelain", "-z", "--no-renames", "-uall").split("\0")
+    return [row[_PATH_COLUMN:].rstrip("/") for row in rows if row and row[_WORK_TREE_COLUMN] != " "]
+
+
+def _mode(repo: Repo, file: Path, staged_entry: str | None) -> str:
+    if repo.setting("core.filemode") != "false":
+        return "100755" if file.stat().st_mode & stat.S_IXUSR else "100644"
+    if staged_entry is None:
+        return "100644"
+    mode, _, _ = staged_entry.partition(" ")
+    return mode
+
+
+def _submodule_entry(inner: Repo) -> str:
+    """Its commit, and a digest of its files if they have been edited."""
+    edits = ""
+    if changed_paths(inner):
+        listing = ascii(sorted(contents(inner).items()))
+        edits = f" {blob_id(listing.encode())}"
+    return f"160000 {inner.head()}{edits}"
 
 
 def being_committed(repo: Repo, path: str) -> bytes | None:
@@ -81,7 +116,7 @@ def is_tracked(repo: Repo, path: Path) -> bool:
 
 def write_would_change_tracked(repo: Repo, path: Path) -> bool:
     """A write goes through links, and one that is not tracked may lead to a file that is."""
-    return any(is_tracked(repo, each) for each in {path, path.resolve()})
+    return any(is_tracked(repo, written) for written in {path, path.resolve()})
 
 
 def could_be_committed(repo: Repo, path: Path) -> bool:
@@ -93,20 +128,20 @@ def could_be_committed(repo: Repo, path: Path) -> bool:
 
 def is_unignored(repo: Repo, path: Path) -> bool:
     """Whether a `!` pattern in a `.gitignore` names the path. The clone's exclude file cannot overrule that."""
-    source, pattern = ignore_rule(repo, path)
-    return source.endswith(b".gitignore") and pattern.startswith(b"!")
+    rule = ignore_rule(repo, path)
+    return rule.source.endswith(b".gitignore") and rule.pattern.startswith(b"!")
 
 
-def ignore_rule(repo: Repo, path: Path) -> tuple[bytes, bytes]:
-    """The file and the pattern that decide whether git ignores a path. Both are empty if none does."""
+def ignore_rule(repo: Repo, path: Path) -> IgnoreRule:
+    """The rule that decides whether git ignores a path, or an empty one."""
     root = root_of(repo, path)
     if root is None or path.is_relative_to(repo.common_dir):
-        return b"", b""
+        return IgnoreRule()
     answer = repo.attempt("-C", str(root), "check-ignore", "-v", "-z", "--stdin", stdin=os.fsencode(path) + b"\0")
     if not answer.stdout:
-        return b"", b""
-    source, _, pattern, *_ = answer.stdout.split(b"\0")
-    return source, pattern
+        return IgnoreRule()
+    source, _line_number, pattern, *_ = answer.stdout.split(b"\0")
+    return IgnoreRule(source, pattern)
 
 
 def holds_tracked_files(repo: Repo, folder: Path) -> bool:
@@ -125,10 +160,11 @@ def main_root(repo: Repo) -> Path:
 
 def roots(repo: Repo) -> list[Path]:
     """Every worktree of the clone, the deepest first."""
-    found = {repo.root, main_root(repo)}
+    places = {repo.root, main_root(repo)}
     for link in (repo.common_dir / "worktrees").glob("*/gitdir"):
-        found.add((link.parent / os.fsdecode(link.read_bytes()).strip()).resolve().parent)
-    return sorted(found, key=lambda path: (-len(path.parts), path))
+        dot_git = link.parent / os.fsdecode(link.read_bytes()).strip()
+        places.add(dot_git.resolve().parent)
+    return sorted(places, key=lambda path: (-len(path.parts), path))
 
 
 def root_of(repo: Repo, path: Path) -> Path | None:
@@ -137,15 +173,15 @@ def root_of(repo: Repo, path: Path) -> Path | None:
 
 def present(repo: Repo) -> list[Path]:
     """This worktree, then the others that are on disk and still this clone's: a path may be another's by now."""
-    found = [repo.root]
+    ours = [repo.root]
     for root in roots(repo):
         try:
             location = locate(str(root))
         except (NotARepositoryError, OSError):
             continue
         if root != repo.root and (location.work_tree, location.common_dir) == (str(root), str(repo.common_dir)):
-            found.append(root)
-    return found
+            ours.append(root)
+    return ours
 
 
 def hooks_directory(repo: Repo, root: Path) -> Path:
