@@ -1,5 +1,6 @@
 """Where each feature stands, by the list and the evidence together."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 from cairn.base import clock, masking
@@ -30,32 +31,45 @@ class Board:
 
     def runs(self, feature: Feature) -> list[Event]:
         """Of the feature's present check, the latest first."""
-        found = self.workspace.log.most_recent(Query(("evidence",), key=feature.id), _RUNS)
-        command = masking.clean(feature.command) if found else None
-        return [run for run in found if run.payload(payloads.Evidence).command == command]
+        runs = self.workspace.log.most_recent(Query(("evidence",), key=feature.id), _RUNS)
+        if not runs:
+            return []
+        command = masking.clean(feature.command)
+        return [run for run in runs if run.payload(payloads.Evidence).command == command]
 
     def evidence(self, feature: Feature) -> Event | None:
         """The latest run on this very code; else the latest in this branch's past."""
         if feature.id not in self._evidence:
-            runs = self.runs(feature)
-            current = (run for run in runs if self.is_current(feature, run))
-            self._evidence[feature.id] = next(current, None) or next(filter(self._is_in_our_past, runs), None)
+            self._evidence[feature.id] = self._find_evidence(feature)
         return self._evidence[feature.id]
+
+    def _find_evidence(self, feature: Feature) -> Event | None:
+        runs = self.runs(feature)
+        for run in runs:
+            if self.is_current(feature, run):
+                return run
+        for run in runs:
+            if self._is_in_our_past(run):
+                return run
+        return None
 
     def _is_in_our_past(self, run: Event) -> bool:
         """What passed on another, unmerged branch is no evidence here."""
         if covers(self._spans, run):
             return True
-        if (place := (run.branch, run.head)) not in self._reached:
+        place = run.branch, run.head
+        if place not in self._reached:
             repo = self.workspace.repo
-            point = (run.branch and history.branch_tip(repo, run.branch)) or run.head
+            tip = history.branch_tip(repo, run.branch) if run.branch else None
+            point = tip or run.head
             self._reached[place] = bool(point and history.is_ancestor(repo, point, "HEAD"))
         return self._reached[place]
 
     @cached_property
     def _spans(self) -> list[Span]:
         lineage = Lineage(self.workspace.log)
-        names = {self.workspace.repo.branch(), self.workspace.default_branch[0]}
+        default, _ = self.workspace.default_branch
+        names = {self.workspace.repo.branch(), default}
         return [span for name in names for span in (*lineage.spans(name), *lineage.inherited(name))]
 
     def is_current(self, feature: Feature, run: Event) -> bool:
@@ -68,7 +82,12 @@ class Board:
             return "claimed" if feature.says_done else "open"
         if not run.payload(payloads.Evidence).passed:
             return "failing"
-        return "open" if not feature.says_done else "verified" if self.is_current(feature, run) else "stale"
+        if not feature.says_done:
+            return "open"
+        return "verified" if self.is_current(feature, run) else "stale"
+
+    def in_state(self, *states: str) -> list[Feature]:
+        return [feature for feature in self.features if self.state(feature) in states]
 
     def counts(self) -> dict[str, int]:
         states = [self.state(feature) for feature in self.features]
@@ -77,44 +96,60 @@ class Board:
     @cached_property
     def claims(self) -> list[Event]:
         """Those that have not expired, oldest first."""
-        found = self.workspace.log.select(Query(("claim",), live=True), oldest_first=True)
-        return [claim for claim in found if _expiry(claim) > clock.now()]
+        claims = self.workspace.log.select(Query(("claim",), live=True), oldest_first=True)
+        return [claim for claim in claims if _expiry(claim) > clock.now()]
+
+    def claims_on(self, feature: Feature) -> list[Event]:
+        return [claim for claim in self.claims if claim.key == feature.id]
 
     def claim_on(self, feature: Feature) -> Event | None:
-        return next((claim for claim in self.claims if claim.key == feature.id), None)
+        claims = self.claims_on(feature)
+        return claims[0] if claims else None
 
     def next(self, session: str | None = None, without: frozenset[str] = frozenset()) -> Feature | None:
         """Regressions first, then by priority and file order; never one that is waiting or that another has claimed."""
-        settled = {feature.id for feature in self.features if self._is_settled(feature)}
-        ready = [
-            feature
-            for feature in self.features
-            if feature.id not in settled | without
-            and not feature.blocked
-            and settled.issuperset(feature.depends_on)
-            and all(session and claim.session == session for claim in self.claims if claim.key == feature.id)
-        ]
+        settled = self._settled_ids()
+
+        def is_ready(feature: Feature) -> bool:
+            if feature.id in settled or feature.id in without:
+                return False
+            if feature.blocked or not settled.issuperset(feature.depends_on):
+                return False
+            return all(session and claim.session == session for claim in self.claims_on(feature))
+
+        ready = [feature for feature in self.features if is_ready(feature)]
         return min(ready, key=lambda feature: (not self.is_regression(feature), feature.priority), default=None)
 
     def obstacles(self) -> list[str]:
         """Why each unfinished feature is not being worked on, where there is a reason."""
-        settled, known = ({each.id for each in self.features if wanted(each)} for wanted in (self._is_settled, bool))
-        found = []
-        for feature in (each for each in self.features if each.id not in settled):
-            reasons = [
-                f"waits for {name}" + ", which is not in the list" * (name not in known)
-                for name in feature.depends_on
-                if name not in settled
-            ]
-            reasons += ["is blocked"] * feature.blocked + ["has no check"] * (not self.list.has_check(feature))
-            reasons += [f"is claimed by {claim.author}" for claim in self.claims if claim.key == feature.id]
-            found += [f"{feature.id} {' and '.join(reasons)}"] if reasons else []
-        return found
+        settled = self._settled_ids()
+        known = {feature.id for feature in self.features}
+        obstacles = []
+        for feature in self.features:
+            if feature.id not in settled and (reasons := list(self._reasons_to_wait(feature, settled, known))):
+                obstacles.append(f"{feature.id} {' and '.join(reasons)}")
+        return obstacles
+
+    def _reasons_to_wait(self, feature: Feature, settled: set[str], known: set[str]) -> Iterator[str]:
+        for name in feature.depends_on:
+            if name not in known:
+                yield f"waits for {name}, which is not in the list"
+            elif name not in settled:
+                yield f"waits for {name}"
+        if feature.blocked:
+            yield "is blocked"
+        if not self.list.has_check(feature):
+            yield "has no check"
+        for claim in self.claims_on(feature):
+            yield f"is claimed by {claim.author}"
 
     def is_regression(self, feature: Feature) -> bool:
-        return self.state(feature) == "failing" and any(
-            run.payload(payloads.Evidence).passed for run in self.runs(feature)
-        )
+        if self.state(feature) != "failing":
+            return False
+        return any(run.payload(payloads.Evidence).passed for run in self.runs(feature))
+
+    def _settled_ids(self) -> set[str]:
+        return {feature.id for feature in self.features if self._is_settled(feature)}
 
     def _is_settled(self, feature: Feature) -> bool:
         """Whether it needs no more work. With no check to run, the list's word is all there is to go by."""

@@ -20,14 +20,22 @@ class Code:
 
     def fingerprint(self, patterns: Sequence[str]) -> str:
         """Of the files that the patterns name. Patterns that name nothing limit nothing."""
-        if (key := tuple(patterns)) not in self._known:
-            plain = [pattern.removeprefix("./").strip("/") for pattern in patterns]
-            globs = [each for pattern in plain for each in (pattern, pattern + "/*", pattern.replace("**/", ""))]
-            paths = {path for glob in globs for path in fnmatch.filter(self.files, glob)} or set(self.files)
-            paths = paths | ({E2E} & self.files.keys())  # evidence is worth only as much as the check that gave it
+        key = tuple(patterns)
+        if key not in self._known:
+            paths = self._named_by(patterns) or set(self.files)
+            if E2E in self.files:  # evidence is worth only as much as the check that gave it
+                paths.add(E2E)
             listing = "\0".join(f"{self.files[path]} {path}" for path in sorted(paths))
             self._known[key] = hashlib.sha256(os.fsencode(listing)).hexdigest()[:32]
         return self._known[key]
+
+    def _named_by(self, patterns: Sequence[str]) -> set[str]:
+        paths: set[str] = set()
+        for pattern in patterns:
+            plain = pattern.removeprefix("./").strip("/")
+            for glob in (plain, f"{plain}/*", plain.replace("**/", "")):
+                paths.update(fnmatch.filter(self.files, glob))
+        return paths
 
     def altered_since(self, earlier: "Code") -> list[str]:
         """The files that were changed or removed; new ones do not count."""

@@ -18,10 +18,11 @@ class Node(NamedTuple):
 
     def get(self, *names: str) -> "Node | None":
         """The member with the first of the names that has a value, in any letter case and spelling."""
-        members = {re.sub(r"[\s_-]", "", each.key or "").lower(): each for each in self.children}
-        return next(
-            (members[name] for name in names if name in members and members[name].value not in (None, "")), None
-        )
+        members = {re.sub(r"[\s_-]", "", child.key or "").lower(): child for child in self.children}
+        for name in names:
+            if name in members and members[name].value not in (None, ""):
+                return members[name]
+        return None
 
 
 def parse(source: str) -> Node:
@@ -41,20 +42,27 @@ def with_value(source: str, node: Node, value: object) -> str:
 def with_member(source: str, parent: Node, key: str | None, value: object) -> str:
     """Add to an array or object, laid out like its last member."""
     ending = "\r\n" if "\r\n" in source else "\n"
-    unit = found[0] if (found := re.search(r"^[ \t]+(?=\S)", source, re.MULTILINE)) else "  "
-    if parent.children:
-        last = parent.children[-1]
-        gap = source[len(source[: last.lead].rstrip()) : last.lead]
-        position, start, end = last.end, "," + (gap or " " * (": " in source)), ""
-        spread = "\n" in source[last.start : last.end]
-    else:
-        margin = _SPACE.match(source, source.rfind("\n", 0, parent.lead) + 1)[0]  # type: ignore[index]
-        gap = ending + margin + unit
-        source = source[: parent.start + 1] + source[parent.end - 1 :]
-        position, start, end, spread = parent.start + 1, gap, ending + margin, True
-    body = json.dumps(value, ensure_ascii=False, indent=unit if spread else None)
-    body = body.replace("\n", ending + gap.rpartition("\n")[2])
-    return source[:position] + start + ("" if key is None else f"{json.dumps(key)}: ") + body + end + source[position:]
+    first_indent = re.search(r"^[ \t]+(?=\S)", source, re.MULTILINE)
+    unit = first_indent[0] if first_indent else "  "
+
+    def member(gap: str, is_spread: bool) -> str:
+        """`gap` is the white space that a member follows."""
+        _, _, margin = gap.rpartition("\n")
+        label = "" if key is None else f"{json.dumps(key)}: "
+        body = json.dumps(value, ensure_ascii=False, indent=unit if is_spread else None)
+        return label + body.replace("\n", ending + margin)
+
+    if not parent.children:
+        line_start = source.rfind("\n", 0, parent.lead) + 1
+        closing_gap = ending + source[line_start : _skip(source, line_start)]
+        gap = closing_gap + unit
+        inside = gap + member(gap, is_spread=True) + closing_gap
+        return source[: parent.start + 1] + inside + source[parent.end - 1 :]
+    last = parent.children[-1]
+    gap = source[len(source[: last.lead].rstrip()) : last.lead]
+    usual_space = " " if ": " in source else ""
+    added = "," + (gap or usual_space) + member(gap, is_spread="\n" in source[last.start : last.end])
+    return source[: last.end] + added + source[last.end :]
 
 
 def _skip(source: str, position: int) -> int:
@@ -66,14 +74,20 @@ def _node(source: str, start: int) -> Node:
     if source[start] not in "[{":
         value, end = _scalar(source, start)
         return Node(value, start, end, lead=start)
-    is_object, children, position = source[start] == "{", [], _skip(source, start + 1)
+    is_object = source[start] == "{"
+    children = []
+    position = _skip(source, start + 1)
     while source[position] not in "]}":
-        lead, key = position, None
+        lead = position
+        key = None
         if is_object:
             key, position = _scalar(source, position)
-            position = _skip(source, _skip(source, position) + 1)
-        children.append(_node(source, position)._replace(key=key, lead=lead))
-        position = _skip(source, children[-1].end)
-        position = _skip(source, position + 1) if source[position] == "," else position
-    value = {each.key: each.value for each in children} if is_object else [each.value for each in children]
+            colon = _skip(source, position)
+            position = _skip(source, colon + 1)
+        child = _node(source, position)._replace(key=key, lead=lead)
+        children.append(child)
+        position = _skip(source, child.end)
+        if source[position] == ",":
+            position = _skip(source, position + 1)
+    value = {child.key: child.value for child in children} if is_object else [child.value for child in children]
     return Node(value, start, position + 1, tuple(children), lead=start)

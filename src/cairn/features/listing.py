@@ -27,6 +27,10 @@ _DONE = ("done", "completed", "complete", "passing", "passed")
 _OPEN = ("pending", "todo", "not_started", "backlog", "open", "failing")
 _DROPPED = ("superseded", "dropped", "cancelled", "canceled", "wontfix", "obsolete")
 _RANKS = {"critical": 0, "highest": 0, "high": 1, "medium": 2, "normal": 2, "low": 3, "lowest": 4}
+# Evidence is recorded under a feature's id, so other values here would orphan it.
+_SLUG_WORDS = 5
+_SLUG_CHARACTERS = 48
+_CHARACTERS_BEFORE_A_DIGEST = 32
 _NO_CASE = "no check is written for the feature"
 _MEND = "correct the file; cairn has not changed it"
 
@@ -54,7 +58,8 @@ class Feature(NamedTuple):
 
 class FeatureList:
     def __init__(self, path: Path, data: bytes) -> None:
-        self.path, self._data = path, data
+        self.path = path
+        self._data = data
         try:
             if len(data) > _MOST_BYTES:
                 raise ValueError("it is over the limit of 10 MiB")
@@ -70,28 +75,40 @@ class FeatureList:
         shared = root.get("verify") if wrapped else None
         entries = self._container.children
         if not isinstance(self._container.value, list | dict) or (entries and not any(map(_is_feature, entries))):
-            raise NotAListError(
-                f"{path.name} is not a feature list", f"put the features in {NAMES[path.name == NAMES[0]]}"
-            )
+            other_name = NAMES[1] if path.name == NAMES[0] else NAMES[0]
+            raise NotAListError(f"{path.name} is not a feature list", f"put the features in {other_name}")
         slugs = Counter[str]()
         self.features = [self._feature(node, shared, slugs) for node in entries]
         self._check_ids()
 
+    def with_id(self, identity: str | None) -> Feature | None:
+        for feature in self.features:
+            if feature.id == identity:
+                return feature
+        return None
+
     def find(self, name: str) -> Feature:
-        for matches in (lambda each: each.id == name, lambda each: name and each.id.lower().startswith(name.lower())):
-            if len(found := list(filter(matches, self.features))) == 1 and (found[0].id == name or not name.isdigit()):
-                return found[0]
+        """By its id, or by a start that only its id has. A number has to be the whole id."""
+        if exact := self.with_id(name):
+            return exact
+        if name and not name.isdigit():
+            candidates = [feature for feature in self.features if feature.id.lower().startswith(name.lower())]
+            if len(candidates) == 1:
+                return candidates[0]
         raise NotFoundError(
             f"no single feature in {self.path.name} has the id {name}", "`cairn feature list` shows them"
         )
 
     def has_check(self, feature: Feature) -> bool:
-        if feature.declared_check or self._script is None:
-            return bool(feature.declared_check)
+        if feature.declared_check:
+            return True
+        if self._script is None:
+            return False
+        if _NO_CASE not in self._script:
+            return True
         # The scaffold's script refuses every feature that has not been given a case.
-        return _NO_CASE not in self._script or bool(
-            re.search(rf"(?m)^[^#\n]*(?<![\w-]){re.escape(feature.id)}['\"]?[|)]", self._script)
-        )
+        case = rf"(?m)^[^#\n]*(?<![\w-]){re.escape(feature.id)}['\"]?[|)]"
+        return re.search(case, self._script) is not None
 
     @cached_property
     def _script(self) -> str | None:
@@ -100,44 +117,48 @@ class FeatureList:
 
     def mark(self, feature: Feature, done: bool) -> None:
         """Change the one value that says whether the feature is done, in the file's own words."""
-        if feature.says_done == done:
-            return
-        passes, status = feature.node.get("passes"), feature.node.get("status")
-        if passes:
+        if feature.says_done != done:
+            self._save(self._marked(feature.node, done))
+
+    def _marked(self, node: Node, done: bool) -> str:
+        if passes := node.get("passes"):
             value = str(done).lower() if isinstance(passes.value, str) else done
-            self._save(document.with_value(self._source, passes, value))
-        elif status:
-            self._save(document.with_value(self._source, status, self._status_word(done)))
-        else:
-            empty = next((each for each in feature.node.children if (each.key or "").lower() == "passes"), None)
-            source = self._source
-            self._save(
-                document.with_value(source, empty, done)
-                if empty
-                else document.with_member(source, feature.node, "passes", done)
-            )
+            return document.with_value(self._source, passes, value)
+        if status := node.get("status"):
+            return document.with_value(self._source, status, self._status_word(done))
+        for member in node.children:
+            if (member.key or "").lower() == "passes":  # `get` passes over one that is null or empty
+                return document.with_value(self._source, member, done)
+        return document.with_member(self._source, node, "passes", done)
 
     def add(self, title: str, identity: str | None, more: dict[str, object]) -> Feature:
-        model = self.features[-1].node if self.features else None
-        numbers = [int(each.id) for each in self.features if re.fullmatch(r"[0-9]{1,9}", each.id)]
-        numbered = bool(numbers) and len(numbers) == len(self.features)
-        identity = identity or (str(max(numbers) + 1) if numbered else _slug(title))
-        if any(each.id == identity for each in self.features):
+        identity = identity or self._new_id(title)
+        if self.with_id(identity):
             raise CairnError(f"there is already a feature {identity}", "choose another id with --id")
-        model_id, model_title = (model and model.get(*names) for names in (("id",), _TITLES))
-        entry: dict[str, object] = {
-            "id": int(identity) if model_id and isinstance(model_id.value, int) and identity.isdecimal() else identity,
-            (model_title and model_title.key) or "description": title,
-            **more,
-        }
-        entry |= (
-            {"status": self._status_word(False)}
-            if model and model.get("status") and not model.get("passes")
-            else {"passes": False}
-        )
         key = identity if isinstance(self._container.value, dict) else None
-        self._save(document.with_member(self._source, self._container, key, entry))
+        self._save(document.with_member(self._source, self._container, key, self._new_entry(identity, title, more)))
         return self.find(identity)
+
+    def _new_id(self, title: str) -> str:
+        ids = [feature.id for feature in self.features]
+        is_numbered = ids and all(re.fullmatch(r"[0-9]{1,9}", identity) for identity in ids)
+        return str(max(map(int, ids)) + 1) if is_numbered else _slug(title)
+
+    def _new_entry(self, identity: str, title: str, more: dict[str, object]) -> dict[str, object]:
+        """In the words of the last one."""
+        if not self.features:
+            return {"id": identity, "description": title, **more, "passes": False}
+        model = self.features[-1].node
+        model_id = model.get("id")
+        model_title = model.get(*_TITLES)
+        is_number = model_id and isinstance(model_id.value, int) and identity.isdecimal()
+        title_key = model_title.key if model_title and model_title.key else "description"
+        entry = {"id": int(identity) if is_number else identity, title_key: title, **more}
+        if model.get("status") and not model.get("passes"):
+            entry["status"] = self._status_word(False)
+        else:
+            entry["passes"] = False
+        return entry
 
     def _save(self, source: str) -> None:
         checked = FeatureList(self.path, text.encode_like(source, self._data))
@@ -146,46 +167,58 @@ class FeatureList:
 
     def _status_word(self, done: bool) -> str:
         words = _DONE if done else _OPEN
-        used = (status.value for each in self.features if (status := each.node.get("status")))
-        return next((str(each) for each in used if _word(each) in words), words[0])
+        for feature in self.features:
+            status = feature.node.get("status")
+            if status and _word(status.value) in words:
+                return str(status.value)
+        return words[0]
 
     def _feature(self, node: Node, shared: Node | None, slugs: Counter[str]) -> Feature:
         if not isinstance(node.value, dict):
             raise self._error(node, "a feature has to be an object")
-        named, check = node.get("id"), node.get("verify") or shared
+        named = node.get("id")
+        check = node.get("verify") or shared
         if named and (not isinstance(named.value, str | int | float) or isinstance(named.value, bool)):
             raise self._error(named, "an id has to be text or a number")
         if check and (not isinstance(check.value, str) or "\0" in check.value):
             raise self._error(check, "`verify` has to be one shell command")
-        title = next((_clean(found.value) for name in _TITLES if (found := node.get(name))), "")
-        if (identity := _clean(named.value) if named else node.key and _clean(node.key)) is None:
+        titled = node.get(*_TITLES)
+        title = _clean(titled.value) if titled else ""
+        if named:
+            identity = _clean(named.value)
+        elif node.key is not None:
+            identity = _clean(node.key)
+        else:
             # A position would pass one feature's evidence to another when a line is inserted.
-            slugs[slug := _slug(title)] += 1
-            identity = slug if slugs[slug] == 1 else f"{slug}-{slugs[slug]}"
-        passes, status = (_word(found.value) if (found := node.get(name)) else None for name in ("passes", "status"))
+            identity = _unused_slug(title, slugs)
+        passes = _word_of(node.get("passes"))
+        status = _word_of(node.get("status"))
         priority = node.get("priority")
+        command = text.well_formed(check.value).strip() if check else ""
         return Feature(
-            identity,
-            title or identity,
-            _rank(priority.value) if priority else math.inf,
-            passes in ("true", "yes") if passes else status in _DONE,
-            status in _DROPPED,
-            status == "blocked",
-            _strings(node.get("dependson", "dependencies")),
-            _strings(node.get("paths")),
-            (text.well_formed(check.value).strip() or None) if check else None,
-            node,
+            id=identity,
+            title=title or identity,
+            priority=_rank(priority.value) if priority else math.inf,
+            says_done=passes in ("true", "yes") if passes else status in _DONE,
+            dropped=status in _DROPPED,
+            blocked=status == "blocked",
+            depends_on=_strings(node.get("dependson", "dependencies")),
+            paths=_strings(node.get("paths")),
+            declared_check=command or None,
+            node=node,
         )
 
     def _check_ids(self) -> None:
         by_id: dict[str, Feature] = {}
         for feature in self.features:
-            if (first := by_id.setdefault(feature.id, feature)) is not feature:
+            first = by_id.setdefault(feature.id, feature)
+            if first is not feature:
                 raise self._error(feature.node, f"the id {feature.id} is used at line {self._line(first.node)} too")
         try:
-            graphlib.TopologicalSorter({each.id: each.depends_on for each in self.features}).prepare()
+            graphlib.TopologicalSorter({feature.id: feature.depends_on for feature in self.features}).prepare()
         except graphlib.CycleError as error:
-            cycle = error.args[1][::-1]
+            _, backwards = error.args
+            cycle = backwards[::-1]
             raise self._error(by_id[cycle[0]].node, f"the dependencies form a cycle, {' → '.join(cycle)}") from None
 
     def _line(self, node: Node) -> int:
@@ -197,31 +230,35 @@ class FeatureList:
 
 def look_for(root: Path | None) -> FeatureList | None:
     """The first that has features; an empty one does not hide the other."""
+    if root is None:
+        return None
     empty = None
-    for path in (root / name for name in NAMES if root and (root / name).is_file()):
+    for name in NAMES:
+        path = root / name
+        if not path.is_file():
+            continue
         with contextlib.suppress(NotAListError), open(path, "rb") as file:
-            if (found := FeatureList(path, file.read(_MOST_BYTES + 1))).features:
-                return found
-            empty = empty or found
+            feature_list = FeatureList(path, file.read(_MOST_BYTES + 1))
+            if feature_list.features:
+                return feature_list
+            empty = empty or feature_list
     return empty
 
 
 def load(root: Path) -> FeatureList:
-    if found := look_for(root):
-        return found
-    other = next((name for name in NAMES if (root / name).exists()), None)
-    cause = (
-        f"{other} is not a feature list (no entry has `passes` or `status`)"
-        if other
-        else f"there is no {' or '.join(NAMES)}"
-    )
+    if feature_list := look_for(root):
+        return feature_list
+    if present := [name for name in NAMES if (root / name).exists()]:
+        cause = f"{present[0]} is not a feature list (no entry has `passes` or `status`)"
+    else:
+        cause = f"there is no {text.one_of(NAMES)}"
     raise NotFoundError(cause, "create one with `cairn harness init`")
 
 
 def _is_feature(node: Node) -> bool:
-    return bool(
-        node.get("passes", "status", "verify", "steps", "priority") or (node.get("id") and node.get("description"))
-    )
+    if node.get("passes", "status", "verify", "steps", "priority"):
+        return True
+    return bool(node.get("id") and node.get("description"))
 
 
 def _clean(value: object) -> str:
@@ -232,22 +269,33 @@ def _word(value: object) -> str:
     return re.sub(r"[\s-]+", "_", str(value).strip().lower())
 
 
+def _word_of(node: Node | None) -> str | None:
+    return _word(node.value) if node else None
+
+
 def _rank(value: Any) -> float:
     number = re.fullmatch(r"p?(-?[0-9]{1,9}(?:\.[0-9]+)?)", str(value).strip().lower())
     return float(number[1]) if number else _RANKS.get(_word(value), math.inf)
 
 
 def _strings(node: Node | None) -> tuple[str, ...]:
-    values = [] if node is None else node.value if isinstance(node.value, list) else [node.value]
+    if node is None:
+        return ()
+    values = node.value if isinstance(node.value, list) else [node.value]
     return tuple(map(_clean, values))
+
+
+def _unused_slug(title: str, uses: Counter[str]) -> str:
+    slug = _slug(title)
+    uses[slug] += 1
+    return slug if uses[slug] == 1 else f"{slug}-{uses[slug]}"
 
 
 def _slug(title: str) -> str:
     """Different titles never share one, or one feature's evidence would count for another."""
     words = re.findall(r"[^\W_]+", title.lower())
-    start = "-".join(words[:5])[:48]
-    return (
-        start
-        if words and start == "-".join(words)
-        else f"{start[:32]}-{hashlib.sha256(title.encode()).hexdigest()[:5]}"
-    )
+    start = "-".join(words[:_SLUG_WORDS])[:_SLUG_CHARACTERS]
+    if words and start == "-".join(words):
+        return start
+    digest = hashlib.sha256(title.encode()).hexdigest()
+    return f"{start[:_CHARACTERS_BEFORE_A_DIGEST]}-{digest[:5]}"

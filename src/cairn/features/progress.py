@@ -4,22 +4,25 @@ import difflib
 import os
 import time
 
-from cairn.base import text
+from cairn.base import clock, text
 from cairn.base.statefile import replace_file
 from cairn.features.listing import PROGRESS
 from cairn.git import history, trees
 from cairn.git.repo import Repo
 
+_LINES_OF_A_NEW_FILE = 3
+
 
 def newest(repo: Repo) -> str | None:
-    if repo.work_tree is None or (repo.root / PROGRESS).is_symlink() or not (repo.root / PROGRESS).is_file():
+    path = repo.root / PROGRESS
+    if repo.work_tree is None or path.is_symlink() or not path.is_file():
         return None
-    after = _lines((repo.root / PROGRESS).read_bytes())
+    after = _lines(path.read_bytes())
     changes = history.commits(repo, "HEAD", paths=[PROGRESS], limit=3)
     for revision in ("HEAD", *(f"{commit.oid}^" for commit in changes)):
         before = committed(repo, revision)
         if added := added_lines(before, after):
-            return " ".join(added if before else added[-3:])
+            return " ".join(added if before else added[-_LINES_OF_A_NEW_FILE:])
         after = before
     return None
 
@@ -29,7 +32,11 @@ def committed(repo: Repo, revision: str) -> list[str]:
 
 
 def added_lines(before: list[str], after: list[str]) -> list[str]:
-    return [line[1:] for line in list(difflib.unified_diff(before, after, n=0))[2:] if line[0] == "+"]
+    added = []
+    for change, _, _, start, end in difflib.SequenceMatcher(None, before, after).get_opcodes():
+        if change in ("insert", "replace"):
+            added += after[start:end]
+    return added
 
 
 def has_grown_since(repo: Repo, revision: str) -> bool:
@@ -42,11 +49,13 @@ def append(repo: Repo, entry: str) -> None:
     data = path.read_bytes() if os.path.exists(path) else b""
     content = text.as_text(data)
     ending = "\r\n" if "\r\n" in text.decode(data, "replace") else "\n"
-    line = f"{time.strftime('%Y-%m-%d %H:%M', time.gmtime())} {text.one_line(entry)}{ending}"
+    line = f"{time.strftime(clock.DAY_AND_TIME, time.gmtime())} {text.one_line(entry)}{ending}"
     if content is None:
-        replace_file(path, data + ending.encode() * (not data.endswith(b"\n")) + line.encode())
+        separator = "" if data.endswith(b"\n") else ending
+        replace_file(path, data + (separator + line).encode())
     else:
-        replace_file(path, text.encode_like(content + ending * bool(content and content[-1] != "\n") + line, data))
+        separator = "" if not content or content.endswith("\n") else ending
+        replace_file(path, text.encode_like(content + separator + line, data))
 
 
 def _lines(data: bytes) -> list[str]:
