@@ -23,16 +23,16 @@ def claim(
         mine = writing.by_caller(workspace, "claim", f"claimed {feature.id}")
         mine = mine._replace(key=feature.id, session=session or mine.session)
         held = _held(workspace, feature)
-        _yield_to([each for each in held if not (mine.session and each.session == mine.session)])
+        _yield_to([other for other in held if not mine.session or other.session != mine.session])
         until = clock.now() + int(minutes * clock.MINUTE)
-        mine = mine._replace(replaces=tuple(each.id for each in held))
+        mine = mine._replace(replaces=tuple(renewed.id for renewed in held))
         mine = mine.with_payload(payloads.Claim(until, policy.version(workspace)))
         workspace.log.record([mine])
     if remote:
         try:
             # A push pulls before it sends, so of two racers the later one has seen the earlier.
             _publish(workspace, remote, mine)
-            rivals = [each for each in _held(workspace, feature) if each.id != mine.id]
+            rivals = [other for other in _held(workspace, feature) if other.id != mine.id]
         except BaseException:
             _withdraw(workspace, feature, [mine])
             raise
@@ -44,7 +44,7 @@ def claim(
 
 def release(workspace: Workspace, feature: Feature, remote: Remote | None = None, session: str | None = None) -> bool:
     """Anyone's claim, or only a given session's. Returns whether there was one."""
-    held = [each for each in _held(workspace, feature) if session in (None, each.session)]
+    held = [event for event in _held(workspace, feature) if session is None or event.session == session]
     if held:
         withdrawn = _withdraw(workspace, feature, held)
         if remote:
@@ -54,7 +54,7 @@ def release(workspace: Workspace, feature: Feature, remote: Remote | None = None
 
 def _held(workspace: Workspace, feature: Feature) -> list[Event]:
     workspace.log.index.outdate()
-    return [each for each in gate.open_board(workspace).claims if each.key == feature.id]
+    return gate.open_board(workspace).claims_on(feature)
 
 
 def _yield_to(rivals: list[Event]) -> None:
@@ -69,7 +69,8 @@ def _yield_to(rivals: list[Event]) -> None:
 
 def _withdraw(workspace: Workspace, feature: Feature, held: list[Event]) -> Event:
     event = writing.by_caller(workspace, "dropped", f"released {feature.id}")
-    return workspace.log.record([event._replace(replaces=tuple(each.id for each in held))])[0]
+    (recorded,) = workspace.log.record([event._replace(replaces=tuple(ended.id for ended in held))])
+    return recorded
 
 
 def _publish(workspace: Workspace, remote: Remote, event: Event) -> None:

@@ -19,6 +19,7 @@ from cairn.workspace import Workspace
 
 _OUTPUT_CHARACTERS = 4000
 _MOST_SCREENSHOTS = 8
+_TERMINAL_CODE = r"\x1b\[[\d;]*[A-Za-z]"
 
 
 def open_board(workspace: Workspace) -> Board:
@@ -27,7 +28,10 @@ def open_board(workspace: Workspace) -> Board:
 
 
 def named_or_next(board: Board, name: str | None) -> Feature:
-    feature = board.list.find(name) if name else board.next(hosts.caller()[1])
+    if name:
+        return board.list.find(name)
+    _, session = hosts.caller()
+    feature = board.next(session)
     if feature is None:
         raise NotFoundError("no feature is ready to work on", "`cairn feature list` shows where each stands")
     return feature
@@ -40,32 +44,23 @@ def verify(
     session: str | None = None,
     echo: Callable[[str], None] | None = None,
 ) -> Event:
-    board, repo = open_board(workspace), workspace.repo
-    feature, before = board.list.find(name), board.code
+    board = open_board(workspace)
+    feature = board.list.find(name)
+    before = board.code
     if not workspace.writable:
         raise CairnError(".git is read-only, so no evidence could be recorded", "run the check outside the sandbox")
     seconds = seconds or workspace.config["verify_timeout"]
     run = payloads.Evidence(feature.command, policy.version(workspace))
-    code, status, verdict = (
-        [before.fingerprint(feature.paths)],
-        None,
-        f"has no check: give it `verify`, or write {listing.E2E}",
-    )
+    fingerprints = [before.fingerprint(feature.paths)]
     if board.list.has_check(feature):
-        with tempfile.TemporaryDirectory(prefix="cairn-artifacts-") as artifacts:
-            env = {"CAIRN_ARTIFACTS": artifacts, "CAIRN_FEATURE": feature.id}
-            with processes.running(feature.command, repo.root, seconds, env, echo=echo) as outcome:
-                status = outcome.status
-            shown = masking.clean(re.sub(r"\x1b\[[\d;]*[A-Za-z]", "", outcome.output))[-_OUTPUT_CHARACTERS:]
-            screenshots = dict(_screenshots(workspace, Path(artifacts))) if status != 0 else {}
-            run = run._replace(output=shown.strip(), attachments=screenshots)
-        verdict = (
-            "passed"
-            if status == 0
-            else f"timed out after {seconds:g} s"
-            if status is None
-            else f"failed with exit {status}"
+        outcome, screenshots = _run_check(workspace, feature, seconds, echo)
+        output = masking.clean(re.sub(_TERMINAL_CODE, "", outcome.output))[-_OUTPUT_CHARACTERS:]
+        run = run._replace(
+            output=output.strip(), attachments=screenshots, exit=outcome.status, passed=outcome.status == 0
         )
+        verdict = _verdict(outcome.status, seconds)
+    else:
+        verdict = f"has no check: give it `verify`, or write {listing.E2E}"
     with workspace.locked():
         # The check may have run for long, so the list is read again rather than written from memory.
         board = open_board(workspace)
@@ -74,17 +69,32 @@ def verify(
                 f"{altered[0]} changed while the check ran, so the evidence is stale; if the check writes it, ignore it"
             )
         else:  # caches and reports that the check left are no change to the code
-            code.append(board.code.fingerprint(feature.paths))
-        run = run._replace(exit=status, passed=status == 0, code=list(dict.fromkeys(code)))
-        claims = tuple(claim.id for claim in board.claims if claim.key == feature.id and status == 0)
-        evidence = writing.by_caller(workspace, "evidence", f"{feature.id} {verdict}")._replace(
-            key=feature.id, replaces=claims
-        )
-        evidence = evidence.with_payload(run, with_defaults=True)
-        (recorded,) = workspace.log.record([evidence._replace(session=session or evidence.session)])
+            fingerprints.append(board.code.fingerprint(feature.paths))
+        run = run._replace(code=list(dict.fromkeys(fingerprints)))
+        fulfilled = tuple(claim.id for claim in board.claims_on(feature) if run.passed)
+        evidence = writing.by_caller(workspace, "evidence", f"{feature.id} {verdict}")
+        evidence = evidence._replace(key=feature.id, replaces=fulfilled, session=session or evidence.session)
+        (recorded,) = workspace.log.record([evidence.with_payload(run, with_defaults=True)])
         current = board.list.find(feature.id)
-        board.list.mark(current, status == 0 and current.command == feature.command)
+        board.list.mark(current, run.passed and current.command == feature.command)
     return recorded
+
+
+def _run_check(
+    workspace: Workspace, feature: Feature, seconds: float, echo: Callable[[str], None] | None
+) -> tuple[processes.Outcome, dict[str, str]]:
+    """Its outcome and, if it failed, the screenshots that it left."""
+    with tempfile.TemporaryDirectory(prefix="cairn-artifacts-") as artifacts:
+        env = {"CAIRN_ARTIFACTS": artifacts, "CAIRN_FEATURE": feature.id}
+        with processes.running(feature.command, workspace.repo.root, seconds, env, echo=echo) as outcome:
+            passed = outcome.status == 0
+        return outcome, {} if passed else dict(_screenshots(workspace, Path(artifacts)))
+
+
+def _verdict(status: int | None, seconds: float) -> str:
+    if status is None:
+        return f"timed out after {seconds:g} s"
+    return "passed" if status == 0 else f"failed with exit {status}"
 
 
 def verify_all(
@@ -94,18 +104,20 @@ def verify_all(
     for name in names:
         yield verify(workspace, name, seconds, echo=echo)
     board = open_board(workspace)
-    for name in [name for name in names[:-1] if board.state(board.list.find(name)) == "stale"]:
+    stale = [name for name in names[:-1] if board.state(board.list.find(name)) == "stale"]
+    for name in stale:
         yield verify(workspace, name, seconds, echo=echo)
 
 
 def _screenshots(workspace: Workspace, directory: Path) -> Iterator[tuple[str, str]]:
     kept = 0
-    for path in sorted(each for each in directory.rglob("*") if each.is_file() and not each.is_symlink()):
+    for path in sorted(path for path in directory.rglob("*") if path.is_file() and not path.is_symlink()):
         with open(path, "rb") as file:
             data = file.read(limits.ATTACHMENT_BYTES + 1)
         if attachments.media_type(data) is None:
             continue
-        if len(data) > limits.ATTACHMENT_BYTES or (kept := kept + 1) > _MOST_SCREENSHOTS:
+        if len(data) > limits.ATTACHMENT_BYTES or kept >= _MOST_SCREENSHOTS:
             workspace.warn(f"{path.name} is not kept: the limit is {_MOST_SCREENSHOTS} screenshots of 5 MiB")
         else:
+            kept += 1
             yield text.well_formed(path.relative_to(directory).as_posix()), workspace.repo.objects.write_blob(data)

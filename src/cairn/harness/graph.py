@@ -47,8 +47,9 @@ class _PlainJson:
         return "json", json.dumps(obj, default=lambda other: type(other).__name__).encode()
 
     def loads_typed(self, data: tuple[str, bytes]) -> Any:
+        _, content = data
         try:
-            return json.loads(data[1])
+            return json.loads(content)
         except ValueError:
             raise DamagedError("that thread does not hold a harness run", "choose another with --thread") from None
 
@@ -104,6 +105,7 @@ def _lock(connection: Connection, name: str, seconds: float) -> bool:
 
 
 def _key(name: str) -> int:
+    """An advisory lock is named by a signed integer of eight bytes."""
     return int.from_bytes(hashlib.sha256(f"cairn {name}".encode()).digest()[:8], signed=True)
 
 
@@ -114,7 +116,8 @@ def _connected(url: str) -> Iterator[Connection]:
 
     def reason(error: psycopg.Error) -> str:
         said = str(error).replace(settings["password"], "***") if settings.get("password") else str(error)
-        return text.one_line(said.partition("\n")[0]).removeprefix("connection failed: ")
+        first_line, _, _ = said.partition("\n")
+        return text.one_line(first_line).removeprefix("connection failed: ")
 
     try:
         connection = Connection.connect(autocommit=True, row_factory=dict_row, **settings)

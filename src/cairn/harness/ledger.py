@@ -10,6 +10,8 @@ from cairn.context.query import Query, Span
 from cairn.harness import policy
 from cairn.workspace import Workspace
 
+_MOST_TRANSITIONS = 1000
+
 
 class LedgerRow(NamedTuple):
     id: str
@@ -41,7 +43,7 @@ def note(
 
 def transitions(workspace: Workspace, spans: list[Span] | None = None) -> list[Event]:
     """The loop's own, the latest first."""
-    return workspace.log.select(Query(("transition",), spans), 1000)
+    return workspace.log.select(Query(("transition",), spans), _MOST_TRANSITIONS)
 
 
 def rows(workspace: Workspace) -> list[LedgerRow]:

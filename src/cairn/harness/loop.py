@@ -7,17 +7,19 @@ choose ──► work ──► check ──► land ───┐
 
 import contextlib
 import os
-import re
 import threading
 from collections.abc import Callable, Iterator, Mapping
+from types import MappingProxyType
 from typing import NamedTuple, TypedDict
 
 from cairn import catchup
-from cairn.base import clock, text
+from cairn.base import clock, records, text
 from cairn.base.errors import CairnError
 from cairn.base.locks import Lock
 from cairn.context import events, payloads
 from cairn.features import listing, progress
+from cairn.features.board import Board
+from cairn.features.listing import Feature
 from cairn.git import history, landing, refs, worktree
 from cairn.git.records import Commit
 from cairn.harness import audit, claims, gate, ledger, policy, processes, scaffold
@@ -44,20 +46,38 @@ class Progress(TypedDict, total=False):
     outcome: str | None  # complete, out-of-sessions or stuck
 
 
+class _Checkpoint(NamedTuple):
+    """What is believed of a `Progress` that was saved in the database."""
+
+    tries: Mapping[str, int] = MappingProxyType({})
+    feature: str | None = None
+    session: str | None = None
+    good: records.Oid | None = None
+    outcome: str | None = None
+
+
 _INITIALIZER = "(initializer)"
+# The shell's statuses for a command that is not executable, and for one that is not there.
+_COULD_NOT_RUN = (126, 127)
+_GOAL_CHARACTERS = 500
+_SUBJECT_CHARACTERS = 72
+_SET_UP_OUTPUT_CHARACTERS = 1000
 
 
 class Loop:
     def __init__(
         self, workspace: Workspace, settings: Settings, say: Callable[[str], None], echo: Callable[[str], None]
     ) -> None:
-        self._workspace, self._repo, self._settings = workspace, workspace.repo, settings
-        self._say, self._echo = say, echo
+        self._workspace = workspace
+        self._repo = workspace.repo
+        self._settings = settings
+        self._say = say
+        self._echo = echo
         self._root = self._repo.require_work_tree()
         self._branch = self._repo.branch() or ""
         self._open = OpenSessionFile(self._repo)
         self._servers = contextlib.ExitStack()
-        self._known_problems: set[audit.Problem] = set()
+        self._known_breaches: set[audit.Breach] = set()
 
     @contextlib.contextmanager
     def active(self) -> Iterator[None]:
@@ -70,34 +90,32 @@ class Loop:
             ending.callback(finished.set)
             self._recover("the run was killed")
             threading.Thread(target=self._open.keep_fresh, args=(finished,), daemon=True).start()
-            if changed := worktree.changed_paths(self._repo):
-                raise CairnError(f"the work tree is not clean ({', '.join(changed[:3])})", "commit or stash that first")
-            scaffold.scaffold(self._workspace)
-            if changes := audit.changes(gate.open_board(self._workspace)):
-                name, change = next(iter(changes.items()))
-                raise CairnError(
-                    f"{name} {change} without a person's consent", "undo that, or run `cairn feature accept`"
-                )
+            self._prepare()
             try:
                 yield
             except BaseException:
                 self._recover("the run was interrupted")
                 raise
 
+    def _prepare(self) -> None:
+        if changed := worktree.changed_paths(self._repo):
+            raise CairnError(f"the work tree is not clean ({', '.join(changed[:3])})", "commit or stash that first")
+        scaffold.scaffold(self._workspace)
+        if changes := audit.changes(gate.open_board(self._workspace)):
+            name, change = next(iter(changes.items()))
+            raise CairnError(f"{name} {change} without a person's consent", "undo that, or run `cairn feature accept`")
+
     def resume(self, saved: Mapping[str, object]) -> Progress:
         """The state to start from, given one that any clone may have saved. Only names and counts are taken."""
-        feature, session, good = (
-            value if isinstance(value := saved.get(key), str) else None for key in ("feature", "session", "good")
-        )
+        checkpoint = records.load(_Checkpoint, saved)
+        feature, session, good = checkpoint.feature, checkpoint.session, checkpoint.good
         # A run that reached its end starts afresh, as it does without a checkpoint.
-        counts = None if saved.get("outcome") in ("complete", "stuck") else saved.get("tries")
-        tries = {name: n for name, n in counts.items() if isinstance(n, int)} if isinstance(counts, dict) else {}
-        good = good if good and re.fullmatch(r"[0-9a-f]{40}", good) else None
+        tries = {} if checkpoint.outcome in ("complete", "stuck") else dict(checkpoint.tries)
         if good and not (self._repo.find_commit(good) and history.is_ancestor(self._repo, good, "HEAD")):
             self._workspace.warn(
                 f"this branch lacks the thread's last good commit, {good[:7]}, so its work may be done again"
             )
-        if feature and any(each.id == feature for each in gate.open_board(self._workspace).features):
+        if feature and gate.open_board(self._workspace).list.with_id(feature):
             spent = text.count(tries.get(feature, 0), "failed try", "failed tries")
             ledger.note(self._workspace, "resumed", feature, None, f"after {spent}")
             self._say(f"Resuming {feature} after {spent}")
@@ -105,52 +123,63 @@ class Loop:
 
     def choose(self, state: Progress) -> Progress:
         """The next thing to do: a session, or the final check. A feature that is already active goes first."""
-        tries, board = dict(state.get("tries", {})), gate.open_board(self._workspace)
+        tries = dict(state.get("tries", {}))
+        board = gate.open_board(self._workspace)
         # Whatever is only said to be done is checked before a session is spent on it.
-        if claimed := [each.id for each in board.features if board.state(each) == "claimed"]:
+        if claimed := [feature.id for feature in board.in_state("claimed")]:
             self._verify(claimed)
             board = gate.open_board(self._workspace)
         spent = frozenset(name for name, count in tries.items() if count >= self._settings.max_tries)
-        without_check = frozenset(each.id for each in board.features if not board.list.has_check(each))
-        others = frozenset(each.id for each in board.features if each.id != state.get("feature"))
-        feature = board.next(state.get("session"), spent | others) or board.next(None, spent | without_check)
+        chosen = _next_feature(board, state, spent)
         # The session of a run that was taken over is dead, and its claim would keep everyone off the feature.
-        for active in (each for each in board.features if each.id not in others and state.get("session")):
+        active = board.list.with_id(state.get("feature"))
+        if active and state.get("session"):
             claims.release(self._workspace, active, session=state["session"])
         idle: Progress = {"tries": tries, "feature": None, "session": None, "fault": None, "outcome": None}
         idle["good"] = self._repo.commit("HEAD")
-        if (board.features and feature is None) or _INITIALIZER in spent:
+        if (board.features and chosen is None) or _INITIALIZER in spent:
             return idle
         if state.get("sessions", 0) >= self._settings.max_sessions:
             return idle | {"outcome": "out-of-sessions"}
-        return idle | {"feature": feature and feature.id, "session": events.random_id()}
+        return idle | {"feature": chosen.id if chosen else None, "session": events.random_id()}
 
     def work(self, state: Progress) -> Progress:
         """Run `init.sh`, then one fresh session."""
-        name, session, number = state["feature"], state["session"] or "", state.get("sessions", 0) + 1
+        name = state["feature"]
+        session = state["session"] or ""
+        number = state.get("sessions", 0) + 1
         board = gate.open_board(self._workspace)
-        self._known_problems = set(audit.of_list(board))
+        self._known_breaches = set(audit.of_list(board))
         self._open.write(OpenSession(self._branch, state["good"], session, name))
         ledger.note(self._workspace, "started", name, session)
         self._say(f"Session {number} of at most {self._settings.max_sessions}: {name or 'the initializer'}")
         env = {audit.SESSION_VARIABLE: session, "CAIRN_FEATURE": name or ""}
         if name is None:
-            # Without a goal on record, later briefings would infer one from the entry prompt's own words.
-            if (goal := text.one_line(self._settings.goal or "").strip()) and _INITIALIZER not in state["tries"]:
-                writing.write(self._workspace, "goal", text.clip(goal, 500))
+            if _INITIALIZER not in state["tries"]:
+                self._record_goal()
             prompt = policy.initializer_prompt(self._workspace, self._settings.goal)
         else:
             feature = board.list.find(name)
             claims.claim(self._workspace, feature, self._settings.session_seconds / 60, session=session)
             prompt = policy.coding_prompt(board, feature, self._set_up(env) + self._earlier_attempt(name))
+        return {"sessions": number, "fault": self._run_agent(prompt, env)}
+
+    def _record_goal(self) -> None:
+        """Without a goal on record, later briefings would infer one from the entry prompt's own words."""
+        if goal := text.one_line(self._settings.goal or "").strip():
+            writing.write(self._workspace, "goal", text.clip(goal, _GOAL_CHARACTERS))
+
+    def _run_agent(self, prompt: str, env: dict[str, str]) -> str | None:
+        """Returns the session's fault, if it ended badly."""
         with processes.running(
             self._settings.command, self._root, self._settings.session_seconds, env, prompt, self._echo
         ) as outcome:
             status = outcome.status
-        if status in (126, 127):
+        if status in _COULD_NOT_RUN:
             raise CairnError(f"`{self._settings.command}` could not be run", "install the agent, or give --command")
-        fault = "it ran out of time" if status is None else f"it ended with status {status}" if status else None
-        return {"sessions": number, "fault": fault}
+        if status is None:
+            return "it ran out of time"
+        return f"it ended with status {status}" if status else None
 
     def check(self, state: Progress) -> Progress:
         """The gate. What the agent said does not count."""
@@ -164,14 +193,18 @@ class Loop:
 
     def land(self, state: Progress) -> Progress:
         """See to the progress line and the commit. Either may still fail, which sends the session to `rescue`."""
-        name, session = state["feature"], state["session"] or ""
+        name = state["feature"]
+        session = state["session"] or ""
         board = gate.open_board(self._workspace)
-        subject = (
-            f"{name}: {board.list.find(name).title}" if name else f"Plan {text.count(len(board.features), 'feature')}"
-        )
-        progress.append(self._repo, f"{'verified ' if name else ''}{subject} (session {session[:8]})")
+        if name:
+            subject = f"{name}: {board.list.find(name).title}"
+            entry = f"verified {subject}"
+        else:
+            subject = entry = f"Plan {text.count(len(board.features), 'feature')}"
+        progress.append(self._repo, f"{entry} (session {session[:8]})")
+        message = f"{text.clip(text.one_line(subject), _SUBJECT_CHARACTERS)}\n\nCairn-Session: {session}"
         try:
-            self._commit(f"{text.clip(text.one_line(subject), 72)}\n\nCairn-Session: {session}", session)
+            self._commit(message, session)
         except CairnError as error:
             return {"fault": error.cause}
         self._close(state, "verified" if name else "initialized", subject)
@@ -184,16 +217,15 @@ class Loop:
         name = state["feature"] or _INITIALIZER
         tries = state["tries"] | {name: state["tries"].get(name, 0) + 1}
         if tries[name] >= self._settings.max_tries:
-            ledger.note(
-                self._workspace, "gave-up", state["feature"], None, f"after {text.count(tries[name], 'try', 'tries')}"
-            )
+            spent = text.count(tries[name], "try", "tries")
+            ledger.note(self._workspace, "gave-up", state["feature"], None, f"after {spent}")
             self._say(f"Gave up on {name}.")
         return {"tries": tries, "feature": None, "session": None}
 
     def confirm(self, state: Progress) -> Progress:
         """Verify everything again on the final code. A regression sends the loop round once more."""
         board = gate.open_board(self._workspace)
-        finished = [each.id for each in board.features if board.state(each) in ("verified", "stale")]
+        finished = [feature.id for feature in board.in_state("verified", "stale")]
         self._say(f"Verifying {text.count(len(finished), 'feature')} again")
         if not self._verify(finished):
             return {"outcome": None}
@@ -205,15 +237,17 @@ class Loop:
         return {"outcome": "complete"}
 
     def _fault(self, state: Progress) -> str | None:
-        name, board = state["feature"], gate.open_board(self._workspace)
+        name = state["feature"]
+        board = gate.open_board(self._workspace)
         if self._repo.branch() != self._branch or not history.is_ancestor(self._repo, state["good"], "HEAD"):
             return "it left the branch or rewrote its history"
         if name is None and not board.features:
             return "it wrote no features"
-        # The active feature's own flag is about to be settled by its check.
-        for problem in (each for each in audit.of_list(board) if each not in self._known_problems):
-            if (problem.code, problem.feature) != ("no-evidence", name):
-                return problem.text.partition(";")[0]
+        for breach in audit.of_list(board):
+            # The active feature's own flag is about to be settled by its check.
+            is_own_flag = breach.code == "no-evidence" and breach.feature == name
+            if breach not in self._known_breaches and not is_own_flag:
+                return breach.fact
         if nested := landing.nested_repositories(self._repo):
             return f"its work in {nested[0]} is in another repository, which no commit here would hold"
         if name is None:
@@ -229,11 +263,9 @@ class Loop:
         script = "./init.sh" if os.access(self._root / "init.sh", os.X_OK) else "sh init.sh"
         seconds = self._workspace.config["verify_timeout"]
         outcome = self._servers.enter_context(processes.running(script, self._root, seconds, env, echo=self._echo))
-        return (
-            "init.sh has been run.\n"
-            if outcome.status == 0
-            else f"init.sh failed; mend it first:\n{outcome.output[-1000:]}\n"
-        )
+        if outcome.status == 0:
+            return "init.sh has been run.\n"
+        return f"init.sh failed; mend it first:\n{outcome.output[-_SET_UP_OUTPUT_CHARACTERS:]}\n"
 
     def _earlier_attempt(self, name: str) -> str:
         for transition in ledger.transitions(self._workspace):
@@ -250,11 +282,12 @@ class Loop:
             self._set_up({})
             for evidence in gate.verify_all(self._workspace, names, echo=self._echo):
                 self._say(evidence.text)
-                failed += [] if evidence.payload(payloads.Evidence).passed else [evidence.key or ""]
+                if not evidence.payload(payloads.Evidence).passed:
+                    failed.append(evidence.key or "")
         if worktree.changed_paths(self._repo):
             entry = f"Checks fail for {', '.join(failed)}" if failed else "Checked the features again"
             progress.append(self._repo, entry)
-            self._commit(text.clip(entry, 72), "none")
+            self._commit(text.clip(entry, _SUBJECT_CHARACTERS), "none")
         self._open.delete()
         return not failed
 
@@ -263,21 +296,21 @@ class Loop:
         catchup.after_commit(self._workspace, self._repo.commit("HEAD"))
 
     def _close(self, state: Progress, verdict: str, detail: str, rescue: str | None = None) -> None:
-        listed = listing.look_for(self._root)
-        features = listed.features if listed else []
-        for feature in (each for each in features if each.id == state.get("feature")):
-            claims.release(self._workspace, feature, session=state.get("session"))
+        feature_list = listing.look_for(self._root)
+        if feature_list and (active := feature_list.with_id(state.get("feature"))):
+            claims.release(self._workspace, active, session=state.get("session"))
         if verdict == "initialized":
-            audit.enrol(self._workspace, features)
+            audit.enrol(self._workspace, feature_list.features if feature_list else [])
         ledger.note(self._workspace, verdict, state.get("feature"), state.get("session"), detail, rescue)
         self._open.delete()
 
     def _set_aside(self, state: Progress, fault: str) -> None:
         self._servers.close()
-        ref = f"{refs.RESCUE}{state['session']}"[: len(refs.RESCUE) + 8]
+        ref = refs.RESCUE + str(state["session"])[:8]
         saved = landing.set_aside(self._repo, ref, self._branch, state["good"], f"Set aside because {fault}")
         self._close(state, "contaminated", fault, rescue=ref if saved else None)
-        self._say(f"Set the session aside, because {fault}." + (f" Its work is at {ref}." if saved else ""))
+        whereabouts = f" Its work is at {ref}." if saved else ""
+        self._say(f"Set the session aside, because {fault}.{whereabouts}")
 
     def _recover(self, fault: str) -> None:
         saved = self._open.read()
@@ -297,8 +330,16 @@ class Loop:
 
     def _is_touched_since(self, moment: float, commits: list[Commit]) -> bool:
         paths = (self._root / path for path in worktree.changed_paths(self._repo, each_untracked_file=True))
-        edits = (os.lstat(path).st_ctime for path in paths if os.path.lexists(path))
-        return any(time > moment for time in (*edits, *(commit.time / clock.SECOND for commit in commits)))
+        edit_times = [os.lstat(path).st_ctime for path in paths if os.path.lexists(path)]
+        commit_times = [commit.time / clock.SECOND for commit in commits]
+        return any(time > moment for time in edit_times + commit_times)
+
+
+def _next_feature(board: Board, state: Progress, spent: frozenset[str]) -> Feature | None:
+    """The active feature while it can go on; else the next that has a check."""
+    inactive = {feature.id for feature in board.features if feature.id != state.get("feature")}
+    without_check = {feature.id for feature in board.features if not board.list.has_check(feature)}
+    return board.next(state.get("session"), spent | inactive) or board.next(None, spent | without_check)
 
 
 def following(step: str, state: Progress) -> str | None:

@@ -18,6 +18,9 @@ from cairn.workspace import Workspace
 _GATE = 1
 _OVERRIDES = Path(".cairn/prompts")
 _NAMES = ("initializer", "coding")
+# An override changes the words, but cannot leave the session without these.
+_FACTS = ("goal", "feature", "briefing", "policy_version")
+_QUOTED_CHARACTERS = 1500
 
 
 def packaged(name: str) -> str:
@@ -32,10 +35,10 @@ def version(workspace: Workspace) -> str:
 
 
 def initializer_prompt(workspace: Workspace, goal: str | None) -> str:
-    found = listing.look_for(workspace.repo.work_tree)
+    feature_list = listing.look_for(workspace.repo.work_tree)
     values = {
         "goal": goal or "See the README and the briefing.",
-        "list": found.path.name if found else listing.NAMES[0],
+        "list": feature_list.path.name if feature_list else listing.NAMES[0],
     }
     return _filled(workspace, "initializer", values)
 
@@ -43,9 +46,8 @@ def initializer_prompt(workspace: Workspace, goal: str | None) -> str:
 def coding_prompt(board: Board, feature: Feature, remarks: str = "") -> str:
     about = json.dumps(feature.node.value, indent=2, ensure_ascii=False)
     if board.state(feature) == "failing" and (run := board.evidence(feature)):
-        quoted = "\n".join(
-            f"> {text.inert(line)}" for line in run.payload(payloads.Evidence).output[-1500:].splitlines()
-        )
+        output = run.payload(payloads.Evidence).output[-_QUOTED_CHARACTERS:]
+        quoted = "\n".join(f"> {text.inert(line)}" for line in output.splitlines())
         about += f"\n\nIts last check: {text.one_line(run.text)}\n{quoted}"
     values = {"id": feature.id, "check": feature.command, "list": board.list.path.name}
     return _filled(board.workspace, "coding", values | {"feature": text.inert(f"{about}\n\n{remarks}".strip())})
@@ -55,12 +57,7 @@ def _filled(workspace: Workspace, name: str, values: dict[str, str]) -> str:
     briefing = resume.Briefing(Viewpoint(workspace), workspace.config["budget"]).as_text()
     values = values | {"briefing": briefing.rstrip(), "policy_version": version(workspace)}
     template = string.Template(_template(workspace, name))
-    # An override changes the words, but cannot leave the session without its facts.
-    missing = [
-        key
-        for key in ("goal", "feature", "briefing", "policy_version")
-        if key in values and key not in template.get_identifiers()
-    ]
+    missing = [key for key in _FACTS if key in values and key not in template.get_identifiers()]
     return template.safe_substitute(values) + "".join(f"\n{key}: {values[key]}\n" for key in missing)
 
 

@@ -48,12 +48,11 @@ def running(
             stderr=output,
             start_new_session=True,
         )
-        quiet = subprocess.DEVNULL
         with subprocess.Popen(
             ["sh", "-c", _GUARDIAN, str(child.pid)],
             stdin=subprocess.PIPE,
-            stdout=quiet,
-            stderr=quiet,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
             start_new_session=True,
         ) as guardian:
             try:
@@ -69,16 +68,19 @@ def running(
 def _wait(
     child: "subprocess.Popen[bytes]", output: IO[bytes], seconds: float, echo: Callable[[str], None] | None
 ) -> Outcome:
-    started, shown = time.monotonic(), 0
+    started = time.monotonic()
+    shown = 0
     while True:
         with contextlib.suppress(subprocess.TimeoutExpired):
             child.wait(0.1)
-        size, elapsed = os.fstat(output.fileno()).st_size, time.monotonic() - started
+        size = os.fstat(output.fileno()).st_size
+        elapsed = time.monotonic() - started
         is_over = child.returncode is not None or elapsed > seconds
         if echo and size > shown:
             shown = max(shown, size - _TAIL_BYTES)
             chunk = os.pread(output.fileno(), size - shown, shown)
-            chunk = chunk if is_over else chunk[: chunk.rfind(b"\n") + 1]
+            if not is_over:  # the last line may be unfinished
+                chunk = chunk[: chunk.rfind(b"\n") + 1]
             shown += len(chunk)
             for line in chunk.decode(errors="replace").splitlines():
                 echo(line)

@@ -1,6 +1,7 @@
 """Give a project the harness's files, or adopt the ones that it has."""
 
 import os
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from cairn.base import values
@@ -25,19 +26,18 @@ class Scaffolded(NamedTuple):
 
 
 def scaffold(workspace: Workspace) -> Scaffolded:
-    repo, root = workspace.repo, workspace.repo.require_work_tree()
+    repo = workspace.repo
+    root = repo.require_work_tree()
     existing = listing.look_for(root)
-    name = existing.path.name if existing else next((each for each in NAMES if not os.path.lexists(root / each)), None)
-    if name is None:
-        raise CairnError(f"neither {' nor '.join(NAMES)} is a feature list", "rename one of them")
+    list_name = existing.path.name if existing else _free_list_name(root)
     contents = {
-        name: '{\n  "features": []\n}\n',
+        list_name: '{\n  "features": []\n}\n',
         PROGRESS: "The harness was set up. Each session adds a line below.\n",
         **{script: policy.packaged(script) for script in ("init.sh", E2E)},
     }
-    written = [each for each in contents if not os.path.lexists(root / each)]
-    for each in written:
-        replace_file(root / each, contents[each].encode(), 0o755 if each.endswith(".sh") else None)
+    written = [name for name in contents if not os.path.lexists(root / name)]
+    for name in written:
+        replace_file(root / name, contents[name].encode(), 0o755 if name.endswith(".sh") else None)
     try:
         if written:
             landing.commit(repo, "Set up the cairn harness", written)
@@ -49,4 +49,12 @@ def scaffold(workspace: Workspace) -> Scaffolded:
         landing.tag(repo, TAG)
     if existing:
         audit.enrol(workspace, existing.features)
-    return Scaffolded(tuple(written), tuple(path for path in contents if path not in written), is_first)
+    adopted = [name for name in contents if name not in written]
+    return Scaffolded(tuple(written), tuple(adopted), is_first)
+
+
+def _free_list_name(root: Path) -> str:
+    for name in NAMES:
+        if not os.path.lexists(root / name):
+            return name
+    raise CairnError(f"neither {' nor '.join(NAMES)} is a feature list", "rename one of them")
