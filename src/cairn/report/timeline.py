@@ -1,14 +1,15 @@
 """The latest sessions and commits, each with the reasoning behind it."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+import posixpath
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from cairn.base import clock, text
 from cairn.briefing.item import Item, items
 from cairn.briefing.session_summary import summarize
 from cairn.context import kinds, payloads, sessions
-from cairn.context.events import Event
+from cairn.context.events import Event, by_time
 from cairn.context.query import Query, Span
 from cairn.git import history
 from cairn.workspace import Workspace
@@ -16,8 +17,12 @@ from cairn.workspace import Workspace
 _SESSIONS = 60
 _COMMITS = 150
 _NOTES = 1500
+_UNRECORDED_COMMITS = 20
+_EVENTS_OF_A_SESSION = 200
 _STEPS_OF_A_SESSION = 40
+_REQUESTS_OF_A_COMMIT = 3
 _CHARACTERS = 1200
+_TITLE_CHARACTERS = 160
 
 
 class Entry(NamedTuple):
@@ -33,35 +38,56 @@ class Entry(NamedTuple):
     files: tuple[str, ...] = ()
 
 
-def entries(workspace: Workspace, with_private: bool) -> tuple[list[Entry], dict[str, int]]:
+def entries(workspace: Workspace, with_private: bool) -> tuple[list[Entry], Counter[str]]:
     """Newest first, and how much is too old to be among them."""
     log = workspace.log
     written = Query(kinds.NOTES, captured=False, with_private=with_private)
-    notes, commits = log.select(written, _NOTES), log.select(Query(("commit",)), _COMMITS)
+    notes = log.select(written, _NOTES)
+    commits = log.select(Query(("commit",)), _COMMITS)
     recent = sessions.recent(log, None, _SESSIONS)
-    found = [*map(_session, recent), *_work(workspace, [*notes, *commits]), *_unrecorded_commits(workspace, commits)]
+    shown = [*map(_session, recent), *_work(workspace, [*notes, *commits]), *_unrecorded_commits(workspace, commits)]
     session_count = log.session_count()
-    left_out = {
+    beyond = {
         "note": log.count(written) - len(notes),
         "commit": log.count(Query(("commit",))) - len(commits),
         "session": session_count - len(recent) if len(recent) == _SESSIONS else 0,
     }
-    return sorted(found, key=lambda entry: -entry.time), {noun: count for noun, count in left_out.items() if count > 0}
+    left_out = Counter({noun: count for noun, count in beyond.items() if count > 0})
+    return sorted(shown, key=lambda entry: -entry.time), left_out
 
 
 def _session(session: sessions.Session) -> Entry:
     about = summarize(session)
-    told = session.log.select(session.query("request", "plan", "reply", "test", "think")._replace(captured=True), 200)
+    steps = _steps(session)
+    last = session.last_event
+    return Entry(
+        kind="session",
+        time=last.time if last else 0,
+        title=about.intent or about.request or _edits(about.files) or f"A {about.agent} session",
+        author=about.author,
+        branch=about.branch,
+        steps=steps,
+        id=session.id[:8],
+        summary=about.summary,
+        state=about.state,
+        files=tuple(about.files),
+    )
+
+
+def _edits(paths: Sequence[str]) -> str:
+    names = [posixpath.basename(path) for path in paths[:3]]
+    return f"Edited {', '.join(names)}" if names else ""
+
+
+def _steps(session: sessions.Session) -> list[Item]:
+    captured = session.query("request", "plan", "reply", "test", "think")._replace(captured=True)
+    told = session.log.select(captured, _EVENTS_OF_A_SESSION)
     # The agent's running commentary gives way first.
     steps = [event for event in told if event.text and (event.kind != "think" or len(told) <= _STEPS_OF_A_SESSION)]
     shown = [_step(event) for event in reversed(steps[:_STEPS_OF_A_SESSION])]
     if len(steps) > _STEPS_OF_A_SESSION:
         shown.insert(0, Item(None, "earlier", "Earlier steps are left out."))
-    last = session.last_event
-    edited = "Edited " + ", ".join(path.rpartition("/")[2] for path in about.files[:3]) if about.files else ""
-    title = about.intent or about.request or edited or f"A {about.agent} session"
-    return Entry("session", last.time if last else 0, title, about.author, about.branch, shown, session.id[:8],
-                 about.summary, about.state, tuple(about.files))  # fmt: skip
+    return shown
 
 
 def _step(event: Event) -> Item:
@@ -73,63 +99,54 @@ def _work(workspace: Workspace, happened: list[Event]) -> Iterator[Entry]:
     """Each commit with the notes since its branch's previous one; and the notes that no commit follows, by day."""
     waiting: dict[str | None, list[Event]] = defaultdict(list)
     previous: dict[str | None, int] = {}
-    for event in sorted(happened, key=lambda each: (each.time, each.id)):
-        if event.kind != "commit":
+    for event in sorted(happened, key=by_time):
+        if event.kind == "commit":
+            since = previous.get(event.branch, event.time - clock.DAY)
+            yield _commit(workspace, event, waiting.pop(event.branch, []), since)
+            previous[event.branch] = event.time
+        else:
             waiting[event.branch].append(event)
-            continue
-        window = Query(
-            ("request",),
-            [Span(event.branch or "")],
-            since=previous.get(event.branch, event.time - clock.DAY),
-            until=event.time,
-        )
-        asked = [request for request in workspace.log.select(window, 3) if request.text]
-        behind = sorted([*asked, *waiting.pop(event.branch, [])], key=lambda each: each.time)
-        previous[event.branch] = event.time
-        yield Entry(
-            "commit",
-            event.time,
-            event.text,
-            event.author,
-            event.branch,
-            _items(workspace, behind),
-            (event.commit or "")[:7],
-        )
-    for branch, notes in waiting.items():
+    for notes in waiting.values():
         days: dict[str, list[Event]] = defaultdict(list)
         for note in notes:
-            days[clock.local(note.time)[:10]].append(note)
+            days[clock.local(note.time, clock.DATE)].append(note)
         for day in days.values():
-            lead = next(
-                (
-                    each
-                    for kind in ("milestone", "goal", "decision")
-                    for each in day[::-1]
-                    if each.kind == kind and each.text
-                ),
-                day[-1],
-            )
-            yield Entry(
-                "notes",
-                day[-1].time,
-                text.clip(lead.text, 160) or "Notes",
-                day[-1].author,
-                branch,
-                _items(workspace, day),
-            )
+            yield _day(workspace, day)
 
 
-def _items(workspace: Workspace, listed: list[Event]) -> list[Item]:
-    found = items(workspace.log, listed)
-    return [
-        item._replace(text=text.clip(item.text, _CHARACTERS), why=item.why and text.clip(item.why, _CHARACTERS))
-        for item in found
-        if item.text
-    ]
+def _commit(workspace: Workspace, commit: Event, notes: list[Event], since: int) -> Entry:
+    window = Query(("request",), [Span(commit.branch or "")], since=since, until=commit.time)
+    asked = [request for request in workspace.log.select(window, _REQUESTS_OF_A_COMMIT) if request.text]
+    behind = sorted([*asked, *notes], key=lambda event: event.time)
+    short_id = (commit.commit or "")[:7]
+    return Entry("commit", commit.time, commit.text, commit.author, commit.branch, _items(workspace, behind), short_id)
+
+
+def _day(workspace: Workspace, notes: list[Event]) -> Entry:
+    last = notes[-1]
+    title = text.clip(_leading(notes).text, _TITLE_CHARACTERS) or "Notes"
+    return Entry("notes", last.time, title, last.author, last.branch, _items(workspace, notes))
+
+
+def _leading(notes: list[Event]) -> Event:
+    """The latest note of the weightiest kind."""
+    for kind in ("milestone", "goal", "decision"):
+        if of_kind := [note for note in notes if note.kind == kind and note.text]:
+            return of_kind[-1]
+    return notes[-1]
+
+
+def _items(workspace: Workspace, events: list[Event]) -> list[Item]:
+    return [_clipped(item) for item in items(workspace.log, events) if item.text]
+
+
+def _clipped(item: Item) -> Item:
+    why = text.clip(item.why, _CHARACTERS) if item.why else item.why
+    return item._replace(text=text.clip(item.text, _CHARACTERS), why=why)
 
 
 def _unrecorded_commits(workspace: Workspace, recorded: list[Event]) -> Iterator[Entry]:
     known = {event.commit for event in recorded}
-    for commit in history.commits(workspace.repo, "HEAD", limit=20, merges=False):
+    for commit in history.commits(workspace.repo, "HEAD", limit=_UNRECORDED_COMMITS, merges=False):
         if commit.oid not in known:
             yield Entry("commit", commit.time, history.subject(commit), commit.author, None, [], commit.oid[:7])
