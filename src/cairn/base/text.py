@@ -5,32 +5,30 @@ import json
 import re
 from collections.abc import Sequence
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
 # Controls, line separators, bidirectional overrides, invisible tag characters and lone surrogates.
 _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]")
 
 
 def encoding_of(data: bytes) -> str:
-    return next((name for bom, name in _BOMS if data.startswith(bom)), "utf-8")
+    """UTF-8, or what a byte order mark says. Leading NULs give a guess, whose name ends in a byte order."""
+    return json.detect_encoding(data)
 
 
 def decode(data: bytes, errors: str = "strict") -> str:
-    """UTF-8, or what a byte order mark says."""
-    return data.decode(encoding_of(data), errors)
+    """Strict decoding refuses a guess, since binary data has NULs too."""
+    encoding = encoding_of(data)
+    if errors == "strict" and encoding.endswith(("-le", "-be")):
+        raise UnicodeDecodeError("utf-8", data, 0, 2, "binary, or UTF-16 or UTF-32 without a byte order mark")
+    return data.decode(encoding, errors)
 
 
 def encode_like(content: str, original: bytes) -> bytes:
     """In the original's encoding and byte order, with its byte order mark."""
-    for bom, name in ((codecs.BOM_UTF32_BE, "utf-32-be"), (codecs.BOM_UTF16_BE, "utf-16-be")):
-        if original.startswith(bom):
-            return bom + content.encode(name, "backslashreplace")
-    return content.encode(encoding_of(original), "backslashreplace")
+    encoding = encoding_of(original)
+    if original.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
+        # Python's codecs write a mark only in this machine's byte order.
+        return f"\ufeff{content}".encode(f"{encoding}-be", "backslashreplace")
+    return content.encode(encoding, "backslashreplace")
 
 
 def as_text(data: bytes) -> str | None:

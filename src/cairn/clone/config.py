@@ -214,15 +214,13 @@ def _parse(data: bytes, path: Path | str) -> Iterator[tuple[str, Any]]:
     import yaml
 
     check_size(len(data), path)
+    source = text.as_text(data)  # given bytes, PyYAML would take UTF-32 for UTF-16
+    if source is None:
+        raise CairnError(f"{path} is not UTF-8 text", "save it as UTF-8")
     try:
-        source = text.decode(data)
-        if "\0" in source:
-            raise UnicodeDecodeError("utf-8", data, 0, 1, "UTF-16 without a byte order mark")
         _check_shape(source, path)
         root = yaml.compose(source, yaml.SafeLoader)
         loaded = yaml.safe_load(source)
-    except UnicodeDecodeError:
-        raise CairnError(f"{path} is not UTF-8 text", "save it as UTF-8") from None
     except (yaml.YAMLError, ValueError, LookupError, AttributeError, OverflowError, TypeError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f" at line {mark.line + 1}" if mark else ""

@@ -30,6 +30,12 @@ class TrackedError(CairnError):
     """A personal setup would have to change one of the team's files."""
 
 
+def main_worktree(repo: Repo) -> Path:
+    """Where settings lie that apply in every worktree. A bare repository has no such place, so it is this one."""
+    main = worktree.main_root(repo)
+    return repo.root if main == repo.common_dir else main
+
+
 def read(path: Path) -> bytes:
     """One of a host's files, or nothing if there is none. It may have come with the clone, so its size is limited."""
     if not path.is_file():
@@ -43,8 +49,11 @@ def read(path: Path) -> bytes:
 
 def load(path: Path) -> dict[str, Any]:
     """The settings, or an error for a file that must not be overwritten."""
+    data = read(path)
+    if not text.decode(data, "replace").strip():
+        return {}
     try:
-        value = json.loads(text.decode(read(path)).strip() or "{}")
+        value = json.loads(data)
     except (ValueError, RecursionError) as error:
         raise CairnError(f"{path} is not valid JSON ({error})", "correct it and run the command again") from None
     if not isinstance(value, dict):
@@ -76,7 +85,7 @@ def edit(repo: Repo, path: Path, change: Callable[[dict[str, Any]], None], share
         write(repo, path, None, shared)
     else:
         write(repo, path, _formatted(after, old or b"\n"), shared)
-        if old is not None and not original.exists() and not _OURS.search(text.decode(old)):
+        if old is not None and not original.exists() and not _OURS.search(text.decode(old, "replace")):
             replace_file(original, old, 0o600)
     return True
 
@@ -91,6 +100,13 @@ def take_out(removal: Removal, path: Path, change: Callable[[dict[str, Any]], No
             edit(removal.repo, path, change, removal.shared)
             removal.removed.append(path)
     _original(removal.repo, path).unlink(missing_ok=True)
+
+
+def delete(removal: Removal, path: Path) -> None:
+    """Remove a file that is wholly cairn's."""
+    if removal.may_change(path):
+        write(removal.repo, path, None, removal.shared)
+        removal.removed.append(path)
 
 
 def forget_originals(repo: Repo) -> None:
@@ -129,7 +145,7 @@ def write(repo: Repo, path: Path, data: bytes | None, shared: bool = False) -> N
 
 
 def _formatted(value: dict[str, Any], like: bytes) -> bytes:
-    old = text.decode(like)
+    old = text.decode(like, "replace")
     indent = re.search(r"^[ \t]+(?=\")", old, re.MULTILINE)
     body = json.dumps(value, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n" * old.endswith("\n")
     return text.encode_like(body.replace("\n", "\r\n") if "\r\n" in old else body, like)
