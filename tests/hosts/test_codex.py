@@ -45,7 +45,9 @@ def test_setup_is_idempotent_and_remove_leaves_nothing(dev):
     assert not (dev.path / ".codex").exists()
 
 
-@pytest.mark.parametrize("config", ["", '# mine\nmodel = "x"', '[mcp_servers.other]\r\ncommand = "o"\r\n'])
+@pytest.mark.parametrize(
+    "config", ["", '# mine\nmodel = "x"', '[mcp_servers.other]\r\ncommand = "o"\r\n', "[[a]]\n[b]\n[[a]]\n# end\n"]
+)
 def test_other_settings_are_kept_and_given_back(dev, config):
     hooks, toml = dev.write(".codex/hooks.json", THEIRS), dev.write(".codex/config.toml", config)
     before = files(dev)
@@ -82,6 +84,21 @@ def test_a_server_table_that_was_edited_is_not_cut_in_half(dev):
 
     assert "has been edited" in dev.fails("hook", "remove")
     assert config.read_text() == edited
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("updated", [False, True])
+def test_a_server_table_from_the_first_release_is_updated_and_removed(dev, ending, updated):
+    table = '# cairn\n[mcp_servers.cairn]\ncommand = "/old/cairn"\nargs = ["mcp"]\n'
+    before, after = 'model = "x"\n', "# mine\n[tui]\n"
+    config = dev.write(".codex/config.toml", (before + table + after).replace("\n", ending).encode())
+
+    if updated:
+        set_up(dev, "--mcp")
+        assert tomllib.loads(config.read_text())["mcp_servers"]["cairn"]["command"] != "/old/cairn"
+    dev.cairn("hook", "remove")
+
+    assert config.read_bytes() == (before + after).replace("\n", ending).encode()
 
 
 def test_hooks_that_the_team_tracks_are_left_alone(dev):

@@ -8,28 +8,33 @@ import shlex
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from cairn.base import text
 from cairn.base.errors import CairnError
 from cairn.git import worktree
 from cairn.git.removal import Removal
 from cairn.git.repo import Repo
-from cairn.hosts import settings
+from cairn.hosts import codex_config, settings
 from cairn.hosts.codex_rollout import read
 from cairn.hosts.contract import AGENT_COMMANDS, Context, Host, Installed, MemoryPlace, Trouble, Wiring
-from cairn.hosts.fields import embedded, mapping, transcript_files
+from cairn.hosts.fields import embedded, mapping, mapping_at, transcript_files
 
 # Trust is a hash of each entry, so any change here makes every user review the hooks again. SessionEnd is capped at 3.
 _TIMEOUTS = {"SessionStart": 15, "UserPromptSubmit": 15, "Stop": 15, "SessionEnd": 3}
 _RULES_HEADING = "# Written by `cairn hook setup`: the agent may write notes and read them.\n"
-_SERVER = rb'(\A|\r?\n)# cairn\r?\n\[mcp_servers\.cairn\]\r?\ncommand = .*\nargs = \["mcp"\]\r?\n'
 _ADVICE = (
     "Codex skips these hooks, silently, until you trust them: start `codex` here, trust the project, "
     "then trust each of cairn's four hooks in `/hooks`."
 )
-
 _OPENING_LINES = 20
+_OPENING_LINE_BYTES = 1024 * 1024
+_NAME_THROUGH_TIME = len("rollout-2026-03-01T10-00-00")
+
+
+class _Files(NamedTuple):
+    hooks: Path
+    rules: Path
+    config: Path
 
 
 def home() -> Path:
@@ -41,49 +46,56 @@ def memory_place(repo: Repo) -> MemoryPlace:
 
 
 def install(repo: Repo, wiring: Wiring) -> Installed:
-    directory = _directories(repo)[-1 if wiring.shared else 0]
-    hooks, rules, config = _files(directory)
+    files = _files(repo.root if wiring.shared else settings.main_worktree(repo))
     line = settings.hook_line(wiring, "codex")
     handlers = {event: {"type": "command", "command": line, "timeout": limit} for event, limit in _TIMEOUTS.items()}
     # Worked out first, so that a file that must be refused leaves the others as they were.
-    wanted = {config: _with_server(config, wiring.cairn_program)} if wiring.mcp else {}
-    if rules.exists() and not _are_our_rules(rules):
-        raise CairnError(f"{rules} was not written by cairn", "rename it and run the command again")
-    wanted[rules] = _rules(wiring.shell_command)
+    wanted = {files.config: codex_config.with_server(files.config, wiring.cairn_program)} if wiring.mcp else {}
+    if files.rules.exists() and not _are_our_rules(files.rules):
+        raise CairnError(f"{files.rules} was not written by cairn", "rename it and run the command again")
+    wanted[files.rules] = _rules(wiring.shell_command)
 
     def is_the_teams(path: Path) -> bool:
         return not wiring.shared and worktree.is_tracked(repo, path)
 
-    if not (settings.has_hooks(hooks) and is_the_teams(hooks)):
-        settings.edit(repo, hooks, lambda values: settings.set_hooks(values, handlers), wiring.shared)
+    def is_settled(path: Path, data: bytes) -> bool:
+        if not path.exists():
+            return False
+        is_wired = path == files.rules or codex_config.has_our_server(path)
+        return settings.read(path) == data or (is_wired and is_the_teams(path))
+
+    if not (settings.has_hooks(files.hooks) and is_the_teams(files.hooks)):
+        settings.edit(repo, files.hooks, lambda values: settings.set_hooks(values, handlers), wiring.shared)
     for path, data in wanted.items():
-        if not path.exists() or (settings.read(path) != data and not (_is_wired(path) and is_the_teams(path))):
+        if not is_settled(path, data):
             settings.write(repo, path, data, wiring.shared)
     for root in _linked_worktrees(repo):
         with contextlib.suppress(OSError):  # a worktree on a drive that is not there
             (root / ".codex").mkdir(exist_ok=True)
-    return Installed([hooks, *reversed(wanted)], _ADVICE)
+    return Installed([files.hooks, *reversed(wanted)], _ADVICE)
 
 
 def remove(removal: Removal) -> None:
-    repo = removal.repo
-    for root in worktree.present(repo):
-        hooks, rules, config = _files(root / ".codex")
-        settings.take_out(removal, hooks, lambda values: settings.set_hooks(values, {}))
-        for path in (config, rules):
-            if _is_wired(path) and removal.may_change(path):
-                settings.write(repo, path, _without_server(path) if path == config else None, removal.shared)
-                removal.removed.append(path)
-    for root in _linked_worktrees(repo) if removal.removed else ():
-        with contextlib.suppress(OSError):  # only an empty one goes
-            (root / ".codex").rmdir()
+    for root in worktree.present(removal.repo):
+        files = _files(root)
+        settings.take_out(removal, files.hooks, lambda values: settings.set_hooks(values, {}))
+        if codex_config.has_our_server(files.config) and removal.may_change(files.config):
+            settings.write(removal.repo, files.config, codex_config.without_server(files.config), removal.shared)
+            removal.removed.append(files.config)
+        if _are_our_rules(files.rules):
+            settings.delete(removal, files.rules)
+    if removal.removed:
+        for root in _linked_worktrees(removal.repo):
+            with contextlib.suppress(OSError):  # only an empty one goes
+                (root / ".codex").rmdir()
 
 
 def trouble(repo: Repo) -> Trouble | None:
-    directories = _directories(repo)
-    hook_paths = [directory / "hooks.json" for directory in directories]
-    configs = [directory / "config.toml" for directory in (*reversed(directories), home())]
-    layers = {path: _toml(path, settings.read(path)) for path in configs}
+    applying = _applying(repo)
+    hook_paths = [files.hooks for files in applying]
+    user_config = home() / "config.toml"
+    nearest_first = [*(files.config for files in reversed(applying)), user_config]
+    layers = {path: codex_config.load(path) for path in nearest_first}
     for path, layer in layers.items():
         enabled = mapping(layer.get("features")).get("hooks")
         if enabled is False:
@@ -92,10 +104,11 @@ def trouble(repo: Repo) -> Trouble | None:
             break
     if missing := settings.missing_hooks(hook_paths, _TIMEOUTS):
         return missing
-    if not directories[-1].is_dir():
-        return Trouble(f"the main worktree's hooks do not apply here without {directories[-1]}")
+    directory = repo.root / ".codex"
+    if not directory.is_dir():
+        return Trouble(f"the main worktree's hooks do not apply here without {directory}")
     ours = {key for path in hook_paths for key in _state_keys(path)}
-    for key, state in mapping(mapping(layers[configs[-1]].get("hooks")).get("state")).items():
+    for key, state in mapping_at(layers[user_config], "hooks", "state").items():
         if key in ours and mapping(state).get("enabled") is False:
             return Trouble(f"the hook {key} is switched off", "switch it on in Codex's `/hooks`")
     return None
@@ -109,13 +122,12 @@ def _state_keys(path: Path) -> Iterator[str]:
 
 
 def hook_files(repo: Repo) -> list[Path]:
-    return [hooks for hooks, _, _ in map(_files, _directories(repo)) if settings.has_hooks(hooks)]
+    return [files.hooks for files in _applying(repo) if settings.has_hooks(files.hooks)]
 
 
-def _directories(repo: Repo) -> list[Path]:
+def _applying(repo: Repo) -> list[_Files]:
     """The main worktree's, whose hooks apply in linked worktrees too, and this one's."""
-    main = worktree.main_root(repo)
-    return [base / ".codex" for base in dict.fromkeys((repo.root if main == repo.common_dir else main, repo.root))]
+    return [_files(root) for root in dict.fromkeys((settings.main_worktree(repo), repo.root))]
 
 
 def _linked_worktrees(repo: Repo) -> list[Path]:
@@ -123,59 +135,21 @@ def _linked_worktrees(repo: Repo) -> list[Path]:
     return [root for root in worktree.present(repo) if root != worktree.main_root(repo)]
 
 
-def _files(directory: Path) -> tuple[Path, Path, Path]:
-    return directory / "hooks.json", directory / "rules" / "cairn.rules", directory / "config.toml"
+def _files(root: Path) -> _Files:
+    directory = root / ".codex"
+    return _Files(directory / "hooks.json", directory / "rules" / "cairn.rules", directory / "config.toml")
 
 
 def _rules(shell_command: str) -> bytes:
     """An allowed command also runs outside the sandbox, so it can write to `.git`."""
-    patterns = (json.dumps(shlex.split(f"{shell_command} {each}"), ensure_ascii=False) for each in AGENT_COMMANDS)
+    commands = (shlex.split(f"{shell_command} {command}") for command in AGENT_COMMANDS)
+    patterns = (json.dumps(words, ensure_ascii=False) for words in commands)
     lines = (f'prefix_rule(pattern={pattern}, decision="allow")\n' for pattern in patterns)
     return os.fsencode(_RULES_HEADING + "".join(lines))
 
 
 def _are_our_rules(path: Path) -> bool:
     return settings.read(path).startswith(_RULES_HEADING.strip().encode())
-
-
-def _is_wired(path: Path) -> bool:
-    return _are_our_rules(path) or bool(re.search(_SERVER, settings.read(path)))
-
-
-def _toml(path: Path, data: bytes) -> dict[str, Any]:
-    import tomllib
-
-    try:
-        return tomllib.loads(text.decode(data))
-    except (ValueError, RecursionError) as error:
-        raise CairnError(f"{path} is not valid TOML ({error})", "correct it and run the command again") from None
-
-
-def _with_server(path: Path, program: str) -> bytes:
-    """The table is appended as text, which keeps the file's comments and layout."""
-    old = settings.read(path) if path.exists() else None
-    server = mapping(_toml(path, old or b"").get("mcp_servers")).get("cairn")
-    if old and server is not None and (not _is_wired(path) or mapping(server).get("command") == program):
-        return old
-    rest = _without_server(path) if _is_wired(path) else old
-    table = f'# cairn\n[mcp_servers.cairn]\ncommand = {json.dumps(program, ensure_ascii=False)}\nargs = ["mcp"]\n'
-    data = (b"" if rest is None else rest + b"\n") + os.fsencode(table)
-    try:
-        _toml(path, data)
-    except CairnError:
-        raise CairnError(f"a server cannot be appended to {path}", "write mcp_servers as [tables] there") from None
-    return data
-
-
-def _without_server(path: Path) -> bytes | None:
-    """None for a file that held nothing before."""
-    old = settings.read(path)
-    server = mapping(mapping(_toml(path, old).get("mcp_servers")).get("cairn"))
-    if server.keys() - {"command", "args"}:
-        # What was added to our table would be left behind in the table before it.
-        raise CairnError(f"[mcp_servers.cairn] in {path} has been edited", "delete that table by hand")
-    rest = re.sub(_SERVER, lambda found: b"\n" if found[1] and found.end() < len(old) else b"", old, count=1)
-    return rest if rest or not old.startswith(b"#") else None
 
 
 def transcripts(repo: Repo) -> Iterator[Path]:
@@ -185,20 +159,24 @@ def transcripts(repo: Repo) -> Iterator[Path]:
 
 def subagent_transcripts(transcript: Path) -> list[Path]:
     """Those of the same day. Names sort by time, and a subagent starts after its parent."""
-    later = [
-        path for path in sorted(transcript.parent.glob("rollout-*.jsonl")) if path.name[:27] >= transcript.name[:27]
-    ]
-    openings = {path: _opening(path) for path in later if path != transcript}
-    helpers = {path: each.get("session") for path, each in openings.items() if each.get("subagent")}
-    own = _opening(transcript) if helpers else {}
-    return [path for path, parent in helpers.items() if parent == own.get("session") and not own.get("subagent")]
+    started = transcript.name[:_NAME_THROUGH_TIME]
+    same_day = sorted(transcript.parent.glob("rollout-*.jsonl"))
+    openings = {path: _opening(path) for path in same_day if path.name >= started and path != transcript}
+    parents = {path: opening.get("session") for path, opening in openings.items() if opening.get("subagent")}
+    if not parents:
+        return []
+    own = _opening(transcript)
+    if own.get("subagent"):
+        return []
+    return [path for path, parent in parents.items() if parent == own.get("session")]
 
 
 def _opening(path: Path) -> Context:
     context: Context = {}
     with contextlib.suppress(OSError), open(path if path.is_file() else os.devnull, "rb") as file:
         for _ in range(_OPENING_LINES):
-            read(embedded(file.readline(1024 * 1024).decode("utf-8-sig", "replace")), context)
+            line = file.readline(_OPENING_LINE_BYTES).decode("utf-8-sig", "replace")
+            read(embedded(line), context)
             if "cwd" in context:
                 break
     return context

@@ -39,6 +39,13 @@ def mapping(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
+def mapping_at(value: object, *keys: str) -> dict[str, Any]:
+    """The object that lies under these keys, one inside the other."""
+    for key in keys:
+        value = mapping(value).get(key)
+    return mapping(value)
+
+
 def mappings(value: object) -> list[dict[str, Any]]:
     return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
 
