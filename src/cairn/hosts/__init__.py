@@ -12,8 +12,8 @@ NAMES = ("claude", "codex", "gemini", "opencode")
 def host(name: str) -> Host:
     if name not in NAMES:
         raise CairnError(f"there is no agent {name}", f"use one of {', '.join(NAMES)}")
-    found: Host = importlib.import_module(f"cairn.hosts.{name}").HOST
-    return found
+    defined: Host = importlib.import_module(f"cairn.hosts.{name}").HOST
+    return defined
 
 
 def with_memory() -> list[str]:
@@ -23,6 +23,8 @@ def with_memory() -> list[str]:
 def caller() -> tuple[str | None, str | None]:
     """The agent whose shell is running this command, and its session."""
     for name in NAMES:
-        if os.environ.get(host(name).shell_variable):
-            return name, os.environ.get(host(name).session_variable or "") or None
+        agent = host(name)
+        if os.environ.get(agent.shell_variable):
+            session = os.environ.get(agent.session_variable) if agent.session_variable else None
+            return name, session or None
     return None, None

@@ -13,7 +13,7 @@ from cairn.git.removal import Removal
 from cairn.git.repo import Repo
 from cairn.hosts import fields, settings
 from cairn.hosts.contract import AGENT_COMMANDS, Context, Host, Installed, MemoryPlace, Step, Trouble, Wiring
-from cairn.hosts.fields import mapping, mappings, prose, task_status, word
+from cairn.hosts.fields import mapping, mapping_at, mappings, prose, task_status, word
 
 _EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "SessionEnd")
 _SERVER = ("mcpServers", "cairn")
@@ -22,6 +22,8 @@ _BOOKKEEPING = (
     *("custom-title", "ai-title", "agent-name", "permission-mode", "mode", "pr-link"),
 )
 _COMMAND_CHARACTERS = 8000
+_REMEMBERED_CALLS = 50
+_REFUSAL_CHARACTERS = 300
 _NAME_LIMIT = 200
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 
@@ -37,37 +39,55 @@ def encode(path: str) -> str:
     name = "".join(chr(unit) if unit < 128 and chr(unit).isalnum() else "-" for unit in units)
     if len(name) <= _NAME_LIMIT:
         return name
+    return f"{name[:_NAME_LIMIT]}-{_hash(units)}"
+
+
+def _hash(units: tuple[int, ...]) -> str:
+    """The absolute value of a signed 32-bit string hash, in base 36."""
     number = 0
     for unit in units:
         number = (number * 31 + unit) % 2**32
-    number = 2**32 - number if number >= 2**31 else number
-    suffix = ""
+    if number >= 2**31:
+        number = 2**32 - number
+    digits = ""
     while number:
         number, digit = divmod(number, 36)
-        suffix = _DIGITS[digit] + suffix
-    return f"{name[:_NAME_LIMIT]}-{suffix or '0'}"
+        digits = _DIGITS[digit] + digits
+    return digits or "0"
 
 
 def memory_place(repo: Repo) -> MemoryPlace:
     root = worktree.main_root(repo)
     local = [base / ".claude" / "settings.local.json" for base in dict.fromkeys((root, repo.root))]
     user = home() / "settings.json"
-    layers = [(path, settings.peek(path)) for path in (*local, repo.root / ".claude" / "settings.json", user)]
-    switches = ((path, layer["autoMemoryEnabled"]) for path, layer in layers if "autoMemoryEnabled" in layer)
-    source, enabled = next(switches, (None, True))
-    off = None if enabled else f"autoMemoryEnabled in {source}"
-    if os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "").lower() in ("1", "true", "yes", "on"):
-        off = "CLAUDE_CODE_DISABLE_AUTO_MEMORY"
-    for path, layer in layers:
+    layers = {path: settings.peek(path) for path in (*local, repo.root / ".claude" / "settings.json", user)}
+    switched_off_by = _memory_switched_off_by(layers)
+    for path, layer in layers.items():
         named = layer.get("autoMemoryDirectory")
         if isinstance(named, str) and named.startswith(("/", "~/")) and "\0" not in named:
-            tracked = path != user and worktree.is_tracked(repo, path)
-            for_all = f"autoMemoryDirectory in {user}" if path == user else None
-            directory = Path(os.path.normpath(os.path.expanduser(named)))
-            return MemoryPlace(directory, path if tracked else None, off, for_all)
-    name = os.environ.get("CLAUDE_CONFIG_DIR") and os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME")
+            is_tracked = path != user and worktree.is_tracked(repo, path)
+            return MemoryPlace(
+                Path(os.path.normpath(os.path.expanduser(named))),
+                named_by_tracked=path if is_tracked else None,
+                switched_off_by=switched_off_by,
+                named_for_all=f"autoMemoryDirectory in {user}" if path == user else None,
+            )
+    return MemoryPlace(_default_memory_directory(root), switched_off_by=switched_off_by)
+
+
+def _memory_switched_off_by(layers: dict[Path, dict[str, Any]]) -> str | None:
+    if os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "").lower() in ("1", "true", "yes", "on"):
+        return "CLAUDE_CODE_DISABLE_AUTO_MEMORY"
+    for path, layer in layers.items():
+        if "autoMemoryEnabled" in layer:
+            return None if layer["autoMemoryEnabled"] else f"autoMemoryEnabled in {path}"
+    return None
+
+
+def _default_memory_directory(root: Path) -> Path:
+    name = os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME") if os.environ.get("CLAUDE_CONFIG_DIR") else None
     base = Path(os.environ.get("CLAUDE_CODE_REMOTE_MEMORY_DIR") or home())
-    return MemoryPlace(base / "projects" / (name or encode(str(root))) / "memory", None, off)
+    return base / "projects" / (name or encode(str(root))) / "memory"
 
 
 def install(repo: Repo, wiring: Wiring) -> Installed:
@@ -75,21 +95,23 @@ def install(repo: Repo, wiring: Wiring) -> Installed:
     local, project = _settings_files(repo)
     handler = {"type": "command", "command": settings.hook_line(wiring, "claude"), "timeout": 15}
     rules = [f"Bash({wiring.shell_command} {command} *)" for command in AGENT_COMMANDS]
-    rules += ["mcp__cairn"] if wiring.mcp else []
+    if wiring.mcp:
+        rules.append("mcp__cairn")
 
     def change(values: dict[str, Any]) -> None:
         settings.set_hooks(values, dict.fromkeys(_EVENTS, handler))
         settings.set_members(values, ("permissions", "allow"), rules, lambda rule: _is_our_rule(rule, wiring.mcp))
 
-    paths = [project if wiring.shared else local]
-    settings.edit(repo, paths[0], change, wiring.shared)
+    hook_file = project if wiring.shared else local
+    settings.edit(repo, hook_file, change, wiring.shared)
     if wiring.shared and settings.has_hooks(local):
         settings.edit(repo, local, _without_cairn)  # or each hook would run twice
-    if wiring.mcp:
-        paths.append(repo.root / ".mcp.json")
-        server = {"type": "stdio", "command": wiring.cairn_program, "args": ["mcp"], "alwaysLoad": True}
-        settings.edit(repo, paths[1], lambda values: settings.set_value(values, _SERVER, server), wiring.shared)
-    return Installed(paths)
+    if not wiring.mcp:
+        return Installed([hook_file])
+    server_file = repo.root / ".mcp.json"
+    server = {"type": "stdio", "command": wiring.cairn_program, "args": ["mcp"], "alwaysLoad": True}
+    settings.edit(repo, server_file, lambda values: settings.set_value(values, _SERVER, server), wiring.shared)
+    return Installed([hook_file, server_file])
 
 
 def remove(removal: Removal) -> None:
@@ -112,7 +134,7 @@ def trouble(repo: Repo) -> Trouble | None:
 
 def _without_cairn(values: dict[str, Any]) -> None:
     settings.set_hooks(values, {})
-    settings.set_members(values, ("permissions", "allow"), (), lambda rule: _is_our_rule(rule, True))
+    settings.set_members(values, ("permissions", "allow"), (), lambda rule: _is_our_rule(rule, with_mcp=True))
 
 
 def _without_server(values: dict[str, Any]) -> None:
@@ -125,9 +147,8 @@ def _is_our_rule(rule: str, with_mcp: bool) -> bool:
 
 
 def _settings_files(repo: Repo) -> tuple[Path, Path]:
-    main = worktree.main_root(repo)
-    base = repo.root if main == repo.common_dir else main
-    return base / ".claude" / "settings.local.json", repo.root / ".claude" / "settings.json"
+    """The local file and the project's."""
+    return settings.main_worktree(repo) / ".claude" / "settings.local.json", repo.root / ".claude" / "settings.json"
 
 
 def transcripts(repo: Repo) -> Iterator[Path]:
@@ -144,7 +165,8 @@ def subagent_transcripts(transcript: Path) -> list[Path]:
 
 def read(record: dict[str, Any], context: Context) -> list[Step] | None:
     # Other records repeat the prompts under `message`, so the type alone decides.
-    kind, identity = record.get("type"), word(record.get("uuid"))
+    kind = record.get("type")
+    identity = word(record.get("uuid"))
     if kind not in ("user", "assistant", "system") or not identity:
         return None
     fields.note(context, time=record.get("timestamp"), cwd=record.get("cwd"), session=record.get("sessionId"))
@@ -162,18 +184,19 @@ def read(record: dict[str, Any], context: Context) -> list[Step] | None:
 
 
 def _system(record: dict[str, Any], identity: str) -> list[Step]:
-    subtype, content = record.get("subtype"), word(record.get("content"))
+    subtype = record.get("subtype")
     if subtype in ("stop_hook_summary", "turn_duration"):
         return [Step("turn_end", identity)]
     if subtype == "away_summary" or mapping(record.get("commandRun")).get("command") == "recap":
-        recap = re.sub(r"</?local-command-stdout>|\s*\([^()]*/config[^()]*\)\s*$", "", content)
+        recap = re.sub(r"</?local-command-stdout>|\s*\([^()]*/config[^()]*\)\s*$", "", word(record.get("content")))
         return [Step("summary", identity, recap, status="recap")]
     return []
 
 
 def _user(record: dict[str, Any], said: str, identity: str) -> list[Step]:
     if record.get("isCompactSummary"):
-        return [Step("summary", identity, re.split(r"^Summary:\s*", said, flags=re.MULTILINE)[-1], status="compaction")]
+        *_, summary = re.split(r"^Summary:\s*", said, flags=re.MULTILINE)
+        return [Step("summary", identity, summary, status="compaction")]
     if not said or record.get("isMeta") or record.get("promptSource") == "system":
         return []
     if said.startswith("[Request interrupted by user"):
@@ -182,7 +205,8 @@ def _user(record: dict[str, Any], said: str, identity: str) -> list[Step]:
 
 
 def _assistant(record: dict[str, Any], message: dict[str, Any], identity: str, context: Context) -> Iterator[Step]:
-    content, stop = message.get("content"), message.get("stop_reason")
+    content = message.get("content")
+    stop = message.get("stop_reason")
     if record.get("isApiErrorMessage"):
         yield Step("turn_end", identity, status="failed")
     elif message.get("model") != "<synthetic>":
@@ -211,12 +235,7 @@ def _call(identity: str, tool: str, given: dict[str, Any], context: Context) -> 
         case "ExitPlanMode":
             yield Step("plan", identity, word(given.get("plan")))
         case "TodoWrite":
-            todos = mappings(given.get("todos"))
-            yield Step(
-                "task_list",
-                identity,
-                tasks=tuple((word(t.get("content")), task_status(t.get("status"))) for t in todos),
-            )
+            yield Step("task_list", identity, tasks=fields.tasks(given.get("todos"), "content"))
         case "TaskUpdate" if "status" in given or "subject" in given:
             status = task_status(given["status"]) if "status" in given else None
             yield Step("task", identity, word(given.get("subject")), key=str(given.get("taskId")), status=status)
@@ -229,25 +248,38 @@ def _call(identity: str, tool: str, given: dict[str, Any], context: Context) -> 
     # An empty step says that the turn went on, so the prose before it was not the reply.
     yield Step("observe", identity)
     if waiting:
-        context["calls"] = dict([*mapping(context.get("calls")).items(), (identity, waiting)][-50:])
+        calls = [*mapping(context.get("calls")).items(), (identity, waiting)]
+        context["calls"] = dict(calls[-_REMEMBERED_CALLS:])
 
 
 def _result(block: dict[str, Any], record: dict[str, Any], context: Context) -> list[Step]:
     identity = word(block.get("tool_use_id"))
     kind, subject = mapping(context.get("calls")).pop(identity, ("", ""))
-    output, failed = prose(block.get("content")) if kind != "edit" else "", bool(block.get("is_error"))
+    failed = bool(block.get("is_error"))
     if kind == "command":
-        status = "ok" if not failed else "failed" if re.match(r"(Error: )?Exit code|Command timed", output) else None
-        denied = re.search(r"doesn't want to|[Pp]ermission (to|for)|approval|interrupted by user|hook", output[:300])
-        return [Step("command", identity, subject, status=status or ("denied" if denied else "failed"), output=output)]
+        output = prose(block.get("content"))
+        return [Step("command", identity, subject, status=_failure(output) if failed else "ok", output=output)]
     if kind == "edit" and not failed:
         is_personal = subject == str(home() / "CLAUDE.md")  # the user's own, for all projects
         return [Step("private_note" if is_personal else "edit", identity, paths=(subject,))]
     if kind == "task" and not failed:
-        number = mapping(mapping(record.get("toolUseResult")).get("task")).get("id")
-        found = re.search(r"#(\w+)", output)
-        return [Step("task", identity, subject, key=str(number or (found and found[1]) or identity), status="open")]
+        return [Step("task", identity, subject, key=_task_number(block, record) or identity, status="open")]
     return []
+
+
+def _failure(output: str) -> str:
+    """Whether a command that ended in an error ran and failed, or was denied."""
+    if re.match(r"(Error: )?Exit code|Command timed", output):
+        return "failed"
+    refusal = r"doesn't want to|[Pp]ermission (to|for)|approval|interrupted by user|hook"
+    return "denied" if re.search(refusal, output[:_REFUSAL_CHARACTERS]) else "failed"
+
+
+def _task_number(block: dict[str, Any], record: dict[str, Any]) -> str | None:
+    if number := mapping_at(record, "toolUseResult", "task").get("id"):
+        return str(number)
+    mentioned = re.search(r"#(\w+)", prose(block.get("content")))
+    return mentioned[1] if mentioned else None
 
 
 HOST = Host(

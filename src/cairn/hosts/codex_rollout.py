@@ -5,20 +5,37 @@ import re
 import shlex
 import zlib
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from cairn.hosts import fields
 from cairn.hosts.contract import Context, Step
-from cairn.hosts.fields import embedded, mapping, mappings, prose, task_status, word
+from cairn.hosts.fields import embedded, mapping, mapping_at, mappings, prose, task_status, word
 
 _ENVELOPES = ("session_meta", "turn_context", "event_msg", "response_item", "compacted", "world_state")
 _SHELLS = ("shell", "shell_command", "exec_command", "container.exec", "local_shell_call")
 _COMMAND_CHARACTERS = 8000
+_REQUEST_CHARACTERS = 16_000
+_OUTPUT_CHARACTERS = 4000
 _REMEMBERED_CALLS = 50
+_PATCHED_PATHS = 200
+# How far into a text the host's own words are looked for.
+_ENVIRONMENT_CHARACTERS = 4000
+_HEADING_CHARACTERS = 500
+_VERDICT_CHARACTERS = 200
+_SCRIPT_CHARACTERS = 20_000
+# A shorter id is only a count within one session.
+_UNIQUE_ID_CHARACTERS = 32
+
+
+class _Outcome(NamedTuple):
+    heading: str
+    exit_code: object
+    output: str
 
 
 def read(record: dict[str, Any], context: Context) -> list[Step] | None:
-    kind, payload = record.get("type"), record.get("payload")
+    kind = record.get("type")
+    payload = record.get("payload")
     if kind not in _ENVELOPES or not isinstance(payload, dict):
         return _bare(record, context)
     fields.note(context, time=record.get("timestamp"))
@@ -38,8 +55,7 @@ def read(record: dict[str, Any], context: Context) -> list[Step] | None:
 
 def _bare(record: dict[str, Any], context: Context) -> list[Step] | None:
     """The first rollouts had no envelope. Their items are too plain to be told from others' without the header."""
-    is_header = word(record.get("id")) and word(record.get("timestamp")) and "type" not in record
-    if is_header and (len(record) == 2 or record.keys() & {"instructions", "git", "cli_version"}):
+    if _is_bare_header(record):
         fields.note(context, time=record["timestamp"])
         _header(record, context)
     elif record.get("record_type") != "state":
@@ -52,11 +68,17 @@ def _bare(record: dict[str, Any], context: Context) -> list[Step] | None:
     return []
 
 
+def _is_bare_header(record: dict[str, Any]) -> bool:
+    if "type" in record or not word(record.get("id")) or not word(record.get("timestamp")):
+        return False
+    return record.keys() == {"id", "timestamp"} or bool(record.keys() & {"instructions", "git", "cli_version"})
+
+
 def _header(header: dict[str, Any], context: Context) -> None:
     if "thread" in context:
         return  # a fork repeats its parent's header after its own
     source = mapping(header.get("source"))
-    parent = mapping(mapping(source.get("subagent")).get("thread_spawn")).get("parent_thread_id")
+    parent = mapping_at(source, "subagent", "thread_spawn").get("parent_thread_id")
     fields.note(context, thread=header.get("id"), session=parent or header.get("id"), cwd=header.get("cwd"))
     fields.note(context, branch=mapping(header.get("git")).get("branch"))
     context["subagent"] = "subagent" in source
@@ -66,7 +88,8 @@ def _event(event: dict[str, Any], context: Context) -> Iterator[Step]:
     match event.get("type"):
         case "task_started":
             # A fork copies turns with their ids, so steps keyed by the turn are not recorded twice.
-            if len(turn := word(event.get("turn_id"))) >= 32 and turn != context.get("scope"):
+            turn = word(event.get("turn_id"))
+            if len(turn) >= _UNIQUE_ID_CHARACTERS and turn != context.get("scope"):
                 context.update(scope=turn, count=0)
         case "user_message":
             yield from _announced("request", word(event.get("message")), event, context)
@@ -79,14 +102,7 @@ def _event(event: dict[str, Any], context: Context) -> Iterator[Step]:
         case "patch_apply_end":
             yield from _patched(word(event.get("call_id")), event, event.get("success") is not False, context)
         case "thread_goal_updated":
-            # It is repeated at each change of status. Within a turn, it is the agent that set it.
-            goal = word(mapping(event.get("goal")).get("objective"))
-            if goal and context.get("goal") != _digest(goal):
-                context["goal"] = _digest(goal)
-                if event.get("turnId"):
-                    yield Step("plan", _numbered(context, goal), f"# {goal}")
-                else:
-                    yield from _announced("request", goal, event, context)
+            yield from _goal(event, context)
         case "task_complete" | "turn_complete":
             # A background command that ends late comes after the reply.
             if not word(context.get("said")).startswith("prose"):
@@ -96,6 +112,18 @@ def _event(event: dict[str, Any], context: Context) -> Iterator[Step]:
         case "turn_aborted":
             context.pop("said", None)
             yield Step("interrupt", _numbered(context, ""))
+
+
+def _goal(event: dict[str, Any], context: Context) -> Iterator[Step]:
+    """It is repeated at each change of status. Within a turn, it is the agent that set it."""
+    goal = word(mapping(event.get("goal")).get("objective"))
+    if not goal or context.get("goal") == _digest(goal):
+        return
+    context["goal"] = _digest(goal)
+    if event.get("turnId"):
+        yield Step("plan", _numbered(context, goal), f"# {goal}")
+    else:
+        yield from _announced("request", goal, event, context)
 
 
 def _completed(item: dict[str, Any], context: Context) -> Iterator[Step]:
@@ -109,7 +137,8 @@ def _completed(item: dict[str, Any], context: Context) -> Iterator[Step]:
         case "FileChange":
             yield from _patched(word(item.get("id")), item, item.get("status") not in ("failed", "declined"), context)
         case "Plan":
-            yield Step("plan", _numbered(context, plan := word(item.get("text"))), plan)
+            plan = word(item.get("text"))
+            yield Step("plan", _numbered(context, plan), plan)
         case "WebSearch" if query := word(item.get("query")):
             yield Step("observe", _numbered(context, query), f"searched for {query}")
 
@@ -119,9 +148,15 @@ def _announced(kind: Literal["request", "prose"], said: str, item: dict[str, Any
     context[f"shows {kind}"] = True
     if kind == "request":
         context.pop("unconfirmed", None)
-        said = said.rpartition("## My request for Codex:")[2]  # the IDE extension puts its open tabs first
+        said = _without_open_tabs(said)
     yield from _unconfirmed_request(context)
     yield from _message(kind, said, item, context)
+
+
+def _without_open_tabs(said: str) -> str:
+    """The IDE extension puts them in front of the request."""
+    _, _, request = said.rpartition("## My request for Codex:")
+    return request
 
 
 def _unconfirmed_request(context: Context) -> Iterator[Step]:
@@ -130,27 +165,25 @@ def _unconfirmed_request(context: Context) -> Iterator[Step]:
 
 def _message(kind: Literal["request", "prose"], said: str, item: dict[str, Any], context: Context) -> Iterator[Step]:
     said = said.strip()
-    if said and context.get("said") != (mark := f"{kind} {_digest(said)}"):
-        for call, waiting in list(mapping(context.get("calls")).items()):
-            if "output" in waiting:  # no exit code came for it
-                yield from _ran(call, {}, context)
-        context["said"] = mark
-        yield Step(
-            kind, _numbered(context, said), said, status="continues" if item.get("phase") == "commentary" else None
-        )
+    if not said:
+        return
+    mark = f"{kind} {_digest(said)}"
+    if context.get("said") == mark:
+        return
+    for call, waiting in list(mapping(context.get("calls")).items()):
+        if "output" in waiting:  # no exit code came for it
+            yield from _ran(call, {}, context)
+    context["said"] = mark
+    status = "continues" if item.get("phase") == "commentary" else None
+    yield Step(kind, _numbered(context, said), said, status=status)
 
 
 def _item(item: dict[str, Any], context: Context) -> Iterator[Step]:
     """What the model saw and said."""
-    kind, role = word(item.get("type")), item.get("role")
+    kind = word(item.get("type"))
+    role = item.get("role")
     if kind == "message" and role == "user":
-        said = prose(item.get("content")).strip()
-        place = re.match(r"(?s)<environment_context>.*?(?:<cwd>|Current working directory: )([^<\n]+)", said[:4000])
-        if place and context.get("bare"):
-            fields.note(context, cwd=place[1])
-        # The host writes in the user's role too, so this counts only if the model answers it with no event between.
-        if not context.get("shows request") and not re.match(r"<[a-z]+[_ ][a-z_ ]+>|# AGENTS\.md", said):
-            context["unconfirmed"] = said.rpartition("## My request for Codex:")[2][: 2 * _COMMAND_CHARACTERS]
+        _note_user_message(prose(item.get("content")).strip(), context)
     elif kind == "message" and role == "assistant" and not context.get("shows prose"):
         yield from _unconfirmed_request(context)
         yield from _message("prose", prose(item.get("content")), item, context)
@@ -161,18 +194,29 @@ def _item(item: dict[str, Any], context: Context) -> Iterator[Step]:
         yield from _result(word(item.get("call_id")), item.get("output"), context)
 
 
+def _note_user_message(said: str, context: Context) -> None:
+    opening = said[:_ENVIRONMENT_CHARACTERS]
+    place = re.match(r"(?s)<environment_context>.*?(?:<cwd>|Current working directory: )([^<\n]+)", opening)
+    if place and context.get("bare"):
+        fields.note(context, cwd=place[1])
+    # The host writes in the user's role too, so this counts only if the model answers it with no event between.
+    if not context.get("shows request") and not re.match(r"<[a-z]+[_ ][a-z_ ]+>|# AGENTS\.md", said):
+        context["unconfirmed"] = _without_open_tabs(said)[:_REQUEST_CHARACTERS]
+
+
 def _call(call: str, tool: str, item: dict[str, Any], context: Context) -> Iterator[Step]:
     """A call that can fail waits in the context for its result."""
-    given, script = embedded(item.get("arguments") or item.get("action")), word(item.get("input"))
-    calls, identity = context.setdefault("calls", {}), _keyed(context, call)
+    given = embedded(item.get("arguments") or item.get("action"))
+    script = word(item.get("input"))
+    calls = context.setdefault("calls", {})
+    identity = _keyed(context, call)
     command = _command_line(given.get("cmd") or given.get("command")) if tool in _SHELLS else ""
     context.pop("said", None)
     # An empty step says that the turn went on, so the prose before it was not the reply.
     yield Step("observe", identity)
     if tool == "apply_patch" or re.match(r"(cd \S+ && )?apply_?patch\b", command):
-        patch = script or word(given.get("input")) or command
-        names = re.findall(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", patch)
-        calls[call] = {"paths": [os.path.join(word(given.get("workdir")), name.strip()) for name in names[:200]]}
+        names = fields.patched_paths(script or word(given.get("input")) or command)
+        calls[call] = {"paths": [os.path.join(word(given.get("workdir")), name) for name in names[:_PATCHED_PATHS]]}
     elif command:
         calls[call] = {"command": command[:_COMMAND_CHARACTERS], "ends": tool == "exec_command"}
     elif fields.is_private_note(tool, given):
@@ -180,71 +224,90 @@ def _call(call: str, tool: str, item: dict[str, Any], context: Context) -> Itera
     elif tool == "write_stdin":
         calls[call] = {"polls": str(given.get("session_id"))}
     elif tool == "update_plan":
-        tasks = ((word(each.get("step")), task_status(each.get("status"))) for each in mappings(given.get("plan")))
-        yield Step("task_list", identity, tasks=tuple(tasks))
-    elif tool == "exec" and "tools.update_plan(" in script:
-        # Newer models call tools from JavaScript. Commands and patches leave items of their own; a plan does not.
-        found = re.findall(r"""step"?:\s*(["'`])(.{1,500}?)\1,\s*"?status"?:\s*["'](\w+)""", script[:20_000])
-        if found:
-            yield Step("task_list", identity, tasks=tuple((step, task_status(status)) for _, step, status in found))
+        yield Step("task_list", identity, tasks=fields.tasks(given.get("plan"), "step"))
+    elif tool == "exec" and (tasks := _scripted_plan(script)):
+        yield Step("task_list", identity, tasks=tasks)
     while len(calls) > _REMEMBERED_CALLS:
-        del calls[next(iter(calls))]
+        oldest = next(iter(calls))
+        del calls[oldest]
+
+
+def _scripted_plan(script: str) -> tuple[tuple[str, str], ...]:
+    """Newer models call tools from JavaScript. Commands and patches leave items of their own; a plan does not."""
+    if "tools.update_plan(" not in script:
+        return ()
+    entry = r"""step"?:\s*(["'`])(.{1,500}?)\1,\s*"?status"?:\s*["'](\w+)"""
+    return tuple((step, task_status(status)) for _quote, step, status in re.findall(entry, script[:_SCRIPT_CHARACTERS]))
 
 
 def _result(call: str, result: object, context: Context) -> Iterator[Step]:
     calls = mapping(context.get("calls"))
     if process := mapping(calls.get(call)).get("polls"):
         del calls[call]
-        call = next((name for name, waiting in calls.items() if waiting.get("process") == process), "")
-    if not (waiting := calls.get(call)):
+        call = _call_that_started(process, calls)
+    waiting = calls.get(call)
+    if not waiting:
         return
-    structured = embedded(result)
-    output = prose(structured.get("output", structured.get("content"))) or prose(result)
-    heading, _, body = output.partition("Output:\n")
-    stated = re.search(r"(?m)^(?:Exit code:|Process exited with code) (-?\d{1,9})$", heading[:500])
-    code = (
-        int(stated[1]) if stated else mapping(structured.get("metadata")).get("exit_code", structured.get("exit_code"))
-    )
-    output = body if stated else output
+    heading, code, output = _outcome(result)
+    verdict = output[:_VERDICT_CHARACTERS]
     if "paths" in waiting:
-        yield from _patched(call, {}, code == 0 or (code is None and "Success" in output[:200]), context)
-    elif running := re.search(r"(?m)^Process running with session ID (\d+)", heading[:500]):
+        applied = code == 0 or (code is None and "Success" in verdict)
+        yield from _patched(call, {}, applied, context)
+    elif running := re.search(r"(?m)^Process running with session ID (\d+)", heading):
         waiting["process"] = running[1]
-    elif code is None and re.search(r"rejected|^aborted", output[:200]):
+    elif code is None and re.search(r"rejected|^aborted", verdict):
         yield from _ran(call, {"status": "declined"}, context)
     elif code is None and waiting.get("ends"):
-        waiting["output"] = output[-4000:]  # `exec_command_end` may be still to come
+        waiting["output"] = output[-_OUTPUT_CHARACTERS:]  # `exec_command_end` may be still to come
     else:
         yield from _ran(call, {"exit_code": code, "aggregated_output": output}, context)
 
 
+def _call_that_started(process: str, calls: dict[str, Any]) -> str:
+    for call, waiting in calls.items():
+        if waiting.get("process") == process:
+            return call
+    return ""
+
+
+def _outcome(result: object) -> _Outcome:
+    """The exit code is stated in a heading above the output, or in a field beside it."""
+    structured = embedded(result)
+    output = prose(structured.get("output", structured.get("content"))) or prose(result)
+    heading, _, body = output.partition("Output:\n")
+    heading = heading[:_HEADING_CHARACTERS]
+    if stated := re.search(r"(?m)^(?:Exit code:|Process exited with code) (-?\d{1,9})$", heading):
+        return _Outcome(heading, int(stated[1]), body)
+    return _Outcome(heading, mapping(structured.get("metadata")).get("exit_code", structured.get("exit_code")), output)
+
+
 def _ran(call: str, end: dict[str, Any], context: Context) -> Iterator[Step]:
-    if (waiting := _settle(call, context)) is None:
+    waiting = _settle(call, context)
+    if waiting is None:
         return
-    command, code = word(waiting.get("command")) or _command_line(end.get("command")), end.get("exit_code")
-    parsed = mappings(end.get("parsed_cmd"))
+    command = word(waiting.get("command")) or _command_line(end.get("command"))
+    code = end.get("exit_code")
+    parts = mappings(end.get("parsed_cmd"))
     if "paths" in waiting:
         yield Step("edit", _keyed(context, call), paths=tuple(waiting["paths"]) if code == 0 else ())
-    elif code == 0 and parsed and all(each.get("type") == "read" for each in parsed):
-        paths = (os.path.join(_path(end.get("cwd")), word(each.get("path") or each.get("name"))) for each in parsed)
+    elif code == 0 and parts and all(part.get("type") == "read" for part in parts):
+        paths = (os.path.join(_path(end.get("cwd")), word(part.get("path") or part.get("name"))) for part in parts)
         yield Step("observe", _keyed(context, call), paths=tuple(paths))
     elif command:
-        status = "unknown" if not isinstance(code, int) else "failed" if code else "ok"
-        output = word(end.get("aggregated_output")) or word(end.get("stdout")) + word(end.get("stderr"))
-        yield Step(
-            "command",
-            _keyed(context, call),
-            command[:_COMMAND_CHARACTERS],
-            status="denied" if end.get("status") == "declined" else status,
-            output=output or word(waiting.get("output")),
-        )
+        status = "denied" if end.get("status") == "declined" else fields.command_status(code)
+        streams = word(end.get("stdout")) + word(end.get("stderr"))
+        output = word(end.get("aggregated_output")) or streams or word(waiting.get("output"))
+        yield Step("command", _keyed(context, call), command[:_COMMAND_CHARACTERS], status=status, output=output)
 
 
 def _patched(call: str, end: dict[str, Any], applied: bool, context: Context) -> Iterator[Step]:
-    if (waiting := _settle(call, context)) is not None and applied:
-        changes = mapping(end.get("changes"))
-        paths = [*changes, *filter(None, (word(mapping(change).get("move_path")) for change in changes.values()))]
-        yield Step("edit", _keyed(context, call), paths=tuple(paths or waiting.get("paths", ())))
+    waiting = _settle(call, context)
+    if waiting is None or not applied:
+        return
+    changes = mapping(end.get("changes"))
+    destinations = (word(mapping(change).get("move_path")) for change in changes.values())
+    paths = [*changes, *filter(None, destinations)]
+    yield Step("edit", _keyed(context, call), paths=tuple(paths or waiting.get("paths", ())))
 
 
 def _settle(call: str, context: Context) -> dict[str, Any] | None:
@@ -261,14 +324,18 @@ def _settle(call: str, context: Context) -> dict[str, Any] | None:
 def _command_line(command: object) -> str:
     if not isinstance(command, list):
         return word(command)
-    words = [word(each) for each in command]
-    return words[2] if len(words) == 3 and words[1] in ("-lc", "-c") else shlex.join(words)
+    match [word(argument) for argument in command]:
+        case [_shell, "-lc" | "-c", line]:
+            return line
+        case words:
+            return shlex.join(words)
 
 
 def _path(place: object) -> str:
     from urllib.parse import unquote
 
-    return unquote(word(place)[7:]) if word(place).startswith("file://") else word(place)
+    path = word(place)
+    return unquote(path.removeprefix("file://")) if path.startswith("file://") else path
 
 
 def _digest(said: str) -> str:

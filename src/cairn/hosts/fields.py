@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -47,7 +48,7 @@ def mapping_at(value: object, *keys: str) -> dict[str, Any]:
 
 
 def mappings(value: object) -> list[dict[str, Any]]:
-    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def embedded(value: object) -> dict[str, Any]:
@@ -62,7 +63,8 @@ def prose(content: object) -> str:
     """A string, or the text blocks of a list."""
     if isinstance(content, str):
         return content
-    return "\n".join(text for block in mappings(content) if (text := word(block.get("text"))))
+    texts = (word(block.get("text")) for block in mappings(content))
+    return "\n".join(filter(None, texts))
 
 
 def is_private_note(tool: str, given: dict[str, Any]) -> bool:
@@ -74,6 +76,22 @@ def is_private_note(tool: str, given: dict[str, Any]) -> bool:
 
 def task_status(value: object) -> str:
     return _STATUSES.get(word(value), "open")
+
+
+def tasks(items: object, text_field: str) -> tuple[tuple[str, str], ...]:
+    """A host's task list, in the form that a step holds."""
+    return tuple((word(item.get(text_field)), task_status(item.get("status"))) for item in mappings(items))
+
+
+def command_status(exit_code: object) -> str:
+    if not isinstance(exit_code, int):
+        return "unknown"
+    return "failed" if exit_code else "ok"
+
+
+def patched_paths(patch: str) -> list[str]:
+    """The files that a patch for the `apply_patch` tool names."""
+    return [name.strip() for name in re.findall(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", patch)]
 
 
 def note(context: Context, **values: object) -> None:

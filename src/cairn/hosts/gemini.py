@@ -14,7 +14,7 @@ from cairn.git.removal import Removal
 from cairn.git.repo import Repo
 from cairn.hosts import fields, settings
 from cairn.hosts.contract import AGENT_COMMANDS, Context, Host, Installed, MemoryPlace, Step, Trouble, Wiring
-from cairn.hosts.fields import embedded, mapping, mappings, task_status, word
+from cairn.hosts.fields import embedded, mapping, mapping_at, mappings, word
 
 _EVENTS = ("SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd")
 _SERVER = ("mcpServers", "cairn")
@@ -32,8 +32,7 @@ def home() -> Path:
 def _project_directories() -> dict[str, Path]:
     """Gemini's own directory for each place that it was started in."""
     slugs = settings.peek(home() / "projects.json").get("projects")
-    pairs = slugs.items() if isinstance(slugs, dict) else ()
-    return {start: home() / "tmp" / slug for start, slug in pairs if isinstance(slug, str)}
+    return {start: home() / "tmp" / slug for start, slug in mapping(slugs).items() if isinstance(slug, str)}
 
 
 def memory_place(repo: Repo) -> MemoryPlace | None:
@@ -42,7 +41,8 @@ def memory_place(repo: Repo) -> MemoryPlace | None:
 
 
 def install(repo: Repo, wiring: Wiring) -> Installed:
-    path, policy = _settings_file(repo.root), _policy_file(repo)
+    path = _settings_file(repo.root)
+    policy = _policy_file(repo)
     handler = {"name": "cairn", "type": "command", "command": settings.hook_line(wiring, "gemini"), "timeout": 15_000}
 
     def change(values: dict[str, Any]) -> None:
@@ -67,9 +67,8 @@ def remove(removal: Removal) -> None:
     for root in worktree.present(removal.repo):
         settings.take_out(removal, _settings_file(root), change)
     policy = _policy_file(removal.repo)
-    if policy.is_file() and removal.may_change(policy):
-        settings.write(removal.repo, policy, None, removal.shared)
-        removal.removed.append(policy)
+    if policy.is_file():
+        settings.delete(removal, policy)
 
 
 def trouble(repo: Repo) -> Trouble | None:
@@ -86,6 +85,11 @@ def trouble(repo: Repo) -> Trouble | None:
     return settings.missing_hooks([project], _EVENTS)
 
 
+def hook_files(repo: Repo) -> list[Path]:
+    path = _settings_file(repo.root)
+    return [path] if settings.has_hooks(path) else []
+
+
 def _settings_file(root: Path) -> Path:
     return root / ".gemini" / "settings.json"
 
@@ -96,11 +100,13 @@ def _policy_file(repo: Repo) -> Path:
     A project has no safe place for the rule: its own policies are ignored, `policyPaths` hides the user's, and naming
     a shell command in `tools.allowed` denies every other one.
     """
-    return home() / "policies" / f"cairn-{hashlib.sha256(os.fsencode(repo.common_dir)).hexdigest()[:12]}.toml"
+    clone = hashlib.sha256(os.fsencode(repo.common_dir)).hexdigest()[:12]
+    return home() / "policies" / f"cairn-{clone}.toml"
 
 
 def _policy(shell_command: str) -> bytes:
-    prefixes = "".join(f"  {json.dumps(f'{shell_command} {each}', ensure_ascii=False)},\n" for each in AGENT_COMMANDS)
+    quoted = (json.dumps(f"{shell_command} {command}", ensure_ascii=False) for command in AGENT_COMMANDS)
+    prefixes = "".join(f"  {prefix},\n" for prefix in quoted)
     return os.fsencode(
         "# Written by `cairn hook setup`: the agent may write notes and read them.\n"
         f'[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = [\n{prefixes}]\n'
@@ -120,7 +126,7 @@ def transcripts(repo: Repo) -> Iterator[Path]:
 
 def subagent_transcripts(transcript: Path) -> list[Path]:
     """They are in a directory named for the session, whose first characters end the transcript's name."""
-    short = transcript.stem.rpartition("-")[2]
+    _, _, short = transcript.stem.rpartition("-")
     return sorted(transcript.parent.glob(f"{short}*/*.jsonl")) if re.fullmatch("[0-9a-f]{8}", short) else []
 
 
@@ -130,7 +136,8 @@ def read(record: dict[str, Any], context: Context) -> list[Step] | None:
         return []
     if record.keys() & {"$set", "$patch", "$rewindTo"}:
         return []
-    kind, message = record.get("type"), word(record.get("id"))
+    kind = record.get("type")
+    message = word(record.get("id"))
     if kind not in ("user", "gemini", "info", "warning", "error") or not message or "content" not in record:
         return None
     identity = f"{context.get('chat') or context.get('session')} {message}"
@@ -162,9 +169,10 @@ def _header(header: dict[str, Any], context: Context) -> None:
 
 def _is_new(name: str, context: Context) -> bool:
     seen = context.get("seen", [])
-    if name not in seen:
-        context["seen"] = [*seen, name][-_REMEMBERED_IDS:]
-    return name not in seen
+    if name in seen:
+        return False
+    context["seen"] = [*seen, name][-_REMEMBERED_IDS:]
+    return True
 
 
 def _message(record: dict[str, Any], identity: str) -> Iterator[Step]:
@@ -184,7 +192,8 @@ def _message(record: dict[str, Any], identity: str) -> Iterator[Step]:
 
 
 def _call(call: dict[str, Any], identity: str) -> Iterator[Step]:
-    given, succeeded = embedded(call.get("args")), call["status"] == "success"
+    given = embedded(call.get("args"))
+    succeeded = call["status"] == "success"
     path = word(given.get("file_path") or given.get("absolute_path"))
     match call.get("name"):
         case tool if fields.is_private_note(word(tool), given):
@@ -202,30 +211,39 @@ def _call(call: dict[str, Any], identity: str) -> Iterator[Step]:
         case "grep_search" | "search_file_content" | "glob" | "google_web_search":
             yield Step("observe", identity, f"searched for {word(given.get('pattern') or given.get('query'))}")
         case "write_todos" if succeeded:
-            todos = mappings(given.get("todos"))
-            tasks = tuple((word(each.get("description")), task_status(each.get("status"))) for each in todos)
-            yield Step("task_list", identity, tasks=tasks)
+            yield Step("task_list", identity, tasks=fields.tasks(given.get("todos"), "description"))
 
 
 def _command(call: dict[str, Any], command: str, identity: str) -> Step:
-    responses = (
-        mapping(mapping(part.get("functionResponse")).get("response")) for part in mappings(call.get("result"))
-    )
-    response: dict[str, Any] = next(responses, {})
+    parts = mappings(call.get("result"))
+    response = mapping_at(parts[0], "functionResponse", "response") if parts else {}
     report = word(response.get("output") or response.get("error"))
-    if call["status"] == "cancelled" or (call["status"] == "error" and "Output:" not in report):
+    has_run = "Output:" in report
+    if call["status"] == "cancelled" or (call["status"] == "error" and not has_run):
         return Step("command", identity, command, status="denied")
-    # The call is a success whatever the command returned. The host's own lines follow the output.
+    # The call is a success whatever the command returned.
+    output, facts = _split_report(report)
+    failed = facts.get("Exit Code", "0") != "0" or facts.get("Signal", "(none)") != "(none)"
+    if failed or call["status"] == "error":
+        status = "failed"
+    elif has_run:
+        status = "ok"
+    else:
+        status = "unknown"
+    return Step("command", identity, command, status=status, output=output)
+
+
+def _split_report(report: str) -> tuple[str, dict[str, str]]:
+    """A command's output, and the facts in the host's own lines that follow it."""
     lines = re.sub(r"</?untrusted_context>", "", report).strip().split("\n")
     facts = {}
     while lines and (fact := re.match(r"(Exit Code|Signal|Error|Background PIDs|Process Group PGID): (.*)", lines[-1])):
-        if fact[1] == "Error" and fact[2] != "(none)":
+        name, value = fact.groups()
+        if name == "Error" and value != "(none)":
             break  # as likely the command's own last line
-        facts[fact[1]] = fact[2]
+        facts[name] = value
         lines.pop()
-    failed = facts.get("Exit Code", "0") != "0" or facts.get("Signal", "(none)") != "(none)"
-    status = "failed" if failed or call["status"] == "error" else "ok" if "Output:" in report else "unknown"
-    return Step("command", identity, command, status=status, output="\n".join(lines).split("Output: ", 1)[-1])
+    return "\n".join(lines).split("Output: ", 1)[-1], facts
 
 
 HOST = Host(
@@ -235,7 +253,7 @@ HOST = Host(
     is_present=lambda: home().is_dir() or bool(shutil.which("gemini")),
     install=install,
     remove=remove,
-    hook_files=lambda repo: [path for path in (_settings_file(repo.root),) if settings.has_hooks(path)],
+    hook_files=hook_files,
     trouble=trouble,
     read=read,
     transcripts=transcripts,

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from cairn.git.removal import Removal
 from cairn.git.repo import Repo
 from cairn.hosts import fields, settings
 from cairn.hosts.contract import AGENT_COMMANDS, Context, Host, Installed, Step, Trouble, Wiring
-from cairn.hosts.fields import mappings, task_status, word
+from cairn.hosts.fields import word
 
 _HEADING = b"// cairn's plugin for OpenCode."
 
@@ -29,25 +28,26 @@ def install(repo: Repo, wiring: Wiring) -> Installed:
     if path.exists() and not _is_ours(path):
         raise CairnError(f"{path} was not written by cairn", "rename it and run the command again")
     old = settings.read(path)
+    has_server = b'"mcp": [' in old
     wired = {
         "hook": wiring.hook_program,
         "allow": [f"{wiring.shell_command} {command} *" for command in AGENT_COMMANDS],
         # As with the other hosts, a server that was once asked for stays until `hook remove`.
-        "mcp": [wiring.cairn_program, "mcp"] if wiring.mcp or b'"mcp": [' in old else None,
+        "mcp": [wiring.cairn_program, "mcp"] if wiring.mcp or has_server else None,
     }
     template = Path(__file__).with_name("opencode_plugin.js").read_bytes()
     plugin = template.replace(b"const WIRING = {};", f"const WIRING = {json.dumps(wired, indent=2)};".encode())
-    is_the_teams = old and not wiring.shared and worktree.is_tracked(repo, path)
-    if plugin != old and not (is_the_teams and (b'"mcp": [' in old or not wiring.mcp)):
+    is_the_teams = bool(old) and not wiring.shared and worktree.is_tracked(repo, path)
+    adds_server = wiring.mcp and not has_server
+    if plugin != old and (adds_server or not is_the_teams):
         settings.write(repo, path, plugin, wiring.shared)
     return Installed([path])
 
 
 def remove(removal: Removal) -> None:
     for path in map(_plugin_file, worktree.present(removal.repo)):
-        if _is_ours(path) and removal.may_change(path):
-            settings.write(removal.repo, path, None, removal.shared)
-            removal.removed.append(path)
+        if _is_ours(path):
+            settings.delete(removal, path)
 
 
 def trouble(repo: Repo) -> Trouble | None:
@@ -57,6 +57,11 @@ def trouble(repo: Repo) -> Trouble | None:
     if b"export " not in settings.read(path):
         return Trouble(f"{path} is cut short")
     return None
+
+
+def hook_files(repo: Repo) -> list[Path]:
+    path = _plugin_file(repo.root)
+    return [path] if _is_ours(path) else []
 
 
 def _plugin_file(root: Path) -> Path:
@@ -69,7 +74,8 @@ def _is_ours(path: Path) -> bool:
 
 def read(record: dict[str, Any], context: Context) -> list[Step] | None:
     """A record that the plugin buffered."""
-    kind, session = record.get("opencode"), word(record.get("session"))
+    kind = record.get("opencode")
+    session = word(record.get("session"))
     if kind not in ("text", "summary", "tool") or not session or not word(record.get("id")):
         return None
     fields.note(context, session=session, time=record.get("time"), cwd=record.get("cwd"))
@@ -85,24 +91,20 @@ def _call(call: dict[str, Any], identity: str) -> Step:
     subject = word(call.get("subject"))
     match call.get("tool"):
         case "bash":
-            code = call.get("exit")
-            status = "unknown" if not isinstance(code, int) else "failed" if code else "ok"
+            status = fields.command_status(call.get("exit"))
             return Step("command", identity, subject, status=status, output=word(call.get("output")))
         case "read":
             return Step("observe", identity, paths=(subject,))
         case "edit" | "multiedit" | "write":
             return Step("edit", identity, paths=(subject,))
         case "apply_patch" | "patch":
-            paths = re.findall(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", subject)
-            return Step("edit", identity, paths=tuple(path.strip() for path in paths))
+            return Step("edit", identity, paths=tuple(fields.patched_paths(subject)))
         case "grep" | "glob" | "websearch":
             return Step("observe", identity, f"searched for {subject}")
         case "task":
             return Step("observe", identity, f"asked a subagent: {subject}")
         case "todowrite":
-            todos = mappings(call.get("todos"))
-            tasks = tuple((word(each.get("content")), task_status(each.get("status"))) for each in todos)
-            return Step("task_list", identity, tasks=tasks)
+            return Step("task_list", identity, tasks=fields.tasks(call.get("todos"), "content"))
     return Step("observe", identity)  # the turn went on, so the prose before it was not the reply
 
 
@@ -113,7 +115,7 @@ HOST = Host(
     is_present=is_present,
     install=install,
     remove=remove,
-    hook_files=lambda repo: [path for path in (_plugin_file(repo.root),) if _is_ours(path)],
+    hook_files=hook_files,
     trouble=trouble,
     read=read,
 )

@@ -3,7 +3,6 @@
 import contextlib
 import copy
 import hashlib
-import itertools
 import json
 import os
 import re
@@ -11,7 +10,7 @@ import shlex
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cairn.base import patterns, text
 from cairn.base.errors import CairnError, LimitError
@@ -28,6 +27,12 @@ _MOST_BYTES = 4 * 1024 * 1024
 
 class TrackedError(CairnError):
     """A personal setup would have to change one of the team's files."""
+
+
+class HookPosition(NamedTuple):
+    event: str
+    group: int
+    handler: int  # within the group
 
 
 def main_worktree(repo: Repo) -> Path:
@@ -133,9 +138,7 @@ def write(repo: Repo, path: Path, data: bytes | None, shared: bool = False) -> N
         raise TrackedError(f"{path} is tracked, so it is not changed", "`cairn hook setup --shared` changes it")
     if data is None:
         path.unlink(missing_ok=True)
-        with contextlib.suppress(OSError):
-            for folder in itertools.takewhile(lambda each: each not in worktree.roots(repo), path.parents[:2]):
-                folder.rmdir()
+        _remove_empty_folders(repo, path)
         return
     if shared:
         excludes.show(repo, path)
@@ -144,11 +147,24 @@ def write(repo: Repo, path: Path, data: bytes | None, shared: bool = False) -> N
     replace_file(path, data)
 
 
+def _remove_empty_folders(repo: Repo, deleted: Path) -> None:
+    """A host's files lie at most two folders deep, as in `.codex/rules/`."""
+    with contextlib.suppress(OSError):
+        for folder in deleted.parents[:2]:
+            if folder in worktree.roots(repo):
+                break
+            folder.rmdir()
+
+
 def _formatted(value: dict[str, Any], like: bytes) -> bytes:
     old = text.decode(like, "replace")
     indent = re.search(r"^[ \t]+(?=\")", old, re.MULTILINE)
-    body = json.dumps(value, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n" * old.endswith("\n")
-    return text.encode_like(body.replace("\n", "\r\n") if "\r\n" in old else body, like)
+    body = json.dumps(value, indent=indent[0] if indent else 2, ensure_ascii=False)
+    if old.endswith("\n"):
+        body += "\n"
+    if "\r\n" in old:
+        body = body.replace("\n", "\r\n")
+    return text.encode_like(body, like)
 
 
 def hook_line(wiring: Wiring, agent: str) -> str:
@@ -158,27 +174,36 @@ def hook_line(wiring: Wiring, agent: str) -> str:
 
 def set_hooks(settings: dict[str, Any], handlers: Mapping[str, dict[str, Any]]) -> None:
     """Make cairn's hooks exactly these, by event. One that is already right keeps its place."""
-    hooks = settings.setdefault("hooks", {}) if handlers else settings.get("hooks") or {}
+    if handlers:
+        settings.setdefault("hooks", {})
+    elif not settings.get("hooks"):
+        return
+    hooks = settings["hooks"]
     for event in dict.fromkeys([*hooks, *handlers]):
         groups = hooks.get(event, [])
-        ours = [each for group in mappings(groups) for each in mappings(group.get("hooks")) if _is_ours(each)]
-        if ours == ([handlers[event]] if event in handlers else []):
+        ours = [handler for group in mappings(groups) for handler in _our_handlers(group)]
+        wanted = [handlers[event]] if event in handlers else []
+        if ours == wanted:
             continue
         if ours:
             groups[:] = [group for group in groups if _keeps_others(group)]
-        if event in handlers:
-            hooks.setdefault(event, []).append({"hooks": [handlers[event]]})
+        if wanted:
+            hooks.setdefault(event, []).append({"hooks": wanted})
         elif not groups:
             del hooks[event]
             if not hooks:
                 del settings["hooks"]
 
 
+def _our_handlers(group: object) -> list[dict[str, Any]]:
+    return [handler for handler in mappings(mapping(group).get("hooks")) if _is_ours(handler)]
+
+
 def _keeps_others(group: Any) -> bool:
     """Drop cairn's handlers from a group, and say whether the group is still needed."""
-    if not any(_is_ours(each) for each in mappings(mapping(group).get("hooks"))):
+    if not _our_handlers(group):
         return True
-    group["hooks"] = [each for each in group["hooks"] if not _is_ours(mapping(each))]
+    group["hooks"] = [handler for handler in group["hooks"] if not _is_ours(mapping(handler))]
     return bool(group["hooks"])
 
 
@@ -191,9 +216,10 @@ def set_members(
         current = (current or {}).get(key)
     if current is not None and not isinstance(current, list):
         raise TypeError
-    kept = [each for each in current or () if each in wanted or not (isinstance(each, str) and ours(each))]
-    members = [*kept, *(each for each in wanted if each not in kept)]
-    if members != (current or []):
+    before = current or []
+    kept = [member for member in before if member in wanted or not (isinstance(member, str) and ours(member))]
+    members = kept + [member for member in wanted if member not in kept]
+    if members != before:
         set_value(settings, keys, members or None)
 
 
@@ -220,7 +246,7 @@ def has_hooks(path: Path) -> bool:
 def missing_hooks(paths: Sequence[Path], events: Iterable[str]) -> Trouble | None:
     """Whether the files, taken together, call cairn at each of the events."""
     try:
-        hooked = {event for path in paths for event, _, _ in hook_positions(load(path))}
+        hooked = {position.event for path in paths for position in hook_positions(load(path))}
     except CairnError as error:
         return Trouble(error.cause, error.hint)
     missing = [event for event in events if event not in hooked]
@@ -229,13 +255,13 @@ def missing_hooks(paths: Sequence[Path], events: Iterable[str]) -> Trouble | Non
     return Trouble(f"there is no hook for {', '.join(missing)} in {paths[0]}")
 
 
-def hook_positions(values: dict[str, Any]) -> Iterator[tuple[str, int, int]]:
-    """Each of cairn's handlers, as its event, the number of its group, and its number in the group."""
+def hook_positions(values: dict[str, Any]) -> Iterator[HookPosition]:
+    """Where each of cairn's handlers is."""
     for event, groups in mapping(values.get("hooks")).items():
         for group_number, group in enumerate(mappings(groups)):
             for number, handler in enumerate(mappings(group.get("hooks"))):
                 if _is_ours(handler):
-                    yield event, group_number, number
+                    yield HookPosition(event, group_number, number)
 
 
 def _is_ours(handler: dict[str, Any]) -> bool:
