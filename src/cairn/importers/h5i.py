@@ -17,10 +17,15 @@ from cairn.memory.snapshots import Snapshot
 from cairn.workspace import Workspace
 
 _OPEN_ITEM = re.compile(r"\b(?:TODO|FIXME|BLOCKED|REMAINING)\b|\b(?i:todo|fixme|blocked|remaining|next):")
+_CANDIDATE_CHARACTERS = 300
+_SUBJECT_CHARACTERS = 500
+_CLAIM_PATHS = 100
 
 
 def load(workspace: Workspace, agent: str, dry_run: bool, progress: Callable[[int, int], None]) -> Report:
-    repo, memory, report = workspace.repo, workspace.memory(agent), Report("h5i", dry_run)
+    repo = workspace.repo
+    memory = workspace.memory(agent)
+    report = Report("h5i", dry_run)
     if not (h5i_walk.tips(repo) or repo.refs(h5i_memory.REF) or h5i_memory.sidecars(repo).parent.is_dir()):
         raise NotFoundError(
             "this repository has no h5i history", "fetch it with `git fetch origin 'refs/h5i/*:refs/h5i/*'`"
@@ -28,19 +33,24 @@ def load(workspace: Workspace, agent: str, dry_run: bool, progress: Callable[[in
     context = Context(workspace, report)
     context.read(progress)
     snapshots = h5i_memory.take(memory, report)
-    found = [
+    imported = [
         *context.events,
         *(goal for branch, goals in context.goals.items() for goal in _goals(workspace, branch, goals, report)),
         *_commits(workspace, context.links, snapshots, memory.agent, report),
         *_claims(workspace, report),
     ]
-    migration.land(workspace, found, report)
-    hidden = workspace.log.forgotten_ids() | workspace.purged().events
-    for note in (each for each in context.events if each.kind == "think" and each.id not in hidden):
-        if _OPEN_ITEM.search(note.text) and _OPEN_ITEM.search(body := masking.clean(note.text)):
-            report.candidates.append(note._replace(text=text.clip(body, 300)))
-    report.candidates.sort(key=lambda note: -note.time)
+    migration.land(workspace, imported, report)
+    report.candidates = sorted(_open_items(workspace, context.events), key=lambda note: -note.time)
     return report
+
+
+def _open_items(workspace: Workspace, notes: list[Event]) -> Iterator[Event]:
+    hidden = workspace.log.forgotten_ids() | workspace.purged().events
+    for note in notes:
+        if note.kind == "think" and note.id not in hidden and _OPEN_ITEM.search(note.text):
+            body = masking.clean(note.text)
+            if _OPEN_ITEM.search(body):
+                yield note._replace(text=text.clip(body, _CANDIDATE_CHARACTERS))
 
 
 def _goals(workspace: Workspace, branch: str, goals: list[Event], report: Report) -> Iterator[Event]:
@@ -51,43 +61,54 @@ def _goals(workspace: Workspace, branch: str, goals: list[Event], report: Report
         report.skipped["goals of branches that have a goal in cairn"] += len(new)
         yield from (goal for goal in goals if goal.id not in new)
         return
-    ids = [goal.id for goal in goals]
+    ids = {goal.id for goal in goals}
     # An earlier import may have seen less of the history, and so have known the same goal by another id.
     strays = [goal.id for goal in standing if goal.id not in ids]
-    for position, goal in enumerate(goals):
-        earlier = ids[:position] if goal is goals[-1] else ids[:position][-1:]
-        yield goal._replace(replaces=(*earlier, *(strays if goal is goals[-1] else ())))
+    *earlier, latest = goals
+    previous: tuple[str, ...] = ()
+    for goal in earlier:
+        yield goal._replace(replaces=previous)
+        previous = (goal.id,)
+    yield latest._replace(replaces=(*(goal.id for goal in earlier), *strays))
 
 
 def _commits(
     workspace: Workspace, linked: dict[str, Link], snapshots: list[Snapshot], agent: str, report: Report
 ) -> Iterator[Event]:
-    memories = {each.code_commit: each for each in snapshots if each.code_commit}
+    memories = {snapshot.code_commit: snapshot for snapshot in snapshots if snapshot.code_commit}
     present = history.lookup(workspace.repo, [*linked, *memories])
     for oid in dict.fromkeys([*linked, *(oid for oid in memories if oid in present)]):
-        identity, commit = events.derived_id("h5i", oid, "commit"), present.get(oid)
-        if (recorded := links.recorded(workspace.log, oid)) and recorded.id != identity:
+        identity = events.derived_id("h5i", oid, "commit")
+        recorded = links.recorded(workspace.log, oid)
+        if recorded and recorded.id != identity:
             report.skipped["links to commits that cairn recorded itself"] += 1
             continue
         link = linked.get(oid) or Link(oid, None, present[oid].time + clock.SECOND - 1, present[oid].author)
-        yield Event(
+        event = Event(
             identity,
             "commit",
             link.time,
-            text.clip(masking.clean(history.subject(commit)), 500) if commit else f"commit {oid[:8]}, made with h5i",
-            author=commit.author if commit else link.author,
+            f"commit {oid[:8]}, made with h5i",
+            author=link.author,
             branch=link.branch,
-            head=commit.parents[0] if commit and commit.parents else None,
             key=oid,
             data={payloads.snapshot_key(agent): memories[oid].id} if oid in memories else {},
-        ).with_payload(payloads.Marks(source="h5i"))
+        )
+        if commit := present.get(oid):
+            event = event._replace(
+                text=text.clip(masking.clean(history.subject(commit)), _SUBJECT_CHARACTERS),
+                author=commit.author,
+                head=commit.parents[0] if commit.parents else None,
+            )
+        yield event.with_payload(payloads.Marks(source="h5i"))
 
 
 def _claims(workspace: Workspace, report: Report) -> Iterator[Event]:
     for path in sorted((workspace.repo.common_dir / ".h5i" / "claims").glob("*.json")):
         try:
-            claim = events.parse_json(directory.read(path)[0].decode())
-            paths = [each for each in claim["evidence_paths"] if history.is_plain_path(each)][:100]
+            data, _mode = directory.read(path)
+            claim = events.parse_json(data.decode())
+            paths = [name for name in claim["evidence_paths"] if history.is_plain_path(name)][:_CLAIM_PATHS]
             yield Event(
                 events.derived_id("h5i", f"claim {claim['id']}", "observe"),
                 "observe",

@@ -6,14 +6,14 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from cairn.base import clock, masking
+from cairn.base import clock, masking, records
 from cairn.base.errors import DamagedError
 from cairn.context import events, payloads
 from cairn.context.events import Event
 from cairn.git import blobs, history
 from cairn.importers import h5i_files, h5i_walk
 from cairn.importers.h5i_files import Checkpoint, Note
-from cairn.importers.h5i_walk import Step
+from cairn.importers.h5i_walk import Step, Written
 from cairn.importers.migration import Report, label
 from cairn.workspace import Workspace
 
@@ -54,19 +54,9 @@ class Context:
 
     def read(self, progress: Callable[[int, int], None]) -> None:
         steps = h5i_walk.steps(self._repo, self._report)
-        growing = [(step, name, next(step.written(name), None)) for step in steps if (name := _growing_file(step))]
-        wanted = [written[2] for _, _, written in growing if written]
-        with contextlib.closing(blobs.stream(self._repo, wanted)) as contents:
-            for done, (step, name, written) in enumerate(growing, 1):
-                data = next(contents) if written else None
-                if name == "dag.json":
-                    self._take_note(step, written, data)
-                elif written:
-                    self._take_checkpoint(step, written, data)
-                progress(done, len(growing))
+        self._take_growing_files(steps, progress)
         # Forks carry stale copies of the project's files, which count only if `main` was never fetched.
-        has_main = any(step.branch in ("main", None) for step in steps)
-        project = [step for step in steps if step.branch in ("main", None) or not has_main]
+        project = [step for step in steps if step.branch in ("main", None)] or steps
         for step in project:
             self._take_project_files(step)
         self._take_roadmap_goal(project)
@@ -80,20 +70,32 @@ class Context:
             step.commit.message == f"{_TRACE} (ephemeral)" for step in steps
         )
 
-    def _take_note(self, step: Step, written: tuple[str, str | None, str] | None, data: bytes | None) -> None:
-        note, branch = None, ""
-        if written and data is not None:
-            with contextlib.suppress(ValueError):
-                branch, added = written[0], self._growth.notes(written[1], written[2], data)
-                # A contended write also brings in the notes of the other writers.
-                stamp = time.strftime("%H:%M:%S", time.gmtime(step.time // clock.SECOND))
-                note = next(reversed([each for each in added if each.time_of_day == stamp] or added), None)
-        if note is None and (traced := next(step.written("trace.md"), None)):
-            with contextlib.suppress(DamagedError):
-                branch, old, new = traced
-                # Histories from before dag.json come this way for every note, and cannot afford a process each.
-                trace = (blobs.read(self._repo, new) or b"") if written else self._repo.objects.blob(new)
-                note = h5i_files.traced(self._growth.appended(old, new, trace) or b"" if old else trace)
+    def _take_growing_files(self, steps: list[Step], progress: Callable[[int, int], None]) -> None:
+        growing = []
+        for step in steps:
+            if step.commit.message == _TRACE:
+                growing.append((step, step.written("dag.json")))
+            elif step.commit.message.startswith(_CHECKPOINT):
+                growing.append((step, step.written("commit.md")))
+        wanted = [written.new for _, written in growing if written]
+        with contextlib.closing(blobs.stream(self._repo, wanted)) as contents:
+            for done, (step, written) in enumerate(growing, 1):
+                data = next(contents) if written else None
+                if step.commit.message == _TRACE:
+                    self._take_note(step, written, data)
+                elif written:
+                    self._take_checkpoint(step, written, data)
+                progress(done, len(growing))
+
+    def _take_note(self, step: Step, dag: Written | None, data: bytes | None) -> None:
+        note = None
+        branch = ""
+        if dag and data is not None:
+            note = self._note_in_dag(step, dag, data)
+            branch = dag.branch
+        if note is None and (trace := step.written("trace.md")):
+            note = self._note_in_trace(trace, has_dag=dag is not None)
+            branch = trace.branch
         if note is None or not note.content:
             self._report.damaged["note commits that hold no readable note"] += 1
             return
@@ -101,24 +103,43 @@ class Context:
         event = self._event(step, step.commit.oid, _KINDS.get(note.kind, "think"), note.content, self._named(branch))
         if note.kind in _GENERATED and _GENERATED[note.kind].fullmatch(note.content):
             event = event._replace(captured=True)
-        edit = _EDIT.fullmatch(note.content) if note.kind == "ACT" else None
-        if edit and history.is_plain_path(path := edit[1]) and masking.clean(path) == path:
+        if path := _edited_path(note):
             event = event._replace(files={path: None})
         self.events.append(event)
+
+    def _note_in_dag(self, step: Step, dag: Written, data: bytes) -> Note | None:
+        try:
+            added = self._growth.notes(dag.old, dag.new, data)
+            stamp = time.strftime("%H:%M:%S", time.gmtime(step.time // clock.SECOND))
+        except ValueError:
+            return None
+        # A contended write also brings in the notes of the other writers.
+        candidates = [note for note in added if note.time_of_day == stamp] or added
+        return candidates[-1] if candidates else None
+
+    def _note_in_trace(self, trace: Written, has_dag: bool) -> Note | None:
+        try:
+            # Histories from before dag.json come this way for every note, and cannot afford a process each.
+            data = blobs.read(self._repo, trace.new) if has_dag else self._repo.objects.blob(trace.new)
+            if trace.old:
+                data = self._growth.appended(trace.old, trace.new, data or b"")
+        except DamagedError:
+            return None
+        return h5i_files.traced(data or b"")
 
     def _remember(self, note: Note) -> None:
         self._notes.add(note)
         if note.kind == "ACT":
             self._actions.update(note.content.split("; "))
 
-    def _take_checkpoint(self, step: Step, written: tuple[str, str | None, str], data: bytes | None) -> None:
-        branch, old, new = written
-        found = []
+    def _take_checkpoint(self, step: Step, written: Written, data: bytes | None) -> None:
+        entries = []
         if data is not None:
-            added = self._growth.appended(old, new, data)
-            found = h5i_files.checkpoints(data if added is None else added, only_one=added is not None)
-        if found:
-            self._add_checkpoint(step, found[-1], step.commit.message.removeprefix(_CHECKPOINT).strip(), branch)
+            added = self._growth.appended(written.old, written.new, data)
+            entries = h5i_files.checkpoints(data if added is None else added, only_one=added is not None)
+        if entries:
+            summary = step.commit.message.removeprefix(_CHECKPOINT).strip()
+            self._add_checkpoint(step, entries[-1], summary, written.branch)
         else:
             self._report.damaged["checkpoint commits that hold no readable entry"] += 1
 
@@ -128,48 +149,64 @@ class Context:
         self._checkpoints.setdefault(event.id, event._replace(why=checkpoint.detail or None))
 
     def _is_automatic(self, summary: str) -> bool:
+        if summary == "session ended (auto-checkpoint)":
+            return True
         *whole, last = summary.split("; ")
-        if last.endswith("…") and (whole or any(action.startswith(last[:-1]) for action in self._actions)):
-            parts = whole
-        else:
-            parts = [*whole, last]
-        return summary == "session ended (auto-checkpoint)" or all(
-            part in self._actions or _EDIT.fullmatch(part) for part in parts
-        )
+        is_cut_short = last.endswith("…") and (bool(whole) or self._begins_an_action(last.removesuffix("…")))
+        parts = whole if is_cut_short else [*whole, last]
+        return all(part in self._actions or _EDIT.fullmatch(part) for part in parts)
+
+    def _begins_an_action(self, words: str) -> bool:
+        return any(action.startswith(words) for action in self._actions)
 
     def _take_migrated(self, roots: list[Step]) -> None:
         """A migration's root holds a branch's past. Its checkpoints state their dates, and its notes do not."""
         undated: set[Note] = set()
         for step in roots:
-            branch = step.commit.message.removeprefix(_MIGRATED)
-            dag, trace, entries = (self._text(step, name) for name in ("dag.json", "trace.md", "commit.md"))
-            try:
-                undated |= {note for note in h5i_files.notes(dag.encode()) if note.kind != "MERGE"} if dag else set()
-            except ValueError:
-                self._report.damaged["files that cannot be read"] += 1
-            summaries = h5i_files.summaries(trace)
-            dated = {event.time // clock.SECOND for event in self._checkpoints.values()}
-            for each in h5i_files.checkpoints(entries.encode(), only_one=False):
-                if each.is_merge:
-                    continue
-                if summaries.get(each.id):
-                    self._add_checkpoint(step._replace(time=each.time), each, summaries[each.id].pop(0), branch)
-                elif each.time // clock.SECOND not in dated:
-                    self._report.skipped["checkpoints whose summary is only in refs/h5i/context-legacy"] += 1
+            undated |= self._migrated_notes(step)
+            self._take_migrated_checkpoints(step)
         self._report.skipped["notes whose date is only in refs/h5i/context-legacy"] += len(undated - self._notes)
         for note in undated:
             self._remember(note)
 
+    def _migrated_notes(self, root: Step) -> set[Note]:
+        dag = self._text(root, "dag.json")
+        if not dag:
+            return set()
+        try:
+            return {note for note in h5i_files.notes(dag.encode()) if note.kind != "MERGE"}
+        except ValueError:
+            self._report.damaged["files that cannot be read"] += 1
+            return set()
+
+    def _take_migrated_checkpoints(self, root: Step) -> None:
+        branch = root.commit.message.removeprefix(_MIGRATED)
+        summaries = h5i_files.summaries(self._text(root, "trace.md"))
+        dated = {event.time // clock.SECOND for event in self._checkpoints.values()}
+        for checkpoint in h5i_files.checkpoints(self._text(root, "commit.md").encode(), only_one=False):
+            if checkpoint.is_merge:
+                continue
+            if summaries.get(checkpoint.id):
+                summary = summaries[checkpoint.id].pop(0)
+                self._add_checkpoint(root._replace(time=checkpoint.time), checkpoint, summary, branch)
+            elif checkpoint.time // clock.SECOND not in dated:
+                self._report.skipped["checkpoints whose summary is only in refs/h5i/context-legacy"] += 1
+
     def _take_project_files(self, step: Step) -> None:
-        for path in (path for path in step.changes if path.endswith(".md")):
+        for path in step.changes:
+            if not path.endswith(".md"):
+                continue
             if path.startswith("git-goals/"):
-                branch = label(path.removeprefix("git-goals/").removesuffix(".md")) or "HEAD"
-                goal, earlier = h5i_files.goal(self._text(step, path)), self.goals.get(branch, [])
-                if goal and not (earlier and earlier[-1].text == goal):
-                    event = self._event(step, f"{step.commit.oid} {path}", "goal", goal, branch)
-                    self.goals[branch] = [*earlier, event]
+                self._take_goal(step, path)
             elif path.startswith("snapshots/") and (content := self._text(step, path)):
                 self._take_link(step, content)
+
+    def _take_goal(self, step: Step, path: str) -> None:
+        branch = label(path.removeprefix("git-goals/").removesuffix(".md")) or "HEAD"
+        goal = h5i_files.goal(self._text(step, path))
+        earlier = self.goals.get(branch, [])
+        if goal and not (earlier and earlier[-1].text == goal):
+            self.goals[branch] = [*earlier, self._event(step, f"{step.commit.oid} {path}", "goal", goal, branch)]
 
     def _take_link(self, step: Step, content: str) -> None:
         commit = h5i_files.field(content, "Linked commit")
@@ -177,7 +214,7 @@ class Context:
             minute = clock.parse(h5i_files.field(content, "Timestamp").removesuffix(" UTC"))
         except ValueError:
             minute = None
-        if minute is None or not re.fullmatch(r"[0-9a-f]{40}", commit):
+        if minute is None or not records.is_oid(commit):
             self._report.damaged["commit links with no commit or no date"] += 1
             return
         # The end of the second, or of the minute if that is all there is, so that notes made in it come before.
@@ -192,12 +229,12 @@ class Context:
         if not written or self._default in self.goals:
             return
         goal = h5i_files.roadmap_goal(self._text(written[-1], "main.md"))
-        if goal and not any(each.text == goal for listed in self.goals.values() for each in listed):
+        if goal and not any(event.text == goal for goals in self.goals.values() for event in goals):
             self.goals[self._default] = [self._event(written[0], f"roadmap {goal}", "goal", goal, self._default)]
 
     def _text(self, step: Step, path: str) -> str:
         try:
-            data = self._repo.objects.blob(step.changes[path][1]) if path in step.changes else b""
+            data = self._repo.objects.blob(step.changes[path].new) if path in step.changes else b""
         except DamagedError:
             self._report.damaged["files that cannot be read"] += 1
             return ""
@@ -215,6 +252,9 @@ class Context:
         return event.with_payload(payloads.Marks(source="h5i"))
 
 
-def _growing_file(step: Step) -> str | None:
-    message = step.commit.message
-    return "dag.json" if message == _TRACE else "commit.md" if message.startswith(_CHECKPOINT) else None
+def _edited_path(note: Note) -> str | None:
+    edit = _EDIT.fullmatch(note.content) if note.kind == "ACT" else None
+    if not edit:
+        return None
+    path = edit[1]
+    return path if history.is_plain_path(path) and masking.clean(path) == path else None

@@ -9,7 +9,7 @@ from cairn.context import events
 from cairn.git import blobs
 from cairn.git.repo import Repo
 
-_NOTE = re.compile(r"^\[(\d\d:\d\d:\d\d)\] ([^:\n]+): (.*)", re.MULTILINE | re.DOTALL)
+_NOTE = re.compile(r"^\[(?P<time>\d\d:\d\d:\d\d)\] (?P<kind>[^:\n]+): (?P<content>.*)", re.MULTILINE | re.DOTALL)
 _ENTRY = re.compile(r"^## Commit ([0-9a-f]{8}) — (.*)$", re.MULTILINE)
 _MARKER = re.compile(r"^_\[Checkpoint: ([0-9a-f]{8}) — (.*?)\]_$", re.MULTILINE | re.DOTALL)
 _RECAP = re.compile(r"^\[recap-(?:uuid|session): .*\]$", re.MULTILINE)
@@ -32,12 +32,19 @@ class Checkpoint(NamedTuple):
         return int(self.id, 16) * clock.SECOND
 
 
+class _Ending(NamedTuple):
+    """Where a version's content ends, and its last bytes up to there."""
+
+    size: int
+    tail: bytes
+
+
 class Growth:
     """Tells what a version of a file added, remembering only how each earlier version ended."""
 
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
-        self._endings: dict[str, tuple[int, bytes]] = {}
+        self._endings: dict[str, _Ending] = {}
 
     def appended(self, old: str | None, new: str, data: bytes, closers: bytes = b"") -> bytes | None:
         """None if the file was rewritten. `closers` are the brackets that new content goes inside."""
@@ -55,7 +62,7 @@ class Growth:
         """The nodes that a dag.json gained. Raises ValueError."""
         rest = self.appended(old, new, data, b"]}")
         if rest and rest.startswith(b","):
-            return notes(b'{"nodes":[' + rest[1:])
+            return notes(b'{"nodes":[' + rest.removeprefix(b","))
         after = notes(data)
         try:
             before = notes(blobs.read(self._repo, old) or b"") if old else []
@@ -64,11 +71,12 @@ class Growth:
         return list((Counter(after) - Counter(before)).elements())
 
 
-def _ending(data: bytes, closers: bytes) -> tuple[int, bytes]:
-    tail = last = data[-_OVERLAP:]
+def _ending(data: bytes, closers: bytes) -> _Ending:
+    tail = data[-_OVERLAP:]
+    start = len(data) - len(tail)
     for closer in reversed(closers):
         tail = tail.rstrip().removesuffix(bytes([closer])).rstrip()
-    return len(data) - len(last) + len(tail), tail
+    return _Ending(start + len(tail), tail)
 
 
 def notes(dag: bytes) -> list[Note]:
@@ -82,26 +90,28 @@ def notes(dag: bytes) -> list[Note]:
 
 def traced(appended: bytes) -> Note | None:
     """The one note that a commit appended to trace.md. Its later lines may look like notes, and are not."""
-    found = _NOTE.search(appended.decode(errors="replace"))
-    return Note(found[2].upper(), found[3].strip(), found[1]) if found else None
+    note = _NOTE.search(appended.decode(errors="replace"))
+    return Note(note["kind"].upper(), note["content"].strip(), note["time"]) if note else None
 
 
 def checkpoints(data: bytes, only_one: bool) -> list[Checkpoint]:
     """The entries of commit.md. With `only_one`, later headings are part of the first entry's detail."""
-    parts = _ENTRY.split(data.decode(errors="replace"), maxsplit=int(only_one))[1:]
-    found = []
-    for identity, heading, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
-        detail = body.partition("### This Commit's Contribution\n")[2].rstrip().removesuffix("---")
-        found.append(Checkpoint(identity, _RECAP.sub("", detail).strip(), "[MERGE: " in heading))
-    return found
+    _preamble, *parts = _ENTRY.split(data.decode(errors="replace"), maxsplit=1 if only_one else 0)
+    identities, headings, bodies = parts[::3], parts[1::3], parts[2::3]
+    entries = []
+    for identity, heading, body in zip(identities, headings, bodies, strict=True):
+        _, _, contribution = body.partition("### This Commit's Contribution\n")
+        detail = _RECAP.sub("", contribution.rstrip().removesuffix("---")).strip()
+        entries.append(Checkpoint(identity, detail, is_merge="[MERGE: " in heading))
+    return entries
 
 
 def summaries(trace: str) -> dict[str, list[str]]:
     """Checkpoints' summaries by id. Those of one second share an id."""
-    found: dict[str, list[str]] = {}
+    by_id: dict[str, list[str]] = {}
     for identity, summary in _MARKER.findall(trace):
-        found.setdefault(identity, []).append(summary.strip())
-    return found
+        by_id.setdefault(identity, []).append(summary.strip())
+    return by_id
 
 
 def goal(content: str) -> str:
@@ -109,11 +119,11 @@ def goal(content: str) -> str:
 
 
 def roadmap_goal(content: str) -> str:
-    found = re.search(r"^## Goal\n(.*?)(?=^## |\Z)", content, re.MULTILINE | re.DOTALL)
-    return found[1].strip() if found else ""
+    section = re.search(r"^## Goal\n(.*?)(?=^## |\Z)", content, re.MULTILINE | re.DOTALL)
+    return section[1].strip() if section else ""
 
 
 def field(content: str, name: str) -> str:
     """A field of a file in snapshots/."""
-    found = re.search(rf"^\*\*{name}:\*\* (.*)$", content, re.MULTILINE)
-    return found[1].strip() if found else ""
+    line = re.search(rf"^\*\*{name}:\*\* (.*)$", content, re.MULTILINE)
+    return line[1].strip() if line else ""

@@ -2,12 +2,13 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from cairn.base import clock, limits
+from cairn.base import clock, limits, records
 from cairn.base.errors import CairnError
 from cairn.context import events
 from cairn.git import history
@@ -22,12 +23,23 @@ REF = "refs/h5i/memory"
 _MANIFEST = "_meta.json"
 _UNREADABLE = "memory snapshots with no readable manifest"
 _UNSAFE = "memory files that are unreadable, too large, links or unsafely named"
+_ABBREVIATED_OID = re.compile(r"[0-9a-f]{7,39}")
 
 
 class _Source(NamedTuple):
     author: str
     names: list[str]
     read: Callable[[str], bytes]
+
+
+class _Found(NamedTuple):
+    snapshot: Snapshot
+    source: _Source
+
+
+class _Chain(NamedTuple):
+    taken: list[Snapshot]
+    new: list[Snapshot]  # those of them that had to be written
 
 
 def sidecars(repo: Repo) -> Path:
@@ -38,28 +50,28 @@ def take(memory: Memory, report: Report) -> list[Snapshot]:
     """Returns each snapshot that h5i has, new or not, oldest first."""
     found = _found(memory.repo, report)
     if not found or report.dry_run:
-        return _chain(memory, found, report)[0]
+        return _chain(memory, found, report).taken
     with memory.project.locked():
         taken, new = _chain(memory, found, report)
         if not new:
             return taken
+        newest = new[-1]
         if memory.has_directory():
             memory.capture("auto")
         if latest := memory.latest():
-            memory.append(memory.draft("import"), memory.files(latest), (new[-1].commit,))
+            memory.append(memory.draft("import"), memory.files(latest), (newest.commit,))
         else:
             # With no memory at all there is nothing to roll back, so the newest snapshot is the present.
-            memory.append(new[-1], memory.files(new[-1]), (new[-1].commit,))
+            memory.append(newest, memory.files(newest), (newest.commit,))
             if memory.has_directory():
                 memory.fill()
     return taken
 
 
-def _chain(
-    memory: Memory, found: list[tuple[Snapshot, _Source]], report: Report
-) -> tuple[list[Snapshot], list[Snapshot]]:
-    """All the snapshots, and those that had to be written. Each one's parent is the one before it."""
-    repo, known = memory.repo, memory.history().by_id if found and memory.latest() else {}
+def _chain(memory: Memory, found: list[_Found], report: Report) -> _Chain:
+    """Each snapshot's parent is the one before it."""
+    repo = memory.repo
+    known = memory.history().by_id if found and memory.latest() else {}
     taken: list[Snapshot] = []
     new: list[Snapshot] = []
     for snapshot, source in found:
@@ -73,33 +85,36 @@ def _chain(
             continue
         if not report.dry_run:
             files = scrub.without_purged(repo, files, memory.project.purged())
-            snapshot = snapshots.write(repo, snapshot, files, tuple(each.commit for each in (new or taken)[-1:]))
+            earlier = new or taken
+            parents = (earlier[-1].commit,) if earlier else ()
+            snapshot = snapshots.write(repo, snapshot, files, parents)
             new.append(snapshot)
         report.added["snapshot"] += 1
         taken.append(snapshot)
-    return taken, new
+    return _Chain(taken, new)
 
 
-def _found(repo: Repo, report: Report) -> list[tuple[Snapshot, _Source]]:
-    found: dict[str, tuple[Snapshot, _Source]] = {}
+def _found(repo: Repo, report: Report) -> list[_Found]:
+    found: dict[str, _Found] = {}
     for source in (*_in_sidecars(repo), *_in_ref(repo, report)):
         try:
             manifest = events.parse_json(source.read(_MANIFEST).decode())
-            key, moment = manifest["commit_oid"].strip(), clock.parse(manifest["timestamp"])
+            key = manifest["commit_oid"].strip()
+            moment = clock.parse(manifest["timestamp"])
         except (CairnError, OSError, ValueError, KeyError, TypeError, AttributeError):
             report.damaged[_UNREADABLE] += 1
             continue
         identity = hashlib.sha256(f"h5i\0{key}\0{moment}".encode()).hexdigest()[:40]
         snapshot = Snapshot(identity, moment, source.author, reason="import", code_commit=_code_commit(repo, key))
-        found.setdefault(identity, (snapshot, source))
-    return sorted(found.values(), key=lambda each: (each[0].time, each[0].id))
+        found.setdefault(identity, _Found(snapshot, source))
+    return sorted(found.values(), key=lambda entry: (entry.snapshot.time, entry.snapshot.id))
 
 
 def _code_commit(repo: Repo, key: str) -> str | None:
     """A name such as HEAD~1 meant another commit back then, so only an id is taken."""
-    if not 7 <= len(key) <= 40 or key.strip("0123456789abcdef"):
-        return None
-    commit = key if len(key) == 40 else repo.find_commit(key)
+    if records.is_oid(key):
+        return key
+    commit = repo.find_commit(key) if _ABBREVIATED_OID.fullmatch(key) else None
     return commit if commit and commit.startswith(key) else None
 
 
@@ -125,7 +140,8 @@ def _in_ref(repo: Repo, report: Report) -> Iterator[_Source]:
 
 
 def _read_file(folder: Path, name: str) -> bytes:
-    return directory.read(folder / name)[0]
+    data, _mode = directory.read(folder / name)
+    return data
 
 
 def _read_blob(repo: Repo, listing: Files, name: str) -> bytes:
@@ -135,10 +151,13 @@ def _read_blob(repo: Repo, listing: Files, name: str) -> bytes:
 
 
 def _files(source: _Source, store: Callable[[bytes], str], report: Report) -> Files:
-    files, tally = {}, limits.MemoryTally()
+    files = {}
+    tally = limits.MemoryTally()
     clashing = set(directory.clashes(source.names))
     report.damaged[_UNSAFE] += len(clashing)
-    for name in (name for name in source.names if name != _MANIFEST and name not in clashing):
+    for name in source.names:
+        if name == _MANIFEST or name in clashing:
+            continue
         try:
             directory.check_path(name, Entry("", FILE))
             data = source.read(name)

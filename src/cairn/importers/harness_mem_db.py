@@ -28,6 +28,9 @@ _ROLE = f"""CASE WHEN payload_json IS NULL THEN NULL
     WHEN json_valid(CAST(payload_json AS TEXT))
     THEN lower(CAST(json_extract(CAST(payload_json AS TEXT), '$.role') AS TEXT)) ELSE '{UNKNOWN_ROLE}' END"""
 _HIDING = frozenset({"private", "sensitive", "secret", "deleted", "block", "no_mem"})
+# In SQLite's header, the format versions for writing and for reading.
+_VERSIONS_OFFSET = 18
+_WAL_VERSIONS = b"\2\2"
 
 
 class Rows(NamedTuple):
@@ -49,13 +52,14 @@ def tags(value: str | None) -> set[str] | None:
         parsed = events.parse_json(value or "[]")
     except ValueError:
         return None
-    valid = isinstance(parsed, list) and all(isinstance(each, str) for each in parsed)
-    return {each.strip().lower() for each in parsed} if valid else None
+    if not isinstance(parsed, list) or not all(isinstance(tag, str) for tag in parsed):
+        return None
+    return {tag.strip().lower() for tag in parsed}
 
 
 def is_hidden(privacy_tags: str | None) -> bool:
-    found = tags(privacy_tags)
-    return found is None or bool(found & _HIDING)
+    names = tags(privacy_tags)
+    return names is None or bool(names & _HIDING)
 
 
 def read(path: Path, projects: Sequence[str], report: Report) -> Rows:
@@ -72,16 +76,18 @@ def read(path: Path, projects: Sequence[str], report: Report) -> Rows:
 def _connect(path: Path) -> sqlite3.Connection:
     path = path.resolve()
     with open(path, "rb") as file:
-        uses_wal = file.read(20)[18:] == b"\2\2"
+        uses_wal = file.read(_VERSIONS_OFFSET + len(_WAL_VERSIONS))[_VERSIONS_OFFSET:] == _WAL_VERSIONS
     # Even a read-only connection creates the -wal and -shm files. With no -wal, nobody has the database open.
     is_idle = uses_wal and not Path(f"{path}-wal").exists()
-    database = sqlite3.connect(f"{path.as_uri()}?mode=ro{'&immutable=1' if is_idle else ''}", uri=True, timeout=10)
+    options = "mode=ro&immutable=1" if is_idle else "mode=ro"
+    database = sqlite3.connect(f"{path.as_uri()}?{options}", uri=True, timeout=10)
     database.text_factory = lambda data: data.decode(errors="replace")
     return database
 
 
 def _read(database: sqlite3.Connection, projects: Sequence[str], report: Report) -> Rows:
-    ours = f"project IN ({','.join('?' * len(projects))})"
+    placeholders = ",".join("?" for _ in projects)
+    ours = f"project IN ({placeholders})"
 
     def rows(table: str) -> Iterator[Row]:
         try:
@@ -95,18 +101,24 @@ def _read(database: sqlite3.Connection, projects: Sequence[str], report: Report)
     tagged = _select(database, "mem_observations", ["session_id", "privacy_tags_json"], "1", ())
     sensitive = {row["session_id"] or "" for row in tagged if is_hidden(row["privacy_tags_json"])}
     observations = sorted(rows("mem_observations"), key=lambda row: (row["created_at"] or "", row["id"] or ""))
-    columns = _columns(database, "mem_events")
-    role = _ROLE if "payload_json" in columns else "NULL"
-    sql = f"SELECT CAST(event_type AS TEXT), {role} FROM mem_events WHERE event_id = ?"
-    for row in observations:
-        found = database.execute(sql, (row["event_id"],)).fetchone() if {"event_id", "event_type"} <= columns else None
-        row["event_type"], row["role"] = found or (None, UNKNOWN_ROLE)
+    _add_event_fields(database, observations)
     report.skipped["facts, which were extracted from the observations"] += sum(1 for _ in rows("mem_facts"))
     return Rows(observations, list(rows("mem_sessions")), list(rows("mem_work_items")), sensitive)
 
 
+def _add_event_fields(database: sqlite3.Connection, observations: list[Row]) -> None:
+    """Give each observation the type and the role of the event that it was made from."""
+    columns = _columns(database, "mem_events")
+    has_events = {"event_id", "event_type"} <= columns
+    role = _ROLE if "payload_json" in columns else "NULL"
+    sql = f"SELECT CAST(event_type AS TEXT), {role} FROM mem_events WHERE event_id = ?"
+    for row in observations:
+        event = database.execute(sql, (row["event_id"],)).fetchone() if has_events else None
+        row["event_type"], row["role"] = event or (None, UNKNOWN_ROLE)
+
+
 def _columns(database: sqlite3.Connection, table: str) -> set[str]:
-    return {row[1] for row in database.execute(f"PRAGMA table_info({table})")}
+    return {name for _position, name, *_ in database.execute(f"PRAGMA table_info({table})")}
 
 
 def _select(

@@ -34,14 +34,19 @@ def from_json(content: str) -> Handoff | None:
 
 def from_markdown(summary: str) -> Handoff:
     opening, *parts = re.split(r"^## +(.*)$", private_spans.cut(summary), flags=re.MULTILINE)
-    names = (name.strip().lower().replace(" ", "_") for name in parts[::2])
-    sections = dict(zip(names, parts[1::2], strict=True)) or {"overview": opening}
-    lines = (sections.get(name, "").split("\n") for name in Handoff._fields)
-    return Handoff(*(_items([line.removeprefix("- ") for line in each if not line.startswith("#")]) for each in lines))
+    headings, bodies = parts[::2], parts[1::2]
+    names = (heading.strip().lower().replace(" ", "_") for heading in headings)
+    sections = dict(zip(names, bodies, strict=True)) or {"overview": opening}
+    return Handoff(*(_bullets(sections.get(name, "")) for name in Handoff._fields))
+
+
+def _bullets(section: str) -> list[str]:
+    return _items([line.removeprefix("- ") for line in section.split("\n") if not line.startswith("#")])
 
 
 def _items(value: object) -> list[str]:
-    listed = value if isinstance(value, list) else [value]
+    given = value if isinstance(value, list) else [value]
     # Joined first, because a private span can run from one item into the next.
-    kept = map(str.strip, private_spans.cut("\0".join(each for each in listed if isinstance(each, str))).split("\0"))
-    return [each for each in kept if each and not _FILLER.fullmatch(each)]
+    joined = "\0".join(item for item in given if isinstance(item, str))
+    kept = (item.strip() for item in private_spans.cut(joined).split("\0"))
+    return [item for item in kept if item and not _FILLER.fullmatch(item)]

@@ -8,6 +8,9 @@ from cairn.base import limits, masking, text
 from cairn.context.events import Event
 from cairn.workspace import Workspace
 
+_LABEL_CHARACTERS = 250
+_MOST_BYTES_A_CHARACTER = 4
+
 
 @dataclass
 class Report:
@@ -23,10 +26,10 @@ class Report:
     candidates: list[Event] = field(default_factory=list)
 
 
-def land(workspace: Workspace, found: Iterable[Event], report: Report) -> None:
+def land(workspace: Workspace, imported: Iterable[Event], report: Report) -> None:
     """Append the events that are new, all in one commit, and count them."""
     unique: dict[str, Event] = {}
-    for event in found:
+    for event in imported:
         unique.setdefault(event.id, event)
     new = [event for event in workspace.log.lacking(unique.values()) if event.kind != "stub"]
     if not report.dry_run:
@@ -38,9 +41,13 @@ def land(workspace: Workspace, found: Iterable[Event], report: Report) -> None:
 
 def label(value: object) -> str | None:
     """A source's name for a branch, a session or the like, made fit for a field that the log does not mask."""
-    return text.clip(text.one_line(masking.clean(value)), 250) or None if isinstance(value, str) else None
+    if not isinstance(value, str):
+        return None
+    return text.clip(text.one_line(masking.clean(value)), _LABEL_CHARACTERS) or None
 
 
 def _fit(body: str) -> str:
+    if len(body) * _MOST_BYTES_A_CHARACTER <= limits.NOTE_BYTES:
+        return body
     # Mask first: half of a secret would no longer be recognised.
-    return body if len(body) * 4 <= limits.NOTE_BYTES else text.clip_bytes(masking.clean(body), limits.NOTE_BYTES)
+    return text.clip_bytes(masking.clean(body), limits.NOTE_BYTES)

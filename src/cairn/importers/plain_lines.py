@@ -30,11 +30,11 @@ class PlainLines:
         record.setdefault("branch", self._base.branch)
         # The id comes from the line and its branch alone, so that importing a file again adds nothing.
         identity = json.dumps(record, sort_keys=True)
-        self._repeats[key := events.derived_id("jsonl", identity, "")] += 1
+        key = events.derived_id("jsonl", identity, "")
+        self._repeats[key] += 1
         record["id"] = events.derived_id("jsonl", f"{identity} {self._repeats[key]}", record["kind"])
-        event = events.from_record(
-            {"time": clock.rfc3339(self._base.time + number), "author": self._base.author, **record}
-        )
+        defaults = {"time": clock.rfc3339(self._base.time + number), "author": self._base.author}
+        event = events.from_record(defaults | record)
         if event.kind in _CHAINED:
             self._waiting.append(event)
             return
@@ -54,43 +54,62 @@ class PlainLines:
 
     def finish(self) -> Iterator[Event]:
         for branch in dict.fromkeys(event.branch for event in self._waiting):
-            state = State(self._log, branch)
             new = sorted((event for event in self._waiting if event.branch == branch), key=lambda event: event.time)
-            ids = {event.id for event in new}
-            standing: dict[tuple[str, str], list[Event]] = {}
-            for event in (*state.goals(), *self._log.select(state.tasks()), *self._tasks):
-                if event.id not in ids and event.branch == branch:
-                    standing.setdefault(_slot(event), []).append(event)
+            standing = self._standing(branch, {event.id for event in new})
             for event in new:
-                rivals = standing.setdefault(_slot(event), [])
-                earlier = [each for each in rivals if each.time <= event.time]
-                rivals[:] = [
-                    each for each in rivals if each.time > event.time or (event.private and event.kind == "goal")
-                ]
-                event = event._replace(replaces=tuple(dict.fromkeys(each.id for each in earlier)))
-                if event.status == "completed":
-                    yield event
-                    closing = events.derived_id("jsonl", event.id, "done")
-                    event = event._replace(id=closing, kind="done", text="", data={}, replaces=(event.id,))
-                elif event.kind in kinds.CLOSINGS and earlier:
-                    event = event._replace(text="")
-                if event.key or event.kind == "goal":
-                    rivals.append(event)
-                yield event
+                yield from _succeed(event, standing.setdefault(_slot(event), []))
+
+    def _standing(self, branch: str | None, new_ids: set[str]) -> dict[tuple[str, str], list[Event]]:
+        """The goals and tasks that the waiting lines may replace, by slot."""
+        state = State(self._log, branch)
+        standing: dict[tuple[str, str], list[Event]] = {}
+        for event in (*state.goals(), *self._log.select(state.tasks()), *self._tasks):
+            if event.id not in new_ids and event.branch == branch:
+                standing.setdefault(_slot(event), []).append(event)
+        return standing
+
+
+def _succeed(event: Event, rivals: list[Event]) -> Iterator[Event]:
+    """The event, as it replaces the earlier ones in its slot. `rivals` is left holding what stands there then."""
+    earlier = [rival for rival in rivals if rival.time <= event.time]
+    is_private_goal = event.private and event.kind == "goal"
+    if not is_private_goal:
+        rivals[:] = [rival for rival in rivals if rival.time > event.time]
+    event = event._replace(replaces=tuple(dict.fromkeys(rival.id for rival in earlier)))
+    if event.status == "completed":
+        yield event
+        closing = events.derived_id("jsonl", event.id, "done")
+        event = event._replace(id=closing, kind="done", text="", data={}, replaces=(event.id,))
+    elif event.kind in kinds.CLOSINGS and earlier:
+        event = event._replace(text="")
+    if event.key or event.kind == "goal":
+        rivals.append(event)
+    yield event
 
 
 def _slot(event: Event) -> tuple[str, str]:
     """Events in one slot succeed each other: the goal, a checkpoint's key, or a task and the line that closes it."""
-    return ("goal", "") if event.kind == "goal" else ("key", event.key) if event.key else ("task", event.text)
+    if event.kind == "goal":
+        return "goal", ""
+    if event.key:
+        return "key", event.key
+    return "task", event.text
 
 
-def _tidied(given: dict[str, Any]) -> dict[str, Any]:
+def _filled_fields(given: dict[str, Any]) -> dict[str, Any]:
+    """Those that we know are taken in any letter case, and without the space around them."""
     record: dict[str, Any] = {}
     for name, value in given.items():
         if name.strip().lower() in _FIELDS:
-            name, value = name.strip().lower(), value.strip() if isinstance(value, str) else value
+            name = name.strip().lower()
+            value = value.strip() if isinstance(value, str) else value
         if value not in (None, ""):
             record[name] = value
+    return record
+
+
+def _tidied(given: dict[str, Any]) -> dict[str, Any]:
+    record = _filled_fields(given)
     kind = record["kind"] = str(record.get("kind", "")).lower()
     if kind not in kinds.NOTES:
         raise ValueError(f"`kind` is not one of {', '.join(kinds.NOTES)}")
@@ -106,7 +125,8 @@ def _tidied(given: dict[str, Any]) -> dict[str, Any]:
     if isinstance(record.get("files"), list):
         record["files"] = dict.fromkeys(map(str, record["files"]))
     if kind == "checkpoint":
-        record["data"] = {"status": str(record.pop("status", "open")).lower().replace("_", "-")}
-        if record["data"]["status"] not in kinds.STATUSES:
+        status = str(record.pop("status", "open")).lower().replace("_", "-")
+        if status not in kinds.STATUSES:
             raise ValueError(f"`status` is not one of {', '.join(kinds.STATUSES)}")
+        record["data"] = {"status": status}
     return record
