@@ -47,7 +47,7 @@ def well_formed(text: str) -> str:
 
 def inert(text: str) -> str:
     """Spell out each character that a terminal would act on."""
-    return _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return _ACTIVE.sub(lambda active: ascii(active[0]).strip("'"), text)
 
 
 def one_line(text: str) -> str:
@@ -67,11 +67,16 @@ def clip_bytes(text: str, size: int) -> str:
     data = text.encode(errors="replace")
     if len(data) <= size:
         return text
-    return data[: size - 3].decode(errors="ignore").rstrip() + "…" if size >= 3 else ""
+    room = size - len("…".encode())
+    if room < 0:
+        return ""
+    return data[:room].decode(errors="ignore").rstrip() + "…"
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    if number != 1:
+        noun = plural or f"{noun}s"
+    return f"{number:,} {noun}"
 
 
 def first_few(names: Sequence[str], shown: int) -> str:
@@ -90,4 +95,5 @@ def one_of(names: Sequence[str]) -> str:
 
 def to_json(value: object, indent: int | None = 2) -> str:
     """JSON that is readable in any script and safe to print."""
-    return _ACTIVE.sub(lambda found: json.dumps(found[0])[1:-1], json.dumps(value, indent=indent, ensure_ascii=False))
+    readable = json.dumps(value, indent=indent, ensure_ascii=False)
+    return _ACTIVE.sub(lambda active: json.dumps(active[0]).strip('"'), readable)

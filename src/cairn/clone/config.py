@@ -1,6 +1,5 @@
 """Settings: the user's file, then the tracked `.cairn.yaml`, then this clone's. Later wins."""
 
-import contextlib
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -22,13 +21,20 @@ class Setting(NamedTuple):
     tracked: bool = False
     choices: tuple[str, ...] = ()  # most private first
 
+    def is_more_private(self, choice: str, than: str) -> bool:
+        return self.choices.index(choice) < self.choices.index(than)
+
 
 SETTINGS = {
     "budget": Setting("number", 6000, "Size of the briefing in bytes", tracked=True),
     "default_branch": Setting("text", None, "The branch that others are merged into", tracked=True),
     "private": Setting("list", [], "Patterns of memory files that are never published", tracked=True),
     "share_sessions": Setting(
-        "choice", "summary", "How much of a captured session the team gets", True, ("none", "summary", "full")
+        "choice",
+        "summary",
+        "How much of a captured session the team gets",
+        tracked=True,
+        choices=("none", "summary", "full"),
     ),
     "share_user_memory": Setting("switch", False, "Publish memory files of type `user`"),
     "remote": Setting("text", None, "The remote for push and pull"),
@@ -41,6 +47,7 @@ SETTINGS = {
 }
 _DIRECTORY = Setting("text", None, "")
 _SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_MOST_DIGITS = 9
 
 
 def memory_settings(titles: Mapping[str, str]) -> dict[str, Setting]:
@@ -99,7 +106,8 @@ class Config:
         else:
             checked = _checked(key, value, "the command")
             if self.known[key].type == "list":
-                checked = list(dict.fromkeys([*_checked(key, stored.get(key) or [], self._clone_path), *checked]))
+                earlier = _checked(key, stored.get(key) or [], self._clone_path)
+                checked = list(dict.fromkeys([*earlier, *checked]))
                 _check_patterns(checked, self._clone_path)
             stored[key] = checked
         data = yaml.safe_dump(stored, allow_unicode=True).encode()
@@ -112,8 +120,8 @@ class Config:
         """Take what makes things more private from another version of the tracked file."""
         for key, given in _parse(data, origin):
             if key in ("private", "share_sessions") and given is not None:
-                value, choices = _checked(key, given, origin), SETTINGS[key].choices
-                if not choices or choices.index(value) < choices.index(self._values[key]):
+                value = _checked(key, given, origin)
+                if key == "private" or SETTINGS[key].is_more_private(value, than=self._values[key]):
                     self._take(key, value, origin, tracked=True)
 
     def _load(self, path: Path, tracked: bool = False, mending: bool = False) -> None:
@@ -124,23 +132,31 @@ class Config:
             elif tracked and not setting.tracked:
                 self._warn(f"{path}: ignored {key}, which a tracked file may not set; use `cairn config {key} VALUE`")
             elif given is not None:
-                with contextlib.suppress(CairnError) if mending else contextlib.nullcontext():
+                try:
                     self._take(key, _checked(key, given, path), path, tracked)
+                except CairnError:
+                    if not mending:
+                        raise
 
     def _take(self, key: str, value: Any, path: Path | str, tracked: bool) -> None:
         setting, current = self.known[key], self._values[key]
-        if tracked and setting.choices and setting.choices.index(value) > setting.choices.index(current):
+        if tracked and setting.choices and setting.is_more_private(current, than=value):
             self._warn(f"{path}: ignored {key}, because a tracked file may not make anything less private")
         elif setting.type == "list":
             # Lists add up, so that no file can take back another's private pattern.
             self._values[key] = list(dict.fromkeys([*current, *value]))
             self._sources[key] = f"{self._sources[key]}, {path}" if current else str(path)
         else:
-            self._values[key], self._sources[key] = value, str(path)
+            self._values[key] = value
+            self._sources[key] = str(path)
 
 
 def private_patterns_in(path: Path) -> list[str]:
-    return [pattern for key, value in _read(path) if key == "private" for pattern in _checked(key, value or [], path)]
+    patterns = []
+    for key, value in _read(path):
+        if key == "private":
+            patterns += _checked(key, value or [], path)
+    return patterns
 
 
 def known_key(name: str, known: Mapping[str, Setting]) -> str:
@@ -211,6 +227,17 @@ def _check_patterns(patterns: list[str], origin: object) -> None:
 
 
 def _parse(data: bytes, path: Path | str) -> Iterator[tuple[str, Any]]:
+    """Each key with its value. A mapping under a name that is not a setting gives keys such as `memory_dir.claude`."""
+    for name, value in _load_yaml(data, path).items():
+        key = _normal(name)
+        if isinstance(value, dict) and key not in SETTINGS:
+            for inner_name, inner_value in value.items():
+                yield f"{key}.{_normal(inner_name)}", inner_value
+        else:
+            yield key, value
+
+
+def _load_yaml(data: bytes, path: Path | str) -> dict[Any, Any]:
     import yaml
 
     check_size(len(data), path)
@@ -227,16 +254,12 @@ def _parse(data: bytes, path: Path | str) -> Iterator[tuple[str, Any]]:
         problem = getattr(error, "problem", None) or "it cannot be parsed"
         raise CairnError(f"{path} is not valid YAML{place} ({problem})", "correct the file") from None
     if loaded is None:
-        return
+        return {}
     if not isinstance(loaded, dict):
         raise CairnError(f"{path} does not hold `key: value` lines", "correct the file")
     if root and len(root.value) > len(loaded):
         raise CairnError(f"{path} has a key twice, so one would be lost", "join them")
-    for name, value in loaded.items():
-        if isinstance(value, dict) and _normal(name) not in SETTINGS:
-            yield from ((f"{_normal(name)}.{_normal(inner)}", each) for inner, each in value.items())
-        else:
-            yield _normal(name), value
+    return loaded
 
 
 def _checked(key: str, value: Any, origin: object) -> Any:
@@ -244,7 +267,7 @@ def _checked(key: str, value: Any, origin: object) -> Any:
     word = str(value).strip().lower() if isinstance(value, str | int) else ""
     items = value if isinstance(value, list) else [value]
     match setting.type:
-        case "number" if word.isdecimal() and len(word) < 10 and int(word) > 0:
+        case "number" if word.isdecimal() and len(word) <= _MOST_DIGITS and int(word) > 0:
             return int(word)
         case "switch" if word in _SWITCHES:
             return _SWITCHES[word]
