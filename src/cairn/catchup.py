@@ -9,14 +9,14 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from cairn import backup
 from cairn.base import clock
 from cairn.base.errors import BusyError, CairnError, describe
-from cairn.base.statefile import Untyped
 from cairn.clone import spool
+from cairn.clone.installed_hooks import InstalledHooks
 from cairn.clone.project import Project
+from cairn.clone.rings import Ring, readable
 from cairn.commits import merges, recording
 from cairn.commits.branches import Branches
 from cairn.context import queue
@@ -76,8 +76,8 @@ def run(
             more = _round(workspace, changed)
         # A hook that rang while we held the lock has left the work to us.
         more = more or bool(spool.waiting(state_dir))
-        changed = [memory for memory in watched if more and _looks_changed(memory)]
         if more:
+            changed = [memory for memory in watched if _looks_changed(memory)]
             time.sleep(0.02)  # long enough for a waiting command to get the lock
     return not more
 
@@ -96,33 +96,31 @@ def _is_due(workspace: Workspace) -> bool:
 def _round(workspace: Workspace, changed: list[Memory]) -> bool:
     """Returns whether a long transcript has more to read."""
     paths = spool.waiting(str(workspace.repo.state_dir), lazy=True)
-    rings: list[dict[str, Any]] = [ring for path in paths if (ring := spool.read(path))]
+    rings = readable(paths)
     if len(rings) < len(paths):
         workspace.warn("dropped a damaged file from the spool")
-    if purging.due(workspace):
-        for found in purging.enforce(workspace).lookalikes:
-            workspace.warn(f"finished an interrupted purge, which left {found.path}: it {found.likeness}")
+    _finish_purge(workspace)
     _take_queued_notes(workspace)
-    memories = {}
-    for memory in workspace.memories():
-        with tolerated(workspace, f"cannot finish restoring {memory.agent}'s memory"):
-            memory.recover()
-        memory.session = next(
-            (ring.get("session") for ring in rings[::-1] if ring.get("agent") == memory.agent), memory.session
-        )
-        memories[memory.agent] = _snapshot(memory, any(memory.agent == each.agent for each in changed))
+    memories = _snapshot_all(workspace, changed, rings)
     workspace.refresh()
     branches = Branches(workspace)
-    git_moved = branches.due() or recording.due(workspace) or any("hook" in ring for ring in rings)
+    git_rings = [ring for ring in rings if ring.hook]
+    git_moved = branches.due() or recording.due(workspace) or bool(git_rings)
     if git_moved:
         branches.record()
-        recording.record(workspace, [ring for ring in rings if "hook" in ring], memories)
+        recording.record(workspace, git_rings, memories)
     more = following.follow(workspace, rings)
     if git_moved:
         branches.save(scanned=merges.record(workspace, branches))
     for path in paths:
         os.unlink(path)
     return more
+
+
+def _finish_purge(workspace: Workspace) -> None:
+    if purging.due(workspace):
+        for lookalike in purging.enforce(workspace).lookalikes:
+            workspace.warn(f"finished an interrupted purge, which left {lookalike.path}: it {lookalike.likeness}")
 
 
 def _take_queued_notes(workspace: Workspace) -> None:
@@ -135,10 +133,23 @@ def _take_queued_notes(workspace: Workspace) -> None:
             path.unlink()
 
 
+def _snapshot_all(workspace: Workspace, changed: list[Memory], rings: list[Ring]) -> dict[str, recording.MemoryNow]:
+    changed_agents = {memory.agent for memory in changed}
+    last_to_ring = {ring.agent: ring.session or None for ring in rings}
+    memories = {}
+    for memory in workspace.memories():
+        with tolerated(workspace, f"cannot finish restoring {memory.agent}'s memory"):
+            memory.recover()
+        memory.session = last_to_ring.get(memory.agent, memory.session)
+        memories[memory.agent] = _snapshot(memory, memory.agent in changed_agents)
+    return memories
+
+
 def _snapshot(memory: Memory, changed: bool) -> recording.MemoryNow:
     before = None
     with _snapshotting(memory):
-        before = latest.id if (latest := memory.latest()) else None
+        if latest := memory.latest():
+            before = latest.id
         if changed and (captured := memory.capture("auto")):
             times = (status.st_mtime_ns // 1000 for status in directory.scan(memory.directory).files.values())
             return recording.MemoryNow(before, captured.snapshot.id, max(times, default=clock.now()))
@@ -147,12 +158,11 @@ def _snapshot(memory: Memory, changed: bool) -> recording.MemoryNow:
 
 def _watched(workspace: Workspace, hookless: bool) -> list[Memory]:
     """The memories that are snapshotted unasked. One that spans projects is only if its own host has hooks."""
-    hooks = {*workspace.state("hooks", Untyped).read(), *spool.fired(str(workspace.repo.state_dir))}
-    return [
-        memory
-        for memory in (workspace.memories() if hooks or hookless else ())
-        if memory.place and (memory.agent in hooks or not memory.host.memory_spans_projects)
-    ]
+    hooked = {*InstalledHooks(workspace).names(), *spool.fired(str(workspace.repo.state_dir))}
+    if not hooked and not hookless:
+        return []
+    placed = [memory for memory in workspace.memories() if memory.place]
+    return [memory for memory in placed if memory.agent in hooked or not memory.host.memory_spans_projects]
 
 
 def _looks_changed(memory: Memory) -> bool:

@@ -1,6 +1,7 @@
 """What hooks leave for catch-up: one small JSON file for each ring.
 
-A file that is renamed into place needs no lock and is never seen half-written. Hooks import this, so it stays light.
+A file that is renamed into place needs no lock and is never seen half-written. Hooks import this, so it stays light:
+`rings` reads the files.
 """
 
 import json
@@ -36,16 +37,6 @@ def waiting(state_dir: str, lazy: bool = False) -> list[str]:
         return [os.path.join(directory, name) for name in sorted(os.listdir(directory)) if name.endswith(suffixes)]
     except FileNotFoundError:
         return []
-
-
-def read(path: str) -> dict[str, object] | None:
-    """A ring, or None when it is damaged."""
-    try:
-        with open(path, "rb") as file:
-            record = json.load(file)
-    except (ValueError, RecursionError, FileNotFoundError):
-        return None
-    return record if isinstance(record, dict) and isinstance(record.get("time"), int) else None
 
 
 def process_space() -> str:

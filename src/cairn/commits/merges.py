@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 from cairn.base import clock, patterns
 from cairn.base.errors import CairnError, NotFoundError
-from cairn.base.statefile import Untyped
-from cairn.commits.branches import Branches
+from cairn.commits.branches import Branches, forget_scan
 from cairn.context import events, kinds, payloads
 from cairn.context.events import Event
 from cairn.context.lineage import Lineage
@@ -35,32 +34,28 @@ class Merge(NamedTuple):
 def look_again(workspace: Workspace) -> None:
     """A pull brought notes of branches that commits already here may have merged."""
     with workspace.locked():
-        state = workspace.state("branches", Untyped)
-        state.write({**state.read(), "stamp": None, "scanned": []})
+        forget_scan(workspace)
 
 
 def record(workspace: Workspace, branches: Branches) -> list[str]:
     """Returns the default branch's tips, which the next look can start from."""
     default, tips = workspace.default_branch
     lineage = Lineage(workspace.log)
-    found = [
-        (Merge(_plain(workspace, source), lineage.present(_plain(workspace, source)), commit), target)
-        for source, target, commit in branches.merges
-        if _plain(workspace, source) not in (default, target)
-    ]
-    scanned = branches.state.get("scanned")
-    if default and tips and tips != scanned and workspace.log.branches(kinds.WORK) - {default, ""}:
-        stops = scanned if isinstance(scanned, list) else []
-        new = history.commits(workspace.repo, *tips, without=stops, limit=_MOST_NEW_COMMITS)
-        found += [
-            (merge, default)
-            for merge in _Matcher(workspace, branches, lineage, new).merges()
-            if merge.source != default
-        ]
-    unique = {lineage.life(merge.source, merge.as_of): (merge, target) for merge, target in reversed(found)}
+    candidates: list[tuple[Merge, str]] = []  # each with its target
+    for local in branches.merges:
+        source = _plain(workspace, local.source)
+        if source not in (default, local.target):
+            candidates.append((Merge(source, lineage.present(source), local.commit), local.target))
+    scanned = branches.before.scanned
+    if default and tips and tuple(tips) != scanned and workspace.log.branches(kinds.WORK) - {default, ""}:
+        new = history.commits(workspace.repo, *tips, without=scanned, limit=_MOST_NEW_COMMITS)
+        matcher = _Matcher(workspace, branches, lineage, new)
+        candidates += [(merge, default) for merge in matcher.merges() if merge.source != default]
+    # Of those for one life of a branch, the first is the surest.
+    surest = {lineage.life(merge.source, merge.as_of): (merge, target) for merge, target in reversed(candidates)}
     workspace.log.record(
         _event(workspace, lineage, merge, target)
-        for merge, target in unique.values()
+        for merge, target in surest.values()
         if _is_news(workspace, lineage, merge)
     )
     return tips
@@ -109,8 +104,8 @@ class _Matcher:
         for event in self._log.select(Query(("commit", "rewrite"), key=commit.oid)):
             if event.branch and event.branch != self._workspace.default_branch[0] and self._is_last(event):
                 yield Merge(event.branch, self._lineage.moment_of(event), commit.oid)
-        for name, seen in self._branches.before.items():
-            was_tip = seen.get("patch") and commit.oid in (seen.get("tip"), seen.get("last"))
+        for name, seen in self._branches.before.seen.items():
+            was_tip = seen.patch and commit.oid in (seen.tip, seen.last)
             if was_tip and self._branches.local.get(name, commit.oid) in self._oids:
                 yield Merge(name, self._looked, commit.oid)
 
@@ -119,8 +114,8 @@ class _Matcher:
             for event in self._log.with_branch_patch(patch, 5):
                 if event.branch and event.commit != commit.oid:
                     yield Merge(event.branch, self._lineage.moment_of(event), commit.oid, True)
-            for name, seen in self._branches.before.items():
-                if seen.get("patch") == patch and commit.oid not in (seen.get("tip"), seen.get("last")):
+            for name, seen in self._branches.before.seen.items():
+                if seen.patch == patch and commit.oid not in (seen.tip, seen.last):
                     yield Merge(name, self._looked, commit.oid, True)
 
     def _by_single_patches(self, commit: Commit) -> Iterator[Merge]:
@@ -152,8 +147,8 @@ class _Matcher:
 
     @property
     def _looked(self) -> int:
-        looked = self._branches.state.get("looked")
-        return looked if isinstance(looked, int) else clock.now()
+        looked = self._branches.before.looked
+        return clock.now() if looked is None else looked
 
     def _is_last(self, event: Event) -> bool:
         spans = self._lineage.spans(event.branch, self._lineage.moment_of(event))

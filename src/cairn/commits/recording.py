@@ -5,24 +5,39 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cairn.base import clock, patterns, records, text
-from cairn.base.statefile import Untyped
-from cairn.commits.trail import BranchTrail
+from cairn.base.statefile import StateFile
+from cairn.clone.rings import Ring
+from cairn.commits.trail import BranchTrail, Look, Move, whole_second
 from cairn.context import causality, events, kinds, links, payloads
 from cairn.context.events import Event
 from cairn.context.query import Query
 from cairn.git import history, provenance, refs
 from cairn.git.history import ReflogEntry
+from cairn.git.records import Commit
 from cairn.workspace import Workspace
 
 _MADE = patterns.lazy(r"(commit|cherry-pick|revert|am)\b(?!.*: fast-forward$)|(merge|pull)\b.*: Merge made by")
 _PICKED = patterns.lazy(r"(rebase|pull)\b[^:]*\((pick|reword|edit|squash|fixup|continue|merge)\): ")
 _MOVED = patterns.lazy(r"checkout: moving from (\S+) to |Branch: renamed refs/heads/(\S+) to ")
-_OID = patterns.lazy(r"[0-9a-f]{40}")
 _CURSOR_LENGTH = 3
 _USUAL_ENTRIES = 64
+_SUBJECT_CHARACTERS = 500
+_RECENT_COMMITS = 200
+
+# A file's size and modification time. Empty if there is no such file.
+Stamp = tuple[int, ...]
+# `[commit, time]` of a reflog's latest entries. They are only compared, so one that is damaged matches nothing.
+_Cursor = tuple[object, ...]
+
+
+class _State(NamedTuple):
+    since: int | None = None  # when cairn was first used here
+    stamps: Mapping[str, Stamp] = {}  # by each worktree's HEAD
+    cursors: Mapping[str, _Cursor] = {}
+    trail: Look = Look()
 
 
 class Made(NamedTuple):
@@ -41,53 +56,74 @@ class MemoryNow(NamedTuple):
 
 
 def due(workspace: Workspace) -> bool:
-    return workspace.state("commits", Untyped).read().get("stamps") != _stamps(workspace)
+    return _file(workspace).read().stamps != _stamps(workspace)
 
 
-def record(workspace: Workspace, rings: list[dict[str, Any]], memories: Mapping[str, MemoryNow]) -> None:
-    state = workspace.state("commits", Untyped)
-    stamps, cursors = _stamps(workspace), state.section("cursors")
-    since = state.read().get("since")
-    if not isinstance(since, int):
-        written = workspace.repo.tip(refs.CONTEXT)
-        since = provenance.authored(workspace.repo, written) if written else clock.now()
-    made: dict[str, Made] = {}
-    rewritten: dict[str, list[str]] = {}
+def record(workspace: Workspace, rings: list[Ring], memories: Mapping[str, MemoryNow]) -> None:
+    file = _file(workspace)
+    stamps = _stamps(workspace)
+    last = file.read()
+    since = _first_use(workspace) if last.since is None else last.since
+    cursors = dict(last.cursors)
+    news = _News(workspace)
     for head in stamps:
         # A worktree that is new since the last look has only new entries, even in that same second.
-        start = since - (clock.SECOND if cursors else 0)
+        start = since - clock.SECOND if cursors else since
         entries, cursors[head] = _new_entries(workspace, head, cursors.get(head), start)
-        for entry, branch, previous in _attributed(workspace, head, entries):
-            _take_entry(workspace, entry, branch, previous, made, rewritten)
-    trail = BranchTrail(workspace, state.section("trail"))
-    for entry, branch, previous in trail.entries():
-        if entry.commit not in made and entry.commit not in rewritten:
-            _take_entry(workspace, entry, branch, previous, made, rewritten)
+        for move in _attributed(workspace, head, entries):
+            news.take_move(move)
+    trail = BranchTrail(workspace, last.trail)
+    for move in trail.moves():
+        if not news.knows(move.entry.commit):
+            news.take_move(move)
     for ring in rings:
-        _take_ring(ring, made, rewritten)
-    workspace.log.record(
-        _commit_events(workspace, sorted(made.values(), key=lambda each: each.time // clock.SECOND), memories)
-    )
-    workspace.log.record(_rewrite_events(workspace, rewritten))
-    cursors = {head: cursors[head] for head in stamps}
-    state.write({"since": since, "stamps": stamps, "cursors": cursors, "trail": trail.state})
+        news.take_ring(ring)
+    in_order = sorted(news.made.values(), key=lambda made: whole_second(made.time))
+    workspace.log.record(_commit_events(workspace, in_order, memories))
+    workspace.log.record(_rewrite_events(workspace, news.rewritten))
+    file.write(_State(since, stamps, {head: cursors[head] for head in stamps}, trail.look))
 
 
-def _take_entry(
-    workspace: Workspace,
-    entry: ReflogEntry,
-    branch: str | None,
-    previous: str,
-    made: dict[str, Made],
-    rewritten: dict[str, list[str]],
-) -> None:
-    if _PICKED.match(entry.action):
-        is_fold = bool(re.search(r"\((squash|fixup)\): ", entry.action))
-        rewritten.setdefault(entry.commit, []).extend(_folded(workspace, entry.commit, previous) if is_fold else ())
-    elif _MADE.match(entry.action):
-        made[entry.commit] = Made(entry.commit, branch, entry.time, False)
-        if previous and entry.action.startswith("commit (amend)"):
-            rewritten.setdefault(entry.commit, []).append(previous)
+def _file(workspace: Workspace) -> StateFile[_State]:
+    return workspace.state("commits", _State)
+
+
+def _first_use(workspace: Workspace) -> int:
+    written = workspace.repo.tip(refs.CONTEXT)
+    return provenance.authored(workspace.repo, written) if written else clock.now()
+
+
+class _News:
+    """What the reflogs and the hooks tell of, by commit."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.made: dict[str, Made] = {}
+        self.rewritten: dict[str, list[str]] = {}  # the commits that each came from, as far as they are known
+
+    def knows(self, commit: str) -> bool:
+        return commit in self.made or commit in self.rewritten
+
+    def take_move(self, move: Move) -> None:
+        entry = move.entry
+        if _PICKED.match(entry.action):
+            sources = self.rewritten.setdefault(entry.commit, [])
+            if re.search(r"\((squash|fixup)\): ", entry.action):
+                sources += _folded(self._workspace, entry.commit, move.previous)
+        elif _MADE.match(entry.action):
+            self.made[entry.commit] = Made(entry.commit, move.branch, entry.time, exact=False)
+            if move.previous and entry.action.startswith("commit (amend)"):
+                self.rewritten.setdefault(entry.commit, []).append(move.previous)
+
+    def take_ring(self, ring: Ring) -> None:
+        if ring.hook == "post-rewrite":
+            for old, new in re.findall(r"^([0-9a-f]{40}) ([0-9a-f]{40})", ring.rewritten, re.MULTILINE):
+                self.rewritten.setdefault(new, []).append(old)
+        elif ring.commit in self.made:
+            self.made[ring.commit] = self.made[ring.commit]._replace(time=ring.time, exact=True)
+        elif ring.hook == "post-commit" and records.is_oid(ring.commit):
+            # `post-merge` also fires for a pull, so only the reflog can vouch for its commit.
+            self.made[ring.commit] = Made(ring.commit, ring.branch, ring.time, exact=True)
 
 
 def _folded(workspace: Workspace, commit: str, previous: str) -> list[str]:
@@ -96,106 +132,105 @@ def _folded(workspace: Workspace, commit: str, previous: str) -> list[str]:
     return [previous, *(event.commit for event in workspace.log.with_patch(patch) if event.commit)]
 
 
-def _take_ring(ring: dict[str, Any], made: dict[str, Made], rewritten: dict[str, list[str]]) -> None:
-    commit, branch = str(ring.get("commit")), ring.get("branch")
-    if ring.get("hook") == "post-rewrite":
-        for old, new in re.findall(r"^([0-9a-f]{40}) ([0-9a-f]{40})", str(ring.get("rewritten")), re.MULTILINE):
-            rewritten.setdefault(new, []).append(old)
-    elif commit in made:
-        made[commit] = made[commit]._replace(time=ring["time"], exact=True)
-    elif ring.get("hook") == "post-commit" and _OID.fullmatch(commit):
-        # `post-merge` also fires for a pull, so only the reflog can vouch for its commit.
-        made[commit] = Made(commit, branch if isinstance(branch, str) else None, ring["time"], True)
-
-
-def _stamps(workspace: Workspace) -> dict[str, list[int]]:
+def _stamps(workspace: Workspace) -> dict[str, Stamp]:
     """For each worktree's HEAD, something that changes when its reflog does."""
     common = workspace.repo.common_dir
-    places = {"main-worktree/HEAD": common} | {
-        f"worktrees/{path.name}/HEAD": path for path in sorted((common / "worktrees").glob("*/"))
-    }
     log = "reftable/tables.list" if workspace.repo.uses_reftable else "logs/HEAD"
-    return {head: file_stamp(place / log) for head, place in places.items()}
+    stamps = {"main-worktree/HEAD": file_stamp(common / log)}
+    for place in sorted((common / "worktrees").glob("*/")):
+        stamps[f"worktrees/{place.name}/HEAD"] = file_stamp(place / log)
+    return stamps
 
 
-def file_stamp(path: Path) -> list[int]:
+def file_stamp(path: Path) -> Stamp:
     try:
         status = os.stat(path)
     except OSError:
-        return []
-    return [status.st_size, status.st_mtime_ns]
+        return ()
+    return status.st_size, status.st_mtime_ns
 
 
-def _new_entries(workspace: Workspace, head: str, cursor: object, since: int) -> tuple[list[ReflogEntry], list[Any]]:
+def _new_entries(
+    workspace: Workspace, head: str, cursor: _Cursor | None, since: int
+) -> tuple[list[ReflogEntry], _Cursor]:
     """The entries above the cursor, newest first and followed by the one before them; and the new cursor."""
     entries = history.reflog(workspace.repo, head, _USUAL_ENTRIES)
     if len(entries) == _USUAL_ENTRIES and _count_new(entries, cursor, since) >= _USUAL_ENTRIES - _CURSOR_LENGTH:
         entries = history.reflog(workspace.repo, head)
+    new = _count_new(entries, cursor, since)
     before_the_first = ReflogEntry("", 0, "")
-    return [*entries, before_the_first][: _count_new(entries, cursor, since) + 1], _marks(entries[:_CURSOR_LENGTH])
+    return [*entries, before_the_first][: new + 1], _marks(entries[:_CURSOR_LENGTH])
 
 
-def _count_new(entries: list[ReflogEntry], cursor: object, since: int) -> int:
+def _count_new(entries: list[ReflogEntry], cursor: _Cursor | None, since: int) -> int:
     """By the cursor or, when there is none or its entries have expired, by time."""
-    marks = _marks(entries)
-    if cursor == []:
+    if cursor == ():  # the reflog was empty
         return len(entries)
-    if isinstance(cursor, list):
+    if cursor is not None:
+        marks = _marks(entries)
         for position in range(len(marks)):
             if marks[position : position + len(cursor)] == cursor:
                 return position
     return sum(entry.time > since for entry in entries)
 
 
-def _marks(entries: list[ReflogEntry]) -> list[list[object]]:
-    return [[entry.commit, entry.time] for entry in entries]
+def _marks(entries: list[ReflogEntry]) -> _Cursor:
+    return tuple([entry.commit, entry.time] for entry in entries)
 
 
-def _attributed(
-    workspace: Workspace, head: str, entries: list[ReflogEntry]
-) -> list[tuple[ReflogEntry, str | None, str]]:
-    """Each new entry, oldest first, with the commit before it and its branch, found by undoing the checkouts."""
+def _attributed(workspace: Workspace, head: str, entries: list[ReflogEntry]) -> list[Move]:
+    """Each new entry, oldest first, with its branch, which is found by undoing the checkouts."""
     if len(entries) < 2:
         return []
     branch = history.checked_out_at(workspace.repo, head)
-    found = []
+    moves = []
     for entry, previous in itertools.pairwise(entries):
-        found.append((entry, branch and text.well_formed(branch), previous.commit))
+        moves.append(Move(entry, None if branch is None else text.well_formed(branch), previous.commit))
         if moved := _MOVED.match(entry.action):
             source = moved[1] or moved[2]
-            branch = None if _OID.fullmatch(source) else source
-    return found[::-1]
+            branch = None if records.is_oid(source) else source
+    return moves[::-1]
 
 
-def _commit_events(workspace: Workspace, made: list[Made], memories: Mapping[str, MemoryNow]) -> Iterator[Event]:
+def _commit_events(workspace: Workspace, in_order: list[Made], memories: Mapping[str, MemoryNow]) -> Iterator[Event]:
     repo = workspace.repo
-    made = [each for each in made if not links.recorded(workspace.log, each.commit)]
-    commits = history.lookup(repo, (each.commit for each in made))
+    unrecorded = [made for made in in_order if not links.recorded(workspace.log, made.commit)]
+    commits = history.lookup(repo, (made.commit for made in unrecorded))
     patches = history.patch_ids(repo, ((oid, None) for oid in commits))
     previous = 0
-    for position, each in enumerate(made):
-        if not (commit := commits.get(each.commit)):
+    for position, made in enumerate(unrecorded):
+        commit = commits.get(made.commit)
+        if commit is None:
             continue
-        moment = each.time if each.exact else _placed(workspace, each, {later.commit for later in made[position:]})
-        previous = moment = max(moment, previous + 1)
-        whole = branch_patch(workspace, each.commit, each.branch)
+        if made.exact:
+            moment = made.time
+        else:
+            moment = _placed(workspace, made, {later.commit for later in unrecorded[position:]})
+        moment = max(moment, previous + 1)
+        previous = moment
+        whole = branch_patch(workspace, made.commit, made.branch)
         data = records.dump(payloads.Commit(patches.get(commit.oid), whole, history.reverted_by(commit)))
-        for agent, memory in memories.items():
-            # The snapshot just taken is this commit's only if nothing in it was written after the commit.
-            limit = moment if each.exact else moment // clock.SECOND * clock.SECOND + clock.SECOND
-            data[payloads.snapshot_key(agent)] = memory.after if memory.modified <= limit else memory.before
+        data |= _snapshots(memories, moment if made.exact else whole_second(moment) + clock.SECOND)
         event = Event(
             events.derived_id("git", commit.oid, "commit"),
             "commit",
             moment,
-            text.clip(history.subject(commit), 500),
+            text.clip(history.subject(commit), _SUBJECT_CHARACTERS),
             author=commit.author,
-            branch=each.branch,
+            branch=made.branch,
             head=commit.parents[0] if commit.parents else None,
             key=commit.oid,
             data={name: value for name, value in data.items() if value},
         )
         yield causality.with_open_tasks(workspace.log, event)
+
+
+def _snapshots(memories: Mapping[str, MemoryNow], committed_by: int) -> dict[str, str | None]:
+    """The snapshot just taken is a commit's only if nothing in it was written after the commit."""
+    return {
+        payloads.snapshot_key(agent): memory.after if memory.modified <= committed_by else memory.before
+        for agent, memory in memories.items()
+    }
 
 
 def _placed(workspace: Workspace, made: Made, not_before: set[str]) -> int:
@@ -217,28 +252,37 @@ def branch_patch(workspace: Workspace, commit: str, branch: str | None) -> str |
 
 
 def _rewrite_events(workspace: Workspace, rewritten: dict[str, list[str]]) -> Iterator[Event]:
-    repo, log = workspace.repo, workspace.log
-    commits = history.lookup(repo, rewritten)
-    patches = history.patch_ids(repo, ((oid, None) for oid in commits))
+    commits = history.lookup(workspace.repo, rewritten)
+    patches = history.patch_ids(workspace.repo, ((oid, None) for oid in commits))
     for new, commit in commits.items():
-        old = rewritten[new]
-        if not old and new in patches:
-            old = [event.commit for event in log.with_patch(patches[new]) if event.commit]
+        sources = rewritten[new] or _likely_sources(workspace, commit, patches.get(new))
+        old = sorted(set(sources) - {new})
         if not old:
-            # A conflict changed the patch, and no hook said what it came from.
-            recent = log.select(Query(("commit",)), 200)
-            alike = (each for each in recent if (each.text, each.author) == (history.subject(commit), commit.author))
-            old = [each.commit for each in alike if each.commit][:1]
-        if old := sorted(set(old) - {new}):
-            branch = next((event.branch for each in old for event in log.select(Query(kinds.GIT, key=each))), None)
-            whole = branch_patch(workspace, new, branch)
-            yield (
-                workspace.event("rewrite")
-                ._replace(
-                    id=events.derived_id("git", " ".join([new, *old]), "rewrite"),
-                    branch=branch,
-                    head=None,
-                    key=new,
-                )
-                .with_payload(payloads.Rewrite(old, patches.get(new), whole))
-            )
+            continue
+        branch = _branch_of(workspace, old)
+        rewrite = payloads.Rewrite(old, patches.get(new), branch_patch(workspace, new, branch))
+        identity = events.derived_id("git", " ".join([new, *old]), "rewrite")
+        event = workspace.event("rewrite")._replace(id=identity, branch=branch, head=None, key=new)
+        yield event.with_payload(rewrite)
+
+
+def _likely_sources(workspace: Workspace, commit: Commit, patch: str | None) -> list[str]:
+    """For a rewritten commit of which no hook said what it came from."""
+    if patch is not None:
+        same_patch = [event.commit for event in workspace.log.with_patch(patch) if event.commit]
+        if same_patch:
+            return same_patch
+    # A conflict changed the patch.
+    subject = history.subject(commit)
+    for event in workspace.log.select(Query(("commit",)), _RECENT_COMMITS):
+        if event.commit and event.text == subject and event.author == commit.author:
+            return [event.commit]
+    return []
+
+
+def _branch_of(workspace: Workspace, commits: list[str]) -> str | None:
+    """That of the first one that is recorded."""
+    for commit in commits:
+        if recorded := workspace.log.select(Query(kinds.GIT, key=commit)):
+            return recorded[0].branch
+    return None

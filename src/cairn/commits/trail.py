@@ -1,70 +1,77 @@
 """What branches tell of commits that no hook announced, once their worktree and its reflog are gone."""
 
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from cairn.base import clock, text
 from cairn.git import history
 from cairn.git.history import ReflogEntry
-from cairn.hosts.fields import mapping
 from cairn.workspace import Workspace
 
 _MOST_ENTRIES = 1000
 _HEADS = "refs/heads/"
 
-# An entry as the worktree's own reflog would have had it, with its branch and the commit before it.
-Found = tuple[ReflogEntry, str, str]
+
+class Move(NamedTuple):
+    """An entry of a worktree's reflog, or one as that would have had it."""
+
+    entry: ReflogEntry
+    branch: str | None
+    previous: str = ""  # the commit before it, where that is known
+
+
+class Look(NamedTuple):
+    looked: int | None = None
+    tips: Mapping[str, str] = {}
 
 
 class BranchTrail:
-    """One look at the branches. `state` is what the next look needs."""
+    """One look at the branches. `look` is what the next one needs."""
 
-    def __init__(self, workspace: Workspace, last: dict[str, Any]) -> None:
+    def __init__(self, workspace: Workspace, last: Look) -> None:
         self._repo = workspace.repo
         now = clock.now()
         self._tips = self._repo.refs(_HEADS)
-        self._before = mapping(last.get("tips"))
-        looked = last.get("looked")
-        # A reflog keeps whole seconds.
-        self._since = min(looked, now) // clock.SECOND * clock.SECOND if isinstance(looked, int) else None
-        self.state = {"looked": now, "tips": self._tips}
+        self._before = last.tips
+        self._since = None if last.looked is None else whole_second(min(last.looked, now))
+        self.look = Look(now, self._tips)
 
-    def entries(self) -> Iterator[Found]:
+    def moves(self) -> Iterator[Move]:
         """Oldest first for each branch. The first look finds nothing: what came before cairn is not recorded."""
         if self._since is None:
             return
-        moved = {ref: self._new_entries(ref) for ref, tip in self._tips.items() if tip != self._before.get(ref)}
-        for ref, entries in moved.items():
-            for entry, previous in entries:
-                yield from self._expanded(entry, _name(ref), previous)
+        moves = []
+        for ref, tip in self._tips.items():
+            if tip != self._before.get(ref):
+                moves += self._new_moves(ref, self._since)
+        for move in moves:
+            yield from self._expanded(move)
         for ref in sorted(self._before.keys() - self._tips.keys()):
-            yield from self._of_deleted(ref, [entry for entries in moved.values() for entry, _ in entries])
+            yield from self._of_deleted(ref, [move.entry for move in moves])
 
-    def _new_entries(self, ref: str) -> list[tuple[ReflogEntry, str]]:
-        """Each with the commit before it."""
+    def _new_moves(self, ref: str, since: int) -> list[Move]:
         entries = history.reflog(self._repo, ref, _MOST_ENTRIES)
         earlier = [*(entry.commit for entry in entries[1:]), ""]
-        known = set(map(str, self._before.values()))
-        found = []
+        known = set(self._before.values())
+        moves = []
         for entry, previous in zip(entries, earlier, strict=False):
-            if entry.commit in known or entry.time < (self._since or 0):
+            if entry.commit in known or entry.time < since:
                 break
-            found.append((entry, previous))
-        return found[::-1]
+            moves.append(Move(entry, _name(ref), previous))
+        return moves[::-1]
 
-    def _expanded(self, entry: ReflogEntry, branch: str, previous: str) -> Iterator[Found]:
+    def _expanded(self, move: Move) -> Iterator[Move]:
         """A branch's reflog has one entry for a whole rebase."""
-        rebased = re.match(r"(?:rebase|pull)\b.*\(finish\): \S+ onto ([0-9a-f]{40})", entry.action)
+        rebased = re.match(r"(?:rebase|pull)\b.*\(finish\): \S+ onto (?P<base>[0-9a-f]{40})", move.entry.action)
         if not rebased:
-            yield entry, branch, previous
+            yield move
             return
-        for commit in history.commits(
-            self._repo, entry.commit, without=[rebased[1], *previous.split()], oldest_first=True
-        ):
-            yield ReflogEntry(commit.oid, entry.time, "rebase (pick): "), branch, ""
+        stops = [rebased["base"], move.previous] if move.previous else [rebased["base"]]
+        for commit in history.commits(self._repo, move.entry.commit, without=stops, oldest_first=True):
+            yield Move(ReflogEntry(commit.oid, move.entry.time, "rebase (pick): "), move.branch)
 
-    def _of_deleted(self, ref: str, elsewhere: list[ReflogEntry]) -> Iterator[Found]:
+    def _of_deleted(self, ref: str, elsewhere: list[ReflogEntry]) -> Iterator[Move]:
         """A deleted branch has lost its reflog too. Where it was merged or pushed from here shows its last commits."""
         name = ref.removeprefix(_HEADS)
         ends = []
@@ -74,8 +81,10 @@ class BranchTrail:
             elif entry.action.startswith(f"merge {name}: Merge made"):
                 ends.append(f"{entry.commit}^2")
         for remote in history.remote_names(self._repo):
-            pushes = history.reflog(self._repo, f"refs/remotes/{remote}/{name}", _MOST_ENTRIES)
-            ends += [entry.commit for entry in pushes if entry.action == "update by push"][:1]
+            for entry in history.reflog(self._repo, f"refs/remotes/{remote}/{name}", _MOST_ENTRIES):
+                if entry.action == "update by push":
+                    ends.append(entry.commit)
+                    break
         if not ends:
             return
         known = self._before.values()
@@ -83,7 +92,12 @@ class BranchTrail:
             self._repo, *ends, without=known, since=self._since, first_parent=True, oldest_first=True
         ):
             if commit.author == self._repo.author:  # the branch may have taken in other people's commits
-                yield ReflogEntry(commit.oid, commit.time, "commit: "), _name(ref), ""
+                yield Move(ReflogEntry(commit.oid, commit.time, "commit: "), _name(ref))
+
+
+def whole_second(moment: int) -> int:
+    """As a reflog keeps it."""
+    return moment // clock.SECOND * clock.SECOND
 
 
 def _name(ref: str) -> str:

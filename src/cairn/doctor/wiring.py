@@ -7,8 +7,8 @@ from pathlib import Path
 from cairn import hosts
 from cairn.base import clock
 from cairn.base.errors import CairnError, describe
-from cairn.base.statefile import Untyped
 from cairn.clone import spool
+from cairn.clone.installed_hooks import InstalledHooks
 from cairn.doctor.findings import Finding, repairable
 from cairn.git import worktree
 from cairn.hosts.contract import Trouble
@@ -29,7 +29,7 @@ def check_hooks(workspace: Workspace, fix: bool) -> Iterator[Finding]:
 
 def _check_git(workspace: Workspace, fix: bool) -> Iterator[Finding]:
     repo = workspace.repo
-    if "git" not in workspace.state("hooks", Untyped).read() and not git_hooks.is_installed(repo):
+    if "git" not in InstalledHooks(workspace).names() and not git_hooks.is_installed(repo):
         return
     before = git_hooks.examine(repo)
     if not any(hook.fault for hook in before):
@@ -54,20 +54,22 @@ def _check_git(workspace: Workspace, fix: bool) -> Iterator[Finding]:
 
 
 def _check_host(workspace: Workspace, name: str, fix: bool) -> Iterator[Finding]:
-    repo, state = workspace.repo, workspace.state("hooks", Untyped)
+    repo = workspace.repo
+    installed = InstalledHooks(workspace)
     files = hosts.host(name).hook_files(repo)
-    if repo.work_tree is None or (name not in state.read() and not files):
+    if repo.work_tree is None or (name not in installed.names() and not files):
         return
     trouble = _trouble(workspace, name)
     if trouble is None:
         yield _last_fired(workspace, name, "start a session here; if you have, check that the agent trusts these hooks")
         return
-    cause, options = f"{name}: {trouble.cause}", state.section(name)
-    is_the_teams = options.get("shared") or (files and all(worktree.is_tracked(repo, path) for path in files))
+    cause = f"{name}: {trouble.cause}"
+    options = installed.options(name)
+    is_the_teams = options.shared or (bool(files) and all(worktree.is_tracked(repo, path) for path in files))
     if trouble.advice:
         yield Finding("hooks", "warning", cause, trouble.advice)
     elif is_the_teams:
-        yield Finding("hooks", "error", cause, setup.shared_setup_hint(name, bool(options.get("mcp"))))
+        yield Finding("hooks", "error", cause, setup.shared_setup_hint(name, options.mcp))
     elif not fix:
         yield repairable("hooks", cause, False)
     elif failed := next((step for step in setup.reinstall(workspace, name) if step.failed), None):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cairn.base.errors import CairnError, describe
-from cairn.base.statefile import StateFile, Untyped, replace_file
+from cairn.base.statefile import StateFile, replace_file
 from cairn.git import excludes, worktree
 from cairn.git.removal import Removal
 from cairn.git.repo import Repo
@@ -228,8 +228,8 @@ def _files_with_block(repo: Repo) -> list[Path]:
     return sorted(path for path in found if not path.is_symlink() and hook_script.has_block(path))
 
 
-def _places_file(repo: Repo) -> StateFile[Untyped]:
-    return StateFile(repo.state_dir / "hook-places.json", Untyped)
+def _places_file(repo: Repo) -> StateFile[dict[str, bool]]:
+    return StateFile(repo.state_dir / "hook-places.json", dict[str, bool])
 
 
 def _remember_place(repo: Repo, place: Path) -> None:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from cairn import catchup, hosts
 from cairn.base import text, values
 from cairn.base.errors import BusyError, CairnError, describe
-from cairn.base.statefile import Untyped
+from cairn.clone.installed_hooks import HostOptions, InstalledHooks
 from cairn.git import excludes, worktree
 from cairn.git.removal import Removal
 from cairn.hosts import settings
@@ -79,7 +79,7 @@ def _install_host(workspace: Workspace, name: str, shared: bool, mcp: bool, aske
         return Step(name, error.cause, shared_setup_hint(name, mcp), failed=asked_for)
     except (CairnError, OSError) as caught:
         return _failure(name, caught)
-    workspace.state("hooks", Untyped).set(name, {"shared": shared, "mcp": mcp})
+    InstalledHooks(workspace).add_host(name, HostOptions(shared, mcp))
     hook_changes.hooks_installed(workspace, name)
     return Step(name, "hooks in " + _listed(workspace, installed.paths), installed.advice)
 
@@ -91,7 +91,7 @@ def shared_setup_hint(name: str, mcp: bool = False) -> str:
 
 def _install_git_hooks(workspace: Workspace) -> list[Step]:
     outcomes = git_hooks.install(workspace.repo, program("cairn-hook"))
-    workspace.state("hooks", Untyped).set("git", True)
+    InstalledHooks(workspace).add_git()
     working: dict[Path, list[str]] = {}
     for hook in outcomes:
         if not hook.fault:
@@ -106,8 +106,8 @@ def reinstall(workspace: Workspace, name: str) -> list[Step]:
     if name == "git":
         return _install_git_hooks(workspace)
     hook_changes.before_changing(workspace)
-    options = workspace.state("hooks", Untyped).section(name)
-    return [_install_host(workspace, name, shared=False, mcp=bool(options.get("mcp")))]
+    options = InstalledHooks(workspace).options(name)
+    return [_install_host(workspace, name, shared=False, mcp=options.mcp)]
 
 
 def keep_git_hooks(workspace: Workspace) -> None:
@@ -115,12 +115,15 @@ def keep_git_hooks(workspace: Workspace) -> None:
 
     husky does that at every `npm install`, and lefthook whenever its configuration has changed.
     """
-    state = workspace.state("hooks", Untyped)
+    installed = InstalledHooks(workspace)
     try:
-        if "git" not in state.read() or not workspace.writable or not (paths := git_hooks.displaced(workspace.repo)):
+        if "git" not in installed.names() or not workspace.writable:
+            return
+        paths = git_hooks.displaced(workspace.repo)
+        if not paths:
             return
         with workspace.locked(1):
-            if "git" in state.read():  # `hook remove` may have run meanwhile
+            if "git" in installed.names():  # `hook remove` may have run meanwhile
                 git_hooks.put_back(workspace.repo, paths, program("cairn-hook"))
     except BusyError:
         return  # the next command tries again
@@ -175,10 +178,10 @@ def remove(workspace: Workspace, agents: Sequence[str] = (), shared: bool = Fals
 
 def _forget(workspace: Workspace, names: list[str]) -> None:
     """Before any hook goes, and under the lock, so that a catch-up in the background does not put it back."""
-    state = workspace.state("hooks", Untyped)
-    if state.read().keys() & set(names):
+    installed = InstalledHooks(workspace)
+    if installed.names() & set(names):
         with workspace.locked():
-            state.write({key: value for key, value in state.read().items() if key not in names})
+            installed.forget(names)
     for name in names:
         (workspace.repo.state_dir / "fired" / name).unlink(missing_ok=True)
 

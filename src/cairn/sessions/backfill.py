@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cairn.base import clock, text
-from cairn.base.statefile import Untyped
 from cairn.context.events import Event
 from cairn.hosts.contract import Context
-from cairn.sessions import discovery, following, hook_changes, private_times, transcripts, unhooked
-from cairn.sessions.discovery import Skipped
+from cairn.sessions import discovery, hook_changes, private_times, transcripts, unhooked, watching
+from cairn.sessions.discovery import Found, Skipped
 from cairn.sessions.transcripts import Transcript
+from cairn.sessions.watching import Watched
 from cairn.workspace import Workspace
 
 _REST_SECONDS = 120
@@ -27,6 +27,15 @@ class Read:
     skipped: list[Skipped] = field(default_factory=list)
     # The sessions of which something was left out, because it was said without hooks.
     unhooked: set[str] = field(default_factory=set)
+
+    def add_omissions(self, transcript: Transcript, is_subagent: bool) -> None:
+        context = transcript.turns.context
+        self.broken += transcript.tally.broken
+        self.too_long += transcript.tally.too_long
+        if not is_subagent and unhooked.has_left_out_everything(context):
+            self.transcripts -= 1
+        if unhooked.has_left_out(context):
+            self.unhooked.add(context["session"])
 
     def omissions(self) -> Iterator[tuple[str, str]]:
         """What was not taken in, each with the next step."""
@@ -59,49 +68,66 @@ def read_files(
     sources = [_named(workspace, path) for path in paths or ()]
     if everything or paths is None:
         found, result.skipped = discovery.survey(workspace)
-        for agent, path, opening in found:
-            is_subagent = bool(opening.get("subagent"))
-            sources.append(_Source(agent, path, _defaults(workspace, path, opening), False, is_subagent))
+        sources += [_discovered(workspace, transcript) for transcript in found]
     result.transcripts = len(sources)
-    for source in list(sources):
-        for path in discovery.subagent_files(source.agent, source.path):
-            if (obstacle := discovery.unreadable(source.agent, path)) is None:
-                sources.append(source._replace(path=path, is_subagent=True))
-            elif obstacle not in result.skipped:
-                result.skipped.append(obstacle)
-    total, done = sum(source.path.stat().st_size for source in sources), 0
+    sources += _subagents(sources, result.skipped)
+    total = sum(source.path.stat().st_size for source in sources)
+    done = 0
     parents: dict[tuple[str, str], Context] = {}
     # A subagent's steps count if its session's turn did, so that is read first.
     for source in sorted(sources, key=lambda source: source.is_subagent):
         session = source.agent, source.defaults["session"]
         parent = parents.get(session) if source.is_subagent else None
-        is_asked_for, more = everything or source.named, True
-        while more:
-            with workspace.locked():
-                transcript = Transcript(workspace, source.agent, source.path, source.defaults, parent)
-                if is_asked_for:
-                    transcript.release()
-                    is_asked_for = False  # once is enough
-                new, more = transcript.read_chunk()
-                if not more:
-                    new += _finish(workspace, transcript, source.named)
-                result.events += transcript.save(new)
-            progress(done + transcript.state["offset"], total)
-        done += transcript.state["offset"]
-        result.broken += transcript.state["broken"]
-        result.too_long += transcript.state["too_long"]
+        for transcript, added in _chunks(workspace, source, parent, is_asked_for=everything or source.named):
+            result.events += added
+            progress(done + transcript.tally.offset, total)
+        done += transcript.tally.offset
+        result.add_omissions(transcript, source.is_subagent)
         if not source.is_subagent:
             parents[session] = transcript.turns.context
-            result.transcripts -= unhooked.has_left_out_everything(transcript.turns.context)
-        if unhooked.has_left_out(transcript.turns.context):
-            result.unhooked.add(transcript.turns.context["session"])
     return result
+
+
+def _chunks(
+    workspace: Workspace, source: _Source, parent: Context | None, is_asked_for: bool
+) -> Iterator[tuple[Transcript, int]]:
+    """Read to the end, giving up the lock after each chunk. Yields the transcript and how many events were new."""
+    more = True
+    while more:
+        with workspace.locked():
+            transcript = Transcript(workspace, source.agent, source.path, source.defaults, parent)
+            if is_asked_for:
+                transcript.release()
+                is_asked_for = False  # once is enough
+            new, more = transcript.read_chunk()
+            if not more:
+                new += _finish(workspace, transcript, source.named)
+            added = transcript.save(new)
+        yield transcript, added
 
 
 def _named(workspace: Workspace, path: Path) -> _Source:
     agent, opening = transcripts.identify(path)
     foreign = not transcripts.is_ours(workspace, opening.get("cwd", str(workspace.repo.root)))
-    return _Source(agent, path.resolve(), _defaults(workspace, path, opening) | {"foreign": foreign}, True)
+    return _Source(agent, path.resolve(), _defaults(workspace, path, opening) | {"foreign": foreign}, named=True)
+
+
+def _discovered(workspace: Workspace, found: Found) -> _Source:
+    defaults = _defaults(workspace, found.path, found.opening)
+    return _Source(found.agent, found.path, defaults, named=False, is_subagent=bool(found.opening.get("subagent")))
+
+
+def _subagents(sources: list[_Source], skipped: list[Skipped]) -> list[_Source]:
+    """Those that cannot be read are added to `skipped`."""
+    subagents = []
+    for source in sources:
+        for path in discovery.subagent_files(source.agent, source.path):
+            obstacle = discovery.unreadable(source.agent, path)
+            if obstacle is None:
+                subagents.append(source._replace(path=path, is_subagent=True))
+            elif obstacle not in skipped:
+                skipped.append(obstacle)
+    return subagents
 
 
 def _defaults(workspace: Workspace, path: Path, opening: Context) -> Context:
@@ -111,13 +137,16 @@ def _defaults(workspace: Workspace, path: Path, opening: Context) -> Context:
 
 def _finish(workspace: Workspace, transcript: Transcript, named: bool) -> list[Event]:
     """Keep watching a transcript that may still grow, and settle one that will not."""
-    context, status = transcript.turns.context, transcript.path.stat()
-    name, watched = f"{transcript.agent} {context['session']}", following.being_watched(workspace)
-    if watched.get(name, {}).get("live") or context.get("subagent"):
+    context = transcript.turns.context
+    status = transcript.path.stat()
+    file = watching.file(workspace)
+    key = watching.key(transcript.agent, context["session"])
+    watched = file.read().get(key) or Watched(transcript.agent, context["session"], seen=0)
+    if watched.live or context.get("subagent"):
         return []
-    if time.time() - status.st_mtime < following.WATCH_SECONDS:
-        entry = {"agent": transcript.agent, "session": context["session"], "path": str(transcript.path)}
-        workspace.state("sessions", Untyped).set(
-            name, {**watched.get(name, {}), **entry, "size": status.st_size, "seen": clock.now()}
-        )
-    return list(transcript.turns.at_rest()) if named or time.time() - status.st_mtime > _REST_SECONDS else []
+    still_seconds = time.time() - status.st_mtime
+    if still_seconds < watching.WATCH_SECONDS:
+        file.set(key, watched._replace(path=str(transcript.path), size=status.st_size, seen=clock.now()))
+    if named or still_seconds > _REST_SECONDS:
+        return list(transcript.turns.at_rest())
+    return []

@@ -1,228 +1,211 @@
 """Follow agent sessions: what their hooks rang, what their transcripts gained, and whether they still live."""
 
 import os
-from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from cairn import hosts
-from cairn.base import clock, text
+from cairn.base import clock
 from cairn.base.errors import describe
-from cairn.base.statefile import Untyped
 from cairn.clone import spool
+from cairn.clone.installed_hooks import InstalledHooks
+from cairn.clone.rings import Ring, readable
 from cairn.context import events, payloads
 from cairn.context.events import Event
-from cairn.hosts.contract import Step
-from cairn.hosts.fields import mappings, word
-from cairn.sessions import private_times, unhooked
+from cairn.hosts.contract import Context, Step
+from cairn.sessions import private_times, unhooked, watching
+from cairn.sessions.watching import Watched
 from cairn.workspace import Workspace
 
 if TYPE_CHECKING:
     from cairn.sessions.transcripts import Transcript
 
-# A file that has been still for this long is no longer looked at on every command.
-WATCH_SECONDS = 24 * 3600
-_Watched = dict[str, Any]
+_REASON_CHARACTERS = 40
+# A killed session's end is dated this long after the last that it did.
+_DYING_TIME = clock.SECOND // 100
 
 
 def due(workspace: Workspace) -> bool:
-    return any(_has_grown(entry) or _has_died(entry) for entry in being_watched(workspace).values())
+    return any(watched.has_changed() for watched in watching.file(workspace).read().values())
 
 
 def running(workspace: Workspace, agent: str) -> bool:
     """Whether one of the agent's sessions is alive on this machine."""
-    rings = (spool.read(path) or {} for path in spool.waiting(str(workspace.repo.state_dir), lazy=True))
-    entries = [*being_watched(workspace).values(), *({**ring, "live": True} for ring in rings)]
-    return any(entry.get("agent") == agent and entry.get("live") and not _has_died(entry) for entry in entries)
+    waiting = spool.waiting(str(workspace.repo.state_dir), lazy=True)
+    sessions = list(watching.file(workspace).read().values())
+    sessions += [Watched.of(ring)._replace(live=True) for ring in readable(waiting)]
+    return any(watched.agent == agent and watched.is_running() for watched in sessions)
 
 
 def has_unwatchable(workspace: Workspace, own: object) -> bool:
-    return any(
-        entry.get("live") and not entry.get("pid") and entry["session"] != own
-        for entry in being_watched(workspace).values()
-    )
+    sessions = watching.file(workspace).read().values()
+    return any(watched.is_unwatchable and watched.session != own for watched in sessions)
 
 
-def follow(workspace: Workspace, rings: list[dict[str, Any]]) -> bool:
+def follow(workspace: Workspace, rings: list[Ring]) -> bool:
     """One round, under the clone's lock. Returns whether a long transcript has more to read."""
-    watched = being_watched(workspace)
-    rings = [ring for ring in rings if ring.get("agent") in hosts.NAMES and word(ring.get("session"))]
-    rings = _outside_gaps(workspace, rings)
+    file = watching.file(workspace)
+    sessions = file.read()
+    rings = _outside_gaps(workspace, [ring for ring in rings if ring.agent in hosts.NAMES and ring.session])
     private_times.remember(workspace)
+    rings_of: dict[str, list[Ring]] = {}
     for ring in rings:
-        entry = watched.setdefault(f"{ring['agent']} {ring['session']}", {})
-        entry |= {
-            name: ring[name]
-            for name in ("agent", "session", "path", "pid", "process_space", "machine", "machine_id", "root")
-            if ring.get(name)
-        }
-        entry |= {"branch": ring.get("branch"), "seen": ring["time"]}
+        key = watching.key(ring.agent, ring.session)
+        sessions[key] = sessions[key].after(ring) if key in sessions else Watched.of(ring)
+        rings_of.setdefault(key, []).append(ring)
     more = False
-    for name, entry in list(watched.items()):
-        own = [ring for ring in rings if name == f"{ring['agent']} {ring['session']}"]
-        if own or _has_grown(entry) or _has_died(entry):
-            try:
-                more |= _follow_one(workspace, entry, own)
-            except (PermissionError, FileNotFoundError, IsADirectoryError) as error:
-                workspace.warn(f"cannot read a transcript: {describe(error)}")
-                entry |= {"size": _size(entry), "live": entry.get("live") and not _has_died(entry)}
-        if not entry.get("live") and abs(clock.now() - entry["seen"]) > WATCH_SECONDS * clock.SECOND:
-            del watched[name]
+    for key, watched in list(sessions.items()):
+        if key in rings_of or watched.has_changed():
+            follower = _Follower(workspace, watched)
+            more |= follower.follow(rings_of.get(key, []))
+            sessions[key] = follower.watched
+        if sessions[key].is_at_rest():
+            del sessions[key]
     for ring in rings:
-        _end_lost(workspace, watched.values(), ring)
-    if watched != being_watched(workspace):
-        workspace.state("sessions", Untyped).write(watched)
+        if ring.event == "start":
+            _end_lost(workspace, sessions, ring)
+    if sessions != file.read():
+        file.write(sessions)
     return more
 
 
-def _outside_gaps(workspace: Workspace, rings: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _outside_gaps(workspace: Workspace, rings: list[Ring]) -> list[Ring]:
     """A host that is running when its hooks are removed may go on calling them."""
-    if workspace.state("hooks", Untyped).path.exists() and unhooked.Setups(workspace).is_empty:
+    if InstalledHooks(workspace).were_ever_set_up() and unhooked.Setups(workspace).is_empty:
         from cairn.sessions import hook_changes
 
         hook_changes.adopt_earlier_setup(workspace)
     setups = unhooked.Setups(workspace)
-    for agent in {ring["agent"] for ring in rings if ring.get("event") == "start"}:
+    for agent in {ring.agent for ring in rings if ring.event == "start"}:
         # Hooks can also come back unannounced, as with a checkout of the team's settings.
         if setups.is_removed(agent) and unhooked.hooks_would_run(workspace, agent):
             setups.note(agent, removed=False)
-    return [ring for ring in rings if not setups.is_removed(ring["agent"])]
+    return [ring for ring in rings if not setups.is_removed(ring.agent)]
 
 
-def _follow_one(workspace: Workspace, entry: _Watched, rings: list[dict[str, Any]]) -> bool:
-    from cairn.sessions.transcripts import Transcript
+class _Follower:
+    """One round for one session. `watched` says how far it got, also if the transcript could not be read."""
 
-    path = Path(word(entry.get("path")) or f"/nowhere/{entry['agent']}/{entry['session']}")
-    defaults = {"session": entry["session"], "branch": entry.get("branch"), "cwd": word(entry.get("root"))}
-    transcript = Transcript(workspace, entry["agent"], path, defaults)
-    size, was_live = _size(entry), entry.get("live")
-    on_disk = os.path.isfile(path) and size > 0
-    if rings and entry.get("path"):
-        transcript.hear(rings)
-    if rings:  # for hosts whose transcripts do not follow the branch; the others overwrite it at once
-        transcript.turns.context["branch"] = entry.get("branch")
-    found, more = transcript.read_chunk() if on_disk else ([], False)
-    for ring in rings:
-        found += _from_ring(workspace, transcript, entry, ring, on_disk and bool(transcript.state["understood"]), more)
-    if not more and _has_died(entry):
-        found += _unannounced_request(transcript)
-        found.append(
-            _marker(workspace, entry, "end", _last_activity(transcript, entry) + clock.SECOND // 100, "killed")
-        )
-        entry["live"] = False
-    transcript.save(found)
-    if (rings or was_live) and not entry.get("live"):
-        transcript.stop_hearing()
-    for subagent in hosts.host(entry["agent"]).subagent_transcripts(path) if on_disk and not more else ():
-        helper = Transcript(workspace, entry["agent"], subagent, defaults, transcript.turns.context)
-        if subagent.suffix == ".jsonl" and subagent.is_file() and helper.state["offset"] != subagent.stat().st_size:
-            helped, has_more = helper.read_chunk()
-            helper.save(helped)
-            more |= has_more
-    entry["size"] = -1 if more else size
-    return more
+    def __init__(self, workspace: Workspace, watched: Watched) -> None:
+        self._workspace = workspace
+        self._defaults: Context = {"session": watched.session, "branch": watched.branch, "cwd": watched.root}
+        self.watched = watched
 
+    def follow(self, rings: list[Ring]) -> bool:
+        """Returns whether there is more to read."""
+        try:
+            return self._read(rings)
+        except (PermissionError, FileNotFoundError, IsADirectoryError) as error:
+            self._workspace.warn(f"cannot read a transcript: {describe(error)}")
+            self.watched = self.watched._replace(size=self.watched.present_size(), live=self.watched.is_running())
+            return False
 
-def _from_ring(
-    workspace: Workspace, transcript: "Transcript", entry: _Watched, ring: dict[str, Any], on_disk: bool, more: bool
-) -> Iterator[Event]:
-    event, moment, turns = ring.get("event"), ring["time"], transcript.turns
-    if event != "end" and not entry.get("live"):
-        entry["live"] = True
-        yield _marker(workspace, entry, "start", moment)
-    if on_disk:
-        turns.context.pop("announced", None)
-    elif word(ring.get("prompt")) and (event == "prompt" or "announced" not in turns.context):
-        # The transcript may only be late, so the payload stands in for it once the turn is over.
+    def _read(self, rings: list[Ring]) -> bool:
+        from cairn.sessions.transcripts import Transcript
+
+        transcript = Transcript(self._workspace, self.watched.agent, self.watched.transcript_path, self._defaults)
+        size = self.watched.present_size()
+        was_live = self.watched.live
+        on_disk = os.path.isfile(transcript.path) and size > 0
+        if rings and self.watched.path:
+            transcript.hear(rings)
+        if rings:  # for hosts whose transcripts do not follow the branch; the others overwrite it at once
+            transcript.turns.context["branch"] = self.watched.branch
+        new, more = transcript.read_chunk() if on_disk else ([], False)
+        for ring in rings:
+            new += self._from_ring(transcript, ring, on_disk and transcript.tally.understood > 0, more)
+        if not more and self.watched.has_died():
+            new += self._killed(transcript)
+        transcript.save(new)
+        if (rings or was_live) and not self.watched.live:
+            transcript.stop_hearing()
+        if on_disk and not more:
+            more = self._read_subagents(transcript)
+        self.watched = self.watched._replace(size=watching.PARTLY_READ if more else size)
+        return more
+
+    def _read_subagents(self, parent: "Transcript") -> bool:
+        from cairn.sessions.transcripts import Transcript
+
+        more = False
+        for path in hosts.host(parent.agent).subagent_transcripts(parent.path):
+            subagent = Transcript(self._workspace, parent.agent, path, self._defaults, parent.turns.context)
+            if path.suffix == ".jsonl" and path.is_file() and subagent.tally.offset != path.stat().st_size:
+                new, has_more = subagent.read_chunk()
+                subagent.save(new)
+                more |= has_more
+        return more
+
+    def _from_ring(self, transcript: "Transcript", ring: Ring, is_legible: bool, more: bool) -> Iterator[Event]:
+        turns = transcript.turns
+        turn = f"{self.watched.session} {ring.turn or ring.time}"
+        if ring.event != "end" and not self.watched.live:
+            self.watched = self.watched._replace(live=True)
+            yield _start(self._workspace, self.watched, ring.time)
+        if is_legible:
+            turns.books.pop("announced", None)
+        elif ring.prompt and (ring.event == "prompt" or "announced" not in turns.books):
+            # The transcript may only be late, so the payload stands in for it once the turn is over.
+            yield from _unannounced_request(transcript)
+            turns.books["announced"] = [turn, ring.prompt, ring.time]
+        if ring.event in ("stop", "failure", "end"):
+            yield from _unannounced_request(transcript)
+            for record in ring.records:
+                yield from transcript.take(record)
+        if ring.event == "stop" and not more and not unhooked.is_leaving_out(turns.context):
+            yield from turns.reply_from_hook(ring.reply, ring.time, turn)
+        if ring.event == "end":
+            self.watched = self.watched._replace(live=False)
+            yield _end(self._workspace, self.watched, ring.time, ring.reason[:_REASON_CHARACTERS])
+
+    def _killed(self, transcript: "Transcript") -> Iterator[Event]:
         yield from _unannounced_request(transcript)
-        identity = f"{entry['session']} {word(ring.get('turn')) or moment}"
-        turns.context["announced"] = [identity, ring["prompt"], moment]
-    if event in ("stop", "failure", "end"):
-        yield from _unannounced_request(transcript)
-        for record in mappings(ring.get("records")):
-            yield from transcript.take(record)
-    if event == "stop" and not more and not unhooked.is_leaving_out(turns.context):
-        yield from turns.reply_from_hook(
-            word(ring.get("reply")), moment, f"{entry['session']} {word(ring.get('turn')) or moment}"
-        )
-    if event == "end":
-        entry["live"] = False
-        yield _marker(workspace, entry, "end", moment, word(ring.get("reason"))[:40])
+        last_activity = max(transcript.turns.context.get("time") or 0, self.watched.seen)
+        yield _end(self._workspace, self.watched, last_activity + _DYING_TIME, "killed")
+        self.watched = self.watched._replace(live=False)
 
 
 def _unannounced_request(transcript: "Transcript") -> Iterator[Event]:
-    context = transcript.turns.context
-    if (announced := context.pop("announced", None)) and not transcript.state["offset"]:
-        identity, prompt, context["time"] = announced
-        yield from transcript.feed([Step("request", identity, prompt)])
+    announced = transcript.turns.books.pop("announced", None)
+    if announced and not transcript.tally.offset:
+        turn, prompt, moment = announced
+        transcript.turns.context["time"] = moment
+        yield from transcript.feed([Step("request", turn, prompt)])
 
 
-def _end_lost(workspace: Workspace, watched: Iterable[_Watched], ring: dict[str, Any]) -> None:
+def _end_lost(workspace: Workspace, sessions: dict[str, Watched], start: Ring) -> None:
     """With no process to watch, the next start in the same worktree is the only sign that a session has gone."""
     from cairn.sessions.transcripts import Transcript
 
-    for entry in watched if ring.get("event") == "start" else ():
-        is_other = entry["session"] != ring["session"] and entry.get("root") == ring.get("root")
-        is_earlier = entry["seen"] < ring["time"] or clock.is_ahead(entry["seen"])
-        if is_other and is_earlier and entry.get("live") and not entry.get("pid"):
-            path = Path(word(entry.get("path")) or f"/nowhere/{entry['agent']}/{entry['session']}")
-            transcript = Transcript(workspace, entry["agent"], path, {"session": entry["session"]})
-            ended = _marker(workspace, entry, "end", ring["time"] - 1, "lost")
+    for key, watched in sessions.items():
+        is_other = watched.session != start.session and watched.root == start.root
+        is_earlier = watched.seen < start.time or clock.is_ahead(watched.seen)
+        if is_other and is_earlier and watched.is_unwatchable:
+            transcript = Transcript(workspace, watched.agent, watched.transcript_path, {"session": watched.session})
+            ended = _end(workspace, watched, start.time - 1, "lost")
             transcript.save([*_unannounced_request(transcript), ended])
-            entry["live"] = False
+            sessions[key] = watched._replace(live=False)
 
 
-def _last_activity(transcript: "Transcript", entry: _Watched) -> int:
-    return int(max(transcript.turns.context.get("time") or 0, entry["seen"]))
+def _start(workspace: Workspace, watched: Watched, moment: int) -> Event:
+    place = payloads.Start(watched.machine, os.path.basename(watched.root), watched.machine_id)
+    return _marker(workspace, watched, "start", moment).with_payload(place)
 
 
-def _marker(workspace: Workspace, entry: _Watched, kind: str, moment: int, reason: str = "") -> Event:
-    place = payloads.Start(entry.get("machine"), os.path.basename(word(entry.get("root"))), entry.get("machine_id"))
+def _end(workspace: Workspace, watched: Watched, moment: int, reason: str) -> Event:
+    return _marker(workspace, watched, "end", moment).with_payload(payloads.End(reason))
+
+
+def _marker(workspace: Workspace, watched: Watched, kind: str, moment: int) -> Event:
+    from cairn.sessions.turns import label
+
     return Event(
-        events.derived_id(entry["agent"], f"{entry['session']} {moment}", kind),
+        events.derived_id(watched.agent, f"{watched.session} {moment}", kind),
         kind,
         moment,
         author=workspace.repo.author,
-        agent=entry["agent"],
-        session=text.well_formed(entry["session"]).replace("\0", "")[:250],
-        branch=word(entry.get("branch")) or None,
+        agent=watched.agent,
+        session=label(watched.session),
+        branch=watched.branch or None,
         captured=True,
-    ).with_payload(payloads.End(reason) if kind == "end" else place)
-
-
-def being_watched(workspace: Workspace) -> dict[str, _Watched]:
-    return {
-        name: entry
-        for name, entry in workspace.state("sessions", Untyped).read().items()
-        if isinstance(entry, dict)
-        and entry.get("agent") in hosts.NAMES
-        and word(entry.get("session"))
-        and isinstance(entry.get("seen"), int)
-    }
-
-
-def _size(entry: _Watched) -> int:
-    try:
-        return os.stat(word(entry.get("path"))).st_size
-    except (OSError, ValueError):
-        return 0
-
-
-def _has_grown(entry: _Watched) -> bool:
-    return bool(_size(entry) != entry.get("size", 0))
-
-
-def _has_died(entry: _Watched) -> bool:
-    if not entry.get("live"):
-        return False
-    if abs(clock.now() - (entry.get("seen") or entry["time"])) > 7 * clock.DAY:
-        return True  # whatever has that process id by now is something else
-    if not isinstance(entry.get("pid"), int) or not spool.is_our_process_space(entry.get("process_space")):
-        return False
-    try:
-        os.kill(entry["pid"], 0)
-    except ProcessLookupError:
-        return True
-    except (PermissionError, OverflowError):
-        pass
-    return False
+    )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cairn import hosts
 from cairn.base import clock
-from cairn.base.statefile import Untyped
+from cairn.clone.installed_hooks import InstalledHooks
 from cairn.sessions import discovery, transcripts, unhooked
 from cairn.sessions.unhooked import Mark, Marks, Setups
 from cairn.workspace import Workspace
@@ -14,18 +14,17 @@ from cairn.workspace import Workspace
 
 def adopt_earlier_setup(workspace: Workspace) -> None:
     """cairn 0.1 kept no marks. What it had read counts, and so does what is older than its last setup or removal."""
-    installed = workspace.state("hooks", Untyped)
-    if not installed.path.exists() or not Setups(workspace).is_empty:
+    installed = InstalledHooks(workspace)
+    if not installed.were_ever_set_up() or not Setups(workspace).is_empty:
         return
     with workspace.locked():
-        setups, set_up, changed = Setups(workspace), installed.read(), installed.path.stat().st_mtime_ns
+        setups = Setups(workspace)
+        set_up = installed.names()
+        changed = installed.changed_ns()
         read_so_far = transcripts.offsets(workspace)
+        were_read = {agent for agent, _ in read_so_far}
         # Setting up always leaves an entry, so an empty file is what removing every hook leaves.
-        agents = [
-            agent
-            for agent in hosts.NAMES
-            if agent in set_up or not set_up or any(agent == whose for whose, _ in read_so_far)
-        ]
+        agents = [agent for agent in hosts.NAMES if not set_up or agent in set_up or agent in were_read]
         for agent in agents:
             for path, status in _transcripts(workspace, agent):
                 is_older = status.st_mtime_ns < changed
@@ -86,7 +85,8 @@ def _mark_the_ends(workspace: Workspace, agent: str) -> None:
 
 def _transcripts(workspace: Workspace, agent: str) -> Iterator[tuple[Path, os.stat_result]]:
     """With those that cannot be read yet, and those of subagents."""
-    host, paths = hosts.host(agent), []
+    host = hosts.host(agent)
+    paths = []
     for path in host.transcripts(workspace.repo):
         if not host.transcripts_span_projects:
             paths += [path, *host.subagent_transcripts(path)]
@@ -100,5 +100,9 @@ def _transcripts(workspace: Workspace, agent: str) -> Iterator[tuple[Path, os.st
 
 
 def _is_another_projects(workspace: Workspace, agent: str, path: Path) -> bool:
-    opened = None if discovery.unreadable(agent, path) else transcripts.opening(path, (agent,))
-    return opened is not None and "cwd" in opened[1] and not transcripts.is_ours(workspace, opened[1]["cwd"])
+    if discovery.unreadable(agent, path):
+        return False
+    opened = transcripts.opening(path, (agent,))
+    if opened is None or "cwd" not in opened.context:
+        return False
+    return not transcripts.is_ours(workspace, opened.context["cwd"])

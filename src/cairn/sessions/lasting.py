@@ -2,27 +2,33 @@
 
 import hashlib
 import os
-from typing import Any
+from typing import Generic
 
-from cairn.base.statefile import StateFile, Untyped
+from cairn.base.records import Record
+from cairn.base.statefile import StateFile
 from cairn.clone import config
 from cairn.git import worktree
 from cairn.workspace import Workspace
 
 
-class LastingFile:
+def name_for(path: str | os.PathLike[str]) -> str:
+    """A file name that stands for a path."""
+    return hashlib.sha256(os.fsencode(path)).hexdigest()[:24]
+
+
+class LastingFile(Generic[Record]):
     """One copy follows the clone if it moves. The other waits at its path for a re-clone."""
 
-    def __init__(self, workspace: Workspace, name: str) -> None:
+    def __init__(self, workspace: Workspace, name: str, shape: type[Record]) -> None:
         self._workspace = workspace
-        place = hashlib.sha256(os.fsencode(worktree.main_root(workspace.repo))).hexdigest()[:24]
+        place = name_for(worktree.main_root(workspace.repo))
         directories = (workspace.repo.state_dir / "lasting", config.user_data_dir() / "clones" / place)
-        self._copies = [StateFile(directory / f"{name}.json", Untyped) for directory in directories]
+        self._copies = [StateFile(directory / f"{name}.json", shape) for directory in directories]
 
-    def read_all(self) -> list[dict[str, Any]]:
+    def read_all(self) -> list[Record]:
         return [copy.read() for copy in self._copies]
 
-    def write(self, record: dict[str, Any]) -> None:
+    def write(self, record: Record) -> None:
         for copy in self._copies:
             try:
                 if copy.read() != record:

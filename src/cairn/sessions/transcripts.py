@@ -1,36 +1,36 @@
 """Read a transcript from where the last reading stopped, a chunk at a time."""
 
-import codecs
-import hashlib
-import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any, NamedTuple
 
 from cairn import hosts
-from cairn.base import clock, limits, text
+from cairn.base import clock, text
 from cairn.base.errors import CairnError, NotARepositoryError
-from cairn.base.statefile import StateFile, Untyped
+from cairn.clone.rings import Ring
 from cairn.context import events
 from cairn.context.events import Event
 from cairn.context.query import Query
 from cairn.git import worktree
 from cairn.git.locate import locate
 from cairn.hosts.contract import Context, Step
-from cairn.sessions import intent, private_times, unhooked
+from cairn.sessions import bookmarks, intent, jsonl, private_times, unhooked
+from cairn.sessions.bookmarks import Bookmark
+from cairn.sessions.jsonl import Tally
 from cairn.sessions.memory_writes import MemoryWrites
 from cairn.sessions.turns import Turns
 from cairn.sessions.unhooked import Mark
 from cairn.workspace import Workspace
 
 _CHUNK_BYTES = 8 * 1024 * 1024
-_FINGERPRINT_BYTES = 256
 _OPENING_RECORDS = 500
 # A host may date a request a little before it calls the hook.
 _RING_DELAY = clock.MINUTE
 _COMPRESSED_OPENINGS = (b"\x28\xb5\x2f\xfd", b"\x1f\x8b", b"\xfd7zXZ\0", b"BZh")
-_COUNTS = ("offset", "understood", "since_understood", "broken", "too_long")
+# How many records in a row may not be understood before `doctor` says so: with none understood yet, and after some.
+_STRANGE_AT_FIRST = 3
+_STRANGE_LATER = 200
 
 
 class Transcript:
@@ -53,16 +53,17 @@ class Transcript:
         self.path = path
         # Until an agent has been set up, everything counts.
         self._marks = unhooked.Marks(workspace, agent, path) if unhooked.Setups(workspace).knows(agent) else None
-        name = hashlib.sha256(os.fsencode(path)).hexdigest()[:24]
-        self._file = StateFile(workspace.repo.state_dir / "transcripts" / f"{name}.json", Untyped)
-        saved = self._file.read()
-        self._start(saved if saved.pop("check", None) == _checksum(saved) else {})
+        self._start(bookmarks.read(workspace.repo, path))
 
-    def _start(self, state: dict[str, Any]) -> None:
-        self.state = {"path": str(self.path), "agent": self.agent, **dict.fromkeys(_COUNTS, 0), **state}
-        context = self.state.setdefault("context", dict(self._defaults))
-        roots = [str(root) for root in worktree.roots(self._workspace.repo)]
-        self.turns = Turns(self.agent, self._workspace.repo.author, roots, context, MemoryWrites(self._memories))
+    def _start(self, saved: Bookmark | None = None) -> None:
+        """From a bookmark, or from the beginning."""
+        saved = saved or Bookmark(str(self.path), self.agent, context=dict(self._defaults))
+        self._saved = saved
+        self._fingerprint = saved.fingerprint
+        self.tally = Tally(saved.offset, saved.understood, saved.since_understood, saved.broken, saved.too_long)
+        repo = self._workspace.repo
+        roots = [str(root) for root in worktree.roots(repo)]
+        self.turns = Turns(self.agent, repo.author, roots, saved.context, MemoryWrites(self._memories))
 
     def _memories(self) -> dict[str, Path]:
         return {memory.agent: memory.place.directory for memory in self._workspace.memories() if memory.place}
@@ -73,56 +74,56 @@ class Transcript:
         if self._marks:
             self._marks.take_up_to(self._size())
         if unhooked.has_left_out(self.turns.context):
-            self._start({})
+            self._start()
 
-    def hear(self, rings: list[dict[str, Any]]) -> None:
+    def hear(self, rings: list[Ring]) -> None:
         """The session's hooks rang, so it counts from the turn of the first ring until `stop_hearing`."""
         if self._marks is None:
             return
         # A start can wait long in the spool, and so says nothing of what has come since.
-        only_started = all(ring.get("event") == "start" for ring in rings)
+        only_started = all(ring.event == "start" for ring in rings)
         if only_started and not unhooked.hooks_would_run(self._workspace, self.agent):
             return
         self._notice_rewriting()
-        opening = self._marks.last if self._marks.is_open else self._first_heard(rings[0], self._marks.last.offset)
-        if (
-            not self._marks.is_open
-            and opening.offset < self.state["offset"]
-            and unhooked.has_left_out(self.turns.context)
-        ):
-            self._start({})  # it was read before the ring came
+        if self._marks.is_open:
+            opening = self._marks.last
+        else:
+            opening = self._first_heard(rings[0], self._marks.last.offset)
+            if opening.offset < self.tally.offset and unhooked.has_left_out(self.turns.context):
+                self._start()  # it was read before the ring came
         self._marks.hear(self._size(), opening)
 
     def stop_hearing(self) -> None:
         if self._marks and self._marks.is_open:
             self._marks.add(Mark(self._size(), unhooked.UNHEARD))
 
-    def _first_heard(self, ring: dict[str, Any], start: int) -> Mark:
+    def _first_heard(self, ring: Ring, start: int) -> Mark:
         """Where the turn begins that a ring belongs to. The two were dated by one clock, at about one time."""
         if not os.path.isfile(self.path):
-            return Mark(0, unhooked.TAKEN, ring["time"] - _RING_DELAY)
-        counts = dict.fromkeys(_COUNTS, 0) | {"offset": start}
+            return Mark(0, unhooked.TAKEN, ring.time - _RING_DELAY)
+        tally = Tally(offset=start)
         context: Context = {}
-        ends_a_turn = ring.get("event") in ("stop", "failure")
-        first, offset = None, start
+        ends_a_turn = ring.event in ("stop", "failure")
+        turn_start = None
+        record_start = start
         with open(self.path, "rb") as file:
             file.seek(start)
-            for record in _records(file, counts):
+            for record in jsonl.records(file, tally):
                 steps = _spoken(self._host.read(record, context) or [])
-                moment = context.get("time") or ring["time"]
-                is_earlier = not ring["time"] <= moment <= clock.horizon()
+                moment = context.get("time") or ring.time
+                is_earlier = not ring.time <= moment <= clock.horizon()
                 if _opens_a_turn(steps, context):
-                    is_its_own = ends_a_turn or abs(ring["time"] - moment) < _RING_DELAY
+                    is_its_own = ends_a_turn or abs(ring.time - moment) < _RING_DELAY
                     if is_earlier:
-                        first = offset if is_its_own else None
-                    elif first is None:
-                        first = offset
+                        turn_start = record_start if is_its_own else None
+                    elif turn_start is None:
+                        turn_start = record_start
                 elif steps and is_earlier and not ends_a_turn:
-                    first = None  # that request had been answered by then
-                offset = counts["offset"]
-        if first is None:
-            return Mark(offset, unhooked.TAKEN, ring["time"] - _RING_DELAY)
-        return Mark(first, unhooked.TAKEN)
+                    turn_start = None  # that request had been answered by then
+                record_start = tally.offset
+        if turn_start is None:
+            return Mark(record_start, unhooked.TAKEN, ring.time - _RING_DELAY)
+        return Mark(turn_start, unhooked.TAKEN)
 
     def _size(self) -> int:
         try:
@@ -131,49 +132,58 @@ class Transcript:
             return 0
 
     def _notice_rewriting(self) -> None:
-        if not self.state["offset"] or not os.path.isfile(self.path):
+        if not self.tally.offset or not os.path.isfile(self.path):
             return
         with open(self.path, "rb") as file:
-            if self.state.get("fingerprint") != _fingerprint(file, self.state["offset"]):
-                self._start({})  # truncated or replaced; ids keep a second reading from adding anything twice
+            if self._fingerprint != jsonl.fingerprint(file, self.tally.offset):
+                self._start()  # truncated or replaced; ids keep a second reading from adding anything twice
                 if self._marks:
                     self._marks.start_over(self._size())
 
     def read_chunk(self) -> tuple[list[Event], bool]:
         """The events of the next chunk, and whether there is more."""
-        found: list[Event] = []
         self._notice_rewriting()
-        is_silent = self._marks and self._marks.has_grown_unheard(self._size())
-        if self._marks and is_silent and not unhooked.hooks_would_run(self._workspace, self.agent):
-            self._marks.close()
+        self._notice_silence()
+        new: list[Event] = []
+        more = False
+        tally = self.tally
+        start = tally.offset
         with open(self.path, "rb") as file:
-            file.seek(start := self.state["offset"])
-            more = False
-            for record in _records(file, self.state):
+            file.seek(start)
+            for record in jsonl.records(file, tally):
                 # Not its very last byte: the file may have been measured before the newline was written.
-                found += self.take(record, self.state["offset"] - 2)
-                if more := self.state["offset"] - start > _CHUNK_BYTES:
+                new += self.take(record, tally.offset - 2)
+                if tally.offset - start > _CHUNK_BYTES:
+                    more = True
                     break
-            self.state["fingerprint"] = _fingerprint(file, self.state["offset"])
-        return found, more
+            self._fingerprint = jsonl.fingerprint(file, tally.offset)
+        return new, more
+
+    def _notice_silence(self) -> None:
+        """The hooks may have been deleted or switched off while the session was open."""
+        if self._marks is None or not self._marks.has_grown_unheard(self._size()):
+            return
+        if not unhooked.hooks_would_run(self._workspace, self.agent):
+            self._marks.close()
 
     def take(self, record: dict[str, Any], offset: int | None = None) -> list[Event]:
         """`offset` is a place within the record. One that came with a ring has none, and always counts."""
         steps = self._host.read(record, self.turns.context)
         if steps is None:
-            self.state["since_understood"] += 1
+            self.tally.since_understood += 1
             return []
-        self.state["understood"] += 1
-        self.state["since_understood"] = 0
+        self.tally.understood += 1
+        self.tally.since_understood = 0
         steps = _spoken(steps)
-        return self.feed(steps, bool(steps) and offset is not None and self._is_in_gap(steps, offset))
+        in_gap = bool(steps) and offset is not None and self._is_in_gap(steps, offset)
+        return self.feed(steps, in_gap)
 
     def feed(self, steps: list[Step], in_gap: bool = False) -> list[Event]:
         context = self.turns.context
         if not context.get("turn") and _opens_a_turn(steps, context):
             self._follow_earlier_file()
         if self._parent is not None and unhooked.has_left_out(context):
-            context["unhooked"]["turn"] = in_gap  # a subagent has no turns of its own
+            self.turns.books["unhooked"]["turn"] = in_gap  # a subagent has no turns of its own
         return [event for step in unhooked.passing(steps, context, in_gap) for event in self.turns.feed(step)]
 
     def _follow_earlier_file(self) -> None:
@@ -183,36 +193,48 @@ class Transcript:
         if session and not clock.is_ahead(context.get("time") or 0):
             ahead = self._workspace.log.latest(Query(("request",), session=session, since=clock.horizon()))
             if ahead:
-                context["setbacks"] = ahead.marks.setbacks + 1
+                self.turns.books["setbacks"] = ahead.marks.setbacks + 1
 
     def _is_in_gap(self, steps: list[Step], offset: int) -> bool:
         if self._marks is None:
             return False
-        context, mark = self.turns.context, self._marks.at(offset)
+        context = self.turns.context
+        books = self.turns.books
+        mark = self._marks.at(offset)
         moment = context.get("time") or 0
         if mark.state == unhooked.REMOVED:
             return True
         if self._parent is not None:
             return mark.state != unhooked.TAKEN and unhooked.was_leaving_out(self._parent, moment)
         opens_a_turn = _opens_a_turn(steps, context)
-        if not opens_a_turn and context.get("turn"):
+        if not opens_a_turn and books.get("turn"):
             return False  # it goes with its turn
-        if mark.state == unhooked.TAKEN and (moment >= mark.since or context.get("heard from") == mark.offset):
-            context["heard from"] = mark.offset
+        if mark.state == unhooked.TAKEN and (moment >= mark.since or books.get("heard from") == mark.offset):
+            books["heard from"] = mark.offset
             return False
         # A fork repeats the turns of the session that it came from.
         asked = [events.derived_id(self.agent, step.id, "request") for step in steps if step.kind == "request"]
         return not (opens_a_turn and self._workspace.log.get(asked))
 
-    def save(self, found: list[Event]) -> int:
+    def save(self, new: list[Event]) -> int:
         """The events first: a crash in between repeats work, and loses none."""
-        asked = [event.time for event in found if event.kind == "request"]
+        asked = [event.time for event in new if event.kind == "request"]
         if asked:
             self._workspace.log.record(private_times.stand_ins(self._workspace, min(asked)))
-        added = len(self._workspace.log.record(found))
-        state = {**self.state, "context": events.cleaned_value(self.state["context"])}
-        self._file.write({**state, "check": _checksum(state)})
+        added = len(self._workspace.log.record(new))
+        bookmarks.write(self._workspace.repo, self.path, self._bookmark())
         return added
+
+    def _bookmark(self) -> Bookmark:
+        return self._saved._replace(
+            offset=self.tally.offset,
+            understood=self.tally.understood,
+            since_understood=self.tally.since_understood,
+            broken=self.tally.broken,
+            too_long=self.tally.too_long,
+            context=events.cleaned_value(self.turns.context),
+            fingerprint=self._fingerprint,
+        )
 
 
 def _spoken(steps: list[Step]) -> list[Step]:
@@ -224,53 +246,29 @@ def _opens_a_turn(steps: list[Step], context: Context) -> bool:
     return not context.get("subagent") and any(step.kind == "request" for step in steps)
 
 
-def _checksum(state: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(state, sort_keys=True).encode()).hexdigest()[:16]
+class Opening(NamedTuple):
+    agent: str
+    context: Context
 
 
-def _fingerprint(file: IO[bytes], offset: int) -> str:
-    """Of the first bytes and the last ones read, which tells a file that only grew from one that was rewritten."""
-    size = min(offset, _FINGERPRINT_BYTES)
-    return hashlib.sha256(b"".join(os.pread(file.fileno(), size, at) for at in (0, offset - size))).hexdigest()[:16]
-
-
-def _records(file: IO[bytes], state: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """Each whole JSON object, moving the offset past it. A half-written last line is left for next time."""
-    while line := file.readline(limits.TRANSCRIPT_LINE_BYTES + 1):
-        if len(line) > limits.TRANSCRIPT_LINE_BYTES:
-            while line and not line.endswith(b"\n"):
-                line = file.readline(1024 * 1024)
-            if line:
-                state["offset"] = file.tell()
-                state["too_long"] += 1
-            continue
-        try:
-            record = json.loads(line.removeprefix(codecs.BOM_UTF8).decode(errors="replace"))
-        except (ValueError, RecursionError):
-            if not line.endswith(b"\n"):
-                return
-            record = None
-        state["offset"] += len(line)
-        if isinstance(record, dict):
-            yield record
-        elif line.strip():
-            state["broken"] += 1
-            state["since_understood"] += 1
-
-
-def opening(path: Path, agents: tuple[str, ...] = hosts.NAMES) -> tuple[str, Context] | None:
+def opening(path: Path, agents: tuple[str, ...] = hosts.NAMES) -> Opening | None:
     """Which host wrote a file, and what its first records say about where."""
-    contexts: dict[str, Context] = {agent: {} for agent in agents}
+    candidates = [Opening(agent, {}) for agent in agents]
+    known = None
     with open(path, "rb") as file:
-        for number, record in enumerate(_records(file, dict.fromkeys(_COUNTS, 0))):
-            if understood := [
-                agent for agent in contexts if hosts.host(agent).read(record, contexts[agent]) is not None
-            ]:
-                agents, contexts = (understood[0],), {understood[0]: contexts[understood[0]]}
-                contexts[understood[0]]["known"] = True
-                if "cwd" in contexts[understood[0]] or number > _OPENING_RECORDS:
-                    break
-    return next(((agent, context) for agent, context in contexts.items() if context.get("known")), None)
+        for number, record in enumerate(jsonl.records(file, Tally())):
+            readers = [candidate for candidate in candidates if _understands(candidate, record)]
+            if not readers:
+                continue
+            known = readers[0]
+            candidates = [known]
+            if "cwd" in known.context or number > _OPENING_RECORDS:
+                break
+    return known
+
+
+def _understands(candidate: Opening, record: dict[str, Any]) -> bool:
+    return hosts.host(candidate.agent).read(record, candidate.context) is not None
 
 
 def is_compressed(path: Path) -> bool:
@@ -280,22 +278,24 @@ def is_compressed(path: Path) -> bool:
 
 def holds_no_conversation(path: Path, agent: str) -> bool:
     """Whether a file is empty, or has only what its host writes before anything is said."""
-    counts, bookkeeping = dict.fromkeys(_COUNTS, 0), hosts.host(agent).bookkeeping
+    tally = Tally()
+    bookkeeping = hosts.host(agent).bookkeeping
     with open(path, "rb") as file:
-        only_bookkeeping = all(record.get("type") in bookkeeping for record in _records(file, counts))
-        return only_bookkeeping and not counts["broken"] and counts["offset"] == file.tell() and not counts["too_long"]
+        only_bookkeeping = all(record.get("type") in bookkeeping for record in jsonl.records(file, tally))
+        is_all_legible = not tally.broken and not tally.too_long and tally.offset == file.tell()
+    return only_bookkeeping and is_all_legible
 
 
-def identify(path: Path) -> tuple[str, Context]:
+def identify(path: Path) -> Opening:
     if path.is_file() and is_compressed(path):
         raise CairnError(f"{path} is compressed", "decompress a copy (`zstd -d` for .zst) and name that")
-    if found := opening(path):
-        return found
+    if opened := opening(path):
+        return opened
     raise CairnError(f"{path} is not a transcript that cairn understands", "name an agent's UTF-8 .jsonl transcript")
 
 
 def session_in(path: Path) -> str | None:
-    session: str | None = identify(path)[1].get("session")
+    session: str | None = identify(path).context.get("session")
     return session
 
 
@@ -309,32 +309,21 @@ def is_ours(workspace: Workspace, cwd: str) -> bool:
 
 def offsets(workspace: Workspace) -> dict[tuple[str, str], int]:
     """How far each transcript has been read, by agent and path."""
-    states = (StateFile(path, Untyped).read() for path in (workspace.repo.state_dir / "transcripts").glob("*.json"))
-    return {
-        (str(state.get("agent")), str(state.get("path"))): state["offset"]
-        for state in states
-        if isinstance(state.get("offset"), int)
-    }
+    return {(bookmark.agent, bookmark.path): bookmark.offset for bookmark in bookmarks.read_all(workspace.repo)}
 
 
 def unhooked_sessions(workspace: Workspace) -> set[str]:
     """Those of which something was left out, because it was said without hooks."""
-    states = (StateFile(path, Untyped) for path in (workspace.repo.state_dir / "transcripts").glob("*.json"))
     return {
-        str(context.get("session"))
-        for state in states
-        if unhooked.has_left_out(context := state.section("context")) and os.path.exists(str(state.read().get("path")))
+        str(bookmark.context.get("session"))
+        for bookmark in bookmarks.read_all(workspace.repo)
+        if unhooked.has_left_out(bookmark.context) and os.path.exists(bookmark.path)
     }
 
 
 def problems(workspace: Workspace) -> Iterator[str]:
     """Transcripts that grow while nothing in them is understood, which is what a host's new format looks like."""
-    for path in sorted((workspace.repo.state_dir / "transcripts").glob("*.json")):
-        state = StateFile(path, Untyped).read()
-        lost = state.get("since_understood")
-        if (
-            isinstance(lost, int)
-            and lost >= (200 if state.get("understood") else 3)
-            and os.path.exists(str(state.get("path")))
-        ):
-            yield f"{state['path']} has grown by {lost:,} records that cairn does not understand"
+    for bookmark in bookmarks.read_all(workspace.repo):
+        too_many = _STRANGE_LATER if bookmark.understood else _STRANGE_AT_FIRST
+        if bookmark.since_understood >= too_many and os.path.exists(bookmark.path):
+            yield f"{bookmark.path} has grown by {bookmark.since_understood:,} records that cairn does not understand"

@@ -3,13 +3,14 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 from cairn.base import clock, masking, patterns, private_spans, records, text
 from cairn.context import events, payloads
 from cairn.context.events import Event
 from cairn.hosts.contract import Context, Step
 from cairn.sessions import intent, verdicts
+from cairn.sessions.bookkeeping import Bookkeeping, HeldProse
 from cairn.sessions.memory_writes import MemoryWrites
 
 _CHARACTERS = {"request": 8000, "reply": 4000, "think": 2000, "summary": 12_000, "plan": 8000, "line": 500}
@@ -34,7 +35,8 @@ class Turns:
         self._author = author
         self._roots = roots
         self.context = context
-        self._turn: dict[str, Any] = context.setdefault("turn", {})
+        self.books = cast("Bookkeeping", context)  # the same dictionary, for the keys that are cairn's own
+        self._turn = self.books.setdefault("turn", {})
 
     def feed(self, step: Step) -> Iterator[Event]:
         if self.context.get("subagent") and step.kind not in ("observe", "edit", "command", "private_note"):
@@ -57,7 +59,7 @@ class Turns:
     def reply_from_hook(self, said: str, moment: int, turn: str) -> Iterator[Event]:
         """The host may ring before the reply is on disk. Keyed by its request, it is the same event either way."""
         if not self._turn.get("id") or self._turn.get("made_up"):
-            self._turn.update(id=turn, time=moment, replied=False, made_up=True)  # no request was seen
+            self._turn.update({"id": turn, "time": moment, "replied": False, "made_up": True})
         if not self._turn.get("replied") and self._turn["time"] <= moment:
             prose = self._turn.get("prose")
             if prose and said.strip() and prose["text"][-80:].rstrip("…") not in kept(said, 2 * _CHARACTERS["reply"]):
@@ -78,13 +80,13 @@ class Turns:
         if not (asked := kept(intent.request(step.text), _CHARACTERS["request"])):
             return
         yield from self._reply()
-        is_follow_up = self.context.get("has_spoken", False)
-        self.context["has_spoken"] = is_follow_up or len(asked) > 12  # a greeting opens no conversation
-        self._turn.clear()
-        self._turn.update(id=step.id, time=self._time())
+        is_follow_up = self.books.get("has_spoken", False)
+        self.books["has_spoken"] = is_follow_up or len(asked) > 12  # a greeting opens no conversation
+        self._turn = {"id": step.id, "time": self._time()}
+        self.books["turn"] = self._turn
         title = intent.plan_title(asked) if intent.is_plan(asked) else None
         # Only a session's first real request on each branch is its intent; the rest stay private.
-        stated = self.context.setdefault("intents", [])
+        stated = self.books.setdefault("intents", [])
         goal = title or intent.of(asked, is_follow_up) if self.context.get("branch") not in stated else None
         if goal:
             stated.append(self.context.get("branch"))
@@ -122,7 +124,7 @@ class Turns:
                 listed = {
                     events.derived_id("task", subject, "")[:12]: (subject, status) for subject, status in step.tasks
                 }
-                gone = {key: ("", "removed") for key in self.context.get("tasks", {}) if key not in listed}
+                gone = {key: ("", "removed") for key in self.books.get("tasks", {}) if key not in listed}
                 for key, (subject, status) in (listed | gone).items():
                     yield from self._task(f"{step.id} {key}", key, subject, status)
 
@@ -164,7 +166,7 @@ class Turns:
         return verdicts.tail(masking.clean(text.well_formed(output[-8000:])))
 
     def _task(self, record: str, key: str, subject: str, status: str | None) -> Iterator[Event]:
-        tasks = self.context.setdefault("tasks", {})
+        tasks = self.books.setdefault("tasks", {})
         old_subject, old_status = tasks.get(key, ("", "open"))
         now = [kept(subject, 300) or old_subject, status or old_status]
         if now[0] and now != tasks.get(key) and not (old_status == "completed" and status == "removed"):
@@ -181,7 +183,7 @@ class Turns:
                 "id": step.id,
                 "text": said,
                 "time": moment,
-                "setbacks": self.context.get("setbacks"),
+                "setbacks": self.books.get("setbacks"),
                 "continues": step.status == "continues",
                 "question": intent.closing_question(ending),
             }
@@ -201,7 +203,7 @@ class Turns:
                 yield self._reply_event(self._turn["id"] if is_first else prose["id"], prose)
             self._turn["replied"] = True
 
-    def _reply_event(self, record: str, prose: dict[str, Any]) -> Event:
+    def _reply_event(self, record: str, prose: HeldProse) -> Event:
         edited = self._turn.get("edited")
         # The team gets a summary only of the turns that say what the session was for or what it changed.
         is_telling = edited or self._turn.get("opens")
@@ -215,9 +217,9 @@ class Turns:
         """Paths from the top of the work tree. Others, such as the agent's own memory, are left out."""
         cwd = self.context.get("cwd", "")
         # A transcript from another machine names no worktree of ours; the highest directory it has been in stands in.
-        if cwd and not (cwd + "/").startswith(self.context.get("top", "\0") + "/"):
-            self.context["top"] = cwd
-        tops = [*self._roots, *([self.context["top"]] if self.context.get("foreign") and cwd else [])]
+        if cwd and not (cwd + "/").startswith(self.books.get("top", "\0") + "/"):
+            self.books["top"] = cwd
+        tops = [*self._roots, *([self.books["top"]] if self.books.get("foreign") and cwd else [])]
         found = []
         for path in filter(None, paths):
             full = os.path.normpath(os.path.join(cwd, text.well_formed(path)))
@@ -228,16 +230,16 @@ class Turns:
     def _notice_setback(self) -> None:
         """Count each time that the clock was put back, so that what came later in the transcript stays later."""
         if moment := self.context.get("time"):
-            if moment < self.context.get("last time", 0) - _JITTER:
-                self.context["setbacks"] = self.context.get("setbacks", 0) + 1
-            self.context["last time"] = moment
+            if moment < self.books.get("last time", 0) - _JITTER:
+                self.books["setbacks"] = self.books.get("setbacks", 0) + 1
+            self.books["last time"] = moment
 
     def _time(self) -> int:
         """Never the same twice, since a session's events are ordered by it."""
         moment: int = self.context.get("time") or clock.now()
-        repeats = self.context.get("repeats", [0, 0])
-        self.context["repeats"] = [moment, repeats[1] + 1 if repeats[0] == moment else 0]
-        return int(moment + self.context["repeats"][1])
+        repeats = self.books.get("repeats", [0, 0])
+        self.books["repeats"] = [moment, repeats[1] + 1 if repeats[0] == moment else 0]
+        return int(moment + self.books["repeats"][1])
 
     def _event(self, kind: str, record: str, body: str, payload: tuple[Any, ...] | None = None) -> Event:
         session, branch = (self.context.get(name) for name in ("session", "branch"))
@@ -248,19 +250,20 @@ class Turns:
             body,
             author=self._author,
             agent=self._agent,
-            session=session and _label(session),
-            branch=branch and _label(branch),
+            session=session and label(session),
+            branch=branch and label(branch),
             captured=True,
             data=records.dump(payload) if payload else {},
         )
-        setbacks = self.context.get("setbacks")
+        setbacks = self.books.get("setbacks")
         return event.with_payload(payloads.Marks(setbacks=setbacks)) if setbacks else event
 
 
-def _dated_as(prose: dict[str, Any], event: Event) -> Event:
+def _dated_as(prose: HeldProse, event: Event) -> Event:
     dated = event._replace(time=prose["time"]).without("setbacks")
-    return dated.with_payload(payloads.Marks(setbacks=prose["setbacks"])) if prose.get("setbacks") else dated
+    setbacks = prose.get("setbacks")
+    return dated.with_payload(payloads.Marks(setbacks=setbacks)) if setbacks else dated
 
 
-def _label(value: str) -> str:
+def label(value: str) -> str:
     return text.well_formed(value).replace("\0", "")[:250]

@@ -5,9 +5,8 @@ Parts are known by their place in the file, so a wrong clock at setup or removal
 """
 
 import hashlib
-import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from cairn import hosts
 from cairn.base import clock, text
@@ -15,8 +14,12 @@ from cairn.base.errors import CairnError
 from cairn.git import worktree
 from cairn.git.repo import Repo
 from cairn.hosts.contract import Context, Step
+from cairn.sessions import lasting
 from cairn.sessions.lasting import LastingFile
 from cairn.workspace import Workspace
+
+if TYPE_CHECKING:
+    from cairn.sessions.bookkeeping import LeftOut
 
 TAKEN = "taken"
 # A turn that is under way goes on as it began, and a new one is left out.
@@ -29,12 +32,11 @@ class Setups:
     """For each agent that was ever set up, how often its hooks have gone or come back. Odd means that they are gone."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._file = LastingFile(workspace, "setups")
+        self._file = LastingFile(workspace, "setups", dict[str, int])
         self._changes: dict[str, int] = {}
         for copy in self._file.read_all():
             for name, count in copy.items():
-                if isinstance(count, int):
-                    self._changes[name] = max(count, self._changes.get(name, 0))
+                self._changes[name] = max(count, self._changes.get(name, 0))
 
     @property
     def is_empty(self) -> bool:
@@ -47,7 +49,9 @@ class Setups:
         return self._changes.get(name, 0) % 2 == 1
 
     def note(self, name: str, removed: bool) -> None:
-        self._changes[name] = self._changes.get(name, 0) + (removed != self.is_removed(name))
+        self._changes.setdefault(name, 0)
+        if removed != self.is_removed(name):
+            self._changes[name] += 1
         self._file.write(self._changes)
 
 
@@ -58,25 +62,37 @@ class Mark(NamedTuple):
     since: int = 0
 
 
+def _is_mark(row: object) -> bool:
+    match row:
+        case [int(), str(), int()]:
+            return True
+    return False
+
+
+class _StoredMarks(NamedTuple):
+    marks: tuple[Annotated[tuple[Any, ...], _is_mark], ...] = ()  # each as a row of its fields
+    heard: int | None = None  # None in a copy that is missing or damaged
+
+
 class Marks:
     """One transcript's parts. A mark holds from its offset on, over those that were made before it."""
 
     def __init__(self, workspace: Workspace, agent: str, path: Path) -> None:
         # By name, since Codex moves a transcript to archive it.
-        name = hashlib.sha256(os.fsencode(path.name)).hexdigest()[:24]
-        self._file = LastingFile(workspace, f"{agent}-{name}")
+        self._file = LastingFile(workspace, f"{agent}-{lasting.name_for(path.name)}", _StoredMarks)
         self._marks: list[Mark] = []
         self._heard = 0  # the file's size at the latest ring
         for copy in self._file.read_all():
-            match copy:
-                case {"marks": list(listed), "heard": int(heard)}:
-                    marks = [mark for entry in listed if (mark := _parsed(entry))]
-                    # Marks are only added, so the copy with more of them is the newer.
-                    if (len(marks), heard) > (len(self._marks), self._heard):
-                        self._marks, self._heard = marks, heard
+            # Marks are only added, so the copy with more of them is the newer.
+            if copy.heard is not None and (len(copy.marks), copy.heard) > (len(self._marks), self._heard):
+                self._marks = [Mark(*row) for row in copy.marks]
+                self._heard = copy.heard
 
     def at(self, offset: int) -> Mark:
-        return next((mark for mark in reversed(self._marks) if mark.offset <= offset), Mark(0, UNHEARD))
+        for mark in reversed(self._marks):
+            if mark.offset <= offset:
+                return mark
+        return Mark(0, UNHEARD)
 
     @property
     def last(self) -> Mark:
@@ -93,7 +109,7 @@ class Marks:
     def add(self, *marks: Mark) -> None:
         if marks != tuple(self._marks[-len(marks) :]):
             self._marks += marks
-        self._file.write({"marks": [list(mark) for mark in self._marks], "heard": self._heard})
+        self._file.write(_StoredMarks(tuple(map(tuple, self._marks)), self._heard))
 
     def hear(self, size: int, opening: Mark) -> None:
         self._heard = size
@@ -113,15 +129,10 @@ class Marks:
 
     def start_over(self, size: int) -> None:
         """The file was rewritten, so the offsets mean nothing."""
-        if self.last[:2] != (0, TAKEN):
-            self.add(Mark(0, UNHEARD), *([Mark(size, TAKEN)] if self.is_open else []))
-
-
-def _parsed(entry: object) -> Mark | None:
-    match entry:
-        case [int(offset), str(state), int(since)]:
-            return Mark(offset, state, since)
-    return None
+        if not self.is_open:
+            self.add(Mark(0, UNHEARD))
+        elif self.last.offset != 0:
+            self.add(Mark(0, UNHEARD), Mark(size, TAKEN))
 
 
 def hooks_would_run(workspace: Workspace, agent: str) -> bool:
@@ -152,26 +163,35 @@ def passing(steps: list[Step], context: Context, in_gap: bool) -> list[Step]:
     """The steps of one record that may be taken in. What it has to remember is kept in the transcript's context."""
     moment = context.get("time") or 0
     if in_gap and steps and not is_leaving_out(context):
-        left_out = context.setdefault("unhooked", {"tasks": []})
-        left_out["turn"] = True
-        left_out.setdefault("times", []).append([moment, clock.FOREVER])
-    if (left_out := context.get("unhooked")) is None:
+        _begin_stretch(context.setdefault("unhooked", {"tasks": []}), moment)
+    left_out: LeftOut | None = context.get("unhooked")
+    if left_out is None:
         return steps
     passed = []
     for step in steps:
         if step.kind == "request" and left_out["turn"] and not in_gap and not context.get("subagent"):
-            left_out["turn"] = False
-            for stretch in left_out.get("times", [])[-1:]:
-                stretch[1] = moment if moment >= stretch[0] else clock.FOREVER
+            _end_stretch(left_out, moment)
         if left_out["turn"]:
             # A turn that the gap touched is left out to its end, since its reply tells what went before.
             subjects = [step.text] if step.kind == "task" else [subject for subject, _ in step.tasks]
             left_out["tasks"] = sorted({*left_out["tasks"], *map(_digest, subjects)})
         elif step.kind != "summary":  # a compaction retells the whole session
             # Hosts write the whole list of tasks each time, with those from the gap.
-            tasks = tuple(task for task in step.tasks if _digest(task[0]) not in left_out["tasks"])
-            passed.append(step._replace(tasks=tasks))
+            tasks = [(subject, status) for subject, status in step.tasks if _digest(subject) not in left_out["tasks"]]
+            passed.append(step._replace(tasks=tuple(tasks)))
     return passed
+
+
+def _begin_stretch(left_out: "LeftOut", moment: int) -> None:
+    left_out["turn"] = True
+    left_out.setdefault("times", []).append([moment, clock.FOREVER])
+
+
+def _end_stretch(left_out: "LeftOut", moment: int) -> None:
+    left_out["turn"] = False
+    if stretches := left_out.get("times"):
+        start, _ = stretches[-1]
+        stretches[-1] = [start, moment if moment >= start else clock.FOREVER]
 
 
 def has_left_out(context: Context) -> bool:
@@ -184,12 +204,14 @@ def has_left_out_everything(context: Context) -> bool:
 
 def is_leaving_out(context: Context) -> bool:
     """Whether the transcript's present turn is one that stays out."""
-    return bool(context.get("unhooked", {}).get("turn"))
+    left_out: LeftOut = context.get("unhooked", {})
+    return left_out.get("turn", False)
 
 
 def was_leaving_out(context: Context, moment: int) -> bool:
     """By the transcript's own times, which its subagents share."""
-    return any(start <= moment < end for start, end in context.get("unhooked", {}).get("times", ()))
+    left_out: LeftOut = context.get("unhooked", {})
+    return any(start <= moment < end for start, end in left_out.get("times", ()))
 
 
 def explained(sessions: int) -> tuple[str, str]:
