@@ -37,7 +37,8 @@ class Skipped(NamedTuple):
 
 
 def survey(workspace: Workspace) -> tuple[list[Found], list[Skipped]]:
-    found, skipped = [], []
+    found: list[Found] = []
+    skipped: list[Skipped] = []
     for agent in hosts.NAMES:
         for path in hosts.host(agent).transcripts(workspace.repo):
             outcome = _examine(workspace, agent, path)
@@ -45,8 +46,11 @@ def survey(workspace: Workspace) -> tuple[list[Found], list[Skipped]]:
                 found.append(outcome)
             elif outcome:
                 skipped.append(outcome)
-    helpers = (unreadable(each.agent, path) for each in found for path in subagent_files(each.agent, each.path))
-    return found, [*skipped, *filter(None, helpers)]
+    for transcript in found:
+        for path in subagent_files(transcript.agent, transcript.path):
+            if obstacle := unreadable(transcript.agent, path):
+                skipped.append(obstacle)
+    return found, skipped
 
 
 def subagent_files(agent: str, path: Path) -> list[Path]:
@@ -69,9 +73,10 @@ def _examine(workspace: Workspace, agent: str, path: Path) -> Found | Skipped | 
     if obstacle := unreadable(agent, path):
         is_a_copy = obstacle.reason == _COMPRESSED and path.suffix != ".jsonl" and path.with_suffix("").is_file()
         return None if is_a_copy else obstacle
-    if (opened := transcripts.opening(path, (agent,))) is None:
+    opened = transcripts.opening(path, (agent,))
+    if opened is None:
         return None if transcripts.holds_no_conversation(path, agent) else Skipped(agent, path, _NOT_UNDERSTOOD)
-    context = opened[1]
+    context = opened.context
     if "cwd" not in context and host.transcripts_span_projects:
         return Skipped(agent, path, _PLACELESS)
     is_ours = transcripts.is_ours(workspace, context.get("cwd", str(workspace.repo.root)))
@@ -81,8 +86,8 @@ def _examine(workspace: Workspace, agent: str, path: Path) -> Found | Skipped | 
 def explained(skipped: Sequence[Skipped]) -> Iterator[tuple[str, str]]:
     """One statement and one next step for each agent and reason."""
     groups: dict[tuple[str, str], list[Path]] = {}
-    for each in skipped:
-        groups.setdefault((each.agent, each.reason), []).append(each.path)
+    for file in skipped:
+        groups.setdefault((file.agent, file.reason), []).append(file.path)
     for (agent, reason), paths in groups.items():
         host = hosts.host(agent)
         what = text.count(len(paths), f"{host.title} transcript")

@@ -6,6 +6,17 @@ from cairn.base import patterns, text
 
 INTENT_CHARACTERS = 160
 SUMMARY_CHARACTERS = 300
+_CHOICE_CHARACTERS = 60
+# How much of a long text is looked at.
+_REQUEST_READ = 8000
+_REPLY_READ = 6000
+_PLAN_READ = 2000
+# In words: fewer say too little, and a longer request is judged by its first sentence alone.
+_SHORTEST_GOAL = 4
+_SHORTEST_STATEMENT = 7
+_LONG_REQUEST = 25
+# A first sentence of fewer characters may only lead in to the second.
+_SHORT_SENTENCE = 30
 
 _HOST_TAGS = (
     "ide_[a-z_]+|system[-_](?:reminder|instruction)|local-command-[a-z]+|bash-(?:input|stdout|stderr)|task-notification"
@@ -63,6 +74,10 @@ _CLAIMS_DONE = patterns.lazy(r"\ball\b[^.\n]{0,60}\b(?:complete|completed|done|f
 _WIDE = patterns.lazy("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 _PLAN_OPENING = patterns.lazy(r"(?:please )?implement (?:the following|this) plan:?\s", re.IGNORECASE)
 _FENCED = patterns.lazy(r"```.*?(?:```|\Z)", re.DOTALL)
+_CONTINUATION = patterns.lazy(
+    r"\b(continue|carry on|resume|go on|keep going|pick up|where were we|what(.s| is) next)", re.IGNORECASE
+)
+_PLAN_LABEL = patterns.lazy(r"^(?:implementation )?plan\b\s*[:—-]?\s*|[\s:—-]*(?:implementation )?plan$", re.IGNORECASE)
 _OFFER_TO_COMMIT = patterns.lazy(r"\bcommit\b", re.IGNORECASE)
 
 
@@ -82,11 +97,7 @@ def request(said: str) -> str:
 
 
 def is_continuation(asked: str) -> bool:
-    return bool(
-        re.search(
-            r"(?i)\b(continue|carry on|resume|go on|keep going|pick up|where were we|what(.s| is) next)", asked[:80]
-        )
-    )
+    return bool(_CONTINUATION.search(asked[:80]))
 
 
 def is_plan(asked: str) -> bool:
@@ -94,12 +105,10 @@ def is_plan(asked: str) -> bool:
 
 
 def plan_title(plan: str) -> str | None:
-    heading = re.search(r"^#{1,3} +(.+)", plan[:2000], re.MULTILINE)
-    title = (
-        re.sub(r"(?i)^(?:implementation )?plan\b\s*[:—-]?\s*|[\s:—-]*(?:implementation )?plan$", "", heading[1].strip())
-        if heading
-        else ""
-    )
+    heading = re.search(r"^#{1,3} +(.+)", plan[:_PLAN_READ], re.MULTILINE)
+    if not heading:
+        return None
+    title = _PLAN_LABEL.sub("", heading[1].strip())
     is_section = title.lower() in ("", "context", "summary", "overview", "problem", "goal", "background")
     return None if is_section else text.clip(title, INTENT_CHARACTERS)
 
@@ -112,34 +121,47 @@ def of(asked: str, is_follow_up: bool = False) -> str | None:
         asked = asked[command.end() :]
     words = gist(asked, 2 * INTENT_CHARACTERS)
     plain = re.sub(r"https?://\S+", "", words)
-    # In a script without spaces, two characters say about as much as a word.
-    wide = len(_WIDE.findall(plain))
-    length = len(_WIDE.sub(" ", plain).split()) + wide / 2
-    if length < 4 or (is_follow_up and not _stands_alone(plain, length)):
+    length = _length_in_words(plain)
+    if length < _SHORTEST_GOAL or (is_follow_up and not _stands_alone(plain, length)):
         return None
-    sentences = re.split(r"(?<=[.?!])\s+|\s{2,}| - ", plain[:INTENT_CHARACTERS])
-    if any(_CHORE_OPENING.match(each) for each in sentences[: 2 if len(sentences[0]) < 30 else 1]):
-        return None
-    subject = plain if length < 25 and not _NEW_WORK.match(sentences[0]) else sentences[0]
-    return None if _CHORE_SUBJECT.search(subject) else text.clip(words, INTENT_CHARACTERS)
+    return None if _is_chore(plain, length) else text.clip(words, INTENT_CHARACTERS)
+
+
+def _length_in_words(asked: str) -> float:
+    """In a script without spaces, two characters say about as much as a word."""
+    return len(_WIDE.sub(" ", asked).split()) + len(_WIDE.findall(asked)) / 2
+
+
+def _is_chore(asked: str, length: float) -> bool:
+    sentences = re.split(r"(?<=[.?!])\s+|\s{2,}| - ", asked[:INTENT_CHARACTERS])
+    first = sentences[0]
+    openings = sentences[:2] if len(first) < _SHORT_SENTENCE else [first]
+    if any(_CHORE_OPENING.match(sentence) for sentence in openings):
+        return True
+    subject = asked if length < _LONG_REQUEST and not _NEW_WORK.match(first) else first
+    return bool(_CHORE_SUBJECT.search(subject))
 
 
 def _stands_alone(asked: str, length: float) -> bool:
     """Later requests mostly answer the agent or point at what it said, and mean nothing on their own."""
     if re.match(r"(?i)y(es|eah|ep)\b", asked):
         return False
-    return bool(_NEW_WORK.match(asked)) or (length >= 7 and "?" not in asked and bool(_STATEMENT.match(asked)))
+    if _NEW_WORK.match(asked):
+        return True
+    return length >= _SHORTEST_STATEMENT and "?" not in asked and bool(_STATEMENT.match(asked))
 
 
 def gist(asked: str, characters: int) -> str:
     """A request on one line, without pasted logs and code."""
+    asked = asked[:_REQUEST_READ]
     kept: list[str] = []
-    for paragraph in re.split(r"\n\s*\n", _FENCED.sub("\n\n", asked[:8000])):
-        lines = paragraph.strip("\n").split("\n")
-        # What follows a log's first line in its paragraph is the same log.
-        kept += lines[: next((number for number, line in enumerate(lines) if _PASTED.match(line)), len(lines))]
+    for paragraph in re.split(r"\n\s*\n", _FENCED.sub("\n\n", asked)):
+        for line in paragraph.strip("\n").split("\n"):
+            if _PASTED.match(line):
+                break  # what follows a log's first line in its paragraph is the same log
+            kept.append(line)
     words = " ".join(" ".join(kept).split())
-    if words.endswith(":") and (error := re.search(r"(?im)^.*(?:error|fail|fatal|cannot).*", asked[len(words) : 8000])):
+    if words.endswith(":") and (error := re.search(r"(?im)^.*(?:error|fail|fatal|cannot).*", asked[len(words) :])):
         words += " " + " ".join(error[0].split())  # "I get this error:" says nothing without it
     return text.clip(words, characters)
 
@@ -147,17 +169,25 @@ def gist(asked: str, characters: int) -> str:
 def summary(reply: str) -> str:
     """The start of a reply as plain prose. Its first line alone is often just "Done!"."""
     parts = []
-    for line in _FENCED.sub("", reply[:6000]).split("\n"):
-        if line.lstrip().startswith("#") or re.match(r"\s*(?:\|[ :|-]*$|[-=_─]{3}|`?★|`─)", line):
-            continue
-        line = re.sub(r"\[([^\]]*)\]\([^)]*\)", r"\1", re.sub(r"^(?:[-*•>]|\d+\.)\s+|\*\*", "", line.strip()))
-        if line := _FILLER.sub(
-            "", " ".join(line.strip("|").replace("|", "·").split()) if line[:1] == "|" else line
-        ).strip():
-            parts.append(line if line[-1] in ".:!?;,。！？" else line + ";")
+    for line in _FENCED.sub("", reply[:_REPLY_READ]).split("\n"):
+        if plain := _as_prose(line):
+            is_punctuated = plain[-1] in ".:!?;,。！？"
+            parts.append(plain if is_punctuated else plain + ";")
     # A question is shown as the next step while it is open, and is noise afterwards.
-    told = [statement for part in parts if (statement := re.sub(r"(?:^|(?<=[.!] ))[^.!]*\?$", "", part).strip())]
+    without_questions = (re.sub(r"(?:^|(?<=[.!] ))[^.!]*\?$", "", part).strip() for part in parts)
+    told = list(filter(None, without_questions))
     return text.clip(" ".join(told or parts).rstrip(";:"), SUMMARY_CHARACTERS)
+
+
+def _as_prose(line: str) -> str:
+    """A line of Markdown without its marks and filler. Nothing is left of a heading or a rule."""
+    if line.lstrip().startswith("#") or re.match(r"\s*(?:\|[ :|-]*$|[-=_─]{3}|`?★|`─)", line):
+        return ""
+    line = re.sub(r"^(?:[-*•>]|\d+\.)\s+|\*\*", "", line.strip())  # bullets and bold
+    line = re.sub(r"\[([^\]]*)\]\([^)]*\)", r"\1", line)  # links
+    if line.startswith("|"):  # a table's row
+        line = " ".join(line.strip("|").replace("|", "·").split())
+    return _FILLER.sub("", line).strip()
 
 
 def claims_completion(reply: str) -> bool:
@@ -172,14 +202,20 @@ def closing_question(reply: str) -> str | None:
     question = re.split(r"(?<=[a-z)`][.!])\s+|(?<=。)", lines[-1])[-1].lstrip("-*> ")
     if re.search(r"(?i)anything else|how can i help|does (that|this) (help|answer|make)", question):
         return None
-    choices = [text.clip(line.lstrip("# "), 60) for line in lines if re.match(r"(?:#+ )?(?:\d\.|Option \w+:) ", line)]
-    choices = [choice for choice in choices if choice.startswith("Option")] or choices
-    first = max((at for at, choice in enumerate(choices) if re.match(r"1\.|Option [1A]", choice)), default=len(choices))
     if re.match(r"\d\. ", question):
         question = "Which of these?"
-    if re.match(r"Which\b", question) and choices[first:]:
-        question += " " + "; ".join(choices[first:])
+    if re.match(r"Which\b", question) and (choices := _last_choices(lines)):
+        question += " " + "; ".join(choices)
     return text.clip(question, SUMMARY_CHARACTERS)
+
+
+def _last_choices(lines: list[str]) -> list[str]:
+    """The last list of options or, where there are none, of numbered lines."""
+    listed = [line for line in lines if re.match(r"(?:#+ )?(?:\d\.|Option \w+:) ", line)]
+    choices = [text.clip(line.lstrip("# "), _CHOICE_CHARACTERS) for line in listed]
+    choices = [choice for choice in choices if choice.startswith("Option")] or choices
+    starts = [position for position, choice in enumerate(choices) if re.match(r"1\.|Option [1A]", choice)]
+    return choices[starts[-1] :] if starts else []
 
 
 def offers_to_commit(question: str) -> bool:

@@ -39,13 +39,13 @@ class MemoryWrites:
         paths = [word for word in words if "/" in word or word.endswith(".md")]
         paths += [double or single for double, single in _QUOTED.findall(command) if "/" in double + single]
         paths = list(dict.fromkeys(paths))[:_MOST_WORDS]
-        found = self.among(paths, cwd)
+        written = self.among(paths, cwd)
         # After `cd DIRECTORY`, or with its name in a variable, the files are named apart from it.
         for place in (_absolute(path, cwd) for path in paths if "\0" not in path):
             if os.path.realpath(place) in self._directories.values():
                 apart = [os.path.basename(path) for path in paths if path.endswith(".md")]
-                found += self.among(apart, place) or [ELSEWHERE]
-        return list(dict.fromkeys(found))
+                written += self.among(apart, place) or [ELSEWHERE]
+        return list(dict.fromkeys(written))
 
     def _name(self, path: str) -> str | None:
         # The file itself may be a link out of the directory, or one into it.

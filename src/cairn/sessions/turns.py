@@ -13,16 +13,35 @@ from cairn.sessions import intent, verdicts
 from cairn.sessions.bookkeeping import Bookkeeping, HeldProse
 from cairn.sessions.memory_writes import MemoryWrites
 
-_CHARACTERS = {"request": 8000, "reply": 4000, "think": 2000, "summary": 12_000, "plan": 8000, "line": 500}
+_CHARACTERS = {
+    "request": 8000,
+    "reply": 4000,
+    "think": 2000,
+    "summary": 12_000,
+    "plan": 8000,
+    "line": 500,
+    "task": 300,
+    "label": 250,
+    "runner": 120,
+}
+# How far past a cut a secret is still seen whole.
+_MASKING_MARGIN = 4000
+_LONGEST_GREETING = 12
+# How much of a text's end is looked at: to know it again, for its closing question, and for a failure's last lines.
+_ECHO_CHARACTERS = 80
+_ENDING_CHARACTERS = 2000
+_OUTPUT_CHARACTERS = 8000
+_MOST_PATHS = 200
+_PATH_CHARACTERS = 1024
 # Records that are written together may be dated a little out of order.
 _JITTER = 2 * clock.SECOND
-_PULL_REQUEST = patterns.lazy(r"/(?:pull|merge_requests)/(\d{1,9})\b")
+_PULL_REQUEST = patterns.lazy(r"/(?:pull|merge_requests)/(?P<number>\d{1,9})\b")
 _CALLS_CAIRN = patterns.lazy(r"(?:\S+ ){0,3}?(?:\S*/)?(?:git-)?cairn'? (?:-C \S+ )?(?:capture|forget|import|recall)\b")
 
 
 def kept(body: str, characters: int) -> str:
     """Masked before it is cut, so that a cut cannot leave half a secret unrecognised."""
-    body = private_spans.cut(text.well_formed(body))[: characters + 4000]
+    body = private_spans.cut(text.well_formed(body))[: characters + _MASKING_MARGIN]
     return text.clip(masking.clean(body).strip(), characters)
 
 
@@ -39,35 +58,36 @@ class Turns:
         self._turn = self.books.setdefault("turn", {})
 
     def feed(self, step: Step) -> Iterator[Event]:
-        if self.context.get("subagent") and step.kind not in ("observe", "edit", "command", "private_note"):
+        if self.context.get("subagent"):
+            if step.kind in ("observe", "edit", "command", "private_note"):
+                yield from self._activity(step)
             return
-        if not self.context.get("subagent"):
-            self._notice_setback()
+        self._notice_setback()
         if step.kind == "request":
             yield from self._request(step)
         elif step.kind == "turn_end" and step.status != "failed":
             yield from self._reply()
         elif step.kind == "summary":
-            yield self._event(
-                "summary", step.id, kept(step.text, _CHARACTERS["summary"]), payloads.Summary(step.status)
-            )
+            summary = kept(step.text, _CHARACTERS["summary"])
+            yield self._event("summary", step.id, summary, payloads.Summary(step.status))
         else:
-            if not self.context.get("subagent"):
-                yield from self._thought()
+            yield from self._thought()
             yield from self._activity(step)
 
     def reply_from_hook(self, said: str, moment: int, turn: str) -> Iterator[Event]:
         """The host may ring before the reply is on disk. Keyed by its request, it is the same event either way."""
         if not self._turn.get("id") or self._turn.get("made_up"):
             self._turn.update({"id": turn, "time": moment, "replied": False, "made_up": True})
-        if not self._turn.get("replied") and self._turn["time"] <= moment:
+        if self._turn.get("replied") or self._turn["time"] > moment:
+            return
+        if said.strip():
             prose = self._turn.get("prose")
-            if prose and said.strip() and prose["text"][-80:].rstrip("…") not in kept(said, 2 * _CHARACTERS["reply"]):
+            if prose and not _is_repeated_in(prose, said):
                 yield from self._thought()
-            if said.strip() and not self._turn.get("prose"):
+            if not self._turn.get("prose"):
                 self._hold(Step("prose", self._turn["id"], said), max(moment, self._time()))
                 self._turn["awaited"] = self._turn["prose"]["text"]
-            yield from self._reply()
+        yield from self._reply()
 
     def at_rest(self) -> Iterator[Event]:
         """An older transcript does not mark a turn's end, so its last words are taken as the reply."""
@@ -77,19 +97,23 @@ class Turns:
             prose["taken"] = True
 
     def _request(self, step: Step) -> Iterator[Event]:
-        if not (asked := kept(intent.request(step.text), _CHARACTERS["request"])):
+        asked = kept(intent.request(step.text), _CHARACTERS["request"])
+        if not asked:
             return
         yield from self._reply()
         is_follow_up = self.books.get("has_spoken", False)
-        self.books["has_spoken"] = is_follow_up or len(asked) > 12  # a greeting opens no conversation
+        self.books["has_spoken"] = is_follow_up or len(asked) > _LONGEST_GREETING  # a greeting opens no conversation
         self._turn = {"id": step.id, "time": self._time()}
         self.books["turn"] = self._turn
         title = intent.plan_title(asked) if intent.is_plan(asked) else None
         # Only a session's first real request on each branch is its intent; the rest stay private.
         stated = self.books.setdefault("intents", [])
-        goal = title or intent.of(asked, is_follow_up) if self.context.get("branch") not in stated else None
+        branch = self.context.get("branch")
+        goal = None
+        if branch not in stated:
+            goal = title or intent.of(asked, is_follow_up)
         if goal:
-            stated.append(self.context.get("branch"))
+            stated.append(branch)
         self._turn["opens"] = bool(goal)
         yield self._event("request", step.id, asked, payloads.Intent(goal or ""))
         if title:
@@ -104,13 +128,8 @@ class Turns:
                 self._hold(step, self._time())
             case "observe" if step.text:
                 yield self._event("observe", step.id, kept(step.text, _CHARACTERS["line"]))
-            case "observe" | "edit" if paths := self._in_project(step.paths):
-                kind, verb = ("act", "edited") if step.kind == "edit" else ("observe", "read")
-                self._turn["edited"] = self._turn.get("edited") or step.kind == "edit"
-                event = self._event(
-                    kind, step.id, f"{verb} {', '.join(paths)}", payloads.Action(in_memory=bool(remembered))
-                )
-                yield event._replace(files=dict.fromkeys(paths))
+            case "observe" | "edit":
+                yield from self._touched(step, in_memory=bool(remembered))
             case "private_note":
                 yield self._private_mark(step)
             case "command":
@@ -121,39 +140,45 @@ class Turns:
             case "task":
                 yield from self._task(step.id, step.key or step.id, step.text, step.status)
             case "task_list":
-                listed = {
-                    events.derived_id("task", subject, "")[:12]: (subject, status) for subject, status in step.tasks
-                }
-                gone = {key: ("", "removed") for key in self.books.get("tasks", {}) if key not in listed}
-                for key, (subject, status) in (listed | gone).items():
-                    yield from self._task(f"{step.id} {key}", key, subject, status)
+                yield from self._task_list(step)
+
+    def _touched(self, step: Step, in_memory: bool) -> Iterator[Event]:
+        paths = self._in_project(step.paths)
+        if not paths:
+            return
+        is_edit = step.kind == "edit"
+        self._turn["edited"] = self._turn.get("edited") or is_edit
+        kind, verb = ("act", "edited") if is_edit else ("observe", "read")
+        event = self._event(kind, step.id, f"{verb} {', '.join(paths)}", payloads.Action(in_memory=in_memory))
+        yield event._replace(files=dict.fromkeys(paths))
 
     def _remembered(self, step: Step) -> list[str]:
         cwd = self.context.get("cwd", "")
         if step.kind == "command" and step.status != "denied":
             return self._memory.by_command(step.text, cwd)
-        return self._memory.among(step.paths[:200], cwd) if step.kind == "edit" else []
+        if step.kind == "edit":
+            return self._memory.among(step.paths[:_MOST_PATHS], cwd)
+        return []
 
     def _command(self, step: Step) -> Iterator[Event]:
         parts = verdicts.segments(step.text)
         if run := verdicts.read(parts, step.status, step.output):
-            runner = kept(run.runner, 120)
-            failure = self._failure(step.output) if run.verdict == "failed" else ""
+            runner = kept(run.runner, _CHARACTERS["runner"])
+            failure = _failure(step.output) if run.verdict == "failed" else ""
             yield self._event("test", step.id, runner, payloads.TestRun(runner, run.verdict, run.failed, failure))
-        if "<private>" in step.text or "--private" in step.text.partition("cairn")[2]:
+        _, _, after_cairn = step.text.partition("cairn")
+        if "<private>" in step.text or "--private" in after_cairn:
             self._turn["hushed"] = True  # the reply is likely to repeat what was noted privately
             if step.status != "denied" and "cairn" in step.text:
                 yield self._private_mark(step)
         # A note's text must not be copied here, where neither --private nor a purge would reach it.
         if not parts or step.status == "denied" or any(_CALLS_CAIRN.match(part) for part in parts):
             return
-        opens = any(part.startswith(("gh pr create", "glab mr create")) for part in parts)
-        number = _PULL_REQUEST.search(step.output) if opens else None
         action = payloads.Action(
             outcome=step.status,
-            output=self._failure(step.output) if step.status == "failed" and not run else "",
+            output=_failure(step.output) if step.status == "failed" and not run else "",
             committed=step.status != "failed" and any(re.match(r"git (-\S+ \S+ )*commit\b", part) for part in parts),
-            pull_request=int(number[1]) if number else 0,
+            pull_request=_opened_pull_request(parts, step.output),
         )
         command = kept(verdicts.without_heredocs(step.text), _CHARACTERS["line"])
         yield self._event("act", step.id, f"ran {command}", action)
@@ -162,23 +187,28 @@ class Turns:
         """It keeps the turn from the team even in a clone that does not have the note."""
         return self._event("act", f"{step.id} private", "wrote a private note")._replace(private=True)
 
-    def _failure(self, output: str) -> str:
-        return verdicts.tail(masking.clean(text.well_formed(output[-8000:])))
+    def _task_list(self, step: Step) -> Iterator[Event]:
+        listed = {_task_key(subject): (subject, status) for subject, status in step.tasks}
+        gone = {key: ("", "removed") for key in self.books.get("tasks", {}) if key not in listed}
+        for key, (subject, status) in (listed | gone).items():
+            yield from self._task(f"{step.id} {key}", key, subject, status)
 
     def _task(self, record: str, key: str, subject: str, status: str | None) -> Iterator[Event]:
         tasks = self.books.setdefault("tasks", {})
-        old_subject, old_status = tasks.get(key, ("", "open"))
-        now = [kept(subject, 300) or old_subject, status or old_status]
-        if now[0] and now != tasks.get(key) and not (old_status == "completed" and status == "removed"):
-            tasks[key] = now
-            yield self._event("task", record, now[0], payloads.TaskState(now[1], list(tasks).index(key) + 1))._replace(
-                key=key
-            )
+        old_subject, old_status = tasks.get(key, ["", "open"])
+        subject = kept(subject, _CHARACTERS["task"]) or old_subject
+        status = status or old_status
+        is_tidied_away = old_status == "completed" and status == "removed"
+        if not subject or is_tidied_away or tasks.get(key) == [subject, status]:
+            return
+        tasks[key] = [subject, status]
+        position = list(tasks).index(key) + 1
+        yield self._event("task", record, subject, payloads.TaskState(status, position))._replace(key=key)
 
     def _hold(self, step: Step, moment: int) -> None:
         """Whether prose is a thought or the reply depends on what comes next."""
         if said := kept(step.text, _CHARACTERS["reply"]):
-            ending = masking.clean(text.well_formed(step.text))[-2000:] if said.endswith("…") else said
+            ending = masking.clean(text.well_formed(step.text))[-_ENDING_CHARACTERS:] if said.endswith("…") else said
             self._turn["prose"] = {
                 "id": step.id,
                 "text": said,
@@ -194,14 +224,19 @@ class Turns:
 
     def _reply(self) -> Iterator[Event]:
         prose = self._turn.get("prose")
-        if prose and prose["continues"]:
+        if not prose:
+            return
+        if prose["continues"]:
             yield from self._thought()
-        elif prose:
-            del self._turn["prose"]
-            is_first = self._turn.get("id") and not self._turn.get("replied")
-            if not prose.get("taken") and (is_first or prose["text"] != self._turn.get("awaited")):
-                yield self._reply_event(self._turn["id"] if is_first else prose["id"], prose)
-            self._turn["replied"] = True
+            return
+        del self._turn["prose"]
+        is_first = self._turn.get("id") and not self._turn.get("replied")
+        if not prose.get("taken"):
+            if is_first:
+                yield self._reply_event(self._turn["id"], prose)
+            elif prose["text"] != self._turn.get("awaited"):
+                yield self._reply_event(prose["id"], prose)
+        self._turn["replied"] = True
 
     def _reply_event(self, record: str, prose: HeldProse) -> Event:
         edited = self._turn.get("edited")
@@ -216,16 +251,24 @@ class Turns:
     def _in_project(self, paths: Sequence[str]) -> list[str]:
         """Paths from the top of the work tree. Others, such as the agent's own memory, are left out."""
         cwd = self.context.get("cwd", "")
-        # A transcript from another machine names no worktree of ours; the highest directory it has been in stands in.
-        if cwd and not (cwd + "/").startswith(self.books.get("top", "\0") + "/"):
-            self.books["top"] = cwd
-        tops = [*self._roots, *([self.books["top"]] if self.books.get("foreign") and cwd else [])]
-        found = []
+        tops = self._tops(cwd)
+        inside = []
         for path in filter(None, paths):
             full = os.path.normpath(os.path.join(cwd, text.well_formed(path)))
-            if top := next((top for top in tops if full.startswith(top + "/")), None):
-                found.append(full[len(top) + 1 :])
-        return [path for path in found[:200] if not path.startswith(".git/") and len(path) < 1024]
+            for top in tops:
+                if full.startswith(top + "/"):
+                    inside.append(full.removeprefix(top + "/"))
+                    break
+        return [path for path in inside[:_MOST_PATHS] if not path.startswith(".git/") and len(path) < _PATH_CHARACTERS]
+
+    def _tops(self, cwd: str) -> Sequence[str]:
+        """A transcript from another machine names no worktree of ours; its highest directory so far stands in."""
+        if not cwd:
+            return self._roots
+        top = self.books.get("top")
+        if top is None or not (cwd + "/").startswith(top + "/"):
+            self.books["top"] = cwd
+        return [*self._roots, self.books["top"]] if self.books.get("foreign") else self._roots
 
     def _notice_setback(self) -> None:
         """Count each time that the clock was put back, so that what came later in the transcript stays later."""
@@ -237,12 +280,14 @@ class Turns:
     def _time(self) -> int:
         """Never the same twice, since a session's events are ordered by it."""
         moment: int = self.context.get("time") or clock.now()
-        repeats = self.books.get("repeats", [0, 0])
-        self.books["repeats"] = [moment, repeats[1] + 1 if repeats[0] == moment else 0]
-        return int(moment + self.books["repeats"][1])
+        latest, repeats = self.books.get("repeats", (0, 0))
+        repeats = repeats + 1 if latest == moment else 0
+        self.books["repeats"] = [moment, repeats]
+        return moment + repeats
 
     def _event(self, kind: str, record: str, body: str, payload: tuple[Any, ...] | None = None) -> Event:
-        session, branch = (self.context.get(name) for name in ("session", "branch"))
+        session = self.context.get("session")
+        branch = self.context.get("branch")
         event = Event(
             events.derived_id(self._agent, record, kind),
             kind,
@@ -250,20 +295,43 @@ class Turns:
             body,
             author=self._author,
             agent=self._agent,
-            session=session and label(session),
-            branch=branch and label(branch),
+            session=None if session is None else label(session),
+            branch=None if branch is None else label(branch),
             captured=True,
             data=records.dump(payload) if payload else {},
         )
-        setbacks = self.books.get("setbacks")
-        return event.with_payload(payloads.Marks(setbacks=setbacks)) if setbacks else event
+        return _after_setbacks(event, self.books.get("setbacks"))
+
+
+def _after_setbacks(event: Event, setbacks: int | None) -> Event:
+    return event.with_payload(payloads.Marks(setbacks=setbacks)) if setbacks else event
 
 
 def _dated_as(prose: HeldProse, event: Event) -> Event:
-    dated = event._replace(time=prose["time"]).without("setbacks")
-    setbacks = prose.get("setbacks")
-    return dated.with_payload(payloads.Marks(setbacks=setbacks)) if setbacks else dated
+    return _after_setbacks(event._replace(time=prose["time"]).without("setbacks"), prose.get("setbacks"))
 
 
-def label(value: str) -> str:
-    return text.well_formed(value).replace("\0", "")[:250]
+def _is_repeated_in(prose: HeldProse, reply: str) -> bool:
+    ending = prose["text"][-_ECHO_CHARACTERS:].rstrip("…")
+    return ending in kept(reply, 2 * _CHARACTERS["reply"])
+
+
+def _failure(output: str) -> str:
+    return verdicts.tail(masking.clean(text.well_formed(output[-_OUTPUT_CHARACTERS:])))
+
+
+def _opened_pull_request(parts: list[str], output: str) -> int:
+    """Its number, or 0."""
+    if not any(part.startswith(("gh pr create", "glab mr create")) for part in parts):
+        return 0
+    link = _PULL_REQUEST.search(output)
+    return int(link["number"]) if link else 0
+
+
+def _task_key(subject: str) -> str:
+    return events.derived_id("task", subject, "")[:12]
+
+
+def label(name: str) -> str:
+    """A session's or a branch's name, as an event can hold it."""
+    return text.well_formed(name).replace("\0", "")[: _CHARACTERS["label"]]

@@ -38,6 +38,12 @@ _FAILING_TEST = patterns.lazy(
     re.MULTILINE,
 )
 _COLOUR = patterns.lazy(r"\x1b\[[\d;]*[A-Za-z]")
+_JUDGED_CHARACTERS = 20_000
+_LAST_WORDS_CHARACTERS = 200
+_MOST_FAILING_TESTS = 5
+_TEST_NAME_CHARACTERS = 150
+_TAIL_LINES = 8
+_TAIL_LINE_CHARACTERS = 300
 
 
 class Run(NamedTuple):
@@ -48,8 +54,9 @@ class Run(NamedTuple):
 
 def segments(command: str) -> list[str]:
     """The simple commands of a shell line, outside heredocs, each without its variables and wrappers."""
-    found = (segment[0] for segment in _SEGMENT.finditer(_HEREDOC.sub(r"\2", command)))
-    return [bare for each in found if (bare := _PREFIX.sub("", each, count=1).strip())]
+    commands = _SEGMENT.findall(_HEREDOC.sub(r"\2", command))
+    bare = (_PREFIX.sub("", simple, count=1).strip() for simple in commands)
+    return list(filter(None, bare))
 
 
 def without_heredocs(command: str) -> str:
@@ -58,23 +65,36 @@ def without_heredocs(command: str) -> str:
 
 
 def read(parts: list[str], status: str | None, output: str) -> Run | None:
-    runners = [
-        part for part in parts if _RUNNER.match(part) and not re.search(r" --(help|version|collect-only)\b", part)
-    ]
+    runners = [part for part in parts if _runs_tests(part)]
     if not runners or status == "denied":
         return None
-    output = _COLOUR.sub("", output[-20_000:]).replace("\r", "")
-    alone = [part for part in parts if not part.startswith("cd ")] == runners[-1:]
-    if _FAILED.search(output) or (alone and status == "failed" and "not found" not in output[-200:]):
-        verdict = "failed"
-    else:
-        verdict = (
-            "passed" if _PASSED.search(output) and not (status == "failed" and parts[-1] == runners[-1]) else "unknown"
-        )
-    names = dict.fromkeys(found[found.lastindex or 0][:150] for found in _FAILING_TEST.finditer(output))
-    return Run(re.sub(r"\s+(?:\d?>|&>).*", "", runners[-1], flags=re.DOTALL), verdict, list(names)[:5])
+    runner = runners[-1]
+    output = _COLOUR.sub("", output[-_JUDGED_CHARACTERS:]).replace("\r", "")
+    without_redirections = re.sub(r"\s+(?:\d?>|&>).*", "", runner, flags=re.DOTALL)
+    return Run(without_redirections, _verdict(parts, runner, status == "failed", output), _failing_tests(output))
+
+
+def _runs_tests(part: str) -> bool:
+    return bool(_RUNNER.match(part)) and not re.search(r" --(help|version|collect-only)\b", part)
+
+
+def _verdict(parts: list[str], runner: str, has_failed: bool, output: str) -> str:
+    if _FAILED.search(output):
+        return "failed"
+    is_alone = [part for part in parts if not part.startswith("cd ")] == [runner]
+    if has_failed and is_alone and "not found" not in output[-_LAST_WORDS_CHARACTERS:]:
+        return "failed"
+    is_the_runners_failure = has_failed and parts[-1] == runner
+    return "passed" if _PASSED.search(output) and not is_the_runners_failure else "unknown"
+
+
+def _failing_tests(output: str) -> list[str]:
+    # Each runner's form has a group of its own, and only one of them matches.
+    names = ("".join(groups)[:_TEST_NAME_CHARACTERS] for groups in _FAILING_TEST.findall(output))
+    return list(dict.fromkeys(names))[:_MOST_FAILING_TESTS]
 
 
 def tail(output: str) -> str:
     """A failure's last lines."""
-    return "\n".join(line[:300] for line in _COLOUR.sub("", output).strip().split("\n")[-8:])
+    lines = _COLOUR.sub("", output).strip().split("\n")
+    return "\n".join(line[:_TAIL_LINE_CHARACTERS] for line in lines[-_TAIL_LINES:])
