@@ -20,6 +20,10 @@ from cairn.git.records import Commit
 from cairn.workspace import Workspace
 
 _MOST_NEW_COMMITS = 500
+_MOST_SAME_PATCHES = 5
+_MOST_SQUASHED = 2000
+_MOST_DECLARED = 5000
+_COMMITS = ("commit", "rewrite")
 _NAMED = patterns.lazy(r"Merge (?:(?:remote-tracking )?branch '(\S+)'|pull request #\d+ from [^/\s]+/(\S+))")
 _NUMBERED = patterns.lazy(r"\(#(\d+)\)$")
 
@@ -63,14 +67,12 @@ def record(workspace: Workspace, branches: Branches) -> list[str]:
 
 def declare(workspace: Workspace, branch: str, revision: str) -> Event:
     """Link a branch to its squash commit by hand."""
-    repo, lineage = workspace.repo, Lineage(workspace.log)
-    commit, current = repo.commit(revision), repo.branch()
-    lives = sorted(
-        {
-            lineage.life(branch, lineage.moment_of(event))
-            for event in workspace.log.select(Query(kinds.WORK, [Span(branch)]), 5000)
-        }
-    )
+    repo = workspace.repo
+    lineage = Lineage(workspace.log)
+    commit = repo.commit(revision)
+    current = repo.branch()
+    work = workspace.log.select(Query(kinds.WORK, [Span(branch)]), _MOST_DECLARED)
+    lives = sorted({lineage.life(branch, lineage.moment_of(event)) for event in work})
     if not lives:
         raise NotFoundError(f"nothing is recorded on a branch {branch}", "`cairn recall branches` lists them")
     default, tips = workspace.default_branch
@@ -79,8 +81,9 @@ def declare(workspace: Workspace, branch: str, revision: str) -> Event:
         raise CairnError(f"{revision} is not on a branch that {branch} was merged into", "check that branch out first")
     # The name may have been used again since the commit was made.
     made = history.lookup(repo, [commit])[commit].time + clock.SECOND
-    life = next((each for each in reversed(lives) if each.start <= made), lives[0])
-    event = _event(workspace, lineage, Merge(branch, max(life.start, 1), commit, True), target or "")
+    begun = [life for life in lives if life.start <= made]
+    life = begun[-1] if begun else lives[0]
+    event = _event(workspace, lineage, Merge(branch, max(life.start, 1), commit, squashed=True), target or "")
     event = event._replace(id=events.derived_id("declared", event.id, "merged"))
     workspace.log.record([event])
     return event
@@ -88,10 +91,14 @@ def declare(workspace: Workspace, branch: str, revision: str) -> Event:
 
 class _Matcher:
     def __init__(self, workspace: Workspace, branches: Branches, lineage: Lineage, new: list[Commit]) -> None:
-        self._workspace, self._log, self._repo = workspace, workspace.log, workspace.repo
-        self._branches, self._lineage, self._new = branches, lineage, new
+        self._workspace = workspace
+        self._log = workspace.log
+        self._branches = branches
+        self._lineage = lineage
+        self._new = new
         self._oids = {commit.oid for commit in new}
-        self._patches = history.patch_ids(self._repo, ((each.oid, None) for each in new if len(each.parents) == 1))
+        plain_commits = [(commit.oid, None) for commit in new if len(commit.parents) == 1]
+        self._patches = history.patch_ids(workspace.repo, plain_commits)
         self._holders = {patch: oid for oid, patch in self._patches.items()}
 
     def merges(self) -> Iterator[Merge]:
@@ -101,8 +108,9 @@ class _Matcher:
                 yield from rule(commit)
 
     def _by_commit(self, commit: Commit) -> Iterator[Merge]:
-        for event in self._log.select(Query(("commit", "rewrite"), key=commit.oid)):
-            if event.branch and event.branch != self._workspace.default_branch[0] and self._is_last(event):
+        default, _ = self._workspace.default_branch
+        for event in self._log.select(Query(_COMMITS, key=commit.oid)):
+            if event.branch and event.branch != default and self._is_last(event):
                 yield Merge(event.branch, self._lineage.moment_of(event), commit.oid)
         for name, seen in self._branches.before.seen.items():
             was_tip = seen.patch and commit.oid in (seen.tip, seen.last)
@@ -111,39 +119,45 @@ class _Matcher:
 
     def _by_whole_patch(self, commit: Commit) -> Iterator[Merge]:
         if patch := self._patches.get(commit.oid):
-            for event in self._log.with_branch_patch(patch, 5):
+            for event in self._log.with_branch_patch(patch, _MOST_SAME_PATCHES):
                 if event.branch and event.commit != commit.oid:
-                    yield Merge(event.branch, self._lineage.moment_of(event), commit.oid, True)
+                    yield Merge(event.branch, self._lineage.moment_of(event), commit.oid, squashed=True)
             for name, seen in self._branches.before.seen.items():
                 if seen.patch == patch and commit.oid not in (seen.tip, seen.last):
-                    yield Merge(name, self._looked, commit.oid, True)
+                    yield Merge(name, self._looked, commit.oid, squashed=True)
 
     def _by_single_patches(self, commit: Commit) -> Iterator[Merge]:
         """A forge's rebase button. One cherry-picked commit is no merge, so every commit has to have arrived."""
-        for event in self._log.with_patch(self._patches.get(commit.oid), 5):
+        for event in self._log.with_patch(self._patches.get(commit.oid), _MOST_SAME_PATCHES):
             if not event.branch or event.commit == commit.oid or not self._is_last(event):
                 continue
-            made = self._log.select(
-                Query(("commit", "rewrite"), self._lineage.spans(event.branch, self._lineage.moment_of(event)))
-            )
-            rewritten = {old for each in made for old in each.payload(payloads.Rewrite).old}
-            patches = [(each.commit, each.payload(payloads.Commit).patch) for each in made]
-            current = {oid: patch for oid, patch in patches if patch and oid not in rewritten}
+            current = self._current_patches(event)
             if len(current) > 1 and all(patch in self._holders for patch in current.values()):
-                self._log.record(self._rewrite(old or "", self._holders[patch or ""]) for old, patch in current.items())
+                self._log.record(self._rewrite(old or "", self._holders[patch]) for old, patch in current.items())
                 yield Merge(event.branch, self._lineage.moment_of(event), commit.oid)
+
+    def _current_patches(self, event: Event) -> dict[str | None, str]:
+        """By commit, for those on an event's branch that have not been rewritten."""
+        made = self._log.select(self._on_branch_of(event))
+        rewritten = {old for commit in made for old in commit.payload(payloads.Rewrite).old}
+        patches = {}
+        for commit in made:
+            patch = commit.payload(payloads.Commit).patch
+            if patch and commit.commit not in rewritten:
+                patches[commit.commit] = patch
+        return patches
+
+    def _on_branch_of(self, event: Event) -> Query:
+        return Query(_COMMITS, self._lineage.spans(event.branch, self._lineage.moment_of(event)))
 
     def _by_message(self, commit: Commit) -> Iterator[Merge]:
         subject = history.subject(commit)
-        if (
-            len(commit.parents) > 1
-            and (named := _NAMED.match(subject))
-            and not re.search(r" into (?!'?(main|master))", subject)
-        ):
+        named = _NAMED.match(subject) if len(commit.parents) > 1 else None
+        if named and not re.search(r" into (?!'?(main|master))", subject):
             yield Merge(_plain(self._workspace, named[1] or named[2]), commit.time, commit.oid)
         elif numbered := _NUMBERED.search(subject):
             for event in self._log.opening_pull_request(numbered[1]):
-                yield Merge(event.branch or "", self._lineage.moment_of(event), commit.oid, True)
+                yield Merge(event.branch or "", self._lineage.moment_of(event), commit.oid, squashed=True)
 
     @property
     def _looked(self) -> int:
@@ -151,8 +165,7 @@ class _Matcher:
         return clock.now() if looked is None else looked
 
     def _is_last(self, event: Event) -> bool:
-        spans = self._lineage.spans(event.branch, self._lineage.moment_of(event))
-        last = self._log.latest(Query(("commit", "rewrite"), spans))
+        last = self._log.latest(self._on_branch_of(event))
         return last is not None and (last.commit == event.commit or last.commit in self._oids)
 
     def _rewrite(self, old: str, new: str) -> Event:
@@ -172,25 +185,7 @@ def _is_news(workspace: Workspace, lineage: Lineage, merge: Merge) -> bool:
 def _event(workspace: Workspace, lineage: Lineage, merge: Merge, target: str) -> Event:
     link = payloads.BranchLink(merge.source, merge.as_of)
     if merge.squashed:
-        work = workspace.log.select(
-            Query(("commit", "rewrite", "milestone"), lineage.spans(merge.source, merge.as_of)), 2000
-        )
-        # Where the patch says which commit was squashed, those made on the branch after it are not in it.
-        patch = history.patch_ids(workspace.repo, [(merge.commit, None)]).get(merge.commit)
-        end = max(
-            (each.time for each in work if patch and each.payload(payloads.Commit).branch_patch == patch),
-            default=clock.FOREVER,
-        )
-        later = {each.commit for each in work if each.commit and each.time > end}
-        reverted: set[str] = set()
-        for each in (each for each in work if each.commit not in reverted):
-            reverted.update(each.payload(payloads.Commit).reverts)
-        cited = (
-            {each.commit or (None if each.payload(payloads.Milestone).uncommitted else each.head) for each in work}
-            - later
-            - reverted
-        )
-        link = link._replace(old=sorted(history.outside(workspace.repo, filter(None, cited), merge.commit)))
+        link = link._replace(old=_squashed_commits(workspace, lineage, merge))
     event = workspace.event("merged", f"{merge.source} was merged into {target}")
     # All that the branch has by now is inherited, even what someone's clock dated after this.
     last = workspace.log.latest(Query(kinds.NOTES, lineage.spans(merge.source, merge.as_of), captured=False))
@@ -198,6 +193,33 @@ def _event(workspace: Workspace, lineage: Lineage, merge: Merge, target: str) ->
         link = link._replace(until=last.time + 1)
     identity = events.derived_id("git", f"{merge.source} {merge.commit}", "merged")
     return event._replace(id=identity, branch=target, head=None, key=merge.commit).with_payload(link)
+
+
+def _squashed_commits(workspace: Workspace, lineage: Lineage, merge: Merge) -> list[str]:
+    spans = lineage.spans(merge.source, merge.as_of)
+    work = workspace.log.select(Query((*_COMMITS, "milestone"), spans), _MOST_SQUASHED)
+    # Where the patch says which commit was squashed, those made on the branch after it are not in it.
+    patch = history.patch_ids(workspace.repo, [(merge.commit, None)]).get(merge.commit)
+    ends = [event.time for event in work if patch and event.payload(payloads.Commit).branch_patch == patch]
+    end = max(ends, default=clock.FOREVER)
+    later = {event.commit for event in work if event.commit and event.time > end}
+    cited = {_cited_commit(event) for event in work} - later - _reverted(work)
+    return sorted(history.outside(workspace.repo, filter(None, cited), merge.commit))
+
+
+def _cited_commit(event: Event) -> str | None:
+    if event.commit:
+        return event.commit
+    return None if event.payload(payloads.Milestone).uncommitted else event.head
+
+
+def _reverted(newest_first: list[Event]) -> set[str]:
+    """A revert that was itself reverted does not count."""
+    reverted: set[str] = set()
+    for event in newest_first:
+        if event.commit not in reverted:
+            reverted.update(event.payload(payloads.Commit).reverts)
+    return reverted
 
 
 def _plain(workspace: Workspace, name: str) -> str:
