@@ -18,6 +18,7 @@ from cairn.sessions import following
 from cairn.workspace import Workspace
 
 _CATCH_UP_SECONDS = 4
+_ERROR_CHARACTERS = 500
 
 
 class Greeting(NamedTuple):
@@ -33,7 +34,8 @@ class Unattended(Opened):
 
     def start_session(self, ring: dict[str, object]) -> Greeting:
         """Give a starting session its memory and its briefing."""
-        agent, session = str(ring["agent"]), str(ring["session"])
+        agent = str(ring["agent"])
+        session = str(ring["session"])
         with self._workspace() as workspace:
             hosts.host(agent)  # refuses an unknown one before anything is written
             with catchup.tolerated(workspace, "cannot note the session's start"):
@@ -50,7 +52,8 @@ class Unattended(Opened):
             except CairnError as error:
                 # Said to the agent, or a typo in a tracked file would end the whole team's briefings unnoticed.
                 workspace.warn(str(error))
-                context = f"cairn could not make a briefing; tell the user: {text.one_line(str(error))[:500]}"
+                cause = text.one_line(str(error))[:_ERROR_CHARACTERS]
+                context = f"cairn could not make a briefing; tell the user: {cause}"
             return Greeting(context, is_caught_up)
 
     def catch_up(self) -> None:

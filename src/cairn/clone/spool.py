@@ -11,6 +11,8 @@ import time
 from cairn.base import machine
 
 PROBLEMS = "problems.log"
+_LOG_BYTES = 32 * 1024
+_PROBLEM_CHARACTERS = 500
 
 
 def ring(state_dir: str, record: dict[str, object], lazy: bool = False) -> None:
@@ -62,7 +64,8 @@ def _pid_namespace() -> str:
 
 def note_fired(state_dir: str, source: str) -> None:
     os.makedirs(os.path.join(state_dir, "fired"), exist_ok=True)
-    with open(path := os.path.join(state_dir, "fired", source), "a"):
+    path = os.path.join(state_dir, "fired", source)
+    with open(path, "a"):
         os.utime(path)
 
 
@@ -76,13 +79,15 @@ def fired(state_dir: str) -> dict[str, int]:
 
 
 def log_problem(state_dir: str, message: str) -> None:
-    """A hook has nobody to tell, so `doctor` shows this log. It keeps two generations of 32 KiB."""
+    """A hook has nobody to tell, so `doctor` shows this log. It keeps two generations."""
     path = os.path.join(state_dir, PROBLEMS)
+    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    line = " ".join(message.split())[:_PROBLEM_CHARACTERS]
     try:
         os.makedirs(state_dir, exist_ok=True)
-        if os.path.exists(path) and os.path.getsize(path) > 32 * 1024:
+        if os.path.exists(path) and os.path.getsize(path) > _LOG_BYTES:
             os.replace(path, path + ".old")
         with open(path, "a", encoding="utf-8", errors="backslashreplace") as file:
-            file.write(f"{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())} {' '.join(message.split())[:500]}\n")
+            file.write(f"{now} {line}\n")
     except OSError:
         pass  # the disk is full or read-only, which is likely the problem itself

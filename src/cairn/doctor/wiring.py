@@ -72,12 +72,17 @@ def _check_host(workspace: Workspace, name: str, fix: bool) -> Iterator[Finding]
         yield Finding("hooks", "error", cause, setup.shared_setup_hint(name, options.mcp))
     elif not fix:
         yield repairable("hooks", cause, False)
-    elif failed := next((step for step in setup.reinstall(workspace, name) if step.failed), None):
-        yield Finding("hooks", "error", f"{name}: {failed.outcome}", failed.advice)
-    elif left := _trouble(workspace, name):
-        yield Finding("hooks", "error", f"{name}: {left.cause}", left.advice or setup.shared_setup_hint(name))
     else:
-        yield Finding("hooks", "fixed", cause)
+        yield _reinstalled(workspace, name, cause)
+
+
+def _reinstalled(workspace: Workspace, name: str, cause: str) -> Finding:
+    failures = [step for step in setup.reinstall(workspace, name) if step.failed]
+    if failures:
+        return Finding("hooks", "error", f"{name}: {failures[0].outcome}", failures[0].advice)
+    if left := _trouble(workspace, name):
+        return Finding("hooks", "error", f"{name}: {left.cause}", left.advice or setup.shared_setup_hint(name))
+    return Finding("hooks", "fixed", cause)
 
 
 def _trouble(workspace: Workspace, name: str) -> Trouble | None:

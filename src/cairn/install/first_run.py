@@ -38,6 +38,6 @@ def _what_exists_elsewhere(workspace: Workspace) -> Iterator[Step]:
     """Said without going to the network."""
     if history.remote_names(workspace.repo) and not workspace.repo.refs(refs.REMOTES):
         yield Step("team", "a clone does not bring the team's notes and memory", "Run `cairn pull` to get them.")
-    for found in backup.matching(workspace)[:_MOST_BACKUPS]:
-        about = f"one of {found.clone}, from {clock.age(found.time)}, may be this project's"
-        yield Step("backup", about, f"To adopt it: cairn import backup {found.path.stem}")
+    for kept in backup.matching(workspace)[:_MOST_BACKUPS]:
+        about = f"one of {kept.clone}, from {clock.age(kept.time)}, may be this project's"
+        yield Step("backup", about, f"To adopt it: cairn import backup {kept.path.stem}")

@@ -59,9 +59,9 @@ def displaced(repo: Repo) -> list[Path]:
 
 def _has_block(path: Path) -> bool:
     """It is asked at every write, so it starts no program."""
-    return hook_script.has_block(path) or (
-        hook_script.hands_on_to_legacy(path) and hook_script.has_block(_legacy(path))
-    )
+    if hook_script.has_block(path):
+        return True
+    return hook_script.hands_on_to_legacy(path) and hook_script.has_block(_legacy(path))
 
 
 def put_back(repo: Repo, paths: list[Path], program: str) -> None:
@@ -148,7 +148,7 @@ def _obstacle_to_creating(repo: Repo, path: Path) -> str | None:
 def _in_every_worktree(repo: Repo, path: Path) -> list[Path]:
     """All that one entry of the exclude file hides."""
     root = worktree.root_of(repo, path)
-    return [each / path.relative_to(root) for each in worktree.present(repo)] if root else []
+    return [top / path.relative_to(root) for top in worktree.present(repo)] if root else []
 
 
 def _has_others_lines(path: Path) -> bool:
@@ -161,9 +161,9 @@ def _is_wrongly_hidden(repo: Repo, path: Path) -> bool:
 
 def _hand_over(repo: Repo, path: Path) -> None:
     """The hook is its writer's now. cairn's lines go first, since they name a path on this machine."""
-    for each in _in_every_worktree(repo, path):
-        if not each.is_symlink() and hook_script.has_block(each) and excludes.hides(repo, each):
-            _strip(repo, each)
+    for hook in _in_every_worktree(repo, path):
+        if not hook.is_symlink() and hook_script.has_block(hook) and excludes.hides(repo, hook):
+            _strip(repo, hook)
     excludes.show(repo, path)
 
 
@@ -224,8 +224,8 @@ def _files_with_block(repo: Repo) -> list[Path]:
         with contextlib.suppress(CairnError):  # a worktree that git refuses to open must not keep the others' hooks
             places.append(worktree.hooks_directory(repo, root))
         places += [(root / name).parent for name in excludes.names(repo) if os.path.basename(name) in NAMES]
-    found = {path for place in places for name in NAMES for path in place.resolve().glob(f"{name}*")}
-    return sorted(path for path in found if not path.is_symlink() and hook_script.has_block(path))
+    candidates = {path for place in places for name in NAMES for path in place.resolve().glob(f"{name}*")}
+    return sorted(path for path in candidates if not path.is_symlink() and hook_script.has_block(path))
 
 
 def _places_file(repo: Repo) -> StateFile[dict[str, bool]]:

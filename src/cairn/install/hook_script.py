@@ -19,6 +19,8 @@ _BLOCK = re.compile(rb"# cairn: begin\n(?:(?!# cairn: begin\n).*\n)*?# cairn: en
 _HARMLESS = re.compile(rb"\s*(#.*|set -[eux]+)?")
 # Others keep a shell from running its script (-n, -t, -c, -s), or are not known to every shell.
 _HARMLESS_OPTION = re.compile(r"-[aefluvx]*|--")
+# The first command in the pre-commit framework's script.
+_INSTALL_PYTHON = b"\nINSTALL_PYTHON="
 _PROGRAM = re.compile(r"^(?:printf .*? \| )?(.+) git post-\w+ \"\$@\"", re.MULTILINE)
 
 
@@ -54,9 +56,10 @@ def is_only_cairns(content: bytes) -> bool:
 
 def with_block(content: bytes, lines: bytes) -> bytes:
     """At the top, because the script may end in `exec` or `exit`."""
-    shebang, _, rest = _BLOCK.sub(b"", content).partition(b"\n")
+    bare = _BLOCK.sub(b"", content)
     if is_only_cairns(content):
-        return _BLOCK.sub(b"", content) + lines
+        return bare + lines
+    shebang, _, rest = bare.partition(b"\n")
     return shebang + b"\n" + lines + rest
 
 
@@ -70,19 +73,23 @@ def fault(path: Path, name: str) -> str | None:
     if not path.is_file():
         return "is missing"
     content = path.read_bytes()
-    found = _BLOCK.search(content)
-    if not found:
+    ours = _BLOCK.search(content)
+    if not ours:
         return "does not have cairn's lines"
     if reason := cannot_run_lines(path):
         return reason
-    if not all(_HARMLESS.fullmatch(line) for line in content[: found.start()].split(b"\n")):
+    if not _is_harmless(content[: ours.start()]):
         return "has commands above cairn's lines, and may end before them"
-    program = _program(found[0])
-    if program is None or found[0] != block(name, program):
+    program = _program(ours[0])
+    if program is None or ours[0] != block(name, program):
         return "has cairn's lines, but they were edited"
     if reason := cannot_start(Path(program)):
         return f"calls {program}, which {reason}"
     return None
+
+
+def _is_harmless(lines: bytes) -> bool:
+    return all(_HARMLESS.fullmatch(line) for line in lines.split(b"\n"))
 
 
 def cannot_run_lines(path: Path) -> str | None:
@@ -92,8 +99,9 @@ def cannot_run_lines(path: Path) -> str | None:
     if not is_shell(read(path)):
         return "is not a shell script"
     shell, *options = _interpreter(path)
-    if os.path.basename(shell) != "sh" and options[-1:] == ["pipefail"] and len(options) > 1:
-        options = [*options[:-2], options[-2].removesuffix("o")]
+    match options:
+        case [*others, flags, "pipefail"] if os.path.basename(shell) != "sh":
+            options = [*others, flags.removesuffix("o")]
     for option in options:
         if not _HARMLESS_OPTION.fullmatch(option):
             return f"starts its shell with `{option}`, which may keep it from running"
@@ -108,9 +116,12 @@ def cannot_start(program: Path) -> str | None:
         return "is not executable"
     for words in (_first_line(program), _interpreter(program)):
         if words and not shutil.which(words[0]):
-            is_plain = words[0].isprintable() and " " not in words[0]
-            return f"needs the missing {words[0] if is_plain else repr(words[0])}"
+            return f"needs the missing {_shown(words[0])}"
     return None
+
+
+def _shown(program: str) -> str:
+    return program if program.isprintable() and " " not in program else repr(program)
 
 
 def _first_line(program: Path) -> list[str]:
@@ -119,7 +130,7 @@ def _first_line(program: Path) -> list[str]:
         line = os.fsdecode(file.readline(1024))
     if not line.startswith("#!"):
         return []
-    words = re.split(r"[ \t]+", line[2:].strip(" \t\n"), maxsplit=1 if sys.platform == "linux" else 0)
+    words = re.split(r"[ \t]+", line.removeprefix("#!").strip(" \t\n"), maxsplit=1 if sys.platform == "linux" else 0)
     return [word for word in words if word]
 
 
@@ -128,18 +139,20 @@ def _interpreter(program: Path) -> list[str]:
     words = _first_line(program)
     if not words or os.path.basename(words[0]) != "env":
         return words
-    if not " ".join(words[1:]).startswith("-S"):
-        return words[1:] or words
-    words = " ".join(words[1:]).removeprefix("-S").split()
+    arguments = words[1:]
+    line = " ".join(arguments)
+    if not line.startswith("-S"):
+        return arguments or words
+    words = line.removeprefix("-S").split()
     while len(words) > 1 and (words[0].startswith("-") or "=" in words[0]):
         del words[0]
     return words
 
 
 def _program(lines: bytes) -> str | None:
-    found = _PROGRAM.search(os.fsdecode(lines))
+    call = _PROGRAM.search(os.fsdecode(lines))
     try:
-        return shlex.split(found[1])[0] if found else None
+        return shlex.split(call[1])[0] if call else None
     except (ValueError, IndexError):
         return None
 
@@ -158,15 +171,17 @@ def hands_on_to_legacy(path: Path) -> bool:
         return False  # the framework keeps the list of rewritten commits from it
     if not is_pre_commits(path) or cannot_run_lines(path):
         return False
-    preamble, found, _ = read(path).partition(b"\nINSTALL_PYTHON=")
-    return bool(found) and all(_HARMLESS.fullmatch(line) for line in _BLOCK.sub(b"", preamble + b"\n").split(b"\n"))
+    preamble, assignment, _ = read(path).partition(_INSTALL_PYTHON)
+    return bool(assignment) and _is_harmless(_BLOCK.sub(b"", preamble + b"\n"))
 
 
 def runs_legacy(path: Path) -> bool:
     """Whether it would really do so. This starts the framework as its script does, only to ask for its version."""
     if not hands_on_to_legacy(path):
         return False
-    python = os.fsdecode(read(path).partition(b"\nINSTALL_PYTHON=")[2].partition(b"\n")[0]).strip("'")
+    _, _, rest = read(path).partition(_INSTALL_PYTHON)
+    quoted, _, _ = rest.partition(b"\n")
+    python = os.fsdecode(quoted).strip("'")
     command = (python, "-mpre_commit") if os.access(python, os.X_OK) else ("pre-commit",)
     return _succeeds((*command, "--version"), path.parent)
 
@@ -174,6 +189,6 @@ def runs_legacy(path: Path) -> bool:
 @functools.cache
 def _succeeds(command: tuple[str, ...], place: Path) -> bool:
     try:
-        return not subprocess.run(command, cwd=place, input=b"", capture_output=True, timeout=5).returncode
+        return subprocess.run(command, cwd=place, input=b"", capture_output=True, timeout=5).returncode == 0
     except (OSError, subprocess.TimeoutExpired):
         return False

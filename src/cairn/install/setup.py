@@ -6,7 +6,7 @@ import shlex
 import shutil
 import sys
 import sysconfig
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -41,8 +41,8 @@ def program(name: str) -> str:
     beside = Path(sys.argv[0]).absolute().with_name(name)
     if os.access(beside, os.X_OK):
         return str(beside)
-    if found := shutil.which(name, path=sysconfig.get_path("scripts")) or shutil.which(name):
-        return found
+    if path := shutil.which(name, path=sysconfig.get_path("scripts")) or shutil.which(name):
+        return path
     raise CairnError(f"{name} is not installed beside cairn", "install the package with pip, pipx or uv")
 
 
@@ -53,13 +53,13 @@ def shell_command() -> str:
 
 def install(workspace: Workspace, agents: Sequence[str] = (), shared: bool = False, mcp: bool = False) -> list[Step]:
     """Git's hooks, and those of the named agents or of all that are on this machine. One failure stops no other."""
-    chosen = [name for name in hosts.NAMES if hosts.host(name).is_present()] if not agents else dict.fromkeys(agents)
+    chosen = list(dict.fromkeys(agents)) or [name for name in hosts.NAMES if hosts.host(name).is_present()]
     for name in chosen:
         hosts.host(name)  # a misspelt name is refused before anything is written
     hook_changes.before_changing(workspace)
     steps = _install_git_hooks(workspace)
-    for name in chosen if workspace.repo.work_tree else ():
-        steps.append(_install_host(workspace, name, shared, mcp, asked_for=bool(agents) or mcp))
+    if workspace.repo.work_tree:
+        steps += [_install_host(workspace, name, shared, mcp, asked_for=bool(agents) or mcp) for name in chosen]
     if not chosen:
         advice = f"Add one with `cairn hook setup --agent NAME`, where NAME is one of {', '.join(hosts.NAMES)}."
         steps.append(Step("agents", "none found", advice))
@@ -68,12 +68,9 @@ def install(workspace: Workspace, agents: Sequence[str] = (), shared: bool = Fal
 
 def _install_host(workspace: Workspace, name: str, shared: bool, mcp: bool, asked_for: bool = True) -> Step:
     host = hosts.host(name)
-    # A shared file is read on other machines, where this one's paths mean nothing.
-    programs = (
-        ("cairn-hook", "cairn", "cairn") if shared else (program("cairn-hook"), program("cairn"), shell_command())
-    )
+    wiring = _wiring(shared, mcp)
     try:
-        installed = host.install(workspace.repo, Wiring(*programs, shared, mcp))
+        installed = host.install(workspace.repo, wiring)
     except settings.TrackedError as error:
         # A host that merely is on this machine is no reason for `init` to fail.
         return Step(name, error.cause, shared_setup_hint(name, mcp), failed=asked_for)
@@ -82,6 +79,12 @@ def _install_host(workspace: Workspace, name: str, shared: bool, mcp: bool, aske
     InstalledHooks(workspace).add_host(name, HostOptions(shared, mcp))
     hook_changes.hooks_installed(workspace, name)
     return Step(name, "hooks in " + _listed(workspace, installed.paths), installed.advice)
+
+
+def _wiring(shared: bool, mcp: bool) -> Wiring:
+    if shared:  # the file is read on other machines, where this one's paths mean nothing
+        return Wiring("cairn-hook", "cairn", "cairn", shared, mcp)
+    return Wiring(program("cairn-hook"), program("cairn"), shell_command(), shared, mcp)
 
 
 def shared_setup_hint(name: str, mcp: bool = False) -> str:
@@ -134,12 +137,12 @@ def keep_git_hooks(workspace: Workspace) -> None:
 def programs_in(hook_file: Path) -> list[str]:
     """The absolute paths by which a hook file calls cairn."""
     content = text.decode(settings.read(hook_file), "replace")
-    found = re.findall(
+    calls = re.findall(
         r"""'(/[^'\n]*/cairn-hook)'|"(/[^"\n]*/cairn-hook)"|(?:^|(?<=PPID )|(?<=\| ))(/\S*/cairn-hook) """,
         content,
         re.M,
     )
-    return ["".join(groups) for groups in found]
+    return ["".join(groups) for groups in calls]
 
 
 def remove(workspace: Workspace, agents: Sequence[str] = (), shared: bool = False) -> list[Step]:
@@ -152,7 +155,8 @@ def remove(workspace: Workspace, agents: Sequence[str] = (), shared: bool = Fals
             catchup.run(workspace, wait=1, with_memory=False)  # rings that come later do not count
         hook_changes.before_changing(workspace)
     _forget(workspace, list(removers))
-    steps, complete = [], not agents
+    steps = []
+    complete = not agents
     for name, remover in removers.items():
         removal = Removal(workspace.repo, shared)
         failures = []
@@ -160,20 +164,24 @@ def remove(workspace: Workspace, agents: Sequence[str] = (), shared: bool = Fals
             remover(removal)
         except (CairnError, OSError) as caught:
             failures.append(_failure(name, caught))
-        if removal.removed:
-            steps.append(Step(name, "removed from " + _listed(workspace, removal.removed)))
-        if removal.left:
-            only = "" if name == "git" else f" --agent {name}"
-            advice = f"These go on working. `cairn hook remove{only} --shared` takes them out for the whole team."
-            steps.append(Step(name, "left in the tracked " + _listed(workspace, removal.left), advice))
-        if not failures and not removal.left:
+        steps += [*_removal_steps(workspace, name, removal), *failures]
+        if failures or removal.left:
+            complete = False
+        else:
             hook_changes.hooks_removed(workspace, name)
-        steps += failures
-        complete = complete and not failures and not removal.left
     _drop_excludes(workspace, everything=complete)
     if complete:
         settings.forget_originals(workspace.repo)
     return steps
+
+
+def _removal_steps(workspace: Workspace, name: str, removal: Removal) -> Iterator[Step]:
+    if removal.removed:
+        yield Step(name, "removed from " + _listed(workspace, removal.removed))
+    if removal.left:
+        only = "" if name == "git" else f" --agent {name}"
+        advice = f"These go on working. `cairn hook remove{only} --shared` takes them out for the whole team."
+        yield Step(name, "left in the tracked " + _listed(workspace, removal.left), advice)
 
 
 def _forget(workspace: Workspace, names: list[str]) -> None:
