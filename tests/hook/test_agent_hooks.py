@@ -159,3 +159,11 @@ def test_one_unreadable_transcript_stops_no_other(dev):
     broken.hook("Stop")
     Session(dev).ask("Add coupons to the cart page").hook("Stop")
     assert len(dev.log("request")) == 2
+
+
+def test_a_reply_that_is_all_private_stops_nothing(dev):
+    session = Session(dev)
+    session.hook("UserPromptSubmit", prompt="Add refunds to the cart")
+    session.hook("Stop", last_assistant_message="<private>walrus</private>")
+    assert texts(dev.log("request", "reply")) == ["Add refunds to the cart"]
+    assert not (dev.state_dir / "problems.log").exists()

@@ -6,7 +6,6 @@ import shlex
 
 from support import PROJECT, topic
 
-
 README = (PROJECT / "README.md").read_text(encoding="utf-8")
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 

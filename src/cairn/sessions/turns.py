@@ -86,7 +86,8 @@ class Turns:
                 yield from self._thought()
             if not self._turn.get("prose"):
                 self._hold(Step("prose", self._turn["id"], said), max(moment, self._time()))
-                self._turn["awaited"] = self._turn["prose"]["text"]
+                if held := self._turn.get("prose"):  # none, if all of it was private
+                    self._turn["awaited"] = held["text"]
         yield from self._reply()
 
     def at_rest(self) -> Iterator[Event]:
