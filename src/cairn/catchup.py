@@ -21,7 +21,7 @@ from cairn.commits import merges, recording
 from cairn.commits.branches import Branches
 from cairn.context import queue
 from cairn.git import refs
-from cairn.memory import directory
+from cairn.memory import directory, updates
 from cairn.memory.store import Memory
 from cairn.purge import purging
 from cairn.sessions import following
@@ -84,7 +84,7 @@ def run(
 
 def _is_due(workspace: Workspace) -> bool:
     return (
-        any(workspace.repo.state_dir.glob("restoring-*.json"))
+        updates.any_unfinished(workspace)
         or purging.due(workspace)
         or recording.due(workspace)
         or Branches(workspace).due()

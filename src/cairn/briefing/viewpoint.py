@@ -57,7 +57,7 @@ class Viewpoint:
 
     @property
     def is_default(self) -> bool:
-        default = self.workspace.default_branch[0]
+        default = self.workspace.default_branch.name
         return self.branch == default or default is None
 
     @cached_property
@@ -82,7 +82,7 @@ class Viewpoint:
             return []
         if self.is_default:
             return history.commits(self.repo, self.tip, limit=_RECENT_ON_DEFAULT, merges=False)
-        others = self.workspace.default_branch[1]
+        others = self.workspace.default_branch.tips
         return history.commits(self.repo, self.tip, without=others, limit=_MOST_OWN_COMMITS, merges=False)
 
     @cached_property

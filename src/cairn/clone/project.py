@@ -43,8 +43,7 @@ class Project:
         self.config = Config(self.repo.work_tree, self.repo.state_dir, self.warn, self.known_settings, mending=True)
 
     @cached_property
-    def default_branch(self) -> tuple[str | None, list[str]]:
-        """Its name, and its local and remote tips."""
+    def default_branch(self) -> history.DefaultBranch:
         return history.default_branch(self.repo, self.config["default_branch"])
 
     def refresh(self) -> None:

@@ -115,7 +115,7 @@ def _claims(workspace: Workspace, report: Report) -> Iterator[Event]:
                 clock.parse(claim["created_at"]),
                 claim["text"].strip(),
                 author=migration.label(claim.get("author")),
-                branch=workspace.default_branch[0],
+                branch=workspace.default_branch.name,
                 files=dict.fromkeys(map(masking.clean, paths)),
             ).with_payload(payloads.Marks(source="h5i"))
         except (CairnError, OSError, ValueError, KeyError, TypeError, AttributeError):

@@ -41,7 +41,7 @@ class Context:
     def __init__(self, workspace: Workspace, report: Report) -> None:
         self._repo = workspace.repo
         self._report = report
-        self._default = workspace.default_branch[0] or "main"
+        self._default = workspace.default_branch.name or "main"
         self._main = "main" if history.branch_tip(self._repo, "main") else self._default
         self._growth = h5i_files.Growth(self._repo)
         self._notes: set[Note] = set()

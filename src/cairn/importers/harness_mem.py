@@ -84,7 +84,7 @@ class _Reader:
         self._workspace = workspace
         self._rows = rows
         self._report = report
-        self._default = workspace.default_branch[0] or workspace.repo.branch()
+        self._default = workspace.default_branch.name or workspace.repo.branch()
         self._branches = {row["session_id"]: row["branch"] for row in rows.observations if row["branch"]}
         self._finalized: dict[str, _Finalize] = {}
         self._ends: list[_SessionEnd] = []

@@ -6,6 +6,7 @@ The intent goes into a ref first, so whoever comes next can finish it after a cr
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from cairn.clone.project import Project
 from cairn.git import refs
 from cairn.git.records import Entry, Files
 from cairn.memory import checkout, directory, scrub, snapshots
@@ -17,6 +18,10 @@ if TYPE_CHECKING:
 
 class _Journal(NamedTuple):
     directory: str | None = None
+
+
+def any_unfinished(project: Project) -> bool:
+    return any(project.repo.state_dir.glob("restoring-*.json"))
 
 
 class Updates:

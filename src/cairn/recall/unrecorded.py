@@ -113,7 +113,7 @@ class Unrecorded:
             line = _line_up_to(last, strays)
             if not any(made.parents[0] in self._unspent for made in line):
                 continue
-            base = history.merge_base(repo, last.oid, self._workspace.default_branch[1]) or line[-1].parents[0]
+            base = history.merge_base(repo, last.oid, self._workspace.default_branch.tips) or line[-1].parents[0]
             for start, commits in ((None, [last]), (base, line)):
                 if patch := history.patch_ids(repo, [(last.oid, start)]).get(last.oid):
                     found[patch] = commits

@@ -97,8 +97,8 @@ class _Album:
         pictures = []
         for name, blob in evidence.attachments.items():
             data = attachments.read(self._repo, blob) or b""
-            self._room -= len(data)
-            if data and self._room >= 0:
+            if 0 < len(data) <= self._room:
+                self._room -= len(data)
                 # Marked as safe so that it skips the masking of text; base64 needs no escaping.
                 source = Markup(f"data:{attachments.media_type(data)};base64,{base64.b64encode(data).decode()}")
                 pictures.append(Picture(name, source))

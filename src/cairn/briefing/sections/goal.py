@@ -62,7 +62,7 @@ def _carried_here(view: Viewpoint, from_anywhere: bool) -> list[Event]:
     before = _stated(view, said)
     if from_anywhere:
         return before
-    default = view.state.lineage.spans(view.workspace.default_branch[0])
+    default = view.state.lineage.spans(view.workspace.default_branch.name)
     return [event for event in before if covers(default, event) or event.branch in ("main", "master")]
 
 

@@ -57,7 +57,7 @@ def _checked(view: Viewpoint, notes: list[Event]) -> list[Item]:
 
 
 def _from_unmerged_branches(view: Viewpoint, notes: list[Event]) -> set[str]:
-    lineage, default = view.state.lineage, view.workspace.default_branch[0]
+    lineage, default = view.state.lineage, view.workspace.default_branch.name
     settled = [*view.state.spans, *view.state.inherited, *lineage.spans(default), *lineage.inherited(default)]
     return {note.id for note in notes if note.branch and not covers(settled, note)}
 
