@@ -3,14 +3,14 @@
 import os
 import re
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from cairn import hosts
 from cairn.base import clock
 from cairn.base.errors import CairnError
-from cairn.base.statefile import StateFile, Untyped, replace_file
+from cairn.base.statefile import StateFile, replace_file
 from cairn.clone import config
 from cairn.git import bare, history, refs, transport
 from cairn.memory import record
@@ -27,17 +27,62 @@ class Backup(NamedTuple):
     marks: frozenset[str]  # root commits, remote addresses and the clone's path
 
 
+class _Own(NamedTuple):
+    """What a clone knows of its backup."""
+
+    id: str | None = None
+    clone: str | None = None  # the git directory that the id was given to
+    tips: Mapping[str, str] | None = None  # as they were last mirrored
+
+
+class _About(NamedTuple):
+    """What a backup says of itself."""
+
+    clone: str = "an unknown clone"
+    time: int | None = None
+    marks: tuple[str, ...] | None = None
+    rooted: bool = False  # whether the clone had a commit, so that the marks are complete
+
+
+def _own_state(workspace: Workspace) -> StateFile[_Own]:
+    return workspace.state("backup", _Own)
+
+
+def _adopted(workspace: Workspace) -> StateFile[dict[str, int]]:
+    """By id, the time that each backup had when this clone adopted it."""
+    return workspace.state("adopted", dict[str, int])
+
+
+def _about(place: Path) -> StateFile[_About]:
+    return StateFile(place / "cairn.json", _About)
+
+
+def is_at(place: Path) -> bool:
+    return _about(place).exists()
+
+
+def own_id(workspace: Workspace) -> str | None:
+    """None until the clone has been given one. Unlike `own`, this writes nothing."""
+    return _own_state(workspace).read().id
+
+
+def find_own(workspace: Workspace) -> Backup | None:
+    wanted = own_id(workspace)
+    return next((backup for backup in everything() if backup.path.stem == wanted), None)
+
+
 def mirror(workspace: Workspace, force: bool = False) -> None:
     """Only forwards, unless forced: a clone whose refs were damaged must not take its backup down with it."""
-    repo, state = workspace.repo, workspace.state("backup", Untyped)
+    repo = workspace.repo
+    state = _own_state(workspace)
     tips = repo.refs(refs.CONTEXT, refs.MEMORY, refs.TOMBSTONES)
     if not tips or not workspace.config["backup"]:
         return
     with workspace.locked():
         place = own(workspace)
-        if force or state.read().get("tips") != tips or not place.exists():
+        if force or state.read().tips != tips or not place.exists():
             _push(workspace, place, tips, force)
-            state.set("tips", tips)
+            state.save(state.read()._replace(tips=tips))
         for name in (*SETTINGS_FILES, *map(record.copy_name, hosts.NAMES)):
             if (repo.state_dir / name).exists():
                 replace_file(place / f"cairn-{name}", (repo.state_dir / name).read_bytes())
@@ -45,7 +90,7 @@ def mirror(workspace: Workspace, force: bool = False) -> None:
 
 def replace(workspace: Workspace) -> None:
     """After a purge: a new repository, which never held the old objects."""
-    if "id" not in workspace.state("backup", Untyped).read() or not (place := own(workspace)).exists():
+    if own_id(workspace) is None or not (place := own(workspace)).exists():
         return
     fresh, old = place.with_suffix(".new"), place.with_suffix(".old")
     for leftover in (fresh, old):
@@ -56,41 +101,42 @@ def replace(workspace: Workspace) -> None:
     shutil.rmtree(old)
     mirror(workspace, force=True)
     # The new backup has all that an adopted one had, except what was purged.
-    adopted = workspace.state("adopted", Untyped).read()
+    adopted = _adopted(workspace).read()
     for other in everything():
         if adopted.get(other.path.stem) == other.time and other.path != place:
             shutil.rmtree(other.path)
 
 
 def note_adopted(workspace: Workspace, source: Backup) -> None:
-    workspace.state("adopted", Untyped).set(source.path.stem, source.time)
+    _adopted(workspace).set(source.path.stem, source.time)
 
 
 def own(workspace: Workspace) -> Path:
-    state, here = workspace.state("backup", Untyped), str(workspace.repo.common_dir)
+    state = _own_state(workspace)
     saved = state.read()
+    here = str(workspace.repo.common_dir)
     # A copy of a clone gets a backup of its own; a clone that was moved keeps its old one.
-    is_copy = saved.get("clone") != here and os.path.isdir(str(saved.get("clone")))
-    if is_copy or not re.fullmatch(r"[0-9a-f]{12}", str(saved.get("id"))):
-        saved = {"id": os.urandom(6).hex()}
-    if saved.get("clone") != here:
-        state.write({"id": saved["id"], "clone": here})
-    return _directory() / f"{saved['id']}.git"
+    is_copy = saved.clone != here and os.path.isdir(saved.clone or "")
+    if is_copy or not re.fullmatch(r"[0-9a-f]{12}", saved.id or ""):
+        saved = _Own(id=os.urandom(6).hex())
+    if saved.clone != here:
+        state.write(_Own(saved.id, here))
+    return _directory() / f"{saved.id}.git"
 
 
 def everything() -> list[Backup]:
     found = []
     for path in sorted(_directory().glob("*.git")):
-        about = StateFile(path / "cairn.json", Untyped).read()
-        if isinstance(about.get("time"), int) and isinstance(about.get("marks"), list):
-            found.append(Backup(path, str(about.get("clone")), about["time"], frozenset(map(str, about["marks"]))))
+        about = _about(path).read()
+        if about.time is not None and about.marks is not None:
+            found.append(Backup(path, about.clone, about.time, frozenset(about.marks)))
     return sorted(found, key=lambda backup: -backup.time)
 
 
 def matching(workspace: Workspace) -> list[Backup]:
     """Backups that may be of this project. Only a person can tell: forks share a root, shallow clones do not."""
-    own_id = workspace.state("backup", Untyped).read().get("id")
-    others = [backup for backup in everything() if backup.path.stem != own_id]
+    ours = own_id(workspace)
+    others = [backup for backup in everything() if backup.path.stem != ours]
     marks = _marks(workspace) if others else set()
     return [backup for backup in others if marks & backup.marks]
 
@@ -107,7 +153,7 @@ def lacking(workspace: Workspace, stones: Collection[str]) -> list[Backup]:
 
 
 def _push(workspace: Workspace, place: Path, tips: dict[str, str], force: bool) -> None:
-    if not (place / "cairn.json").exists():
+    if not is_at(place):
         place.mkdir(parents=True, exist_ok=True, mode=0o700)
         bare.create(place)
     for lock in (place / "refs").rglob("*.lock"):
@@ -117,11 +163,9 @@ def _push(workspace: Workspace, place: Path, tips: dict[str, str], force: bool) 
             f"the backup {place} holds history that this clone has lost",
             f"take it back with `cairn import backup {place.stem}`",
         )
-    about = StateFile(place / "cairn.json", Untyped)
-    marks = about.read().get("marks") if about.read().get("rooted") else sorted(_marks(workspace))
-    about.write(
-        {"clone": str(workspace.repo.root), "time": clock.now(), "marks": marks, "rooted": bool(workspace.repo.head())}
-    )
+    earlier = _about(place).read()
+    marks = earlier.marks if earlier.rooted else tuple(sorted(_marks(workspace)))
+    _about(place).write(_About(str(workspace.repo.root), clock.now(), marks, rooted=bool(workspace.repo.head())))
 
 
 def _marks(workspace: Workspace) -> set[str]:

@@ -2,52 +2,35 @@
 
 import contextlib
 import functools
-import re
 from collections import Counter
-from typing import Any, NamedTuple
 
 from cairn.base import limits
 from cairn.base.errors import LimitError, LocalDamageError
+from cairn.clone.exchanges import LogSize
 from cairn.context import batches, events
 from cairn.git.census import Amount, Census, NotOnlyAddedError
 from cairn.git.repo import Repo
 
 _HINT = "check who wrote it"
-
-
-class Size(NamedTuple):
-    tree: str | None = None
-    entries: int = 0
-    size: int = 0
-    lines: int = 0
-    malformed: int = 0
-
-
-def from_record(record: dict[str, Any]) -> Size:
-    """A damaged record reads as no measurement."""
-    counts = [record.get(field) for field in Size._fields[1:]]
-    whole = [count for count in counts if isinstance(count, int) and count >= 0]
-    if whole == counts and re.fullmatch(r"[0-9a-f]{40}", str(record.get("tree"))):
-        return Size(str(record["tree"]), *whole)
-    return Size()
+UNMEASURED = LogSize(tree=None, entries=0, size=0, lines=0, malformed=0)
 
 
 # A pull asks twice: to validate, and to note the answer.
 @functools.lru_cache(maxsize=2)
-def measure(repo: Repo, tree: str | None, earlier: Size, origin: str) -> Size:
+def measure(repo: Repo, tree: str | None, earlier: LogSize, origin: str) -> LogSize:
     """The log's size, or a LimitError. `earlier` is that of an older tree of the same log."""
     if tree is None:
-        return Size()
+        return UNMEASURED
     if tree == earlier.tree:
         return earlier
     if earlier.tree:
         # After a purge the older tree has other content, or is gone.
         with contextlib.suppress(NotOnlyAddedError, LocalDamageError):
             return _grown(repo, tree, earlier, origin)
-    return _grown(repo, tree, Size(), origin)
+    return _grown(repo, tree, UNMEASURED, origin)
 
 
-def _grown(repo: Repo, tree: str, earlier: Size, origin: str) -> Size:
+def _grown(repo: Repo, tree: str, earlier: LogSize, origin: str) -> LogSize:
     limit = Amount(limits.BATCHES, limits.LOG_BYTES)
     census = Census(repo.objects, origin, limit, Amount(earlier.entries, earlier.size))
     new_batches = census.add(earlier.tree, tree).get(batches.FOLDER, Counter())
@@ -67,4 +50,4 @@ def _grown(repo: Repo, tree: str, earlier: Size, origin: str) -> Size:
                 malformed += times
                 if malformed > limits.LOG_MALFORMED_LINES:
                     raise LimitError(f"{origin} is over the limit of 100,000 empty or malformed lines", _HINT) from None
-    return Size(tree, *census.total, lines, malformed)
+    return LogSize(tree, *census.total, lines, malformed)

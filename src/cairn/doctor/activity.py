@@ -41,16 +41,17 @@ def check_remotes(workspace: Workspace, fix: bool) -> Iterator[Finding]:
         if workspace.config["personal_remote"] if personal else has_team:
             remote = remotes.choose(workspace, None, personal)
             state = remote.state(workspace).read()
-            times = ((verb, state.get(f"{verb}_at")) for verb in ("pushed", "pulled"))
-            last = ", ".join(
-                f"{verb} {clock.age(at)}" if isinstance(at, int) else f"never {verb}" for verb, at in times
-            )
+            last = f"{_when('pushed', state.pushed_at)}, {_when('pulled', state.pulled_at)}"
             if transport.probe(workspace.repo, remote.address, remote.prefix) is None:
                 yield Finding(
                     "remotes", "warning", f"{remote.label} does not answer; {last}", "check it with `git ls-remote`"
                 )
             else:
                 yield Finding("remotes", "ok", f"{remote.label}: {last}")
+
+
+def _when(verb: str, moment: int | None) -> str:
+    return f"never {verb}" if moment is None else f"{verb} {clock.age(moment)}"
 
 
 def check_problems(workspace: Workspace, fix: bool) -> Iterator[Finding]:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from cairn import backup, repair
 from cairn.base import clock, text
 from cairn.base.errors import BusyError
-from cairn.base.statefile import Untyped
 from cairn.context.query import Query
 from cairn.doctor.findings import Finding, repairable
 from cairn.git import refs
@@ -70,8 +69,7 @@ def check_backup(workspace: Workspace, fix: bool) -> Iterator[Finding]:
         yield repairable("backup", f"{place} is damaged", fix)
     if fix:
         backup.mirror(workspace)
-    own_id = workspace.state("backup", Untyped).read().get("id")
-    own = next((each for each in backup.everything() if each.path.stem == own_id), None)
+    own = backup.find_own(workspace)
     yield Finding("backup", "ok", f"{own.path}, from {clock.age(own.time)}" if own else "none yet")
     for other in backup.matching(workspace):
         if not os.path.exists(other.clone):

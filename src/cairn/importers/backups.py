@@ -7,7 +7,7 @@ from cairn import backup, catchup
 from cairn.backup import Backup
 from cairn.base import clock
 from cairn.base.errors import CairnError, NotFoundError
-from cairn.base.statefile import Untyped, replace_file
+from cairn.base.statefile import replace_file
 from cairn.clone import config, tombstones
 from cairn.context import batches
 from cairn.git import refs, transport
@@ -37,12 +37,8 @@ def choose(workspace: Workspace, name: str | None) -> Backup:
         found = [
             each for each in found if not Path(each.clone).exists() or each.clone == str(workspace.repo.root)
         ] or found
-    if not found and not name:
-        found = [
-            each
-            for each in backup.everything()
-            if each.path.stem == workspace.state("backup", Untyped).read().get("id")
-        ]
+    if not found and not name and (own := backup.find_own(workspace)):
+        found = [own]
     if not found:
         raise NotFoundError(
             f"no backup matches {name or 'this project'}", "`cairn import backup --list` shows them all"

@@ -12,27 +12,24 @@ from cairn import backup, catchup
 from cairn.base import clock
 from cairn.base.errors import CairnError
 from cairn.base.locks import Lock
-from cairn.base.statefile import StateFile, Untyped, replace_file
+from cairn.base.statefile import replace_file
+from cairn.clone import exchanges
 from cairn.git import refs, soundness, store
 from cairn.git.objects import Objects
 from cairn.git.soundness import Remains
 from cairn.purge import purging
 from cairn.repair import log, purges, sources, survey
 from cairn.repair import memory as memory_repair
+from cairn.repair.journal import Journal
 from cairn.repair.report import Report
 from cairn.repair.sources import Fetched
-from cairn.sharing import progress
 from cairn.workspace import Workspace
-
-# What the journal says of a ref.
-_FOUND = "found"
-_REBUILDING = "rebuilding"
 
 
 def run(workspace: Workspace) -> Report:
     if not workspace.writable:
         raise CairnError(".git is read-only here, so nothing can be repaired", "run this where it can be written")
-    repo, report, journal = workspace.repo, Report(), survey.journal(workspace)
+    repo, report, journal = workspace.repo, Report(), Journal(workspace)
     workspace.log.index.warns_of_losses = False
     exchange = Lock(repo.state_dir / "exchange.lock", "a push, pull or repair is running in this clone")
     with exchange.held(300), sources.scratch(workspace) as scratch:
@@ -41,15 +38,14 @@ def run(workspace: Workspace) -> Report:
             _begin(workspace, damaged, report)
             lacking = _restore_objects(workspace, damaged, sources.backups(workspace))
         # The clone's lock is never held across the network.
-        rebuilding = (ref for ref, stage in journal.read().items() if stage == _REBUILDING)
-        needs_remotes = lacking or any(ref.startswith((refs.CONTEXT, refs.MEMORY)) for ref in rebuilding)
+        needs_remotes = lacking or any(ref.startswith((refs.CONTEXT, refs.MEMORY)) for ref in journal.rebuilding())
         fetched = sources.fetch_remotes(workspace, scratch, report) if needs_remotes else []
         with workspace.locked():
             if fetched:
                 donors = [*sources.backups(workspace), *(each.repo.objects for each in fetched)]
                 lacking = _restore_objects(workspace, damaged, donors)
             for ref in lacking:
-                journal.set(ref, _REBUILDING)
+                journal.note_rebuilding(ref)
             _rebuild(workspace, damaged, fetched, report)
             for ref in damaged:
                 refs.forget_reflog(repo, ref)  # moving the ref has noted its damaged commit again
@@ -69,15 +65,18 @@ def renew_backup(workspace: Workspace) -> None:
 
 
 def _begin(workspace: Workspace, damaged: dict[str, str], report: Report) -> None:
-    repo, journal = workspace.repo, survey.journal(workspace)
+    repo, journal = workspace.repo, Journal(workspace)
     stored = refs.stored(repo)
-    for ref in damaged.keys() - journal.read().keys():
+    for ref in damaged.keys() - set(journal.begun()):
         _keep_aside(workspace, ref, stored.get(ref), damaged[ref])
         # A ref that is gone, or whole but behind, cannot be mended by getting objects back.
         tip = stored.get(ref)
         is_code = not soundness.holds_cairn_history(ref)
         lacks_objects = tip and (is_code or Remains(repo.objects).add(tip).lost)
-        journal.set(ref, _FOUND if lacks_objects else _REBUILDING)
+        if lacks_objects:
+            journal.note_found(ref)
+        else:
+            journal.note_rebuilding(ref)
     for ref in damaged:
         refs.forget_reflog(repo, ref)
         if ref in stored and stored[ref] is None:
@@ -116,7 +115,7 @@ def _restore_objects(workspace: Workspace, damaged: Collection[str], donors: lis
 
 def _rebuild(workspace: Workspace, damaged: dict[str, str], fetched: list[Fetched], report: Report) -> None:
     repo = workspace.repo
-    rebuilding = {ref for ref, stage in survey.journal(workspace).read().items() if stage == _REBUILDING}
+    rebuilding = Journal(workspace).rebuilding()
     outcomes = dict.fromkeys(damaged, "every object is back")
     memories = {memory.ref: memory for memory in workspace.memories()}
     knows_purges = True
@@ -134,9 +133,10 @@ def _rebuild(workspace: Workspace, damaged: dict[str, str], fetched: list[Fetche
         refs.discard(repo, ref)
     for ref in sorted(memories.keys() & damaged.keys()):
         memory_repair.Rebuild(workspace, memories[ref], fetched if knows_purges else [], report).run()
-    # Only now, because it tells which of a remote's snapshots this clone had.
-    for path in repo.state_dir.glob("remote-*.json") if rebuilding else ():
-        progress.forget(StateFile(path, Untyped))
+    if rebuilding:
+        # Only now, because it tells which of a remote's snapshots this clone had.
+        for remote_file in exchanges.with_every_remote(repo):
+            remote_file.forget_progress()
     if refs.CONTEXT in damaged:
         log.rebuild(workspace, report)
         taken = {"its lost commits": log.take_lost(workspace), "the backup": log.take_from_backup(workspace)}
@@ -163,4 +163,4 @@ def _finish(workspace: Workspace, damaged: Collection[str]) -> None:
         # A ref that fell back to an older commit can name purged content, and a source may have had it.
         purging.begin(workspace, {})
     renew_backup(workspace)
-    survey.journal(workspace).delete()
+    Journal(workspace).close()

@@ -122,7 +122,7 @@ def take_from_remotes(workspace: Workspace, fetched: list[Fetched], report: Repo
     for source, prefix, origin in copies:
         try:
             tree = batches.tree_of(source, source.tip(prefix + CONTEXT), origin)
-            log_size.measure(source, tree, log_size.Size(), origin)
+            log_size.measure(source, tree, log_size.UNMEASURED, origin)
             stones = source.tip(prefix + TOMBSTONES)
             census.check_tombstones(source.objects, stones, origin)
             purged = tombstones.read(source, tombstones.stones(source, stones, origin)).events

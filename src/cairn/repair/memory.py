@@ -14,6 +14,7 @@ from cairn.memory import checkout, directory, merge, scrub, snapshots
 from cairn.memory.snapshots import History, Snapshot
 from cairn.memory.store import Memory
 from cairn.repair import published, sources, strays, survey
+from cairn.repair.journal import Journal
 from cairn.repair.report import Report, some
 from cairn.repair.sources import Fetched
 from cairn.workspace import Workspace
@@ -192,9 +193,7 @@ class Rebuild:
     @functools.cached_property
     def _strays(self) -> strays.Strays:
         repo, memory = self._repo, self._memory
-        others = {
-            ref for ref in (*self._stored, *survey.journal(self._workspace).read()) if ref.startswith(refs.MEMORY)
-        }
+        others = {ref for ref in (*self._stored, *Journal(self._workspace).begun()) if ref.startswith(refs.MEMORY)}
         others.discard(memory.ref)
         other_ids = {each.id for ref in others for each in strays.own_line(repo, self._stored.get(ref))}
         paths = None

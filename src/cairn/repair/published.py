@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from cairn.base.errors import CairnError
-from cairn.base.statefile import Untyped
+from cairn.clone import exchanges
 from cairn.git import refs
 from cairn.git.records import Files
 from cairn.git.soundness import Remains
@@ -59,11 +59,9 @@ def newest_had(memory: Memory, copy: Copy, in_step: str | None, known: Collectio
     if in_step and in_step in copy.history.by_id:
         views = (each for each in copy.history.by_commit.values() if each.view_of == snapshots.local_name(in_step))
         return next(views, copy.history.by_id[in_step])
-    state = memory.project.state(f"remote-{copy.key}", Untyped).read()
-    taken = state.get(f"taken {memory.agent}")
-    taken_commit = taken.get("theirs") if isinstance(taken, dict) else None
-    witnesses = (in_step, state.get(f"offered {memory.agent}"), state.get(f"shown {memory.agent}"))
-    witnessed = {each for each in witnesses if isinstance(each, str)}
+    state = exchanges.with_remote(memory.repo, copy.key).read_memory(memory.agent)
+    taken_commit = state.taken.theirs if state.taken else None
+    witnessed = {name for name in (in_step, state.offered, state.shown) if name is not None}
     names = {*known, *witnessed, *map(snapshots.local_name, witnessed)}
     for snapshot in copy.history.by_commit.values():
         if snapshot.commit == taken_commit or names & {snapshot.id, snapshot.view_of}:
@@ -73,8 +71,8 @@ def newest_had(memory: Memory, copy: Copy, in_step: str | None, known: Collectio
 
 def offered(memory: Memory) -> set[str]:
     """The ids of the snapshots that were the latest here at the last push to each remote."""
-    states = (memory.project.state(path.stem, Untyped).read() for path in memory.repo.state_dir.glob("remote-*.json"))
-    return {found for state in states if isinstance(found := state.get(f"offered {memory.agent}"), str)}
+    states = (file.read_memory(memory.agent) for file in exchanges.with_every_remote(memory.repo))
+    return {state.offered for state in states if state.offered is not None}
 
 
 def completed(memory: Memory, local: Files, current: Collection[str], snapshot: Snapshot) -> Files:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cairn import backup
 from cairn.base.errors import CairnError, GitError
-from cairn.base.statefile import Untyped
+from cairn.clone import exchanges
 from cairn.git import bare, history, refs, soundness, transport
 from cairn.git.objects import Objects
 from cairn.git.records import Files
@@ -31,10 +31,10 @@ class Fetched(NamedTuple):
 
 
 def own_backup(workspace: Workspace) -> Path | None:
-    if "id" not in workspace.state("backup", Untyped).read() or not workspace.writable:
+    if backup.own_id(workspace) is None or not workspace.writable:
         return None
     place = backup.own(workspace)
-    return place if (place / "cairn.json").exists() else None
+    return place if backup.is_at(place) else None
 
 
 def backup_tips(place: Path | None) -> dict[str, str]:
@@ -84,7 +84,7 @@ def fetch_remotes(workspace: Workspace, place: Path, report: Report) -> list[Fet
 
 def _remotes(workspace: Workspace, report: Report) -> list[Remote]:
     names = history.remote_names(workspace.repo)
-    used = [name for name in names if workspace.state(f"remote-{name}", Untyped).path.exists()]
+    used = [name for name in names if exchanges.with_remote(workspace.repo, name).exists()]
     wanted: list[tuple[str | None, bool]] = [(name, False) for name in used]
     if workspace.config["remote"] or (names and not used):
         wanted.append((None, False))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from cairn.base import text
 from cairn.base.errors import DamagedError
-from cairn.base.statefile import StateFile, Untyped
+from cairn.base.statefile import Untyped
 from cairn.context import losses
 from cairn.context.index import salvage
 from cairn.git import history, refs, soundness
@@ -14,6 +14,7 @@ from cairn.memory.steps import Steps
 from cairn.memory.store import Memory
 from cairn.purge import purging
 from cairn.repair import published, sources
+from cairn.repair.journal import Journal
 from cairn.repair.report import some
 from cairn.workspace import Workspace
 
@@ -23,11 +24,6 @@ class Survey(NamedTuple):
 
     damaged: dict[str, str]
     foreign: dict[str, str]  # whole, but not cairn's to replace
-
-
-def journal(workspace: Workspace) -> StateFile[Untyped]:
-    """The refs that a repair has begun on. Half-way through, they can look whole."""
-    return workspace.state("repairing", Untyped)
 
 
 def is_own(ref: str) -> bool:
@@ -73,7 +69,7 @@ def examine(workspace: Workspace) -> Survey:
         ref.startswith(refs.REMOTES) and ref.endswith("/tombstones") for ref in whole
     ):
         found.damaged.setdefault(refs.TOMBSTONES, "is gone, though a remote has purges")
-    for ref in journal(workspace).read():
+    for ref in Journal(workspace).begun():
         if ref.startswith(refs.ROOT):
             found.damaged.setdefault(ref, "has a repair that was interrupted")
     return found

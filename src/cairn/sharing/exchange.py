@@ -12,6 +12,7 @@ from cairn.base import clock
 from cairn.base.errors import BusyError, CairnError, ConsentError, LocalDamageError, describe
 from cairn.base.locks import Lock
 from cairn.clone import tombstones
+from cairn.clone.exchanges import RemoteState
 from cairn.commits import merges
 from cairn.context.events import Event
 from cairn.git import refs, soundness, transport
@@ -91,7 +92,7 @@ def push(workspace: Workspace, options: Options, report: Report) -> None:
         if options.only != "context" and not memory.latest() and not options.dry_run and memory.looks_changed():
             workspace.warn("the memory has no snapshot yet, so it is not pushed; take one with `cairn capture memory`")
     remote, state = report.remote, report.remote.state(workspace)
-    report.first_push = not state.read().get("announced")
+    report.first_push = not state.read().announced
     with _exclusive(workspace):
         started = clock.now()
         targets = remotes.push_targets(workspace, remote)
@@ -100,9 +101,9 @@ def push(workspace: Workspace, options: Options, report: Report) -> None:
         for target in targets:
             _push_with_retries(workspace, target, options, report)
         if not (options.dry_run or options.just) and options.only != "memory":
-            state.set("pushed_at", started)
+            state.note(RemoteState(pushed_at=started))
         if not options.dry_run and report.sent_anything:
-            state.set("announced", True)
+            state.note(RemoteState(announced=True))
     other = remote._replace(as_branches=not remote.as_branches)
     if report.purges_sent and transport.probe(workspace.repo, remote.address, other.prefix):
         workspace.warn(
@@ -151,7 +152,7 @@ def _pull(
                 f"a {memory.host.title} session is running on this memory; it sees the changes when it next starts"
             )
     if not options.dry_run:
-        remote.state(workspace).set("pulled_at", clock.now())
+        remote.state(workspace).note(RemoteState(pulled_at=clock.now()))
     return fetched, tips
 
 

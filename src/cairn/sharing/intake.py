@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from cairn.base.errors import DamagedError, LimitError, LocalDamageError
-from cairn.base.records import is_oid
 from cairn.clone import tombstones
+from cairn.clone.exchanges import Clean, RemoteState
 from cairn.clone.tombstones import Purged
 from cairn.context import batches
 from cairn.git import census, refs
@@ -83,15 +83,13 @@ def fetch(workspace: Workspace, remote: Remote, only: str | None, dry_run: bool)
 def note_clean(workspace: Workspace, remote: Remote, fetched: Fetched, tips: dict[str, str]) -> None:
     """These tips are valid and hold nothing purged, so the next fetch looks only at what they do not reach."""
     if fetched.purged_as_of == workspace.repo.tip(refs.TOMBSTONES):
-        clean = {"tombstones": fetched.purged_as_of, "tips": _known_clean(workspace, remote) | tips}
-        remote.state(workspace).set("clean", clean)
+        clean = Clean(fetched.purged_as_of, _known_clean(workspace, remote) | tips)
+        remote.state(workspace).note(RemoteState(clean=clean))
 
 
 def _known_clean(workspace: Workspace, remote: Remote) -> dict[str, str]:
-    clean = remote.state(workspace).section("clean")
-    if clean.get("tombstones") != workspace.repo.tip(refs.TOMBSTONES) or not isinstance(clean.get("tips"), dict):
-        return {}
-    return {name: tip for name, tip in clean["tips"].items() if is_oid(tip)}
+    clean = remote.state(workspace).read().clean
+    return dict(clean.tips) if clean and clean.tombstones == workspace.repo.tip(refs.TOMBSTONES) else {}
 
 
 def _is_in(part: str | None, name: str) -> bool:

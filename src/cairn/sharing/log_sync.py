@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from cairn.base import clock, limits
 from cairn.base.errors import LimitError
+from cairn.clone.exchanges import Level, LogSize, RemoteState
 from cairn.context import batches, events, kinds, log_size, payloads
 from cairn.context.events import Event
 from cairn.git import refs
@@ -19,6 +20,8 @@ from cairn.sharing import event_filter
 from cairn.sharing.personal_memory import PersonalMemory
 from cairn.sharing.remote import Remote
 from cairn.workspace import Workspace
+
+_UNFILTERED = ""  # the rules of a pull
 
 
 @dataclass
@@ -54,14 +57,14 @@ class LogSync:
 
     def unread(self) -> Files:
         """The remote's batches that this clone has not taken in yet."""
-        return self._new_since("pulled", "")[1]
+        return self._new_since(self._state.read().pulled, _UNFILTERED)[1]
 
     def validate(self) -> None:
         self._size()
 
-    def _size(self) -> log_size.Size:
+    def _size(self) -> LogSize:
         """Only what the log has gained since it was last measured is read."""
-        earlier = log_size.from_record(self._state.section("size"))
+        earlier = self._state.read().size or log_size.UNMEASURED
         return log_size.measure(self._repo, self._remote_tree, earlier, self._origin)
 
     def pull(self, dry_run: bool) -> Tally:
@@ -71,9 +74,9 @@ class LogSync:
         if dry_run:
             list(counted)
         else:
-            self._state.set("size", self._size()._asdict())
+            self._state.note(RemoteState(size=self._size()))
             self._workspace.log.adopt(counted)
-            self._state.set("pulled", {"local": self._local_tree(), "remote": self._remote_tree, "rules": ""})
+            self._state.note(RemoteState(pulled=Level(self._local_tree(), self._remote_tree, _UNFILTERED)))
         return tally
 
     def prepare_push(self, dry_run: bool, just: Sequence[Event] = ()) -> tuple[str | None, Tally]:
@@ -85,7 +88,9 @@ class LogSync:
             ), tally
         self._pushing = self._local_tree()
         # A dry run counts all that is held back, not only the new.
-        new_here, new_there = self._new_since("" if dry_run else "pushed", self._rules, self._pushing)
+        new_here, new_there = self._new_since(
+            None if dry_run else self._state.read().pushed, self._rules, self._pushing
+        )
         there: dict[str, int] = {}
         for event in batches.read(self._repo, new_there, lambda _: None):
             there[event.id] = max(event.rank, there.get(event.id, 0))
@@ -94,9 +99,10 @@ class LogSync:
 
     def pushed(self, commit: str | None) -> None:
         tree = batches.tree_of(self._repo, commit or self._fetched, self._origin)
-        self._state.set("pushed", {"local": self._pushing, "remote": tree, "rules": self._rules})
-        if self._state.section("pulled").get("remote") == self._remote_tree:
-            self._state.set("pulled", {"local": self._pushing, "remote": tree, "rules": ""})
+        self._state.note(RemoteState(pushed=Level(self._pushing, tree, self._rules)))
+        pulled = self._state.read().pulled
+        if pulled and pulled.remote == self._remote_tree:
+            self._state.note(RemoteState(pulled=Level(self._pushing, tree, _UNFILTERED)))
 
     def _outgoing(self, new_here: Files, there: dict[str, int], tally: Tally, keep: bool) -> Iterator[Event]:
         hidden = self._workspace.log.forgotten_ids() | self._workspace.purged().events
@@ -137,15 +143,15 @@ class LogSync:
     def _local_tree(self) -> str | None:
         return batches.tree_of(self._repo, self._repo.tip(refs.CONTEXT), refs.CONTEXT)
 
-    def _new_since(self, mark: str, rules: str, local_tree: str | None = None) -> tuple[Files, Files]:
+    def _new_since(self, level: Level | None, rules: str, local_tree: str | None = None) -> tuple[Files, Files]:
         """The batches that each side has gained since they were last level; or all of both."""
-        level = self._state.section(mark)
-        trees = {"local": local_tree or self._local_tree(), "remote": self._remote_tree}
-        if level.get("rules") == rules and all(_is_tree_id(level.get(side)) for side in trees):
-            here, there = (batches.added(self._repo, level.get(side), tree) for side, tree in trees.items())
+        local_tree = local_tree or self._local_tree()
+        if level and level.rules == rules:
+            here = batches.added(self._repo, level.local, local_tree)
+            there = batches.added(self._repo, level.remote, self._remote_tree)
             if here is not None and there is not None:
                 return here, there
-        return batches.all_in(self._repo, trees["local"]), batches.all_in(self._repo, trees["remote"])
+        return batches.all_in(self._repo, local_tree), batches.all_in(self._repo, self._remote_tree)
 
 
 def received(repo: Repo, files: Files, origin: str, warn: Callable[[str], None]) -> Iterator[Event]:
@@ -162,7 +168,3 @@ def received(repo: Repo, files: Files, origin: str, warn: Callable[[str], None])
             yield event._replace(received=now)
     if problems:
         warn(f"set aside {len(problems):,} of the events in {origin}: {problems[0]}")
-
-
-def _is_tree_id(value: object) -> bool:
-    return value is None or (isinstance(value, str) and len(value) == 40 and not value.strip("0123456789abcdef"))

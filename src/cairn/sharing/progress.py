@@ -2,8 +2,7 @@
 
 import hashlib
 
-from cairn.base.records import is_oid
-from cairn.base.statefile import StateFile, Untyped
+from cairn.clone.exchanges import MemoryState, Taken
 from cairn.git import history
 from cairn.git.records import Files
 from cairn.memory.snapshots import Snapshot
@@ -12,30 +11,27 @@ from cairn.memory.view import Boundary
 from cairn.sharing.remote import Remote
 
 
-def forget(state: StateFile[Untyped]) -> None:
-    """Make the next exchange with a remote compare everything, in the log too."""
-    kept = ("pulled_at", "pushed_at", "announced", "consent")
-    state.write({key: value for key, value in state.read().items() if key.startswith(kept)})
-
-
 class Progress:
     def __init__(self, memory: Memory, remote: Remote) -> None:
         self._memory = memory
         self._state = remote.state(memory.project)
-        self._taken, self._offered, self._consent = (
-            f"{what} {memory.agent}" for what in ("taken", "offered", "consent")
-        )
+
+    def _read(self) -> MemoryState:
+        return self._state.read_memory(self._memory.agent)
+
+    def _note(self, news: MemoryState) -> None:
+        self._state.note_memory(self._memory.agent, news)
 
     def has_taken(self, theirs: str, ours: str, boundary: Boundary, local: Files) -> bool:
-        taken = self._state.section(self._taken)
-        if (taken.get("theirs"), taken.get("obstacles")) != (theirs, self._obstacles(boundary, local)):
+        taken = self._read().taken
+        if taken is None or taken.ours is None:
             return False
-        return taken.get("ours") == ours or (
-            is_oid(taken.get("ours")) and history.is_ancestor(self._memory.repo, taken["ours"], ours)
-        )
+        if taken.theirs != theirs or taken.obstacles != self._obstacles(boundary, local):
+            return False
+        return taken.ours == ours or history.is_ancestor(self._memory.repo, taken.ours, ours)
 
     def note_taken(self, theirs: str, ours: str, boundary: Boundary, local: Files) -> None:
-        self._state.set(self._taken, {"theirs": theirs, "ours": ours, "obstacles": self._obstacles(boundary, local)})
+        self._note(MemoryState(taken=Taken(theirs, ours, self._obstacles(boundary, local))))
 
     def _obstacles(self, boundary: Boundary, local: Files) -> str:
         """When these change, something of theirs that could not be written may be written now."""
@@ -44,20 +40,18 @@ class Progress:
         return hashlib.sha256(ascii((held, names, self._memory.project.config["private"])).encode()).hexdigest()
 
     @property
-    def offered(self) -> object:
+    def offered(self) -> str | None:
         """The id of the latest snapshot that a push has considered."""
-        return self._state.read().get(self._offered)
+        return self._read().offered
 
     def note_offered(self, snapshot: Snapshot) -> None:
-        self._state.set(self._offered, snapshot.id)
-        # By this a repair knows our view on the remote, once the snapshot itself is lost.
-        self._state.set(f"shown {self._memory.agent}", snapshot.local_name)
+        self._note(MemoryState(offered=snapshot.id, shown=snapshot.local_name))
 
     @property
     def consented(self) -> list[str]:
         """The other users of the directory, despite whom a person agreed to publish it here."""
-        return list(self._state.section(self._consent))
+        return list(self._read().consent or ())
 
     def note_consent(self, co_users: list[str]) -> None:
         if co_users:
-            self._state.set(self._consent, dict.fromkeys([*self.consented, *co_users], True))
+            self._note(MemoryState(consent=dict.fromkeys([*self.consented, *co_users], True)))

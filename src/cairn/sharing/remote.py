@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from cairn.base.errors import CairnError
-from cairn.base.statefile import StateFile, Untyped
+from cairn.clone import exchanges
 from cairn.clone.project import Project
 from cairn.git import history, refs, transport
 
@@ -39,8 +39,8 @@ class Remote(NamedTuple):
     def tracking(self) -> str:
         return f"{refs.REMOTES}{self.key}/"
 
-    def state(self, project: Project) -> StateFile[Untyped]:
-        return project.state(f"remote-{self.key}", Untyped)
+    def state(self, project: Project) -> exchanges.RemoteFile:
+        return exchanges.with_remote(project.repo, self.key)
 
 
 def choose(project: Project, given: str | None, personal: bool) -> Remote:

@@ -1,13 +1,19 @@
 """Privacy rules have to hold wherever the memory goes: on every branch, and on each of the user's machines."""
 
+from typing import NamedTuple
+
 from cairn import backup
-from cairn.base.statefile import Untyped, replace_file
+from cairn.base.statefile import replace_file
 from cairn.clone import config
 from cairn.context import payloads
 from cairn.context.query import Query
 from cairn.git import trees
 from cairn.memory import record, users
 from cairn.workspace import Workspace
+
+
+class _Inherited(NamedTuple):
+    done: bool = False
 
 
 def include_default_branch(workspace: Workspace) -> None:
@@ -22,8 +28,8 @@ def include_default_branch(workspace: Workspace) -> None:
 
 def inherit_from_first_release(workspace: Workspace) -> None:
     """Version 0.1 kept a clone's patterns and mask key only there and in its backup, so a re-clone reads that, once."""
-    state = workspace.state("inherited", Untyped)
-    if state.read():
+    state = workspace.state("inherited", _Inherited)
+    if state.read().done:
         return
     for earlier in backup.everything():
         is_newer = any(earlier.path.glob(f"cairn-{record.copy_name('*')}"))
@@ -34,7 +40,7 @@ def inherit_from_first_release(workspace: Workspace) -> None:
         key, own_key = earlier.path / "cairn-mask-key", workspace.repo.state_dir / "mask-key"
         if key.is_file() and not own_key.exists():
             replace_file(own_key, key.read_bytes(), 0o600)
-    state.set("done", True)
+    state.write(_Inherited(done=True))
 
 
 def announce(workspace: Workspace) -> None:
@@ -53,7 +59,7 @@ def announce(workspace: Workspace) -> None:
 
 def adopt(workspace: Workspace) -> None:
     """Each announcement once, so that a pattern which is then removed here stays removed."""
-    state = workspace.state("adopted-rules", Untyped)
+    state = workspace.state("adopted-rules", dict[str, bool])
     for event in workspace.log.select(Query(("rules",), live=True)):
         if event.received and event.id not in state.read():
             for pattern in event.payload(payloads.Rules).private:
