@@ -115,13 +115,20 @@ def own(workspace: Workspace) -> Path:
     state = _own_state(workspace)
     saved = state.read()
     here = str(workspace.repo.common_dir)
-    # A copy of a clone gets a backup of its own; a clone that was moved keeps its old one.
+    backup_id = _id_to_keep(saved, here) or os.urandom(6).hex()
+    if (saved.id, saved.clone) != (backup_id, here):
+        state.write(_Own(backup_id, here))
+    return _directory() / f"{backup_id}.git"
+
+
+def is_own(workspace: Workspace, backup: Backup) -> bool:
+    return backup.path.stem == _id_to_keep(_own_state(workspace).read(), str(workspace.repo.common_dir))
+
+
+def _id_to_keep(saved: _Own, here: str) -> str | None:
+    """A copy of a clone gets a backup of its own; a clone that was moved keeps its old one."""
     is_copy = saved.clone != here and os.path.isdir(saved.clone or "")
-    if is_copy or not re.fullmatch(r"[0-9a-f]{12}", saved.id or ""):
-        saved = _Own(id=os.urandom(6).hex())
-    if saved.clone != here:
-        state.write(_Own(saved.id, here))
-    return _directory() / f"{saved.id}.git"
+    return saved.id if not is_copy and re.fullmatch(r"[0-9a-f]{12}", saved.id or "") else None
 
 
 def everything() -> list[Backup]:

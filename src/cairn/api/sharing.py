@@ -59,10 +59,12 @@ class Sharing(Opened):
         from cairn.sharing import exchange, remote
 
         arguments.check_names(name)
-        options = exchange.Options(
-            arguments.choice(only, "part", ("memory", "context")) if only else None, dry_run, yes
-        )
-        run = exchange.push if sends else exchange.pull
+        part = arguments.choice(only, "part", ("memory", "context")) if only else None
+        options = exchange.Options(part, consent=yes)
+        if sends:
+            run = exchange.preview_push if dry_run else exchange.push
+        else:
+            run = exchange.preview_pull if dry_run else exchange.pull
         with self._reading(with_memory=False) if dry_run else self._writing() as workspace:
             report = exchange.Report(remote.choose(workspace, name, personal))
             try:

@@ -32,7 +32,7 @@ def run(workspace: Workspace) -> Report:
     repo, report, journal = workspace.repo, Report(), Journal(workspace)
     workspace.log.index.warns_of_losses = False
     exchange = Lock(repo.state_dir / "exchange.lock", "a push, pull or repair is running in this clone")
-    with exchange.held(300), sources.scratch(workspace) as scratch:
+    with exchange.held(300), sources.scratch_directory(workspace) as scratch:
         with workspace.locked():
             damaged = survey.examine(workspace).damaged
             _begin(workspace, damaged, report)

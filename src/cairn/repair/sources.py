@@ -9,7 +9,7 @@ from typing import NamedTuple
 from cairn import backup
 from cairn.base.errors import CairnError, GitError
 from cairn.clone import exchanges
-from cairn.git import bare, history, refs, soundness, transport
+from cairn.git import bare, history, refs, soundness
 from cairn.git.objects import Objects
 from cairn.git.records import Files
 from cairn.git.repo import Repo
@@ -17,6 +17,7 @@ from cairn.memory import directory
 from cairn.memory.store import Memory
 from cairn.repair.report import Report
 from cairn.sharing import remote as remotes
+from cairn.sharing import scratch
 from cairn.sharing.remote import Remote
 from cairn.workspace import Workspace
 
@@ -61,8 +62,7 @@ def backups(workspace: Workspace) -> list[Objects]:
 
 
 @contextlib.contextmanager
-def scratch(workspace: Workspace) -> Iterator[Path]:
-    """Inside the clone, so that the user's `includeIf gitdir:` settings hold there too."""
+def scratch_directory(workspace: Workspace) -> Iterator[Path]:
     place = workspace.repo.state_dir / SCRATCH
     shutil.rmtree(place, ignore_errors=True)
     try:
@@ -76,7 +76,9 @@ def fetch_remotes(workspace: Workspace, place: Path, report: Report) -> list[Fet
     fetched = []
     for remote in _remotes(workspace, report):
         try:
-            fetched.append(Fetched(remote, _fetch(workspace.repo, remote, place / remote.key)))
+            copy = scratch.create(place / remote.key)
+            scratch.fetch(workspace.repo, remote, copy)
+            fetched.append(Fetched(remote, copy))
         except CairnError as error:
             report.fall_short(f"went on without {remote.label}: {error.cause}", "`cairn pull` takes what it has later")
     return fetched
@@ -97,19 +99,6 @@ def _remotes(workspace: Workspace, report: Report) -> list[Remote]:
         except CairnError as error:
             report.fall_short(f"went on without a remote: {error.cause}", error.hint)
     return list(dict.fromkeys(found))
-
-
-def _fetch(repo: Repo, remote: Remote, place: Path) -> Repo:
-    place.mkdir(parents=True, mode=0o700)
-    bare.create(place, bare=False)
-    url = transport.urls(repo, remote.address)[0]
-    is_relative_path = not Path(url).is_absolute() and (repo.root / url).exists()
-    copy = Repo(place)
-    # The clone's own settings know its remotes, credentials and ssh command.
-    copy.run("config", "include.path", str(repo.common_dir / "config"))
-    transport.fetch(copy, str(repo.root / url) if is_relative_path else remote.address, remote.prefix, remote.tracking)
-    copy.run("config", "--unset", "include.path")
-    return copy
 
 
 def store_live_files(memory: Memory) -> Files:

@@ -5,7 +5,7 @@ level, which makes an exchange cost what is new; when either tree has lost anyth
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from cairn.base import clock, limits
@@ -26,21 +26,32 @@ _UNFILTERED = ""  # the rules of a pull
 
 @dataclass
 class Tally:
-    """What an exchange moved. The events themselves are kept only for a dry run."""
+    """What an exchange moved."""
 
+    keeps_events: bool = False  # or only counts them
     kinds: Counter[str] = field(default_factory=Counter)
     authors: Counter[str] = field(default_factory=Counter)
     held: Counter[str] = field(default_factory=Counter)
     events: list[Event] = field(default_factory=list)
     held_notes: list[Event] = field(default_factory=list)
 
-    def add(self, event: Event, keep: bool) -> Event:
+    def add(self, event: Event) -> Event:
         if event.kind != "stub":
             self.kinds["captured" if event.captured else event.kind] += 1
             self.authors[event.author or "unknown"] += 1
-            if keep:
+            if self.keeps_events:
                 self.events.append(event)
         return event
+
+    def add_held(self, event: Event, is_forgotten: bool) -> None:
+        if is_forgotten:
+            self.held["private" if event.private and not event.captured else "forgotten"] += 1
+        elif event.captured:
+            self.held["captured"] += 1
+        else:
+            self.held["private"] += 1
+            if self.keeps_events:
+                self.held_notes.append(event)
 
 
 class LogSync:
@@ -55,10 +66,6 @@ class LogSync:
         self._rules = f"{event_filter.VERSION} {workspace.config['share_sessions']}"
         self._pushing: str | None = None
 
-    def unread(self) -> Files:
-        """The remote's batches that this clone has not taken in yet."""
-        return self._new_since(self._state.read().pulled, _UNFILTERED)[1]
-
     def validate(self) -> None:
         self._size()
 
@@ -67,44 +74,53 @@ class LogSync:
         earlier = self._state.read().size or log_size.UNMEASURED
         return log_size.measure(self._repo, self._remote_tree, earlier, self._origin)
 
-    def pull(self, dry_run: bool) -> Tally:
+    def pull(self) -> Tally:
         tally = Tally()
-        incoming = received(self._repo, self.unread(), self._origin, self._workspace.warn)
-        counted = (tally.add(event, dry_run) for event in self._workspace.log.lacking(incoming))
-        if dry_run:
-            list(counted)
-        else:
-            self._state.note(RemoteState(size=self._size()))
-            self._workspace.log.adopt(counted)
-            self._state.note(RemoteState(pulled=Level(self._local_tree(), self._remote_tree, _UNFILTERED)))
+        incoming = self._incoming()
+        self._state.note(RemoteState(size=self._size()))
+        self._workspace.log.adopt(map(tally.add, incoming))
+        self._state.note(RemoteState(pulled=Level(self._local_tree(), self._remote_tree, _UNFILTERED)))
         return tally
 
-    def prepare_push(self, dry_run: bool, just: Sequence[Event] = ()) -> tuple[str | None, Tally]:
+    def preview_pull(self) -> Tally:
+        tally = Tally(keeps_events=True)
+        for event in self._incoming():
+            tally.add(event)
+        return tally
+
+    def _incoming(self) -> Iterator[Event]:
+        _, unread = self._new_since(self._state.read().pulled, _UNFILTERED, self._local_tree())
+        return self._workspace.log.lacking(received(self._repo, unread, self._origin, self._workspace.warn))
+
+    def prepare_push(self) -> tuple[str | None, Tally]:
         """A commit on the fetched tip with what the remote lacks, if it lacks anything."""
         tally = Tally()
-        if just:
-            return batches.commit_on(
-                self._repo, self._fetched, batches.write(self._repo, map(events.cleaned, just))[0], self._origin
-            ), tally
         self._pushing = self._local_tree()
-        # A dry run counts all that is held back, not only the new.
-        new_here, new_there = self._new_since(
-            None if dry_run else self._state.read().pushed, self._rules, self._pushing
-        )
-        there: dict[str, int] = {}
-        for event in batches.read(self._repo, new_there, lambda _: None):
-            there[event.id] = max(event.rank, there.get(event.id, 0))
-        files, _ = batches.write(self._repo, self._outgoing(new_here, there, tally, dry_run))
-        return batches.commit_on(self._repo, self._fetched, files, self._origin) if files else None, tally
+        new_here, new_there = self._new_since(self._state.read().pushed, self._rules, self._pushing)
+        files, _ = batches.write(self._repo, self._outgoing(new_here, new_there, tally))
+        commit = batches.commit_on(self._repo, self._fetched, files, self._origin) if files else None
+        return commit, tally
 
-    def pushed(self, commit: str | None) -> None:
+    def prepare_just(self, chosen: Sequence[Event]) -> tuple[str | None, Tally]:
+        files, _ = batches.write(self._repo, map(events.cleaned, chosen))
+        return batches.commit_on(self._repo, self._fetched, files, self._origin), Tally()
+
+    def preview_push(self) -> Tally:
+        """This counts all that is held back, not only the new."""
+        tally = Tally(keeps_events=True)
+        here, there = self._new_since(None, self._rules, self._local_tree())
+        list(self._outgoing(here, there, tally))
+        return tally
+
+    def note_pushed(self, commit: str | None) -> None:
         tree = batches.tree_of(self._repo, commit or self._fetched, self._origin)
         self._state.note(RemoteState(pushed=Level(self._pushing, tree, self._rules)))
         pulled = self._state.read().pulled
         if pulled and pulled.remote == self._remote_tree:
             self._state.note(RemoteState(pulled=Level(self._pushing, tree, _UNFILTERED)))
 
-    def _outgoing(self, new_here: Files, there: dict[str, int], tally: Tally, keep: bool) -> Iterator[Event]:
+    def _outgoing(self, new_here: Files, new_there: Files, tally: Tally) -> Iterator[Event]:
+        their_ranks = best_ranks(batches.read(self._repo, new_there, lambda _: None))
         hidden = self._workspace.log.forgotten_ids() | self._workspace.purged().events
         rules = event_filter.Filter(
             self._workspace.log,
@@ -113,45 +129,51 @@ class LogSync:
             PersonalMemory(self._workspace).includes,
         )
         unvetted = 0
-
-        def candidates() -> Iterator[Event]:
-            for event in batches.read(self._repo, new_here, lambda _: None):
-                # The notes that it releases are not new, and an earlier push may have passed them over.
-                if event.kind == "vetted" and not self._remote.personal:
-                    yield from self._workspace.log.get(event.payload(payloads.Vetted).ids).values()
-                else:
-                    yield event
-
-        for event in candidates():
-            if there.get(event.id, -1) >= event.rank:
+        for event in self._candidates(new_here):
+            if their_ranks.get(event.id, -1) >= event.rank:
                 continue
-            shown = rules.outgoing(event, event.id in hidden)
-            unvetted += event.id not in hidden and rules.awaits_vetting(event)
+            is_forgotten = event.id in hidden
+            shown = rules.outgoing(event, is_forgotten)
+            if not is_forgotten and rules.awaits_vetting(event):
+                unvetted += 1
             if (shown is None or shown.rank < event.rank) and event.kind not in kinds.MASKS:
-                is_private = not event.captured and (event.private or event.id not in hidden)
-                tally.held["private" if is_private else "forgotten" if event.id in hidden else "captured"] += 1
-                tally.held_notes += [event] if keep and is_private and event.id not in hidden else []
-            if shown and shown.rank > there.get(shown.id, -1):
-                there[shown.id] = shown.rank
-                yield tally.add(shown, keep)
+                tally.add_held(event, is_forgotten)
+            if shown and shown.rank > their_ranks.get(shown.id, -1):
+                their_ranks[shown.id] = shown.rank
+                yield tally.add(shown)
         if unvetted:
             self._workspace.warn(
                 f"held back {unvetted:,} of the notes that an older cairn imported, since they may be replies; "
                 "run `cairn import harness-mem` again to release those that are not"
             )
 
+    def _candidates(self, new_here: Files) -> Iterator[Event]:
+        for event in batches.read(self._repo, new_here, lambda _: None):
+            # The notes that it releases are not new, and an earlier push may have passed them over.
+            if event.kind == "vetted" and not self._remote.personal:
+                yield from self._workspace.log.get(event.payload(payloads.Vetted).ids).values()
+            else:
+                yield event
+
     def _local_tree(self) -> str | None:
         return batches.tree_of(self._repo, self._repo.tip(refs.CONTEXT), refs.CONTEXT)
 
-    def _new_since(self, level: Level | None, rules: str, local_tree: str | None = None) -> tuple[Files, Files]:
+    def _new_since(self, level: Level | None, rules: str, local_tree: str | None) -> tuple[Files, Files]:
         """The batches that each side has gained since they were last level; or all of both."""
-        local_tree = local_tree or self._local_tree()
         if level and level.rules == rules:
             here = batches.added(self._repo, level.local, local_tree)
             there = batches.added(self._repo, level.remote, self._remote_tree)
             if here is not None and there is not None:
                 return here, there
         return batches.all_in(self._repo, local_tree), batches.all_in(self._repo, self._remote_tree)
+
+
+def best_ranks(forms: Iterable[Event]) -> dict[str, int]:
+    """By id, the rank of each event's fullest form."""
+    ranks: dict[str, int] = {}
+    for event in forms:
+        ranks[event.id] = max(event.rank, ranks.get(event.id, 0))
+    return ranks
 
 
 def received(repo: Repo, files: Files, origin: str, warn: Callable[[str], None]) -> Iterator[Event]:

@@ -4,15 +4,13 @@ import itertools
 from dataclasses import dataclass, field
 
 from cairn.base import masking
-from cairn.base.people import email_of, name_of
-from cairn.git import trees
-from cairn.git.records import Files
-from cairn.memory import changes, notation, snapshots
+from cairn.git.records import Entry, Files
+from cairn.memory import changes, snapshots
 from cairn.memory.changes import Change
 from cairn.memory.snapshots import History, Snapshot
 from cairn.memory.store import Memory
 from cairn.memory.view import Boundary, Held
-from cairn.sharing import co_users, memory_pull, swallowed
+from cairn.sharing import authorship, co_users, memory_pull, swallowed
 from cairn.sharing.progress import Progress
 from cairn.sharing.remote import Remote
 
@@ -43,51 +41,68 @@ class Publication:
         self._progress = Progress(memory, remote)
         self._ours = snapshots.at(memory.repo, our_tip, memory.ref)
         self._theirs = snapshots.at(memory.repo, their_tip, memory_pull.origin(remote)) if their_tip else None
-        self._local, self._there = memory.files(self._ours), memory.files(self._theirs)
+        self._local = memory.files(self._ours)
+        self._there = memory.files(self._theirs)
         self._boundary = Boundary(memory, self._local, remote.personal)
-        self._final = self._boundary.view(self._local, self._there)
-        self._swallowed = self._masked_by_first_release()
-        self._final = self._final._replace(files=self._keeping_masks(self._final.files))
+        view = self._boundary.view(self._local, self._there).files
+        self._swallowed = self._masked_by_first_release(view)
+        self._final = self._keeping_masks(view)
         self.report = Published(memory.agent)
 
-    def prepare(self, dry_run: bool) -> Published:
-        report, final = self.report, self._final.files
-        report.held = self._boundary.listing(self._there)
-        report.held_lines = self._boundary.other_held_lines(self._there)
-        kept_there = self._boundary.standing.keys() & self._there.keys() & self._local.keys()
-        report.left_published = sorted(
-            path for path in kept_there if self._boundary.standing[path].cause != "unreadable"
-        )
-        if final == self._there and not self._has_new_holds() and not self._has_deliberate_snapshots():
-            return report
-        repo = self._memory.repo
-        theirs = History(repo, self._theirs and self._theirs.commit, memory_pull.origin(self._remote))
-        tip, reached = self._replay(History(repo, self._ours.commit, self._memory.ref), theirs)
-        if (
-            (theirs.tip and not reached)
-            or self._memory.files(tip) != final
-            or (tip is theirs.tip and self._has_new_holds())
-        ):
-            # The rules changed, or the two histories met by way of another remote.
-            parents = [each for each in (tip, None if reached else theirs.tip) if each]
-            tip = self._publish(self._memory.draft("auto")._replace(view_of=self._ours.local_name), final, parents)
-        if tip is None or tip is theirs.tip:
-            return report
-        report.tip = tip.commit
-        report.changes = (
-            changes.with_patches(repo, self._there, final) if dry_run else changes.between(self._there, final)
-        )
-        report.in_history = _only_in_history(self._memory, report.snapshots, self._there, final) if dry_run else {}
-        for path in (change.path for change in report.changes if change.path in final):
-            if masking.MASK.search(self._memory.keeper.readings.of(final[path].oid).content or ""):
-                report.masked.append(path)
-        report.overridden = _overridden(self._memory, theirs, self._there, final) + [
+    def prepare(self) -> Published:
+        """Builds the commits, and moves no ref."""
+        self._report_holds()
+        if self._final == self._there and not self._has_new_holds() and not self._has_deliberate_snapshots():
+            return self.report
+        their_commit = self._theirs.commit if self._theirs else None
+        theirs = History(self._memory.repo, their_commit, memory_pull.origin(self._remote))
+        tip = self._build_on(theirs)
+        if tip is not None and tip is not theirs.tip:
+            self.report.tip = tip.commit
+            self._report_changes(theirs)
+        return self.report
+
+    def preview(self) -> Published:
+        """As `prepare`, with every line that would leave."""
+        report = self.prepare()
+        if report.tip:
+            report.changes = changes.with_patches(self._memory.repo, self._there, self._final)
+            report.in_history = _only_in_history(self._memory, report.snapshots, self._there, self._final)
+        return report
+
+    def _report_holds(self) -> None:
+        standing = self._boundary.standing
+        self.report.held = self._boundary.listing(self._there)
+        self.report.held_lines = self._boundary.other_held_lines(self._there)
+        kept_there = standing.keys() & self._there.keys() & self._local.keys()
+        self.report.left_published = sorted(path for path in kept_there if standing[path].cause != "unreadable")
+
+    def _report_changes(self, theirs: History) -> None:
+        memory, report, final = self._memory, self.report, self._final
+        report.changes = changes.between(self._there, final)
+        written = [change.path for change in report.changes if change.path in final]
+        report.masked = [path for path in written if masking.MASK.search(self._content(final[path]))]
+        report.overridden = authorship.overridden(memory, theirs, self._there, final)
+        report.overridden += [
             f"replaces the part of {path} that a clone on cairn 0.1 masked, and may have changed"
             for path in self._swallowed
             if final.get(path) != self._there[path]
         ]
-        report.shared_with = [each for each in co_users.of(self._memory) if each not in self._progress.consented]
-        return report
+        report.shared_with = [user for user in co_users.of(memory) if user not in self._progress.consented]
+
+    def _content(self, entry: Entry) -> str:
+        return self._memory.keeper.readings.of(entry.oid).content or ""
+
+    def _build_on(self, theirs: History) -> Snapshot | None:
+        """The remote's tip after the push."""
+        memory = self._memory
+        tip, has_their_tip = self._replay(History(memory.repo, self._ours.commit, memory.ref), theirs)
+        unjoined = None if has_their_tip else theirs.tip
+        if unjoined or memory.files(tip) != self._final or (tip is theirs.tip and self._has_new_holds()):
+            # The rules changed, or the two histories met by way of another remote.
+            parents = [parent for parent in (tip, unjoined) if parent]
+            return self._publish(memory.draft("auto")._replace(view_of=self._ours.local_name), self._final, parents)
+        return tip
 
     def note_pushed(self) -> None:
         self._progress.note_offered(self._ours)
@@ -96,13 +111,11 @@ class Publication:
         if self.report.snapshots and not (tip := self.report.snapshots[-1]).view_of:
             self._progress.note_taken(tip.commit, self._ours.commit, self._boundary, self._local)
 
-    def _masked_by_first_release(self) -> Files:
+    def _masked_by_first_release(self, view: Files) -> Files:
         """What the remote's files are without the masks that version 0.1 put over mentions of the private tag."""
         if self._theirs is None:
             return {}
-        whole = swallowed.put_back(
-            self._memory, self._boundary.masks, self._theirs.commit, self._there, self._final.files
-        )
+        whole = swallowed.put_back(self._memory, self._boundary.masks, self._theirs.commit, self._there, view)
         return {path: entry for path, entry in whole.items() if entry != self._there[path]}
 
     def _keeping_masks(self, files: Files) -> Files:
@@ -118,7 +131,7 @@ class Publication:
         """The user's other machines have to hold these too, whatever their own rules."""
         standing = self._boundary.holds.standing() if self._remote.personal else {}
         return tuple(
-            path for path in sorted(standing.keys() & self._final.files.keys()) if standing[path].cause != "unreadable"
+            path for path in sorted(standing.keys() & self._final.keys()) if standing[path].cause != "unreadable"
         )
 
     def _has_new_holds(self) -> bool:
@@ -178,27 +191,3 @@ def _only_in_history(memory: Memory, published: list[Snapshot], there: Files, fi
             ]
             found[path] = list(dict.fromkeys([*found.get(path, ()), *new]))
     return {path: lines for path, lines in found.items() if lines}
-
-
-def _overridden(memory: Memory, theirs: History, there: Files, final: Files) -> list[str]:
-    """Other authors' work that the push would delete or roll back."""
-    if theirs.tip is None:
-        return []
-    changed = {path for path in there if there[path] != final.get(path)}
-    me = email_of(memory.repo.author)
-    found = []
-    for path, author in sorted(memory_pull.last_authors(memory, theirs, changed).items()):
-        if email_of(author) == me:
-            continue
-        if path not in final:
-            found.append(f"deletes {path}, last changed by {name_of(author)}")
-        elif final[path].oid in trees.versions_of(memory.repo, theirs.tip.commit, path) and not (
-            notation.is_index(path) and _only_adds(memory, path, there, final)
-        ):
-            found.append(f"rolls back {path}, last changed by {name_of(author)}")
-    return found
-
-
-def _only_adds(memory: Memory, path: str, before: Files, after: Files) -> bool:
-    old, new = (set(changes.lines_of(memory.repo, side, path) or ()) for side in (before, after))
-    return old <= new

@@ -3,13 +3,18 @@
 from typing import NamedTuple
 
 from cairn import backup
-from cairn.base.statefile import replace_file
+from cairn.base.statefile import StateFile, replace_file
 from cairn.clone import config
 from cairn.context import payloads
 from cairn.context.query import Query
 from cairn.git import trees
 from cairn.memory import record, users
 from cairn.workspace import Workspace
+
+
+class Inheritance(NamedTuple):
+    patterns: list[str]
+    mask_key: bytes | None
 
 
 class _Inherited(NamedTuple):
@@ -26,21 +31,33 @@ def include_default_branch(workspace: Workspace) -> None:
             workspace.config.tighten(content, origin)
 
 
-def inherit_from_first_release(workspace: Workspace) -> None:
+def left_by_first_release(workspace: Workspace) -> Inheritance:
     """Version 0.1 kept a clone's patterns and mask key only there and in its backup, so a re-clone reads that, once."""
-    state = workspace.state("inherited", _Inherited)
-    if state.read().done:
-        return
-    for earlier in backup.everything():
-        is_newer = any(earlier.path.glob(f"cairn-{record.copy_name('*')}"))
-        if earlier.clone != str(workspace.repo.root) or is_newer or earlier.path == backup.own(workspace):
-            continue
-        for pattern in config.private_patterns_in(earlier.path / "cairn-config.yaml"):
-            users.adopt_pattern(workspace, pattern, "an earlier clone")
-        key, own_key = earlier.path / "cairn-mask-key", workspace.repo.state_dir / "mask-key"
-        if key.is_file() and not own_key.exists():
-            replace_file(own_key, key.read_bytes(), 0o600)
-    state.write(_Inherited(done=True))
+    if _inherited(workspace).read().done:
+        return Inheritance([], None)
+    places = [earlier.path for earlier in backup.everything() if _is_first_release_clone_here(workspace, earlier)]
+    patterns = [pattern for place in places for pattern in config.private_patterns_in(place / "cairn-config.yaml")]
+    keys = [place / "cairn-mask-key" for place in places if (place / "cairn-mask-key").is_file()]
+    return Inheritance(patterns, keys[0].read_bytes() if keys else None)
+
+
+def _is_first_release_clone_here(workspace: Workspace, earlier: backup.Backup) -> bool:
+    is_newer = any(earlier.path.glob(f"cairn-{record.copy_name('*')}"))
+    return earlier.clone == str(workspace.repo.root) and not is_newer and not backup.is_own(workspace, earlier)
+
+
+def inherit_from_first_release(workspace: Workspace) -> None:
+    patterns, mask_key = left_by_first_release(workspace)
+    for pattern in patterns:
+        users.adopt_pattern(workspace, pattern, "an earlier clone")
+    own_key = workspace.repo.state_dir / "mask-key"
+    if mask_key is not None and not own_key.exists():
+        replace_file(own_key, mask_key, 0o600)
+    _inherited(workspace).save(_Inherited(done=True))
+
+
+def _inherited(workspace: Workspace) -> StateFile[_Inherited]:
+    return workspace.state("inherited", _Inherited)
 
 
 def announce(workspace: Workspace) -> None:

@@ -12,7 +12,7 @@ from cairn.briefing.item import Item, items
 from cairn.context import kinds
 
 if TYPE_CHECKING:
-    from cairn.sharing import exchange, log_sync, memory_pull, memory_push
+    from cairn.sharing import exchange, log_sync, memory_merge, memory_push
     from cairn.workspace import Workspace
 
 
@@ -59,7 +59,7 @@ class PulledMemory(NamedTuple):
     undo: str | None
 
     @classmethod
-    def of(cls, pulled: "memory_pull.Pulled") -> "PulledMemory":
+    def of(cls, pulled: "memory_merge.Pulled") -> "PulledMemory":
         return cls(
             agent=pulled.agent,
             directory=Path(pulled.directory) if pulled.directory else None,

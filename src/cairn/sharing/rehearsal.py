@@ -1,0 +1,64 @@
+"""A workspace for a dry run. What an exchange would note on its way lasts only as long as this does."""
+
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
+from pathlib import Path
+
+from cairn.clone.project import Project
+from cairn.memory import users
+from cairn.memory.keeper import Keeper
+from cairn.memory.store import Memory
+from cairn.sharing import rules
+from cairn.workspace import Workspace
+
+
+class Rehearsal(Workspace):
+    """It obeys the privacy rules that a real exchange would inherit from an earlier clone, and stores none of them."""
+
+    def __init__(self, real: Workspace) -> None:
+        super().__init__(real.repo.start, real.warn)
+        self.repo = real.repo
+        self.config = real.config
+        self.log = real.log
+        self._real = real
+        self._has_locks = real.in_use
+        self._memories: dict[tuple[str, Path | None], Memory] = {}
+        self._inheritance = rules.left_by_first_release(real)
+        _assume_private(self, self._inheritance.patterns)
+
+    def memory(self, agent: str = "claude", path: Path | None = None) -> Memory:
+        """The same object each time, since only that knows the holds which were not saved."""
+        if (agent, path) not in self._memories:
+            self._memories[agent, path] = _UnsavedMemory(self, agent, path, self._inheritance.mask_key)
+        return self._memories[agent, path]
+
+    def locked(self, seconds: float = 60) -> AbstractContextManager[None]:
+        """A lock is a file, and a clone that does not use cairn has nothing for one to guard."""
+        return self._real.locked(seconds) if self._has_locks else nullcontext()
+
+
+class _UnsavedMemory(Memory):
+    def __init__(self, rehearsal: Rehearsal, agent: str, path: Path | None, inherited_key: bytes | None) -> None:
+        super().__init__(rehearsal, agent, path)
+        self._inherited_key = inherited_key
+
+    @cached_property
+    def keeper(self) -> Keeper:
+        keeper = super().keeper
+        keeper.records.save_nothing()
+        record, clone_copy = keeper.records.read(), keeper.records.clone_copy
+        if record.key is None and self._inherited_key is not None:
+            record.key = self._inherited_key.decode("latin-1")
+        if clone_copy is None:
+            # Registering stores those of the earlier clones' patterns that are not in force yet.
+            _assume_private(self.project, (pattern for user in record.users for pattern in user.patterns))
+        users.register(self.project, record, clone_copy)
+        return keeper
+
+
+def _assume_private(project: Project, patterns: Iterable[str]) -> None:
+    if unknown := [pattern for pattern in patterns if pattern not in project.config["private"]]:
+        import yaml  # slow to import
+
+        project.config.tighten(yaml.safe_dump({"private": unknown}).encode(), "an earlier clone")

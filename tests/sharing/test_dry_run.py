@@ -1,0 +1,79 @@
+"""A dry run writes nothing, and still tells what the real exchange would do."""
+
+import os
+
+import pytest
+from support import topic
+
+COMMANDS = ["pull", "push"]
+
+
+def traces(clone):
+    """Every file of the person's, but for objects and the index, which any reader may bring up to date."""
+    files = (path for path in clone.home.rglob("*") if path.is_file())
+    kept = (path for path in files if "objects" not in path.parts and not path.name.startswith("index.sqlite"))
+    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in kept if path.suffix != ".lock"}
+
+
+def publish_news(clone, text="mind the tax"):
+    clone.note("message", text)
+    clone.snapshot({"news.md": f"{text}\n"})
+    clone.cairn("push")
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("options", [(), ("--depth=1",), ("--filter=blob:none",)])
+def test_a_clone_that_never_used_cairn_gets_no_trace_of_it(world, dev, command, options):
+    publish_news(dev)
+    guest = world.clone("guest", *options)
+    guest.remember({"own.md": "mine <private>secret</private>\n", "me.md": topic("mine", "user")})
+    before, listing = traces(guest), sorted(os.listdir(guest.path / ".git"))
+    shown = guest.cairn(command, "--dry-run")
+    assert "mind the tax" in shown and "news.md" in shown
+    assert traces(guest) == before and sorted(os.listdir(guest.path / ".git")) == listing
+    assert not (guest.path / ".git/refs/cairn").exists() and not list(guest.home.rglob("*.lock"))
+    guest.fsck()
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_clone_in_use_keeps_its_refs_and_state(dev, mate, command):
+    publish_news(mate)
+    dev.remember({"me.md": topic("mine", "user")})
+    dev.note("think", "mine")
+    before = traces(dev)
+    assert "mind the tax" in dev.cairn(command, "--dry-run")
+    assert traces(dev) == before
+
+
+def test_a_remote_may_be_named_by_a_relative_path(world, dev, mate):
+    publish_news(mate)
+    dev.git("remote", "set-url", "origin", os.path.relpath(world.origin.path, dev.path).removesuffix(".git"))
+    assert "mind the tax" in dev.cairn("pull", "--dry-run")
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("unpack_limit", ["1", "1000"])
+def test_what_was_purged_here_does_not_come_back(dev, mate, command, unpack_limit):
+    note = dev.note("decision", "LEAKED in a note")
+    dev.snapshot({"keys.md": "LEAKED in a file\n"})
+    dev.cairn("push")
+    dev.cairn("forget", note, "--purge", "--yes")
+    dev.cairn("forget", "--memory", "keys.md", "--purge", "--yes")
+    mate.cairn("pull")
+    publish_news(mate)
+    dev.git("config", "fetch.unpackLimit", unpack_limit)
+    assert "mind the tax" in dev.cairn(command, "--dry-run")
+    assert "LEAKED" not in dev.everything()
+    dev.cairn("push")
+    dev.fsck()
+
+
+def test_an_earlier_clones_patterns_hold_without_being_stored(world, dev):
+    dev.cairn("config", "private", "diary*")
+    dev.snapshot({"open.md": "open\n"})
+    dev.cairn("push")
+    dev.clone_again(world.origin)
+    dev.remember({"diary.md": "dear diary\n"})
+    before = traces(dev)
+    planned = dev.json("push", "--dry-run")["pushed"]["memory"][0]
+    assert list(planned["held"]) == ["diary.md"] and traces(dev) == before
