@@ -26,6 +26,10 @@ class Backup(NamedTuple):
     time: int
     marks: frozenset[str]  # root commits, remote addresses and the clone's path
 
+    def is_orphaned(self, workspace: Workspace) -> bool:
+        """Whether its clone is gone, or this one has taken its place."""
+        return self.clone == str(workspace.repo.root) or not os.path.exists(self.clone)
+
 
 class _Own(NamedTuple):
     """What a clone knows of its backup."""
@@ -90,12 +94,16 @@ def mirror(workspace: Workspace, force: bool = False) -> None:
 
 def replace(workspace: Workspace) -> None:
     """After a purge: a new repository, which never held the old objects."""
-    if own_id(workspace) is None or not (place := own(workspace)).exists():
+    if own_id(workspace) is None:
         return
-    fresh, old = place.with_suffix(".new"), place.with_suffix(".old")
+    place = own(workspace)
+    if not place.exists():
+        return
+    fresh = place.with_suffix(".new")
+    old = place.with_suffix(".old")
     for leftover in (fresh, old):
         shutil.rmtree(leftover, ignore_errors=True)
-    _push(workspace, fresh, workspace.repo.refs(refs.CONTEXT, refs.MEMORY, refs.TOMBSTONES), True)
+    _push(workspace, fresh, workspace.repo.refs(refs.CONTEXT, refs.MEMORY, refs.TOMBSTONES), force=True)
     place.rename(old)
     fresh.rename(place)
     shutil.rmtree(old)
@@ -132,12 +140,12 @@ def _id_to_keep(saved: _Own, here: str) -> str | None:
 
 
 def everything() -> list[Backup]:
-    found = []
+    backups = []
     for path in sorted(_directory().glob("*.git")):
         about = _about(path).read()
         if about.time is not None and about.marks is not None:
-            found.append(Backup(path, about.clone, about.time, frozenset(about.marks)))
-    return sorted(found, key=lambda backup: -backup.time)
+            backups.append(Backup(path, about.clone, about.time, frozenset(about.marks)))
+    return sorted(backups, key=lambda backup: -backup.time)
 
 
 def matching(workspace: Workspace) -> list[Backup]:
@@ -150,13 +158,10 @@ def matching(workspace: Workspace) -> list[Backup]:
 
 def lacking(workspace: Workspace, stones: Collection[str]) -> list[Backup]:
     """The backups of this project's deleted clones that lack one of the tombstones. Nobody is left to purge those."""
-    found = []
-    for other in matching(workspace) if stones else ():
-        if other.clone == str(workspace.repo.root) or not os.path.exists(other.clone):
-            missing = set(stones).difference(bare.paths(other.path, refs.TOMBSTONES))
-            if missing:
-                found.append(other)
-    return found
+    if not stones:
+        return []
+    orphans = (backup for backup in matching(workspace) if backup.is_orphaned(workspace))
+    return [backup for backup in orphans if set(stones).difference(bare.paths(backup.path, refs.TOMBSTONES))]
 
 
 def _push(workspace: Workspace, place: Path, tips: dict[str, str], force: bool) -> None:

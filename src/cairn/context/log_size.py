@@ -34,14 +34,23 @@ def _grown(repo: Repo, tree: str, earlier: LogSize, origin: str) -> LogSize:
     limit = Amount(limits.BATCHES, limits.LOG_BYTES)
     census = Census(repo.objects, origin, limit, Amount(earlier.entries, earlier.size))
     new_batches = census.add(earlier.tree, tree).get(batches.FOLDER, Counter())
-    lines, malformed = earlier.lines, earlier.malformed
+    lines = _count_lines(repo, new_batches, earlier.lines, origin)
+    malformed = _count_malformed(repo, new_batches, earlier.malformed, origin)
+    return LogSize(tree, *census.total, lines, malformed)
+
+
+def _count_lines(repo: Repo, new_batches: Counter[str], lines: int, origin: str) -> int:
+    """`new_batches` has each blob with the number of paths that hold it. The count goes on from `lines`."""
     for oid, times in new_batches.items():
         if repo.objects.size(oid) > limits.BATCH_BYTES:
             raise LimitError(f"{origin} has a batch over the limit of 16 MiB ({oid[:7]})", _HINT)
-        data = repo.objects.blob(oid)
-        lines += times * (data.count(b"\n") + (not data.endswith(b"\n")))
+        lines += times * (repo.objects.blob(oid).removesuffix(b"\n").count(b"\n") + 1)
         if lines > limits.LOG_LINES:
             raise LimitError(f"{origin} is over the limit of {limits.LOG_LINES:,} events", _HINT)
+    return lines
+
+
+def _count_malformed(repo: Repo, new_batches: Counter[str], malformed: int, origin: str) -> int:
     for oid, times in new_batches.items():
         for line in repo.objects.blob(oid).removesuffix(b"\n").split(b"\n"):
             try:
@@ -50,4 +59,4 @@ def _grown(repo: Repo, tree: str, earlier: LogSize, origin: str) -> LogSize:
                 malformed += times
                 if malformed > limits.LOG_MALFORMED_LINES:
                     raise LimitError(f"{origin} is over the limit of 100,000 empty or malformed lines", _HINT) from None
-    return LogSize(tree, *census.total, lines, malformed)
+    return malformed

@@ -26,7 +26,8 @@ def examine(workspace: Workspace, fix: bool) -> list[Finding]:
     }
     findings: list[Finding] = []
     for name, check in checks.items():
-        if name in _NEED_WHOLE_REFS and any(each.check == "refs" and each.status == "error" for each in findings):
+        has_damaged_refs = any(finding.check == "refs" and finding.status == "error" for finding in findings)
+        if has_damaged_refs and name in _NEED_WHOLE_REFS:
             findings.append(Finding(name, "warning", "not checked until the refs are whole"))
             continue
         try:

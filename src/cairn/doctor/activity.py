@@ -12,6 +12,8 @@ from cairn.sessions import discovery, transcripts, unhooked
 from cairn.sharing import remote as remotes
 from cairn.workspace import Workspace
 
+_PROBLEMS_SHOWN = 5
+
 
 def check_config(workspace: Workspace, fix: bool) -> Iterator[Finding]:
     yield Finding("config", "ok", f"readable; the briefing's budget is {workspace.config['budget']:,} bytes")
@@ -28,7 +30,8 @@ def check_catch_up(workspace: Workspace, fix: bool) -> Iterator[Finding]:
         yield Finding("catch-up", "ok", "nothing is waiting")
     for problem in transcripts.problems(workspace):
         yield Finding("transcripts", "warning", problem, "the host's format may have changed; upgrade cairn")
-    for omission, hint in discovery.explained(discovery.survey(workspace)[1]):
+    _, omissions = discovery.survey(workspace)
+    for omission, hint in discovery.explained(omissions):
         yield Finding("transcripts", "warning", omission, hint)
     if left_out := transcripts.unhooked_sessions(workspace):
         # It is what the user chose, so there is nothing to mend.
@@ -36,18 +39,18 @@ def check_catch_up(workspace: Workspace, fix: bool) -> Iterator[Finding]:
 
 
 def check_remotes(workspace: Workspace, fix: bool) -> Iterator[Finding]:
-    has_team = history.remote_names(workspace.repo) or workspace.config["remote"]
-    for personal in (False, True):
-        if workspace.config["personal_remote"] if personal else has_team:
-            remote = remotes.choose(workspace, None, personal)
-            state = remote.state(workspace).read()
-            last = f"{_when('pushed', state.pushed_at)}, {_when('pulled', state.pulled_at)}"
-            if transport.probe(workspace.repo, remote.address, remote.prefix) is None:
-                yield Finding(
-                    "remotes", "warning", f"{remote.label} does not answer; {last}", "check it with `git ls-remote`"
-                )
-            else:
-                yield Finding("remotes", "ok", f"{remote.label}: {last}")
+    if history.remote_names(workspace.repo) or workspace.config["remote"]:
+        yield _check_remote(workspace, remotes.choose(workspace, None, personal=False))
+    if workspace.config["personal_remote"]:
+        yield _check_remote(workspace, remotes.choose(workspace, None, personal=True))
+
+
+def _check_remote(workspace: Workspace, remote: remotes.Remote) -> Finding:
+    state = remote.state(workspace).read()
+    last = f"{_when('pushed', state.pushed_at)}, {_when('pulled', state.pulled_at)}"
+    if transport.probe(workspace.repo, remote.address, remote.prefix) is None:
+        return Finding("remotes", "warning", f"{remote.label} does not answer; {last}", "check it with `git ls-remote`")
+    return Finding("remotes", "ok", f"{remote.label}: {last}")
 
 
 def _when(verb: str, moment: int | None) -> str:
@@ -57,8 +60,12 @@ def _when(verb: str, moment: int | None) -> str:
 def check_problems(workspace: Workspace, fix: bool) -> Iterator[Finding]:
     paths = [workspace.repo.state_dir / name for name in (f"{spool.PROBLEMS}.old", spool.PROBLEMS)]
     lines = [line for path in paths if path.exists() for line in path.read_text("utf-8", "replace").splitlines()]
-    latest = {line.partition(" ")[2]: line for line in lines}
-    for line in sorted(latest.values())[-5:]:
+    latest = {}  # of each problem, however often it was logged
+    for line in lines:
+        _time, _, problem = line.partition(" ")
+        latest[problem] = line
+    for line in sorted(latest.values())[-_PROBLEMS_SHOWN:]:
         yield Finding("problems", "warning", line, None if fix else "`cairn doctor --fix` clears this log")
-    for path in paths if fix else ():
-        path.unlink(missing_ok=True)
+    if fix:
+        for path in paths:
+            path.unlink(missing_ok=True)

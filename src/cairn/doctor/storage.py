@@ -19,36 +19,45 @@ def check_locks(workspace: Workspace, fix: bool) -> Iterator[Finding]:
         refs.remove_stale_locks(workspace.repo)
     for lock in stale:
         yield repairable("locks", f"{lock} was left by a killed process, and breaks `git gc`", fix)
-    try:
-        if workspace.in_use and workspace.writable:
-            with workspace.locked(1):
-                pass
-    except BusyError:
+    if _is_clone_locked(workspace):
         yield Finding("locks", "warning", "a cairn process holds this clone's lock", "wait for it to end")
-    else:
-        yield from () if stale else [Finding("locks", "ok", "none held")]
+    elif not stale:
+        yield Finding("locks", "ok", "none held")
+
+
+def _is_clone_locked(workspace: Workspace) -> bool:
+    if not (workspace.in_use and workspace.writable):
+        return False
+    try:
+        with workspace.locked(1):
+            return False
+    except BusyError:
+        return True
 
 
 def check_refs(workspace: Workspace, fix: bool) -> Iterator[Finding]:
-    repo = workspace.repo
-    found = survey.examine(workspace)
-    for ref, what in found.foreign.items():
+    damaged, foreign = survey.examine(workspace)
+    for ref, what in foreign.items():
         yield Finding("refs", "error", f"{ref} {what}", f"remove it with `git update-ref -d {ref}`")
-    if found.damaged and fix and not found.foreign:
-        report = repair.run(workspace)
-        for line in report.mended:
-            yield Finding("refs", "fixed", line)
-        for shortfall in report.shortfalls:
-            yield Finding("refs", "warning", shortfall.text, shortfall.hint)
-        found = survey.examine(workspace)
-        for ref, cause in found.damaged.items():
+    if damaged and fix and not foreign:
+        yield from _repair(workspace)
+        damaged, foreign = survey.examine(workspace)
+        for ref, cause in damaged.items():
             yield Finding("refs", "error", f"{ref} still {cause}", "check the repository with `git fsck`")
     else:
-        for ref, cause in found.damaged.items():
-            yield repairable("refs", f"{ref} {cause}", False)
-    if not found.damaged and not found.foreign:
-        tips = repo.refs(refs.CONTEXT, refs.MEMORY, refs.TOMBSTONES)
+        for ref, cause in damaged.items():
+            yield repairable("refs", f"{ref} {cause}", fixed=False)
+    if not damaged and not foreign:
+        tips = workspace.repo.refs(refs.CONTEXT, refs.MEMORY, refs.TOMBSTONES)
         yield Finding("refs", "ok", f"{text.count(len(tips), 'ref')}, with all their objects" if tips else "none yet")
+
+
+def _repair(workspace: Workspace) -> Iterator[Finding]:
+    report = repair.run(workspace)
+    for line in report.mended:
+        yield Finding("refs", "fixed", line)
+    for shortfall in report.shortfalls:
+        yield Finding("refs", "warning", shortfall.text, shortfall.hint)
 
 
 def check_index(workspace: Workspace, fix: bool) -> Iterator[Finding]:

@@ -12,7 +12,7 @@ from cairn.clone import config, tombstones
 from cairn.context import batches
 from cairn.git import refs, transport
 from cairn.memory import merge, record
-from cairn.memory.snapshots import History
+from cairn.memory.snapshots import History, Snapshot
 from cairn.memory.store import Memory
 from cairn.purge import purging
 from cairn.workspace import Workspace
@@ -26,27 +26,29 @@ class Adopted(NamedTuple):
 
 
 def choose(workspace: Workspace, name: str | None) -> Backup:
-    if name:
-        found = [
-            each
-            for each in backup.everything()
-            if each.path.stem.startswith(name) or each.path == Path(name).absolute()
-        ]
-    else:
-        found = backup.matching(workspace)
-        found = [
-            each for each in found if not Path(each.clone).exists() or each.clone == str(workspace.repo.root)
-        ] or found
-    if not found and not name and (own := backup.find_own(workspace)):
-        found = [own]
-    if not found:
+    candidates = _named(name) if name else _likeliest(workspace)
+    if not candidates:
         raise NotFoundError(
             f"no backup matches {name or 'this project'}", "`cairn import backup --list` shows them all"
         )
-    if len(found) > 1:
-        listed = ", ".join(f"{each.path.stem} ({each.clone}, {clock.age(each.time)})" for each in found)
+    if len(candidates) > 1:
+        listed = ", ".join(f"{source.path.stem} ({source.clone}, {clock.age(source.time)})" for source in candidates)
         raise CairnError(f"several backups match: {listed}", "name one of them")
-    return found[0]
+    return candidates[0]
+
+
+def _named(name: str) -> list[Backup]:
+    """By the start of an id, or by a path."""
+    path = Path(name).absolute()
+    return [source for source in backup.everything() if source.path.stem.startswith(name) or source.path == path]
+
+
+def _likeliest(workspace: Workspace) -> list[Backup]:
+    """Those of this project's deleted clones; failing that of its other clones; failing that this clone's own."""
+    if matching := backup.matching(workspace):
+        return [source for source in matching if source.is_orphaned(workspace)] or matching
+    own = backup.find_own(workspace)
+    return [own] if own else []
 
 
 def adopt(workspace: Workspace, source: Backup) -> Adopted:
@@ -55,18 +57,13 @@ def adopt(workspace: Workspace, source: Backup) -> Adopted:
         _take_settings(workspace, source.path)
         transport.fetch(repo, str(source.path), refs.ROOT, _FETCHED, trusted=True)
         try:
-            theirs, ours = tombstones.stones(repo, repo.tip(_FETCHED + "tombstones")), tombstones.local_stones(repo)
+            theirs = tombstones.stones(repo, repo.tip(_FETCHED + "tombstones"))
+            ours = tombstones.local_stones(repo)
             # What either side has purged and the other has not.
             if stones := {path: (theirs | ours)[path] for path in theirs.keys() ^ ours.keys()}:
                 purging.begin(workspace, stones)
-            tree = batches.tree_of(repo, repo.tip(_FETCHED + "context"), str(source.path))
-            events = workspace.log.adopt(
-                batches.read(repo, batches.all_in(repo, tree), lambda damage: workspace.warn(damage.cause))
-            )
-            snapshots = sum(
-                _take_memory(memory, History(repo, repo.tip(f"{_FETCHED}memory/{memory.agent}"), str(source.path)))
-                for memory in workspace.memories()
-            )
+            events = _take_events(workspace, source)
+            snapshots = sum(_take_memory(memory, source) for memory in workspace.memories())
         finally:
             for ref in repo.refs(_FETCHED):
                 refs.delete(repo, ref)
@@ -92,25 +89,36 @@ def _take_settings(workspace: Workspace, source: Path) -> None:
                     own.absorb(kept)
 
 
-def _take_memory(memory: Memory, theirs: History) -> int:
-    new = len({each.id for each in theirs.listing()} - memory.history().by_id.keys())
-    if theirs.tip is None or not new:
+def _take_events(workspace: Workspace, source: Backup) -> int:
+    repo = workspace.repo
+    files = batches.all_in(repo, batches.tree_of(repo, repo.tip(_FETCHED + "context"), str(source.path)))
+    return workspace.log.adopt(batches.read(repo, files, lambda damage: workspace.warn(damage.cause)))
+
+
+def _take_memory(memory: Memory, source: Backup) -> int:
+    """Returns how many snapshots were new."""
+    theirs = History(memory.repo, memory.repo.tip(f"{_FETCHED}memory/{memory.agent}"), str(source.path))
+    new_ids = {snapshot.id for snapshot in theirs.listing()} - memory.history().by_id.keys()
+    if theirs.tip is None or not new_ids:
         return 0
-    placed = memory.has_directory()
-    if not memory.latest():
-        refs.point(memory.repo, memory.ref, theirs.tip.commit)
+    if memory.latest():
+        _join(memory, theirs, theirs.tip)
     else:
-        captured = placed and memory.capture("auto")
-        ours = memory.history()
-        local = memory.files(ours.tip)
-        # With no base nothing reads as deleted, and differing versions are both kept.
-        files = merge.merge(memory.repo, {}, memory.files(theirs.tip), local).files
-        draft = memory.draft("import")._replace(file_times=theirs.file_times(theirs.tip, files.keys() - local.keys()))
-        if placed:
-            memory.install(draft, local if captured else {}, files, theirs.tip)
-        else:
-            memory.append(draft, files, (theirs.tip.commit,))
+        refs.point(memory.repo, memory.ref, theirs.tip.commit)
     with catchup.tolerated(memory.project, "the memory directory was not filled"):
-        if placed and not memory.fill():
+        if memory.has_directory() and not memory.fill():
             memory.capture("auto")
-    return new
+    return len(new_ids)
+
+
+def _join(memory: Memory, theirs: History, their_tip: Snapshot) -> None:
+    is_placed = memory.has_directory()
+    has_live_files = is_placed and memory.capture("auto") is not None
+    local = memory.files(memory.history().tip)
+    # With no base nothing reads as deleted, and differing versions are both kept.
+    files = merge.merge(memory.repo, {}, memory.files(their_tip), local).files
+    draft = memory.draft("import")._replace(file_times=theirs.file_times(their_tip, files.keys() - local.keys()))
+    if is_placed:
+        memory.install(draft, local if has_live_files else {}, files, their_tip)
+    else:
+        memory.append(draft, files, (their_tip.commit,))

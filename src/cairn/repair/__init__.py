@@ -16,7 +16,9 @@ from cairn.base.statefile import replace_file
 from cairn.clone import exchanges
 from cairn.git import refs, soundness, store
 from cairn.git.objects import Objects
+from cairn.git.repo import Repo
 from cairn.git.soundness import Remains
+from cairn.memory.store import Memory
 from cairn.purge import purging
 from cairn.repair import log, purges, sources, survey
 from cairn.repair import memory as memory_repair
@@ -29,7 +31,9 @@ from cairn.workspace import Workspace
 def run(workspace: Workspace) -> Report:
     if not workspace.writable:
         raise CairnError(".git is read-only here, so nothing can be repaired", "run this where it can be written")
-    repo, report, journal = workspace.repo, Report(), Journal(workspace)
+    repo = workspace.repo
+    report = Report()
+    journal = Journal(workspace)
     workspace.log.index.warns_of_losses = False
     exchange = Lock(repo.state_dir / "exchange.lock", "a push, pull or repair is running in this clone")
     with exchange.held(300), sources.scratch_directory(workspace) as scratch:
@@ -42,7 +46,7 @@ def run(workspace: Workspace) -> Report:
         fetched = sources.fetch_remotes(workspace, scratch, report) if needs_remotes else []
         with workspace.locked():
             if fetched:
-                donors = [*sources.backups(workspace), *(each.repo.objects for each in fetched)]
+                donors = [*sources.backups(workspace), *(copy.repo.objects for copy in fetched)]
                 lacking = _restore_objects(workspace, damaged, donors)
             for ref in lacking:
                 journal.note_rebuilding(ref)
@@ -65,7 +69,8 @@ def renew_backup(workspace: Workspace) -> None:
 
 
 def _begin(workspace: Workspace, damaged: dict[str, str], report: Report) -> None:
-    repo, journal = workspace.repo, Journal(workspace)
+    repo = workspace.repo
+    journal = Journal(workspace)
     stored = refs.stored(repo)
     for ref in damaged.keys() - set(journal.begun()):
         _keep_aside(workspace, ref, stored.get(ref), damaged[ref])
@@ -103,14 +108,16 @@ def _restore_objects(workspace: Workspace, damaged: Collection[str], donors: lis
         for memory in workspace.memories():
             if memory.ref in damaged or refs.PENDING + memory.agent in damaged:
                 sources.store_live_files(memory)
-        lost: dict[str, Collection[str]] = {}
-        for ref, tip in tips.items():
-            if soundness.holds_cairn_history(ref):
-                lost[ref] = Remains(repo.objects, donors).add(tip).lost
-            else:
-                lost[ref] = () if repo.objects.raw(tip) else (tip,)
+        lost = {ref: _lost_objects(repo, ref, tip, donors) for ref, tip in tips.items()}
         if not store.drop_damaged_loose(repo, {oid for oids in lost.values() for oid in oids}):
-            return [ref for ref in lost if lost[ref]]
+            return [ref for ref, oids in lost.items() if oids]
+
+
+def _lost_objects(repo: Repo, ref: str, tip: str, donors: list[Objects]) -> Collection[str]:
+    """Those that remain so after taking what the donors have. Of the code's history, only the tip is looked at."""
+    if soundness.holds_cairn_history(ref):
+        return Remains(repo.objects, donors).add(tip).lost
+    return () if repo.objects.raw(tip) else (tip,)
 
 
 def _rebuild(workspace: Workspace, damaged: dict[str, str], fetched: list[Fetched], report: Report) -> None:
@@ -118,19 +125,9 @@ def _rebuild(workspace: Workspace, damaged: dict[str, str], fetched: list[Fetche
     rebuilding = Journal(workspace).rebuilding()
     outcomes = dict.fromkeys(damaged, "every object is back")
     memories = {memory.ref: memory for memory in workspace.memories()}
-    knows_purges = True
-    if refs.TOMBSTONES in damaged:
-        knows_purges = purges.rebuild(workspace, report)
+    knows_purges = purges.rebuild(workspace, report) if refs.TOMBSTONES in damaged else True
     for ref in sorted(rebuilding):
-        outcomes[ref] = "rebuilt"
-        if survey.is_own(ref):
-            continue
-        outcomes[ref] = "dropped, to be fetched again" if ref.startswith(refs.REMOTES) else "dropped"
-        if ref.startswith(refs.RESCUE):
-            report.fall_short(f"could not recover the code in {ref}")
-        if ref.startswith(refs.PENDING) and (memory := memories.get(refs.MEMORY + ref.removeprefix(refs.PENDING))):
-            memory_repair.abandon_update(memory, report)
-        refs.discard(repo, ref)
+        outcomes[ref] = "rebuilt" if survey.is_own(ref) else _drop(repo, ref, memories, report)
     for ref in sorted(memories.keys() & damaged.keys()):
         memory_repair.Rebuild(workspace, memories[ref], fetched if knows_purges else [], report).run()
     if rebuilding:
@@ -138,16 +135,32 @@ def _rebuild(workspace: Workspace, damaged: dict[str, str], fetched: list[Fetche
         for remote_file in exchanges.with_every_remote(repo):
             remote_file.forget_progress()
     if refs.CONTEXT in damaged:
-        log.rebuild(workspace, report)
-        taken = {"its lost commits": log.take_lost(workspace), "the backup": log.take_from_backup(workspace)}
-        if refs.CONTEXT in rebuilding and knows_purges:
-            taken["this clone's stray objects"] = log.take_unreferenced(workspace)
-            taken["a remote"] = log.take_from_remotes(workspace, fetched, report)
-        log.give_up_lost(workspace, report)
-        outcomes[refs.CONTEXT] += log.describe(taken)
+        searches_widely = refs.CONTEXT in rebuilding and knows_purges
+        outcomes[refs.CONTEXT] += _rebuild_log(workspace, fetched, searches_widely, report)
     report.mended += [f"{ref} {cause}: {outcomes[ref]}" for ref, cause in damaged.items()]
     if rebuilding:
         report.mended.append(f"what the damaged refs held is noted in {repo.state_dir / 'damaged'}")
+
+
+def _drop(repo: Repo, ref: str, memories: dict[str, Memory], report: Report) -> str:
+    """For a ref that is not one of the clone's histories. Returns the outcome in words."""
+    if ref.startswith(refs.RESCUE):
+        report.fall_short(f"could not recover the code in {ref}")
+    if ref.startswith(refs.PENDING) and (memory := memories.get(refs.MEMORY + ref.removeprefix(refs.PENDING))):
+        memory_repair.abandon_update(memory, report)
+    refs.discard(repo, ref)
+    return "dropped, to be fetched again" if ref.startswith(refs.REMOTES) else "dropped"
+
+
+def _rebuild_log(workspace: Workspace, fetched: list[Fetched], searches_widely: bool, report: Report) -> str:
+    """Returns where events came from, in words."""
+    log.rebuild(workspace, report)
+    taken = {"its lost commits": log.take_lost(workspace), "the backup": log.take_from_backup(workspace)}
+    if searches_widely:
+        taken["this clone's stray objects"] = log.take_unreferenced(workspace)
+        taken["a remote"] = log.take_from_remotes(workspace, fetched, report)
+    log.give_up_lost(workspace, report)
+    return log.describe(taken)
 
 
 def _finish(workspace: Workspace, damaged: Collection[str]) -> None:
@@ -155,9 +168,9 @@ def _finish(workspace: Workspace, damaged: Collection[str]) -> None:
         if memory.ref in damaged and memory.has_directory() and memory.latest():
             with catchup.tolerated(workspace, f"{memory.agent}'s memory was not snapshotted"):
                 memory.capture("auto")
-    found = survey.examine(workspace).damaged
+    newly_damaged = survey.examine(workspace).damaged.keys() - set(damaged)
     tips = [tip for ref, tip in refs.stored(workspace.repo).items() if tip and survey.is_own(ref)]
-    if found.keys() - set(damaged) or not soundness.is_whole(workspace.repo.common_dir, workspace.repo.objects, tips):
+    if newly_damaged or not soundness.is_whole(workspace.repo.common_dir, workspace.repo.objects, tips):
         return  # the backup may hold what is still missing, so it stays as it is
     if workspace.purged():
         # A ref that fell back to an older commit can name purged content, and a source may have had it.

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from cairn.base import limits, text
 from cairn.base.errors import CairnError, LocalDamageError
@@ -12,6 +13,7 @@ from cairn.context.index import salvage
 from cairn.git import census, refs, soundness, store
 from cairn.git.objects import Objects
 from cairn.git.records import Entry, Files
+from cairn.git.repo import Repo
 from cairn.git.soundness import Remains
 from cairn.repair import sources
 from cairn.repair.report import Report, some
@@ -19,6 +21,16 @@ from cairn.repair.sources import Fetched
 from cairn.sharing import log_sync
 from cairn.sharing.remote import CONTEXT, TOMBSTONES
 from cairn.workspace import Workspace
+
+_START_OF_A_BATCH = b'{"id":"'
+
+
+class _Copy(NamedTuple):
+    """A remote's log, in a repository that has it under a tracking name."""
+
+    repo: Repo
+    tracking: str
+    origin: str
 
 
 def rebuild(workspace: Workspace, report: Report) -> None:
@@ -43,22 +55,21 @@ def _report_holes(workspace: Workspace, tip: str, report: Report) -> None:
     """Older commits are only copies, so only what the tip lacks can be a loss."""
     objects = workspace.repo.objects
     if objects.raw(tip):
-        listed, holes = soundness.readable_files(objects, objects.commit(tip).tree)
-        holes += [path for path, entry in listed.items() if not objects.raw(entry.oid)]
+        files, holes = soundness.readable_files(objects, objects.commit(tip).tree)
+        holes += [path for path, entry in files.items() if not objects.raw(entry.oid)]
     else:
         holes = [""]
     if pictures := [path for path in holes if path and not path.startswith(f"{batches.FOLDER}/")]:
         report.fall_short(f"could not recover {some(pictures)} in the log")
     is_indexed = salvage.tip(workspace) == tip and salvage.is_whole(workspace)
-    if not is_indexed and (lost := [path or "its last commit" for path in holes if path not in pictures]):
+    lost = [path or "its last commit" for path in holes if path not in pictures]
+    if lost and not is_indexed:
         report.fall_short(f"could not read {some(lost)} in the log, so events that had no other copy are lost")
 
 
 def _only_in_index(workspace: Workspace, files: Files) -> Iterator[Event]:
     """`Log.lacking` cannot be asked, because it answers from these very rows."""
-    ranks: dict[str, int] = {}
-    for event in _events_in(workspace.repo.objects, files):
-        ranks[event.id] = max(event.rank, ranks.get(event.id, 0))
+    ranks = log_sync.best_ranks(_events_in(workspace.repo.objects, files))
     purged = workspace.purged().events
     for row in salvage.readable_events(workspace):
         event = row.stub() if row.is_among(purged) else row
@@ -68,7 +79,8 @@ def _only_in_index(workspace: Workspace, files: Files) -> Iterator[Event]:
 
 def take_lost(workspace: Workspace) -> int:
     """From the commits that the ref fell back from, and the copies that the index left when it noticed."""
-    objects, taken = workspace.repo.objects, 0
+    objects = workspace.repo.objects
+    taken = 0
     for loss in losses.recorded(workspace.repo):
         files = Remains(objects).add(loss.tip).files
         files |= {f"{batches.FOLDER}/{oid}.jsonl": Entry(oid) for oid in loss.batches if objects.raw(oid)}
@@ -87,7 +99,8 @@ def give_up_lost(workspace: Workspace, report: Report) -> None:
 
 def take_from_backup(workspace: Workspace) -> int:
     place = sources.own_backup(workspace)
-    objects, tip = sources.open_backup(place), sources.backup_tips(place).get(refs.CONTEXT)
+    objects = sources.open_backup(place)
+    tip = sources.backup_tips(place).get(refs.CONTEXT)
     if objects is None or tip is None:
         return 0
     return _adopt(workspace, _events_in(objects, Remains(objects).add(tip).files), objects)
@@ -106,24 +119,30 @@ def _if_written_here(workspace: Workspace, oid: str) -> list[Event]:
     """A stray batch can also come from a fetch that was refused, or be an export from another project."""
     repo = workspace.repo
     try:
-        data = repo.objects.blob(oid) if repo.objects.size(oid) <= limits.BATCH_BYTES else b""
-        found = [events.from_line(line) for line in data.splitlines()] if data.startswith(b'{"id":"') else []
+        if repo.objects.size(oid) > limits.BATCH_BYTES:
+            return []
+        data = repo.objects.blob(oid)
+        if not data.startswith(_START_OF_A_BATCH):
+            return []
+        batch = [events.from_line(line) for line in data.splitlines()]
     except (LocalDamageError, ValueError):
         return []
-    heads = {event.head for event in found if event.author == repo.author}
-    return found if any(head is None or repo.objects.raw(head) for head in heads) else []
+    heads = {event.head for event in batch if event.author == repo.author}
+    return batch if any(head is None or repo.objects.raw(head) for head in heads) else []
 
 
 def take_from_remotes(workspace: Workspace, fetched: list[Fetched], report: Report) -> int:
     """From each as it is now, and as it was last seen: it may be out of reach, or have lost something itself."""
-    repo, taken = workspace.repo, 0
-    copies = [(repo, ref.removesuffix(CONTEXT), ref) for ref in repo.refs(refs.REMOTES) if ref.endswith(f"/{CONTEXT}")]
-    copies += [(each.repo, each.remote.tracking, f"the log on {each.remote.label}") for each in fetched]
-    for source, prefix, origin in copies:
+    repo = workspace.repo
+    tracked = (ref for ref in repo.refs(refs.REMOTES) if ref.endswith(f"/{CONTEXT}"))
+    copies = [_Copy(repo, ref.removesuffix(CONTEXT), ref) for ref in tracked]
+    copies += [_Copy(scratch, remote.tracking, f"the log on {remote.label}") for remote, scratch in fetched]
+    taken = 0
+    for source, tracking, origin in copies:
         try:
-            tree = batches.tree_of(source, source.tip(prefix + CONTEXT), origin)
+            tree = batches.tree_of(source, source.tip(tracking + CONTEXT), origin)
             log_size.measure(source, tree, log_size.UNMEASURED, origin)
-            stones = source.tip(prefix + TOMBSTONES)
+            stones = source.tip(tracking + TOMBSTONES)
             census.check_tombstones(source.objects, stones, origin)
             purged = tombstones.read(source, tombstones.stones(source, stones, origin)).events
             files = batches.all_in(source, tree)

@@ -31,7 +31,9 @@ class Rebuild:
         last_seen = published.as_last_seen(memory)
         self._pulled = {snapshot_id for copy in last_seen for snapshot_id in copy.history.by_id}
         self._copies = [*last_seen, *published.as_fetched(memory, fetched, report)]
-        self._published = {each.id: each for copy in self._copies[::-1] for each in copy.history.by_id.values()}
+        self._published: dict[str, Snapshot] = {}  # by id; the earlier copy wins
+        for copy in reversed(self._copies):
+            self._published |= copy.history.by_id
         self._rebuilt: dict[str, Snapshot] = {}
         self._stand_ins: dict[str, str | None] = {}  # for each lost commit, the snapshot that came before it
         self._patched: dict[str, list[str]] = {}  # for each path, the snapshots in which it was unreadable
@@ -50,7 +52,9 @@ class Rebuild:
             rebuilt = self._joined(rebuilt, self._history(self._strays.with_id(in_step)))
         rebuilt = self._joined(rebuilt, self._history(self._backed_up))
         exact = self._ids(rebuilt)
-        witnessed = {*published.offered(memory), *filter(None, [in_step])}
+        witnessed = published.offered(memory)
+        if in_step:
+            witnessed.add(in_step)
         if not rebuilt or self._stand_ins or not witnessed <= exact:
             is_intact = bool(tip and self._is_readable(tip)) and (in_step is None or in_step in exact)
             rebuilt = self._with_published(rebuilt, in_step, is_intact)
@@ -67,7 +71,7 @@ class Rebuild:
 
     def _history(self, tip: str | None) -> Snapshot | None:
         """The history under a commit, made whole."""
-        start = tip and self._readable_or_stand_in(tip, set())
+        start = self._readable_or_stand_in(tip, set()) if tip else None
         if not start:
             return None
         above: set[str] = set()
@@ -82,23 +86,25 @@ class Rebuild:
                 self._rebuilt[commit] = self._snapshot(snapshot, [self._rebuilt[parent] for parent in parents])
             else:
                 snapshot = snapshots.from_commit(self._repo.objects.commit(commit), self._memory.ref)
-                above.update(() if snapshot.published else (snapshot.id,))
+                if not snapshot.published:
+                    above.add(snapshot.id)
                 # A stand-in that is itself still being rebuilt would make a circle.
-                parents = [each for each in self._parents(snapshot, above) if each not in read and each != commit]
+                parents = [oid for oid in self._parents(snapshot, above) if oid not in read and oid != commit]
                 read[commit] = snapshot, parents
                 waiting += parents
         return self._rebuilt[start]
 
     def _parents(self, snapshot: Snapshot, above: set[str]) -> list[str]:
-        found = []
+        parents = []
         for position, parent in enumerate(snapshot.parents):
+            is_on_own_line = position == 0 and not snapshot.published
             if self._is_readable(parent):
-                found.append(parent)
-            elif position or snapshot.published:
+                parents.append(parent)
+            elif not is_on_own_line:
                 self._stand_ins.setdefault(parent, None)
             elif stand_in := self._readable_or_stand_in(parent, above):
-                found.append(stand_in)
-        return found
+                parents.append(stand_in)
+        return parents
 
     def _readable_or_stand_in(self, commit: str, above: set[str]) -> str | None:
         if self._is_readable(commit):
@@ -130,10 +136,10 @@ class Rebuild:
 
     def _nearest_files(self, snapshot: Snapshot, parents: list[Snapshot]) -> Files:
         """Later ones win: what a pull took in over what was here, and the same snapshot as published over both."""
-        found: Files = {}
-        for each in (*parents, self._published.get(snapshot.id)):
-            found |= self._memory.files(each)
-        return found
+        files: Files = {}
+        for neighbour in (*parents, self._published.get(snapshot.id)):
+            files |= self._memory.files(neighbour)
+        return files
 
     def _empty_root(self) -> str:
         """The first-parent line holds only this clone's own snapshots."""
@@ -153,49 +159,51 @@ class Rebuild:
     def _with_published(self, tip: Snapshot | None, in_step: str | None, is_intact: bool) -> Snapshot | None:
         """Lost snapshots that were published come back in that form, as the side parents of a pull do."""
         memory = self._memory
-        line = list(strays.own_line(self._repo, tip and tip.commit))
-        known = {*self._names(tip), *(each.merged for each in line if each.merged)}
-        had = [found for copy in self._copies if (found := published.newest_had(memory, copy, in_step, known))]
+        line = list(strays.own_line(self._repo, tip.commit if tip else None))
+        known = self._names(tip) | {snapshot.merged for snapshot in line if snapshot.merged}
+        had = list(filter(None, (published.newest_had(memory, copy, in_step, known) for copy in self._copies)))
         live = memory.live_files() if memory.has_directory() and memory.scan().files else {}
         # Only a directory that was in step with the lost history is known to be as new as what was published.
         can_join = is_intact or in_step is not None or not live
-        for shared in sorted(had, key=lambda each: each.time, reverse=True):
+        for shared in sorted(had, key=lambda snapshot: snapshot.time, reverse=True):
             if tip and self._names(tip) & {shared.id, shared.view_of}:
                 tip = self._with_past_of(tip, shared)
             elif can_join and (side := self._history(shared.commit)):
                 local = _overlaid(memory.files(tip), live)
                 files = published.completed(memory, local, local if is_intact else live, side)
                 draft = memory.draft("import")._replace(merged=side.id)
-                tip = snapshots.write(
-                    self._repo, draft, files, (tip.commit if tip else self._empty_root(), side.commit)
-                )
+                first_parent = tip.commit if tip else self._empty_root()
+                tip = snapshots.write(self._repo, draft, files, (first_parent, side.commit))
                 # With no directory to go by, another remote's versions cannot be told from older ones.
                 can_join = is_intact or bool(live)
         return tip
 
     def _with_past_of(self, tip: Snapshot, shared: Snapshot) -> Snapshot:
         known = self._ids(tip)
-        past = [found for parent in shared.parents if (found := self._history(parent))]
-        missing = tuple(each.commit for each in past if not self._ids(each) <= known)
+        past = list(filter(None, map(self._history, shared.parents)))
+        missing = tuple(parent.commit for parent in past if not self._ids(parent) <= known)
         if not missing:
             return tip
         parents = tip.parents or (self._empty_root(),)
         return snapshots.write(self._repo, tip, self._memory.files(tip), (*parents, *missing))
 
+    def _under(self, tip: Snapshot | None) -> History:
+        return History(self._repo, tip.commit if tip else None, self._memory.ref)
+
     def _ids(self, tip: Snapshot | None) -> set[str]:
-        return set(History(self._repo, tip and tip.commit, self._memory.ref).by_id)
+        return set(self._under(tip).by_id)
 
     def _names(self, tip: Snapshot | None) -> set[str]:
         """All by which a published snapshot can refer to one in this history. Version 0.1 named a view's by its id."""
-        found = History(self._repo, tip and tip.commit, self._memory.ref)
-        return {*found.by_id, *(each.local_name for each in found.by_commit.values() if not each.published)}
+        whole = self._under(tip)
+        return {*whole.by_id, *(snapshot.local_name for snapshot in whole.by_commit.values() if not snapshot.published)}
 
     @functools.cached_property
     def _strays(self) -> strays.Strays:
         repo, memory = self._repo, self._memory
-        others = {ref for ref in (*self._stored, *Journal(self._workspace).begun()) if ref.startswith(refs.MEMORY)}
-        others.discard(memory.ref)
-        other_ids = {each.id for ref in others for each in strays.own_line(repo, self._stored.get(ref))}
+        known_refs = {*self._stored, *Journal(self._workspace).begun()}
+        others = {ref for ref in known_refs if ref.startswith(refs.MEMORY) and ref != memory.ref}
+        other_ids = {snapshot.id for ref in others for snapshot in strays.own_line(repo, self._stored.get(ref))}
         paths = None
         if others:
             paths = set(sources.store_live_files(memory))
@@ -220,7 +228,8 @@ class Rebuild:
                 "`cairn recall memory log` lists what is left",
             )
         elif lost_ids:
-            self._report.fall_short(f"could not recover snapshot {some([each[:7] for each in lost_ids])} of {name}")
+            short_ids = [snapshot_id[:7] for snapshot_id in lost_ids]
+            self._report.fall_short(f"could not recover snapshot {some(short_ids)} of {name}")
         for path, ids in self._patched.items():
             where = some(list(dict.fromkeys(ids)))
             self._report.fall_short(
@@ -241,7 +250,8 @@ def abandon_update(memory: Memory, report: Report) -> None:
         survey.steps_of(memory).mark(memory.directory, None)  # a file that was in flight must not read as deleted
         for path in sorted((memory.directory / directory.WORKBENCH).glob("old-*")):
             if path.is_file() and not path.is_symlink():
-                _keep_displaced(memory, directory.read(path)[0], path.name, report)
+                data, _ = directory.read(path)
+                _keep_displaced(memory, data, path.name, report)
         checkout.clean_up(memory.directory)
     memory.abandon_update()
     report.fall_short(f"gave up an interrupted update of {memory.agent}'s memory", "run that pull or restore again")

@@ -57,7 +57,8 @@ def newest_had(memory: Memory, copy: Copy, in_step: str | None, known: Collectio
     local names of what is left of the history.
     """
     if in_step and in_step in copy.history.by_id:
-        views = (each for each in copy.history.by_commit.values() if each.view_of == snapshots.local_name(in_step))
+        name = snapshots.local_name(in_step)
+        views = (snapshot for snapshot in copy.history.by_commit.values() if snapshot.view_of == name)
         return next(views, copy.history.by_id[in_step])
     state = exchanges.with_remote(memory.repo, copy.key).read_memory(memory.agent)
     taken_commit = state.taken.theirs if state.taken else None

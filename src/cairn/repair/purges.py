@@ -4,6 +4,7 @@ from cairn.base.errors import DamagedError
 from cairn.clone import tombstones
 from cairn.git import history, refs, soundness, store
 from cairn.git.records import Files
+from cairn.git.repo import Repo
 from cairn.git.soundness import Remains
 from cairn.repair import sources
 from cairn.repair.report import Report
@@ -24,12 +25,7 @@ def rebuild(workspace: Workspace, report: Report) -> bool:
     stones = remains.files
     if not backed_up:
         stones = _unreferenced(workspace) | stones
-    if tip in remains.commits:
-        listed, holes = soundness.readable_files(repo.objects, remains.commits[tip].tree)
-        complete = not holes and listed.keys() <= stones.keys()
-    else:
-        # A purge ends by renewing the backup, so that one misses none.
-        complete = backed_up in remains.commits and not remains.lost.keys() - {tip}
+    complete = _misses_none(repo, remains, stones, tip, backed_up)
     is_whole = tip is not None and not Remains(repo.objects).add(tip).lost
     if rebuilt := tombstones.commit_on(repo, tip if is_whole else None, stones):
         refs.point(repo, refs.TOMBSTONES, rebuilt)
@@ -43,10 +39,18 @@ def rebuild(workspace: Workspace, report: Report) -> bool:
     return complete
 
 
+def _misses_none(repo: Repo, remains: Remains, stones: Files, tip: str | None, backed_up: str | None) -> bool:
+    if tip in remains.commits:
+        at_tip, holes = soundness.readable_files(repo.objects, remains.commits[tip].tree)
+        return not holes and at_tip.keys() <= stones.keys()
+    # A purge ends by renewing the backup, so that one misses none.
+    return backed_up in remains.commits and not remains.lost.keys() - {tip}
+
+
 def _unreferenced(workspace: Workspace) -> Files:
     """What this user's own commits added. Others can be left from a fetch that was refused."""
     repo = workspace.repo
-    found: Files = {}
+    stones: Files = {}
     for oid in store.unreferenced(repo, "commit"):
         try:
             commit = repo.objects.commit(oid)
@@ -58,5 +62,5 @@ def _unreferenced(workspace: Workspace) -> Files:
             tombstones.read(repo, added)
         except DamagedError:
             continue
-        found |= added
-    return found
+        stones |= added
+    return stones

@@ -57,8 +57,8 @@ def is_whole(place: Path) -> bool:
 
 def backups(workspace: Workspace) -> list[Objects]:
     """An object is named by its content, so even another clone's backup gives only the one that is asked for."""
-    places = [own_backup(workspace), *(each.path for each in backup.matching(workspace))]
-    return [objects for place in places if (objects := open_backup(place))]
+    places = [own_backup(workspace), *(other.path for other in backup.matching(workspace))]
+    return list(filter(None, map(open_backup, places)))
 
 
 @contextlib.contextmanager
@@ -87,18 +87,20 @@ def fetch_remotes(workspace: Workspace, place: Path, report: Report) -> list[Fet
 def _remotes(workspace: Workspace, report: Report) -> list[Remote]:
     names = history.remote_names(workspace.repo)
     used = [name for name in names if exchanges.with_remote(workspace.repo, name).exists()]
-    wanted: list[tuple[str | None, bool]] = [(name, False) for name in used]
+    chosen = [_choose(workspace, name, report) for name in used]
     if workspace.config["remote"] or (names and not used):
-        wanted.append((None, False))
+        chosen.append(_choose(workspace, None, report))
     if workspace.config["personal_remote"]:
-        wanted.append((None, True))
-    found = []
-    for name, personal in wanted:
-        try:
-            found.append(remotes.choose(workspace, name, personal))
-        except CairnError as error:
-            report.fall_short(f"went on without a remote: {error.cause}", error.hint)
-    return list(dict.fromkeys(found))
+        chosen.append(_choose(workspace, None, report, personal=True))
+    return list(dict.fromkeys(filter(None, chosen)))
+
+
+def _choose(workspace: Workspace, name: str | None, report: Report, personal: bool = False) -> Remote | None:
+    try:
+        return remotes.choose(workspace, name, personal)
+    except CairnError as error:
+        report.fall_short(f"went on without a remote: {error.cause}", error.hint)
+        return None
 
 
 def store_live_files(memory: Memory) -> Files:

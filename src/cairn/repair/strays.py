@@ -20,7 +20,11 @@ def own_line(repo: Repo, commit: str | None) -> Iterator[Snapshot]:
     """The first parents, as far as they can be read."""
     while commit and (snapshot := read(repo, commit)):
         yield snapshot
-        commit = snapshot.parents[0] if snapshot.parents else None
+        commit = _first_parent(snapshot)
+
+
+def _first_parent(snapshot: Snapshot) -> str | None:
+    return snapshot.parents[0] if snapshot.parents else None
 
 
 class Strays:
@@ -31,35 +35,35 @@ class Strays:
         self._repo = repo
         self._other_agents = other_agents
         self._paths = paths
-        found = [each for oid in store.unreferenced(repo, "commit") if (each := read(repo, oid))]
+        strays = list(filter(None, (read(repo, oid) for oid in store.unreferenced(repo, "commit"))))
         # A pull or restore first notes its intent, in commits that are never part of the history.
-        scaffolding = {each.commit for each in found if each.reason == "safety" and not each.parents}
-        self._candidates = [
-            each
-            for each in found
-            if not each.published
-            and scaffolding.isdisjoint((each.commit, *each.parents[:1]))
+        scaffolding = {stray.commit for stray in strays if stray.reason == "safety" and not stray.parents}
+
+        def may_be_ours(stray: Snapshot) -> bool:
+            if stray.published or stray.commit in scaffolding or _first_parent(stray) in scaffolding:
+                return False
             # To count a pull that was only a dry run would make the files that it brought read as deleted.
-            and (not each.merged or each.merged in pulled)
-        ]
+            return not stray.merged or stray.merged in pulled
+
+        self._candidates = list(filter(may_be_ours, strays))
 
     def newest(self, above: Collection[str], lost: Collection[str]) -> str | None:
         """The best stand-in for a lost commit. `above` has the ids of the snapshots that came after it."""
-        usable = {each.commit: each for each in self._candidates if each.id not in above}
-        parents = {parent for each in usable.values() for parent in each.parents}
-        heads = [each for each in usable.values() if each.commit not in parents and each.reason != "empty"]
-        for head in sorted(heads, key=lambda each: each.received or each.time, reverse=True):
+        usable = [stray for stray in self._candidates if stray.id not in above]
+        parents = {parent for stray in usable for parent in stray.parents}
+        heads = [stray for stray in usable if stray.commit not in parents and stray.reason != "empty"]
+        for head in sorted(heads, key=lambda stray: stray.received or stray.time, reverse=True):
             line = list(own_line(self._repo, head.commit))
-            is_later = any(each.id in above for each in line) or any(oid in lost for oid in line[-1].parents[:1])
+            is_later = any(snapshot.id in above for snapshot in line) or _first_parent(line[-1]) in lost
             if not is_later and self._is_this_agents(line):
                 return head.commit
         return None
 
     def with_id(self, snapshot: str | None) -> str | None:
-        return next((each.commit for each in self._candidates if each.id == snapshot), None)
+        return next((stray.commit for stray in self._candidates if stray.id == snapshot), None)
 
     def _is_this_agents(self, line: list[Snapshot]) -> bool:
-        if any(each.id in self._other_agents for each in line):
+        if any(snapshot.id in self._other_agents for snapshot in line):
             return False
         if self._paths is None:
             return True

@@ -26,6 +26,14 @@ class Survey(NamedTuple):
     foreign: dict[str, str]  # whole, but not cairn's to replace
 
 
+class _Witnessed(NamedTuple):
+    """A commit that a ref has held, and who says so."""
+
+    ref: str
+    commit: str
+    witness: str
+
+
 def is_own(ref: str) -> bool:
     return ref in (refs.CONTEXT, refs.TOMBSTONES) or ref.startswith(refs.MEMORY)
 
@@ -38,67 +46,71 @@ def examine(workspace: Workspace) -> Survey:
     repo = workspace.repo
     # The witnesses are asked first, so that a write in between only moves a ref ahead of them.
     witnessed = _witnessed(workspace)
-    snapshots = {
-        memory.ref: steps_of(memory).snapshot(memory.directory)
-        for memory in workspace.memories()
-        if memory.has_directory()
-    }
+    placed = (memory for memory in workspace.memories() if memory.has_directory())
+    in_step = {memory.ref: steps_of(memory).snapshot(memory.directory) for memory in placed}
     offered = {memory.ref: published.offered(memory) for memory in workspace.memories()}
     stored = refs.stored(repo)
-    found = Survey({}, {})
+    survey = Survey({}, {})
     for ref, tip in stored.items():
-        _examine_ref(repo, ref, tip, found)
-    whole = {ref: tip for ref, tip in stored.items() if tip and ref not in found.damaged | found.foreign}
+        _examine_ref(repo, ref, tip, survey)
+    whole = {ref: tip for ref, tip in stored.items() if tip and ref not in survey.damaged | survey.foreign}
+
+    note = survey.damaged.setdefault  # a ref is told by its first fault
     for ref, earlier, witness in witnessed:
         if ref not in stored:
-            found.damaged.setdefault(ref, f"is gone, though {witness} knows it")
+            note(ref, f"is gone, though {witness} knows it")
         elif ref in whole and not purging.due(workspace) and not history.is_ancestor(repo, earlier, whole[ref]):
-            found.damaged.setdefault(ref, f"has lost history that {witness} knows")
+            note(ref, f"has lost history that {witness} knows")
     lost = {event for loss in losses.recorded(repo) for event in loss.events}
-    if lost and refs.CONTEXT not in found.foreign:
-        found.damaged.setdefault(refs.CONTEXT, f"has lost {text.count(len(lost), 'event')}")
+    if lost and refs.CONTEXT not in survey.foreign:
+        note(refs.CONTEXT, f"has lost {text.count(len(lost), 'event')}")
     for memory in workspace.memories():
-        if memory.ref in stored and memory.ref not in whole:
-            continue
-        snapshot, held = snapshots.get(memory.ref), memory.history().by_id
-        if snapshot and snapshot not in held:
-            found.damaged.setdefault(memory.ref, "has lost the snapshot that its directory was last in step with")
-        if offered[memory.ref] - held.keys():
-            found.damaged.setdefault(memory.ref, "has lost the snapshot that it had at the last push")
-    if refs.TOMBSTONES not in stored and any(
-        ref.startswith(refs.REMOTES) and ref.endswith("/tombstones") for ref in whole
-    ):
-        found.damaged.setdefault(refs.TOMBSTONES, "is gone, though a remote has purges")
+        is_readable = memory.ref in whole or memory.ref not in stored
+        if is_readable and (loss := _lost_snapshot(memory, in_step.get(memory.ref), offered[memory.ref])):
+            note(memory.ref, loss)
+    has_remote_purges = any(ref.startswith(refs.REMOTES) and ref.endswith("/tombstones") for ref in whole)
+    if has_remote_purges and refs.TOMBSTONES not in stored:
+        note(refs.TOMBSTONES, "is gone, though a remote has purges")
     for ref in Journal(workspace).begun():
         if ref.startswith(refs.ROOT):
-            found.damaged.setdefault(ref, "has a repair that was interrupted")
-    return found
+            note(ref, "has a repair that was interrupted")
+    return survey
 
 
-def _witnessed(workspace: Workspace) -> list[tuple[str, str, str]]:
-    """Commits that the refs have held: each as its ref, its id, and who says so."""
+def _lost_snapshot(memory: Memory, in_step: str | None, offered: set[str]) -> str | None:
+    ids = memory.history().by_id.keys()
+    if in_step and in_step not in ids:
+        return "has lost the snapshot that its directory was last in step with"
+    if offered - ids:
+        return "has lost the snapshot that it had at the last push"
+    return None
+
+
+def _witnessed(workspace: Workspace) -> list[_Witnessed]:
     tips = sources.backup_tips(sources.own_backup(workspace))
+    witnessed = []
     # A backup that is switched off does not follow a history that was rebuilt.
-    known = (refs.CONTEXT, refs.TOMBSTONES, *(memory.ref for memory in workspace.memories()))
-    found = [(ref, tips[ref], "the backup") for ref in known if ref in tips and workspace.config["backup"]]
+    if workspace.config["backup"]:
+        known = (refs.CONTEXT, refs.TOMBSTONES, *(memory.ref for memory in workspace.memories()))
+        witnessed += [_Witnessed(ref, tips[ref], "the backup") for ref in known if ref in tips]
     if indexed := salvage.tip(workspace):
-        found.append((refs.CONTEXT, indexed, "the index"))
-    return found
+        witnessed.append(_Witnessed(refs.CONTEXT, indexed, "the index"))
+    return witnessed
 
 
-def _examine_ref(repo: Repo, ref: str, tip: str | None, found: Survey) -> None:
+def _examine_ref(repo: Repo, ref: str, tip: str | None, survey: Survey) -> None:
     if tip is None:
-        found.damaged[ref] = "holds no commit id"
+        survey.damaged[ref] = "holds no commit id"
     elif (raw := repo.objects.raw(tip)) is None:
-        found.damaged[ref] = f"names the commit {tip}, which is missing or damaged"
+        survey.damaged[ref] = f"names the commit {tip}, which is missing or damaged"
     elif raw.kind != "commit":
-        found.foreign[ref] = "is not a commit"
+        survey.foreign[ref] = "is not a commit"
     elif is_own(ref) and not _is_cairns(repo, ref, tip):
-        found.foreign[ref] = "was not written by cairn"
+        survey.foreign[ref] = "was not written by cairn"
     elif soundness.holds_cairn_history(ref) and not soundness.is_whole(repo.common_dir, repo.objects, [tip]):
         lost = sorted(soundness.Remains(repo.objects).add(tip).lost)
-        what = f"{text.count(len(lost), 'missing or damaged object')} ({some(lost, 2)})"
-        found.damaged[ref] = f"has {what}" if lost else "has objects that git cannot read"
+        what = f"{text.count(len(lost), 'missing or damaged object')} ({some(lost, most=2)})"
+        survey.damaged[ref] = f"has {what}" if lost else "has objects that git cannot read"
 
 
 def _is_cairns(repo: Repo, ref: str, tip: str) -> bool:

@@ -8,6 +8,7 @@ from cairn.base.errors import CairnError
 from cairn.clone import config
 from cairn.clone.project import Project
 from cairn.memory import users
+from cairn.memory.record import User
 from cairn.memory.store import Memory
 from cairn.sessions import transcripts
 
@@ -16,15 +17,18 @@ def of(memory: Memory) -> list[str]:
     """Each in words that can follow "is shared with"."""
     if memory.host.memory_spans_projects or not memory.has_directory():
         return []
-    found = [
-        f"the repository at {user.root}"
-        + (f" (a clone of {user.remote})" if user.root == str(memory.repo.root) else "")
-        for user in users.of_other_projects(memory.project, memory.keeper.records.read())
-    ]
-    found += (f"the repository at {root}" for root in _with_sessions_beside(memory))
+    registered = users.of_other_projects(memory.project, memory.keeper.records.read())
+    described = [_describe(memory, user) for user in registered]
+    described += (f"the repository at {root}" for root in _with_sessions_beside(memory))
     if setting := _named_for_all(memory):
-        found.append(f"every repository of yours, by {setting}")
-    return list(dict.fromkeys(found))
+        described.append(f"every repository of yours, by {setting}")
+    return list(dict.fromkeys(described))
+
+
+def _describe(memory: Memory, user: User) -> str:
+    if user.root == str(memory.repo.root):
+        return f"the repository at {user.root} (a clone of {user.remote})"
+    return f"the repository at {user.root}"
 
 
 def _named_for_all(memory: Memory) -> str | None:
@@ -32,16 +36,12 @@ def _named_for_all(memory: Memory) -> str | None:
     if chosen := memory.project.config[key]:
         is_users = memory.project.config.source(key) == str(config.user_config_path())
         return f"{key} in {config.user_config_path()}" if is_users and chosen.startswith(("/", "~")) else None
-    return memory.place and memory.place.named_for_all
+    return memory.place.named_for_all if memory.place else None
 
 
 def _with_sessions_beside(memory: Memory) -> Iterator[Path]:
     """A repository that does not use cairn shows only in the transcripts that the host keeps beside the directory."""
-    beside = (path for path in memory.host.transcripts(memory.repo) if path.parent == memory.directory.parent)
-    openings = (
-        transcripts.opening(path, (memory.agent,)) for path in beside if path.is_file() and os.access(path, os.R_OK)
-    )
-    starts = {str(opening[1].get("cwd", "")) for opening in openings if opening}
+    starts = set(_session_starts(memory))
     team = users.team_place(memory.project)
     for start in sorted(filter(os.path.isabs, starts)):
         try:
@@ -51,3 +51,12 @@ def _with_sessions_beside(memory: Memory) -> Iterator[Path]:
                 yield other.repo.root
         except (CairnError, OSError, ValueError):
             continue
+
+
+def _session_starts(memory: Memory) -> Iterator[str]:
+    """The working directory of each session whose transcript is beside the memory."""
+    for path in memory.host.transcripts(memory.repo):
+        is_readable = path.parent == memory.directory.parent and path.is_file() and os.access(path, os.R_OK)
+        if is_readable and (opening := transcripts.opening(path, (memory.agent,))):
+            _, first_record = opening
+            yield str(first_record.get("cwd", ""))

@@ -15,7 +15,6 @@ from cairn.context.private_turns import PrivateTurns
 VERSION = 1
 SUMMARY_CHARACTERS = 300
 
-
 # What cairn 0.1 imported from harness-mem under these kinds may be a prompt or a reply.
 _ALWAYS_QUOTING = ("todo", "think", "end")
 _PERHAPS_QUOTING = ("decision", "pattern", "observe", "act")
@@ -35,7 +34,7 @@ class Filter:
 
     def outgoing(self, event: Event, forgotten: bool = False) -> Event | None:
         shown = event if self._personal else self._for_the_team(event)
-        return shown and outgoing(shown, self._sessions, self._personal, forgotten)
+        return outgoing(shown, self._sessions, self._personal, forgotten) if shown else None
 
     def awaits_vetting(self, event: Event) -> bool:
         """Whether it is a note that only another import can tell from a reply."""
@@ -83,14 +82,20 @@ def _wordless(event: Event) -> Event | None:
 
 def outgoing(event: Event, sessions: str, personal: bool, forgotten: bool) -> Event | None:
     """The event as it is published, or None when it stays here. `sessions` is the `share_sessions` setting."""
-    shown: Event | None = event._replace(received=None)
     if event.private and not personal:
         return None
-    if event.captured and not personal and sessions != "full":
-        shown = _abridged(event._replace(received=None)) if sessions == "summary" else None
-    if shown and (forgotten or event.kind == "stub"):
+    shown = _as_shared(event._replace(received=None), "full" if personal else sessions)
+    if shown is None:
+        return None
+    if forgotten or event.kind == "stub":
         return shown.stub() if shown.replaces else None
-    return shown and events.cleaned(shown)
+    return events.cleaned(shown)
+
+
+def _as_shared(event: Event, sessions: str) -> Event | None:
+    if not event.captured or sessions == "full":
+        return event
+    return _abridged(event) if sessions == "summary" else None
 
 
 def _abridged(event: Event) -> Event | None:

@@ -1,6 +1,7 @@
 """Build the commits that publish this clone's memory snapshots, filtered by today's rules."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from cairn.base import masking
@@ -108,8 +109,9 @@ class Publication:
         self._progress.note_offered(self._ours)
         self._progress.note_consent(self.report.shared_with)
         # A view under a new id is not in our history yet, so the next pull has to take it in.
-        if self.report.snapshots and not (tip := self.report.snapshots[-1]).view_of:
-            self._progress.note_taken(tip.commit, self._ours.commit, self._boundary, self._local)
+        published = self.report.snapshots
+        if published and not published[-1].view_of:
+            self._progress.note_taken(published[-1].commit, self._ours.commit, self._boundary, self._local)
 
     def _masked_by_first_release(self, view: Files) -> Files:
         """What the remote's files are without the masks that version 0.1 put over mentions of the private tag."""
@@ -125,39 +127,46 @@ class Publication:
         """They are published even if the files are as the remote has them: they may have a label, or a past."""
         offered = self._progress.offered
         line = snapshots.own_line(self._memory.repo, self._ours.commit, self._memory.ref)
-        return any(each.is_deliberate for each in itertools.takewhile(lambda each: each.id != offered, line))
+        unoffered = itertools.takewhile(lambda snapshot: snapshot.id != offered, line)
+        return any(snapshot.is_deliberate for snapshot in unoffered)
 
     def _held_from_team(self) -> tuple[str, ...]:
         """The user's other machines have to hold these too, whatever their own rules."""
-        standing = self._boundary.holds.standing() if self._remote.personal else {}
-        return tuple(
-            path for path in sorted(standing.keys() & self._final.keys()) if standing[path].cause != "unreadable"
-        )
+        if not self._remote.personal:
+            return ()
+        standing = self._boundary.holds.standing()
+        leaving = sorted(standing.keys() & self._final.keys())
+        return tuple(path for path in leaving if standing[path].cause != "unreadable")
 
     def _has_new_holds(self) -> bool:
-        return not set(self._held_from_team()) <= set(self._theirs.held if self._theirs else ())
+        known_there = self._theirs.held if self._theirs else ()
+        return bool(set(self._held_from_team()).difference(known_there))
 
     def _replay(self, ours: History, theirs: History) -> tuple[Snapshot | None, bool]:
         """Publish each new snapshot on the base that it was taken on. Returns the last, and if it has their tip."""
-        memory, line = self._memory, list(ours.own_line())
+        memory = self._memory
+        line = list(ours.own_line())
         unpublished = list(itertools.takewhile(lambda snapshot: snapshot.id not in theirs.by_id, line))
         tip = theirs.by_id[line[len(unpublished)].id] if len(unpublished) < len(line) else None
-        base, reached = memory.files(tip), tip is theirs.tip
+        base = memory.files(tip)
+        has_their_tip = tip is theirs.tip
         stayed_private = bool(unpublished) and not tip
         for snapshot in reversed(unpublished):
             parents = [tip] if tip else []
             if taken := theirs.by_id.get(snapshot.merged or ""):
-                base, reached = memory.files(taken), reached or taken is theirs.tip
+                base = memory.files(taken)
+                has_their_tip = has_their_tip or taken is theirs.tip
                 parents = [taken] if tip is None or tip in theirs.ancestors(taken) else [tip, taken]
             is_repeat = ours.by_id[snapshot.id] is not snapshot
-            if len(parents) < 2:
+            is_merge = len(parents) > 1
+            if not is_merge:
                 tip = parents[0] if parents else None
                 if is_repeat:
                     continue
             previous = memory.files(parents[-1]) if parents else {}
             files = self._keeping_masks(self._boundary.past_view(snapshot, base, previous))
             # A label on a change that stays private may well describe it, so it stays too.
-            shows_nothing = len(parents) < 2 and files == previous
+            shows_nothing = not is_merge and files == previous
             before = ours.parent(snapshot)
             if not before or before.tree != snapshot.tree:
                 stayed_private = shows_nothing and not taken
@@ -165,7 +174,7 @@ class Publication:
                 continue
             draft = snapshot._replace(id=snapshots.new_id(), view_of=snapshot.local_name) if is_repeat else snapshot
             tip = self._publish(draft, files, parents)
-        return tip, reached
+        return tip, has_their_tip
 
     def _publish(self, draft: Snapshot, files: Files, parents: list[Snapshot]) -> Snapshot:
         times = {path: moment for path, moment in (draft.file_times or {}).items() if path not in self._boundary.held}
@@ -182,12 +191,14 @@ class Publication:
 
 
 def _only_in_history(memory: Memory, published: list[Snapshot], there: Files, final: Files) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
+    def lines(files: Files, path: str) -> Sequence[str]:
+        return changes.lines_of(memory.repo, files, path) or ()
+
+    passing: dict[str, list[str]] = {}
     for files in map(memory.files, published):
-        for path in (path for path in files if files[path] not in (there.get(path), final.get(path))):
-            known = {line for side in (there, final) for line in changes.lines_of(memory.repo, side, path) or ()}
-            new = [
-                line.rstrip("\r\n") for line in changes.lines_of(memory.repo, files, path) or () if line not in known
-            ]
-            found[path] = list(dict.fromkeys([*found.get(path, ()), *new]))
-    return {path: lines for path, lines in found.items() if lines}
+        for path, entry in files.items():
+            if entry in (there.get(path), final.get(path)):
+                continue
+            known = {*lines(there, path), *lines(final, path)}
+            passing.setdefault(path, []).extend(line.rstrip("\r\n") for line in lines(files, path) if line not in known)
+    return {path: list(dict.fromkeys(unseen)) for path, unseen in passing.items() if unseen}

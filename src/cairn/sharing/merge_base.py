@@ -16,7 +16,10 @@ from cairn.memory.view import Boundary, Overlaid
 def find(memory: Memory, boundary: Boundary, ours: History, theirs: History) -> Files:
     """From the remote's newest snapshot that this clone has. With none, nothing reads as deleted."""
     shown = {own.local_name: own for own in ours.by_commit.values() if not own.published}
-    common = next((each for each in theirs.by_commit.values() if each.id in ours.by_id or each.view_of in shown), None)
+    in_both = (
+        snapshot for snapshot in theirs.by_commit.values() if snapshot.id in ours.by_id or snapshot.view_of in shown
+    )
+    common = next(in_both, None)
     if common is None:
         return {}
     untaken = memory.keeper.records.read().untaken
@@ -54,16 +57,17 @@ def for_strangers(memory: Memory, local: Files, seen: Files, base: Files, theirs
 
     If ours is one of the remote's earlier versions, or theirs is ours with other masks, then there is no conflict.
     """
-    found, incoming, readings = {}, memory.files(theirs), memory.keeper.readings
+    incoming = memory.files(theirs)
+    bases = {}
     for path in (seen.keys() & incoming.keys()) - base.keys():
         if seen[path] == incoming[path]:
             continue
-        published, exact = (readings.of(side[path].oid).content or "" for side in (incoming, local))
-        if masks.is_masked_form(published, exact) and _last_changed_by_me(memory, theirs, path):
-            found[path] = incoming[path]
+        is_ours_masked = masks.is_masked_form(_content(memory, incoming[path]), _content(memory, local[path]))
+        if is_ours_masked and _last_changed_by_me(memory, theirs, path):
+            bases[path] = incoming[path]
         elif seen[path].oid in trees.versions_of(memory.repo, theirs.commit, path):
-            found[path] = seen[path]
-    return found
+            bases[path] = seen[path]
+    return bases
 
 
 def _last_changed_by_me(memory: Memory, theirs: Snapshot, path: str) -> bool:
@@ -75,11 +79,11 @@ def untaken(
     memory: Memory, boundary: Boundary, base: Files, incoming: Files, merged: Files, result: Overlaid
 ) -> dict[str, bool]:
     """For the digest of each file and index line of theirs: whether this pull leaves it out."""
-    found = {}
+    is_left_out = {}
     for path, entry in incoming.items():
         # An index counts by its lines, since a purge may rewrite it.
         by_lines = notation.is_index(path) and memory.keeper.readings.of(entry.oid).content is not None
-        found[tombstones.version_digest(path, entry.oid)] = path in result.refused and not by_lines
+        is_left_out[tombstones.version_digest(path, entry.oid)] = path in result.refused and not by_lines
         if not by_lines:
             continue
         wanted = set(map(tombstones.digest, _entries(memory, merged.get(path))))
@@ -87,9 +91,13 @@ def untaken(
         had = set(map(tombstones.digest, [*_entries(memory, base.get(path)), *_entries(memory, written)]))
         for line in filter(str.strip, _entries(memory, entry)):
             digest = tombstones.digest(line)
-            found[digest] = found.get(digest, False) or (digest in wanted and digest not in had)
-    return found
+            is_left_out[digest] = is_left_out.get(digest, False) or (digest in wanted and digest not in had)
+    return is_left_out
 
 
 def _entries(memory: Memory, index: Entry | None) -> list[str]:
-    return notation.entries(memory.keeper.readings.of(index.oid).content or "") if index else []
+    return notation.entries(_content(memory, index)) if index else []
+
+
+def _content(memory: Memory, entry: Entry) -> str:
+    return memory.keeper.readings.of(entry.oid).content or ""

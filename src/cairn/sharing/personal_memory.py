@@ -33,27 +33,27 @@ class PersonalMemory:
         memory, live = self._look_at(agent)
         with memory.keeper.holding() as holds:
             record = memory.keeper.records.read()
-            objects = holds.matches_pattern(path) or (path in live and holds.objection(path, live[path]))
-        if objects or memory.scan().why_unread(path):
+            has_objection = holds.matches_pattern(path) or (path in live and holds.objection(path, live[path]))
+        if has_objection or memory.scan().why_unread(path):
             return False
-        hold, release = record.holds.get(path), record.released.get(path)
+        hold = record.holds.get(path)
         if hold and not (hold.cause == "user" and self._workspace.config["share_user_memory"]):
             return False
         # A person released the file, not what was said about it. A type that the team uses has no version.
+        release = record.released.get(path)
         if release and (release.version or not release.types):
             return False
         if _has_had_spans(memory, path, live):
             return False
-        if path in live:
-            return True
-        # One that is gone is the team's if they had it, or get it with a snapshot that someone asked for.
-        changes = (
-            snapshots.from_commit(commit, memory.ref)
-            for commit in history.commits(memory.repo, memory.ref, paths=[path])
-        )
-        if any(snapshot.is_deliberate and path in memory.files(snapshot) for snapshot in changes):
-            return True
-        return any(trees.versions_of(memory.repo, tip.commit, path) for tip in team_tips(self._workspace, agent))
+        return path in live or self._was_shared(memory, path)
+
+    def _was_shared(self, memory: Memory, path: str) -> bool:
+        """A file that is gone is the team's if they had it, or get it with a snapshot that someone asked for."""
+        for commit in history.commits(memory.repo, memory.ref, paths=[path]):
+            snapshot = snapshots.from_commit(commit, memory.ref)
+            if snapshot.is_deliberate and path in memory.files(snapshot):
+                return True
+        return any(trees.versions_of(memory.repo, tip.commit, path) for tip in team_tips(self._workspace, memory.agent))
 
     def _look_at(self, agent: str) -> tuple[Memory, Files]:
         """The directory itself, since there may be no snapshot of it yet."""

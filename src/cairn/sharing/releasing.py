@@ -16,32 +16,35 @@ def held(workspace: Workspace, memory: Memory) -> list[Held]:
     if not workspace.in_use:
         memory.repo.objects.keep_nothing()
         memory.keeper.records.save_nothing()
-    return Boundary(memory, memory.files(memory.preview() if memory.has_directory() else memory.latest())).listing()
+    current = memory.preview() if memory.has_directory() else memory.latest()
+    return Boundary(memory, memory.files(current)).listing()
 
 
 def chosen(workspace: Workspace, memory: Memory, given: Sequence[str]) -> list[Held]:
     """The held files that the user named, by their paths or by their folders."""
     listing = held(workspace, memory)
-    found: dict[str, Held] = {}
+    named: dict[str, Held] = {}
     for name in map(memory.relative, given):
-        matches = [
-            each for each in listing if name == each.path or PurePosixPath(name) in PurePosixPath(each.path).parents
-        ]
+        matches = {file.path: file for file in listing if _is_at_or_under(file.path, name)}
         if not matches:
             raise NotFoundError(f"{name} is not held back", "`cairn release` lists what is")
-        found |= {each.path: each for each in matches}
-    for each in found.values():
-        if not each.can_be_released:
+        named |= matches
+    for file in named.values():
+        if not file.can_be_released:
             raise CairnError(
-                f"{each.path} {each.reason}", "change that first; `cairn config private` shows the patterns"
+                f"{file.path} {file.reason}", "change that first; `cairn config private` shows the patterns"
             )
-    return list(found.values())
+    return list(named.values())
+
+
+def _is_at_or_under(path: str, name: str) -> bool:
+    return path == name or PurePosixPath(name) in PurePosixPath(path).parents
 
 
 def release(memory: Memory, files: Sequence[Held]) -> None:
     with memory.keeper.holding() as holds:
-        for each in files:
-            holds.release(each.path, each.entry)
+        for file in files:
+            holds.release(file.path, file.entry)
 
 
 def change_patterns(workspace: Workspace, pattern: str | None) -> None:

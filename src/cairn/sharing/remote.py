@@ -9,10 +9,12 @@ from cairn.base.errors import CairnError
 from cairn.clone import exchanges
 from cairn.clone.project import Project
 from cairn.git import history, refs, transport
+from cairn.git.repo import Repo
 
 CONTEXT = "context"
 MEMORY = "memory/"
 TOMBSTONES = "tombstones"
+_KEY_DIGITS = 12
 
 
 class Remote(NamedTuple):
@@ -26,14 +28,17 @@ class Remote(NamedTuple):
 
     @property
     def prefix(self) -> str:
-        return f"refs/{'heads/' if self.as_branches else ''}cairn/{'personal' if self.personal else 'shared'}/"
+        root = "refs/heads/cairn" if self.as_branches else "refs/cairn"
+        audience = "personal" if self.personal else "shared"
+        return f"{root}/{audience}/"
 
     @property
     def key(self) -> str:
         """A name for it that is safe in a ref and in a file name."""
         if not self.personal and re.fullmatch(r"[\w-]+", self.address, re.ASCII):
             return self.address
-        return f"{'personal' if self.personal else 'url'}-{hashlib.sha256(os.fsencode(self.address)).hexdigest()[:12]}"
+        kind = "personal" if self.personal else "url"
+        return f"{kind}-{hashlib.sha256(os.fsencode(self.address)).hexdigest()[:_KEY_DIGITS]}"
 
     @property
     def tracking(self) -> str:
@@ -45,19 +50,26 @@ class Remote(NamedTuple):
 
 def choose(project: Project, given: str | None, personal: bool) -> Remote:
     """A remote that is named or configured is the only one tried."""
-    repo, names = project.repo, history.remote_names(project.repo)
+    repo = project.repo
+    names = history.remote_names(repo)
     as_branches = project.config["transport"] == "branches"
     if personal:
-        return Remote(_personal_address(project, given), True, as_branches)
-    upstream = repo.setting(f"branch.{repo.branch()}.remote")
-    usual = [name for name in ("origin", upstream) if name in names] or (names if len(names) == 1 else [])
-    address = given or project.config["remote"] or next(iter(usual), None)
+        return Remote(_personal_address(project, given), personal=True, as_branches=as_branches)
+    address = given or project.config["remote"] or _usual(repo, names)
     if address is None:
         cause = "this repository has several remotes" if names else "this repository has no remote"
         raise CairnError(cause, "name one, or set it with `cairn config remote NAME`")
     if address not in names and given and (repo.start / address).exists():
         address = str((repo.start / address).resolve())
-    return Remote(address, False, as_branches)
+    return Remote(address, personal=False, as_branches=as_branches)
+
+
+def _usual(repo: Repo, names: list[str]) -> str | None:
+    upstream = repo.setting(f"branch.{repo.branch()}.remote")
+    for name in ("origin", upstream):
+        if name in names:
+            return name
+    return names[0] if len(names) == 1 else None
 
 
 def push_targets(project: Project, remote: Remote) -> list[Remote]:

@@ -62,16 +62,14 @@ def _inherited(workspace: Workspace) -> StateFile[_Inherited]:
 
 def announce(workspace: Workspace) -> None:
     """A private event, which only the personal remote gets, carries the patterns along with the files they cover."""
-    patterns, standing = workspace.config["private"], workspace.log.select(Query(("rules",), live=True))
-    if set(patterns) != {pattern for event in standing for pattern in event.payload(payloads.Rules).private}:
-        event = workspace.event("rules", "private patterns")._replace(private=True, branch=None)
-        workspace.log.record(
-            [
-                event._replace(replaces=tuple(each.id for each in standing)).with_payload(
-                    payloads.Rules(patterns), with_defaults=True
-                )
-            ]
-        )
+    patterns = workspace.config["private"]
+    standing = workspace.log.select(Query(("rules",), live=True))
+    announced = {pattern for event in standing for pattern in event.payload(payloads.Rules).private}
+    if set(patterns) == announced:
+        return
+    replaced = tuple(event.id for event in standing)
+    announcement = workspace.event("rules", "private patterns")._replace(private=True, branch=None, replaces=replaced)
+    workspace.log.record([announcement.with_payload(payloads.Rules(patterns), with_defaults=True)])
 
 
 def adopt(workspace: Workspace) -> None:

@@ -15,15 +15,22 @@ from cairn.memory.store import Memory
 _FIRST_RELEASE_SPAN = patterns.lazy(r"(?is)<private(?:\s[^<>]*)?>.*?(?:</private\s*>|\Z)")
 _PRIVATE_MASK = patterns.lazy(r"\[masked:private:[0-9a-f]+\]")
 _VERSIONS_TRIED = 20
+_CHARACTERS_COMPARED = 200
 
 
 def put_back(memory: Memory, masks: Masks, tip: str, files: Files, ours: Files) -> Files:
     """`files` are from the history under `tip`. Those that equal ours are not looked at."""
-    readings, mended = memory.keeper.readings, dict(files)
+    readings = memory.keeper.readings
+    mended = dict(files)
     for path, entry in files.items():
-        content = "" if entry == ours.get(path) else readings.of(entry.oid).content or ""
-        for earlier in _before_first_release_wrote(memory, tip, path, entry) if _PRIVATE_MASK.search(content) else ():
-            if (whole := _with_text_of(content, readings.of(earlier).content or "")) != content:
+        if entry == ours.get(path):
+            continue
+        content = readings.of(entry.oid).content or ""
+        if not _PRIVATE_MASK.search(content):
+            continue
+        for earlier in _before_first_release_wrote(memory, tip, path, entry):
+            whole = _with_text_of(content, readings.of(earlier).content or "")
+            if whole != content:
                 mended[path] = masks.rewritten(entry, whole)
                 break
     return mended
@@ -53,4 +60,5 @@ def _with_text_of(content: str, earlier: str) -> str:
 
 
 def _line_before(content: str, position: int) -> str:
-    return content[max(0, position - 200) : position].rpartition("\n")[2]
+    _, _, line = content[max(0, position - _CHARACTERS_COMPARED) : position].rpartition("\n")
+    return line

@@ -142,8 +142,8 @@ class PushedMemory(NamedTuple):
         )
 
     def to_json(self) -> dict[str, Any]:
-        listed = values.fields_as_json(self, without=("overridden", "releasable", "left_published"))
-        return listed | {"snapshots": [snapshot.id for snapshot in self.snapshots]}
+        fields = values.fields_as_json(self, without=("overridden", "releasable", "left_published"))
+        return fields | {"snapshots": [snapshot.id for snapshot in self.snapshots]}
 
 
 class Pushed(NamedTuple):
