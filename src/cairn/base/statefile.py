@@ -5,13 +5,12 @@ import json
 import os
 import stat
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from cairn.base import records
 
 _State = TypeVar("_State", bound=records.Stored)
 _Entry = TypeVar("_Entry")
-Untyped = dict[str, Any]
 
 
 def replace_file(path: Path, data: bytes, mode: int | None = None) -> None:
@@ -66,10 +65,6 @@ class StateFile(Generic[_State]):
 
     def set(self: "StateFile[dict[str, _Entry]]", key: str, entry: _Entry) -> None:
         self.save({**self.read(), key: entry})
-
-    def section(self: "StateFile[Untyped]", key: str) -> dict[str, Any]:
-        value = self.read().get(key)
-        return value if isinstance(value, dict) else {}
 
     def delete(self) -> None:
         self.path.unlink(missing_ok=True)

@@ -1,5 +1,6 @@
 """What this clone remembers of each remote: when and how far they exchanged, and what a person agreed to publish."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -73,7 +74,7 @@ class RemoteFile:
 
     @property
     def is_personal(self) -> bool:
-        return "personal-" in self._file.path.name
+        return re.fullmatch(rf"{_PREFIX}personal-[0-9a-f]{{12}}", self._file.path.stem) is not None
 
     def exists(self) -> bool:
         return self._file.exists()

@@ -38,8 +38,16 @@ class RejectedError(CairnError):
     pass
 
 
-def fetch(repo: Repo, remote: str, source: str, destination: str, trusted: bool = False) -> None:
-    """Make the refs under `destination` mirror the remote's under `source`, and touch nothing else."""
+def fetch(
+    repo: Repo, remote: str, source: str, destination: str, trusted: bool = False, store: Path | None = None
+) -> None:
+    """Make the refs under `destination` mirror the remote's under `source`, and touch nothing else.
+
+    The objects go into `store`, if that is given, and not into the repository's own.
+    """
+    environment = dict(_OWN_FILES) if trusted else {}
+    if store:
+        environment["GIT_OBJECT_DIRECTORY"] = str(store)
     result = process.attempt(
         repo.root,
         *("-c", "maintenance.auto=false", "-c", "gc.auto=0", "-c", "fetch.writeCommitGraph=false"),
@@ -48,7 +56,7 @@ def fetch(repo: Repo, remote: str, source: str, destination: str, trusted: bool 
         # Offering only what was fetched before spares a walk through the code's history.
         *("--no-recurse-submodules", f"--negotiation-tip={destination}*"),
         *("--end-of-options", remote, f"+{source}*:{destination}*"),
-        env=_OWN_FILES if trusted else None,
+        env=environment,
     )
     if result.returncode:
         reason = process.complaint(result)

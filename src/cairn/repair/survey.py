@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from cairn.base import text
 from cairn.base.errors import DamagedError
-from cairn.base.statefile import Untyped
 from cairn.context import losses
 from cairn.context.index import salvage
 from cairn.git import history, refs, soundness

@@ -1,6 +1,5 @@
 """Fetch a remote into a repository of its own, so that none of the clone's refs moves or is offered to the remote."""
 
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,20 +19,17 @@ def create(place: Path) -> Repo:
 
 @contextmanager
 def with_objects_of(repo: Repo) -> Iterator[Repo]:
-    """A passing one that has only its refs to itself. What it fetches goes into the clone's object store."""
+    """A passing one that can read the clone's objects, but could never prune them if a kill left it behind."""
     with tempfile.TemporaryDirectory(prefix="cairn-fetch-", dir=repo.common_dir) as place:
         copy = create(Path(place))
-        shutil.rmtree(copy.common_dir / "objects")
-        (copy.common_dir / "objects").symlink_to(repo.common_dir / "objects")
+        (copy.common_dir / "objects/info/alternates").write_bytes(bytes(repo.common_dir / "objects") + b"\n")
         yield copy
 
 
-def fetch(repo: Repo, remote: Remote, copy: Repo) -> None:
-    """Into the copy, under the remote's tracking names."""
-    # The clone's own settings know its remotes, credentials and ssh command.
-    copy.run("config", "include.path", str(repo.common_dir / "config"))
-    transport.fetch(copy, _address_from_anywhere(repo, remote), remote.prefix, remote.tracking)
-    copy.run("config", "--unset", "include.path")
+def fetch(repo: Repo, remote: Remote, copy: Repo, store: Path | None = None) -> None:
+    """Into the copy, under the remote's tracking names. The objects go into `store`, if that is given."""
+    with bare.borrowing_settings(copy, repo):
+        transport.fetch(copy, _address_from_anywhere(repo, remote), remote.prefix, remote.tracking, store=store)
 
 
 def _address_from_anywhere(repo: Repo, remote: Remote) -> str:

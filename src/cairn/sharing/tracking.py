@@ -72,7 +72,7 @@ def looking(workspace: Workspace, remote: Remote) -> Iterator[Arrival]:
     with scratch.with_objects_of(repo) as copy:
         for name, tip in known.tracked.items():
             refs.point(copy, remote.tracking + name, tip)  # so that the remote sends only what is new
-        scratch.fetch(repo, remote, copy)
+        scratch.fetch(repo, remote, copy, store=repo.common_dir / "objects")
         after, foreign = tips(copy, remote), _not_commits(copy, remote)
     new_files = sweep.files(repo) - stored if has_purges else set()
     yield _arrival(repo, known, after, foreign, new_files)
