@@ -22,6 +22,20 @@ def named_command(hint):
     return re.search("`cairn (.*?)`", hint)[1].split()
 
 
+@pytest.mark.parametrize("agent", NAMES)
+def test_every_host_installs_all_that_is_asked_and_leaves_nothing(dev, agent):
+    def written():
+        return "".join(path.read_text() for path in dev.path.rglob("*") if path.is_file() and ".git" not in path.parts)
+
+    dev.cairn("hook", "setup", "--agent", agent)
+    without_mcp = written()
+    assert "cairn-hook" in without_mcp
+    dev.cairn("hook", "setup", "--agent", agent, "--mcp")
+    assert written().count("mcp") > without_mcp.count("mcp")
+    dev.cairn("hook", "remove")
+    assert leftovers(dev) == []
+
+
 def test_hooks_that_are_partly_there_are_mended(dev):
     dev.cairn("hook", "setup", *EVERY_AGENT)
     for name in FILES.values():
@@ -30,7 +44,7 @@ def test_hooks_that_are_partly_there_are_mended(dev):
     plugin.write_text(plugin.read_text()[:200])
     assert "4 errors" in dev.fails("doctor")
     checks = dev.json("doctor", "--fix")["checks"]
-    assert [each["text"].partition(":")[0] for each in checks if each["status"] == "fixed"] == list(NAMES)
+    assert [each["text"].partition(":")[0] for each in checks if each["status"] == "fixed"] == [*FILES, "opencode"]
     assert all("SessionEnd" in (dev.path / name).read_text() for name in FILES.values())
 
 
@@ -82,7 +96,7 @@ def test_the_teams_hooks_change_only_with_shared(dev):
     dev.git("checkout", ".")
 
     advice = [step["advice"] for step in dev.json("hook", "remove") if step["advice"]]
-    assert (len(advice), dev.git("status", "--porcelain")) == (4, "")
+    assert (len(advice), dev.git("status", "--porcelain")) == (len(NAMES), "")
     for hint in advice:
         dev.cairn(*named_command(hint))
     assert leftovers(dev) == []
