@@ -1,5 +1,6 @@
 import io
 import logging
+import pickle
 import re
 import sys
 import typing
@@ -7,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from sessions_support import Session
 from support import PROJECT, topic
 
 import cairn
@@ -140,6 +142,15 @@ def test_consent_is_asked_for_or_refused(project, dev):
         lambda project: project.capture_session(summary="x"),
         lambda project: project.claim_feature(minutes=-1),
         lambda project: project.harness_run(thread="t"),
+        lambda project: project.harness_run(session_minutes=-1),
+        lambda project: project.harness_run(max_sessions=-1),
+        lambda project: project.harness_run(max_tries=0),
+        lambda project: project.verify_features(timeout=0),
+        lambda project: project.search("x", limit=None),
+        lambda project: project.search("x", since="2026-01-01"),
+        lambda project: project.import_events(io.StringIO("")),
+        lambda project: project.configure("budget", [1, 2]),
+        lambda project: project.configure("private", {"a.md": True}),
     ],
 )
 def test_a_wrong_argument_is_refused_before_anything_is_written(project, dev, call):
@@ -157,3 +168,24 @@ def test_other_failures_are_cairn_errors_too(project, dev):
     project.close()
     with pytest.raises(CairnError, match="closed"):
         project.resume()
+
+
+def test_a_list_setting_takes_a_list(project):
+    assert project.configure("private", ["secret.md", "pay*"]).value == ("secret.md", "pay*")
+
+
+def test_results_and_errors_cross_processes(project, dev):
+    dev.remember({"a.md": "a\n"})
+    project.note("decision", "cents", files=None)
+    for result in (project.resume(), project.pack(), project.search("cents", kinds=None), project.push()):
+        assert pickle.loads(pickle.dumps(result)) == result
+    with pytest.raises(ConsentError) as refusal:
+        project.forget(project.resume().lists["decisions"][0].id, purge=True)
+    copy = pickle.loads(pickle.dumps(refusal.value))
+    assert (type(copy), str(copy), vars(copy)) == (ConsentError, str(refusal.value), vars(refusal.value))
+
+
+def test_the_briefing_has_its_sessions_as_values(project, dev):
+    Session(dev).ask("Add refunds to the cart page").reply("Added.").read()
+    briefing = project.resume()
+    assert (briefing.last_session, briefing.parallel_sessions) == (project.sessions()[0], ())

@@ -125,3 +125,14 @@ def test_a_thought_cannot_replace_a_decision_over_mcp(dev):
     outcome = through_mcp(dev, lambda _, call: call("note", {"kind": "think", "text": "x", "replaces": decision}))
     assert "a think note replaces nothing" in outcome["error"]
     assert [item["id"] for item in dev.resume()["decisions"]] == [decision]
+
+
+def test_an_agent_is_told_the_warnings_of_its_call(dev):
+    async def play(_, call):
+        named = await call("note", {"kind": "act", "text": "moved it", "files": ["typo.py"]})
+        task = await call("note", {"kind": "todo", "text": "test it"})
+        return named, task, await call("note", {"kind": "done", "text": task["id"], "why": "it passes"})
+
+    named, task, closed = through_mcp(dev, play)
+    assert named["warnings"] == ["there is no file typo.py; the note names it all the same"]
+    assert "warnings" not in task and "keeps no reason" in closed["warnings"][0]

@@ -2,17 +2,19 @@
 
 import os
 from collections.abc import Iterable
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from cairn.api.opening import PathName
-from cairn.base import text
+from cairn.base import clock, text
 from cairn.base.errors import UsageError
 from cairn.context import kinds
 
 if TYPE_CHECKING:
     from cairn.workspace import Workspace
 
-Names = PathName | Iterable[PathName]
+Names = PathName | Iterable[PathName] | None
+_LONGEST = 10**6  # minutes or seconds; the system refuses to wait for much longer
 _LARGEST_COUNT = 10**9  # more than any log holds, and within what SQLite takes
 
 
@@ -24,15 +26,30 @@ def check_names(*names: PathName | None) -> None:
 
 def names(given: Names) -> list[str]:
     """One name counts as a list of one, not as its characters."""
-    listed = [given] if isinstance(given, str | os.PathLike) else list(given)
+    listed = [given] if isinstance(given, str | os.PathLike) else list(given or ())
     check_names(*listed)
     return [os.fspath(name) for name in listed]
 
 
-def count(number: int, name: str = "limit") -> int:
-    if number < 1:
-        raise UsageError(f"the {name} is {number}", "make it 1 or more")
+def count(number: int, name: str = "limit", least: int = 1) -> int:
+    if not isinstance(number, int) or number < least:
+        raise UsageError(f"the {name} is {number!r}", f"make it a whole number, {least} or more")
     return min(number, _LARGEST_COUNT)
+
+
+def duration(length: float, name: str, may_be_zero: bool = False) -> float:
+    if not (length > 0 or (may_be_zero and length == 0)):
+        raise UsageError(f"the {name} is {length}", "make it 0 or more" if may_be_zero else "make it more than 0")
+    return min(length, _LONGEST)
+
+
+def moment(when: datetime | None) -> int:
+    """One without a time zone is local. None is before everything."""
+    if when is None:
+        return 0
+    if not isinstance(when, datetime):
+        raise UsageError(f"{when!r} is not a datetime", "give a `datetime.datetime`")
+    return clock.microseconds(when.astimezone())
 
 
 def optional_count(number: int | None, name: str = "limit") -> int | None:

@@ -7,13 +7,11 @@ from cairn.api import arguments
 from cairn.api.arguments import Names
 from cairn.api.opening import Opened, ignore
 from cairn.base import clock, limits, text
-from cairn.base.errors import CairnError, UsageError
+from cairn.base.errors import CairnError
 from cairn.base.values import Listing, frozen
 
 if TYPE_CHECKING:
     from cairn.api.outcomes.backlog import Accepted, Claim, Feature, Features, NextFeature, Verdict
-
-_LONGEST_MINUTES = 10**6
 
 
 class Backlog(Opened):
@@ -75,8 +73,8 @@ class Backlog(Opened):
         from cairn.harness import claims, gate
         from cairn.sharing import remote as remotes
 
-        if minutes is not None and not 0 <= minutes <= _LONGEST_MINUTES:
-            raise UsageError(f"a claim cannot last {minutes} minutes", f"give 0 to {_LONGEST_MINUTES:,}")
+        if minutes is not None:
+            minutes = arguments.duration(minutes, "claim's length", may_be_zero=True)
         with self._writing() as workspace:
             board = gate.open_board(workspace)
             team = remotes.choose(workspace, None, personal=False) if remote else None
@@ -109,6 +107,8 @@ class Backlog(Opened):
         from cairn.api.outcomes.backlog import Evidence, Verdict
         from cairn.harness import gate
 
+        if timeout is not None:
+            timeout = arguments.duration(timeout, "timeout")
         with self._writing() as workspace:
             listed = gate.open_board(workspace).list
             chosen = [listed.find(name)] if name else [feature for feature in listed.features if not feature.dropped]

@@ -68,6 +68,9 @@ class Harness(Opened):
         if (checkpointer is None) != (thread is None):
             raise UsageError("a checkpointer and a thread go together", "give both")
         arguments.check_names(command)
+        max_sessions = arguments.count(max_sessions, "number of sessions", least=0)
+        max_tries = arguments.optional_count(max_tries, "number of tries")
+        session_minutes = arguments.duration(session_minutes, "session's length")
         command = command or hosts.host(agent).unattended_command
         if not command:
             raise CairnError(f"cairn does not know how to start {agent}", "give the shell line with --command")

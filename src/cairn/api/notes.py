@@ -36,6 +36,8 @@ class Notes(Opened):
         if to and kind != "message":
             raise UsageError(f"a {kind} note has no addressee", "write a message")
         if kind == "done":
+            if why or files:
+                self._on_warning("closing a task keeps no reason and no files; write a note of its own for those")
             return self.done(text, private=private)
         paths = arguments.names(files)
         with self._writing() as workspace:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from cairn.api import arguments
 from cairn.api.arguments import Names
 from cairn.api.opening import Opened, PathName, Warn, described_errors, log_warning
-from cairn.base import clock, text
+from cairn.base import text
 from cairn.base.errors import CairnError
 from cairn.base.values import Listing
 from cairn.briefing.item import Item, items
@@ -63,10 +63,10 @@ class Recall(Opened):
         """Notes, sessions and memory on all branches, best first. Any text is a valid query."""
         from cairn.recall import search
 
-        limit = arguments.count(limit)
+        limit, start = arguments.count(limit), arguments.moment(since)
         with self._reading() as workspace:
             wanted = arguments.known_kinds(workspace, kinds, "memory")
-            return Listing(search.find(workspace, query, _filters(workspace, wanted, branch, author, since), limit))
+            return Listing(search.find(workspace, query, _filters(workspace, wanted, branch, author, start), limit))
 
     @classmethod
     def search_all_projects(
@@ -84,6 +84,7 @@ class Recall(Opened):
         from cairn.recall import search
 
         limit, wanted = arguments.count(limit), [arguments.word(kind) for kind in arguments.names(kinds)]
+        start = arguments.moment(since)
         by_project = []
         for project in cls.projects():
             if project.missing:
@@ -91,7 +92,7 @@ class Recall(Opened):
                 continue
             try:
                 with cls.open(project.path, on_warning=on_warning)._workspace() as workspace:
-                    filters = _filters(workspace, wanted, branch, author, since)
+                    filters = _filters(workspace, wanted, branch, author, start)
                     by_project.append(search.find(workspace, query, filters, limit))
             except CairnError as error:
                 on_warning(f"skipped {project.path}: {error}")
@@ -152,9 +153,7 @@ class Recall(Opened):
             return page.write(workspace, self._located(output), branch, include_private)
 
 
-def _filters(
-    workspace: "Workspace", kinds: list[str], branch: str | None, author: str | None, since: datetime | None
-) -> "Filters":
+def _filters(workspace: "Workspace", kinds: list[str], branch: str | None, author: str | None, since: int) -> "Filters":
     from cairn.context.index.fulltext import Filters
     from cairn.context.lineage import Lineage
 
@@ -163,5 +162,5 @@ def _filters(
         kinds,
         spans=Lineage(workspace.log).spans(workspace.branch_named(branch)) if branch else None,
         author=text.well_formed(author) if author else None,
-        since=clock.microseconds(since.astimezone()) if since else 0,
+        since=since,
     )

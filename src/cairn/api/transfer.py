@@ -1,5 +1,6 @@
 """Data in and out."""
 
+import io
 import os
 from contextlib import ExitStack
 from typing import IO, TYPE_CHECKING
@@ -7,6 +8,7 @@ from typing import IO, TYPE_CHECKING
 from cairn.api import arguments
 from cairn.api.arguments import Names
 from cairn.api.opening import Opened, PathName, Progress, described_errors, ignore
+from cairn.base.errors import UsageError
 from cairn.base.values import Listing
 
 if TYPE_CHECKING:
@@ -22,6 +24,8 @@ class Transfer(Opened):
         """
         from cairn.importers import jsonl
 
+        if isinstance(source, io.TextIOBase):
+            raise UsageError("the stream gives text", "open it in binary mode")
         with described_errors(), ExitStack() as stack:
             if isinstance(source, str | os.PathLike):
                 arguments.check_names(source)

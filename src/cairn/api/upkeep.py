@@ -1,11 +1,14 @@
 """Setting a clone up, its settings and its health."""
 
 import importlib.util
+import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from cairn.api import arguments
 from cairn.api.arguments import Names
 from cairn.api.opening import Opened, Progress, ignore
+from cairn.base.errors import UsageError
 from cairn.base.values import Listing
 
 if TYPE_CHECKING:
@@ -67,17 +70,29 @@ class Upkeep(Opened):
         with self._workspace() as workspace:
             return Setting.of(workspace.config, config.known_key(key, workspace.known_settings))
 
-    def configure(self, key: str, value: str | int | bool | None) -> "Setting":
-        """Set a key for this clone or, with None, remove this clone's value. A list gains the value."""
+    def configure(self, key: str, value: str | int | bool | Sequence[str] | None) -> "Setting":
+        """Set a key for this clone or, with None, remove this clone's value. A list gains the value or values."""
         from cairn.clone import config
         from cairn.sharing import releasing
 
-        given = None if value is None else str(value)
         with self._workspace() as workspace:
             key = config.known_key(key, workspace.known_settings)
+            words = _as_typed(key, value, is_list=workspace.known_settings[key].type == "list")
             workspace.mend_config()
-            if key == "private":
-                releasing.change_patterns(workspace, given)
-            else:
-                workspace.config.set(key, given)
+            for given in words:
+                if key == "private":
+                    releasing.change_patterns(workspace, given)
+                else:
+                    workspace.config.set(key, given)
         return self.setting(key)
+
+
+def _as_typed(key: str, value: object, is_list: bool) -> Sequence[str | None]:
+    """The values as the command line would give them, one at a time."""
+    if value is None:
+        return [None]
+    if isinstance(value, str | int | os.PathLike):
+        return [str(value)]
+    if is_list and isinstance(value, list | tuple | set):
+        return arguments.names(value)
+    raise UsageError(f"{key} cannot be {value!r}", "give text, a number or a bool; or a list, if the setting is one")

@@ -9,6 +9,10 @@ class CairnError(Exception):
         self.cause = cause
         self.hint = hint
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Subclasses take other arguments, so a copy is made without calling one."""
+        return type(self).__new__, (type(self), *self.args), vars(self)
+
 
 class UsageError(CairnError):
     """An argument that can never be right. The command line exits 2 for it."""

@@ -1,9 +1,8 @@
 """Results as JSON. A result is a NamedTuple of immutable parts, with a `to_json()`."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any, TypeVar
 
 from cairn.base import clock
@@ -21,8 +20,27 @@ class Listing(tuple[_Entry, ...]):
         return [as_json(entry) for entry in self]
 
 
+class _Frozen(Mapping[_Key, _Entry]):
+    """As `MappingProxyType`, which cannot be pickled."""
+
+    def __init__(self, mapping: Mapping[_Key, _Entry]) -> None:
+        self._entries = dict(mapping)
+
+    def __getitem__(self, key: _Key) -> _Entry:
+        return self._entries[key]
+
+    def __iter__(self) -> Iterator[_Key]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __repr__(self) -> str:
+        return repr(self._entries)
+
+
 def frozen(mapping: Mapping[_Key, _Entry]) -> Mapping[_Key, _Entry]:
-    return MappingProxyType(dict(mapping))
+    return _Frozen(mapping)
 
 
 def fields_as_json(result: Any, without: Collection[str] = ()) -> dict[str, Any]:

@@ -1,9 +1,9 @@
 """What a briefing is made of."""
 
 from collections.abc import Callable, Mapping, Sequence
-from types import MappingProxyType
 from typing import NamedTuple
 
+from cairn.base.values import frozen
 from cairn.briefing.item import Item
 from cairn.briefing.viewpoint import Viewpoint
 
@@ -35,7 +35,7 @@ class Part(NamedTuple):
     total: int = 0  # how many items there are, if it gives only the first few
     facts: Sequence[Fact] = ()
     warnings: Sequence[Notice] = ()
-    details: Mapping[str, object] = MappingProxyType({})  # further keys of the JSON
+    details: Mapping[str, object] = frozen({})  # further keys of the JSON
 
 
 class Section(NamedTuple):
@@ -59,7 +59,11 @@ class Draft(NamedTuple):
     next: Item | None
     parts: Mapping[Section, Part]
     warnings: Sequence[Notice]
-    omitted: Mapping[str, int] = MappingProxyType({})  # how many lines did not fit, by list
+    omitted: Mapping[str, int] = frozen({})  # how many lines did not fit, by list
+
+    @property
+    def details(self) -> dict[str, object]:
+        return {key: value for part in self.parts.values() for key, value in part.details.items()}
 
     def repeats_next_step(self, section: Section, item: Item) -> bool:
         return section.holds_next_step and self.next is not None and item.id == self.next.id

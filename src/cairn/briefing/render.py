@@ -121,9 +121,7 @@ def as_json(draft: Draft) -> dict[str, Any]:
         "next": draft.next,
     }
     whole |= {section.key: part.items for section, part in draft.parts.items() if section.label}
-    whole |= _ALWAYS
-    for part in draft.parts.values():
-        whole |= part.details
+    whole |= _ALWAYS | draft.details
     whole |= {"warnings": draft.warnings, "omitted": draft.omitted}
     return {key: values.as_json(value) for key, value in whole.items()}
 

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 from cairn.base import text, values
 from cairn.briefing import fit, render, select
 from cairn.briefing.item import Item
 from cairn.briefing.model import Draft, Notice
+from cairn.briefing.session_summary import SessionSummary
 from cairn.briefing.viewpoint import Viewpoint
 
 _INJECTED_BYTES = 9500
@@ -37,8 +38,24 @@ class Briefing:
         return self._draft.branch
 
     @property
+    def at(self) -> str | None:
+        return self._draft.at
+
+    @property
     def goal(self) -> Item | None:
         return self._draft.goals[0] if self._draft.goals else None
+
+    @property
+    def concurrent_goals(self) -> tuple[Item, ...]:
+        return tuple(self._draft.goals[1:])
+
+    @property
+    def last_session(self) -> SessionSummary | None:
+        return cast("SessionSummary | None", self._draft.details.get("last_session"))
+
+    @property
+    def parallel_sessions(self) -> tuple[SessionSummary, ...]:
+        return cast("tuple[SessionSummary, ...]", self._draft.details.get("parallel_sessions", ()))
 
     @property
     def next(self) -> Item | None:

@@ -104,7 +104,7 @@ def goal(
 def _plain_command(kind: str) -> Callable[..., None]:
     def command(body: Text, files: Files = None, private: Private = False, as_json: Json = False) -> None:
         with common.project() as project:
-            show_note(project.note(kind, common.given_text(body), files=files or (), private=private), as_json)
+            show_note(project.note(kind, common.given_text(body), files=files, private=private), as_json)
 
     return command
 
@@ -120,7 +120,7 @@ def _knowledge_command(kind: str) -> Callable[..., None]:
     ) -> None:
         given, reason = common.given_text(body), common.given_text(why or "")
         with common.project() as project:
-            note = project.note(kind, given, why=reason, files=files or (), replaces=replaces, private=private)
+            note = project.note(kind, given, why=reason, files=files, replaces=replaces, private=private)
         show_note(note, as_json)
 
     return command
@@ -216,7 +216,7 @@ def session(
     summary = common.given_text(summary)
     with common.project() as project, output.progress("Reading transcripts") as progress:
         read = project.capture_session(
-            files or (), everything=everything, finalize=finalize, summary=summary, on_progress=progress
+            files, everything=everything, finalize=finalize, summary=summary, on_progress=progress
         )
     if as_json:
         output.json(read)

@@ -102,7 +102,7 @@ def add(
     title = common.given_text(title)
     with common.project() as project:
         added = project.add_feature(
-            title, id=identity, verify=check, priority=priority, depends_on=depends_on or (), paths=paths or ()
+            title, id=identity, verify=check, priority=priority, depends_on=depends_on, paths=paths
         )
     if as_json:
         output.json(added)
@@ -195,7 +195,7 @@ def accept(
       cairn feature accept login
     """
     with common.project() as project:
-        changes = project.accept_features(names or ())
+        changes = project.accept_features(names)
     if as_json:
         output.json(changes)
     elif changes:

@@ -43,7 +43,7 @@ def log(
       cairn recall context log --kind decision --all-branches
     """
     with common.project() as project:
-        items = project.context_log(kinds=kinds or (), branch=branch, all_branches=all_branches, limit=limit)
+        items = project.context_log(kinds=kinds, branch=branch, all_branches=all_branches, limit=limit)
         if as_json:
             output.json(items)
         elif items:

@@ -156,7 +156,7 @@ def restore(
 
     with common.project() as project:
         restored = project.memory_restore(
-            name, files or (), yes=yes, dry_run=dry_run, agent=agent, path=path, on_preview=preview
+            name, files, yes=yes, dry_run=dry_run, agent=agent, path=path, on_preview=preview
         )
     if as_json:
         output.json(restored)

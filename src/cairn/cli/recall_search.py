@@ -47,12 +47,12 @@ def search(
     if all_projects:
         with common.usage_errors():
             hits = Cairn.search_all_projects(
-                query, limit=limit, kinds=kinds or (), branch=branch, author=author, since=start, on_warning=output.warn
+                query, limit=limit, kinds=kinds, branch=branch, author=author, since=start, on_warning=output.warn
             )
         reader = ""
     else:
         with common.project() as project:
-            hits = project.search(query, limit=limit, kinds=kinds or (), branch=branch, author=author, since=start)
+            hits = project.search(query, limit=limit, kinds=kinds, branch=branch, author=author, since=start)
             reader = project.author
     if as_json:
         output.json(hits)

@@ -40,7 +40,7 @@ def init(agents: Agents = None, as_json: Json = False) -> None:
       cairn init
     """
     with common.project() as project, output.progress("Reading transcripts") as progress:
-        result = project.init(agents or (), on_progress=progress)
+        result = project.init(agents, on_progress=progress)
     if as_json:
         output.json(result)
     else:
@@ -69,7 +69,7 @@ def setup_command(
       cairn hook setup --agent codex --mcp
     """
     with common.project() as project:
-        steps = project.hook_setup(agents or (), shared=shared, mcp=mcp)
+        steps = project.hook_setup(agents, shared=shared, mcp=mcp)
     if as_json:
         output.json(steps)
     else:
@@ -95,7 +95,7 @@ def remove(
       cairn hook remove --agent claude --shared
     """
     with common.project() as project:
-        steps = project.hook_remove(agents or (), shared=shared)
+        steps = project.hook_remove(agents, shared=shared)
     if as_json:
         output.json(steps)
     elif steps:

@@ -124,7 +124,7 @@ def harness_mem(
       cairn import harness-mem old.db --project /home/ada/shop
     """
     with common.project() as project, output.progress("Reading harness-mem's database") as progress:
-        migration = project.import_harness_mem(database, projects=names or (), dry_run=dry_run, on_progress=progress)
+        migration = project.import_harness_mem(database, projects=names, dry_run=dry_run, on_progress=progress)
     _show(migration, as_json)
 
 

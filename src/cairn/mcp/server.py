@@ -1,9 +1,9 @@
 """The tools, each one call of the API. None of them publishes, restores or purges."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -12,6 +12,9 @@ from pydantic import Field, WithJsonSchema
 from cairn import Cairn, CairnError, __version__
 from cairn.api import vocabulary
 from cairn.base.text import clip, one_line
+
+if TYPE_CHECKING:
+    from cairn.results import Item, MemoryCapture, Pack
 
 _INSTRUCTIONS = (
     "cairn keeps notes about this repository across sessions. Call `resume` to see where the work stopped and `search` "
@@ -34,37 +37,50 @@ server = MCPServer("cairn", instructions=_INSTRUCTIONS, version=__version__, log
 
 
 @contextmanager
-def _project() -> Iterator[Cairn]:
+def _project(on_warning: Callable[[str], None]) -> Iterator[Cairn]:
     try:
-        with Cairn.open(on_warning=_warn) as project:
+        with Cairn.open(on_warning=on_warning) as project:
             yield project
     except CairnError as error:
         raise ToolError(str(error)) from None
 
 
-def _warn(message: str) -> None:
-    print(f"warning: {one_line(message)}", file=sys.stderr)
+def _answer(call: Callable[[Cairn], "Item | MemoryCapture | Pack"]) -> dict[str, Any]:
+    """With the call's warnings, since the agent never sees stderr."""
+    warnings: list[str] = []
+    with _project(warnings.append) as project:
+        result = call(project).to_json()
+    return result | {"warnings": warnings} if warnings else result
+
+
+def _warning_line(message: str) -> str:
+    return f"warning: {one_line(message)}\n"
+
+
+def _tell(message: str) -> None:
+    sys.stderr.write(_warning_line(message))
 
 
 @server.tool()
 def resume(branch: str | None = None, budget: Annotated[int, Field(ge=300)] | None = None) -> str:
     """The briefing for a branch: goal, next step, and what is done, open, decided and rejected."""
-    with _project() as project:
-        return project.resume(branch, budget=budget).as_text()
+    warnings: list[str] = []
+    with _project(warnings.append) as project:
+        briefing = project.resume(branch, budget=budget)
+    return briefing.as_text() + "".join(map(_warning_line, warnings))
 
 
 @server.tool()
 def resume_pack(session: str | None = None, limit: Count = 5, include_private: bool = False) -> dict[str, Any]:
     """Recent decisions and patterns, the last session's state and unfinished tasks, and the last checkpoint."""
-    with _project() as project:
-        return project.pack(session=session, limit=limit, include_private=include_private).to_json()
+    return _answer(lambda project: project.pack(session=session, limit=limit, include_private=include_private))
 
 
 @server.tool()
 def search(query: str, limit: Count = 10, kind: str | None = None) -> list[dict[str, Any]]:
     """Search notes, past sessions and memory. Any text is a valid query, such as a whole question."""
-    with _project() as project:
-        hits = project.search(query, limit=limit, kinds=kind or ())
+    with _project(_tell) as project:
+        hits = project.search(query, limit=limit, kinds=kind or None)
     return [hit.to_json() | {"text": clip(hit.text, _HIT_CHARACTERS)} for hit in hits]
 
 
@@ -78,26 +94,22 @@ def note(
     private: bool = False,
 ) -> dict[str, Any]:
     """Record a note. Give `why` for a decision or a rejected approach. For `done`, the text is the task's id."""
-    with _project() as project:
-        return project.note(kind, text, why=why, files=files or (), replaces=replaces, private=private).to_json()
+    return _answer(lambda project: project.note(kind, text, why=why, files=files, replaces=replaces, private=private))
 
 
 @server.tool()
 def checkpoint(key: str, status: Status, message: str = "", private: bool = False) -> dict[str, Any]:
     """Set the state of a task under your own key, such as R42."""
-    with _project() as project:
-        return project.checkpoint(key, status, message, private=private).to_json()
+    return _answer(lambda project: project.checkpoint(key, status, message, private=private))
 
 
 @server.tool()
 def finalize(summary: str = "", session: str | None = None) -> dict[str, Any]:
     """Mark this session as finished, with a summary for whoever comes next."""
-    with _project() as project:
-        return project.finalize(summary, session=session).to_json()
+    return _answer(lambda project: project.finalize(summary, session=session))
 
 
 @server.tool()
 def capture_memory(message: str = "", agent: str = "claude") -> dict[str, Any]:
     """Snapshot the agent's memory directory, with an optional label."""
-    with _project() as project:
-        return project.capture_memory(message, agent=agent).to_json()
+    return _answer(lambda project: project.capture_memory(message, agent=agent))

@@ -13,7 +13,7 @@ from cairn.git.soundness import Remains
 from cairn.memory import checkout, directory, merge, scrub, snapshots
 from cairn.memory.snapshots import History, Snapshot
 from cairn.memory.store import Memory
-from cairn.repair import published, sources, strays, survey
+from cairn.repair import published, sources, strays
 from cairn.repair.journal import Journal
 from cairn.repair.report import Report, some
 from cairn.repair.sources import Fetched
@@ -45,7 +45,7 @@ class Rebuild:
     def run(self) -> None:
         memory, repo = self._memory, self._repo
         tip = self._stored.get(memory.ref)
-        steps = survey.steps_of(memory)
+        steps = memory.steps
         in_step = steps.snapshot(memory.directory) if memory.has_directory() else None
         rebuilt = self._history(tip or self._strays.with_id(in_step) or self._strays.newest((), ()))
         if in_step and in_step not in self._ids(rebuilt):
@@ -247,7 +247,7 @@ def _overlaid(older: Files, live: Files) -> Files:
 def abandon_update(memory: Memory, report: Report) -> None:
     """Give up a restore or pull whose record cannot be read. The directory may hold some files of each side."""
     if memory.has_directory():
-        survey.steps_of(memory).mark(memory.directory, None)  # a file that was in flight must not read as deleted
+        memory.steps.mark(memory.directory, None)  # a file that was in flight must not read as deleted
         for path in sorted((memory.directory / directory.WORKBENCH).glob("old-*")):
             if path.is_file() and not path.is_symlink():
                 data, _ = directory.read(path)

@@ -9,7 +9,6 @@ from cairn.context.index import salvage
 from cairn.git import history, refs, soundness
 from cairn.git.records import split_trailers
 from cairn.git.repo import Repo
-from cairn.memory.steps import Steps
 from cairn.memory.store import Memory
 from cairn.purge import purging
 from cairn.repair import published, sources
@@ -37,16 +36,12 @@ def is_own(ref: str) -> bool:
     return ref in (refs.CONTEXT, refs.TOMBSTONES) or ref.startswith(refs.MEMORY)
 
 
-def steps_of(memory: Memory) -> Steps:
-    return memory.steps
-
-
 def examine(workspace: Workspace) -> Survey:
     repo = workspace.repo
     # The witnesses are asked first, so that a write in between only moves a ref ahead of them.
     witnessed = _witnessed(workspace)
     placed = (memory for memory in workspace.memories() if memory.has_directory())
-    in_step = {memory.ref: steps_of(memory).snapshot(memory.directory) for memory in placed}
+    in_step = {memory.ref: memory.steps.snapshot(memory.directory) for memory in placed}
     offered = {memory.ref: published.offered(memory) for memory in workspace.memories()}
     stored = refs.stored(repo)
     survey = Survey({}, {})

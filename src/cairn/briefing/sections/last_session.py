@@ -22,7 +22,7 @@ def select(view: Viewpoint, limit: int | None) -> Part:
     shown = [last, *(session for session in earlier if _ran_beside(view, session, last))]
     summaries = [summarize(session) for session in shown]
     facts = [_fact(view, session, summary) for session, summary in zip(shown, summaries, strict=True)]
-    return Part(facts=facts, details={"last_session": summaries[0], "parallel_sessions": summaries[1:]})
+    return Part(facts=facts, details={"last_session": summaries[0], "parallel_sessions": tuple(summaries[1:])})
 
 
 def _ran_beside(view: Viewpoint, session: Session, last: Session) -> bool:
