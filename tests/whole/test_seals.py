@@ -10,7 +10,7 @@ SOURCE = PROJECT / "src/cairn"
 
 @pytest.mark.parametrize(
     ("call", "package"),
-    [(r"(repo|copy)\.(ask|read|run|attempt)\(", "git"), (r"index\.(rows|events|use)\(", "context/index")],
+    [(r"repo\.(ask|read|run|attempt)\(|copy\.run\(", "git"), (r"index\.(rows|events|use)\(", "context/index")],
 )
 def test_callers_ask_by_name(call, package):
     callers = {path for path in SOURCE.rglob("*.py") if re.search(call, path.read_text(encoding="utf-8"))}

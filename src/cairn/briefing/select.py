@@ -19,7 +19,7 @@ def select(view: Viewpoint, most_lines: int | None) -> Draft:
 def _fair_share(view: Viewpoint, lines: int) -> int:
     """Sections take turns, so the budget is spent before any of them gets more lines than this."""
     totals = [tasks.total(view), *(knowledge.total(view, kind) for kind in kinds.lists())]
-    for share in range(1, lines):
+    for share in range(1, min(lines, max(totals) + 1)):
         if sum(min(total, share) for total in totals) >= lines:
             return share + 1
     return lines + 1
