@@ -1,7 +1,7 @@
 """Catch-up: the one idempotent operation that records whatever happened since cairn last looked.
 
 Hooks only ring; every command and session start calls this. So a killed agent, a killed hook and a commit made with no
-hook are the same ordinary case.
+hook are the same ordinary case. Mostly nothing is due, so the modules that do the work are imported only when it is.
 """
 
 import math
@@ -10,21 +10,20 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from cairn import backup
 from cairn.base import clock
 from cairn.base.errors import BusyError, CairnError, describe
 from cairn.clone import spool
 from cairn.clone.installed_hooks import InstalledHooks
 from cairn.clone.project import Project
 from cairn.clone.rings import Ring, readable
-from cairn.commits import merges, recording
+from cairn.commits import recording
 from cairn.commits.branches import Branches
 from cairn.context import queue
 from cairn.git import refs
 from cairn.memory import directory, updates
 from cairn.memory.store import Memory
-from cairn.purge import purging
-from cairn.sessions import following
+from cairn.purge import pending
+from cairn.sessions import watching
 from cairn.workspace import Workspace
 
 
@@ -55,6 +54,8 @@ def after_commit(workspace: Workspace, commit: str) -> None:
 
 
 def back_up(workspace: Workspace) -> None:
+    from cairn import backup
+
     with tolerated(workspace, "the backup was not updated"):
         backup.mirror(workspace)
 
@@ -85,16 +86,19 @@ def run(
 def _is_due(workspace: Workspace) -> bool:
     return (
         updates.any_unfinished(workspace)
-        or purging.due(workspace)
+        or pending.due(workspace)
         or recording.due(workspace)
         or Branches(workspace).due()
-        or following.due(workspace)
+        or watching.due(workspace)
         or bool(queue.files(workspace.repo))
     )
 
 
 def _round(workspace: Workspace, changed: list[Memory]) -> bool:
     """Returns whether a long transcript has more to read."""
+    from cairn.commits import merges
+    from cairn.sessions import following
+
     paths = spool.waiting(str(workspace.repo.state_dir), lazy=True)
     rings = readable(paths)
     if len(rings) < len(paths):
@@ -118,7 +122,9 @@ def _round(workspace: Workspace, changed: list[Memory]) -> bool:
 
 
 def _finish_purge(workspace: Workspace) -> None:
-    if purging.due(workspace):
+    if pending.due(workspace):
+        from cairn.purge import purging
+
         for lookalike in purging.enforce(workspace).lookalikes:
             workspace.warn(f"finished an interrupted purge, which left {lookalike.path}: it {lookalike.likeness}")
 

@@ -118,12 +118,12 @@ class Opened:
     @contextmanager
     def _writing(self, with_memory: bool = True) -> Iterator["Workspace"]:
         from cairn import catchup
-        from cairn.install import setup
+        from cairn.install import presence
         from cairn.recall import projects
 
         with self._workspace() as workspace:
             catchup.before_writing(workspace, with_memory)
-            setup.keep_git_hooks(workspace)
+            presence.keep_git_hooks(workspace)
             try:
                 yield workspace
             finally:

@@ -13,8 +13,8 @@ from cairn.briefing import resume
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.clone import spool
 from cairn.git.locate import locate
-from cairn.install import setup
-from cairn.sessions import following
+from cairn.install import presence
+from cairn.sessions import watching
 from cairn.workspace import Workspace
 
 _CATCH_UP_SECONDS = 4
@@ -40,15 +40,15 @@ class Unattended(Opened):
             hosts.host(agent)  # refuses an unknown one before anything is written
             with catchup.tolerated(workspace, "cannot note the session's start"):
                 # Recording a start can wait for the first prompt, unless it settles what became of an earlier session.
-                can_wait = not following.has_unwatchable(workspace, ring["session"])
+                can_wait = not watching.has_unwatchable(workspace, ring["session"])
                 spool.ring(str(workspace.repo.state_dir), ring, lazy=can_wait)
-            setup.keep_git_hooks(workspace)
+            presence.keep_git_hooks(workspace)
             _fill_memory(workspace, agent)
             is_caught_up = True
             try:
                 is_caught_up = catchup.before_writing(workspace, deadline=time.monotonic() + _CATCH_UP_SECONDS)
                 view = Viewpoint(workspace, own_session=session)
-                context = resume.for_agent(view, setup.shell_command(), behind=not is_caught_up)
+                context = resume.for_agent(view, presence.shell_command(), behind=not is_caught_up)
             except CairnError as error:
                 # Said to the agent, or a typo in a tracked file would end the whole team's briefings unnoticed.
                 workspace.warn(str(error))
@@ -63,7 +63,7 @@ class Unattended(Opened):
         try:
             with self._workspace() as workspace:
                 catchup.run(workspace, wait=2)
-                setup.keep_git_hooks(workspace)
+                presence.keep_git_hooks(workspace)
                 catchup.back_up(workspace)
                 projects.remember(workspace)
         except BusyError:

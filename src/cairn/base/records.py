@@ -123,7 +123,7 @@ def _mapping_of(read: _Reader) -> _Reader:
 
 
 def _record_of(record_type: Any) -> _Reader:
-    shapes = typing.get_type_hints(record_type, include_extras=True)
+    shapes = record_type.__annotations__
     fields = {name.removesuffix("_"): (name, _reader(shape)) for name, shape in shapes.items()}
     required = shapes.keys() - record_type._field_defaults.keys()
 

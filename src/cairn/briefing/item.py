@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from cairn.base import clock, values
+from cairn.base import clock
 from cairn.context import kinds, payloads
 from cairn.context.events import Event
 from cairn.context.log import Log
@@ -65,7 +65,10 @@ class Item(NamedTuple):
         return self._replace(remarks=(*self.remarks, remark))
 
     def to_json(self) -> dict[str, Any]:
-        return values.fields_as_json(self)
+        # Not through `values`, because a listing can have a million of these.
+        time = clock.rfc3339(self.time) if self.time else None
+        lists = {"flags": list(self.flags), "remarks": list(self.remarks), "files": list(self.files)}
+        return self._asdict() | {"time": time} | lists
 
 
 def items(log: Log, events: Iterable[Event]) -> list[Item]:

@@ -1,7 +1,8 @@
 """Ask each section what it has to say."""
 
+from cairn.briefing.layout import SECTIONS
 from cairn.briefing.model import Draft
-from cairn.briefing.sections import SECTIONS, goal, knowledge, tasks
+from cairn.briefing.sections import goal, knowledge, tasks
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import kinds
 

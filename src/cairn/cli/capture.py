@@ -9,15 +9,15 @@ import typer
 
 from cairn.api import vocabulary
 from cairn.base import text
-from cairn.cli import common, output, views
+from cairn.cli import apps, common, output, views
 from cairn.cli.common import Agent, Json, MemoryPath, Yes
 from cairn.cli.output import FAINT, ID
 
 if TYPE_CHECKING:
     from cairn.results import Item
 
-app = common.new_app()
-capture = common.group(
+app = apps.new()
+capture = apps.group(
     app,
     "capture",
     """Record memory, goals, reasoning and tasks.

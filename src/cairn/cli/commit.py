@@ -2,10 +2,10 @@
 
 import typer
 
-from cairn.cli import common, output
+from cairn.cli import apps, common, output
 from cairn.cli.output import FAINT
 
-app = common.new_app()
+app = apps.new()
 
 
 class _Verbatim(typer.core.TyperCommand):

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -25,18 +25,6 @@ MemoryPath = Annotated[
 Limit = Annotated[int | None, typer.Option("--limit", min=1, metavar="N", help="Show at most N.")]
 
 
-def new_app(**settings: Any) -> typer.Typer:
-    # Plain help has no boxes to get in the way of a pipe, and needs no import of rich.
-    defaults = {"rich_markup_mode": None, "no_args_is_help": True, "pretty_exceptions_enable": False}
-    return typer.Typer(**{"add_completion": False, **defaults, **settings})
-
-
-def group(parent: typer.Typer, name: str, help: str) -> typer.Typer:
-    child = new_app(help=help)
-    parent.add_typer(child, name=name)
-    return child
-
-
 @contextmanager
 def project() -> Iterator[Cairn]:
     """With no terminal, nothing prompts."""
@@ -53,13 +41,8 @@ def usage_errors() -> Iterator[None]:
         raise typer.BadParameter(str(error)) from None
 
 
-def tell_details(request: ConsentError) -> None:
-    for detail in request.details:
-        output.tell(f"  {detail}")
-
-
 def _ask(request: ConsentError) -> bool:
-    tell_details(request)
+    output.tell_details(request)
     return typer.confirm(text.one_line(request.question), err=True)
 
 

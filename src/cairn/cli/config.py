@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cairn.cli import common, output
+from cairn.cli import apps, common, output
 from cairn.cli.common import Json
 from cairn.cli.output import FAINT, Cell
 
 if TYPE_CHECKING:
     from cairn.results import Setting
 
-app = common.new_app()
+app = apps.new()
 
 
 @app.command()

@@ -13,10 +13,10 @@ from typing import Annotated
 import typer
 
 from cairn.base.errors import CairnError
-from cairn.cli import common, output
+from cairn.cli import apps, output
 from cairn.hosts import claude
 
-app = common.new_app()
+app = apps.new()
 
 _CART = "def total(prices, tax):\n    return round(sum(prices) * (1 + tax))\n"
 _DISCOUNTED_CART = "def total(prices, tax, discount=0):\n    return round(sum(prices) * (1 - discount) * (1 + tax))\n"

@@ -6,14 +6,14 @@ import typer
 
 from cairn import CairnError
 from cairn.base import text
-from cairn.cli import common, output
+from cairn.cli import apps, common, output
 from cairn.cli.common import Json
 from cairn.cli.output import FAINT, Cell
 
 if TYPE_CHECKING:
     from cairn.results import Finding
 
-app = common.new_app()
+app = apps.new()
 _STYLES = {"ok": "green", "fixed": "cyan", "warning": "yellow", "error": "bold red"}
 
 

@@ -7,15 +7,15 @@ import typer
 from cairn import CairnError
 from cairn.base import clock, text
 from cairn.base.people import name_of
-from cairn.cli import common, output
+from cairn.cli import apps, common, output
 from cairn.cli.common import Json
 from cairn.cli.output import FAINT, ID, Cell
 
 if TYPE_CHECKING:
     from cairn.results import Feature, Verdict
 
-app = common.new_app()
-feature = common.group(
+app = apps.new()
+feature = apps.group(
     app,
     "feature",
     """Work through features.json or feature_list.json.

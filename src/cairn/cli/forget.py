@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from cairn.cli import common, output, views
+from cairn.cli import apps, common, output, views
 from cairn.cli.common import Agent, Json, Yes
 
-app = common.new_app()
+app = apps.new()
 
 
 @app.command()

@@ -10,15 +10,15 @@ import typer
 
 from cairn import CairnError
 from cairn.base import clock, text
-from cairn.cli import common, output
+from cairn.cli import apps, common, output
 from cairn.cli.common import Json
 from cairn.cli.output import FAINT, ID, Cell
 
 if TYPE_CHECKING:
     from cairn.results import LedgerRow
 
-app = common.new_app()
-harness = common.group(
+app = apps.new()
+harness = apps.group(
     app,
     "harness",
     """Run work that spans many sessions.

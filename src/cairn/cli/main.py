@@ -13,7 +13,7 @@ from typer.core import TyperGroup
 
 from cairn import __version__
 from cairn.base.errors import CairnError, ConsentError, describe
-from cairn.cli import common, output
+from cairn.cli import apps, output
 
 # Verb to module. A module's `app` holds its verbs.
 _VERBS = {
@@ -52,7 +52,7 @@ class _LazyGroup(TyperGroup):
         return self.commands.get(cmd_name)
 
 
-app = common.new_app(cls=_LazyGroup, add_completion=True, context_settings={"help_option_names": ["-h", "--help"]})
+app = apps.new(cls=_LazyGroup, add_completion=True, context_settings={"help_option_names": ["-h", "--help"]})
 
 
 def _show_version(wanted: bool) -> None:
@@ -91,7 +91,7 @@ def main() -> None:
     except (CairnError, OSError) as caught:
         error = describe(caught)
         if isinstance(error, ConsentError):
-            common.tell_details(error)
+            output.tell_details(error)
         output.tell(f"error: {error}.", "red")
         sys.exit(1)
     finally:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TextIO
 
 from cairn.base import text
+from cairn.base.errors import ConsentError
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -96,6 +97,11 @@ def tell(message: str, style: str = "") -> None:
 def echo(line: str) -> None:
     """A line that another program printed."""
     tell(f"  {line}", FAINT)
+
+
+def tell_details(request: ConsentError) -> None:
+    for detail in request.details:
+        tell(f"  {detail}")
 
 
 def warn(message: str) -> None:

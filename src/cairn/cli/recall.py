@@ -8,15 +8,15 @@ import typer
 
 from cairn import Cairn
 from cairn.base import clock, text
-from cairn.cli import common, output, recall_context, recall_memory, recall_search, recall_why, views
+from cairn.cli import apps, common, output, recall_context, recall_memory, recall_search, recall_why, views
 from cairn.cli.common import Json, Limit
 from cairn.cli.output import ID, Cell
 
 if TYPE_CHECKING:
     from cairn.results import BranchOverview, ProjectOverview, SessionSummary
 
-app = common.new_app()
-recall = common.group(
+app = apps.new()
+recall = apps.group(
     app,
     "recall",
     """Read the briefing, the notes and the memory's history.

@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cairn.cli import common, output, views
+from cairn.cli import apps, common, output, views
 from cairn.cli.common import DryRun, Json, Limit, Yes
 from cairn.cli.output import FAINT, ID, Cell
 
 if TYPE_CHECKING:
     from cairn.results import ContextDifference
 
-app = common.new_app(
+app = apps.new(
     help="""See the notes over time, and bring earlier ones back.
 
     \b

@@ -7,14 +7,14 @@ import typer
 
 from cairn.base import clock, hints, text
 from cairn.base.people import name_of
-from cairn.cli import common, output, views
+from cairn.cli import apps, common, output, views
 from cairn.cli.common import Agent, DryRun, Json, Limit, MemoryPath, Yes
 from cairn.cli.output import FAINT, ID, Cell
 
 if TYPE_CHECKING:
     from cairn.results import BlameLine, MemoryFile, MemoryRestore, Snapshot
 
-app = common.new_app(
+app = apps.new(
     help="""See the memory's history, and roll it back.
 
     \b

@@ -11,7 +11,7 @@ from cairn import Cairn
 from cairn.base import clock, text
 from cairn.base.people import is_someone_else, name_of
 from cairn.base.statefile import replace_file
-from cairn.cli import common, output, views
+from cairn.cli import apps, common, output, views
 from cairn.cli.common import Json
 from cairn.cli.output import ID, Cell, Span
 from cairn.cli.recall_context import Kinds
@@ -19,7 +19,7 @@ from cairn.cli.recall_context import Kinds
 if TYPE_CHECKING:
     from cairn.results import Hit
 
-app = common.new_app()
+app = apps.new()
 _UNITS = {"h": clock.HOUR, "d": clock.DAY, "w": 7 * clock.DAY}
 
 

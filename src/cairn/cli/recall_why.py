@@ -6,14 +6,14 @@ import typer
 
 from cairn.base import clock, text
 from cairn.base.people import name_of
-from cairn.cli import common, output, views
+from cairn.cli import apps, common, output, views
 from cairn.cli.common import Json
 from cairn.cli.output import FAINT, ID, Cell
 
 if TYPE_CHECKING:
     from cairn.results import Reason, Story
 
-app = common.new_app()
+app = apps.new()
 
 
 @app.command()

@@ -3,9 +3,9 @@
 import importlib.util
 
 from cairn.base.errors import CairnError
-from cairn.cli import common
+from cairn.cli import apps
 
-app = common.new_app()
+app = apps.new()
 
 
 @app.command()

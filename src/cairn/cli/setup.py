@@ -8,17 +8,15 @@ import typer
 from cairn import CairnError
 from cairn.api import vocabulary
 from cairn.base import text
-from cairn.cli import common, output, views
+from cairn.cli import apps, common, output, views
 from cairn.cli.common import Json
 from cairn.cli.output import Cell
 
 if TYPE_CHECKING:
     from cairn.results import Step
 
-app = common.new_app()
-hook = common.group(
-    app, "hook", "Install or remove the hooks.\n\n\b\nExamples:\n  cairn hook setup\n  cairn hook remove"
-)
+app = apps.new()
+hook = apps.group(app, "hook", "Install or remove the hooks.\n\n\b\nExamples:\n  cairn hook setup\n  cairn hook remove")
 
 Agents = Annotated[
     list[str] | None,

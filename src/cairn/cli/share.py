@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cairn.cli import common, share_report
+from cairn.cli import apps, common, share_report
 from cairn.cli.common import DryRun, Json, Yes
 
 if TYPE_CHECKING:
     from cairn.results import Exchange
 
-app = common.new_app()
-share = common.group(app, "share", "Other spellings of push and pull.\n\n\b\nExample:\n  cairn share push")
-share_memory = common.group(share, "memory", "Push or pull only the memory.\n\n\b\nExample:\n  cairn share memory pull")
+app = apps.new()
+share = apps.group(app, "share", "Other spellings of push and pull.\n\n\b\nExample:\n  cairn share push")
+share_memory = apps.group(share, "memory", "Push or pull only the memory.\n\n\b\nExample:\n  cairn share memory pull")
 
 _HELP = {
     "push": """Publish notes and memory, without what is personal or secret.

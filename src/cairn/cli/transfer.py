@@ -8,7 +8,7 @@ import typer
 
 from cairn import Cairn
 from cairn.base import clock, text
-from cairn.cli import common, output
+from cairn.cli import apps, common, output
 from cairn.cli.common import Agent, DryRun, Json
 from cairn.cli.output import ID
 
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 _CANDIDATES = 10
 
-app = common.new_app()
-importing = common.group(app, "import", "Bring data in.\n\n\b\nExample:\n  cairn import events notes.jsonl")
+app = apps.new()
+importing = apps.group(app, "import", "Bring data in.\n\n\b\nExample:\n  cairn import events notes.jsonl")
 
 
 @importing.command()

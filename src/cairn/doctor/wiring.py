@@ -12,7 +12,7 @@ from cairn.clone.installed_hooks import InstalledHooks
 from cairn.doctor.findings import Finding, repairable
 from cairn.git import worktree
 from cairn.hosts.contract import Trouble
-from cairn.install import git_hooks, hook_script, setup
+from cairn.install import git_hooks, hook_script, presence, setup
 from cairn.workspace import Workspace
 
 
@@ -35,7 +35,7 @@ def _check_git(workspace: Workspace, fix: bool) -> Iterator[Finding]:
     if not any(hook.fault for hook in before):
         yield _last_fired(workspace, "git", "it fires at the next commit")
         return
-    after = git_hooks.install(repo, setup.program("cairn-hook")) if fix else before
+    after = git_hooks.install(repo, presence.program("cairn-hook")) if fix else before
     still_faulty = {hook.path for hook in after if hook.fault}
     for hook in before:
         if hook.fault and hook.path not in still_faulty:

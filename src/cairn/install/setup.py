@@ -1,24 +1,20 @@
 """Install and remove the hooks that make capture automatic."""
 
-import os
 import re
-import shlex
-import shutil
-import sys
-import sysconfig
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from cairn import catchup, hosts
 from cairn.base import text, values
-from cairn.base.errors import BusyError, CairnError, describe
+from cairn.base.errors import CairnError, describe
 from cairn.clone.installed_hooks import HostOptions, InstalledHooks
 from cairn.git import excludes, worktree
 from cairn.git.removal import Removal
 from cairn.hosts import settings
 from cairn.hosts.contract import Wiring
 from cairn.install import git_hooks
+from cairn.install.presence import program, shell_command
 from cairn.sessions import hook_changes
 from cairn.workspace import Workspace
 
@@ -34,21 +30,6 @@ class Step(NamedTuple):
 
     def to_json(self) -> dict[str, Any]:
         return values.fields_as_json(self)
-
-
-def program(name: str) -> str:
-    """One of this installation's commands, by a path that works where the user's PATH is not set up."""
-    beside = Path(sys.argv[0]).absolute().with_name(name)
-    if os.access(beside, os.X_OK):
-        return str(beside)
-    if path := shutil.which(name, path=sysconfig.get_path("scripts")) or shutil.which(name):
-        return path
-    raise CairnError(f"{name} is not installed beside cairn", "install the package with pip, pipx or uv")
-
-
-def shell_command() -> str:
-    """How an agent's shell reaches cairn."""
-    return "cairn" if shutil.which("cairn") else shlex.quote(program("cairn"))
 
 
 def install(workspace: Workspace, agents: Sequence[str] = (), shared: bool = False, mcp: bool = False) -> list[Step]:
@@ -111,27 +92,6 @@ def reinstall(workspace: Workspace, name: str) -> list[Step]:
     hook_changes.before_changing(workspace)
     options = InstalledHooks(workspace).options(name)
     return [_install_host(workspace, name, shared=False, mcp=options.mcp)]
-
-
-def keep_git_hooks(workspace: Workspace) -> None:
-    """Put cairn's lines back where a hook manager has written over them, from `install` until `remove`.
-
-    husky does that at every `npm install`, and lefthook whenever its configuration has changed.
-    """
-    installed = InstalledHooks(workspace)
-    try:
-        if "git" not in installed.names() or not workspace.writable:
-            return
-        paths = git_hooks.displaced(workspace.repo)
-        if not paths:
-            return
-        with workspace.locked(1):
-            if "git" in installed.names():  # `hook remove` may have run meanwhile
-                git_hooks.put_back(workspace.repo, paths, program("cairn-hook"))
-    except BusyError:
-        return  # the next command tries again
-    except (CairnError, OSError) as error:
-        workspace.warn(f"cannot put cairn's lines back in git's hooks: {describe(error)}")
 
 
 def programs_in(hook_file: Path) -> list[str]:

@@ -13,7 +13,6 @@ from cairn.context.log import Log
 from cairn.context.query import Query, Span
 from cairn.context.state import State
 from cairn.git import history, worktree
-from cairn.sessions import private_times
 from cairn.workspace import Workspace
 
 
@@ -142,6 +141,8 @@ def store(workspace: Workspace, notes: list[Event]) -> list[Event]:
     if workspace.writable:
         stored = workspace.log.record(notes)
         if any(note.private for note in notes):
+            from cairn.sessions import private_times
+
             private_times.remember(workspace)
         return stored
     cleaned = [events.cleaned(note) for note in notes]

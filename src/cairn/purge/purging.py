@@ -19,21 +19,13 @@ from cairn.git import history, refs, sweep
 from cairn.git.records import Files, split_trailers
 from cairn.git.repo import Repo
 from cairn.memory import notation, scrub, snapshots
-from cairn.purge import log_scrub, purging_memory
+from cairn.purge import log_scrub, pending, purging_memory
 from cairn.purge.purging_memory import Outcome
 from cairn.workspace import Workspace
 
 _TRACKING_BRANCH = r"refs/remotes/.+/cairn/(shared|personal)/(context|tombstones|memory/[^/]+)"
 # In a batch's text: the id of an event that is not a stub, or of the one that it is a copy of.
 _EVENT_ID = r'^\{"id": ?"(\w{32})", ?"kind": ?"(?!stub)|"copy": ?"(\w{32})"'
-
-
-class _Progress(NamedTuple):
-    """Of a purge that has not finished."""
-
-    compared: tuple[str, ...] = ()  # the tombstones to find lookalikes for
-    unheard: tuple[str, ...] = ()  # those that this clone had not heard of
-    tips: tuple[str, ...] = ()  # of the old history
 
 
 class _Move(NamedTuple):
@@ -43,16 +35,8 @@ class _Move(NamedTuple):
     to: str
 
 
-def _progress_file(workspace: Workspace) -> StateFile[_Progress]:
-    return workspace.state("purging", _Progress)
-
-
 def _moves_file(workspace: Workspace) -> StateFile[dict[str, _Move]]:
     return workspace.state("scrubbed", dict[str, _Move])
-
-
-def due(workspace: Workspace) -> bool:
-    return _progress_file(workspace).exists()
 
 
 def begin(workspace: Workspace, stones: Files, replaced_tips: Iterable[str] = ()) -> Outcome:
@@ -88,7 +72,7 @@ def enforce(workspace: Workspace) -> Outcome:
         _clear_caches(workspace)
         _delete_objects(workspace, progress.tips)
         _replace_backup(workspace, progress.unheard)
-        _progress_file(workspace).delete()
+        pending.file(workspace).delete()
         return outcome
 
 
@@ -119,7 +103,7 @@ def scrub_fetched(workspace: Workspace, tracking: str, arrived: set[Path]) -> Ou
     """A fetch brought back what was purged here. The rest of the clone is clean, so only what `arrived` has to go."""
     repo = workspace.repo
     with workspace.locked():
-        if due(workspace):
+        if pending.due(workspace):
             return enforce(workspace)
         fetched = repo.refs(tracking)
         _note_progress(workspace, tips=fetched.values())
@@ -128,7 +112,7 @@ def scrub_fetched(workspace: Workspace, tracking: str, arrived: set[Path]) -> Ou
         doomed = sweep.reached_from(repo, fetched.values()) - _in_use(repo)
         shutil.rmtree(repo.common_dir / "logs" / tracking, ignore_errors=True)
         if not repo.uses_reftable and sweep.delete_from(repo, arrived, doomed):
-            _progress_file(workspace).delete()
+            pending.file(workspace).delete()
         else:
             enforce(workspace)
         return outcome
@@ -189,11 +173,11 @@ def _unheard_by_remote(repo: Repo, ref: str, tip: str) -> Purged:
 
 def _note_progress(
     workspace: Workspace, compared: Iterable[str] = (), unheard: Iterable[str] = (), tips: Iterable[str] = ()
-) -> _Progress:
+) -> pending.Progress:
     """Together with what a purge that was killed had noted."""
-    state = _progress_file(workspace)
+    state = pending.file(workspace)
     earlier = state.read()
-    progress = _Progress((*compared, *earlier.compared), (*unheard, *earlier.unheard), (*tips, *earlier.tips))
+    progress = pending.Progress((*compared, *earlier.compared), (*unheard, *earlier.unheard), (*tips, *earlier.tips))
     state.write(progress)
     return progress
 

@@ -10,7 +10,7 @@ from cairn.git import history, refs, soundness
 from cairn.git.records import split_trailers
 from cairn.git.repo import Repo
 from cairn.memory.store import Memory
-from cairn.purge import purging
+from cairn.purge import pending
 from cairn.repair import published, sources
 from cairn.repair.journal import Journal
 from cairn.repair.report import some
@@ -53,7 +53,7 @@ def examine(workspace: Workspace) -> Survey:
     for ref, earlier, witness in witnessed:
         if ref not in stored:
             note(ref, f"is gone, though {witness} knows it")
-        elif ref in whole and not purging.due(workspace) and not history.is_ancestor(repo, earlier, whole[ref]):
+        elif ref in whole and not pending.due(workspace) and not history.is_ancestor(repo, earlier, whole[ref]):
             note(ref, f"has lost history that {witness} knows")
     lost = {event for loss in losses.recorded(repo) for event in loss.events}
     if lost and refs.CONTEXT not in survey.foreign:

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 from cairn import hosts
 from cairn.base import clock
 from cairn.base.errors import describe
-from cairn.clone import spool
 from cairn.clone.installed_hooks import InstalledHooks
-from cairn.clone.rings import Ring, readable
+from cairn.clone.rings import Ring
 from cairn.context import events, payloads
 from cairn.context.events import Event
 from cairn.hosts.contract import Context, Step
@@ -23,23 +22,6 @@ if TYPE_CHECKING:
 _REASON_CHARACTERS = 40
 # A killed session's end is dated this long after the last that it did.
 _DYING_TIME = clock.SECOND // 100
-
-
-def due(workspace: Workspace) -> bool:
-    return any(watched.has_changed() for watched in watching.file(workspace).read().values())
-
-
-def running(workspace: Workspace, agent: str) -> bool:
-    """Whether one of the agent's sessions is alive on this machine."""
-    waiting = spool.waiting(str(workspace.repo.state_dir), lazy=True)
-    sessions = list(watching.file(workspace).read().values())
-    sessions += [Watched.of(ring)._replace(live=True) for ring in readable(waiting)]
-    return any(watched.agent == agent and watched.is_running() for watched in sessions)
-
-
-def has_unwatchable(workspace: Workspace, own: object) -> bool:
-    sessions = watching.file(workspace).read().values()
-    return any(watched.is_unwatchable and watched.session != own for watched in sessions)
 
 
 def follow(workspace: Workspace, rings: list[Ring]) -> bool:

@@ -8,7 +8,7 @@ from cairn import hosts
 from cairn.base import clock
 from cairn.base.statefile import StateFile
 from cairn.clone import spool
-from cairn.clone.rings import Ring
+from cairn.clone.rings import Ring, readable
 from cairn.workspace import Workspace
 
 # A file that has been still for this long is no longer looked at on every command.
@@ -104,3 +104,20 @@ def key(agent: str, session: str) -> str:
 def file(workspace: Workspace) -> StateFile[dict[str, Watched]]:
     """By `key`."""
     return workspace.state("sessions", dict[str, Watched])
+
+
+def due(workspace: Workspace) -> bool:
+    return any(watched.has_changed() for watched in file(workspace).read().values())
+
+
+def running(workspace: Workspace, agent: str) -> bool:
+    """Whether one of the agent's sessions is alive on this machine."""
+    waiting = spool.waiting(str(workspace.repo.state_dir), lazy=True)
+    sessions = list(file(workspace).read().values())
+    sessions += [Watched.of(ring)._replace(live=True) for ring in readable(waiting)]
+    return any(watched.agent == agent and watched.is_running() for watched in sessions)
+
+
+def has_unwatchable(workspace: Workspace, own: object) -> bool:
+    sessions = file(workspace).read().values()
+    return any(watched.is_unwatchable and watched.session != own for watched in sessions)

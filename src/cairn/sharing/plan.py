@@ -15,7 +15,7 @@ from cairn.git.records import Files
 from cairn.memory import scrub
 from cairn.memory.store import Memory
 from cairn.purge import log_scrub
-from cairn.sessions import following
+from cairn.sessions import watching
 from cairn.sharing import fetch
 from cairn.sharing.fetch import Fetched
 from cairn.sharing.log_sync import LogSync
@@ -99,7 +99,7 @@ def merge_each(
         report.add_merge(pulled)
         if pulled.tip:
             merged.append((memory, pulled.tip))
-        if pulled.changes and following.running(workspace, memory.agent):
+        if pulled.changes and watching.running(workspace, memory.agent):
             workspace.warn(
                 f"a {memory.host.title} session is running on this memory; it sees the changes when it next starts"
             )

@@ -1,12 +1,16 @@
 """Where the feature list stands. The list and the code are the work tree's, so other branches and times get nothing."""
 
+from typing import TYPE_CHECKING
+
 from cairn.base import text
 from cairn.base.errors import CairnError, describe
 from cairn.briefing.item import Item
 from cairn.briefing.model import Fact, Notice, Part
 from cairn.briefing.viewpoint import Viewpoint, once
-from cairn.features import listing, progress
-from cairn.features.board import Board
+from cairn.features import listing
+
+if TYPE_CHECKING:
+    from cairn.features.board import Board
 
 _CHARACTERS = 300
 
@@ -17,6 +21,8 @@ def select(view: Viewpoint, limit: int | None) -> Part:
         return Part(warnings=[Notice("features-unreadable", board.cause)])
     if board is None:
         return Part()
+    from cairn.features import progress
+
     counts, feature = board.counts(), board.next(view.own_session)
     others = [f"{counts[state]} {state}" for state in ("failing", "claimed", "stale", "open") if counts[state]]
     summary = ", ".join([f"{counts['verified']} of {counts['total']} verified", *others])
@@ -34,15 +40,19 @@ def select(view: Viewpoint, limit: int | None) -> Part:
 def upcoming(view: Viewpoint) -> list[Item]:
     """The next feature, if there is one."""
     board = _board(view)
-    if not isinstance(board, Board) or (feature := board.next(view.own_session)) is None:
+    if board is None or isinstance(board, CairnError) or (feature := board.next(view.own_session)) is None:
         return []
     return [Item(None, "feature", feature.title, remarks=(f"feature {feature.id}, {board.state(feature)}",))]
 
 
 @once
-def _board(view: Viewpoint) -> Board | CairnError | None:
+def _board(view: Viewpoint) -> "Board | CairnError | None":
     try:
         listed = listing.look_for(view.repo.work_tree) if view.is_checked_out else None
     except (CairnError, OSError) as error:
         return describe(error)
-    return Board(view.workspace, listed) if listed else None
+    if listed is None:
+        return None
+    from cairn.features.board import Board  # most projects have no list
+
+    return Board(view.workspace, listed)

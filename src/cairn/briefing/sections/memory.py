@@ -19,8 +19,9 @@ def select(view: Viewpoint, limit: int | None) -> Part:
     warnings: list[Notice] = []
     details: dict[str, object] = {}
     for memory in view.workspace.memories():
-        if view.is_own_present:
-            warnings += _unsaved(view, memory)
+        scan = _scan(view, memory) if view.is_own_present else None
+        if scan is not None:
+            warnings += _unsaved(view, memory, scan)
         try:
             snapshot = _snapshot(view, memory)
         except DamagedError:
@@ -30,8 +31,8 @@ def select(view: Viewpoint, limit: int | None) -> Part:
             continue
         facts.append(_fact(memory, snapshot))
         details.setdefault("memory", {"snapshot": snapshot.id, "files": snapshot.files, "agent": memory.agent})
-        if view.is_own_present:
-            warnings += _directory_warnings(memory, snapshot)
+        if isinstance(scan, Scan):
+            warnings += _directory_warnings(memory, snapshot, scan)
     return Part(facts=facts, warnings=warnings, details=details)
 
 
@@ -51,26 +52,30 @@ def _fact(memory: Memory, snapshot: Snapshot) -> Fact:
     return Fact("Memory", summary, (*whose, clock.age(snapshot.time)))
 
 
-def _unsaved(view: Viewpoint, memory: Memory) -> Iterator[Notice]:
-    failure, unread = view.workspace.snapshot_failures.get(memory.agent), {}
-    if not failure and (view.repo.tip(memory.ref) or not memory.host.memory_spans_projects):
-        try:
-            unread = memory.scan().unread
-        except (CairnError, OSError) as error:
-            failure = describe(error)
-    if failure:
-        yield Notice("memory-stopped", f"snapshots of {memory.agent}'s memory have stopped: {failure}", urgent=True)
-    elif unread:
+def _scan(view: Viewpoint, memory: Memory) -> Scan | CairnError:
+    if memory.host.memory_spans_projects and not view.repo.tip(memory.ref):
+        return Scan({}, {})  # nobody has asked for it to be kept here
+    try:
+        return memory.scan()
+    except (CairnError, OSError) as error:
+        return describe(error)
+
+
+def _unsaved(view: Viewpoint, memory: Memory, scan: Scan | CairnError) -> Iterator[Notice]:
+    outcome = view.workspace.snapshot_failures.get(memory.agent, scan)
+    if isinstance(outcome, CairnError):
+        yield Notice("memory-stopped", f"snapshots of {memory.agent}'s memory have stopped: {outcome}", urgent=True)
+    elif unread := outcome.unread:
         listed = [f"{path} {reason}" for path, reason in unread.items()]
         if len(listed) > 3:
             listed[3:] = [f"and {len(listed) - 3} more"]
         yield Notice("memory-left-out", f"not in {memory.agent}'s memory snapshots: {'; '.join(listed)}", urgent=True)
 
 
-def _directory_warnings(memory: Memory, snapshot: Snapshot) -> Iterator[Notice]:
+def _directory_warnings(memory: Memory, snapshot: Snapshot, scan: Scan) -> Iterator[Notice]:
     try:
-        scan = directory.scan(memory.directory)
-        index = directory.read(memory.directory / notation.INDEX)[0] if notation.INDEX in scan.files else b""
+        place = memory.directory
+        index = directory.read(place / notation.INDEX)[0] if notation.INDEX in scan.files else b""
     except (CairnError, OSError):
         return
     if vanished := _vanished(memory, snapshot, scan):

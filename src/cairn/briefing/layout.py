@@ -1,0 +1,32 @@
+"""The briefing's sections, in the order in which they are shown, after the goal and the next step."""
+
+from cairn.briefing.model import Section
+from cairn.briefing.sections import (
+    code,
+    done,
+    features,
+    health,
+    knowledge,
+    last_session,
+    memory,
+    messages,
+    news,
+    sharing,
+    tasks,
+    tests,
+)
+
+SECTIONS = (
+    Section("health", health.select),
+    Section("messages", messages.select, "Message", rank=20),
+    Section("open", tasks.select, "Open", rank=30, holds_next_step=True),
+    Section("done", done.select, "Done", rank=60, cites_commits=True),
+    *knowledge.sections(),
+    Section("features", features.select),
+    Section("last_session", last_session.select),
+    Section("tests", tests.select),
+    Section("memory", memory.select),
+    Section("news", news.select, "New", rank=80, longest_line=120, names_kinds=True),
+    Section("code", code.select),
+    Section("sharing", sharing.select),
+)
