@@ -9,6 +9,7 @@ from typing import NamedTuple
 from cairn.base import patterns
 
 _TAG = patterns.lazy(r"<private(?:\s[^<>]*)?>|</private\s*>", re.IGNORECASE)
+_TAG_LINE = patterns.lazy(r"(?<![^\r\n])[ \t>]*+(?P<tag><[^<>\r\n]*+>)[ \t]*+(?![^\r\n])")
 _LINE = patterns.lazy(r"[^\r\n]+")
 _FENCE = patterns.lazy(r"[ \t>]*+(?P<fence>`{3,}+(?![^`]*`)|~{3,})")
 _BACKTICKS = patterns.lazy(r"`+")
@@ -28,19 +29,34 @@ class _Tag(NamedTuple):
     end: int
     opens: bool
     code: int | None  # which stretch of code it is in
+    has_own_line: bool
+    has_own_quotes: bool
 
 
 def find(text: str) -> list[Span]:
     """The spans, in order. One that is never closed runs to the end."""
     tags = list(_tags(text))
+    unquoted = [tag for tag in tags if not tag.has_own_quotes]
+    successors = dict(itertools.pairwise(unquoted))
     spans: list[Span] = []
     opening = None
+    first_mention = None
     depth = 0
-    for tag, following in itertools.zip_longest(tags, tags[1:]):
+    for tag in tags:
+        following = successors.get(tag)
         if opening is None:
-            if tag.opens and not _is_mention(text, tag, following):
+            if tag.opens and _is_mention(text, tag, following):
+                first_mention = first_mention or tag
+            elif tag.opens:
                 opening = tag
                 depth = 1
+            elif first_mention and tag.code is None:
+                # This closes something, so what looked like a mention may have opened it.
+                while spans and spans[-1].end > first_mention.start:
+                    spans.pop()
+                spans.append(Span(first_mention.start, tag.end, closed=True))
+        elif tag.has_own_quotes:
+            continue
         # Otherwise a tag in other code is a mention inside the span.
         elif tag.code in (None, opening.code) or _ends_across_quotes(text, opening, tag, following):
             depth += 1 if tag.opens else -1
@@ -83,12 +99,12 @@ def what_is_cut(text: str) -> str | None:
 
 def _is_mention(text: str, opening: _Tag, following: _Tag | None) -> bool:
     """A whole span inside code is still private: it may well be a command with a password."""
-    if opening.code is None:
+    if opening.code is None or opening.has_own_line:
         return False
-    if following is None or following.opens:
+    if opening.has_own_quotes or following is None or following.opens:
         return True
     if following.code not in (None, opening.code):
-        return _encloses_nothing(text, opening) and _encloses_nothing(text, following)
+        return _is_string(text, opening) and _is_string(text, following)
     is_short = following.start - opening.end <= _LONGEST_EXAMPLE
     return is_short and text[opening.end : following.start].strip() in _EXAMPLE_CONTENT
 
@@ -97,14 +113,15 @@ def _ends_across_quotes(text: str, opening: _Tag, tag: _Tag, following: _Tag | N
     """Whether a span that began in one stretch of code ends in another. A later closing tag has the better claim."""
     if opening.code is None or tag.opens or (following and not following.opens):
         return False
-    return not _encloses_nothing(text, tag)
+    # A word of its own, as in `grep </private> f`, may be a mention. The span then stays open, which is reported.
+    before, _ = _neighbours(text, tag.start, tag.end)
+    return tag.has_own_line or not (before.isspace() or before == "`" or _is_string(text, tag))
 
 
-def _encloses_nothing(text: str, tag: _Tag) -> bool:
-    """For a tag in code: it is a word of its own, as in `grep <private> f`, or a string, as in `find("<private>")`."""
+def _is_string(text: str, tag: _Tag) -> bool:
+    """As in `find("<private>")`."""
     before, after = _neighbours(text, tag.start, tag.end)
-    inner = after if tag.opens else before
-    return inner.isspace() or inner == "`" or (before == after and inner in ('"', "'", "/"))
+    return before == after and before in ('"', "'", "/")
 
 
 def _neighbours(text: str, start: int, end: int) -> tuple[str, str]:
@@ -113,17 +130,22 @@ def _neighbours(text: str, start: int, end: int) -> tuple[str, str]:
 
 
 def _tags(text: str) -> Iterator[_Tag]:
-    """Without those that stand alone in code quotes."""
     matches = list(_TAG.finditer(text))
     if not matches:
         return
     borders = [position for stretch in _code(text) for position in stretch]
+    with_own_line = {line.start("tag") for line in _TAG_LINE.finditer(text)}
     for match in matches:
         start, end = match.span()
         stretch, in_code = divmod(bisect.bisect(borders, start), 2)
-        stands_alone = _neighbours(text, start, end) == ("`", "`")
-        if not (in_code and stands_alone):
-            yield _Tag(start, end, opens=not match[0].startswith("</"), code=stretch if in_code else None)
+        yield _Tag(
+            start,
+            end,
+            opens=not match[0].startswith("</"),
+            code=stretch if in_code else None,
+            has_own_line=start in with_own_line,
+            has_own_quotes=bool(in_code) and _neighbours(text, start, end) == ("`", "`"),
+        )
 
 
 def _code(text: str) -> Iterator[tuple[int, int]]:
