@@ -271,3 +271,25 @@ def test_a_second_clone_on_the_directory_still_holds_its_own_lookalikes(world, d
     dev.cairn("push")
     second.cairn("push")
     assert "LEAKED" not in world.origin.everything("--all")
+
+
+def purge_beside_a_second_clone(world, dev, published):
+    """The second clone has a version of the file that the purger never saw, and no other."""
+    second = dev.at(dev.home / "second")
+    second.path.mkdir()
+    second.git("clone", "-q", world.origin.path, ".")
+    second.cairn("config", "memory_dir.claude", dev.memory_dir)
+    leak = topic("The list of all our customers is LEAKED.")
+    dev.snapshot({"keys.md": leak})
+    if published:
+        dev.cairn("push")
+    second.snapshot({"keys.md": leak + "and more\n"})
+    dev.remember({"keys.md": leak + "and yet more\n"})
+    dev.cairn("forget", "--memory", "keys.md", "--purge", "--yes")
+    dev.cairn("push")
+    return second
+
+
+def test_a_second_clone_holds_its_own_version_of_a_purged_file(world, dev):
+    purge_beside_a_second_clone(world, dev, published=True).cairn("push")
+    assert "LEAKED" not in world.origin.everything("--all")

@@ -59,6 +59,8 @@ def adopt(workspace: Workspace, source: Backup) -> Adopted:
         try:
             theirs = tombstones.stones(repo, repo.tip(_FETCHED + "tombstones"))
             ours = tombstones.local_stones(repo)
+            for memory in workspace.memories():
+                memory.keeper.expect_snapshots(purged_of=theirs)
             # What either side has purged and the other has not.
             if stones := {path: (theirs | ours)[path] for path in theirs.keys() ^ ours.keys()}:
                 purging.begin(workspace, stones)

@@ -24,6 +24,7 @@ class Keeper:
         self.records = RecordStore(project, agent, root)
         self.readings = Readings(project.repo)
         self._has_met = False
+        self._earlier_purges = project.state(f"earlier-purges-{agent}", dict[str, bool])
 
     @contextmanager
     def editing(self) -> Iterator[Record]:
@@ -96,8 +97,26 @@ class Keeper:
         clone_copy = self.records.clone_copy
         if self.records.saves:
             users.register(self._project, record, clone_copy)
+            if record.cleaned_of and not self._has_snapshots():
+                self._earlier_purges.write(dict.fromkeys(record.cleaned_of, True))
         if clone_copy is None:
             self._learn_from_history(record)
+
+    def purges_before_snapshots(self) -> set[str]:
+        """The tombstones that were applied to the directory before this clone had any snapshot of it."""
+        applied = set(self.records.read().cleaned_of)
+        if self._has_snapshots() or (self._has_met and self.records.saves):
+            return applied.intersection(self._earlier_purges.read())
+        return applied
+
+    def expect_snapshots(self, purged_of: Files) -> None:
+        """Another clone's are about to be taken in, and they may be from before any purge but these."""
+        if earlier := self.purges_before_snapshots():
+            with self.editing():
+                self._earlier_purges.write(dict.fromkeys(earlier & purged_of.keys(), True))
+
+    def _has_snapshots(self) -> bool:
+        return self._project.repo.tip(refs.MEMORY + self._agent) is not None
 
     def _learn_from_history(self, record: Record) -> None:
         """Version 0.1 kept no record, so what it held back is worked out once, from each file's last version."""

@@ -69,12 +69,12 @@ def preview(
 
 
 def _unsettled(memory: Memory, survey: Survey, stones: Files) -> Purged:
-    """A purge that an earlier clone applied to the directory is over, unless this clone has what it purged."""
-    cleaned_of = set(memory.keeper.records.read().cleaned_of)
-    applied = {path: entry for path, entry in stones.items() if path in cleaned_of}
+    """A purge that another clone applied to the directory is over only for a clone that has nothing from before it."""
+    earlier = memory.keeper.purges_before_snapshots()
+    applied = {path: entry for path, entry in stones.items() if path in earlier}
     if survey.has_any_of(tombstones.read(memory.repo, applied)):
         return tombstones.read(memory.repo, stones)
-    return _not_cleaned_of(memory, stones)
+    return tombstones.read(memory.repo, {path: entry for path, entry in stones.items() if path not in earlier})
 
 
 def _tips_of(memory: Memory, tips: dict[str, str]) -> list[str]:
