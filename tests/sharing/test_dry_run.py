@@ -77,3 +77,27 @@ def test_an_earlier_clones_patterns_hold_without_being_stored(world, dev):
     before = traces(dev)
     planned = dev.json("push", "--dry-run")["pushed"]["memory"][0]
     assert list(planned["held"]) == ["diary.md"] and traces(dev) == before
+
+
+def test_a_new_file_unlike_the_teams_is_held_by_both_runs(world, dev, mate):
+    dev.snapshot({"notes.md": topic("Harmless.", "personal"), "a.md": "a"})
+    dev.cairn("release", "notes.md", "--yes")
+    dev.cairn("push")
+    mate.cairn("pull")
+    dev.remember({"notes.md": None})
+    dev.cairn("push")
+    mate.remember({"notes.md": topic("Harmless. Edited.", "personal")})
+    mate.cairn("push")
+    dev.remember({"notes.md": topic("HIDDEN diary", "personal")})
+    assert "Held back: notes.md" in dev.cairn("push", "--dry-run")
+    assert "Held back: notes.md" in dev.cairn("push")
+    assert "HIDDEN" not in world.origin.everything()
+
+
+def test_holds_are_judged_by_what_was_just_fetched(dev, mate):
+    files = {"adr.md": topic("One.", "decision"), "a.md": "a"}
+    dev.snapshot(files)
+    dev.cairn("release", "adr.md", "--yes")
+    dev.cairn("push")
+    mate.remember(files)
+    assert "Held back" not in mate.cairn("push", "--dry-run") + mate.cairn("push")

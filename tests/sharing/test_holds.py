@@ -306,13 +306,13 @@ def test_index_lines_that_stay_home_are_the_right_ones_and_are_named(dev, mate):
 
 
 def test_the_teams_own_file_of_another_type_is_never_stuck(dev, mate):
-    dev.snapshot({"adr.md": topic("one", "decision"), "a.md": "a"})
+    dev.snapshot({"adr.md": topic("We keep all amounts in cents.", "decision"), "a.md": "a"})
     dev.cairn("release", "adr.md", "--yes")
     dev.cairn("push")
     mate.snapshot(dev.memory())
     mate.cairn("pull")
     mate.snapshot({"adr.md": None})
-    mate.snapshot({"adr.md": topic("two", "decision")})
+    mate.snapshot({"adr.md": topic("We keep all amounts in whole cents.", "decision")})
     assert mate.held() == {}
 
 

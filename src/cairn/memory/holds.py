@@ -3,15 +3,14 @@
 import fnmatch
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple, get_args
 
 from cairn.base import limits
 from cairn.clone.project import Project
-from cairn.git import refs
 from cairn.git.records import Entry, Files
-from cairn.memory import masks, merge, notation, snapshots
+from cairn.memory import masks, merge, notation
 from cairn.memory.readings import Readings
 from cairn.memory.record import Cause, Hold, Record, Release
 from cairn.memory.snapshots import Snapshot
@@ -34,9 +33,11 @@ class _HeldVersion(NamedTuple):
 class Holds:
     """The rules of today, over a directory's record. Changes are kept if that is open for editing."""
 
-    def __init__(self, project: Project, agent: str, record: Record, readings: Readings) -> None:
+    def __init__(
+        self, project: Project, record: Record, readings: Readings, team_tips: Callable[[], list[Snapshot]]
+    ) -> None:
         self._project = project
-        self._agent = agent
+        self._team_tips = team_tips
         self._record = record
         self._readings = readings
         readings.remembered |= record.outlines
@@ -121,9 +122,10 @@ class Holds:
     def _accept_the_teams_types(self, path: str, entry: Entry) -> None:
         held = self._record.holds.get(path)
         if not (held and held.by_name) and self._release_of(path) == _LAPSED:
-            # It may be the team's file coming back, but only while the team still has that.
+            # It may be the team's file coming back, but only if it is like what the team still has.
             for published in self._on_team(path):
-                self.accept_types(path, published)
+                if self._readings.are_alike(entry.oid, published):
+                    self.accept_types(path, published)
         if entry.oid in self._on_team(path):
             self.accept_types(path, entry.oid)  # it is the team's own file, word for word
             # A hold that saw other text stands, since the index may still speak of that.
@@ -250,14 +252,7 @@ class Holds:
 
     @cached_property
     def _team_trees(self) -> list[Files]:
-        return [self._project.repo.objects.files(tip.tree) for tip in team_tips(self._project, self._agent)]
-
-
-def team_tips(project: Project, agent: str) -> list[Snapshot]:
-    """The memory on each of the team's remotes, as it was last seen."""
-    tracking = project.repo.refs(refs.REMOTES).items()
-    tips = (snapshots.at(project.repo, commit, ref) for ref, commit in tracking if ref.endswith(f"/memory/{agent}"))
-    return [tip for tip in tips if tip.published == "team"]
+        return [self._project.repo.objects.files(tip.tree) for tip in self._team_tips()]
 
 
 def _strength(cause: Cause) -> int:

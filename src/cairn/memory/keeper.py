@@ -9,7 +9,7 @@ from cairn.clone import tombstones
 from cairn.clone.project import Project
 from cairn.git import refs, trees
 from cairn.git.records import Entry, Files, blob_id
-from cairn.memory import directory, holds, masks, notation, snapshots, users
+from cairn.memory import directory, masks, notation, snapshots, users
 from cairn.memory.holds import Holds
 from cairn.memory.masks import Masks
 from cairn.memory.readings import Readings
@@ -23,6 +23,7 @@ class Keeper:
         self._agent = agent
         self.records = RecordStore(project, agent, root)
         self.readings = Readings(project.repo)
+        self.tracking_refs = lambda: project.repo.refs(refs.REMOTES)  # a dry run has its own
         self._has_met = False
         self._earlier_purges = project.state(f"earlier-purges-{agent}", dict[str, bool])
 
@@ -37,7 +38,14 @@ class Keeper:
     @contextmanager
     def holding(self) -> Iterator[Holds]:
         with self.editing() as record:
-            yield Holds(self._project, self._agent, record, self.readings)
+            yield Holds(self._project, record, self.readings, self.team_tips)
+
+    def team_tips(self) -> list[Snapshot]:
+        """The memory on each of the team's remotes, as it was last seen."""
+        tracking = self.tracking_refs().items()
+        suffix = f"/memory/{self._agent}"
+        tips = (snapshots.at(self._project.repo, commit, ref) for ref, commit in tracking if ref.endswith(suffix))
+        return [tip for tip in tips if tip.published == "team"]
 
     def hold_vanished(self, latest: Snapshot, live: Files, elsewhere: list[Path]) -> None:
         """What a directory has lost is brought back, since that may be an accident. It may also be meant, so what only
@@ -45,7 +53,7 @@ class Keeper:
         repo = self._project.repo
         known = repo.objects.files(latest.tree)
         asked_for = self._last_asked_for(latest)
-        tips = holds.team_tips(self._project, self._agent)
+        tips = self.team_tips()
         on_team = [repo.objects.files(tip.tree) for tip in tips]
 
         def is_in_doubt(path: str) -> bool:
@@ -122,8 +130,8 @@ class Keeper:
         """Version 0.1 kept no record, so what it held back is worked out once, from each file's last version."""
         last_versions = self._last_versions()
         known = record.holds.keys() | record.released.keys()
-        rules = Holds(self._project, self._agent, record, self.readings)
-        tips = holds.team_tips(self._project, self._agent)
+        rules = Holds(self._project, record, self.readings, self.team_tips)
+        tips = self.team_tips()
         if not last_versions:
             return
         team_trees = [self._project.repo.objects.files(tip.tree) for tip in tips]

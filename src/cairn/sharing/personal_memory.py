@@ -6,7 +6,6 @@ from cairn.base.errors import CairnError
 from cairn.git import history, trees
 from cairn.git.records import Files
 from cairn.memory import snapshots
-from cairn.memory.holds import team_tips
 from cairn.memory.store import Memory
 from cairn.workspace import Workspace
 
@@ -53,7 +52,7 @@ class PersonalMemory:
             snapshot = snapshots.from_commit(commit, memory.ref)
             if snapshot.is_deliberate and path in memory.files(snapshot):
                 return True
-        return any(trees.versions_of(memory.repo, tip.commit, path) for tip in team_tips(self._workspace, memory.agent))
+        return any(trees.versions_of(memory.repo, tip.commit, path) for tip in memory.keeper.team_tips())
 
     def _look_at(self, agent: str) -> tuple[Memory, Files]:
         """The directory itself, since there may be no snapshot of it yet."""

@@ -27,7 +27,9 @@ class _Scrubbed(NamedTuple):
 def run(rehearsal: Rehearsal, plan: Plan, report: Report) -> Footing:
     fetched = plan.fetched
     remote = fetched.remote
+    rehearsal.follow(remote, fetched.arrival.tips)
     outcome, tips, purged = _scrub(rehearsal, plan)
+    rehearsal.follow(remote, tips)
     unsent = tombstones.unsent(tombstones.local_stones(rehearsal.repo), fetched.their_stones, remote.personal)
     log = LogSync(rehearsal, remote, tips.get(CONTEXT)) if plan.takes_log else None
     report.add_fetch(fetched, outcome)

@@ -6,10 +6,13 @@ from functools import cached_property
 from pathlib import Path
 
 from cairn.clone.project import Project
+from cairn.git import refs
 from cairn.memory import users
 from cairn.memory.keeper import Keeper
 from cairn.memory.store import Memory
 from cairn.sharing import rules
+from cairn.sharing.remote import Remote
+from cairn.sharing.tracking import Tips
 from cairn.workspace import Workspace
 
 
@@ -24,6 +27,7 @@ class Rehearsal(Workspace):
         self._real = real
         self._has_locks = real.in_use
         self._memories: dict[tuple[str, Path | None], Memory] = {}
+        self._fetched: dict[str, Tips] = {}  # by the prefix of the remote's tracking refs
         self._inheritance = rules.left_by_first_release(real)
         _assume_private(self, self._inheritance.patterns)
 
@@ -33,6 +37,17 @@ class Rehearsal(Workspace):
             self._memories[agent, path] = _UnsavedMemory(self, agent, path, self._inheritance.mask_key)
         return self._memories[agent, path]
 
+    def follow(self, remote: Remote, tips: Tips) -> None:
+        """A real exchange would move the tracking refs to these."""
+        self._fetched[remote.tracking] = tips
+
+    def tracking_refs(self) -> dict[str, str]:
+        stored = self.repo.refs(refs.REMOTES)
+        tracking = {ref: tip for ref, tip in stored.items() if not ref.startswith(tuple(self._fetched))}
+        for prefix, tips in self._fetched.items():
+            tracking |= {prefix + name: tip for name, tip in tips.items()}
+        return tracking
+
     def locked(self, seconds: float = 60) -> AbstractContextManager[None]:
         """A lock is a file, and a clone that does not use cairn has nothing for one to guard."""
         return self._real.locked(seconds) if self._has_locks else nullcontext()
@@ -41,12 +56,14 @@ class Rehearsal(Workspace):
 class _UnsavedMemory(Memory):
     def __init__(self, rehearsal: Rehearsal, agent: str, path: Path | None, inherited_key: bytes | None) -> None:
         super().__init__(rehearsal, agent, path)
+        self._rehearsal = rehearsal
         self._inherited_key = inherited_key
 
     @cached_property
     def keeper(self) -> Keeper:
         keeper = super().keeper
         keeper.records.save_nothing()
+        keeper.tracking_refs = self._rehearsal.tracking_refs
         record, clone_copy = keeper.records.read(), keeper.records.clone_copy
         if record.key is None and self._inherited_key is not None:
             record.key = self._inherited_key.decode("latin-1")
