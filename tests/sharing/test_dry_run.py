@@ -101,3 +101,14 @@ def test_holds_are_judged_by_what_was_just_fetched(dev, mate):
     dev.cairn("push")
     mate.remember(files)
     assert "Held back" not in mate.cairn("push", "--dry-run") + mate.cairn("push")
+
+
+def test_a_purge_of_memory_is_shown_when_only_the_log_is_asked_for(dev, mate):
+    dev.snapshot({"keys.md": "LEAKED", "a.md": "a"})
+    dev.cairn("push")
+    mate.cairn("pull")
+    dev.cairn("forget", "--memory", "keys.md", "--purge", "--yes")
+    dev.cairn("push")
+    before = traces(mate)
+    assert "keys.md" in mate.cairn("pull", "--dry-run", "--only", "context")
+    assert traces(mate) == before

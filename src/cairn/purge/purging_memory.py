@@ -45,18 +45,14 @@ def settle(workspace: Workspace, tips: dict[str, str], stones: Files) -> tuple[O
     return outcome, unmasked
 
 
-def preview(
-    workspace: Workspace, memories: list[Memory], tips: dict[str, str], stones: Files
-) -> tuple[Outcome, Purged]:
-    """What `settle` would do, and all that would then be purged. The memories keep their holds but do not save them."""
+def preview(workspace: Workspace, tips: dict[str, str], stones: Files) -> tuple[Outcome, Purged]:
+    """What `settle` would do, and all that would then be purged. The workspace must be one that saves no holds."""
     new = tombstones.read(workspace.repo, stones)
     outcome = Outcome([], [])
     purged = workspace.purged().joined(new)
     if not new.has_memory:
         return outcome, purged
-    for memory in memories:
-        memory.keeper.records.save_nothing()
-        survey = Survey(memory, _tips_of(memory, tips))
+    for memory, survey in _surveys(workspace, tips, new):
         versions, entries = survey.unmasked_forms(new)
         stone = tombstones.carve(workspace.repo, versions=versions, lines=entries)
         purged = purged.joined(tombstones.read(workspace.repo, stone))

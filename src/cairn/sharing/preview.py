@@ -49,7 +49,7 @@ def _scrub(rehearsal: Rehearsal, plan: Plan) -> _Scrubbed:
     if not plan.must_scrub:
         return _Scrubbed(Outcome([], []), arrival.tips, rehearsal.purged())
     everything = repo.refs(refs.ROOT) | {tracking + name: tip for name, tip in arrival.tips.items()}
-    outcome, purged = purging_memory.preview(rehearsal, plan.memories, everything, fetched.new_stones)
+    outcome, purged = purging_memory.preview(rehearsal, everything, fetched.new_stones)
     tips = {
         name: purging.rewritten(repo, tracking + name, tip, purged, plan.unheard) for name, tip in arrival.tips.items()
     }
