@@ -112,3 +112,14 @@ def test_a_purge_of_memory_is_shown_when_only_the_log_is_asked_for(dev, mate):
     before = traces(mate)
     assert "keys.md" in mate.cairn("pull", "--dry-run", "--only", "context")
     assert traces(mate) == before
+
+
+def test_a_short_file_that_a_dry_run_fetched_goes_with_a_later_purge(dev, mate):
+    dev.snapshot({"sub/keys.md": "LEAKED", "a.md": "a"})
+    dev.cairn("push")
+    mate.cairn("pull", "--dry-run")
+    dev.cairn("forget", "--memory", "sub/keys.md", "--purge", "--yes")
+    dev.cairn("push")
+    mate.cairn("pull")
+    assert "LEAKED" not in mate.everything()
+    mate.fsck()

@@ -212,9 +212,21 @@ def _clear_caches(workspace: Workspace) -> None:
 
 def _strays(repo: Repo, purged: Purged) -> Iterator[str]:
     """Copies that no ref holds any more: from a dry run, a push that failed, or a remote's earlier history."""
-    for oid in sweep.unreachable_blobs(repo):
+    unreachable = set(sweep.unreachable_blobs(repo))
+    for oid in unreachable:
         if oid in purged.contents or _has_purged_text(repo, oid, purged):
             yield oid
+    if unreachable and purged.versions:
+        yield from unreachable.intersection(_purged_in_stray_snapshots(repo, purged))
+
+
+def _purged_in_stray_snapshots(repo: Repo, purged: Purged) -> Iterator[str]:
+    """A tombstone knows a short file only together with its path."""
+    listing = repo.attempt("fsck", "--connectivity-only", "--unreachable", "--no-progress").stdout
+    for commit in re.findall(r"^unreachable commit (\w+)", listing.decode(errors="replace"), re.MULTILINE):
+        with contextlib.suppress(CairnError):  # one of the user's, or one that an earlier purge left incomplete
+            files = repo.objects.files(snapshots.at(repo, commit, commit).tree)
+            yield from (entry.oid for path, entry in files.items() if purged.has_version(path, entry.oid))
 
 
 def _has_purged_text(repo: Repo, blob: str, purged: Purged) -> bool:
