@@ -134,3 +134,20 @@ def test_pull_says_when_the_remote_was_rewritten(shared, world, dev, mate, damag
     assert "origin was rewritten" in dev.cairn("pull") and "rewritten" not in dev.cairn("push")
     mate.cairn("pull")
     assert mate.memory() == dev.memory() == FILES | {"new.md": "new\n"}
+
+
+def test_a_purged_name_can_be_released_while_the_index_is_a_link(dev, mate):
+    dev.snapshot({"keys.md": topic("LEAKED"), "a.md": "a"})
+    dev.cairn("push")
+    mate.cairn("pull")
+    mate.remember({"MEMORY.md": "- k\n"})
+    link(mate, "MEMORY.md")
+    dev.cairn("forget", "--memory", "keys.md", "--purge", "--yes")
+    dev.cairn("push")
+    mate.cairn("pull")
+    dev.snapshot({"keys.md": topic("In the vault.")})
+    dev.cairn("push")
+    mate.cairn("pull")
+    mate.cairn("release", "keys.md", "--yes")
+    mate.cairn("pull")
+    assert mate.memory()["keys.md"] == topic("In the vault.")

@@ -12,6 +12,7 @@ from cairn.memory.snapshots import Snapshot
 from cairn.memory.store import Memory
 
 _ONLY_LINES = "is deleted but for its lines in the index, and"
+_PERHAPS_LINES = "may have lines in an index that cannot be read, and"
 
 
 class View(NamedTuple):
@@ -100,6 +101,8 @@ class Boundary:
                 staying.append(self._held_file(path, reason, entry, obstacle))
             elif self._entries_about(path, self._current) - self._entries_about(path, theirs):
                 staying.append(Held(path, f"{_ONLY_LINES} {reason}", None, can_be_released=not obstacle))
+            elif path in self.standing and self._has_illegible_index(self._current):
+                staying.append(Held(path, f"{_PERHAPS_LINES} {reason}", None, can_be_released=not obstacle))
         return staying
 
     def _held_file(self, path: str, reason: str, entry: Entry | None, obstacle: str | None) -> Held:
@@ -231,7 +234,7 @@ class Boundary:
             return seen.held[path]
         # The name is free again, unless our own lines about the held file would then be published or dropped.
         if path in wanted and self._has_illegible_index(local):
-            return f"may have lines in an index that cannot be read, and {seen.held[path]}"
+            return f"{_PERHAPS_LINES} {seen.held[path]}"
         if path in wanted and self._entries_about(path, local) - self._entries_about(path, wanted):
             return f"{_ONLY_LINES} {seen.held[path]}"
         return None
