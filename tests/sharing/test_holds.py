@@ -449,3 +449,19 @@ def test_renaming_the_project_holds_only_what_was_deleted(world, dev, written):
     dev.remember(written)
     dev.cairn("push")
     assert list(dev.held()) == ["d.md"] and "DELETED" not in world.origin.everything()
+
+
+def test_a_backup_in_a_clone_elsewhere_holds_only_what_was_deleted(world, dev):
+    dev.snapshot({"a.md": "a"})
+    dev.cairn("push")
+    dev.remember({"b.md": "ordinary", "pay.md": PAY})
+    dev.cairn("commit", "--allow-empty", "-m", "Work")
+    dev.cairn("pull")
+    dev.remember({"pay.md": None})
+    shutil.rmtree(dev.path)
+    dev.path = dev.root = dev.home / "other"
+    dev.path.mkdir()
+    dev.git("clone", "-q", world.origin.path.as_uri(), ".")
+    dev.cairn("import", "backup")
+    dev.cairn("push")
+    assert list(dev.held()) == ["pay.md"]

@@ -89,6 +89,8 @@ def _take_settings(workspace: Workspace, source: Path) -> None:
             with memory.keeper.editing() as own:
                 if kept.id != own.id:
                     own.absorb(kept)
+                if kept.directory and kept.directory != own.directory:
+                    memory.steps.note_directory(Path(kept.directory))  # what is still there was not deleted
 
 
 def _take_events(workspace: Workspace, source: Backup) -> int:

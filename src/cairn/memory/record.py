@@ -62,6 +62,7 @@ class _Stored(NamedTuple):
     was_damaged: bool = False
     users: Sequence[Any] = ()
     heard: Sequence[str] = ()
+    directory: str | None = None
 
 
 class Record:
@@ -79,6 +80,7 @@ class Record:
         }
         self.cleaned_of = list(stored.heard)  # the tombstones that were applied to the directory
         self.was_damaged = stored.was_damaged  # so that any file may have been held
+        self.directory = stored.directory  # for a clone elsewhere that takes in this one's backup
         self.users = [User(*user) for user in stored.users]
 
     def stored(self) -> _Stored:
@@ -98,6 +100,7 @@ class Record:
             was_damaged=self.was_damaged,
             users=self.users,
             heard=self.cleaned_of,
+            directory=self.directory,
         )
 
     def absorb(self, other: "Record") -> None:
@@ -128,9 +131,10 @@ class RecordStore:
     def __init__(self, project: Project, agent: str, directory: Path | None) -> None:
         self._project = project
         self._copy = project.repo.state_dir / copy_name(agent)
+        self._directory = os.path.realpath(directory) if directory else None
         self._lasting = None
-        if directory:
-            name = hashlib.sha256(os.fsencode(os.path.realpath(directory))).hexdigest()[:24]
+        if self._directory:
+            name = hashlib.sha256(os.fsencode(self._directory)).hexdigest()[:24]
             self._lasting = config.user_data_dir() / "directories" / f"{name}.json"
         self._unsaved: Record | None = None
         self._open: Record | None = None
@@ -146,6 +150,7 @@ class RecordStore:
         lasting = load(self._lasting) if self._lasting else None
         copy = self.clone_copy
         record = lasting or Record(_Stored())
+        record.directory = self._directory
         if copy and copy.id != record.id:
             record.absorb(copy)
             # Not in `absorb`: a backup's record says nothing of what was done to this directory.

@@ -28,6 +28,11 @@ class Steps:
     def other_directories(self, root: Path) -> list[Path]:
         return [Path(name) for name in self._file.read() if name != str(root)]
 
+    def note_directory(self, root: Path) -> None:
+        """One that the project used before this clone."""
+        if str(root) not in self._file.read():
+            self.mark(root, None)
+
     def is_at(self, root: Path, snapshot: str) -> bool:
         step = self._step(root)
         return snapshot in (step.snapshot, step.taking)
