@@ -67,3 +67,14 @@ def test_removing_a_private_span_before_the_push_releases_nothing(world, dev, la
     dev.snapshot()
     dev.remember({"pay.md": later})
     assert "HIDDEN" not in shared(world, dev)
+
+
+def test_a_span_that_only_an_earlier_clone_saw(world, dev):
+    dev.remember({"pay.md": "Bands are public. <private>HIDDEN</private>\n"})
+    session = Session(dev).ask(ASKED).edit(dev.memory_dir / "pay.md").reply("Saved.")
+    session.read()
+    dev.snapshot()
+    dev.remember({"pay.md": "Bands are public.\n"})
+    dev.clone_again(world.origin)
+    session.read()
+    assert "HIDDEN" not in shared(world, dev)

@@ -107,6 +107,8 @@ class Holds:
 
     def judge(self, path: str, entry: Entry) -> None:
         """Hold a file if the rules object to it, and keep a standing hold up to date."""
+        if self._readings.of(entry.oid).spans:
+            self._record.had_spans.add(path)
         if self._readings.of(entry.oid).unshared_types - {"user"}:
             self._accept_the_teams_types(path, entry)
         held = self._record.holds.get(path)

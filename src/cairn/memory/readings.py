@@ -78,11 +78,15 @@ class Reading:
         return types - _SHARED_TYPES
 
     @cached_property
+    def spans(self) -> list[private_spans.Span]:
+        return private_spans.find(self.content or "")
+
+    @cached_property
     def problem(self) -> str | None:
         """Why there is no telling which parts of it are private."""
         if isinstance(self._frontmatter, notation.FrontmatterError):
             return f"has broken frontmatter ({self._frontmatter})"
-        if any(not span.closed for span in private_spans.find(self.content or "")):
+        if any(not span.closed for span in self.spans):
             return "has a <private> tag that is never closed"
         return None
 

@@ -63,6 +63,7 @@ class _Stored(NamedTuple):
     users: Sequence[Any] = ()
     heard: Sequence[str] = ()
     directory: str | None = None
+    had_spans: Sequence[str] = ()
 
 
 class Record:
@@ -81,6 +82,7 @@ class Record:
         self.cleaned_of = list(stored.heard)  # the tombstones that were applied to the directory
         self.was_damaged = stored.was_damaged  # so that any file may have been held
         self.directory = stored.directory  # for a clone elsewhere that takes in this one's backup
+        self.had_spans = set(stored.had_spans)  # paths, so that the turns that wrote them stay home
         self.users = [User(*user) for user in stored.users]
 
     def stored(self) -> _Stored:
@@ -101,6 +103,7 @@ class Record:
             users=self.users,
             heard=self.cleaned_of,
             directory=self.directory,
+            had_spans=sorted(self.had_spans),
         )
 
     def absorb(self, other: "Record") -> None:
@@ -112,6 +115,7 @@ class Record:
         self.released = other.released | self.released
         self.outlines |= other.outlines
         self.untaken |= other.untaken
+        self.had_spans |= other.had_spans
 
 
 def copy_name(agent: str) -> str:

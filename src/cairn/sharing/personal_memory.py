@@ -42,7 +42,7 @@ class PersonalMemory:
         release = record.released.get(path)
         if release and (release.version or not release.types):
             return False
-        if _has_had_spans(memory, path, live):
+        if path in record.had_spans or _has_had_spans(memory, path, live):
             return False
         return path in live or self._was_shared(memory, path)
 
