@@ -293,3 +293,8 @@ def purge_beside_a_second_clone(world, dev, published):
 def test_a_second_clone_holds_its_own_version_of_a_purged_file(world, dev):
     purge_beside_a_second_clone(world, dev, published=True).cairn("push")
     assert "LEAKED" not in world.origin.everything("--all")
+
+
+def test_a_second_clone_holds_what_it_brings_back_under_a_privately_purged_name(world, dev):
+    assert "Held back: keys.md" in purge_beside_a_second_clone(world, dev, published=False).cairn("push")
+    assert "LEAKED" not in world.origin.everything("--all")

@@ -68,6 +68,10 @@ class Keeper:
             return not any(entry.oid in trees.versions_of(repo, tip.commit, path) for tip in tips)
 
         with self.editing() as record, self.holding() as held:
+            # Another clone on this directory may have purged it, and a private tombstone never reaches this one.
+            for path in known.keys() - live.keys():
+                if (hold := record.holds.get(path)) and hold.cause == "purge":
+                    held.hold_unpublished({path: known[path]}, "purge", hold.reason)
             gone = {path: known[path] for path in known.keys() - live.keys() if is_in_doubt(path)}
             held.hold_unpublished(gone, "vanished", "was deleted before it was pushed, and cairn brought it back")
             index = notation.INDEX
