@@ -128,7 +128,7 @@ def test_a_password_with_odd_characters_is_no_search_pattern(value):
         ("wrap names in `<private>` tags, always", None),
         ("from `<private>` to `</private>`, as in ``x <PRIVATE> y``", None),
         ("write `<private>...</private>` there", None),
-        ("```\n<private>\n```\nafter", None),
+        ("```\ngrep <private> f\n```\nafter", None),
         ("`<private>` is like <private>this</private>.", "`<private>` is like ."),
         ("run `login <private>hunter</private>` first", "run `login ` first"),
         ("~~~\nkey: <private>a\nb</private>\n~~~\nafter", "~~~\nkey: \n~~~\nafter"),
