@@ -1,6 +1,6 @@
 """Keeps a memory directory's record in step with its clone."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -23,7 +23,8 @@ class Keeper:
         self._agent = agent
         self.records = RecordStore(project, agent, root)
         self.readings = Readings(project.repo)
-        self.tracking_refs = lambda: project.repo.refs(refs.REMOTES)  # a dry run has its own
+        # A dry run has its own.
+        self.tracking_refs: Callable[[], dict[str, str]] = lambda: project.repo.refs(refs.REMOTES)
         self._has_met = False
         self._earlier_purges = project.state(f"earlier-purges-{agent}", dict[str, bool])
 
