@@ -4,6 +4,7 @@ import contextlib
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from cairn.git import process
 from cairn.git.repo import Repo
@@ -23,9 +24,16 @@ def files(repo: Repo) -> set[Path]:
     return {*store.glob("??/*"), *store.glob("pack/pack-*.pack")}
 
 
-def unreachable_blobs(repo: Repo) -> list[str]:
+class Unreachable(NamedTuple):
+    blobs: set[str]
+    commits: list[str]
+
+
+def unreachable(repo: Repo) -> Unreachable:
     listing = repo.attempt("fsck", "--connectivity-only", "--unreachable", "--no-progress").stdout
-    return re.findall(r"^unreachable blob (\w+)", listing.decode(errors="replace"), re.MULTILINE)
+    found = re.findall(r"^unreachable (blob|commit) (\w+)", listing.decode(errors="replace"), re.MULTILINE)
+    blobs = {oid for kind, oid in found if kind == "blob"}
+    return Unreachable(blobs, [oid for kind, oid in found if kind == "commit"])
 
 
 def delete_from(repo: Repo, new_files: set[Path], oids: set[str]) -> bool:
@@ -62,7 +70,7 @@ def delete_unreachable(repo: Repo, oids: set[str]) -> bool:
     # A repack sets unreachable objects loose, where they can be deleted one by one.
     is_repacked = repo.ask("repack", "-A", "-d", "-l", "-q") is not None
     _prune(repo, oids)
-    return is_repacked and (not pinned or pinned.isdisjoint(unreachable_blobs(repo)))
+    return is_repacked and (not pinned or pinned.isdisjoint(unreachable(repo).blobs))
 
 
 def _unpin(repo: Repo, oids: set[str]) -> set[str]:

@@ -212,18 +212,17 @@ def _clear_caches(workspace: Workspace) -> None:
 
 def _strays(repo: Repo, purged: Purged) -> Iterator[str]:
     """Copies that no ref holds any more: from a dry run, a push that failed, or a remote's earlier history."""
-    unreachable = set(sweep.unreachable_blobs(repo))
-    for oid in unreachable:
+    unreachable = sweep.unreachable(repo)
+    for oid in unreachable.blobs:
         if oid in purged.contents or _has_purged_text(repo, oid, purged):
             yield oid
-    if unreachable and purged.versions:
-        yield from unreachable.intersection(_purged_in_stray_snapshots(repo, purged))
+    if unreachable.blobs and purged.versions:
+        yield from unreachable.blobs.intersection(_purged_in_stray_snapshots(repo, unreachable.commits, purged))
 
 
-def _purged_in_stray_snapshots(repo: Repo, purged: Purged) -> Iterator[str]:
+def _purged_in_stray_snapshots(repo: Repo, commits: list[str], purged: Purged) -> Iterator[str]:
     """A tombstone knows a short file only together with its path."""
-    listing = repo.attempt("fsck", "--connectivity-only", "--unreachable", "--no-progress").stdout
-    for commit in re.findall(r"^unreachable commit (\w+)", listing.decode(errors="replace"), re.MULTILINE):
+    for commit in commits:
         with contextlib.suppress(CairnError):  # one of the user's, or one that an earlier purge left incomplete
             files = repo.objects.files(snapshots.at(repo, commit, commit).tree)
             yield from (entry.oid for path, entry in files.items() if purged.has_version(path, entry.oid))
