@@ -152,6 +152,10 @@ def test_a_password_with_odd_characters_is_no_search_pattern(value):
         ("try `-p <private> word` or `word</private>` first", "try `-p ` first"),
         ("`-p<private>word` and `x</private>` and more</private> end", "`-p end"),
         ("`-p<private>word` then `grep </private> f` and more", "`-p"),
+        ("```\nlogin <private>a <private>b</private> c</private>\n```\nend", "```\nlogin \n```\nend"),
+        ("`login <private> a` then `grep <private> f` and `b</private>` end", "`login ` end"),
+        ("`grep <private> f` finds `<private>...</private>` and `</private>`", None),
+        ("`grep <private> f` finds `x <private>a</private>`", "`grep <private> f` finds `x `"),
         ("```\nnever closed <private>x", "```\nnever closed "),
     ],
 )

@@ -33,6 +33,33 @@ class _Tag(NamedTuple):
     has_own_quotes: bool
 
 
+class _Mentions:
+    """The opening tags that were taken for text. A closing tag that is left over may show that one was not."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._first: _Tag | None = None
+        self.first_unpaired: _Tag | None = None  # a mention only because another opening tag came next
+        self._partners: set[_Tag] = set()
+
+    def add(self, tag: _Tag, following: _Tag | None) -> None:
+        self._first = self._first or tag
+        if following and not following.opens:
+            self._partners.add(following)
+        elif not self._stands_alone(tag):
+            self.first_unpaired = self.first_unpaired or tag
+
+    def opener_of(self, closing: _Tag) -> _Tag | None:
+        if closing.code is None:
+            return self._first
+        if closing in self._partners or self._stands_alone(closing):
+            return None
+        return self.first_unpaired
+
+    def _stands_alone(self, tag: _Tag) -> bool:
+        return tag.has_own_quotes or _is_string(self._text, tag)
+
+
 def find(text: str) -> list[Span]:
     """The spans, in order. One that is never closed runs to the end."""
     tags = list(_tags(text))
@@ -40,32 +67,36 @@ def find(text: str) -> list[Span]:
     successors = dict(itertools.pairwise(unquoted))
     spans: list[Span] = []
     opening = None
-    first_mention = None
+    mentions = _Mentions(text)
     depth = 0
     for tag in tags:
         following = successors.get(tag)
         if opening is None:
             if tag.opens and _is_mention(text, tag, following):
-                first_mention = first_mention or tag
+                mentions.add(tag, following)
             elif tag.opens:
                 opening = tag
                 depth = 1
-            elif first_mention and tag.code is None:
-                # This closes something, so what looked like a mention may have opened it.
-                while spans and spans[-1].end > first_mention.start:
-                    spans.pop()
-                spans.append(Span(first_mention.start, tag.end, closed=True))
+            elif mention := mentions.opener_of(tag):
+                _close(spans, mention, tag)
         elif tag.has_own_quotes:
             continue
         # Otherwise a tag in other code is a mention inside the span.
         elif tag.code in (None, opening.code) or _ends_across_quotes(text, opening, tag, following):
             depth += 1 if tag.opens else -1
             if depth == 0:
-                spans.append(Span(opening.start, tag.end, closed=True))
+                is_sure = opening.code in (None, tag.code)
+                _close(spans, opening if is_sure else mentions.first_unpaired or opening, tag)
                 opening = None
     if opening:
         spans.append(Span(opening.start, len(text), closed=False))
     return spans
+
+
+def _close(spans: list[Span], opening: _Tag, closing: _Tag) -> None:
+    while spans and spans[-1].end > opening.start:
+        spans.pop()
+    spans.append(Span(opening.start, closing.end, closed=True))
 
 
 def replace(text: str, replacement: Callable[[str], str]) -> str:
