@@ -150,6 +150,10 @@ def test_consent_is_asked_for_or_refused(project, dev):
         lambda project: project.search("x", since="2026-01-01"),
         lambda project: project.import_events(io.StringIO("")),
         lambda project: project.configure("budget", [1, 2]),
+        lambda project: project.configure("private", ["a*", 3]),
+        lambda project: project.note("act", "x", files=3),
+        lambda project: project.verify_features(timeout="3"),
+        lambda project: project.search("x", since=datetime.min),
         lambda project: project.configure("private", {"a.md": True}),
     ],
 )

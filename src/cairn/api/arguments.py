@@ -26,7 +26,12 @@ def check_names(*names: PathName | None) -> None:
 
 def names(given: Names) -> list[str]:
     """One name counts as a list of one, not as its characters."""
-    listed = [given] if isinstance(given, str | os.PathLike) else list(given or ())
+    if given is None:
+        return []
+    listed = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    for name in listed:
+        if not isinstance(name, str | os.PathLike):
+            raise UsageError(f"{name!r} is not a name", "give text or a path, or a list of those")
     check_names(*listed)
     return [os.fspath(name) for name in listed]
 
@@ -38,6 +43,8 @@ def count(number: int, name: str = "limit", least: int = 1) -> int:
 
 
 def duration(length: float, name: str, may_be_zero: bool = False) -> float:
+    if not isinstance(length, int | float):
+        raise UsageError(f"the {name} is {length!r}", "give a number")
     if not (length > 0 or (may_be_zero and length == 0)):
         raise UsageError(f"the {name} is {length}", "make it 0 or more" if may_be_zero else "make it more than 0")
     return min(length, _LONGEST)
@@ -49,7 +56,10 @@ def moment(when: datetime | None) -> int:
         return 0
     if not isinstance(when, datetime):
         raise UsageError(f"{when!r} is not a datetime", "give a `datetime.datetime`")
-    return clock.microseconds(when.astimezone())
+    try:
+        return clock.microseconds(when.astimezone())
+    except (OverflowError, ValueError):
+        raise UsageError(f"{when} is out of range", "give a date nearer to today, or None") from None
 
 
 def optional_count(number: int | None, name: str = "limit") -> int | None:
