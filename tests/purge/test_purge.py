@@ -298,3 +298,22 @@ def test_a_second_clone_holds_its_own_version_of_a_purged_file(world, dev):
 def test_a_second_clone_holds_what_it_brings_back_under_a_privately_purged_name(world, dev):
     assert "Held back: keys.md" in purge_beside_a_second_clone(world, dev, published=False).cairn("push")
     assert "LEAKED" not in world.origin.everything("--all")
+
+
+def test_a_second_clone_holds_what_it_restores_under_a_privately_purged_name(world, dev):
+    dev.remember({"other.md": "other"})
+    second = purge_beside_a_second_clone(world, dev, published=False)
+    older = second.json("recall", "memory", "log")[0]["id"]
+    second.snapshot()
+    second.cairn("recall", "memory", "restore", older, "--yes")
+    assert "Held back: keys.md" in second.cairn("push")
+    assert "LEAKED" not in world.origin.everything("--all")
+
+
+def test_a_new_file_under_a_purged_name_is_not_held_when_the_project_moves(world, dev):
+    dev.snapshot({"keys.md": topic("The list of all our customers is LEAKED."), "other.md": "other"})
+    dev.cairn("forget", "--memory", "keys.md", "--purge", "--yes")
+    dev.snapshot({"keys.md": "Shortcuts: F1 opens the help\n"})
+    dev.path = dev.root = dev.path.rename(dev.home / "moved")
+    dev.cairn("push")
+    assert dev.held() == {} and "F1 opens" in world.origin.everything("--all")

@@ -465,3 +465,16 @@ def test_a_backup_in_a_clone_elsewhere_holds_only_what_was_deleted(world, dev):
     dev.cairn("import", "backup")
     dev.cairn("push")
     assert list(dev.held()) == ["pay.md"]
+
+
+@pytest.mark.parametrize("later", [None, "ordinary"], ids=["deleted", "rewritten"])
+def test_a_backup_that_joins_later_snapshots_holds_what_was_deleted(world, dev, later):
+    snapshot_automatically(dev, {"a.md": "a", "pay.md": PAY})
+    dev.cairn("pull")
+    dev.remember({"pay.md": later})
+    dev.clone_again(world.origin)
+    dev.cairn("init")
+    dev.cairn("import", "backup")
+    dev.cairn("push")
+    assert "pay.md" in dev.held() and "a.md" not in dev.held()
+    assert PAY in dev.memory().values() and "PERSONAL" not in world.origin.everything()

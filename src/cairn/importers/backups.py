@@ -11,7 +11,8 @@ from cairn.base.statefile import replace_file
 from cairn.clone import config, tombstones
 from cairn.context import batches
 from cairn.git import refs, transport
-from cairn.memory import merge, record
+from cairn.git.records import Files
+from cairn.memory import merge, notation, record
 from cairn.memory.snapshots import History, Snapshot
 from cairn.memory.store import Memory
 from cairn.purge import purging
@@ -85,12 +86,16 @@ def _take_settings(workspace: Workspace, source: Path) -> None:
     for pattern in config.private_patterns_in(source / "cairn-config.yaml"):
         workspace.config.set("private", pattern)
     for memory in workspace.memories():
-        if kept := record.load(source / f"cairn-{record.copy_name(memory.agent)}"):
+        if kept := _record_in(source, memory):
             with memory.keeper.editing() as own:
                 if kept.id != own.id:
                     own.absorb(kept)
                 if kept.directory and kept.directory != own.directory:
                     memory.steps.note_directory(Path(kept.directory))  # what is still there was not deleted
+
+
+def _record_in(source: Path, memory: Memory) -> record.Record | None:
+    return record.load(source / f"cairn-{record.copy_name(memory.agent)}")
 
 
 def _take_events(workspace: Workspace, source: Backup) -> int:
@@ -106,7 +111,7 @@ def _take_memory(memory: Memory, source: Backup) -> int:
     if theirs.tip is None or not new_ids:
         return 0
     if memory.latest():
-        _join(memory, theirs, theirs.tip)
+        _join(memory, source, theirs, theirs.tip)
     else:
         refs.point(memory.repo, memory.ref, theirs.tip.commit)
     with catchup.tolerated(memory.project, "the memory directory was not filled"):
@@ -115,10 +120,11 @@ def _take_memory(memory: Memory, source: Backup) -> int:
     return len(new_ids)
 
 
-def _join(memory: Memory, theirs: History, their_tip: Snapshot) -> None:
+def _join(memory: Memory, source: Backup, theirs: History, their_tip: Snapshot) -> None:
     is_placed = memory.has_directory()
     has_live_files = is_placed and memory.capture("auto") is not None
     local = memory.files(memory.history().tip)
+    _hold_what_comes_back(memory, source, their_tip, local if has_live_files else {})
     # With no base nothing reads as deleted, and differing versions are both kept.
     files = merge.merge(memory.repo, {}, memory.files(their_tip), local).files
     draft = memory.draft("import")._replace(file_times=theirs.file_times(their_tip, files.keys() - local.keys()))
@@ -126,3 +132,11 @@ def _join(memory: Memory, theirs: History, their_tip: Snapshot) -> None:
         memory.install(draft, local if has_live_files else {}, files, their_tip)
     else:
         memory.append(draft, files, (their_tip.commit,))
+
+
+def _hold_what_comes_back(memory: Memory, source: Backup, their_tip: Snapshot, live: Files) -> None:
+    """The backup's version of a file that differs here may have text that was deleted since."""
+    theirs = memory.files(their_tip)
+    unchanged = {path: entry for path, entry in live.items() if path == notation.INDEX or theirs.get(path) == entry}
+    kept = _record_in(source.path, memory)
+    memory.keeper.hold_vanished(their_tip, unchanged, [Path(kept.directory)] if kept and kept.directory else [])

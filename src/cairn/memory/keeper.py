@@ -69,10 +69,7 @@ class Keeper:
             return not any(entry.oid in trees.versions_of(repo, tip.commit, path) for tip in tips)
 
         with self.editing() as record, self.holding() as held:
-            # Another clone on this directory may have purged it, and a private tombstone never reaches this one.
-            for path in known.keys() - live.keys():
-                if (hold := record.holds.get(path)) and hold.cause == "purge":
-                    held.hold_unpublished({path: known[path]}, "purge", hold.reason)
+            self.hold_purged_names({path: known[path] for path in known.keys() - live.keys()})
             gone = {path: known[path] for path in known.keys() - live.keys() if is_in_doubt(path)}
             held.hold_unpublished(gone, "vanished", "was deleted before it was pushed, and cairn brought it back")
             index = notation.INDEX
@@ -84,6 +81,16 @@ class Keeper:
             if not all(held_files.are_in(entry) for entry in lost):
                 reason = "had lines deleted before they were pushed, and cairn brought them back"
                 held.hold(index, "vanished", reason, [known[index].oid])
+
+    def hold_purged_names(self, returning: Files) -> None:
+        """Another clone on this directory may have purged them, and a private tombstone never reaches this one."""
+        with self.editing() as record, self.holding() as held:
+            heard_of = tombstones.local_stones(self._project.repo).keys() | self.purges_before_snapshots()
+            if heard_of.issuperset(record.cleaned_of):
+                return
+            for path, entry in returning.items():
+                if (hold := record.holds.get(path)) and hold.cause == "purge":
+                    held.hold_unpublished({path: entry}, "purge", hold.reason)
 
     def _last_asked_for(self, latest: Snapshot) -> Files:
         repo = self._project.repo

@@ -71,6 +71,7 @@ def restore(memory: Memory, target: Snapshot, paths: Sequence[str] = ()) -> Rest
         if after == live:
             return Restored(None, None, [])
         changed = {path for path in after if after[path] != live.get(path)}
+        memory.keeper.hold_purged_names({path: after[path] for path in changed})
         subject = "files of snapshot" if paths else "snapshot"
         draft = memory.draft("restore", f"Restore {subject} {target.id[:7]}")
         draft = draft._replace(file_times=history.file_times(target, changed))
