@@ -41,6 +41,7 @@ SETTINGS = {
     "personal_remote": Setting("text", None, "The URL for `push --personal` and `pull --personal`"),
     "transport": Setting("choice", "refs", "Where a remote keeps cairn's data", choices=("refs", "branches")),
     "backup": Setting("switch", True, "Mirror this clone's data into the user data directory"),
+    "remind": Setting("switch", True, "Remind the agent to write a note after a turn that changed code", tracked=True),
     "verify_timeout": Setting("number", 600, "Seconds that a feature's check may take", tracked=True),
     "claim_minutes": Setting("number", 120, "Minutes after which a claim on a feature expires", tracked=True),
     "max_tries": Setting("number", 3, "Sessions that the harness spends on one feature", tracked=True),

@@ -65,6 +65,11 @@ class Event(NamedTuple):
         return self.key if self.kind in kinds.GIT and is_oid(self.key) else None
 
     @property
+    def within(self) -> str | None:
+        """How a request was made inside a turn: typed, answer, refusal or plan. None for one that opens a turn."""
+        return self.key if self.kind == "request" else None
+
+    @property
     def attachments(self) -> Mapping[str, str]:
         """Names with their blob ids."""
         return self.payload(payloads.Evidence).attachments

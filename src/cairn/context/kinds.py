@@ -39,7 +39,7 @@ class Listed(NamedTuple):
     key: str  # in the JSON
     label: str  # at the start of each line
     rank: int  # among the briefing's sections; the lower gets a tight budget first
-    in_why: Literal["decisions", "rejected"] = "decisions"
+    in_why: Literal["decisions", "rejected", "lessons"] = "decisions"
 
 
 class Shared(NamedTuple):
@@ -118,14 +118,25 @@ TABLE = (
         command=Command("Record an approach that failed.", '"round each line" --why "totals drift"'),
         listed=Listed("rejected", "Rejected", rank=40, in_why="rejected"),
     ),
+    Kind(
+        "lesson",
+        "knowledge",
+        "project",
+        command=Command(
+            "Record a cause that was found, or a trap.", '"totals drifted because tax was rounded on each line"'
+        ),
+        listed=Listed("lessons", "Lesson", rank=55, in_why="lessons"),
+    ),
     Kind("start", "session", payload=payloads.Start, shared=Shared("whole")),
-    Kind("request", "session", payload=payloads.Intent, weight=1.0, shared=Shared("intent", ("intent",))),
+    Kind("request", "session", payload=payloads.Request, weight=1.0, shared=Shared("intent", ("intent",))),
     Kind("plan", "session", payload=payloads.Intent, weight=1.0, shared=Shared("intent", ("intent",))),
+    Kind("approval", "session"),
     Kind("task", "session", payload=payloads.TaskState, weight=0.7, shared=Shared("whole")),
     Kind("test", "session", payload=payloads.TestRun, shared=Shared("runner", ("verdict", "failed"))),
     Kind("reply", "session", payload=payloads.Reply, weight=1.0, shared=Shared("summary", ("edited",))),
     Kind("summary", "session", payload=payloads.Summary, weight=0.8),
     Kind("end", "session", payload=payloads.End, shared=Shared("whole")),
+    Kind("proposal", "upkeep", payload=payloads.Finding),
     Kind("commit", "git", payload=payloads.Commit),
     Kind("rewrite", "git", payload=payloads.Rewrite),
     Kind("rename", "git", payload=payloads.BranchLink),

@@ -47,6 +47,28 @@ class Intent(NamedTuple):
     intent: str = ""
 
 
+class Request(NamedTuple):
+    intent: str = ""
+    headless: bool = False  # a program started the session, and nobody was there to answer
+    # Of an answer to the agent's question:
+    question: str = ""
+    answer: str = ""
+    chosen: bool = False  # it is among the options that were offered
+    meaning: str = ""  # what the agent said that option meant
+    passed_over: Sequence[str] = ()
+    # Of a refusal:
+    refused: str = ""  # the command, or the path of the edit
+
+
+class Finding(NamedTuple):
+    """Knowledge that nobody wrote as a note. Its source's id is the mark `copy`."""
+
+    grade: str = ""  # quoted or candidate
+    signal: str = ""
+    quote: str = ""
+    kind: str = ""  # of a `proposal`: the kind of knowledge that it would be
+
+
 class Reply(NamedTuple):
     edited: bool = False
     summary: str = ""

@@ -30,3 +30,5 @@ class Query(NamedTuple):
     with_private: bool = True
     # The ids of notes that are known to have stood at `until`, whatever their times say.
     standing: Sequence[str] = ()
+    # Whether `request` includes what the person said inside a turn.
+    within_turns: bool = True

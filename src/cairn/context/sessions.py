@@ -24,7 +24,12 @@ class Session:
         self.with_private = with_private
 
     def query(self, *kinds: str) -> Query:
-        return Query(kinds, session=self.id, until=self.at, with_private=self.with_private)
+        """Its requests are those that open a turn."""
+        return Query(kinds, session=self.id, until=self.at, with_private=self.with_private, within_turns=False)
+
+    def words(self) -> Query:
+        """All that the person said, inside turns too."""
+        return self.query("request")._replace(within_turns=True)
 
     def order(self, event: Event) -> tuple[int, int]:
         """A key that follows the transcript, even where its clock was put back."""
@@ -120,6 +125,11 @@ class Session:
     def intent(self) -> Event | None:
         opening = self.select(self.query("request", "plan"), 100, oldest_first=True)
         return next((event for event in opening if event.payload(payloads.Intent).intent), None)
+
+    @cached_property
+    def is_headless(self) -> bool:
+        opening = self.earliest("request")
+        return opening is not None and opening.payload(payloads.Request).headless
 
     @cached_property
     def main_reply(self) -> Event | None:

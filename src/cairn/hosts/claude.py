@@ -1,7 +1,6 @@
 """Claude Code."""
 
 import os
-import re
 import shutil
 import struct
 from collections.abc import Iterator
@@ -11,9 +10,9 @@ from typing import Any
 from cairn.git import worktree
 from cairn.git.removal import Removal
 from cairn.git.repo import Repo
-from cairn.hosts import fields, settings
-from cairn.hosts.contract import AGENT_COMMANDS, Context, Host, Installed, MemoryPlace, Step, Trouble, Wiring
-from cairn.hosts.fields import mapping, mapping_at, mappings, prose, task_status, word
+from cairn.hosts import claude_transcript, fields, settings
+from cairn.hosts.claude_transcript import home
+from cairn.hosts.contract import AGENT_COMMANDS, Host, Installed, MemoryPlace, Trouble, Wiring
 
 _EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "SessionEnd")
 _SERVER = ("mcpServers", "cairn")
@@ -21,15 +20,8 @@ _BOOKKEEPING = (
     *("summary", "file-history-snapshot", "queue-operation", "progress", "attachment", "last-prompt"),
     *("custom-title", "ai-title", "agent-name", "permission-mode", "mode", "pr-link"),
 )
-_COMMAND_CHARACTERS = 8000
-_REMEMBERED_CALLS = 50
-_REFUSAL_CHARACTERS = 300
 _NAME_LIMIT = 200
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
-
-
-def home() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute()
 
 
 def encode(path: str) -> str:
@@ -160,126 +152,8 @@ def transcripts(repo: Repo) -> Iterator[Path]:
 
 
 def subagent_transcripts(transcript: Path) -> list[Path]:
-    return list(fields.transcript_files(transcript.with_suffix("") / "subagents"))
-
-
-def read(record: dict[str, Any], context: Context) -> list[Step] | None:
-    # Other records repeat the prompts under `message`, so the type alone decides.
-    kind = record.get("type")
-    identity = word(record.get("uuid"))
-    if kind not in ("user", "assistant", "system") or not identity:
-        return None
-    fields.note(context, time=record.get("timestamp"), cwd=record.get("cwd"), session=record.get("sessionId"))
-    if record.get("gitBranch") != "HEAD":
-        fields.note(context, branch=record.get("gitBranch"))
-    context["subagent"] = bool(record.get("isSidechain"))
-    if kind == "system":
-        return _system(record, identity)
-    message = mapping(record.get("message"))
-    if kind == "assistant":
-        return list(_assistant(record, message, identity, context))
-    results = [block for block in mappings(message.get("content")) if block.get("type") == "tool_result"]
-    steps = [step for block in results for step in _result(block, record, context)]
-    return steps + _user(record, prose(message.get("content")), identity)
-
-
-def _system(record: dict[str, Any], identity: str) -> list[Step]:
-    subtype = record.get("subtype")
-    if subtype in ("stop_hook_summary", "turn_duration"):
-        return [Step("turn_end", identity)]
-    if subtype == "away_summary" or mapping(record.get("commandRun")).get("command") == "recap":
-        recap = re.sub(r"</?local-command-stdout>|\s*\([^()]*/config[^()]*\)\s*$", "", word(record.get("content")))
-        return [Step("summary", identity, recap, status="recap")]
-    return []
-
-
-def _user(record: dict[str, Any], said: str, identity: str) -> list[Step]:
-    if record.get("isCompactSummary"):
-        *_, summary = re.split(r"^Summary:\s*", said, flags=re.MULTILINE)
-        return [Step("summary", identity, summary, status="compaction")]
-    if not said or record.get("isMeta") or record.get("promptSource") == "system":
-        return []
-    if said.startswith("[Request interrupted by user"):
-        return [Step("interrupt", identity)]
-    return [Step("request", identity, said)]
-
-
-def _assistant(record: dict[str, Any], message: dict[str, Any], identity: str, context: Context) -> Iterator[Step]:
-    content = message.get("content")
-    stop = message.get("stop_reason")
-    if record.get("isApiErrorMessage"):
-        yield Step("turn_end", identity, status="failed")
-    elif message.get("model") != "<synthetic>":
-        if said := prose(content):
-            yield Step("prose", identity, said, status="continues" if stop == "tool_use" else None)
-        for block in mappings(content):
-            if block.get("type") == "tool_use":
-                yield from _call(word(block.get("id")), word(block.get("name")), mapping(block.get("input")), context)
-        if said and stop == "end_turn":
-            yield Step("turn_end", identity)
-
-
-def _call(identity: str, tool: str, given: dict[str, Any], context: Context) -> Iterator[Step]:
-    """A call that can fail waits in the context for its result."""
-    path = word(given.get("file_path") or given.get("notebook_path"))
-    waiting: list[str] | None = None
-    match tool:
-        case _ if fields.is_private_note(tool, given):
-            yield Step("private_note", identity)
-        case "Read":
-            yield Step("observe", identity, paths=(path,))
-        case "Grep" | "Glob" | "WebSearch":
-            yield Step("observe", identity, f"searched for {word(given.get('pattern') or given.get('query'))}")
-        case "Task" | "Agent":
-            yield Step("observe", identity, f"asked a subagent: {word(given.get('description'))}")
-        case "ExitPlanMode":
-            yield Step("plan", identity, word(given.get("plan")))
-        case "TodoWrite":
-            yield Step("task_list", identity, tasks=fields.tasks(given.get("todos"), "content"))
-        case "TaskUpdate" if "status" in given or "subject" in given:
-            status = task_status(given["status"]) if "status" in given else None
-            yield Step("task", identity, word(given.get("subject")), key=str(given.get("taskId")), status=status)
-        case "Edit" | "MultiEdit" | "Write" | "NotebookEdit":
-            waiting = ["edit", path]
-        case "Bash":
-            waiting = ["command", word(given.get("command"))[:_COMMAND_CHARACTERS]]
-        case "TaskCreate":
-            waiting = ["task", word(given.get("subject"))]
-    # An empty step says that the turn went on, so the prose before it was not the reply.
-    yield Step("observe", identity)
-    if waiting:
-        calls = [*mapping(context.get("calls")).items(), (identity, waiting)]
-        context["calls"] = dict(calls[-_REMEMBERED_CALLS:])
-
-
-def _result(block: dict[str, Any], record: dict[str, Any], context: Context) -> list[Step]:
-    identity = word(block.get("tool_use_id"))
-    kind, subject = mapping(context.get("calls")).pop(identity, ("", ""))
-    failed = bool(block.get("is_error"))
-    if kind == "command":
-        output = prose(block.get("content"))
-        return [Step("command", identity, subject, status=_failure(output) if failed else "ok", output=output)]
-    if kind == "edit" and not failed:
-        is_personal = subject == str(home() / "CLAUDE.md")  # the user's own, for all projects
-        return [Step("private_note" if is_personal else "edit", identity, paths=(subject,))]
-    if kind == "task" and not failed:
-        return [Step("task", identity, subject, key=_task_number(block, record) or identity, status="open")]
-    return []
-
-
-def _failure(output: str) -> str:
-    """Whether a command that ended in an error ran and failed, or was denied."""
-    if re.match(r"(Error: )?Exit code|Command timed", output):
-        return "failed"
-    refusal = r"doesn't want to|[Pp]ermission (to|for)|approval|interrupted by user|hook"
-    return "denied" if re.search(refusal, output[:_REFUSAL_CHARACTERS]) else "failed"
-
-
-def _task_number(block: dict[str, Any], record: dict[str, Any]) -> str | None:
-    if number := mapping_at(record, "toolUseResult", "task").get("id"):
-        return str(number)
-    mentioned = re.search(r"#(\w+)", prose(block.get("content")))
-    return mentioned[1] if mentioned else None
+    """A workflow's lie deeper, beside a journal that is no transcript."""
+    return list(fields.transcript_files(transcript.with_suffix("") / "subagents", "agent-", deep=True))
 
 
 HOST = Host(
@@ -291,7 +165,7 @@ HOST = Host(
     remove=remove,
     hook_files=lambda repo: [path for path in _settings_files(repo) if settings.has_hooks(path)],
     trouble=trouble,
-    read=read,
+    read=claude_transcript.read,
     transcripts=transcripts,
     subagent_transcripts=subagent_transcripts,
     bookkeeping=_BOOKKEEPING,

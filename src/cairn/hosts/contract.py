@@ -12,6 +12,7 @@ from cairn.git.repo import Repo
 # The reader keeps these keys up to date, and may add its own:
 #   session, cwd, branch   text, where the transcript says
 #   time                   microseconds, of the latest record
+#   headless               true if a program started the session, as with `claude -p`
 #   subagent               true while the records are a subagent's
 Context = dict[str, Any]
 
@@ -21,6 +22,10 @@ class Step(NamedTuple):
 
     kind: Literal[
         "request",  # the person's words
+        "aside",  # their words inside a turn. `status`: typed, refusal (of the call in `about`), or plan (refused)
+        "answer",  # their `text` in answer to the question in `about`, which offered `options`
+        "approval",  # of the plan whose step has this step's id
+        "pull_request",  # `key`: the number of one that the host has linked to the session
         "prose",  # the agent's words; the last before `turn_end` is the reply. `status` is "continues" if it is not
         "turn_end",  # `status` is "failed" if the host gave up
         "interrupt",
@@ -41,6 +46,8 @@ class Step(NamedTuple):
     output: str = ""
     key: str | None = None
     tasks: tuple[tuple[str, str], ...] = ()
+    about: str = ""
+    options: tuple[tuple[str, str], ...] = ()  # each one's label and meaning
 
 
 class MemoryPlace(NamedTuple):

@@ -83,6 +83,11 @@ def tasks(items: object, text_field: str) -> tuple[tuple[str, str], ...]:
     return tuple((word(item.get(text_field)), task_status(item.get("status"))) for item in mappings(items))
 
 
+def options(offered: object) -> tuple[tuple[str, str], ...]:
+    """The choices that a question offered, in the form that a step holds."""
+    return tuple((word(option.get("label")), word(option.get("description"))) for option in mappings(offered))
+
+
 def command_status(exit_code: object) -> str:
     if not isinstance(exit_code, int):
         return "unknown"

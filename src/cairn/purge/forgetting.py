@@ -36,9 +36,10 @@ def with_copies(workspace: Workspace, note: Event) -> list[Event]:
     """The note, the notes that a restore or a checkpoint copied its text to or from, and what closed any of them."""
     log = workspace.log
     related = log.with_same_text(note.marks.copy or note.id)
-    if note.kind in ("request", "plan"):
+    if note.kind in ("request", "plan") and not note.within:
         since, until = note.time - _SAME_RECORD, note.time + _SAME_RECORD
-        related += log.select(Query(("request", "plan"), session=note.session, since=since, until=until))
+        same_record = Query(("request", "plan"), session=note.session, since=since, until=until, within_turns=False)
+        related += log.select(same_record)
     copies = {event.id: event for event in (note, *related)}
     closings = [event for event in log.select(Query(kinds.CLOSINGS)) if event.replaces and event.replaces[0] in copies]
     return [*copies.values(), *closings]

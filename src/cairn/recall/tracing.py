@@ -15,6 +15,7 @@ from cairn.workspace import Workspace
 
 _MOST_EVENTS = 150
 _MOST_EDITS = 20
+_MOST_ASIDES = 6
 _ENOUGH_WITHOUT_PROSE = 18
 
 
@@ -83,14 +84,15 @@ class Tracer:
         return [event for event in found if event.text]
 
     def _turn_of(self, edit: Event, start: int, with_prose: bool) -> list[Event]:
-        """The request, the prose before the edit, and the reply."""
+        """The request, what the person added to it, the prose before the edit, and the reply."""
         log = self._log
-        requests = Query(("request",), session=edit.session, until=edit.time)
+        requests = Query(("request",), session=edit.session, until=edit.time, within_turns=False)
         request = log.select(requests, 1)
         # "Yes, do it" explains nothing without the request that set the session's intent.
         earliest = log.select(requests, 30, oldest_first=True)
         opening = [event for event in earliest if event.payload(payloads.Intent).intent][:1]
         reply = log.select(Query(("reply",), session=edit.session, since=edit.time), 1, oldest_first=True)
-        thoughts = requests._replace(kinds=("think",), since=request[0].time if request else start, captured=True)
-        prose = log.select(thoughts, 2) if with_prose else []
-        return [*opening, *request, *reply, *prose]
+        turn = requests._replace(since=request[0].time if request else start, captured=True)
+        added = log.select(turn._replace(within_turns=True), _MOST_ASIDES)
+        prose = log.select(turn._replace(kinds=("think",)), 2) if with_prose else []
+        return [*opening, *request, *added, *reply, *prose]

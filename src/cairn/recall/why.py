@@ -23,6 +23,7 @@ _GROUPS = {
     "reasoning": (*kinds.STEPS, "milestone", "reply"),
     "decisions": tuple(kind for kind, listed in kinds.lists().items() if listed.in_why == "decisions"),
     "rejected": tuple(kind for kind, listed in kinds.lists().items() if listed.in_why == "rejected"),
+    "lessons": tuple(kind for kind, listed in kinds.lists().items() if listed.in_why == "lessons"),
 }
 
 

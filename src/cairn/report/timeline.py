@@ -80,7 +80,7 @@ def _edits(paths: Sequence[str]) -> str:
 
 
 def _steps(session: sessions.Session) -> list[Item]:
-    captured = session.query("request", "plan", "reply", "test", "think")._replace(captured=True)
+    captured = session.query("request", "plan", "reply", "test", "think")._replace(captured=True, within_turns=True)
     told = session.log.select(captured, _EVENTS_OF_A_SESSION)
     # The agent's running commentary gives way first.
     steps = [event for event in told if event.text and (event.kind != "think" or len(told) <= _STEPS_OF_A_SESSION)]

@@ -15,7 +15,7 @@ from cairn.sessions.memory_writes import MemoryWrites
 
 _CHARACTERS = {
     "request": 8000,
-    "reply": 4000,
+    "reply": 8000,
     "think": 2000,
     "summary": 12_000,
     "plan": 8000,
@@ -32,6 +32,7 @@ _ECHO_CHARACTERS = 80
 _ENDING_CHARACTERS = 2000
 _OUTPUT_CHARACTERS = 8000
 _MOST_PATHS = 200
+_MOST_OPTIONS = 10
 _PATH_CHARACTERS = 1024
 # Records that are written together may be dated a little out of order.
 _JITTER = 2 * clock.SECOND
@@ -65,6 +66,8 @@ class Turns:
         self._notice_setback()
         if step.kind == "request":
             yield from self._request(step)
+        elif step.kind in ("aside", "answer", "approval", "pull_request"):
+            yield from self._interjection(step)
         elif step.kind == "turn_end" and step.status != "failed":
             yield from self._reply()
         elif step.kind == "summary":
@@ -116,9 +119,25 @@ class Turns:
         if goal:
             stated.append(branch)
         self._turn["opens"] = bool(goal)
-        yield self._event("request", step.id, asked, payloads.Intent(goal or ""))
+        request = payloads.Request(goal or "", headless=bool(self.context.get("headless")))
+        yield self._event("request", step.id, asked, request)
         if title:
             yield self._event("plan", step.id, title, payloads.Intent(title))
+
+    def _interjection(self, step: Step) -> Iterator[Event]:
+        """It opens no turn and ends no prose, so the events around it are the same as in a reading without it."""
+        if step.kind == "approval":
+            yield self._event("approval", step.id, "")._replace(key=events.derived_id(self._agent, step.id, "plan"))
+        elif step.kind == "pull_request" and step.key:
+            linked = payloads.Action(pull_request=int(step.key))
+            yield self._event("act", step.id, f"opened pull request #{step.key}", linked)
+        elif said := kept(intent.request(step.text), _CHARACTERS["request"]):
+            about = kept(step.about, _CHARACTERS["line"])
+            if step.kind == "answer":
+                answer = _answer(about, said, step.options)
+                yield self._event("request", step.id, f"{about} → {said}", answer)._replace(key="answer")
+            else:
+                yield self._event("request", step.id, said, payloads.Request(refused=about))._replace(key=step.status)
 
     def _activity(self, step: Step) -> Iterator[Event]:
         if remembered := self._remembered(step):
@@ -315,6 +334,17 @@ def _dated_as(prose: HeldProse, event: Event) -> Event:
 def _is_repeated_in(prose: HeldProse, reply: str) -> bool:
     ending = prose["text"][-_ECHO_CHARACTERS:].rstrip("…")
     return ending in kept(reply, 2 * _CHARACTERS["reply"])
+
+
+def _answer(question: str, said: str, options: Sequence[tuple[str, str]]) -> payloads.Request:
+    """Where several options may be chosen, hosts join their labels with commas."""
+    offered = {kept(label, _CHARACTERS["label"]): meaning for label, meaning in options[:_MOST_OPTIONS]}
+    chosen = [said] if said in offered else [label for label in offered if f", {label}, " in f", {said}, "]
+    if len(", ".join(chosen)) != len(said):
+        return payloads.Request(question=question, answer=said)
+    meaning = kept("; ".join(filter(None, (offered[label] for label in chosen))), _CHARACTERS["line"])
+    passed_over = [label for label in offered if label not in chosen]
+    return payloads.Request(question=question, answer=said, chosen=True, meaning=meaning, passed_over=passed_over)
 
 
 def _failure(output: str) -> str:

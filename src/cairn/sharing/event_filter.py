@@ -74,7 +74,7 @@ def _is_unvetted(event: Event, quoting: tuple[str, ...]) -> bool:
 
 def _wordless(event: Event) -> Event | None:
     """That there was a turn, and what it did to the code."""
-    if event.kind in ("request", "reply"):
+    if event.kind in ("request", "reply") and not event.within:
         return _only(event, "", ("edited",))
     names_memory = event.payload(payloads.Action).in_memory  # the directory may be inside the work tree
     return _abridged(event) if event.kind in ("act", "test") and not names_memory else None
@@ -103,7 +103,7 @@ def _abridged(event: Event) -> Event | None:
     if event.abridged:
         return event
     shared = kinds.of(event.kind).shared
-    if shared is None:
+    if shared is None or event.within:
         return None
     match shared.text:
         case "whole":

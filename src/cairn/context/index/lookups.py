@@ -12,7 +12,7 @@ from cairn.context.events import Event, by_time
 from cairn.context.index import schema
 from cairn.context.index.database import Index
 from cairn.context.index.schema import MADE_HERE
-from cairn.context.index.selection import placeholders, sources
+from cairn.context.index.selection import OUTSIDE_TURNS, placeholders, sources
 from cairn.context.query import Query
 
 PAGE = 500
@@ -218,8 +218,9 @@ class PrivacyLookups:
         return None if first is None else (first, last)
 
     def session_timeline(self, session: str | None) -> list[tuple[int, str]]:
-        """The time and kind of each captured event, oldest first."""
-        return self._index.rows(f"SELECT time, kind FROM {_CAPTURED_IN_SESSION} ORDER BY time", (session,))
+        """The time and kind of each captured event, oldest first. Each request here opens a turn."""
+        sql = f"SELECT time, kind FROM {_CAPTURED_IN_SESSION} AND {OUTSIDE_TURNS} ORDER BY time"
+        return self._index.rows(sql, (session,))
 
     def states_of(self, task: Event) -> list[Event]:
         source = "events INDEXED BY by_key WHERE key = ? AND kind = 'task' AND session = ?"

@@ -10,6 +10,7 @@ from cairn.context import kinds
 from cairn.context.query import Query, Span
 
 _AMONG = "id IN (SELECT value FROM json_each(?))"
+OUTSIDE_TURNS = "(kind != 'request' OR key IS NULL)"
 
 
 class Clause(NamedTuple):
@@ -44,6 +45,8 @@ def _conditions(query: Query, kind: str | None, span: Span | None) -> Clause:
         terms.append("captured = 0")
     elif query.captured is not None:
         terms.append(f"captured = {int(query.captured)}")
+    if not query.within_turns:
+        terms.append(OUTSIDE_TURNS)
     if not query.with_private:
         terms.append("private = 0")
     return Clause(" AND ".join(terms), arguments)

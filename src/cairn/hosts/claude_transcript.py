@@ -1,0 +1,192 @@
+"""The records of a Claude Code transcript, as steps."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from cairn.hosts import fields
+from cairn.hosts.contract import Context, Step
+from cairn.hosts.fields import mapping, mapping_at, mappings, prose, task_status, word
+
+_COMMAND_CHARACTERS = 8000
+_REMEMBERED_CALLS = 50
+_REFUSAL_CHARACTERS = 300
+_WORDS_FOLLOW = "the user said:"
+
+
+def home() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute()
+
+
+def read(record: dict[str, Any], context: Context) -> list[Step] | None:
+    # Other records repeat the prompts under `message`, so the type alone decides.
+    kind = record.get("type")
+    identity = word(record.get("uuid"))
+    if kind == "attachment" and identity:
+        return _typed_meanwhile(record, identity) or None
+    if kind == "pr-link":
+        return _pull_request(record) or None
+    if kind not in ("user", "assistant", "system") or not identity:
+        return None
+    fields.note(context, time=record.get("timestamp"), cwd=record.get("cwd"), session=record.get("sessionId"))
+    if record.get("gitBranch") != "HEAD":
+        fields.note(context, branch=record.get("gitBranch"))
+    context["subagent"] = bool(record.get("isSidechain"))
+    context["headless"] = word(record.get("entrypoint")).startswith("sdk-")
+    if kind == "system":
+        return _system(record, identity)
+    message = mapping(record.get("message"))
+    if kind == "assistant":
+        return list(_assistant(record, message, identity, context))
+    results = [block for block in mappings(message.get("content")) if block.get("type") == "tool_result"]
+    steps = [step for block in results for step in _result(block, record, context)]
+    return steps + _user(record, prose(message.get("content")), identity)
+
+
+def _typed_meanwhile(record: dict[str, Any], identity: str) -> list[Step]:
+    """It is dated when it was typed, before the records ahead of it, so it takes the time of the last of those."""
+    attachment = mapping(record.get("attachment"))
+    is_prompt = attachment.get("type") == "queued_command" and attachment.get("commandMode", "prompt") == "prompt"
+    is_persons = mapping(attachment.get("origin")).get("kind", "human") == "human" and not attachment.get("isMeta")
+    if not is_prompt or not is_persons or record.get("isSidechain"):
+        return []
+    return [Step("aside", identity, prose(attachment.get("prompt")), status="typed")]
+
+
+def _pull_request(record: dict[str, Any]) -> list[Step]:
+    number = str(record.get("prNumber"))
+    if not re.fullmatch(r"[1-9][0-9]{0,8}", number):
+        return []
+    return [Step("pull_request", f"{word(record.get('sessionId'))} pull {number}", key=number)]
+
+
+def _system(record: dict[str, Any], identity: str) -> list[Step]:
+    subtype = record.get("subtype")
+    if subtype in ("stop_hook_summary", "turn_duration"):
+        return [Step("turn_end", identity)]
+    if subtype == "away_summary" or mapping(record.get("commandRun")).get("command") == "recap":
+        recap = re.sub(r"</?local-command-stdout>|\s*\([^()]*/config[^()]*\)\s*$", "", word(record.get("content")))
+        return [Step("summary", identity, recap, status="recap")]
+    return []
+
+
+def _user(record: dict[str, Any], said: str, identity: str) -> list[Step]:
+    if record.get("isCompactSummary"):
+        *_, summary = re.split(r"^Summary:\s*", said, flags=re.MULTILINE)
+        return [Step("summary", identity, summary, status="compaction")]
+    if not said or record.get("isMeta") or record.get("promptSource") == "system":
+        return []
+    if said.startswith("[Request interrupted by user"):
+        return [Step("interrupt", identity)]
+    return [Step("request", identity, said)]
+
+
+def _assistant(record: dict[str, Any], message: dict[str, Any], identity: str, context: Context) -> Iterator[Step]:
+    content = message.get("content")
+    stop = message.get("stop_reason")
+    if record.get("isApiErrorMessage"):
+        yield Step("turn_end", identity, status="failed")
+    elif message.get("model") != "<synthetic>":
+        if said := prose(content):
+            yield Step("prose", identity, said, status="continues" if stop == "tool_use" else None)
+        for block in mappings(content):
+            if block.get("type") == "tool_use":
+                yield from _call(word(block.get("id")), word(block.get("name")), mapping(block.get("input")), context)
+        if said and stop == "end_turn":
+            yield Step("turn_end", identity)
+
+
+def _call(identity: str, tool: str, given: dict[str, Any], context: Context) -> Iterator[Step]:
+    """A call that can fail waits in the context for its result."""
+    path = word(given.get("file_path") or given.get("notebook_path"))
+    waiting: list[str] | None = None
+    match tool:
+        case _ if fields.is_private_note(tool, given):
+            yield Step("private_note", identity)
+        case "Read":
+            yield Step("observe", identity, paths=(path,))
+        case "Grep" | "Glob" | "WebSearch":
+            yield Step("observe", identity, f"searched for {word(given.get('pattern') or given.get('query'))}")
+        case "Task" | "Agent":
+            yield Step("observe", identity, f"asked a subagent: {word(given.get('description'))}")
+        case "ExitPlanMode":
+            yield Step("plan", identity, word(given.get("plan")))
+            waiting = ["plan", ""]
+        case "TodoWrite":
+            yield Step("task_list", identity, tasks=fields.tasks(given.get("todos"), "content"))
+        case "TaskUpdate" if "status" in given or "subject" in given:
+            status = task_status(given["status"]) if "status" in given else None
+            yield Step("task", identity, word(given.get("subject")), key=str(given.get("taskId")), status=status)
+        case "Edit" | "MultiEdit" | "Write" | "NotebookEdit":
+            waiting = ["edit", path]
+        case "Bash":
+            waiting = ["command", word(given.get("command"))[:_COMMAND_CHARACTERS]]
+        case "TaskCreate":
+            waiting = ["task", word(given.get("subject"))]
+    # An empty step says that the turn went on, so the prose before it was not the reply.
+    yield Step("observe", identity)
+    if waiting:
+        calls = [*mapping(context.get("calls")).items(), (identity, waiting)]
+        context["calls"] = dict(calls[-_REMEMBERED_CALLS:])
+
+
+def _result(block: dict[str, Any], record: dict[str, Any], context: Context) -> list[Step]:
+    kind, subject = mapping(context.get("calls")).pop(word(block.get("tool_use_id")), ("", ""))
+    return [*_outcome(kind, subject, block, record), *_persons_words(kind, subject, block, record)]
+
+
+def _persons_words(kind: str, subject: str, block: dict[str, Any], record: dict[str, Any]) -> Iterator[Step]:
+    identity = word(block.get("tool_use_id"))
+    if block.get("is_error"):
+        if said := _reason_for_refusing(block, record):
+            yield Step("aside", identity, said, status="plan" if kind == "plan" else "refusal", about=subject)
+        return
+    result = mapping(record.get("toolUseResult"))
+    if kind == "plan":
+        # Later versions keep the plan in a file, and only the result has its text.
+        yield Step("plan", identity, word(result.get("plan")))
+        yield Step("approval", identity)
+    answers = mapping(result.get("answers"))
+    offered = {word(asked.get("question")): asked.get("options") for asked in mappings(result.get("questions"))}
+    for number, (question, answer) in enumerate(answers.items()):
+        options = fields.options(offered.get(question))
+        yield Step("answer", f"{identity} {number}", word(answer), about=question, options=options)
+
+
+def _reason_for_refusing(block: dict[str, Any], record: dict[str, Any]) -> str:
+    """Before `userFeedback` the words were only in the error. A command's own output may hold the same phrase."""
+    output = prose(block.get("content"))
+    if not output.startswith("The user doesn't want to"):
+        return word(record.get("userFeedback"))
+    return word(record.get("userFeedback")) or output.partition(_WORDS_FOLLOW)[2]
+
+
+def _outcome(kind: str, subject: str, block: dict[str, Any], record: dict[str, Any]) -> list[Step]:
+    identity = word(block.get("tool_use_id"))
+    failed = bool(block.get("is_error"))
+    if kind == "command":
+        output = prose(block.get("content"))
+        return [Step("command", identity, subject, status=_failure(output) if failed else "ok", output=output)]
+    if kind == "edit" and not failed:
+        is_personal = subject == str(home() / "CLAUDE.md")  # the user's own, for all projects
+        return [Step("private_note" if is_personal else "edit", identity, paths=(subject,))]
+    if kind == "task" and not failed:
+        return [Step("task", identity, subject, key=_task_number(block, record) or identity, status="open")]
+    return []
+
+
+def _failure(output: str) -> str:
+    """Whether a command that ended in an error ran and failed, or was denied."""
+    if re.match(r"(Error: )?Exit code|Command timed", output):
+        return "failed"
+    refusal = r"doesn't want to|[Pp]ermission (to|for)|approval|interrupted by user|hook"
+    return "denied" if re.search(refusal, output[:_REFUSAL_CHARACTERS]) else "failed"
+
+
+def _task_number(block: dict[str, Any], record: dict[str, Any]) -> str | None:
+    if number := mapping_at(record, "toolUseResult", "task").get("id"):
+        return str(number)
+    mentioned = re.search(r"#(\w+)", prose(block.get("content")))
+    return mentioned[1] if mentioned else None
