@@ -40,6 +40,7 @@ from cairn.harness.ledger import LedgerRow
 from cairn.harness.scaffold import Scaffolded
 from cairn.importers.jsonl import Imported
 from cairn.install.setup import Step
+from cairn.recall.knowledge import ReviewEntry
 from cairn.recall.overview import BranchOverview
 from cairn.recall.pack import Checkpoint, Pack
 from cairn.recall.projects import ProjectOverview
@@ -98,6 +99,7 @@ __all__ = [
     "PushedMemory",
     "Reason",
     "Report",
+    "ReviewEntry",
     "Row",
     "Scaffolded",
     "SessionSummary",

@@ -34,6 +34,8 @@ OPERATIONS = [
     ("search", {"query": "cents?"}, ["recall", "search", "cents?"]),
     ("search", {"query": "cents", "kind": "DECISION "}, ["recall", "search", "cents", "--kind", "DECISION "]),
     ("search", {"query": "cents", "kind": "wish"}, ["recall", "search", "cents", "--kind", "wish"]),
+    ("knowledge", {"files": ["cart.py"]}, ["recall", "knowledge", "--file", "cart.py"]),
+    ("knowledge", {"candidates": True}, ["recall", "knowledge", "--candidates"]),
     ("resume", {}, ["recall", "resume"]),
     ("resume", {"branch": "origin/main", "budget": 300}, ["recall", "resume", "origin/main", "--budget", "300"]),
     ("resume_pack", {}, ["recall", "pack"]),
@@ -45,6 +47,7 @@ CALLS = {
     "checkpoint": lambda project, **given: project.checkpoint(**given).to_json(),
     "capture_memory": lambda project, **given: project.capture_memory(**given).to_json(),
     "search": lambda project, query, kind=(): project.search(query, kinds=kind).to_json(),
+    "knowledge": lambda project, **given: project.knowledge(**given).to_json(),
     "resume": lambda project, **given: project.resume(**given).as_text(),
     "resume_pack": lambda project, **given: project.pack(**given).to_json(),
 }

@@ -8,6 +8,7 @@ import pytest
 import typer
 from h5i_support import H5i
 from harness_mem_support import Database
+from knowledge_support import BODY, CAUSE
 from sessions_support import Session
 from support import token, topic
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
@@ -50,6 +51,31 @@ def remember(run, clone, files):
 
 def id_of(run, clone, kind):
     return run.value(clone, f"recall context log --kind {kind}")[0]["id"][:7]
+
+
+@story
+def knowledge(run):
+    dev, _ = started(run)
+    run(dev, "recall knowledge")
+    run(dev, "review")
+    run.commit(dev, f"Keep sessions in Postgres\n\n{BODY}", {"store.py": "1\n"})
+    session = Session(dev, start=run.now).ask("The totals are off by a cent on large carts")
+    run(dev, f"capture session {session.edit().reply(CAUSE).path}")
+    run.wait(60)
+    run(dev, "capture lesson 'the sandbox rounds half up' --why 'its locale differs' --file cart.py")
+    run(dev, "capture lesson 'sandbox rounds half up'")
+    run(dev, "recall knowledge --candidates")
+    run(dev, "recall resume")
+    run(dev, "recall search redis")
+    run(dev, "recall why store.py")
+    run(dev, "review")
+    cause, quoted, twin = run.value(dev, "review")
+    run(dev, f"review keep {cause['id'][:7]} --text 'tax is rounded once'")
+    run(dev, f"review drop {quoted['id'][:7]}")
+    run(dev, f"review join {twin['id'][:7]} {twin['duplicate_of']['id'][:7]}")
+    run(dev, f"pin {id_of(run, dev, 'lesson')}")
+    run(dev, "recall knowledge --file cart.py")
+    run(dev, f"unpin {id_of(run, dev, 'lesson')}")
 
 
 @story

@@ -18,7 +18,16 @@ def test_every_tool_through_the_sdks_client(dev):
                 return result.structured_content.get("result", result.structured_content)
 
             names = {tool.name for tool in (await client.list_tools()).tools}
-            assert names == {"resume", "resume_pack", "search", "note", "checkpoint", "finalize", "capture_memory"}
+            assert names == {
+                "resume",
+                "resume_pack",
+                "search",
+                "knowledge",
+                "note",
+                "checkpoint",
+                "finalize",
+                "capture_memory",
+            }
             note = await call("note", kind="decision", text="refunds are in cents", why="floats drift")
             assert note == dev.log("decision")[0]
             await call("checkpoint", key="R42", status="blocked", message="waiting")

@@ -6,6 +6,7 @@ import subprocess
 import tarfile
 
 import pytest
+from knowledge_support import CAUSE, carries_out_a_plan, finds_a_cause, knowledge
 from support import PATH, PROJECT, texts, token, topic
 
 RELEASE = "73ab9592d8104b6b0c68f06e01d4ce4ab27522b1"
@@ -87,3 +88,19 @@ def test_its_masking_of_a_mention_takes_nothing_from_anyone(world, dev, mate, fi
     for clone in (newcomer, dev):
         clone.cairn("push")
         assert clone.memory() == {"a.md": content.replace("one", "two") + "Nor addresses.\n"}
+
+
+def test_it_pulls_what_was_kept_and_passes_it_on(dev, mate, first_release):
+    finds_a_cause(dev)
+    carries_out_a_plan(dev)
+    retired = dev.note("decision", "RETIRED")
+    dev.cairn("push")
+    lesson, _ = dev.json("review", "keep", *(entry["id"] for entry in dev.json("review")))
+    dev.cairn("review", "drop", retired)
+    dev.cairn("pin", lesson["id"])
+    dev.cairn("push")
+    first_release(mate, "pull")
+    briefing = first_release(mate, "recall", "resume")
+    assert "Decided:   Keep prices in cents: Floats drift" in briefing and "RETIRED" not in briefing
+    assert CAUSE in first_release(mate, "recall", "search", "walrus", "--kind", "lesson")
+    assert knowledge(mate)[0] == lesson | {"flags": ["pinned"]}

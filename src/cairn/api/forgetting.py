@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING
 from cairn.api import arguments
 from cairn.api.opening import Opened
 from cairn.base import text
-from cairn.base.errors import ConsentError
+from cairn.base.errors import CairnError, ConsentError, NotFoundError
 from cairn.base.people import name_of
 from cairn.briefing.item import Item, items
 
 if TYPE_CHECKING:
     from cairn.api.outcomes.forgetting import Forgotten
+    from cairn.context.events import Event
     from cairn.memory.store import Memory
     from cairn.purge.forgetting import FilePurge
+    from cairn.workspace import Workspace
 
 
 class Forgetting(Opened):
@@ -23,7 +25,9 @@ class Forgetting(Opened):
         from cairn.purge import forgetting
 
         with self._writing() as workspace:
-            note = workspace.log.find(name, with_forgotten=True)
+            note = _note_to_forget(workspace, name)
+            if note.grade:
+                return _forget_finding(workspace, note, purge)
             subject = f"the {note.kind} note {note.id[:7]}"
             if not purge:
                 forgetting.hide(workspace, note)
@@ -72,6 +76,29 @@ class Forgetting(Opened):
                 if self._ask(ConsentError(likeness, tuple(_listing(other)), question=f"{likeness}. Purge it too?")):
                     agreed.append(other)
         return agreed
+
+
+def _note_to_forget(workspace: "Workspace", name: str) -> "Event":
+    from cairn.knowledge import standing
+
+    try:
+        return workspace.log.find(name, with_forgotten=True)
+    except NotFoundError:
+        return standing.find(workspace, name)
+
+
+def _forget_finding(workspace: "Workspace", finding: "Event", purge: bool) -> "Forgotten":
+    """Its words are its source's, so only a purge of that removes them."""
+    from cairn.api.outcomes.forgetting import Forgotten
+    from cairn.notes import reviewing
+
+    subject = f"the {finding.grade} {finding.kind} {finding.id[:7]}"
+    if purge and (source := finding.marks.quotes):
+        raise CairnError(f"{subject} only quotes {source[:7]}", f"run `cairn forget {source[:7]} --purge`")
+    if purge:
+        raise CairnError(f"{subject} only quotes a commit's message", "reword the commit with git")
+    reviewing.drop(workspace, finding)
+    return Forgotten(finding.id, None, False, subject)
 
 
 def _note_line(item: Item) -> str:

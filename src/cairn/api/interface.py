@@ -3,6 +3,7 @@
 from cairn.api.backlog import Backlog
 from cairn.api.forgetting import Forgetting
 from cairn.api.harness import Harness
+from cairn.api.knowledge import Knowledge
 from cairn.api.memory import MemoryHistory
 from cairn.api.notes import Notes
 from cairn.api.recall import Recall
@@ -11,7 +12,7 @@ from cairn.api.transfer import Transfer
 from cairn.api.upkeep import Upkeep
 
 
-class Cairn(Notes, Recall, MemoryHistory, Sharing, Forgetting, Backlog, Harness, Transfer, Upkeep):
+class Cairn(Notes, Recall, Knowledge, MemoryHistory, Sharing, Forgetting, Backlog, Harness, Transfer, Upkeep):
     """One repository's notes and memory, with a method for each command. Get one with `Cairn.open()`.
 
     Results are immutable and have `to_json()`. Failures are `CairnError`s. Nothing prints or prompts.

@@ -42,14 +42,15 @@ def fit(whole: Draft, budget: int) -> Draft:
 
 
 def _turns(draft: Draft) -> list[str]:
-    """The order in which lines are admitted, as the name of each one's queue."""
+    """The order in which lines are admitted, as the name of each one's queue. Pinned ones lead theirs."""
     lengths = {_FACTS: sum(len(part.facts) for part in draft.parts.values()), _GOALS: len(draft.goals[1:])}
     for section in sorted(draft.parts, key=lambda section: section.rank):
         if section.label:
             lengths[section.key] = len(_waiting(draft, section))
     lengths[_WARNINGS] = len(draft.warnings)
-    queues = [itertools.repeat(name, length) for name, length in lengths.items()]
-    return [name for lap in itertools.zip_longest(*queues) for name in lap if name]
+    pinned = [section.key for section in draft.parts for item in _waiting(draft, section) if "pinned" in item.flags]
+    queues = [itertools.repeat(name, length - pinned.count(name)) for name, length in lengths.items()]
+    return pinned + [name for lap in itertools.zip_longest(*queues) for name in lap if name]
 
 
 def _waiting(draft: Draft, section: Section) -> list[Item]:

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from cairn.base import clock
+from cairn.base.people import name_of
 from cairn.context import kinds, payloads
 from cairn.context.events import Event
 from cairn.context.log import Log
@@ -26,11 +27,12 @@ class Item(NamedTuple):
     branch: str | None = None
     files: tuple[str, ...] = ()
     private: bool = False
+    quote: str | None = None  # of quoted knowledge or a candidate: the source's own words
 
     @classmethod
     def of(cls, event: Event) -> "Item":
         status = event.status if event.data else None
-        return cls(
+        item = cls(
             id=event.id,
             kind=event.kind,
             text=_text_of(event),
@@ -44,6 +46,9 @@ class Item(NamedTuple):
             files=tuple(event.files),
             private=event.private,
         )
+        if grade := event.grade:
+            item = item._replace(quote=event.payload(payloads.Finding).quote).flagged(grade).remarked(_origin(event))
+        return item
 
     @classmethod
     def of_commit(cls, commit: Commit) -> "Item":
@@ -68,7 +73,10 @@ class Item(NamedTuple):
         # Not through `values`, because a listing can have a million of these.
         time = clock.rfc3339(self.time) if self.time else None
         lists = {"flags": list(self.flags), "remarks": list(self.remarks), "files": list(self.files)}
-        return self._asdict() | {"time": time} | lists
+        fields = self._asdict() | {"time": time} | lists
+        if self.quote is None:
+            del fields["quote"]
+        return fields
 
 
 def items(log: Log, events: Iterable[Event]) -> list[Item]:
@@ -89,6 +97,21 @@ def items(log: Log, events: Iterable[Event]) -> list[Item]:
 
 def place_name(branch: str | None) -> str:
     return branch or "a detached HEAD"
+
+
+def _origin(finding: Event) -> str:
+    """Who said it, and where."""
+    person, agent = name_of(finding.author), finding.agent or "the agent"
+    if finding.session is None:
+        return f"{person} in commit {(finding.head or '')[:7]}"
+    said = {
+        "plan": f"{agent}'s agreed plan",
+        "answer": f"{person}'s answer",
+        "commit": f"{agent}'s commit message",
+        "cause": f"{agent}'s reply",
+        "refusal": f"{person}'s reason to refuse a plan",
+    }
+    return f"{said.get(finding.payload(payloads.Finding).signal, 'distilled')} in session {finding.session[:8]}"
 
 
 def _text_of(event: Event) -> str:

@@ -18,6 +18,7 @@ from cairn.briefing.sections import (
 
 SECTIONS = (
     Section("health", health.select),
+    Section("pinned", knowledge.pinned_notes, "Pinned", rank=10, names_kinds=True),
     Section("messages", messages.select, "Message", rank=20),
     Section("open", tasks.select, "Open", rank=30, holds_next_step=True),
     Section("done", done.select, "Done", rank=60, cites_commits=True),

@@ -11,8 +11,16 @@ from cairn.base.people import is_someone_else, name_of
 from cairn.briefing.item import Item
 from cairn.briefing.model import Draft, Fact
 
-_FLAG_WORDS = {"in-progress": "in progress", "blocked": "blocked", "reverted": "reverted", "inferred": "inferred"}
-_DOUBTFUL = frozenset({"reverted", "files-changed", "not-on-branch", "blocked"})
+_FLAG_WORDS = {
+    "pinned": "pinned",
+    "quoted": "quoted",
+    "candidate": "unconfirmed",
+    "in-progress": "in progress",
+    "blocked": "blocked",
+    "reverted": "reverted",
+    "inferred": "inferred",
+}
+_DOUBTFUL = frozenset({"candidate", "files-gone", "reverted", "files-changed", "not-on-branch", "blocked"})
 _MARKUP = re.compile(r"[\\`*\[\]<>~|]|&(?=#?\w+;)|(?<!\w)_|_(?!\w)|^[#+=-]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")
 # In the JSON even when their section has nothing to say.
 _ALWAYS = {
@@ -74,7 +82,7 @@ def _item_row(label: str, item: Item, reader: str, age: str | None, cites_commit
         facts.append("not on this branch")
     if item.private:
         facts.append("private")
-    if is_someone_else(item.author, reader):
+    if is_someone_else(item.author, reader) and not item.quote:  # whose remark names its speaker
         facts.append(text.clip(name_of(item.author), 40))
     if age:
         facts.append(age)

@@ -25,11 +25,14 @@ MemoryPath = Annotated[
 Limit = Annotated[int | None, typer.Option("--limit", min=1, metavar="N", help="Show at most N.")]
 
 
+def can_ask() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
 @contextmanager
 def project() -> Iterator[Cairn]:
     """With no terminal, nothing prompts."""
-    can_ask = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
-    with usage_errors(), Cairn.open(on_warning=output.warn, ask=_ask if can_ask else None) as opened:
+    with usage_errors(), Cairn.open(on_warning=output.warn, ask=_ask if can_ask() else None) as opened:
         yield opened
 
 

@@ -8,7 +8,17 @@ import typer
 
 from cairn import Cairn
 from cairn.base import clock, text
-from cairn.cli import apps, common, output, recall_context, recall_memory, recall_search, recall_why, views
+from cairn.cli import (
+    apps,
+    common,
+    output,
+    recall_context,
+    recall_knowledge,
+    recall_memory,
+    recall_search,
+    recall_why,
+    views,
+)
 from cairn.cli.common import Json, Limit
 from cairn.cli.output import ID, Cell
 
@@ -30,6 +40,7 @@ recall = apps.group(
 )
 recall.add_typer(recall_search.app)
 recall.add_typer(recall_why.app)
+recall.add_typer(recall_knowledge.app)
 recall.add_typer(recall_memory.app, name="memory")
 recall.add_typer(recall_context.app, name="context")
 _STATE_STYLES = {"interrupted": "red", "running": "green"}

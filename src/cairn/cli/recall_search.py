@@ -82,6 +82,7 @@ def _row(hit: "Hit", reader: str, with_project: bool) -> list[Cell]:
         item.branch,
         name_of(item.author) if is_someone_else(item.author, reader) else None,
         clock.age(item.time) if item.time else None,
+        *item.flags,
         *item.remarks,
     )
     return [(item.short_id, ID), views.kind_cell(item.kind), [*spans, hit.snippet[position:], remarks]]

@@ -60,7 +60,7 @@ def item_cells(item: "Item", reader: str, with_branch: bool = False, width: int 
         remarks.append("private")
     if with_branch and item.branch:
         remarks.append(f"on {item.branch}")
-    if is_someone_else(item.author, reader):
+    if is_someone_else(item.author, reader) and not item.quote:  # whose remark names its speaker
         remarks.append(name_of(item.author))
     return [text.clip(body, width) if width else body, output.aside(*remarks)]
 

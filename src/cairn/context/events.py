@@ -65,6 +65,13 @@ class Event(NamedTuple):
         return self.key if self.kind in kinds.GIT and is_oid(self.key) else None
 
     @property
+    def grade(self) -> str | None:
+        """Of a finding: quoted or candidate."""
+        is_found = self.captured and self.kind in kinds.KNOWLEDGE
+        grade = self.payload(payloads.Finding).grade if is_found else None
+        return grade if grade in ("quoted", "candidate") else None
+
+    @property
     def within(self) -> str | None:
         """How a request was made inside a turn: typed, answer, refusal or plan. None for one that opens a turn."""
         return self.key if self.kind == "request" else None

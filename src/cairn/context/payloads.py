@@ -14,6 +14,7 @@ class Marks(NamedTuple):
     """What an event of any kind may carry."""
 
     copy: str | None = None
+    quotes: str | None = None
     placed: Number = 0
     setbacks: Number = 0
     source: str | None = None
@@ -61,11 +62,12 @@ class Request(NamedTuple):
 
 
 class Finding(NamedTuple):
-    """Knowledge that nobody wrote as a note. Its source's id is the mark `copy`."""
+    """Knowledge that nobody wrote as a note. Its source's id is the mark `quotes`."""
 
     grade: str = ""  # quoted or candidate
     signal: str = ""
     quote: str = ""
+    also_quotes: str | None = None
     kind: str = ""  # of a `proposal`: the kind of knowledge that it would be
 
 
@@ -90,6 +92,7 @@ class Action(NamedTuple):
     outcome: str | None = None
     output: str = ""
     committed: bool = False
+    message: str = ""  # the commit's, if it has a body
     pull_request: Number = 0
     memory: Sequence[str] = ()
     in_memory: bool = False

@@ -32,3 +32,5 @@ class Query(NamedTuple):
     standing: Sequence[str] = ()
     # Whether `request` includes what the person said inside a turn.
     within_turns: bool = True
+    # Only written notes that name one of these paths.
+    files: Sequence[str] = ()

@@ -18,6 +18,8 @@ _ORDERS = {"ancestry": "--topo-order", "authored": "--author-date-order"}
 _MOST_PATHS = 1000
 _PATH_CHARACTERS = 1024
 REVERTS = "This reverts commit"
+# With `transport: branches`, cairn's own commits are on a remote's branches too.
+ALL_CODE = ("HEAD", "--exclude=cairn/*", "--branches", "--exclude=*/cairn/*", "--remotes")
 
 
 class ReflogEntry(NamedTuple):
@@ -66,6 +68,12 @@ def commits(
     if oldest_first:
         options.append("--reverse")
     return _listed(repo, [*tips, *(f"^{name}" for name in without)], options, paths)
+
+
+def latest_ids(repo: Repo, tips: Sequence[str], limit: int, paths: Sequence[str] = ()) -> list[str]:
+    """Without merges."""
+    options = ("--ignore-missing", "--no-merges", f"--max-count={limit}")
+    return (repo.ask("--literal-pathspecs", "rev-list", *options, *tips, "--", *paths) or "").split() if tips else []
 
 
 def _listed(repo: Repo, names: Iterable[str], options: Sequence[str], paths: Sequence[str] = ()) -> list[Commit]:

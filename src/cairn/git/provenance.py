@@ -1,6 +1,8 @@
 """Which commits a file or a line comes from, through renames."""
 
+import os
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from cairn.base import clock
@@ -43,6 +45,26 @@ def blame(repo: Repo, path: str, line: int) -> Origin:
 
 def changed_paths(repo: Repo, commit: str) -> list[str]:
     return trees.names_in(repo.ask("diff-tree", "-r", "-z", "--root", "--no-commit-id", "--name-only", commit) or "")
+
+
+def changed_by(repo: Repo, commits: Sequence[str]) -> dict[str, list[str]]:
+    """The paths that each commit added or changed, in one process."""
+    options = ("--stdin", "-r", "-z", "--root", "--no-renames", "--name-only", "--diff-filter=d")
+    listing = repo.attempt("diff-tree", *options, stdin=process.lines(commits).encode()).stdout
+    changed: dict[str, list[str]] = {commit: [] for commit in commits}
+    paths: list[str] = []
+    for name in trees.names_in(os.fsdecode(listing)):
+        if name in changed:
+            paths = changed[name]
+        else:
+            paths.append(name)
+    return changed
+
+
+def renamed_since(repo: Repo, commit: str) -> set[str]:
+    """The paths of a commit that HEAD has under another name."""
+    listing = repo.ask("diff-tree", "-r", "-z", "-M", "--name-status", "--diff-filter=R", commit, "HEAD") or ""
+    return set(trees.names_in(listing)[1::3])
 
 
 def authored(repo: Repo, commit: str) -> int:

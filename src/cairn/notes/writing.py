@@ -13,6 +13,7 @@ from cairn.context.log import Log
 from cairn.context.query import Query, Span
 from cairn.context.state import State
 from cairn.git import history, worktree
+from cairn.knowledge import excerpts, standing
 from cairn.workspace import Workspace
 
 
@@ -27,32 +28,40 @@ def write(
     to: str | None = None,
     private: bool = False,
 ) -> Event:
-    note = _note(workspace, kind, _required(body), private)
     paths = [workspace.repo.relative(path) for path in files]
+    note = drafted(workspace, kind, body, why, paths, private)
     for given, path in zip(files, paths, strict=True):
         if not os.path.lexists(workspace.repo.root / path):
             workspace.warn(f"there is no file {given}; the note names it all the same")
-    blobs = worktree.blob_ids(workspace.repo, paths)
-    note = note._replace(
-        why=_checked(why or "") or None,
-        files={text.well_formed(path): blobs.get(path) for path in paths},
-        key=text.well_formed(to).strip().lower() if to else None,
-    )
+    note = note._replace(key=text.well_formed(to).strip().lower() if to else None)
     if replaces:
-        old = workspace.log.find(replaces)
-        if old.kind not in kinds.KNOWLEDGE:
-            raise CairnError(f"{old.id[:7]} is a {old.kind} note", "name a decision, pattern or rejected approach")
-        note = _replacing(workspace, note, [old])
+        old = standing.find(workspace, replaces)
+        require_knowledge(old)
+        note = replacing(workspace, note, [old])
     if kind == "goal":
-        note = _replacing(workspace, note, State(workspace.log, note.branch).goals())
+        note = replacing(workspace, note, State(workspace.log, note.branch).goals())
     if kind == "milestone" and _awaits_commit(workspace, note):
         note = note.with_payload(payloads.Milestone(uncommitted=True))
     return store(workspace, [causality.with_predecessors(workspace.log, note)])[0]
 
 
+def drafted(workspace: Workspace, kind: str, body: str, why: str | None, paths: Sequence[str], private: bool) -> Event:
+    """A checked note that is not stored yet. The paths are from the top of the work tree."""
+    note = _note(workspace, kind, _required(body), private)
+    blobs = worktree.blob_ids(workspace.repo, paths)
+    files = {text.well_formed(path): blobs.get(path) for path in paths}
+    return note._replace(why=_checked(why or "") or None, files=files)
+
+
+def require_knowledge(event: Event) -> None:
+    if event.kind not in kinds.KNOWLEDGE:
+        hint = "name a decision, pattern, lesson or rejected approach"
+        raise CairnError(f"{event.id[:7]} is a {event.kind} note", hint)
+
+
 def clear_goal(workspace: Workspace, private: bool = False) -> Event:
     note = _note(workspace, "goal", "", private)
-    return store(workspace, [_replacing(workspace, note, State(workspace.log, note.branch).goals())])[0]
+    return store(workspace, [replacing(workspace, note, State(workspace.log, note.branch).goals())])[0]
 
 
 def checkpoint(workspace: Workspace, key: str, status: str, body: str | None = None, private: bool = False) -> Event:
@@ -63,12 +72,12 @@ def checkpoint(workspace: Workspace, key: str, status: str, body: str | None = N
     state = State(workspace.log, note.branch)
     earlier = workspace.log.select(state.tasks("checkpoint", "done")._replace(key=key))
     # The state that stands is the last one, even where a wrong clock has dated another after it.
-    standing = [event for event in earlier if event.kind == "checkpoint"]
-    last = standing[0] if standing else workspace.log.latest(state.tasks("checkpoint")._replace(key=key, live=False))
+    states = [event for event in earlier if event.kind == "checkpoint"]
+    last = states[0] if states else workspace.log.latest(state.tasks("checkpoint")._replace(key=key, live=False))
     if last and not note.text:
         note = note._replace(text=last.text, private=private or last.private)
         note = note.with_payload(payloads.Marks(copy=last.marks.copy or last.id))
-    note = _replacing(workspace, note, earlier)
+    note = replacing(workspace, note, earlier)
     closing = [_closing(note, note, "done")._replace(id=events.random_id())] if status == "completed" else []
     return store(workspace, [note, *closing])[0]
 
@@ -87,7 +96,7 @@ def close(workspace: Workspace, name: str, dropped: bool = False, private: bool 
     note = _closing(_note(workspace, kind, "", private), task, kind)
     if not any(span.branch == (task.branch or "") for span in (*state.spans, *state.inherited)):
         note = note._replace(branch=task.branch)
-    (stored,) = store(workspace, [_replacing(workspace, note, [task])])
+    (stored,) = store(workspace, [replacing(workspace, note, [task])])
     return stored._replace(text=task.text)
 
 
@@ -178,9 +187,9 @@ def _required(body: str) -> str:
     return checked
 
 
-def _replacing(workspace: Workspace, note: Event, earlier: list[Event]) -> Event:
+def replacing(workspace: Workspace, note: Event, earlier: list[Event]) -> Event:
     """The team never sees a private note, so a shared one also names what its private predecessors replaced."""
-    ids, frontier = [event.id for event in earlier], earlier
+    ids, frontier = [name for event in earlier for name in excerpts.names(event)], earlier
     while frontier and not note.private:
         behind = [old for event in frontier if event.private for old in event.replaces if old not in ids]
         ids += behind

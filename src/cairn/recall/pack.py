@@ -32,7 +32,7 @@ class Checkpoint(NamedTuple):
 class Pack(NamedTuple):
     branch: str | None
     goal: Item | None
-    lists: Mapping[str, tuple[Item, ...]]  # decisions, patterns and rejected
+    lists: Mapping[str, tuple[Item, ...]]  # decisions, lessons, patterns and rejected
     session: SessionSummary | None
     unfinished_tasks: tuple[Item, ...]
     checkpoint: Checkpoint | None
@@ -68,7 +68,7 @@ def build(view: Viewpoint, session_id: str | None, limit: int) -> Pack:
         checkpoints = checkpoints._replace(spans=None, session=session.id)
     else:
         unfinished = [*tasks.written(view, None), *captured.open_tasks(view)]
-    standing = knowledge.standing(view, limit)
+    standing = knowledge.standing(view, limit, with_candidates=False)
     return Pack(
         branch=view.branch,
         goal=next(iter(goal.current(view)), None),

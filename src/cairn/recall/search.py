@@ -8,8 +8,11 @@ from typing import Any, NamedTuple
 
 from cairn.base import clock, text
 from cairn.briefing.item import Item
+from cairn.context.events import Event
 from cairn.context.index import fulltext, terms
+from cairn.context.index.findings import Wanted
 from cairn.context.index.fulltext import Document, Filters
+from cairn.knowledge import standing
 from cairn.memory.snapshots import Snapshot
 from cairn.memory.store import Memory
 from cairn.workspace import Workspace
@@ -40,9 +43,15 @@ class Hit(NamedTuple):
 
 
 def find(workspace: Workspace, query: str, filters: Filters, limit: int) -> list[Hit]:
+    commits = standing.recent_commits(workspace)
+    standing.catch_up(workspace, commits)
     snapshots = _index_memories(workspace)
+
+    def that_stand(rows: list[int]) -> list[Event]:
+        return standing.found(workspace, Wanted(commits, rows=rows), filters.with_private)
+
     hits = []
-    for _, source in fulltext.search(workspace.log, query, filters, limit):
+    for _, source in fulltext.search(workspace.log, query, filters, limit, that_stand):
         snippet, matches = terms.snippet(fulltext.text_of(source), query)
         if isinstance(source, Document):
             snapshot = snapshots[source.agent]

@@ -9,15 +9,19 @@ from typing import Any, NamedTuple
 from cairn.base import clock, values
 from cairn.base.errors import NotFoundError
 from cairn.briefing.item import Item, place_name
-from cairn.context import kinds
+from cairn.context import kinds, payloads
 from cairn.context.events import Event, by_time
+from cairn.context.index.findings import Wanted
 from cairn.git import history, provenance
 from cairn.git.records import Commit
+from cairn.knowledge import standing
+from cairn.knowledge.excerpts import QUOTED
 from cairn.recall.tracing import Tracer
 from cairn.sessions import intent
 from cairn.workspace import Workspace
 
 _COMMITS_OF_A_FILE = 5
+_QUOTED_ON_A_FILE = 10
 _GROUPS = {
     "requests": ("request",),
     "reasoning": (*kinds.STEPS, "milestone", "reply"),
@@ -92,6 +96,9 @@ def _of_file(workspace: Workspace, target: str, path: str, line: int | None) -> 
     stories = tuple(_story(workspace, tracer, commits.get(oid or ""), names) for oid in oids)
 
     told = {reason.item.id for story in stories for reason in story.reasons}
+    quoted = standing.found(workspace, Wanted([oid for oid, _ in touched], (QUOTED,)))
+    about = [finding for finding in quoted if finding.session is None or standing.is_about(finding, names)]
+    naming |= {finding.id: finding for finding in about[:_QUOTED_ON_A_FILE]}
     untold = [note for note in naming.values() if note.id not in told and note.kind in kinds.KNOWLEDGE]
     return Explanation(path, line, stories, tuple(_reason(workspace, note) for note in sorted(untold, key=by_time)))
 
@@ -99,10 +106,27 @@ def _of_file(workspace: Workspace, target: str, path: str, line: int | None) -> 
 def _story(workspace: Workspace, tracer: Tracer, commit: Commit | None, paths: set[str]) -> Story:
     trace = tracer.trace(commit, paths)
     goal = Item.of(trace.goal) if trace.goal else None
-    reasons = tuple(_reason(workspace, event, event.id in trace.inferred) for event in trace.events)
+    told = sorted([*trace.events, *_findings(workspace, commit, trace.events, paths)], key=by_time)
+    reasons = tuple(_reason(workspace, event, event.id in trace.inferred) for event in told)
     if commit is None:
         return Story(None, None, None, None, goal, reasons)
     return Story(commit.oid, history.subject(commit), commit.author, clock.to_datetime(commit.time), goal, reasons)
+
+
+def _findings(workspace: Workspace, commit: Commit | None, traced: list[Event], paths: set[str]) -> list[Event]:
+    """The commit's own message, and what the sessions behind it had found about its files."""
+    ends = {event.session: event.time for event in traced if event.session}
+    found = standing.found(workspace, Wanted([commit.oid] if commit else [], sessions=list(ends)))
+    traced_ids = {event.id for event in traced}
+
+    def belongs(finding: Event) -> bool:
+        if finding.session is None or finding.marks.quotes in traced_ids:
+            return True
+        is_another_commits = finding.payload(payloads.Finding).signal == "commit"
+        is_earlier = finding.time <= ends[finding.session]
+        return finding.grade == QUOTED and is_earlier and not is_another_commits and standing.is_about(finding, paths)
+
+    return list(filter(belongs, found))
 
 
 def _reason(workspace: Workspace, event: Event, is_inferred: bool = False) -> Reason:

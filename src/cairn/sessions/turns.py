@@ -1,7 +1,6 @@
 """Turn a host's steps into events, one for each record. What spans records is kept in the transcript's context."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any, cast
 
@@ -9,7 +8,7 @@ from cairn.base import clock, masking, patterns, private_spans, records, text
 from cairn.context import events, payloads
 from cairn.context.events import Event
 from cairn.hosts.contract import Context, Step
-from cairn.sessions import intent, verdicts
+from cairn.sessions import commit_message, intent, verdicts
 from cairn.sessions.bookkeeping import Bookkeeping, HeldProse
 from cairn.sessions.memory_writes import MemoryWrites
 
@@ -19,6 +18,7 @@ _CHARACTERS = {
     "think": 2000,
     "summary": 12_000,
     "plan": 8000,
+    "message": 2000,
     "line": 500,
     "task": 300,
     "label": 250,
@@ -197,9 +197,11 @@ class Turns:
         action = payloads.Action(
             outcome=step.status,
             output=_failure(step.output) if step.status == "failed" and not run else "",
-            committed=step.status != "failed" and any(re.match(r"git (-\S+ \S+ )*commit\b", part) for part in parts),
+            committed=step.status != "failed" and any(map(verdicts.commits, parts)),
             pull_request=_opened_pull_request(parts, step.output),
         )
+        if action.committed:
+            action = action._replace(message=kept(commit_message.given_in(step.text), _CHARACTERS["message"]))
         command = kept(verdicts.without_heredocs(step.text), _CHARACTERS["line"])
         yield self._event("act", step.id, f"ran {command}", action)
 

@@ -59,6 +59,10 @@ def segments(command: str) -> list[str]:
     return list(filter(None, bare))
 
 
+def commits(part: str) -> bool:
+    return bool(re.match(r"git (-\S+ \S+ )*commit\b", part))
+
+
 def without_heredocs(command: str) -> str:
     """A heredoc is a file's content or a message, which captured steps do not keep."""
     return _HEREDOC.sub(r"<<\1\2 …", command)

@@ -1,77 +1,97 @@
-"""A section for each kind of knowledge, checked against the code that the notes are about."""
+"""A section for each kind of knowledge. Findings are rationed: a quiet briefing is better than a full one."""
 
 from collections.abc import Iterator
 from functools import partial
 
+from cairn.briefing import aging, relevance
 from cairn.briefing.item import Item
 from cairn.briefing.model import Part, Section
+from cairn.briefing.relevance import Relevance
 from cairn.briefing.viewpoint import Viewpoint, once
 from cairn.context import kinds
 from cairn.context.events import Event
-from cairn.context.lineage import covers
-from cairn.git import history, worktree
+from cairn.context.index.findings import Wanted
+from cairn.git import history
+from cairn.knowledge import standing as knowledge
+from cairn.knowledge.excerpts import CANDIDATE, QUOTED
+
+_COMMITS_READ = 200
+_FINDINGS_READ = 300
+_NOTES_ON_FILES = 200
+# How many findings are shown, by grade and relevance.
+_RATIONS = {(QUOTED, Relevance.THIS_WORK): 8, (QUOTED, Relevance.OTHER): 3, (CANDIDATE, Relevance.THIS_WORK): 4}
+_LONGEST_LINE = 600
 
 
 def sections() -> Iterator[Section]:
     for kind, listed in kinds.lists().items():
-        yield Section(listed.key, partial(_select, kind), listed.label, listed.rank)
+        yield Section(listed.key, partial(_select, kind), listed.label, listed.rank, _LONGEST_LINE)
 
 
 def _select(kind: str, view: Viewpoint, limit: int | None) -> Part:
     return Part(standing(view, limit)[kind], total(view, kind))
 
 
+def pinned_notes(view: Viewpoint, limit: int | None) -> Part:
+    """Those that have no list of their own to lead."""
+    return Part(aging.checked(view, [note for note in _pinned(view) if note.kind not in kinds.lists()]))
+
+
 @once
 def total(view: Viewpoint, kind: str) -> int:
+    return _written_total(view, kind) + sum(finding.kind == kind for finding in _findings(view))
+
+
+@once
+def standing(view: Viewpoint, limit: int | None, with_candidates: bool = True) -> dict[str, list[Item]]:
+    """By kind, the most relevant first. At equal relevance what was written leads, and what is gone comes last."""
+    found = [finding for finding in _findings(view) if with_candidates or finding.grade != CANDIDATE]
+    listed = [*_written(view, limit), *found]
+    ranks = {event.id: relevance.of(view, event) for event in listed}
+
+    def order(item: Item) -> tuple[bool, bool, Relevance]:
+        return "pinned" not in item.flags, "files-gone" in item.flags, ranks[item.id or ""]
+
+    ordered = sorted(aging.checked(view, listed), key=order)
+    room = limit and max(limit, len(aging.pins(view)))
+    return {kind: [item for item in ordered if item.kind == kind][:room] for kind in kinds.lists()}
+
+
+@once
+def _written_total(view: Viewpoint, kind: str) -> int:
     return view.log.count(view.state.in_project(kind))
 
 
-@once
-def standing(view: Viewpoint, limit: int | None) -> dict[str, list[Item]]:
-    """By kind, the newest first. All kinds are checked together, so that git is asked once."""
+def _written(view: Viewpoint, limit: int | None) -> list[Event]:
+    """The newest of each kind, and the older ones that are pinned or about this work."""
     notes = [note for kind in kinds.lists() for note in view.log.select(view.state.in_project(kind), limit)]
-    checked = _checked(view, notes)
-    return {kind: [item for item in checked if item.kind == kind] for kind in kinds.lists()}
+    if limit and any(_written_total(view, kind) > limit for kind in kinds.lists()):
+        about_work = view.state.in_project(*kinds.lists())._replace(files=sorted(relevance.changed_paths(view)))
+        notes += view.log.select(about_work, _NOTES_ON_FILES) if about_work.files else []
+        notes += [note for note in _pinned(view) if note.kind in kinds.lists()]
+    return list({note.id: note for note in notes}.values())
 
 
-def _checked(view: Viewpoint, notes: list[Event]) -> list[Item]:
-    unmerged = _from_unmerged_branches(view, notes)
-    blobs = _blobs_now(view, {path for note in notes for path, blob in note.files.items() if blob})
-    heads = [note.head for note in notes if note.id in unmerged and note.files and note.head]
-    heads_elsewhere = history.outside(view.repo, heads, *view.code_tips) if view.code_tips else set(heads)
-    found = []
-    for note in notes:
-        item = Item.of(note)
-        changed = (
-            [] if blobs is None else [path for path, blob in note.files.items() if blob and blobs.get(path) != blob]
-        )
-        if note.id in unmerged:
-            item = item.flagged("not-on-branch").remarked(f"from the unmerged branch {note.branch}")
-            # Its files may differ here only because that branch has changed or added them.
-            changed = [path for path in changed if blobs and path in blobs and note.head not in heads_elsewhere]
-        if changed:
-            subject = f"{changed[0]} has" if len(changed) == 1 else f"{changed[0]} and {len(changed) - 1} more have"
-            item = item.flagged("files-changed").remarked(f"{subject} changed since")
-        found.append(item)
-    return found
+@once
+def _pinned(view: Viewpoint) -> list[Event]:
+    notes = [note for note in view.log.get(aging.pins(view)).values() if note.kind in kinds.NOTES]
+    shown = [
+        note for note in notes if note.kind not in kinds.CLOSINGS and (view.state.with_private or not note.private)
+    ]
+    return sorted(shown, key=lambda note: note.time, reverse=True)
 
 
-def _from_unmerged_branches(view: Viewpoint, notes: list[Event]) -> set[str]:
-    lineage, default = view.state.lineage, view.workspace.default_branch.name
-    settled = [*view.state.spans, *view.state.inherited, *lineage.spans(default), *lineage.inherited(default)]
-    return {note.id for note in notes if note.branch and not covers(settled, note)}
-
-
-def _blobs_now(view: Viewpoint, paths: set[str]) -> dict[str, str] | None:
-    """None when there is nothing to compare, or this clone does not have the code to compare with."""
-    if not paths:
-        return None
-    committed = history.blobs_at(view.repo, view.code_tips[0], paths) if view.code_tips else None
-    if not view.is_checked_out or view.repo.work_tree is None:
-        return committed
-    uncommitted = set(view.uncommitted)
-    if committed and committed.keys() >= paths and paths.isdisjoint(uncommitted):
-        return committed
-    # A file that is not on disk and not changed is outside a sparse checkout.
-    unchanged = {path: blob for path, blob in (committed or {}).items() if path not in uncommitted}
-    return unchanged | worktree.blob_ids(view.repo, sorted(paths))
+@once
+def _findings(view: Viewpoint) -> list[Event]:
+    """Those that get a line."""
+    commits = history.latest_ids(view.repo, view.code_tips, _COMMITS_READ)
+    wanted = Wanted(commits, until=view.state.at, of_sessions=_FINDINGS_READ)
+    groups: dict[tuple[str | None, Relevance], list[Event]] = {}
+    for finding in knowledge.found(view.workspace, wanted, view.state.with_private):
+        groups.setdefault((finding.grade, relevance.of(view, finding)), []).append(finding)
+    taken = [*groups.get((QUOTED, Relevance.PINNED), ()), *groups.get((CANDIDATE, Relevance.PINNED), ())]
+    shortlists = {group: groups.get(group, [])[: 3 * ration] for group, ration in _RATIONS.items()}
+    gone = aging.whose_files_are_gone(view, [finding for shortlist in shortlists.values() for finding in shortlist])
+    for group, shortlist in shortlists.items():
+        taken += sorted(shortlist, key=lambda finding: finding.id in gone)[: _RATIONS[group]]
+    return taken

@@ -13,6 +13,7 @@ from cairn.context.events import Event
 from cairn.context.index import terms
 from cairn.context.index.schema import meta, parsed, transaction
 from cairn.context.index.selection import placeholders
+from cairn.context.lineage import covers
 from cairn.context.log import Log
 from cairn.context.query import Span
 
@@ -23,7 +24,10 @@ _TABLES = (
     # Memory files have negative rowids in `search`. A table without content needs the old words to delete a row.
     "CREATE TABLE documents (row INTEGER PRIMARY KEY, agent TEXT, path BLOB, text TEXT, words TEXT)",
 )
+# The rowids in `search` of findings start here.
+_FINDINGS = 2**48
 _CANDIDATES = 300
+_FINDING_WEIGHTS = {"quoted": 1.2, "candidate": 1.05}
 _WITH_NEIGHBOURS = 40
 _NEIGHBOURS = 3
 _NEIGHBOUR_SHARE = 0.3
@@ -45,6 +49,12 @@ class Filters(NamedTuple):
         """Memory has no branch, author or date."""
         return not (self.spans or self.author or self.since) and (not self.kinds or "memory" in self.kinds)
 
+    def admit(self, finding: Event) -> bool:
+        is_by_author = not self.author or self.author.lower() in (finding.author or "").lower()
+        is_on_branch = not self.spans or covers(list(self.spans), finding)
+        is_of_kind = not self.kinds or finding.kind in self.kinds
+        return is_by_author and is_on_branch and is_of_kind and finding.time >= self.since
+
 
 class Document(NamedTuple):
     agent: str
@@ -57,11 +67,18 @@ class Hit(NamedTuple):
     source: Event | Document
 
 
-def search(log: Log, query: str, filters: Filters, limit: int) -> list[Hit]:
+Standing = Callable[[list[int]], list[Event]]  # of these rows of the findings, those that stand
+
+
+def search(log: Log, query: str, filters: Filters, limit: int, standing: Standing) -> list[Hit]:
     if not (wanted := terms.of_query(query)):
         return []
     log.index.use(_update)
-    hits = log.index.use(lambda db: _candidates(db, wanted, filters, max(_CANDIDATES, limit)))
+    rows = log.index.use(lambda db: _matching_findings(db, wanted))
+    found = [finding for finding in standing(list(rows)) if filters.admit(finding)] if rows else []
+    by_id = {finding.id: finding for finding in found}
+    findings = {row: (score, by_id[name]) for row, (score, name) in rows.items() if name in by_id}
+    hits = log.index.use(lambda db: _candidates(db, wanted, filters, max(_CANDIDATES, limit), findings))
     scores = {hit.source.id: hit for hit in hits if isinstance(hit.source, Event)}
     # A note is also found by the notes around it: an answer seldom repeats the words of its question.
     for neighbour, score in _lent(log, hits[:_WITH_NEIGHBOURS], filters):
@@ -105,6 +122,23 @@ def text_of(source: Event | Document) -> str:
 
 
 def _update(db: sqlite3.Connection) -> None:
+    _update_events(db)
+    _update_findings(db)
+
+
+def _update_findings(db: sqlite3.Connection) -> None:
+    """A finding that was read again has a new row, and its old words match a row that is gone."""
+    unsearched = "SELECT row, line FROM findings WHERE row > coalesce((SELECT value FROM meta WHERE name = ?), 0)"
+    if db.execute(unsearched, ("searched findings",)).fetchone() is None:
+        return
+    with transaction(db):
+        for row, line in db.execute(unsearched, ("searched findings",)).fetchall():
+            words = terms.of_text(text_of(parsed(line)))
+            db.execute("INSERT INTO search (rowid, words) VALUES (?, ?)", (_FINDINGS + row, words))
+        db.execute("REPLACE INTO meta SELECT 'searched findings', max(row) FROM findings")
+
+
+def _update_events(db: sqlite3.Connection) -> None:
     if meta(db, "searched") == db.execute("SELECT coalesce(max(seq), 0) FROM events").fetchone()[0]:
         return
     with transaction(db):
@@ -120,7 +154,16 @@ def _update(db: sqlite3.Connection) -> None:
         db.execute("REPLACE INTO meta SELECT 'searched', coalesce(max(seq), 0) FROM events")
 
 
-def _candidates(db: sqlite3.Connection, wanted: list[str], filters: Filters, limit: int) -> list[Hit]:
+def _matching_findings(db: sqlite3.Connection, wanted: list[str]) -> dict[int, tuple[float, str]]:
+    """The score and id of each, by its row."""
+    sql = f"""SELECT row, -bm25(search) AS score, id FROM search CROSS JOIN findings ON row = search.rowid - {_FINDINGS}
+        WHERE search MATCH ? AND search.rowid > {_FINDINGS} ORDER BY score DESC LIMIT {_CANDIDATES}"""
+    return {row: (score, name) for row, score, name in db.execute(sql, (" OR ".join(wanted),))}
+
+
+def _candidates(
+    db: sqlite3.Connection, wanted: list[str], filters: Filters, limit: int, findings: dict[int, tuple[float, Event]]
+) -> list[Hit]:
     match = " OR ".join(wanted)
     where, arguments = _conditions(filters)
     sql = f"""SELECT seq, -bm25(search) AS score FROM search CROSS JOIN events ON seq = search.rowid
@@ -130,6 +173,7 @@ def _candidates(db: sqlite3.Connection, wanted: list[str], filters: Filters, lim
     if filters.admit_memory:
         sql = "SELECT rowid, -bm25(search) FROM search WHERE search MATCH ? AND rowid < 0 ORDER BY 2 DESC LIMIT ?"
         found |= dict(db.execute(sql, (match, limit)))
+    found |= {_FINDINGS + row: score for row, (score, _) in findings.items()}
     if not found:
         return []
     # BM25 lets one rare word outweigh the rest of a question, so the share of its words that match counts too.
@@ -137,7 +181,11 @@ def _candidates(db: sqlite3.Connection, wanted: list[str], filters: Filters, lim
     words_matched = Counter(row for term in wanted for (row,) in db.execute(among_found, (term,)))
     hits = []
     for row, score in found.items():
-        weight, source = _weighted_source(db, row)
+        if row > _FINDINGS:
+            source: Event | Document = findings[row - _FINDINGS][1]
+            weight = _weight(findings[row - _FINDINGS][1])
+        else:
+            weight, source = _weighted_source(db, row)
         hits.append(Hit(score * weight * (words_matched[row] / len(wanted)) ** 0.5, source))
     return sorted(hits, key=_order)
 
@@ -152,6 +200,8 @@ def _weighted_source(db: sqlite3.Connection, row: int) -> tuple[float, Event | D
 
 
 def _weight(event: Event) -> float:
+    if event.grade:
+        return _FINDING_WEIGHTS[event.grade]
     return kinds.of(event.kind).weight if event.captured else _WRITTEN
 
 
@@ -186,7 +236,8 @@ def _nearest(log: Log, event: Event, filters: Filters, earlier: bool) -> list[Ev
 
 
 def _conditions(filters: Filters) -> tuple[str, list[object]]:
-    parts: list[tuple[str, Sequence[object]]] = [("hidden = 0 AND time >= ?", [filters.since])]
+    # A proposal is found as the candidate that is made of it.
+    parts: list[tuple[str, Sequence[object]]] = [("hidden = 0 AND kind != 'proposal' AND time >= ?", [filters.since])]
     if filters.kinds:
         parts.append((f"kind IN ({placeholders(filters.kinds)})", filters.kinds))
     if filters.spans:
@@ -207,9 +258,13 @@ def _order(hit: Hit) -> tuple[float, int, str]:
 
 
 def _distinct(hits: list[Hit]) -> list[Hit]:
-    """An agent reads one file and runs one command many times."""
+    """An agent reads one file and runs one command many times. A finding stands for a source that has no more."""
     found: dict[object, Hit] = {}
     for hit in hits:
         source = hit.source
-        found.setdefault(source.text if isinstance(source, Event) and source.captured else id(source), hit)
+        name = source.text if isinstance(source, Event) and source.captured else id(source)
+        if name not in found:
+            found[name] = hit
+        elif isinstance(source, Event) and source.grade:
+            found[name] = found[name]._replace(source=source)
     return list(found.values())

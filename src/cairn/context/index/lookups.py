@@ -97,6 +97,18 @@ class Lookups:
     def is_live(self, event: Event) -> bool:
         return not self.index.rows("SELECT 1 FROM replaced WHERE target = ?", (event.id,))
 
+    def latest_forms(self, name: str, at: int) -> list[str]:
+        """The id itself or, if that had been replaced by then, the ids at the ends of the chain."""
+        sql = """WITH RECURSIVE forms(id) AS (SELECT ?1 UNION SELECT by FROM replaced JOIN forms ON target = id
+            AND time <= ?2) SELECT id FROM forms
+            WHERE NOT EXISTS (SELECT 1 FROM replaced WHERE target = id AND time <= ?2)"""
+        return [form for (form,) in self.index.rows(sql, (name, at))]
+
+    def committing(self, session: str, since: int) -> list[Event]:
+        """The session's commands that made a commit with a body."""
+        source = f"events INDEXED BY by_session WHERE session = ? AND {schema.COMMITTING} AND time >= ? AND hidden = 0"
+        return self.index.events(f"SELECT line FROM {source}", (session, since))
+
     def forgotten_ids(self) -> set[str]:
         return {target for (target,) in self.index.rows("SELECT target FROM replaced WHERE hides")}
 

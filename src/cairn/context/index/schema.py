@@ -10,7 +10,8 @@ from cairn.context import events, kinds, payloads
 from cairn.context.events import Event
 from cairn.context.index.selection import placeholders
 
-VERSION = 4
+VERSION = 5
+COMMITTING = """(kind = 'act' AND instr(line, CAST('"message":' AS BLOB)))"""
 MADE_HERE = "received IS NULL AND (captured = 0 OR kind = 'request')"
 STATEMENTS = (
     "CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID",
@@ -35,6 +36,14 @@ STATEMENTS = (
     "CREATE TABLE levels (tree TEXT PRIMARY KEY, seq INTEGER NOT NULL) WITHOUT ROWID",
     "CREATE TABLE replaced (target TEXT, by TEXT, time INTEGER, hides INTEGER, PRIMARY KEY (target, by)) WITHOUT ROWID",
     "CREATE TABLE tags (tag TEXT, id TEXT, PRIMARY KEY (tag, id)) WITHOUT ROWID",
+    # A finding comes from the events `source` and `other`, or else from the commit `oid`.
+    """CREATE TABLE findings (
+        row INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL, fingerprint TEXT NOT NULL, grade TEXT NOT NULL,
+        time INTEGER NOT NULL, source TEXT, other TEXT, oid TEXT NOT NULL, session TEXT, line BLOB NOT NULL,
+        UNIQUE (oid, id))""",
+    "CREATE INDEX findings_by_time ON findings (oid, time)",
+    "CREATE INDEX findings_by_session ON findings (session) WHERE session IS NOT NULL",
+    "CREATE TABLE read_commits (oid TEXT PRIMARY KEY) WITHOUT ROWID",
 )
 _INSERT = """INSERT INTO events (id, kind, time, branch, session, author, key, captured, private, received, rank, line)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
@@ -108,8 +117,7 @@ def _tags(event: Event) -> Iterator[str]:
     if not event.data and not event.files:
         return
     marks = event.marks
-    if marks.copy:
-        yield tag("copy", marks.copy)
+    yield from (tag("copy", source) for source in (marks.copy, marks.quotes) if source)
     if marks.placed:
         yield PLACED
     if event.kind in kinds.GIT:

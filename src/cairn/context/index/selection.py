@@ -45,6 +45,9 @@ def _conditions(query: Query, kind: str | None, span: Span | None) -> Clause:
         terms.append("captured = 0")
     elif query.captured is not None:
         terms.append(f"captured = {int(query.captured)}")
+    if query.files:
+        terms.append("id IN (SELECT id FROM tags WHERE tag IN (SELECT 'file:' || value FROM json_each(?)))")
+        arguments.append(json.dumps(list(query.files)))
     if not query.within_turns:
         terms.append(OUTSIDE_TURNS)
     if not query.with_private:

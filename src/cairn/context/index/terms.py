@@ -29,7 +29,7 @@ def of_text(body: str) -> str:
 
 def of_query(query: str) -> list[str]:
     """FTS5 phrases for any typed text. Each is quoted, so nothing in it is an operator."""
-    terms = _query_words(query)
+    terms = telling(query)
     # `foo-bar`, `a.py` and "quoted words" also count as a whole, which puts exact matches first.
     for match in re.finditer(r'"([^"]+)"|\S+', _normal(query)):
         joined = match[1] or match[0]
@@ -39,15 +39,16 @@ def of_query(query: str) -> list[str]:
     return [f'"{term}"' for term in dict.fromkeys(terms)][:_MOST_TERMS]
 
 
-def _query_words(query: str) -> list[str]:
+def telling(query: str) -> list[str]:
+    """Its words, without those that any text has."""
     words: list[str] = []
     for word in _WORD.findall(_normal(query)):
         if _RUN.match(word):
             words += _pairs(word) or [word]
         else:
             words += [word.lower(), *_HUMP.sub(" ", word).lower().split()]
-    telling = [word for word in words if not _STOP_WORDS.fullmatch(word)]
-    return list(dict.fromkeys(telling or words))
+    uncommon = [word for word in words if not _STOP_WORDS.fullmatch(word)]
+    return list(dict.fromkeys(uncommon or words))
 
 
 def snippet(body: str, query: str, characters: int = 200) -> tuple[str, list[tuple[int, int]]]:
@@ -72,7 +73,7 @@ def snippet(body: str, query: str, characters: int = 200) -> tuple[str, list[tup
 def _matches(line: str, query: str) -> list[re.Match[str]]:
     """Roughly what FTS5 matched: the query's words without their accents and endings."""
     stems = []
-    for word in _query_words(query)[:_MOST_TERMS]:
+    for word in telling(query)[:_MOST_TERMS]:
         bare = "".join(letter for letter in unicodedata.normalize("NFD", word) if not unicodedata.combining(letter))
         stem = re.escape(bare[: max(4, len(bare) - 3)])
         stems.append(stem + "[a-z]{0,5}" if len(bare) > 3 else stem)

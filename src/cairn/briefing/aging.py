@@ -1,0 +1,101 @@
+"""Knowledge, checked against the code that it is about."""
+
+import itertools
+import os
+from collections.abc import Sequence
+
+from cairn.briefing.item import Item
+from cairn.briefing.viewpoint import Viewpoint, once
+from cairn.context.events import Event
+from cairn.context.lineage import covers
+from cairn.context.query import Span
+from cairn.git import history, worktree
+from cairn.knowledge import standing
+
+_PATHS_AT_ONCE = 1000
+
+
+def checked(view: Viewpoint, knowledge: Sequence[Event]) -> list[Item]:
+    """All at once, so that git is asked once."""
+    unmerged = _unmerged(view, knowledge)
+    blobs = _blobs_now(view, {path for event in knowledge for path, blob in event.files.items() if blob})
+    heads = [event.head for event in knowledge if event.id in unmerged and event.files and event.head]
+    heads_elsewhere = history.outside(view.repo, heads, *view.code_tips) if view.code_tips else set(heads)
+    gone = whose_files_are_gone(view, knowledge)
+    found = []
+    for event in knowledge:
+        item = Item.of(event).flagged("pinned") if event.id in pins(view) else Item.of(event)
+        changed = [path for path, blob in event.files.items() if blob and blobs is not None and blobs.get(path) != blob]
+        if event.id in unmerged:
+            item = item.flagged("not-on-branch").remarked(f"from the unmerged branch {event.branch}")
+            # Its files may differ here only because that branch has changed or added them.
+            changed = [path for path in changed if blobs and path in blobs and event.head not in heads_elsewhere]
+        if changed:
+            item = item.flagged("files-changed")
+        if event.id in gone:
+            item = item.flagged("files-gone").remarked(f"{_subject(list(event.files), 'is', 'are')} gone")
+        elif changed:
+            item = item.remarked(f"{_subject(changed, 'has', 'have')} changed since")
+        found.append(item)
+    return found
+
+
+def whose_files_are_gone(view: Viewpoint, knowledge: Sequence[Event]) -> set[str]:
+    """Ids. An unmerged branch's files may only have not arrived yet."""
+    unmerged = _unmerged(view, knowledge)
+    about_files = [event for event in knowledge if event.files and event.id not in unmerged]
+    missing = _missing(view, {path for event in about_files for path in _known_files(event)})
+    return {event.id for event in about_files if missing.issuperset(event.files)}
+
+
+def _unmerged(view: Viewpoint, knowledge: Sequence[Event]) -> set[str]:
+    return {event.id for event in knowledge if event.branch and not covers(_settled(view), event)}
+
+
+@once
+def pins(view: Viewpoint) -> set[str]:
+    return set(standing.pinned(view.workspace, view.state.at, view.state.with_private))
+
+
+@once
+def _settled(view: Viewpoint) -> list[Span]:
+    lineage, default = view.state.lineage, view.workspace.default_branch.name
+    return [*view.state.spans, *view.state.inherited, *lineage.spans(default), *lineage.inherited(default)]
+
+
+def _subject(paths: list[str], singular: str, plural: str) -> str:
+    return f"{paths[0]} {singular}" if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1} more {plural}"
+
+
+def _known_files(event: Event) -> list[str]:
+    """A note may name a folder, or a file that is yet to be written. A finding names only files that were there."""
+    return [path for path, blob in event.files.items() if blob or event.grade]
+
+
+def _missing(view: Viewpoint, paths: set[str]) -> set[str]:
+    """Nothing counts as missing where this clone does not have the code."""
+    if not view.code_tips:
+        return set()
+    deleted: set[str] = set()
+    if view.is_checked_out and view.repo.work_tree:
+        paths = {path for path in paths if history.is_plain_path(path) and not os.path.lexists(view.repo.root / path)}
+        deleted = paths.intersection(view.uncommitted) if paths else paths  # the rest may be outside a sparse checkout
+    remaining = iter(sorted(paths - deleted))
+    while page := list(itertools.islice(remaining, _PATHS_AT_ONCE)):
+        deleted |= set(page) - history.blobs_at(view.repo, view.code_tips[0], page).keys()
+    return deleted
+
+
+def _blobs_now(view: Viewpoint, paths: set[str]) -> dict[str, str] | None:
+    """None when there is nothing to compare, or this clone does not have the code to compare with."""
+    if not paths:
+        return None
+    committed = history.blobs_at(view.repo, view.code_tips[0], paths) if view.code_tips else None
+    if not view.is_checked_out or view.repo.work_tree is None:
+        return committed
+    uncommitted = set(view.uncommitted)
+    if committed and committed.keys() >= paths and paths.isdisjoint(uncommitted):
+        return committed
+    # A file that is not on disk and not changed is outside a sparse checkout.
+    unchanged = {path: blob for path, blob in (committed or {}).items() if path not in uncommitted}
+    return unchanged | worktree.blob_ids(view.repo, sorted(paths))

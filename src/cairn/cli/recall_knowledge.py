@@ -1,0 +1,47 @@
+"""`cairn recall knowledge`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cairn.cli import apps, common, output, views
+from cairn.cli.common import Json, Limit
+from cairn.cli.output import ID, Cell
+
+if TYPE_CHECKING:
+    from cairn.results import Item
+
+app = apps.new()
+
+
+@app.command()
+def knowledge(
+    files: Annotated[
+        list[str] | None, typer.Option("--file", metavar="PATH", help="Only what is about this file or folder.")
+    ] = None,
+    candidates: Annotated[bool, typer.Option("--candidates", help="With the unconfirmed ones.")] = False,
+    limit: Limit = None,
+    as_json: Json = False,
+) -> None:
+    """List the decisions, rejected approaches, patterns and lessons that stand.
+
+    Written notes come first, then what is quoted from plans, answers and commit messages, on every branch.
+
+    \b
+    Examples:
+      cairn recall knowledge
+      cairn recall knowledge --file shop/cart.py --candidates
+    """
+    with common.project() as project:
+        items, reader = project.knowledge(files=files, candidates=candidates, limit=limit), project.author
+    if as_json:
+        output.json(items)
+    elif items:
+        output.table([_row(item, reader) for item in items])
+    else:
+        output.tell("Nothing yet. `cairn capture decision TEXT --why REASON` writes a note.")
+
+
+def _row(item: "Item", reader: str) -> list[Cell]:
+    width = views.LONGEST_TEXT if output.on_terminal() else None
+    return [(item.short_id, ID), views.kind_cell(item.kind), views.item_cells(item, reader, width=width)]

@@ -1,0 +1,1 @@
+"""What was learned: written notes, and findings that are quoted from sessions and commits."""

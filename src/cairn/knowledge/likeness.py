@@ -1,0 +1,46 @@
+"""Whether two pieces of knowledge say nearly the same."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from cairn.context.events import Event
+from cairn.context.index import terms
+
+_SHARED = 0.7
+_NEGATIONS = frozenset(("no", "not", "never", "cannot", "without", "don", "doesn"))
+_STEM = 5
+_COMMON = 50  # a word that is in more notes than this is no hint of a pair
+
+
+def words(body: str) -> frozenset[str]:
+    return frozenset(word if word in _NEGATIONS else word[:_STEM].removesuffix("s") for word in terms.telling(body))
+
+
+def are_alike(first: frozenset[str], second: frozenset[str]) -> bool:
+    """Two that differ in a number or a negation may well contradict each other."""
+    if any(word in _NEGATIONS or re.search(r"\d", word) for word in first ^ second):
+        return False
+    return len(first & second) >= _SHARED * len(first | second) > 0
+
+
+def retells(first: frozenset[str], second: frozenset[str]) -> bool:
+    """Whether most of the shorter one is in the other."""
+    return len(first & second) >= _SHARED * min(len(first), len(second)) > 0
+
+
+def pairs(notes: Sequence[Event]) -> Iterator[tuple[Event, Event]]:
+    """Each note with the first earlier one that is like it."""
+    seen: list[frozenset[str]] = []
+    having: dict[str, list[int]] = defaultdict(list)
+    for note in notes:
+        own = words(note.text)
+        shared = Counter(number for word in own for number in having[word][-_COMMON:])
+        for number in sorted(number for number, count in shared.items() if 2 * count >= len(own)):
+            other = notes[number]
+            if (other.kind, other.private) == (note.kind, note.private) and are_alike(own, seen[number]):
+                yield note, other
+                break
+        for word in own:
+            having[word].append(len(seen))
+        seen.append(own)

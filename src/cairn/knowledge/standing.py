@@ -1,0 +1,114 @@
+"""The knowledge that stands: written notes, and the findings that nobody has kept or dropped."""
+
+from collections.abc import Iterable, Sequence
+
+from cairn.base import clock
+from cairn.base.errors import CairnError, NotFoundError
+from cairn.context import kinds, payloads
+from cairn.context.events import Event, by_time
+from cairn.context.index import findings
+from cairn.context.index.findings import Wanted
+from cairn.context.query import Query
+from cairn.git import history
+from cairn.knowledge import excerpts, reading
+from cairn.workspace import Workspace
+
+_RECENT_COMMITS = 1000
+_COMMITS_OF_A_FILE = 200
+
+
+def recent_commits(workspace: Workspace, paths: Sequence[str] = ()) -> list[str]:
+    """Those whose messages are read: the latest on all branches, or the latest that changed the paths."""
+    limit = _COMMITS_OF_A_FILE if paths else _RECENT_COMMITS
+    return history.latest_ids(workspace.repo, history.ALL_CODE, limit, paths)
+
+
+def catch_up(workspace: Workspace, commits: Sequence[str]) -> None:
+    reading.read_sessions(workspace.log)
+    reading.read_commits(workspace.log, workspace.repo, commits)
+
+
+def found(workspace: Workspace, wanted: Wanted, with_private: bool = True) -> list[Event]:
+    """Newest first."""
+    log = workspace.log
+    catch_up(workspace, wanted.commits)
+    listed = findings.select(log.index, wanted)
+    if not with_private or log.index.screen:
+        listed = _with_open_sources(workspace, listed)
+    # Git dates commits to the second, so its own order settles a tie.
+    places = {oid: place for place, oid in enumerate(wanted.commits)}
+    return sorted(_distinct(listed), key=lambda finding: (-finding.time, places.get(finding.head or "", 0)))
+
+
+def everything(workspace: Workspace, paths: Sequence[str] = (), with_candidates: bool = False) -> list[Event]:
+    """From every branch: pinned, written, quoted and then candidates, each the newest first."""
+    notes = workspace.log.select(Query(kinds.KNOWLEDGE, live=True))
+    grades = (excerpts.QUOTED, excerpts.CANDIDATE) if with_candidates else (excerpts.QUOTED,)
+    commits = recent_commits(workspace, paths)
+    listed = [*notes, *found(workspace, Wanted(commits, grades))]
+    if paths:
+        changing = set(commits)
+        listed = [event for event in listed if is_about(event, paths) or (event.grade and event.head in changing)]
+    pins = pinned(workspace)
+    return sorted(listed, key=lambda event: (event.id not in pins, event.grade == excerpts.CANDIDATE))
+
+
+def is_about(event: Event, paths: Iterable[str]) -> bool:
+    """A folder stands for the files in it, on either side."""
+    return any(_is_within(named, path) or _is_within(path, named) for path in paths for named in event.files)
+
+
+def _is_within(path: str, folder: str) -> bool:
+    return folder in (path, ".") or path.startswith(folder + "/")
+
+
+def pinned(workspace: Workspace, at: int = clock.FOREVER, with_private: bool = True) -> dict[str, list[Event]]:
+    """The pins, by the id that each holds now: a pin passes to the note that replaces its own."""
+    by_id: dict[str, list[Event]] = {}
+    for pin in workspace.log.select(Query(("pin",), until=at, live=True, with_private=with_private)):
+        for name in workspace.log.latest_forms(pin.key or "", at):
+            by_id.setdefault(name, []).append(pin)
+    return by_id
+
+
+def find(workspace: Workspace, abbreviation: str) -> Event:
+    """A note, or a finding that stands."""
+    try:
+        event = workspace.log.find(abbreviation)
+        if event.kind != "proposal":
+            return event
+    except NotFoundError:
+        pass
+    prefix = abbreviation.strip().lower()
+    wanted = Wanted(recent_commits(workspace), prefix=prefix)
+    matching = found(workspace, wanted) if prefix else []
+    if prefix and not matching:  # `why` and `--file` reach further back than the recent commits
+        matching = found(workspace, wanted._replace(with_any_commit=True))
+    if len(matching) > 1:
+        raise CairnError(f"the id {abbreviation} is ambiguous", "give more of its digits")
+    if matching:
+        return matching[0]
+    if prefix and findings.has(workspace.log.index, prefix):
+        raise NotFoundError(f"{abbreviation} was kept, dropped or forgotten", "`cairn review` lists what is left")
+    raise NotFoundError(f"no note has the id {abbreviation}", "`cairn recall knowledge --candidates` lists them")
+
+
+def _with_open_sources(workspace: Workspace, listed: list[Event]) -> list[Event]:
+    """A finding is as private as its source, so it is shown only to a reader who may see all of that."""
+    seen = workspace.log.get(source for finding in listed for source in findings.sources(finding))
+    whole = {source.id for source in seen.values() if not source.abridged and not source.private}
+    return [finding for finding in listed if whole.issuperset(findings.sources(finding))]
+
+
+def _distinct(listed: list[Event]) -> list[Event]:
+    """What a session says of a commit gives way to git, and to its plan. Of other repeats the first counts."""
+    subjects = {finding.text.casefold() for finding in listed if not _is_hearsay(finding)}
+    by_words: dict[str | None, Event] = {}
+    for finding in sorted(listed, key=by_time):
+        if not (_is_hearsay(finding) and finding.text.casefold() in subjects):
+            by_words.setdefault(finding.key, finding)
+    return list(reversed(by_words.values()))
+
+
+def _is_hearsay(finding: Event) -> bool:
+    return finding.session is not None and finding.payload(payloads.Finding).signal == "commit"

@@ -1,0 +1,160 @@
+"""Keeping, dropping, joining and pinning."""
+
+import os
+import pty
+import select
+import subprocess
+
+from knowledge_support import BODY, CAUSE, CONTEXT, carries_out_a_plan, finds_a_cause, knowledge
+from sessions_support import Session
+from support import texts
+
+
+def reasons(clone):
+    return [(entry["reason"], entry["text"]) for entry in clone.json("review")]
+
+
+def test_keeping_makes_a_written_note_that_the_team_gets(dev, mate):
+    finds_a_cause(dev)
+    carries_out_a_plan(dev)
+    cause, plan = dev.json("review")
+    assert (cause["flags"], plan["flags"]) == (["candidate"], ["quoted"])
+    assert "no note has the id" in dev.fails("review", "keep", cause["id"], "abcdef1234") and len(reasons(dev)) == 2
+    lesson, decision = dev.json("review", "keep", cause["id"][:7], plan["id"])
+    assert (lesson["text"], lesson["files"], lesson["flags"], decision["why"]) == (CAUSE, ["cart.py"], [], CONTEXT)
+    assert "was kept, dropped or forgotten" in dev.fails("review", "keep", cause["id"])
+    dev.cairn("push")
+    mate.cairn("pull")
+    assert dev.json("review") == [] and knowledge(mate) == knowledge(dev) == [decision, lesson]
+    dev.cairn("forget", lesson["id"])
+    assert knowledge(dev) == [decision] and len(dev.log("reply")) == 2
+
+
+def test_new_words_take_none_of_the_old_along(world, dev):
+    carries_out_a_plan(dev)
+    (kept,) = dev.json("review", "keep", knowledge(dev)[0]["id"], "--text", "prices are cents")
+    dev.cairn("push")
+    assert (kept["text"], kept["why"]) == ("prices are cents", None) and "Floats" not in world.origin.everything()
+
+
+def test_what_a_private_turn_found_is_kept_private(world, dev):
+    Session(dev).ask("Fix the totals").shell("cairn capture think --private x").reply(CAUSE).read()
+    result = dev.run("review", "keep", knowledge(dev)[0]["id"])
+    dev.cairn("push")
+    assert "private turn" in result.stderr and knowledge(dev)[0]["private"]
+    assert "WALRUS" not in world.origin.everything()
+
+
+def test_a_dropped_item_never_returns(world, dev):
+    session = finds_a_cause(dev)
+    dev.commit(f"Keep sessions in Postgres\n\n{BODY}", {"store.py": "1"})
+    quoted, cause = knowledge(dev)
+    dev.cairn("review", "drop", cause["id"])
+    dev.cairn("forget", quoted["id"])
+    dev.git("commit", "-q", "--amend", "--no-edit", "--date=2020-01-01T00:00")
+    session.ask("Again?").reply("The bug was that WALRUS tax was rounded on each cart line.").read()
+    finds_a_cause(dev, "another")
+    (dev.state_dir / "index.sqlite").unlink()
+    assert knowledge(dev) == dev.json("review") == dev.resume()["lessons"] == []
+    dev.cairn("push")
+    assert cause["id"] not in world.origin.everything()
+
+
+def test_a_note_can_replace_what_was_quoted(dev):
+    carries_out_a_plan(dev)
+    dev.note("decision", "prices are decimals", "--replaces", knowledge(dev)[0]["id"][:7])
+    assert texts(knowledge(dev)) == ["prices are decimals"]
+
+
+def test_near_duplicates_are_joined_and_contradictions_are_not(dev, mate):
+    dev.write("money.py", "1")
+    first = dev.note("decision", "Prices are stored as integer cents", "--why", "floats drift", "--file", "cart.py")
+    second = dev.note("decision", "store prices as integer cents", "--file", "money.py")
+    dev.note("decision", "prices are not stored as integer cents")
+    dev.note("decision", "prices are stored as integer cents", "--private")
+    dev.note("pattern", "retry the upload 3 times before giving up")
+    dev.note("pattern", "retry the upload 5 times before giving up")
+    (entry,) = dev.json("review")
+    assert (entry["id"], entry["reason"], entry["duplicate_of"]["id"]) == (second, "duplicate", first)
+    joined = dev.json("review", "join", first, second)
+    assert (joined["text"], joined["why"]) == ("store prices as integer cents", "floats drift")
+    assert joined["files"] == ["cart.py", "money.py"] and reasons(dev) == []
+    dev.cairn("push")
+    mate.cairn("pull")
+    assert len(knowledge(mate)) == 4
+
+
+def test_notes_whose_code_is_gone_are_retired_but_not_those_whose_code_moved(dev, mate):
+    dev.commit("Files", {"a.py": "a", "b.py": "b" * 50, "c.py": "c"})
+    gone, _, wanted = (dev.note("lesson", f"trap {name}", "--file", f"{name}.py") for name in ("a", "b", "c"))
+    dev.note("lesson", "half of it is left", "--file", "a.py", "--file", "cart.py")
+    dev.git("rm", "-q", "a.py", "c.py")
+    dev.git("mv", "b.py", "moved.py")
+    dev.git("commit", "-qm", "Tidy")
+    assert reasons(dev) == [("outdated", "trap a"), ("outdated", "trap c")]
+    dev.cairn("review", "drop", gone)
+    dev.cairn("review", "keep", wanted)
+    dev.cairn("push")
+    mate.cairn("pull")
+    assert reasons(dev) == [] and sorted(texts(knowledge(mate))) == ["half of it is left", "trap b", "trap c"]
+
+
+def test_a_pinned_note_is_in_every_briefing_until_it_is_unpinned(project, dev, mate):
+    pins = [project.note("pattern", f"pinned rule {number}").id for number in range(6)]
+    pins.append(project.note("observe", "pinned sight").id)
+    for name in pins:
+        project.pin(name)
+    for number in range(20):
+        for kind in ("pattern", "decision", "todo"):
+            project.note(kind, f"newer {kind} number {number}, which says a good deal about nothing at all")
+    newer = dev.note("pattern", "pinned successor", "--replaces", pins[0])
+    dev.cairn("push")
+    mate.cairn("pull")
+    shown = mate.cairn("recall", "resume", "--budget", "1200")
+    assert shown.count(", pinned") == 7 and "pinned successor" in shown and "pinned sight" in shown
+    assert knowledge(mate)[0]["flags"] == ["pinned"]
+    mate.cairn("unpin", newer)
+    assert "pinned successor" in texts(mate.resume("--all")["patterns"])
+    assert mate.cairn("recall", "resume", "--budget", "1200").count(", pinned") == 6
+    assert "is not pinned" in mate.fails("unpin", newer)
+
+
+def converse(clone, *exchanges):
+    """Run `cairn review` on a terminal, typing each answer when its prompt has come."""
+    ours, theirs = pty.openpty()
+    streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
+    shown = ""
+    with subprocess.Popen(["cairn", "review"], cwd=clone.path, env=clone.env | {"NO_COLOR": "1"}, **streams) as child:
+        for awaited, typed in exchanges:
+            start = len(shown)
+            while awaited not in shown[start:] or select.select([ours], [], [], 0.2)[0]:
+                if not select.select([ours], [], [], 60)[0]:
+                    child.kill()
+                    raise AssertionError(shown)
+                shown += os.read(ours, 4096).decode(errors="replace")
+            os.write(ours, typed)
+    os.close(ours)
+    os.close(theirs)
+    assert child.returncode == 0, shown
+    return shown
+
+
+def test_a_review_on_a_terminal_takes_one_key_an_item(dev):
+    for number, subject in enumerate(("skipped", "dropped", "edited", "kept")):
+        finds_a_cause(dev, f"s{number}", f"The bug was {subject} \x1b[2J in {number} of its many long ways.")
+    dev.note("decision", "prices are stored as integer cents")
+    dev.note("decision", "store prices as integer cents")
+    shown = converse(
+        dev,
+        ("[q]uit", b"k"),
+        ("[q]uit", b"e"),
+        ("> The bug was edited", b"\x15tax is rounded once\n"),
+        ("[q]uit", b"d"),
+        ("[q]uit", b"s"),
+        ("[j]oin", b"j"),
+        ("2 kept, 1 dropped, 1 skipped, 1 joined", b""),
+    )
+    assert "1 of 5 · lesson · candidate" in shown and "\x1b[2J" not in shown
+    written = texts(dev.json("recall", "knowledge"))
+    assert written[:2] == ["store prices as integer cents", "tax is rounded once"] and len(written) == 3
+    assert ["skipped" in text for _, text in reasons(dev)] == [True]
