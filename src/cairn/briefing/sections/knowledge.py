@@ -44,13 +44,14 @@ def total(view: Viewpoint, kind: str) -> int:
 
 @once
 def standing(view: Viewpoint, limit: int | None, with_candidates: bool = True) -> dict[str, list[Item]]:
-    """By kind, the most relevant first. At equal relevance what was written leads, and what is gone comes last."""
+    """By kind, the most relevant first. What was written leads its equals; what is gone or unconfirmed comes last."""
     found = [finding for finding in _findings(view) if with_candidates or finding.grade != CANDIDATE]
     listed = [*_written(view, limit), *found]
     ranks = {event.id: relevance.of(view, event) for event in listed}
 
-    def order(item: Item) -> tuple[bool, bool, Relevance]:
-        return "pinned" not in item.flags, "files-gone" in item.flags, ranks[item.id or ""]
+    def order(item: Item) -> tuple[bool, bool, bool, Relevance]:
+        flags = item.flags
+        return "pinned" not in flags, CANDIDATE in flags, "files-gone" in flags, ranks[item.id or ""]
 
     ordered = sorted(aging.checked(view, listed), key=order)
     room = limit and max(limit, len(aging.pins(view)))
