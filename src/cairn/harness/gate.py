@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from cairn import hosts
+from cairn import hosts, processes
 from cairn.base import limits, masking, text
 from cairn.base.errors import CairnError, NotFoundError
 from cairn.context import attachments, payloads
@@ -13,7 +13,7 @@ from cairn.context.events import Event
 from cairn.features import listing
 from cairn.features.board import Board
 from cairn.features.listing import Feature
-from cairn.harness import policy, processes
+from cairn.harness import policy
 from cairn.notes import writing
 from cairn.workspace import Workspace
 

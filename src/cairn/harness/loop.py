@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Mapping
 from types import MappingProxyType
 from typing import NamedTuple, TypedDict
 
-from cairn import catchup
+from cairn import catchup, processes
 from cairn.base import clock, records, text
 from cairn.base.errors import CairnError
 from cairn.base.locks import Lock
@@ -22,7 +22,7 @@ from cairn.features.board import Board
 from cairn.features.listing import Feature
 from cairn.git import history, landing, refs, worktree
 from cairn.git.records import Commit
-from cairn.harness import audit, claims, gate, ledger, policy, processes, scaffold
+from cairn.harness import audit, claims, gate, ledger, policy, scaffold
 from cairn.harness.open_session import OpenSession, OpenSessionFile
 from cairn.notes import writing
 from cairn.workspace import Workspace

@@ -1,6 +1,7 @@
-"""Run a project's own commands so that nothing they start outlives them, or us."""
+"""Run a project's or a user's own commands so that nothing they start outlives them, or us."""
 
 import contextlib
+import math
 import os
 import signal
 import subprocess
@@ -19,9 +20,10 @@ _GUARDIAN = 'read word || kill -s KILL -- "-$0"'
 
 
 class Outcome(NamedTuple):
-    status: int | None  # None if the time ran out
+    status: int | None  # None if it was stopped at a limit
     output: str
     seconds: float
+    printed: int  # bytes
 
 
 @contextlib.contextmanager
@@ -29,11 +31,16 @@ def running(
     command: str,
     directory: Path,
     seconds: float,
-    env: Mapping[str, str],
+    env: Mapping[str, str | None],
     stdin: str = "",
     echo: Callable[[str], None] | None = None,
+    stdout: IO[bytes] | None = None,
+    most_bytes: float = math.inf,
 ) -> Iterator[Outcome]:
-    """Run a shell command to its end. What it left in the background lives until the block does."""
+    """Run a shell command to its end. What it left in the background lives until the block does.
+
+    A variable that is None in `env` is taken away. With a file for `stdout`, the outcome's output is only stderr.
+    """
     # Files, not pipes: a server left in the background would hold a pipe open, and we would wait for it.
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile("a+b") as output:
         given.write(stdin.encode(errors="replace"))
@@ -42,9 +49,9 @@ def running(
         child = subprocess.Popen(
             ["sh", "-c", command],
             cwd=directory,
-            env=environment,
+            env={name: value for name, value in environment.items() if value is not None},
             stdin=given,
-            stdout=output,
+            stdout=stdout or output,
             stderr=output,
             start_new_session=True,
         )
@@ -56,7 +63,7 @@ def running(
             start_new_session=True,
         ) as guardian:
             try:
-                outcome = _wait(child, output, seconds, echo)
+                outcome = _wait(child, output, stdout, seconds, most_bytes, echo)
                 if outcome.status is None:
                     _end_group(child)
                 yield outcome
@@ -66,7 +73,12 @@ def running(
 
 
 def _wait(
-    child: "subprocess.Popen[bytes]", output: IO[bytes], seconds: float, echo: Callable[[str], None] | None
+    child: "subprocess.Popen[bytes]",
+    output: IO[bytes],
+    stdout: IO[bytes] | None,
+    seconds: float,
+    most_bytes: float,
+    echo: Callable[[str], None] | None,
 ) -> Outcome:
     started = time.monotonic()
     shown = 0
@@ -74,8 +86,9 @@ def _wait(
         with contextlib.suppress(subprocess.TimeoutExpired):
             child.wait(0.1)
         size = os.fstat(output.fileno()).st_size
+        printed = size + (os.fstat(stdout.fileno()).st_size if stdout else 0)
         elapsed = time.monotonic() - started
-        is_over = child.returncode is not None or elapsed > seconds
+        is_over = child.returncode is not None or elapsed > seconds or printed > most_bytes
         if echo and size > shown:
             shown = max(shown, size - _TAIL_BYTES)
             chunk = os.pread(output.fileno(), size - shown, shown)
@@ -86,7 +99,7 @@ def _wait(
                 echo(line)
         if is_over:
             tail = os.pread(output.fileno(), _TAIL_BYTES, max(0, size - _TAIL_BYTES))
-            return Outcome(child.returncode, tail.decode(errors="replace"), elapsed)
+            return Outcome(child.returncode, tail.decode(errors="replace"), elapsed, printed)
 
 
 def _end_group(child: "subprocess.Popen[bytes]") -> None:
