@@ -39,7 +39,8 @@ def with_copies(workspace: Workspace, note: Event) -> list[Event]:
     if note.kind in ("request", "plan") and not note.within:
         since, until = note.time - _SAME_RECORD, note.time + _SAME_RECORD
         same_record = Query(("request", "plan"), session=note.session, since=since, until=until, within_turns=False)
-        related += log.select(same_record)
+        for event in log.select(same_record):
+            related += log.with_same_text(event.id)
     copies = {event.id: event for event in (note, *related)}
     closings = [event for event in log.select(Query(kinds.CLOSINGS)) if event.replaces and event.replaces[0] in copies]
     return [*copies.values(), *closings]
