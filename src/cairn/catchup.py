@@ -12,7 +12,7 @@ from contextlib import contextmanager
 
 from cairn.base import clock
 from cairn.base.errors import BusyError, CairnError, describe
-from cairn.clone import spool
+from cairn.clone import ended, spool
 from cairn.clone.installed_hooks import InstalledHooks
 from cairn.clone.project import Project
 from cairn.clone.rings import Ring, readable
@@ -97,7 +97,6 @@ def _is_due(workspace: Workspace) -> bool:
 def _round(workspace: Workspace, changed: list[Memory]) -> bool:
     """Returns whether a long transcript has more to read."""
     from cairn.commits import merges
-    from cairn.sessions import following
 
     paths = spool.waiting(str(workspace.repo.state_dir), lazy=True)
     rings = readable(paths)
@@ -113,11 +112,26 @@ def _round(workspace: Workspace, changed: list[Memory]) -> bool:
     if git_moved:
         branches.record()
         recording.record(workspace, git_rings, memories)
-    more = following.follow(workspace, rings)
+    more = _follow_sessions(workspace, rings)
     if git_moved:
         branches.save(scanned=merges.record(workspace, branches))
     for path in paths:
         os.unlink(path)
+    return more
+
+
+def _follow_sessions(workspace: Workspace, rings: list[Ring]) -> bool:
+    """Those that end, or are found dead, are noted for distilling. No command waits for that: a hook sees to it."""
+    from cairn.sessions import following
+
+    may_end = {key for key, watched in watching.file(workspace).read().items() if watched.live}
+    may_end |= {watching.key(ring.agent, ring.session) for ring in rings}
+    more = following.follow(workspace, rings)
+    over = [watched for key, watched in watching.file(workspace).read().items() if key in may_end and not watched.live]
+    if over and workspace.config["distill"]:
+        from cairn.sessions.turns import label
+
+        ended.add(workspace, [label(watched.session) for watched in over])
     return more
 
 

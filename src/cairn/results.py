@@ -12,6 +12,7 @@ from cairn.api.outcomes.backlog import (
     Prompt,
     Verdict,
 )
+from cairn.api.outcomes.distilling import Distilled
 from cairn.api.outcomes.forgetting import Forgotten, Lookalike
 from cairn.api.outcomes.memory import (
     BlameLine,
@@ -60,6 +61,7 @@ __all__ = [
     "Committed",
     "ContextDifference",
     "ContextRestore",
+    "Distilled",
     "Events",
     "Evidence",
     "Exchange",

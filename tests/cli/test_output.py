@@ -1,11 +1,13 @@
 """All that each command prints: to a pipe, to a terminal and as JSON. `--snapshot-update` accepts a change."""
 
+import json
 import os
 import re
 from pathlib import Path
 
 import pytest
 import typer
+from distill_support import DECISION, LESSON, taught
 from h5i_support import H5i
 from harness_mem_support import Database
 from knowledge_support import BODY, CAUSE
@@ -281,6 +283,18 @@ def sessions(run):
     run(dev, "hook setup --agent claude --mcp")
     run(dev, "hook remove")
     run(dev, "hook remove")
+
+
+@story
+def distilling(run):
+    dev, _ = started(run)
+    run(dev, "distill")
+    run.quietly(dev, f"capture session {taught(dev, start=run.now).path}")
+    dev.write("../answer", json.dumps({"items": [DECISION, LESSON, LESSON | {"quote": "nobody said this"}]}))
+    run(dev, "distill --command 'echo Hello'")
+    run(dev, "distill --command 'cat ~/answer'")
+    run(dev, "distill --command 'cat ~/answer'")
+    run(dev, "distill --command 'cat ~/answer' --again")
 
 
 @story

@@ -51,6 +51,11 @@ def harness(clone, host, turns, *arguments):
         return _run(clone, host, turns, {"prompt": "", "arguments": arguments, "harness": True}, {"TMPDIR": short})
 
 
+def distill(clone, host, turns, *arguments):
+    """`cairn distill`, with the host on the PATH. It prints its exit status last."""
+    return _run(clone, host, turns, {"prompt": "", "arguments": arguments, "harness": False, "distill": True}, {})
+
+
 def _run(clone, host, turns, job, more_env):
     found = min(_MODULES.glob(_PROGRAMS[host]), key=lambda path: len(str(path)), default=None)
     needs(found, f"{host} is not installed; run scripts/install-hosts")

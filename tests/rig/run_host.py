@@ -109,11 +109,13 @@ def converse(host, out, prompt):
     return b""
 
 
-def behind_harness(job):
+def behind_harness(job, options=()):
     """Put the host on the PATH, as a user has it. Returns the environment, and the file that names its process."""
     directory = Path(tempfile.mkdtemp())
     launcher, pid = directory / job["host"], directory / "pid"
-    launcher.write_text(f'#!/bin/sh\necho $$ > {shlex.quote(str(pid))}\nexec {shlex.quote(job["program"])} "$@"\n')
+    launcher.write_text(
+        f'#!/bin/sh\necho $$ > {shlex.quote(str(pid))}\nexec {shlex.quote(job["program"])} "$@" {shlex.join(options)}\n'
+    )
     launcher.chmod(0o755)
     return {"PATH": os.pathsep.join([str(directory), os.environ["PATH"]])}, pid
 
@@ -154,6 +156,9 @@ def main():
         if job["harness"]:
             path, pid = behind_harness(job)
             command, env = ["cairn", "harness", "run", "--agent", job["host"], *job["arguments"]], env | path
+        if job.get("distill"):
+            path, pid = behind_harness(job, arguments[1:])  # cairn gives the first itself
+            command, env = ["sh", "-c", 'cairn distill "$@"; echo $?', "sh", *job["arguments"]], env | path
         host = subprocess.Popen(
             command, env=os.environ | env, stdin=subprocess.PIPE, stdout=out, stderr=err, start_new_session=True
         )

@@ -1,6 +1,7 @@
 """The class that puts the API's parts together."""
 
 from cairn.api.backlog import Backlog
+from cairn.api.distilling import Distilling
 from cairn.api.forgetting import Forgetting
 from cairn.api.harness import Harness
 from cairn.api.knowledge import Knowledge
@@ -12,7 +13,9 @@ from cairn.api.transfer import Transfer
 from cairn.api.upkeep import Upkeep
 
 
-class Cairn(Notes, Recall, Knowledge, MemoryHistory, Sharing, Forgetting, Backlog, Harness, Transfer, Upkeep):
+class Cairn(
+    Notes, Recall, Knowledge, Distilling, MemoryHistory, Sharing, Forgetting, Backlog, Harness, Transfer, Upkeep
+):
     """One repository's notes and memory, with a method for each command. Get one with `Cairn.open()`.
 
     Results are immutable and have `to_json()`. Failures are `CairnError`s. Nothing prints or prompts.

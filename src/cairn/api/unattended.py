@@ -11,7 +11,7 @@ from cairn.base import masking, text
 from cairn.base.errors import BusyError, CairnError
 from cairn.briefing import resume
 from cairn.briefing.viewpoint import Viewpoint
-from cairn.clone import spool
+from cairn.clone import ended, spool
 from cairn.git.locate import locate
 from cairn.install import presence
 from cairn.sessions import watching
@@ -34,6 +34,8 @@ class Unattended(Opened):
 
     def start_session(self, ring: dict[str, object]) -> Greeting:
         """Give a starting session its memory and its briefing."""
+        if spool.is_distilling():
+            return Greeting("", is_caught_up=True)  # that agent is to see the digest and nothing else
         agent = str(ring["agent"])
         session = str(ring["session"])
         with self._workspace() as workspace:
@@ -60,12 +62,18 @@ class Unattended(Opened):
         """Never raises."""
         from cairn.recall import projects
 
+        if spool.is_distilling():
+            return
         try:
             with self._workspace() as workspace:
                 catchup.run(workspace, wait=2)
                 presence.keep_git_hooks(workspace)
                 catchup.back_up(workspace)
                 projects.remember(workspace)
+                if ended.any_waiting(workspace):
+                    from cairn.distill import after_sessions
+
+                    after_sessions.work_off(workspace)
         except BusyError:
             return  # the lock's holder looks at the spool again when it is done
         except Exception as error:

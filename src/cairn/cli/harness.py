@@ -1,7 +1,5 @@
 """`cairn harness`: the long-running loop."""
 
-import signal
-import sys
 from collections.abc import Mapping
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
@@ -9,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cairn import CairnError
-from cairn.base import clock, text
+from cairn.base import clock, stopping, text
 from cairn.cli import apps, common, output
 from cairn.cli.common import Json
 from cairn.cli.output import FAINT, ID, Cell
@@ -161,9 +159,7 @@ def run(
     """
     if (checkpointer is None) != (thread is None):
         raise typer.BadParameter("--checkpointer and --thread go together")
-    # A run started in the background inherits an ignored SIGINT, and should still stop cleanly on one.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    stopping.unwind_on_signals()
     with common.project() as project:
         result = project.harness_run(
             agent=agent,

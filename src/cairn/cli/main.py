@@ -28,6 +28,7 @@ _VERBS = {
     "share": "share",
     "release": "release",
     "forget": "forget",
+    "distill": "distill",
     "feature": "feature",
     "harness": "harness",
     "commit": "commit",

@@ -14,7 +14,7 @@ TRACKED_NAME = ".cairn.yaml"
 
 
 class Setting(NamedTuple):
-    type: Literal["number", "switch", "text", "list", "choice"]
+    type: Literal["number", "switch", "text", "command", "list", "choice"]
     default: Any
     help: str
     # Anyone can write the tracked file, so it never names a directory, remote or command, or loosens privacy.
@@ -42,6 +42,9 @@ SETTINGS = {
     "transport": Setting("choice", "refs", "Where a remote keeps cairn's data", choices=("refs", "branches")),
     "backup": Setting("switch", True, "Mirror this clone's data into the user data directory"),
     "remind": Setting("switch", True, "Remind the agent to write a note after a turn that changed code", tracked=True),
+    "distill": Setting("command", None, "Who proposes knowledge when a session ends: claude, codex or a command"),
+    "distill_timeout": Setting("number", 120, "Seconds that distilling one session may take"),
+    "distill_calls": Setting("number", 20, "Calls that distilling may make in a day"),
     "verify_timeout": Setting("number", 600, "Seconds that a feature's check may take", tracked=True),
     "claim_minutes": Setting("number", 120, "Minutes after which a claim on a feature expires", tracked=True),
     "max_tries": Setting("number", 3, "Sessions that the harness spends on one feature", tracked=True),
@@ -274,6 +277,10 @@ def _checked(key: str, value: Any, origin: object) -> Any:
             return _SWITCHES[word]
         case "choice" if word in setting.choices:
             return word
+        case "command" if word == "none" or _SWITCHES.get(word) is False:
+            return False  # so that one clone can switch off what the user's file has set
+        case "command" if word.isprintable() and word and word not in _SWITCHES:
+            return str(value).strip()
         case "text" if word.isprintable() and word and not isinstance(value, bool):
             return str(value).strip()
         case "list" if all(isinstance(item, str) for item in items):
@@ -287,6 +294,7 @@ def _checked(key: str, value: Any, origin: object) -> Any:
         "switch": "true or false",
         "choice": "one of " + ", ".join(setting.choices),
         "text": "text",
+        "command": "an agent's name, a command on one line, or none",
         "list": "a list of patterns",
     }[setting.type]
     raise CairnError(f"{origin} gives {key} a value that it cannot take", f"make it {wanted}")

@@ -38,6 +38,9 @@ class Project:
     def config(self) -> Config:
         return Config(self.repo.work_tree, self.repo.state_dir, self.warn, self.known_settings)
 
+    def reread_config(self) -> None:
+        self.__dict__.pop("config", None)
+
     def mend_config(self) -> None:
         """Call before a setting is changed."""
         self.config = Config(self.repo.work_tree, self.repo.state_dir, self.warn, self.known_settings, mending=True)

@@ -11,12 +11,19 @@ import time
 from cairn.base import machine
 
 PROBLEMS = "problems.log"
+DISTILLING = "CAIRN_DISTILLING"  # set for the agent that `distill` asks, and so for all that it starts
 _LOG_BYTES = 32 * 1024
 _PROBLEM_CHARACTERS = 500
 
 
+def is_distilling() -> bool:
+    return bool(os.environ.get(DISTILLING))
+
+
 def ring(state_dir: str, record: dict[str, object], lazy: bool = False) -> None:
     """A lazy ring is taken by the next catch-up, but is no reason to start one."""
+    if is_distilling() and "agent" in record:
+        return  # that session is cairn's own, and its end must not be distilled in turn
     directory = os.path.join(state_dir, "spool")
     os.makedirs(directory, mode=0o700, exist_ok=True)
     now = time.time_ns()
