@@ -9,6 +9,8 @@ from support import texts
 
 from cairn.clone import spool
 
+pytestmark = pytest.mark.slow
+
 ANSWER = {"items": [DECISION, DECISION | {"quote": "words that nobody ever said"}]}
 TURNS = {"claude": rig.call("StructuredOutput", **ANSWER), "codex": {"text": json.dumps(ANSWER)}}
 

@@ -17,6 +17,8 @@ import rig
 from rig import postgres
 from support import FIXTURES, PROJECT, has_ended, needs, wait_for
 
+pytestmark = pytest.mark.slow
+
 APP = FIXTURES / "webapp"
 MODULES = PROJECT / ".tools" / "browser" / "node_modules"
 PLAN = json.dumps([{"id": name, "passes": False, "verify": f"test -e {name}"} for name in "ab"])

@@ -9,6 +9,8 @@ from support import texts
 
 from cairn.clone import spool
 
+pytestmark = pytest.mark.slow
+
 ASKED = "Make the cart total count each item's quantity"
 SAID = "I added the pricing module, and one test still fails."
 GOAL = "Ship the autumn discounts"

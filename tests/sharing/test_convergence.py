@@ -6,6 +6,8 @@ import pytest
 from support import LONG, OUTER_ENV
 from team_model import Team
 
+pytestmark = pytest.mark.slow
+
 FIRST_SEED = 1000 * int(OUTER_ENV.get("CAIRN_TEST_SEED", 1))
 HISTORIES, STEPS = (80, 250) if LONG else (2, 60)
 

@@ -114,6 +114,7 @@ def test_a_remote_that_was_rewound_rolls_nothing_back(world, dev, mate):
     assert texts(late.log()) == ["two", "one"]
 
 
+@pytest.mark.slow
 def test_eight_clones_pushing_at_once_all_succeed(world, dev):
     clones = [world.clone(f"dev{number}") for number in range(8)]
     for number, clone in enumerate(clones):

@@ -60,6 +60,7 @@ class Victim:
 
 
 @pytest.mark.parametrize("operation", ["capture", "restore", "pull", "push", "purge"])
+@pytest.mark.slow
 def test_kill_9_at_random_points(world, dev, mate, operation):
     victim, chance = Victim(world, dev, mate), random.Random(SEED)
     dev.note("think", "first")
@@ -152,6 +153,7 @@ def test_damaged_state_files_cost_nothing(dev, damage):
     assert (sorted(texts(dev.log("todo", "request", "reply", "commit"))), dev.memory()) == (before, {"a.md": "a"})
 
 
+@pytest.mark.slow
 def test_racing_gc_and_pack_refs(dev):
     script = "while [ ! -e ../stop ]; do git pack-refs --all; git gc -q; done"
     with subprocess.Popen(["sh", "-c", script], cwd=dev.path, env=dev.env, stderr=subprocess.DEVNULL):
@@ -164,6 +166,7 @@ def test_racing_gc_and_pack_refs(dev):
     assert (len(dev.log()), len(dev.json("recall", "memory", "log"))) == (25, 25)
 
 
+@pytest.mark.slow
 def test_commits_never_fail_while_cairn_works_beside_them(dev):
     dev.cairn("hook", "setup")
     reader = "import os\nfrom cairn.cli.main import app\n"

@@ -71,6 +71,7 @@ for number in range(25):
 """
 
 
+@pytest.mark.slow
 def test_sixteen_racing_writers_in_four_worktrees_lose_nothing(dev):
     places = [dev.path, *(dev.home / f"tree-{number}" for number in range(3))]
     for place in places[1:]:
