@@ -34,10 +34,10 @@ def test_an_item_is_stored_as_a_private_proposal_of_the_event_that_it_quotes(dev
         "captured": True,
         "private": True,
         "files": {"cart.py": None},
-        "data": {"kind": "decision", "quote": DECISION["quote"], "copy": request["id"]},
+        "data": {"kind": "decision", "quote": DECISION["quote"], "quotes": request["id"]},
     }
     assert lesson["data"]["quote"] == "The totals were off because tax was **rounded on each line**."
-    assert lesson["data"]["copy"] == reply["id"]
+    assert lesson["data"]["quotes"] == reply["id"]
 
 
 def test_items_that_cannot_be_trusted_are_dropped_and_counted(dev):
@@ -132,7 +132,7 @@ def test_a_proposal_neither_reaches_the_team_nor_hides_its_turn(world, dev, shar
     dev.cairn(
         "distill", "--command", agent(dev, DECISION, LESSON, LESSON | {"kind": "pattern", "quote": "edited cart.py"})
     )
-    edit = proposals(dev)[1]["data"]["copy"]
+    edit = proposals(dev)[1]["data"]["quotes"]
     dev.cairn("forget", edit, "--purge", "--yes")
     dev.note("think", "written after the turn", "--private")
 
@@ -163,3 +163,16 @@ def test_the_sessions_own_host_is_the_default_and_its_complaint_is_shown(dev):
     message = dev.fails("distill", env={"PATH": f"{dev.home}/bin:{dev.env['PATH']}"})
 
     assert "Claude Code ended with status 1 (Not logged in); " in message
+
+
+def test_a_proposal_is_a_candidate_until_it_is_kept_or_dropped(dev):
+    taught(dev).read()
+    command = agent(dev, DECISION, LESSON)
+    decision, lesson = dev.json("distill", "--command", command)["items"]
+    assert decision in dev.json("recall", "knowledge", "--candidates") and decision["quote"] == DECISION["quote"]
+    hits = dev.json("recall", "search", DECISION["text"])
+    assert [hit["kind"] for hit in hits if hit["id"] == decision["id"]] == ["decision"]
+    dev.cairn("review", "keep", decision["id"][:7])
+    dev.cairn("forget", lesson["id"])
+    assert dev.json("distill", "--command", command, "--again")["items"] == []
+    assert texts(dev.json("recall", "knowledge")) == [DECISION["text"]] and len(dev.log("reply")) == 1

@@ -14,6 +14,7 @@ from cairn.briefing.viewpoint import Viewpoint
 from cairn.clone import ended, spool
 from cairn.git.locate import locate
 from cairn.install import presence
+from cairn.knowledge import standing
 from cairn.sessions import watching
 from cairn.workspace import Workspace
 
@@ -70,6 +71,7 @@ class Unattended(Opened):
                 presence.keep_git_hooks(workspace)
                 catchup.back_up(workspace)
                 projects.remember(workspace)
+                standing.catch_up(workspace, standing.recent_commits(workspace))  # so that no session's start has to
                 if ended.any_waiting(workspace):
                     from cairn.distill import after_sessions
 

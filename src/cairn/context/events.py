@@ -107,11 +107,14 @@ class Event(NamedTuple):
 
     def is_among(self, ids: frozenset[str] | set[str]) -> bool:
         """Whether it is one of those events, or repeats the text of one."""
-        return self.id in ids or self.marks.copy in ids
+        marks = self.marks
+        return self.id in ids or marks.copy in ids or marks.quotes in ids
 
     def stub(self) -> "Event":
         """What is left of an event that may not be shown: it keeps what it replaced replaced."""
-        return Event(self.id, "stub", self.time, replaces=self.replaces, private=self.private)
+        # A private stub that is not captured stands for a private note, and keeps the turn of its time from the team.
+        was_proposal = self.captured and self.kind in ("proposal", "stub")
+        return Event(self.id, "stub", self.time, replaces=self.replaces, private=self.private, captured=was_proposal)
 
 
 def by_time(event: Event) -> tuple[int, str]:

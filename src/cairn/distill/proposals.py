@@ -80,7 +80,7 @@ def _proposal(item: _Item, sources: list[tuple[Passage, _Plain]], root: Path) ->
             files=dict.fromkeys(_project_files(item.files, root)),
         )
         finding = payloads.Finding(kind=kind, quote=_tidy(quote))
-        return proposal.with_payload(finding).with_payload(payloads.Marks(copy=source.id))
+        return proposal.with_payload(finding).with_payload(payloads.Marks(quotes=source.id))
     return None
 
 

@@ -110,8 +110,8 @@ def _store(workspace: Workspace, proposed: proposals.Proposed) -> Run:
     with workspace.locked():
         log.index.outdate()
         # A source may have been forgotten while the agent was thinking.
-        sources = log.get(event.marks.copy or "" for event in proposed.accepted)
-        backed = [event for event in proposed.accepted if event.marks.copy in sources]
+        sources = log.get(event.marks.quotes or "" for event in proposed.accepted)
+        backed = [event for event in proposed.accepted if event.marks.quotes in sources]
         added = log.record(backed)
     stored = log.get(event.id for event in backed)
     standing = [stored[event.id] for event in backed if event.id in stored and log.is_live(event)]
@@ -122,7 +122,7 @@ def _known(session: Session, told: list[Passage]) -> list[Event]:
     """The session's shared notes, and earlier proposals whose sources may still be shown."""
     sources = {passage.source.id for passage in told}
     notes = [note for note in _standing(session, *kinds.KNOWLEDGE) if not note.private and not note.captured]
-    return notes + [event for event in _standing(session, "proposal") if event.marks.copy in sources]
+    return notes + [event for event in _standing(session, "proposal") if event.marks.quotes in sources]
 
 
 def _standing(session: Session, *wanted_kinds: str) -> list[Event]:

@@ -55,8 +55,4 @@ def _scrubbed(line: bytes, purged: frozenset[str]) -> bytes:
         event = events.from_line(line)
     except ValueError:
         return line
-    if not event.is_among(purged):
-        return line
-    # A private stub that is not captured stands for a private note, and would keep the turn of its time from the team.
-    was_proposal = event.captured and event.kind in ("proposal", "stub")
-    return events.to_line(event.stub()._replace(captured=was_proposal))
+    return events.to_line(event.stub()) if event.is_among(purged) else line

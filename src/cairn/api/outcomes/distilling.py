@@ -4,10 +4,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cairn.base import values
 from cairn.briefing.item import Item
-from cairn.context import payloads
 
 if TYPE_CHECKING:
-    from cairn.context.events import Event
     from cairn.distill.runs import Run
 
 
@@ -20,11 +18,10 @@ class Distilled(NamedTuple):
 
     @classmethod
     def of(cls, session: str, run: "Run") -> "Distilled":
-        return cls(session, tuple(map(_candidate, run.proposals)), run.added, run.dropped, run.skipped)
+        from cairn.knowledge import from_turns
+
+        candidates = filter(None, map(from_turns.of_proposal, run.proposals))
+        return cls(session, tuple(map(Item.of, candidates)), run.added, run.dropped, run.skipped)
 
     def to_json(self) -> dict[str, Any]:
         return values.fields_as_json(self)
-
-
-def _candidate(proposal: "Event") -> Item:
-    return Item.of(proposal)._replace(kind=proposal.payload(payloads.Finding).kind).flagged("candidate")
