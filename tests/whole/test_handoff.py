@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 
+import pytest
 from support import texts, topic
 
 
