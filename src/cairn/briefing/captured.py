@@ -1,14 +1,13 @@
-"""What the recent sessions leave to do: the tasks of the hosts' own lists, and a turn that was not finished."""
+"""What the recent sessions leave to do, and have done, by the hosts' own task lists."""
 
 from cairn.base import clock
-from cairn.briefing import session_summary
 from cairn.briefing.item import Item
 from cairn.briefing.viewpoint import Viewpoint, once
 from cairn.context import payloads
 from cairn.context.events import Event
 from cairn.context.query import Query
-from cairn.context.sessions import Session
-from cairn.sessions import intent
+from cairn.context.sessions import Session, Turn
+from cairn.sessions import intent, replies
 
 
 def inferred(event: Event, kind: str, body: str) -> Item:
@@ -38,38 +37,6 @@ def open_tasks(view: Viewpoint) -> list[Item]:
     return [inferred(task, "task", task.text) for task in standing]
 
 
-def loose_end(view: Viewpoint) -> Item | None:
-    """An interrupted request, or else the question that the agent ended on."""
-    if not view.sessions:
-        return None
-    session = view.sessions[0]
-    if not view.is_still_here(session) or session.closing_note:
-        return None
-    if session.turn_is_open and session.request:
-        return _interrupted_request(view, session, session.request)
-    return _closing_question(view, session)
-
-
-def _interrupted_request(view: Viewpoint, session: Session, request: Event) -> Item | None:
-    asked = session_summary.asked(request)
-    is_being_answered = session.state == "running" and session.id != view.own_session
-    if not asked or is_being_answered or not view.log.is_live(request):
-        return None
-    return inferred(request, "request", asked).remarked("the request that was interrupted")
-
-
-def _closing_question(view: Viewpoint, session: Session) -> Item | None:
-    reply = session.latest("reply")
-    if reply is None:
-        return None
-    question = reply.payload(payloads.Reply).question
-    if not question or not view.log.is_live(reply):
-        return None
-    if intent.offers_to_commit(question) and not view.uncommitted:
-        return None
-    return inferred(reply, "question", question).remarked("waiting on you")
-
-
 def _is_dismissed(view: Viewpoint, task: Event) -> bool:
     """`capture done` closes a task in whichever state it was named."""
     states = view.log.select(Query(("task",), session=task.session, key=task.key)) if task.key else [task]
@@ -77,26 +44,48 @@ def _is_dismissed(view: Viewpoint, task: Event) -> bool:
 
 
 def _has_stale_list(view: Viewpoint, session: Session) -> bool:
-    """Agents forget to tick their lists off: a commit and a finished turn after the last update outdate one."""
+    """Agents forget to tick their lists off: more work that was then committed outdates one."""
     last_update = max(session.tasks, key=session.order)
     updated = session.corrected_time(last_update)
-    replies = view.log.select(_since(view, updated, "reply"), 2)
+    latest_replies = view.log.select(_since(view, updated, "reply"), 2)
     # The last box is the one most often left: the work on it was done, and the conversation moved on.
     unticked = [task.status for task in session.tasks if task.status not in ("completed", "removed")]
     if unticked == ["in-progress"] and len(session.tasks) > 1 and not session.turn_is_open:
-        moved_on = session.is_after(session.request, last_update)
-        if moved_on or any(intent.claims_completion(reply.text) for reply in replies):
+        moved_on = any(_is_work(session, turn) for turn in _turns_after(session, last_update))
+        if moved_on or any(replies.claims_completion(reply.text) for reply in latest_replies):
             return True
-    return bool(replies) and _has_committed_since(view, updated)
+    committed = first_commit_since(view, updated)
+    if committed is None:
+        return False
+    for other in view.sessions:
+        for turn in other.turns:
+            # The turn that wrote the list and then stopped left it as it meant to.
+            has_gone_on = turn.request.time > updated or turn.last_event.time >= committed
+            if turn.reply and has_gone_on and not clock.is_ahead(turn.reply.time) and _is_work(other, turn):
+                return True
+    return False
 
 
-def _has_committed_since(view: Viewpoint, moment: int) -> bool:
+def _turns_after(session: Session, event: Event) -> list[Turn]:
+    return [turn for turn in session.turns if session.is_after(turn.request, event)]
+
+
+def _is_work(session: Session, turn: Turn) -> bool:
+    """A turn that only commits or answers finishes no task."""
+    if intent.is_chore(turn.request.text):
+        return False
+    listing = session.query("task")._replace(since=turn.request.time, until=turn.last_event.time)
+    return turn.edited or session.log.latest(listing) is not None
+
+
+def first_commit_since(view: Viewpoint, moment: int) -> int | None:
+    """Its time, from cairn's own record, from git, or from a session's command."""
     later = _since(view, moment, "commit")
-    if view.log.latest(later):
-        return True
-    if view.own_commits and moment < view.own_commits[0].time <= later.until:
-        return True
-    return any(act.payload(payloads.Action).committed for act in view.log.select(_since(view, moment, "act"), 200))
+    times = [commit.time for commit in view.own_commits if moment < commit.time <= later.until]
+    times += (commit.time for commit in view.log.select(later, 1, oldest_first=True))
+    acts = view.log.select(_since(view, moment, "act"), 200)
+    times += (act.time for act in acts if act.payload(payloads.Action).committed)
+    return min(times, default=None)
 
 
 def _since(view: Viewpoint, moment: int, kind: str) -> Query:

@@ -24,7 +24,8 @@ def most_lines(budget: int) -> int:
 def fit(whole: Draft, budget: int) -> Draft:
     """One selection that is within the budget both as text and as Markdown, so that every format holds the same."""
     lead = max(40, budget // 6)
-    draft = _with_short_lines(_with_short_lead(whole, lead), max(60, budget // 10))
+    uncut = _with_short_lines(whole, max(60, budget // 10))
+    draft = _with_short_lead(uncut, lead)
     turns = _turns(draft)
 
     def size_after(taken: int) -> int:
@@ -32,7 +33,11 @@ def fit(whole: Draft, budget: int) -> Draft:
 
     # Size grows with each turn that is taken, except that the last one makes the Omitted line go.
     if len(turns) <= most_lines(budget) and size_after(len(turns)) <= budget:
-        return _taking(draft, Counter(turns))
+        # What room is left goes to the lead.
+        complete = _taking(draft, Counter(turns))
+        spare = budget - _size(complete)
+        longer = _taking(_with_short_lead(uncut, lead + spare // (len(whole.goals) + 1)), Counter(turns))
+        return longer if _size(longer) <= budget else complete
     taken = bisect.bisect_right(range(1, len(turns) + 1), budget, key=size_after)
     fitted = _taking(draft, Counter(turns[:taken]))
     while _size(fitted) > budget and lead > _SHORTEST_LEAD:

@@ -30,6 +30,11 @@ _ALWAYS = {
     "features": None,
     "since": None,
     "parallel_sessions": (),
+    "later_session": None,
+    "failing_tests": None,
+    "pull_request": None,
+    "parent": None,
+    "open_on_default_branch": 0,
 }
 
 

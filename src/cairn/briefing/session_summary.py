@@ -7,9 +7,12 @@ from cairn.base import clock, text, values
 from cairn.context import payloads
 from cairn.context.events import Event
 from cairn.context.sessions import Session
-from cairn.sessions import intent
+from cairn.sessions import intent, replies
 
 _MOST_FILES = 50
+_REQUEST_CHARACTERS = 240
+_OUTCOME_CHARACTERS = 480
+_CLOSING_NOTE_CHARACTERS = 600
 
 
 class SessionSummary(NamedTuple):
@@ -31,7 +34,7 @@ class SessionSummary(NamedTuple):
 def summarize(session: Session) -> SessionSummary:
     last = session.last_event
     goal = session.intent.payload(payloads.Intent).intent if session.intent else None
-    request = _telling_request(session)
+    request = telling_request(session)
     return SessionSummary(
         id=session.id,
         agent=last.agent if last else None,
@@ -46,13 +49,15 @@ def summarize(session: Session) -> SessionSummary:
     )
 
 
-def asked(request: Event) -> str:
-    if intent.is_plan(request.text):
-        return f"implement the plan: {intent.plan_title(request.text) or intent.gist(request.text, 140)}"
-    return intent.gist(request.text, intent.INTENT_CHARACTERS) or text.clip(text.one_line(request.text), 100)
+def asked(request: Event, characters: int = _REQUEST_CHARACTERS) -> str:
+    """The person's words on one line."""
+    if intent.is_plan(request.text) and (title := intent.plan_title(request.text)):
+        return f"implement the plan: {title}"
+    words = intent.gist(request.text, characters, with_evidence=True)
+    return words or text.clip(text.one_line(request.text[: 2 * characters]), characters)
 
 
-def _telling_request(session: Session) -> Event | None:
+def telling_request(session: Session) -> Event | None:
     """The request that the summary answers; or, with no final reply, the last one."""
     if session.main_reply and not session.turn_is_open:
         return session.request_of(session.main_reply)
@@ -61,9 +66,9 @@ def _telling_request(session: Session) -> Event | None:
 
 def _outcome(session: Session) -> str:
     if session.closing_note and session.closing_note.text:
-        return text.clip(session.closing_note.text, 2 * intent.SUMMARY_CHARACTERS)
+        return text.clip(session.closing_note.text, _CLOSING_NOTE_CHARACTERS)
     summary = session.latest("summary")
     is_recap = summary is not None and summary.payload(payloads.Summary).about == "recap"
     if summary and is_recap and not session.is_after(session.last_activity, summary):
-        return intent.summary(summary.text)
-    return intent.summary(session.main_reply.text) if session.main_reply else ""
+        return replies.outcome(summary.text, _OUTCOME_CHARACTERS)
+    return replies.outcome(session.main_reply.text, _OUTCOME_CHARACTERS) if session.main_reply else ""

@@ -1,5 +1,6 @@
 """Where a briefing is seen from: a branch, a moment, and the code that goes with them."""
 
+import itertools
 from collections.abc import Callable
 from functools import cached_property, wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -7,17 +8,20 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from cairn.base import clock
 from cairn.clone import exchanges
 from cairn.clone.exchanges import Exchanges
-from cairn.context import kinds, links, sessions
+from cairn.context import kinds, links, payloads, sessions
+from cairn.context.events import Event
 from cairn.context.lineage import covers
 from cairn.context.sessions import Session
 from cairn.context.state import State
 from cairn.git import history, worktree
 from cairn.git.records import Commit
+from cairn.sessions import intent
 from cairn.workspace import Workspace
 
 _RECENT_ON_DEFAULT = 5
 _MOST_OWN_COMMITS = 1000
 _RECENT_SESSIONS = 3
+_SESSIONS_SEARCHED = 25
 _Arguments = ParamSpec("_Arguments")
 _Answer = TypeVar("_Answer")
 
@@ -45,6 +49,13 @@ class Viewpoint:
         self.is_checked_out = self.branch == current and not at
         self.state = State(self.log, self.branch, moment, with_private)
         self.answers: dict[tuple[object, ...], Any] = {}  # for `once`
+
+    def of_branch(self, branch: str) -> "Viewpoint":
+        """Another branch, for the same reader and the same moment."""
+        other = Viewpoint(self.workspace, f"refs/heads/{branch}", with_private=self.state.with_private)
+        if self.at_commit:
+            other.state = State(self.log, branch, self.state.at, self.state.with_private)
+        return other
 
     @property
     def is_own_present(self) -> bool:
@@ -91,16 +102,56 @@ class Viewpoint:
 
     @cached_property
     def sessions(self) -> list[Session]:
-        """The branch's last few, the latest first."""
-        return sessions.recent(self.log, self.state.spans, _RECENT_SESSIONS, self.state.at, self.state.with_private)
+        """The branch's last few, the latest first, and the last that worked. Helpers count if there is no other."""
+        found = self._recent(_RECENT_SESSIONS)
+        if len(found) == _RECENT_SESSIONS and not any(session.has_worked for session in found):
+            found = self._recent(_SESSIONS_SEARCHED)
+        found = [session for session in found if not session.is_helper] or found
+        latest, earlier = found[:_RECENT_SESSIONS], found[_RECENT_SESSIONS:]
+        if any(session.has_worked for session in latest):
+            return latest
+        return [*latest, *itertools.islice((session for session in earlier if session.has_worked), 1)]
+
+    def _recent(self, limit: int) -> list[Session]:
+        return sessions.recent(self.log, self.state.spans, limit, self.state.at, self.state.with_private)
+
+    @cached_property
+    def main_session(self) -> Session | None:
+        """The one to resume from: the latest that worked, which those that only read since do not displace."""
+        if not self.sessions:
+            return None
+        working = (session for session in self.sessions if session.has_worked or _has_begun_work(session))
+        found = next(working, self.sessions[0])
+        return found if self.is_still_here(found) else self.sessions[0]
+
+    @property
+    def later_session(self) -> Session | None:
+        """The latest session, if it is not the main one."""
+        return self.sessions[0] if self.sessions and self.sessions[0] is not self.main_session else None
 
     def is_still_here(self, session: Session) -> bool:
         """False once the session has moved on to another branch, taking its open work along."""
         return session.last_activity is None or covers(self.state.spans, session.last_activity)
 
+    def is_on_default_branch(self, event: Event) -> bool:
+        default = self.state.lineage.spans(self.workspace.default_branch.name)
+        return covers(default, event) or event.branch in ("main", "master")
+
+    def could_lead_here(self, event: Event) -> bool:
+        """Work often starts on the default branch, and gets its own afterwards."""
+        return covers(self.state.spans, event) or self.is_on_default_branch(event)
+
     @cached_property
     def exchanges(self) -> Exchanges:
         return exchanges.with_team(self.repo)
+
+
+def _has_begun_work(session: Session) -> bool:
+    """It was asked for a change, and was cut off or asked back before its first edit."""
+    if session.intent is None or not intent.asks_for_work(session.intent.text):
+        return False
+    reply = session.latest("reply")
+    return session.turn_is_open or (reply is not None and bool(reply.payload(payloads.Reply).question))
 
 
 def once(

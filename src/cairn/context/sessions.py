@@ -1,6 +1,8 @@
 """What the events say about one agent session."""
 
+import bisect
 from functools import cached_property
+from typing import NamedTuple
 
 from cairn.base import clock
 from cairn.base.errors import CairnError, NotFoundError
@@ -14,6 +16,38 @@ ACTIVITY = ("request", "reply", "think", "observe", "act", "test")
 _QUIET = 12 * clock.HOUR
 _MOST_AHEAD = 200
 TELLING = ("request", "reply", "task", "plan", "act")
+MOST_TURNS = 200
+_MOST_ACTS = 1000
+_PROSE_SUFFIXES = (".md", ".rst", ".txt")
+
+
+def is_code(path: str) -> bool:
+    return not path.endswith(_PROSE_SUFFIXES)
+
+
+class Turn(NamedTuple):
+    """A request, and what followed it until the next."""
+
+    request: Event
+    acts: list[Event]
+    reply: Event | None
+
+    @property
+    def edits(self) -> list[str]:
+        """A path for each time that it was edited."""
+        return [path for act in self.acts for path in act.files]
+
+    @property
+    def edited(self) -> bool:
+        return bool(self.edits) or (self.reply is not None and self.reply.payload(payloads.Reply).edited)
+
+    @property
+    def committed(self) -> bool:
+        return any(act.payload(payloads.Action).committed for act in self.acts)
+
+    @property
+    def last_event(self) -> Event:
+        return self.reply or (self.acts[-1] if self.acts else self.request)
 
 
 class Session:
@@ -132,6 +166,35 @@ class Session:
         return opening is not None and opening.payload(payloads.Request).headless
 
     @cached_property
+    def is_helper(self) -> bool:
+        """One question from a program, such as another tool's summariser, that changed nothing."""
+        return self.is_headless and len(self.turns) == 1 and not self.has_worked
+
+    @cached_property
+    def has_worked(self) -> bool:
+        """Whether it did more than read and talk."""
+        return bool(self.files or self.closing_note or self.latest("task", "plan"))
+
+    @cached_property
+    def acts(self) -> list[Event]:
+        """The latest first."""
+        return self.select(self.query("act"), _MOST_ACTS)
+
+    @cached_property
+    def turns(self) -> list[Turn]:
+        """The latest `MOST_TURNS`, in order."""
+        requests = self.select(self.query("request"), MOST_TURNS)[::-1]
+        starts = [self.order(request) for request in requests]
+        turns = [Turn(request, [], None) for request in requests]
+        for event in reversed([*self.select(self.query("reply"), MOST_TURNS), *self.acts]):
+            position = bisect.bisect_right(starts, self.order(event)) - 1
+            if position >= 0 and event.kind == "act":
+                turns[position].acts.append(event)
+            elif position >= 0:
+                turns[position] = turns[position]._replace(reply=event)
+        return turns
+
+    @cached_property
     def main_reply(self) -> Event | None:
         """The reply of the last turn that edited something, or else the last reply."""
         replies = [reply for reply in self.select(self.query("reply"), 50) if reply.text]
@@ -141,7 +204,7 @@ class Session:
     @cached_property
     def files(self) -> list[str]:
         """The paths that it changed, the latest first."""
-        return list(dict.fromkeys(path for act in self.select(self.query("act"), 300) for path in act.files))
+        return list(dict.fromkeys(path for act in self.acts for path in act.files))
 
     @cached_property
     def tasks(self) -> list[Event]:

@@ -61,7 +61,7 @@ def build(view: Viewpoint, session_id: str | None, limit: int) -> Pack:
     if session_id:
         session: Session | None = sessions.find(view.log, session_id, view.state.with_private)
     else:
-        session = view.sessions[0] if view.sessions else None
+        session = view.main_session
     if session_id and session:
         unfinished = [item for item in tasks.written(view, None) if item.session == session.id]
         unfinished += map(Item.of, session.unfinished_tasks)

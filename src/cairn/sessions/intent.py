@@ -1,15 +1,15 @@
-"""What a person asked for, apart from what the host wrapped around it; and what of a reply is worth keeping."""
+"""What a person asked for, apart from what the host wrapped around it."""
 
 import re
 
 from cairn.base import patterns, text
+from cairn.sessions import prose
+from cairn.sessions.questions import closing_question as closing_question
+from cairn.sessions.replies import summary as summary
 
 INTENT_CHARACTERS = 160
-SUMMARY_CHARACTERS = 300
-_CHOICE_CHARACTERS = 60
 # How much of a long text is looked at.
 _REQUEST_READ = 8000
-_REPLY_READ = 6000
 _PLAN_READ = 2000
 # In words: fewer say too little, and a longer request is judged by its first sentence alone.
 _SHORTEST_GOAL = 4
@@ -17,6 +17,7 @@ _SHORTEST_STATEMENT = 7
 _LONG_REQUEST = 25
 # A first sentence of fewer characters may only lead in to the second.
 _SHORT_SENTENCE = 30
+_LOG_LINES = 3
 
 _HOST_TAGS = (
     "ide_[a-z_]+|system[-_](?:reminder|instruction)|local-command-[a-z]+|bash-(?:input|stdout|stderr)|task-notification"
@@ -65,20 +66,14 @@ _PASTED = patterns.lazy(
     r"|(?:error|fatal|panic|warning)\b.{0,12}:|(?:---|===|(?-i:FAIL|PASS))\s|ok  |[\w./-]+\.\w+:\d+|\{|\[\w+[:\]])",
     re.IGNORECASE,
 )
-_FILLER = patterns.lazy(
-    r"(?:^|(?<=[.!] ))(?:here(?:'s| is| are)|let me (?:provide|give|summari[sz]e))[^.:!]*[.:!]?\s*"
-    r"|^(?:summary|changes made)\W*$",
-    re.IGNORECASE,
-)
-_CLAIMS_DONE = patterns.lazy(r"\ball\b[^.\n]{0,60}\b(?:complete|completed|done|finished)\b|^done\b", re.IGNORECASE)
+_COMMAND = patterns.lazy(r"/([\w:.-]+)(?:\s+|$)")
+_LINK = patterns.lazy(r"https?://\S+")
 _WIDE = patterns.lazy("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 _PLAN_OPENING = patterns.lazy(r"(?:please )?implement (?:the following|this) plan:?\s", re.IGNORECASE)
-_FENCED = patterns.lazy(r"```.*?(?:```|\Z)", re.DOTALL)
 _CONTINUATION = patterns.lazy(
     r"\b(continue|carry on|resume|go on|keep going|pick up|where were we|what(.s| is) next)", re.IGNORECASE
 )
 _PLAN_LABEL = patterns.lazy(r"^(?:implementation )?plan\b\s*[:—-]?\s*|[\s:—-]*(?:implementation )?plan$", re.IGNORECASE)
-_OFFER_TO_COMMIT = patterns.lazy(r"\bcommit\b", re.IGNORECASE)
 
 
 def request(said: str) -> str:
@@ -114,31 +109,41 @@ def plan_title(plan: str) -> str | None:
 
 
 def of(asked: str, is_follow_up: bool = False) -> str | None:
-    """The request as a goal, or None for a chore: review, rebase, commit, lint, failing tests, or a few words."""
-    if command := re.match(r"/([\w:.-]+)(?:\s+|$)", asked):
-        if re.search("review|commit|rebase|lint", command[1]):
-            return None
-        asked = asked[command.end() :]
-    words = gist(asked, 2 * INTENT_CHARACTERS)
-    plain = re.sub(r"https?://\S+", "", words)
-    length = _length_in_words(plain)
+    """The request as a goal for the team to see, or None for a chore or a few words."""
+    words = gist(without_command(asked), 2 * INTENT_CHARACTERS)
+    plain = _LINK.sub("", words)
+    length = length_in_words(plain)
     if length < _SHORTEST_GOAL or (is_follow_up and not _stands_alone(plain, length)):
         return None
-    return None if _is_chore(plain, length) else text.clip(words, INTENT_CHARACTERS)
+    return None if is_chore(asked) else text.clip(words, INTENT_CHARACTERS)
 
 
-def _length_in_words(asked: str) -> float:
+def without_command(asked: str) -> str:
+    command = _COMMAND.match(asked)
+    return asked[command.end() :] if command else asked
+
+
+def asks_for_work(asked: str) -> bool:
+    return bool(_NEW_WORK.match(asked))
+
+
+def length_in_words(asked: str) -> float:
     """In a script without spaces, two characters say about as much as a word."""
     return len(_WIDE.sub(" ", asked).split()) + len(_WIDE.findall(asked)) / 2
 
 
-def _is_chore(asked: str, length: float) -> bool:
-    sentences = re.split(r"(?<=[.?!])\s+|\s{2,}| - ", asked[:INTENT_CHARACTERS])
+def is_chore(asked: str) -> bool:
+    """Review, rebase, commit, lint, or failing tests: upkeep of work that something else asked for."""
+    command = _COMMAND.match(asked)
+    if command and re.search("review|commit|rebase|lint", command[1]):
+        return True
+    plain = _LINK.sub("", gist(without_command(asked), 2 * INTENT_CHARACTERS))
+    sentences = re.split(r"(?<=[.?!])\s+|\s{2,}| - ", plain[:INTENT_CHARACTERS])
     first = sentences[0]
     openings = sentences[:2] if len(first) < _SHORT_SENTENCE else [first]
     if any(_CHORE_OPENING.match(sentence) for sentence in openings):
         return True
-    subject = asked if length < _LONG_REQUEST and not _NEW_WORK.match(first) else first
+    subject = plain if length_in_words(plain) < _LONG_REQUEST and not _NEW_WORK.match(first) else first
     return bool(_CHORE_SUBJECT.search(subject))
 
 
@@ -151,72 +156,19 @@ def _stands_alone(asked: str, length: float) -> bool:
     return length >= _SHORTEST_STATEMENT and "?" not in asked and bool(_STATEMENT.match(asked))
 
 
-def gist(asked: str, characters: int) -> str:
-    """A request on one line, without pasted logs and code."""
+def gist(asked: str, characters: int, with_evidence: bool = False) -> str:
+    """A request on one line, without pasted logs and code. `with_evidence` keeps the start of a log that it cites."""
     asked = asked[:_REQUEST_READ]
     kept: list[str] = []
-    for paragraph in re.split(r"\n\s*\n", _FENCED.sub("\n\n", asked)):
-        for line in paragraph.strip("\n").split("\n"):
+    for paragraph in re.split(r"\n\s*\n", prose.FENCED.sub("\n\n", asked)):
+        lines = paragraph.strip("\n").split("\n")
+        for position, line in enumerate(lines):
             if _PASTED.match(line):
+                if with_evidence and kept and kept[-1].rstrip().endswith(":"):
+                    kept += (text.clip(logged, INTENT_CHARACTERS) for logged in lines[position:][:_LOG_LINES])
                 break  # what follows a log's first line in its paragraph is the same log
             kept.append(line)
     words = " ".join(" ".join(kept).split())
     if words.endswith(":") and (error := re.search(r"(?im)^.*(?:error|fail|fatal|cannot).*", asked[len(words) :])):
         words += " " + " ".join(error[0].split())  # "I get this error:" says nothing without it
     return text.clip(words, characters)
-
-
-def summary(reply: str) -> str:
-    """The start of a reply as plain prose. Its first line alone is often just "Done!"."""
-    parts = []
-    for line in _FENCED.sub("", reply[:_REPLY_READ]).split("\n"):
-        if plain := _as_prose(line):
-            is_punctuated = plain[-1] in ".:!?;,。！？"
-            parts.append(plain if is_punctuated else plain + ";")
-    # A question is shown as the next step while it is open, and is noise afterwards.
-    without_questions = (re.sub(r"(?:^|(?<=[.!] ))[^.!]*\?$", "", part).strip() for part in parts)
-    told = list(filter(None, without_questions))
-    return text.clip(" ".join(told or parts).rstrip(";:"), SUMMARY_CHARACTERS)
-
-
-def _as_prose(line: str) -> str:
-    """A line of Markdown without its marks and filler. Nothing is left of a heading or a rule."""
-    if line.lstrip().startswith("#") or re.match(r"\s*(?:\|[ :|-]*$|[-=_─]{3}|`?★|`─)", line):
-        return ""
-    line = re.sub(r"^(?:[-*•>]|\d+\.)\s+|\*\*", "", line.strip())  # bullets and bold
-    line = re.sub(r"\[([^\]]*)\]\([^)]*\)", r"\1", line)  # links
-    if line.startswith("|"):  # a table's row
-        line = " ".join(line.strip("|").replace("|", "·").split())
-    return _FILLER.sub("", line).strip()
-
-
-def claims_completion(reply: str) -> bool:
-    return bool(_CLAIMS_DONE.search(reply[:300]))
-
-
-def closing_question(reply: str) -> str | None:
-    """The question that a reply ends on, with the choices that it refers to."""
-    lines = [line.strip() for line in _FENCED.sub("", reply).replace("**", "").split("\n") if line.strip()]
-    if not lines or not lines[-1].endswith(("?", "？")):
-        return None
-    question = re.split(r"(?<=[a-z)`][.!])\s+|(?<=。)", lines[-1])[-1].lstrip("-*> ")
-    if re.search(r"(?i)anything else|how can i help|does (that|this) (help|answer|make)", question):
-        return None
-    if re.match(r"\d\. ", question):
-        question = "Which of these?"
-    if re.match(r"Which\b", question) and (choices := _last_choices(lines)):
-        question += " " + "; ".join(choices)
-    return text.clip(question, SUMMARY_CHARACTERS)
-
-
-def _last_choices(lines: list[str]) -> list[str]:
-    """The last list of options or, where there are none, of numbered lines."""
-    listed = [line for line in lines if re.match(r"(?:#+ )?(?:\d\.|Option \w+:) ", line)]
-    choices = [text.clip(line.lstrip("# "), _CHOICE_CHARACTERS) for line in listed]
-    choices = [choice for choice in choices if choice.startswith("Option")] or choices
-    starts = [position for position, choice in enumerate(choices) if re.match(r"1\.|Option [1A]", choice)]
-    return choices[starts[-1] :] if starts else []
-
-
-def offers_to_commit(question: str) -> bool:
-    return bool(_OFFER_TO_COMMIT.search(question)) and not question.startswith("Which")

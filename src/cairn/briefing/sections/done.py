@@ -1,6 +1,8 @@
 """What is done: milestones, then the branch's own commits, then completed tasks, each checked against git."""
 
-from cairn.base import clock
+from collections import Counter
+
+from cairn.base import clock, text
 from cairn.briefing import captured
 from cairn.briefing.item import Item, items
 from cairn.briefing.model import Part
@@ -25,12 +27,36 @@ def select(view: Viewpoint, limit: int | None) -> Part:
     commits = [Item.of_commit(commit) for commit in view.own_commits] or _latest_forms(view, recorded)
     paired = {item.commit for item in milestones[:_PAIRED]}
     commits = [item for item in commits if item.commit not in paired]
-    work = _with_reverts(view, [*milestones, *commits][:limit])
+    work, inferred = _folded(view, _with_reverts(view, [*milestones, *commits][:limit]))
 
     tasks = [item._replace(commit=None) for item in items(log, log.select(state.completed(), limit))]
-    inferred = captured.completed_tasks(view)
     total = log.count(state.milestones()) + len(commits) + log.count(state.completed()) + len(inferred)
     return Part([*work, *tasks, *inferred][:limit], total)
+
+
+def _folded(view: Viewpoint, work: list[Item]) -> tuple[list[Item], list[Item]]:
+    """The work, with the hosts' completed tasks counted at the commit that followed them; and the other tasks."""
+    counts: Counter[str | None] = Counter()
+    uncommitted = []
+    for task in captured.completed_tasks(view):
+        if commit := _first_after(view, clock.microseconds(task.time or clock.EPOCH)):
+            counts[commit] += 1
+        else:
+            uncommitted.append(task)
+    folded = []
+    for item in work:
+        count = counts.pop(item.commit, 0)
+        folded.append(item.remarked(text.count(count, "task")) if count else item)
+    return folded, uncommitted
+
+
+def _first_after(view: Viewpoint, moment: int) -> str | None:
+    for commit in reversed(view.own_commits):
+        # Git keeps whole seconds. Within one, a commit that cairn saw being made is taken to be the later.
+        is_same_second = 0 <= moment - commit.time < clock.SECOND
+        if commit.time > moment or (is_same_second and links.recorded(view.log, commit.oid)):
+            return commit.oid
+    return None
 
 
 def _milestone(view: Viewpoint, milestone: Event) -> Item:

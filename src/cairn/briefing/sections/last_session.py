@@ -1,57 +1,90 @@
-"""The last session, and those that ran beside it."""
+"""The last session that worked, those that ran beside it, and what was said after its last edit."""
 
 from collections.abc import Iterator
 
 from cairn.base import clock, machine, text
 from cairn.base.people import email_of, name_of
+from cairn.briefing import captured, retelling, session_summary
 from cairn.briefing.item import place_name
 from cairn.briefing.model import Fact, Part
 from cairn.briefing.session_summary import SessionSummary, summarize
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import payloads
 from cairn.context.sessions import Session
-from cairn.sessions import intent
+from cairn.sessions import replies
 
-_SHORTEST_TELLING_REQUEST = 16
+_ASKED_CHARACTERS = 130
+_SAID_CHARACTERS = 280
+_MOST_LATER_TURNS = 3
 
 
 def select(view: Viewpoint, limit: int | None) -> Part:
-    if not view.sessions:
+    main = view.main_session
+    if main is None:
         return Part()
-    last, *earlier = view.sessions
-    shown = [last, *(session for session in earlier if _ran_beside(view, session, last))]
-    summaries = [summarize(session) for session in shown]
-    facts = [_fact(view, session, summary) for session, summary in zip(shown, summaries, strict=True)]
-    return Part(facts=facts, details={"last_session": summaries[0], "parallel_sessions": tuple(summaries[1:])})
+    others = [session for session in view.sessions if session is not main]
+    beside = [session for session in others if _ran_beside(view, session, main)]
+    summaries = {session: summarize(session) for session in (main, *beside)}
+    facts = [_fact("Last", view, session, summary) for session, summary in summaries.items()]
+    details: dict[str, object] = {
+        "last_session": summaries[main],
+        "parallel_sessions": tuple(summaries[session] for session in beside),
+    }
+    facts += _later_turns(view, main)
+    if view.later_session and view.later_session not in beside:
+        details["later_session"] = later = summarize(view.later_session)
+        facts.append(_fact("Later", view, view.later_session, later))
+    return Part(facts=facts, details=details)
 
 
-def _ran_beside(view: Viewpoint, session: Session, last: Session) -> bool:
+def _ran_beside(view: Viewpoint, session: Session, main: Session) -> bool:
     if session.state == "running":
         return True
-    began = last.earliest("start", "request")
+    return _outlasted_start(view, session, main) and _outlasted_start(view, main, session)
+
+
+def _outlasted_start(view: Viewpoint, session: Session, other: Session) -> bool:
+    began = other.earliest("start", "request")
     if began is None or session.last_activity is None:
         return False
     return view.log.believed_time(session.last_activity) > view.log.believed_time(began)
 
 
-def _fact(view: Viewpoint, session: Session, about: SessionSummary) -> Fact:
+def _fact(label: str, view: Viewpoint, session: Session, about: SessionSummary) -> Fact:
     remarks = tuple(text.clip(remark, 200) for remark in _remarks(view, session))
-    return Fact("Last", " · ".join(_clauses(session, about)), remarks)
+    return Fact(label, " · ".join(_clauses(view, session, about)), remarks)
 
 
-def _clauses(session: Session, about: SessionSummary) -> Iterator[str]:
+def _clauses(view: Viewpoint, session: Session, about: SessionSummary) -> Iterator[str]:
     age = clock.age(about.time) if about.time else None
     yield ", ".join(filter(None, (about.agent, age, about.state)))
-    is_all_there_is = session.turn_is_open or not about.summary
-    if len(about.request) >= _SHORTEST_TELLING_REQUEST or (about.request and is_all_there_is):
+    request = session_summary.telling_request(session)
+    is_needed = session.turn_is_open or not about.summary or retelling.is_telling(about.request)
+    if is_needed and request and request.text and not retelling.is_shown(view, request):
         yield f"asked: {about.request}"
-    if session.turn_is_open and (action := session.latest("act")):
-        yield f"last action: {text.clip(action.text, 100)}"
-    if about.summary:
+    if session.turn_is_open and not session.closing_note:
+        yield from _unfinished(session)
+    elif about.summary:
         yield f"said: {about.summary}"
-    reply = session.latest("reply")
-    if reply and reply.text and reply != session.main_reply and not session.closing_note:
-        yield f"and last: {text.clip(intent.summary(reply.text), 120)}"
+
+
+def _unfinished(session: Session) -> Iterator[str]:
+    """With no reply, the agent's narration and its last action tell how far the turn got."""
+    thought = session.latest("think", captured=True)
+    if thought and not session.is_after(session.request, thought):
+        yield f"last said: {replies.outcome(thought.text, _SAID_CHARACTERS)}"
+    if action := session.latest("act"):
+        yield f"last action: {text.clip(action.text, 100)}"
+
+
+def _later_turns(view: Viewpoint, session: Session) -> Iterator[Fact]:
+    """How the conversation ended, if it went on after the turn that Last is from."""
+    if session.main_reply is None or session.closing_note or session.turn_is_open:
+        return
+    later = [turn for turn in session.turns if turn.reply and session.is_after(turn.request, session.main_reply)]
+    for turn in later[-_MOST_LATER_TURNS:]:
+        if clauses := retelling.clauses(view, turn, _ASKED_CHARACTERS, _SAID_CHARACTERS):
+            yield Fact("Later", " · ".join(clauses))
 
 
 def _remarks(view: Viewpoint, session: Session) -> Iterator[str]:
@@ -68,3 +101,13 @@ def _remarks(view: Viewpoint, session: Session) -> Iterator[str]:
         yield f"moved to {place_name(session.last_activity.branch)}"
     if session.files:
         yield f"edited {text.first_few(session.files, 3)}"
+    if _left_uncommitted(view, session):
+        yield "made no commit after that"
+
+
+def _left_uncommitted(view: Viewpoint, session: Session) -> bool:
+    """Of a teammate's session, the commands are not known."""
+    edit = next((act for act in session.acts if act.files), None)
+    if edit is None or edit.abridged or not view.is_still_here(session):
+        return False
+    return captured.first_commit_since(view, edit.time - clock.SECOND) is None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from cairn.briefing import captured
+from cairn.briefing import captured, loose_ends
 from cairn.briefing.item import Item, place_name
 from cairn.briefing.model import Part
 from cairn.briefing.sections import features
@@ -25,7 +25,7 @@ def next_step(view: Viewpoint, limit: int | None) -> Item | None:
 
 def first_step(view: Viewpoint, candidates: Iterable[Item]) -> Item | None:
     unblocked = (item for item in candidates if "blocked" not in item.flags)
-    return next(unblocked, None) or captured.loose_end(view)
+    return next(unblocked, None) or loose_ends.first(view)
 
 
 @once

@@ -1,0 +1,89 @@
+"""What a conversation left hanging: an interrupted request, a question, or a fault that was found and not mended."""
+
+from cairn.base import clock
+from cairn.briefing import captured, session_summary
+from cairn.briefing.item import Item
+from cairn.briefing.viewpoint import Viewpoint, once
+from cairn.context import payloads
+from cairn.context.events import Event
+from cairn.context.sessions import Session, Turn
+from cairn.sessions import defects, follow_ups, questions
+from cairn.sessions.questions import Question
+
+_WAITS = 14 * clock.DAY
+_REQUEST_CHARACTERS = 600
+_FINDING_CHARACTERS = 450
+_MOST_TURNS_BACK = 4
+
+
+@once
+def first(view: Viewpoint) -> Item | None:
+    """The main session's goes before that of a session which only read afterwards."""
+    for session in filter(None, (view.main_session, view.later_session)):
+        if view.is_still_here(session) and not session.closing_note and (found := _of(view, session)):
+            return found
+    return None
+
+
+def _of(view: Viewpoint, session: Session) -> Item | None:
+    if session.turn_is_open and session.request:
+        return _interrupted_request(view, session, session.request)
+    reply = session.latest("reply")
+    if reply is None or not view.log.is_live(reply):
+        return None
+    question = _question(reply)
+    if question and not question.offers_to_commit:
+        return _unanswered(view, reply, question)
+    if fault := _left_behind(view, session):
+        return fault
+    return _unanswered(view, reply, question) if question and view.uncommitted else None
+
+
+def _interrupted_request(view: Viewpoint, session: Session, request: Event) -> Item | None:
+    asked = session_summary.asked(request, _REQUEST_CHARACTERS)
+    is_being_answered = session.state == "running" and session.id != view.own_session
+    if not asked or is_being_answered or not view.log.is_live(request):
+        return None
+    item = captured.inferred(request, "request", asked).remarked("the request that was interrupted")
+    previous = session.turns[-2].reply if len(session.turns) > 1 else None
+    question = _question(previous) if previous and follow_ups.leans_back(request.text) else None
+    return item._replace(why=f"in answer to: {question.text}") if question else item
+
+
+def _question(reply: Event) -> Question | None:
+    if reply.abridged:
+        return None
+    if reply.text.endswith("…"):  # it was stored without its end, apart from the question
+        stored = reply.payload(payloads.Reply).question
+        return Question(stored) if stored else None
+    return questions.closing(reply.text)
+
+
+def _unanswered(view: Viewpoint, reply: Event, question: Question) -> Item:
+    is_recent = min(view.state.at, clock.now()) - reply.time < _WAITS
+    item = captured.inferred(reply, "question", question.text)
+    return item.remarked("waiting on you" if is_recent else "left unanswered")
+
+
+def _left_behind(view: Viewpoint, session: Session) -> Item | None:
+    """From the last turn that edited on. Whatever was raised before it, that turn may have dealt with."""
+    answer = ""
+    for turn in session.turns[::-1][:_MOST_TURNS_BACK]:
+        if follow_ups.declines(answer) or follow_ups.agrees(answer):
+            break
+        if turn.reply and (found := _raised(turn, turn.reply)):
+            return found if view.log.is_live(turn.reply) else None
+        if turn.edited:
+            break
+        answer = turn.request.text
+    return None
+
+
+def _raised(turn: Turn, reply: Event) -> Item | None:
+    find = defects.left if turn.edited else defects.diagnosed
+    if fault := find(reply.text, _FINDING_CHARACTERS):
+        return captured.inferred(reply, "finding", fault).remarked("found, and not fixed in that session")
+    question = _question(reply)
+    if question and question.offers_work and not turn.edited:
+        return captured.inferred(reply, "question", question.text).remarked("offered, and not taken up")
+    return None

@@ -1,0 +1,127 @@
+"""What one session's work was for: the request or the proposal that its first substantial edits go back to."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from cairn.briefing import session_summary
+from cairn.context import payloads, sessions
+from cairn.context.events import Event
+from cairn.context.sessions import Turn
+from cairn.sessions import defects, follow_ups, intent, questions
+
+_CHARACTERS = 1500
+_FINDING_CHARACTERS = 300
+# A thread is a side matter if another has this many times its edits.
+_OUTWEIGHED = 5
+# How many turns may lie between a proposal and the go-ahead.
+_MOST_ASIDES = 4
+
+
+class Purpose(NamedTuple):
+    source: Event
+    text: str
+    led_to_edits: bool = False
+    is_chore: bool = False
+    go_ahead: Event | None = None  # the request that accepted it, if it is a proposal
+    explained: str | None = None
+
+
+class _Thread(NamedTuple):
+    """Turns that edited, each following from the one before."""
+
+    start: int
+    edits: list[str]
+
+    @property
+    def weight(self) -> int:
+        return sum(map(sessions.is_code, self.edits))
+
+
+def of(turns: list[Turn], counts: Callable[[Turn], bool]) -> Purpose | None:
+    """`counts` says which turns are the branch's. The others may still be what those go back to."""
+    is_whole = len(turns) < sessions.MOST_TURNS and not any(turn.request.abridged for turn in turns)
+    if not is_whole:  # a teammate's, or with a private turn left out
+        return None
+    threads = _threads(turns, counts)
+    heaviest = max((thread.weight for thread in threads), default=0)
+    chore = None
+    for thread in threads:
+        found = _origin(turns, thread.start) if thread.weight * _OUTWEIGHED >= heaviest else None
+        if found and not found.is_chore:
+            return found
+        chore = chore or found
+    return chore
+
+
+def stated(request: Event, led_to_edits: bool) -> Purpose:
+    """From a request that was marked as its session's intent when it was captured. A teammate has no other."""
+    if request.abridged or intent.is_plan(request.text):
+        return Purpose(request, request.payload(payloads.Intent).intent, led_to_edits)
+    return _asked(request)._replace(led_to_edits=led_to_edits)
+
+
+def _threads(turns: list[Turn], counts: Callable[[Turn], bool]) -> list[_Thread]:
+    threads: list[_Thread] = []
+    for position, turn in enumerate(turns):
+        if not turn.edited or not counts(turn):
+            continue
+        if threads and _continues(threads[-1], turn, turns[threads[-1].start]):
+            threads[-1].edits.extend(turn.edits)
+        else:
+            threads.append(_Thread(position, turn.edits))
+    return threads
+
+
+def _continues(thread: _Thread, turn: Turn, first: Turn) -> bool:
+    asked = turn.request.text
+    if intent.is_chore(first.request.text) and intent.of(asked, is_follow_up=True):
+        return False  # the upkeep is over, and this is what it made way for
+    is_about_same_files = not set(thread.edits).isdisjoint(turn.edits)
+    return is_about_same_files or intent.is_chore(asked) or follow_ups.leans_back(asked)
+
+
+def _origin(turns: list[Turn], start: int) -> Purpose | None:
+    """Walk back from a turn that edited, to words that stand by themselves."""
+    for position in range(start, 0, -1):
+        request, previous = turns[position].request, turns[position - 1]
+        if not follow_ups.leans_back(request.text):
+            return _asked(request)
+        if accepted := _accepted(turns, position):
+            return accepted
+        is_after_talk = not previous.edited and not _names_work(previous, is_opening=position == 1)
+        if is_after_talk and not follow_ups.is_brief(request.text):
+            return _asked(request)
+    opening = turns[0].request
+    # "Carry on" and "hello" leave the goal to another session.
+    is_telling = intent.of(opening.text) or intent.is_chore(opening.text) or intent.asks_for_work(opening.text)
+    return _asked(opening) if is_telling else None
+
+
+def _accepted(turns: list[Turn], position: int) -> Purpose | None:
+    """The offer of work that the request at `position` took up, or the request that the offer answered."""
+    for earlier in reversed(range(max(0, position - 1 - _MOST_ASIDES), position)):
+        turn = turns[earlier]
+        question = questions.closing(turn.reply.text) if turn.reply else None
+        if turn.reply and question and question.invites_work:
+            if _names_work(turn, is_opening=earlier == 0):
+                return _asked(turn.request)
+            finding = None if question.lead else defects.diagnosed(turn.reply.text, _FINDING_CHARACTERS)
+            proposal = question._replace(lead=finding) if finding and not question.options else question
+            return Purpose(turn.reply, proposal.text, led_to_edits=True, go_ahead=turns[position].request)
+        if turn.edited:
+            break
+    return None
+
+
+def _names_work(turn: Turn, is_opening: bool) -> bool:
+    """The person's words are the better goal if they do. A question on the way to the work does not."""
+    asked = turn.request.text
+    if follow_ups.inquires(asked):
+        return False
+    return bool(intent.of(asked, is_follow_up=not is_opening)) or (is_opening and intent.is_chore(asked))
+
+
+def _asked(request: Event) -> Purpose:
+    words = intent.without_command(request.text) or request.text
+    said = session_summary.asked(request._replace(text=words), _CHARACTERS)
+    return Purpose(request, said, led_to_edits=True, is_chore=intent.is_chore(request.text))

@@ -1,0 +1,71 @@
+"""How a request bears on what came before it: it agrees, points back, declines or redirects."""
+
+import re
+
+from cairn.base import patterns
+from cairn.sessions import intent
+
+_READ = 400
+# In words: a shorter request says too little by itself, and a longer one explains itself whatever it points at.
+_SHORTEST = 7
+_LONGEST = 22
+
+_ASSENT = patterns.lazy(
+    r"(?:(?:ok(?:ay)?|great|good|cool|perfect|please)\W+)*"
+    r"(?:y(?:es|eah|ep|up)\b|sure\b|agreed\b|go (?:ahead|for it|with)\b|sounds (?:good|great)|lgtm\b|proceed\b"
+    r"|(?:let'?s (?:do|go with) )?(?:option \w\b|#?\d\b(?![.)]? \w+ \w+ ))|ok(?:ay)?\W*$)",
+    re.IGNORECASE,
+)
+# A pronoun with no noun of its own, or a number from the agent's list.
+_POINTER = patterns.lazy(
+    r"\b(?:it|them|those|the rest|as well)\b|\b(?:this|that|these)(?=\s*(?:[.,?!]|$)| (?:to|in|for|too|and|but|is)\b)"
+    r"|\b(?:fix|do|skip|for|address) #?\d\b",
+    re.IGNORECASE,
+)
+_REACTION = patterns.lazy(r"(?:hm+|ah|oh|sorry|also|and|but|no|wait|stop|actually)\b", re.IGNORECASE)
+_INQUIRY = patterns.lazy(
+    r"(?:(?:q|(?:quick )?question|so|and|but|hm+)\W+)*(?:wh(?:at|y|ere|ich|o)|how"
+    r"|is|are|do(?:es)?|did|explain)(?:n't)?\b",
+    re.IGNORECASE,
+)
+_REFUSAL = patterns.lazy(r"(?:no(?:pe)?|nah|not (?:now|yet)|don'?t|leave|skip|never ?mind|ignore)\b", re.IGNORECASE)
+_REDIRECTION = patterns.lazy(
+    r"(?:(?:ok(?:ay)?|sorry|please|ah|oh)\W+)?(?:no(?:pe)?|hm+|but|wait|stop|actually|don'?t|do not|never|revert|undo"
+    r"|(?:that|this)(?:'s| is) (?:not|wrong)|i (?:also )?(?:meant|said|don'?t (?:want|like|think)))\b"
+    r"|[^.?!]{0,120}\b(?:instead|rather than)\b",
+    re.IGNORECASE,
+)
+
+
+def agrees(asked: str) -> bool:
+    """A go-ahead, or a choice among options."""
+    return bool(_ASSENT.match(asked[:_READ]))
+
+
+def declines(asked: str) -> bool:
+    return bool(_REFUSAL.match(asked))
+
+
+def redirects(asked: str) -> bool:
+    return bool(_REDIRECTION.match(asked))
+
+
+def inquires(asked: str) -> bool:
+    """It wants to know something. "Can you" asks for work."""
+    return bool(_INQUIRY.match(asked))
+
+
+def is_brief(asked: str) -> bool:
+    return intent.length_in_words(intent.gist(asked, _READ)) < _SHORTEST
+
+
+def leans_back(asked: str) -> bool:
+    """Whether it means little without the turns before it. So does a pasted log with no words of the person's."""
+    words = intent.gist(intent.without_command(asked), _READ)
+    length = intent.length_in_words(words)
+    if length > _LONGEST:
+        return agrees(words)
+    if agrees(words) or _REACTION.match(words):
+        return True
+    first_clause, _, _ = words.partition(", ")
+    return bool(_POINTER.search(first_clause)) or (is_brief(words) and not intent.asks_for_work(words))

@@ -1,0 +1,134 @@
+"""Whole conversations, and what someone who takes over is told of them."""
+
+from sessions_support import Session
+from support import texts
+
+REQUEST = "Add percentage discounts to the shopping cart totals"
+
+
+def rows(clone, label):
+    lines = clone.cairn("recall", "resume").splitlines()
+    return [line.split(":", 1)[1].strip() for line in lines if line.startswith(f"  {label}:")]
+
+
+def test_the_goal_is_the_work_in_full_and_the_team_gets_no_more_than_the_opening(world, dev, mate):
+    work = "Prices in the export should be LOCAL integers. " + "The accountant sums each column by hand. " * 28 + "End."
+    session = Session(dev, days_ago=1).ask("what does the export print for an empty cart?").reply("A header.")
+    session.ask("Fix the typo in the banner").edit("banner.py").reply("Fixed.").ask(work)
+    for _ in range(6):
+        session.edit("export.py")
+    session.reply("The export writes cents.").read()
+    briefing = dev.resume()
+    assert briefing["goal"]["text"] == work
+    assert texts(briefing["earlier"])[0] == "asked: what does the export print for an empty cart? · said: A header."
+    assert "asked:" not in rows(dev, "Last")[0]
+    dev.cairn("push")
+    mate.cairn("pull")
+    assert "LOCAL" not in world.origin.everything()
+    assert mate.resume()["goal"]["text"] == "what does the export print for an empty cart?"
+
+
+def test_a_go_ahead_stands_for_what_it_answered(dev):
+    session = Session(dev, "a", days_ago=2).ask("why is the total off by a cent?")
+    session.reply("Tax is rounded on each line. Shall I round once?").ask("yes do it").edit().reply("Done.").read()
+    assert dev.resume()["goal"]["text"] == "Tax is rounded on each line. Shall I round once?"
+    session = Session(dev, "b", days_ago=1).ask(REQUEST).reply("1. Before tax\n2. After tax\n\nWhich?")
+    session.ask("option 2").edit().reply("Done.").read()
+    assert dev.resume()["goal"]["text"] == REQUEST
+
+
+def test_readers_and_helpers_do_not_displace_the_work(dev):
+    Session(dev, "work", days_ago=3).ask(REQUEST).edit().reply("Added. Should coupons stack?").read()
+    Session(dev, "reader", days_ago=2).ask("what does the tax module do here?").reply("It rounds.").read()
+    for number in range(3):
+        helper = Session(dev, f"helper{number}", days_ago=1)
+        helper.record("user", "Summarize this conversation in three lines", entrypoint="sdk-cli").reply("Talk.").read()
+    briefing, pack = dev.resume(), dev.json("recall", "pack")
+    assert (briefing["goal"]["text"], briefing["next"]["text"]) == (REQUEST, "Added. Should coupons stack?")
+    assert (briefing["last_session"]["id"], pack["session_state"]["id"]) == ("work", "work")
+    assert (briefing["later_session"]["summary"], briefing["parallel_sessions"]) == ("It rounds.", [])
+    assert briefing["next"]["remarks"] == ["waiting on you"]
+    Session(dev, "cut off").ask("Add refunds to the cart page").read()
+    assert dev.resume()["goal"]["text"] == "Add refunds to the cart page"
+
+
+def test_an_old_question_is_not_waiting_and_an_unfixed_bug_is_next(dev):
+    session = Session(dev, days_ago=60).ask(REQUEST).edit().reply("Should coupons stack?")
+    session.read()
+    assert dev.resume()["next"]["remarks"] == ["left unanswered"]
+    session.ask("look at the refunds").reply("The bug is in refund.py. It ignores the discount.")
+    session.ask("how old is that file?").reply("Two years.").read()
+    step = dev.resume()["next"]
+    assert (step["kind"], step["text"]) == ("finding", "The bug is in refund.py. It ignores the discount.")
+    dev.note("done", step["id"])
+    assert dev.resume()["next"] is None
+
+
+def test_the_correction_the_pull_request_and_written_thoughts(dev):
+    dev.git("switch", "-qc", "work")
+    session = Session(dev, branch="work", days_ago=1).ask(REQUEST).say("Narration.").edit()
+    session.ask("keep the prices as integers").edit().reply("Kept.").read()
+    assert texts(dev.resume()["corrections"]) == ["keep the prices as integers"]
+    refusal = "The user doesn't want to proceed. To tell you how to proceed, the user said:\nleave the old tables alone"
+    session.ask("open a pr").tool("Bash", {"command": "dropdb shop"}, refusal, failed=True)
+    session.shell("gh pr create", "https://example.com/shop/pull/12").reply("Opened.").read()
+    dev.note("think", "coupons may need their own table")
+    briefing = dev.resume()
+    assert [(item["text"], item["remarks"]) for item in briefing["corrections"]] == [
+        ("leave the old tables alone", ["refusing dropdb shop"])
+    ]
+    assert (briefing["pull_request"]["number"], texts(briefing["thoughts"])) == (
+        12,
+        ["coupons may need their own table"],
+    )
+
+
+def test_a_private_turn_and_what_follows_it_are_not_the_packs_goal(dev):
+    session = Session(dev, days_ago=1).ask("Add a HIDDEN discount for the buyer").edit()
+    session.shell("cairn capture think buyer --private").reply("The HIDDEN one is in. Shall I add a HIDDEN test?")
+    session.ask("yes").edit().reply("Tested.").read()
+    assert "HIDDEN" in dev.resume()["goal"]["text"]
+    assert "HIDDEN" not in dev.cairn("recall", "pack")
+
+
+def test_a_failing_suite_stands_until_a_run_covers_it(dev):
+    session = Session(dev, days_ago=1).ask(REQUEST).shell("pytest", "1 failed", failed=True)
+    session.shell("pytest tests/test_cart.py", "3 passed").read()
+    briefing = dev.resume()
+    assert (briefing["tests"]["verdict"], briefing["failing_tests"]["command"]) == ("passed", "pytest")
+    session.shell("pytest -q", "9 passed").read()
+    assert dev.resume()["failing_tests"] is None
+
+
+def test_a_commit_takes_in_the_finished_tasks_and_leaves_the_pending_one(dev):
+    dev.git("switch", "-qc", "work")
+    session = Session(dev, branch="work", days_ago=1).ask(REQUEST)
+    session.todos(totals="completed", page="completed", refunds="pending").edit().reply("Totals work.")
+    session.ask("commit this").shell("git commit -am Discounts").reply("Committed.").read()
+    dev.commit("Discounts")
+    briefing = dev.resume()
+    assert [(item["text"], item["remarks"]) for item in briefing["done"]] == [("Discounts", ["2 tasks"])]
+    assert texts(briefing["open"]) == ["refunds"]
+    session.ask("carry on").edit("refund.py").reply("Refunds work.").read()
+    assert dev.resume()["open"] == []
+
+
+def test_a_branch_knows_its_parent_and_the_default_branchs_tasks(dev, mate):
+    dev.note("todo", "upgrade the database")
+    dev.git("switch", "-qc", "one")
+    dev.note("goal", "discounts")
+    dev.note("todo", "refunds")
+    dev.git("switch", "-qc", "early")
+    assert rows(dev, "Parent") == ["branch one · goal: discounts · 1 open task: refunds"]
+    dev.git("switch", "-qc", "unrelated", "main")
+    dev.git("switch", "-q", "one")
+    dev.commit("Discounts")
+    dev.git("switch", "-qc", "two")
+    dev.git("push", "-q", "origin", "two")
+    dev.cairn("push")
+    assert dev.resume("unrelated")["parent"] is None
+    mate.git("fetch", "-q")
+    mate.cairn("pull")
+    briefing = mate.resume("two")
+    assert (briefing["parent"]["goal"]["text"], texts(briefing["parent"]["open"])) == ("discounts", ["refunds"])
+    assert (briefing["open"], briefing["open_on_default_branch"]) == ([], 1)
