@@ -107,7 +107,7 @@ def test_a_commit_takes_in_the_finished_tasks_and_leaves_the_pending_one(dev):
     session.ask("commit this").shell("git commit -am Discounts").reply("Committed.").read()
     dev.commit("Discounts")
     briefing = dev.resume()
-    assert [(item["text"], item["remarks"]) for item in briefing["done"]] == [("Discounts", ["2 tasks"])]
+    assert [(item["text"], item["remarks"]) for item in briefing["done"]] == [("Discounts", ["2 tasks: totals, page"])]
     assert texts(briefing["open"]) == ["refunds"]
     session.ask("carry on").edit("refund.py").reply("Refunds work.").read()
     assert dev.resume()["open"] == []

@@ -78,7 +78,8 @@ def test_the_page_works_in_a_browser_and_markup_stays_text(dev):
         and seen["text"].count('<script>top.ran = 1</script><img src=x onerror="top.ran = 1">{{ 7*7 }}') >= 6
     )
     assert (seen["overflow"], seen["pictures"], seen["chart"]) == (0, [900], 50)
-    assert seen["light"] != seen["dark"] and seen["all"] > seen["filtered"] == 1
+    assert seen["light"] != seen["dark"]
+    assert seen["all"] > seen["filtered"] == 2  # the thought, in the briefing and in the timeline
 
 
 def test_it_holds_only_what_push_would_share(dev):

@@ -120,7 +120,9 @@ class Viewpoint:
         """The one to resume from: the latest that worked, which those that only read since do not displace."""
         if not self.sessions:
             return None
-        working = (session for session in self.sessions if session.has_worked or _has_begun_work(session))
+        if _has_begun_work(self.sessions[0]):
+            return self.sessions[0]
+        working = (session for session in self.sessions if session.has_worked)
         found = next(working, self.sessions[0])
         return found if self.is_still_here(found) else self.sessions[0]
 

@@ -1,7 +1,5 @@
 """What is done: milestones, then the branch's own commits, then completed tasks, each checked against git."""
 
-from collections import Counter
-
 from cairn.base import clock, text
 from cairn.briefing import captured
 from cairn.briefing.item import Item, items
@@ -35,19 +33,20 @@ def select(view: Viewpoint, limit: int | None) -> Part:
 
 
 def _folded(view: Viewpoint, work: list[Item]) -> tuple[list[Item], list[Item]]:
-    """The work, with the hosts' completed tasks counted at the commit that followed them; and the other tasks."""
-    counts: Counter[str | None] = Counter()
-    uncommitted = []
+    """The work, with the hosts' completed tasks named at the commit that followed them; and the other tasks."""
+    taken_in: dict[str | None, list[str]] = {item.id: [] for item in work if item.kind == "commit"}
+    others = []
     for task in captured.completed_tasks(view):
-        if commit := _first_after(view, clock.microseconds(task.time or clock.EPOCH)):
-            counts[commit] += 1
+        commit = _first_after(view, clock.microseconds(task.time or clock.EPOCH))
+        if commit in taken_in:
+            taken_in[commit].append(task.text)
         else:
-            uncommitted.append(task)
+            others.append(task)
     folded = []
     for item in work:
-        count = counts.pop(item.commit, 0)
-        folded.append(item.remarked(text.count(count, "task")) if count else item)
-    return folded, uncommitted
+        names = taken_in.get(item.id, [])
+        folded.append(item.remarked(f"{text.count(len(names), 'task')}: {', '.join(names)}") if names else item)
+    return folded, others
 
 
 def _first_after(view: Viewpoint, moment: int) -> str | None:
