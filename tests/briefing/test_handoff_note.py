@@ -64,6 +64,18 @@ def test_an_old_question_is_not_waiting_and_an_unfixed_bug_is_next(dev):
     assert dev.resume()["next"] is None
 
 
+def test_a_turn_that_was_cut_off_is_next_and_last_tells_the_furthest_one(dev):
+    session = Session(dev, days_ago=1).ask(REQUEST).edit().reply("Discounts work.").ask("now plan the coupons")
+    session.read()
+    assert dev.resume()["next"]["text"] == "now plan the coupons"
+    assert "said: Discounts work." in rows(dev, "Last")[0]
+    session.say("Coupons need a table.").shell("ls")
+    session.tool("ExitPlanMode", {"plan": "# Coupons\n\nEach order takes one."}, "Refused", failed=True).read()
+    step = dev.resume()["next"]
+    assert (step["kind"], step["text"], step["why"]) == ("plan", "Coupons", "Each order takes one.")
+    assert "last said: Coupons need a table." in rows(dev, "Last")[0] and "Discounts work." in rows(dev, "Earlier")[0]
+
+
 def test_the_correction_the_pull_request_and_written_thoughts(dev):
     dev.git("switch", "-qc", "work")
     session = Session(dev, branch="work", days_ago=1).ask(REQUEST).say("Narration.").edit()

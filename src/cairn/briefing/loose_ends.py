@@ -7,7 +7,7 @@ from cairn.briefing.viewpoint import Viewpoint, once
 from cairn.context import payloads
 from cairn.context.events import Event
 from cairn.context.sessions import Session, Turn
-from cairn.sessions import defects, follow_ups, questions
+from cairn.sessions import defects, follow_ups, intent, questions, replies
 from cairn.sessions.questions import Question
 
 _WAITS = 14 * clock.DAY
@@ -44,10 +44,23 @@ def _interrupted_request(view: Viewpoint, session: Session, request: Event) -> I
     is_being_answered = session.state == "running" and session.id != view.own_session
     if not asked or is_being_answered or not view.log.is_live(request):
         return None
+    if plan := _unstarted_plan(session, request):
+        # Under the request's id, which `capture done` can close.
+        item = captured.inferred(request, "plan", plan.payload(payloads.Intent).intent or asked)
+        about = replies.outcome(plan.text, _FINDING_CHARACTERS) if not plan.abridged else None
+        return item._replace(why=about).remarked("planned, and not carried out in that session")
     item = captured.inferred(request, "request", asked).remarked("the request that was interrupted")
     previous = session.turns[-2].reply if len(session.turns) > 1 else None
     question = _question(previous) if previous and follow_ups.leans_back(request.text) else None
     return item._replace(why=f"in answer to: {question.text}") if question else item
+
+
+def _unstarted_plan(session: Session, request: Event) -> Event | None:
+    """Hosts offer to carry a plan out in a fresh session, which leaves the one that wrote it cut off."""
+    plan = session.latest("plan")
+    if plan is None or intent.is_plan(request.text) or not session.is_after(plan, request):
+        return None
+    return None if any(act.files and session.is_after(act, plan) for act in session.acts) else plan
 
 
 def _question(reply: Event) -> Question | None:

@@ -92,9 +92,11 @@ def _origin(turns: list[Turn], start: int) -> Purpose | None:
         if is_after_talk and not follow_ups.is_brief(request.text):
             return _asked(request)
     opening = turns[0].request
-    # "Carry on" and "hello" leave the goal to another session.
-    is_telling = intent.of(opening.text) or intent.is_chore(opening.text) or intent.asks_for_work(opening.text)
-    return _asked(opening) if is_telling else None
+    if intent.of(opening.text) or intent.asks_for_work(opening.text):
+        return _asked(opening)
+    # A pasted log is as good as a chore. "Carry on" and "hello" leave the goal to another session.
+    is_log = not intent.gist(opening.text, _CHARACTERS)
+    return _asked(opening)._replace(is_chore=True) if is_log or intent.is_chore(opening.text) else None
 
 
 def _accepted(turns: list[Turn], position: int) -> Purpose | None:

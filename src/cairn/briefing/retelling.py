@@ -4,7 +4,7 @@ from cairn.briefing import loose_ends, session_summary
 from cairn.briefing.sections import corrections, goal
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context.events import Event
-from cairn.context.sessions import Turn
+from cairn.context.sessions import Session, Turn
 from cairn.sessions import defects, intent, replies
 
 _SHORTEST_TELLING_REQUEST = 16
@@ -29,6 +29,20 @@ def _leads(view: Viewpoint, turn: Turn, finding: str) -> bool:
     """Whether the finding is in the goal or the next step."""
     leading = [item for item in (*goal.current(view), loose_ends.first(view)) if item and item.id == turn.last_event.id]
     return any(item.kind == "finding" or finding in item.text for item in leading)
+
+
+def is_mid_turn(session: Session) -> bool:
+    """Whether the open turn is what there is to tell. One that was cut off before it did anything is not."""
+    if not session.turn_is_open or session.closing_note:
+        return False
+    return session.main_reply is None or session.state == "running" or any(turn.acts for turn in session.turns[-1:])
+
+
+def last_request(session: Session) -> Event | None:
+    """The one whose turn the Last line tells of."""
+    if session.main_reply is None or is_mid_turn(session):
+        return session.request
+    return session.request_of(session.main_reply)
 
 
 def is_telling(asked: str) -> bool:

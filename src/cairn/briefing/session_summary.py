@@ -34,7 +34,7 @@ class SessionSummary(NamedTuple):
 def summarize(session: Session) -> SessionSummary:
     last = session.last_event
     goal = session.intent.payload(payloads.Intent).intent if session.intent else None
-    request = telling_request(session)
+    request = _telling_request(session)
     return SessionSummary(
         id=session.id,
         agent=last.agent if last else None,
@@ -57,7 +57,7 @@ def asked(request: Event, characters: int = _REQUEST_CHARACTERS) -> str:
     return words or text.clip(text.one_line(request.text[: 2 * characters]), characters)
 
 
-def telling_request(session: Session) -> Event | None:
+def _telling_request(session: Session) -> Event | None:
     """The request that the summary answers; or, with no final reply, the last one."""
     if session.main_reply and not session.turn_is_open:
         return session.request_of(session.main_reply)

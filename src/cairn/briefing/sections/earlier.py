@@ -2,7 +2,7 @@
 
 import itertools
 
-from cairn.briefing import retelling, session_summary
+from cairn.briefing import retelling
 from cairn.briefing.item import Item
 from cairn.briefing.model import Part
 from cairn.briefing.viewpoint import Viewpoint
@@ -27,15 +27,15 @@ def select(view: Viewpoint, limit: int | None) -> Part:
 
 
 def _telling(view: Viewpoint, session: Session) -> list[Turn]:
-    last = session_summary.telling_request(session)
+    last = retelling.last_request(session)
     before = [turn for turn in session.turns if last and session.is_after(last, turn.request)]
     here = [turn for turn in before if view.could_lead_here(turn.last_event)]
-    editing = [turn for turn in here if turn.edited and turn.reply]
+    editing = [turn for turn in here if turn.edited]
     further = [turn for turn in editing[1:] if not intent.is_chore(turn.request.text)]
     chosen = [turn for turn in before if retelling.states_goal(view, turn)]
     chosen += [turn for turn in here[:1] if turn is session.turns[0]]
     chosen += [*_last_diagnosis(here), *editing[:1], *further[-_LATEST_EDITING:]]
-    if session.turn_is_open:
+    if retelling.is_mid_turn(session):
         chosen += [turn for turn in here if turn.reply][-1:]
     ids = {turn.request.id for turn in chosen}
     return [turn for turn in before if turn.request.id in ids]

@@ -58,11 +58,13 @@ def _fact(label: str, view: Viewpoint, session: Session, about: SessionSummary) 
 def _clauses(view: Viewpoint, session: Session, about: SessionSummary) -> Iterator[str]:
     age = clock.age(about.time) if about.time else None
     yield ", ".join(filter(None, (about.agent, age, about.state)))
-    request = session_summary.telling_request(session)
-    is_needed = session.turn_is_open or not about.summary or retelling.is_telling(about.request)
-    if is_needed and request and request.text and not retelling.is_shown(view, request):
-        yield f"asked: {about.request}"
-    if session.turn_is_open and not session.closing_note:
+    request, is_mid_turn = retelling.last_request(session), retelling.is_mid_turn(session)
+    if request and not retelling.is_shown(view, request):
+        asked = session_summary.asked(request)
+        is_all_there_is = is_mid_turn or not about.summary
+        if retelling.is_telling(asked) or (asked and is_all_there_is):
+            yield f"asked: {asked}"
+    if is_mid_turn:
         yield from _unfinished(session)
     elif about.summary:
         yield f"said: {about.summary}"
@@ -79,9 +81,10 @@ def _unfinished(session: Session) -> Iterator[str]:
 
 def _later_turns(view: Viewpoint, session: Session) -> Iterator[Fact]:
     """How the conversation ended, if it went on after the turn that Last is from."""
-    if session.main_reply is None or session.closing_note or session.turn_is_open:
+    if session.main_reply is None or session.closing_note or retelling.is_mid_turn(session):
         return
-    later = [turn for turn in session.turns if turn.reply and session.is_after(turn.request, session.main_reply)]
+    told = [turn for turn in session.turns if turn.reply or turn.edited]
+    later = [turn for turn in told if session.is_after(turn.request, session.main_reply)]
     for turn in later[-_MOST_LATER_TURNS:]:
         if clauses := retelling.clauses(view, turn, _ASKED_CHARACTERS, _SAID_CHARACTERS):
             yield Fact("Later", " · ".join(clauses))
