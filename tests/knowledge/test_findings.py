@@ -168,3 +168,10 @@ def test_an_item_and_its_kept_note_go_with_their_source(dev, options):
         shutil.rmtree(dev.home / ".claude")
         stored = b"".join(path.read_bytes() for path in dev.state_dir.rglob("*") if path.is_file())
         assert b"NARWHAL" not in stored and b"WALRUS" not in stored and "WALRUS" not in dev.everything()
+
+
+def test_a_cause_that_another_overtook_is_not_briefed(dev):
+    guess = "The problem is that the NARWHAL cache keeps the old rate for a whole day."
+    session = Session(dev).ask("Why are the totals off by a cent?").reply(guess)
+    session.ask("No, there is no cache").edit().reply(CAUSE).read()
+    assert texts(knowledge(dev)) == [CAUSE, guess] and texts(dev.resume()["lessons"]) == [CAUSE]

@@ -95,6 +95,8 @@ def test_a_limit_counts_as_a_cause_only_where_code_was_changed_for_it():
         ("Use cents\n\n- Add a price type to the cart\n- Update the tests for it", None),
         ("Use cents\n\nAdd a price type to the cart and update its tests.", None),
         ("Use cents\n\nCo-Authored-By: Some One Else <a@b>\nTool-Session: 1 2 3 4 5", None),
+        ("Use cents\n\nThe cart now shows its total in cents on every page.", None),
+        ("docs: explain cents\n\nFloats drift on large refunds.", None),
         ("fixup! Use cents\n\nFloats drift on large refunds.", None),
     ],
 )
@@ -128,3 +130,13 @@ def test_repetitive_text_does_not_stall(piece):
     from_plans.read(f"# Plan\n## Context\n{body}")
     from_commits.read(f"Subject\n\n{body}")
     assert time.process_time() - started < 2
+
+
+def test_a_plan_gives_its_approach_with_its_problem_and_a_rationale_among_its_steps():
+    plan = (
+        "# Filter logs\n\n## Problem\n\nKeys leak into the stored logs.\n\n## Approach\n\nPipe each log through a "
+        "filter.\n\n## Steps\n\n1. Add it.\n\n**Rationale**: a filter that fails stops the write, or keys leak unseen."
+    )
+    main, rationale = from_plans.read(plan)
+    assert main.why == "Keys leak into the stored logs. Pipe each log through a filter."
+    assert rationale.text == "Filter logs: Rationale: a filter that fails stops the write, or keys leak unseen."

@@ -98,7 +98,7 @@ def _with_short_lines(draft: Draft, share: int) -> Draft:
     line = min(share, LONGEST_LINE)
     parts = {}
     for section, part in draft.parts.items():
-        items = [_shortened(item, min(line, section.longest_line)) for item in part.items]
+        items = [_shortened(item, min(share, section.longest_line)) for item in part.items]
         facts = [fact._replace(text=_clipped(fact.text, 2 * line)) for fact in part.facts]
         parts[section] = part._replace(items=items, facts=facts)
     warnings = [notice._replace(text=_clipped(notice.text, line)) for notice in draft.warnings]

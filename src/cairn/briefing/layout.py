@@ -2,6 +2,7 @@
 
 from cairn.briefing.model import Section
 from cairn.briefing.sections import (
+    caveats,
     code,
     corrections,
     done,
@@ -28,10 +29,11 @@ SECTIONS = (
     Section("open", tasks.select, "Open", rank=30, holds_next_step=True),
     Section("corrections", corrections.select, "Corrected", rank=35),
     Section("done", done.select, "Done", rank=60, cites_commits=True),
+    Section("caveats", caveats.select, "Caveat", rank=65),
     *knowledge.sections(),
     Section("thoughts", thoughts.select, "Thought", rank=75),
     Section("features", features.select),
-    Section("earlier", earlier.select, "Earlier", rank=90),
+    Section("earlier", earlier.select, "Earlier", rank=90, longest_line=600),
     Section("last_session", last_session.select),
     Section("tests", tests.select),
     Section("pull_request", pull_request.select),

@@ -12,7 +12,8 @@ from cairn.sessions import defects, follow_ups, intent, questions
 _CHARACTERS = 1500
 _FINDING_CHARACTERS = 300
 # A thread is a side matter if another has this many times its edits.
-_OUTWEIGHED = 5
+_OUTWEIGHED = 2
+_EDITS_A_COMMIT = 3
 # How many turns may lie between a proposal and the go-ahead.
 _MOST_ASIDES = 4
 
@@ -30,11 +31,17 @@ class _Thread(NamedTuple):
     """Turns that edited, each following from the one before."""
 
     start: int
-    edits: list[str]
+    turns: list[Turn]
+
+    @property
+    def edits(self) -> list[str]:
+        return [path for turn in self.turns for path in turn.edits]
 
     @property
     def weight(self) -> int:
-        return sum(map(sessions.is_code, self.edits))
+        """Commits count too, since subagents and scripts edit out of sight."""
+        commits = sum(act.payload(payloads.Action).committed for turn in self.turns for act in turn.acts)
+        return sum(map(sessions.is_code, self.edits)) + _EDITS_A_COMMIT * commits
 
 
 def of(turns: list[Turn], counts: Callable[[Turn], bool]) -> Purpose | None:
@@ -66,9 +73,9 @@ def _threads(turns: list[Turn], counts: Callable[[Turn], bool]) -> list[_Thread]
         if not turn.edited or not counts(turn):
             continue
         if threads and _continues(threads[-1], turn, turns[threads[-1].start]):
-            threads[-1].edits.extend(turn.edits)
+            threads[-1].turns.append(turn)
         else:
-            threads.append(_Thread(position, turn.edits))
+            threads.append(_Thread(position, [turn]))
     return threads
 
 
@@ -86,6 +93,8 @@ def _origin(turns: list[Turn], start: int) -> Purpose | None:
         request, previous = turns[position].request, turns[position - 1]
         if not follow_ups.leans_back(request.text):
             return _asked(request)
+        if _ends_a_design(turns[:position]):
+            break
         if accepted := _accepted(turns, position):
             return accepted
         is_after_talk = not previous.edited and not _names_work(previous, is_opening=position == 1)
@@ -97,6 +106,14 @@ def _origin(turns: list[Turn], start: int) -> Purpose | None:
     # A pasted log is as good as a chore. "Carry on" and "hello" leave the goal to another session.
     is_log = not intent.gist(opening.text, _CHARACTERS)
     return _asked(opening)._replace(is_chore=True) if is_log or intent.is_chore(opening.text) else None
+
+
+def _ends_a_design(before: list[Turn]) -> bool:
+    """Whether the agent has only asked and been answered since an opening that named the work."""
+    if any(turn.edited for turn in before) or not _names_work(before[0], is_opening=True):
+        return False
+    asking = [turn for turn in before if turn.reply and questions.closing(turn.reply.text)]
+    return len(asking) > max(_MOST_ASIDES, len(before) // 2)
 
 
 def _accepted(turns: list[Turn], position: int) -> Purpose | None:

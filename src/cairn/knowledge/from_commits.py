@@ -14,16 +14,15 @@ _BOILERPLATE = patterns.lazy(
     rf"|{REVERTS} [0-9a-f]+\.?$|\(cherry picked from|\W*generated with |conflicts:).*\n?"
 )
 _TRAILERS = patterns.lazy(r"(?:[A-Z]\w*(?:-\w+)+: .*(?:\n|\Z))+")
-_CHORE = patterns.lazy(r"(?i)(?:fixup|squash|amend)!|wip\b|(?:chore|build)\(deps|bump |release |merge ")
+_CHORE = patterns.lazy(
+    r"(?i)(?:fixup|squash|amend)!|wip\b|(?:chore|build)\(deps|(?:docs|style)[(:]|bump |release |merge "
+    r"|(?:\S+: )?fix (?:\w+ )?(?:typo|lint|import|format)"
+)
 _FIX = patterns.lazy(r"(?i)(?:\S+: )?(?:hot|bug)?fix(?:e[sd])?\b")
 _TELLS_THE_CHANGE = patterns.lazy(
-    r"(?i)(?:also |this (?:commit |change )?)?"
-    r"(?:add|updat|remov|delet|renam|mov|extract|refactor|implement|introduc|replac|clean|address|consolidat|simplif)"
-    r"(?:e?s|e?d|e|y|ie[sd])?\b"
-)
-_GIVES_A_REASON = patterns.lazy(
-    r"(?i)\b(?:because|since|so|otherwise|instead|rather than|avoids?|prevents?|ensures?|previously|caus\w+|when"
-    r"|which|but|would|could|cannot|n't|not|no longer|never|without)\b"
+    r"(?i)(?:also |this (?:commit |change )?)?(?:add|address|allow|chang|clean|consolidat|creat|delet|document|enabl"
+    r"|extract|generat|implement|improv|introduc|mov|refactor|remov|renam|replac|simplif|support|updat)"
+    r"(?:e?s|e?d|e|y|ie[sd])?\b|[^.]{0,60}\bnow\b"
 )
 _CHARACTERS = 700
 _SHORTEST = 5
@@ -64,4 +63,4 @@ def _reason(body: str) -> str | None:
 
 def _explains(paragraph: str) -> bool:
     only_announces = _TELLS_THE_CHANGE.match(paragraph) or passages.whole_sentences(paragraph, _CHARACTERS)[-1] == ":"
-    return not only_announces or bool(_GIVES_A_REASON.search(paragraph))
+    return not only_announces or passages.gives_a_reason(paragraph)

@@ -18,7 +18,7 @@ _ANNOUNCEMENT = patterns.lazy(
 # Such a sentence is the cause.
 _STATEMENT = patterns.lazy(
     rf"(?im)^\W*(?:the )?{_FAULT}\**:"
-    rf"|\bthe {_FAULT}(?: here)? (?:was|is)\b(?! (?:now |already )?(?:fixed|resolved|gone|closed))"
+    rf"|\bthe {_FAULT}(?: here)? (?:was|is)\b(?! (?:now |already )?(?:fixed|resolved|gone|closed|the same))"
     r"|\b(?:was|were|is) caused by|\bturn(?:s|ed) out\b|\b(?:fail|happen|occurr?|br[eo]a?ke?|crash)\w* because"
 )
 # After a change, so is a sentence that gives something that does not work as the reason for it.
@@ -27,7 +27,7 @@ _LIMIT = patterns.lazy(r"(?i)\b(?:(?:does|do|did|ca|wo|could|was)n't|(?:does|did
 _ANY = patterns.lazy(r"(?i)bug|issue|problem|cause|culprit|found it|turn(?:s|ed) out|what |since|, so |otherwise")
 _GUESS = patterns.lazy(r"(?i)\b(?:(?:might|may|could) be|likely|probably|(?:if|whether) the)\b|\?")
 _CHARACTERS = 500
-_SHORTEST = 8
+_SHORTEST = 10
 _PASSAGES_AHEAD = 3
 _MOST = 3
 _MOST_TRIED = 20

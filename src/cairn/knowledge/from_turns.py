@@ -31,7 +31,12 @@ def read(log: Log, turn: Sequence[Event], end: int) -> list[Event]:
         return []
     steps = Query(("act", "observe"), session=turn[0].session, since=turn[0].time, until=end, with_private=False)
     touched = log.select(steps, _MOST_STEPS, oldest_first=True)
-    return [excerpts.finding(excerpt, source, _files(excerpt, touched)) for source, excerpt in found]
+    return [_finding(excerpt, source, touched) for source, excerpt in found]
+
+
+def _finding(excerpt: Excerpt, source: Event, touched: Sequence[Event]) -> Event:
+    finding = excerpts.finding(excerpt, source, _files(excerpt, touched))
+    return finding.with_payload(payloads.Reply(edited=source.payload(payloads.Reply).edited))
 
 
 def of_proposal(proposal: Event) -> Event | None:

@@ -15,6 +15,10 @@ _SENTENCE_END = patterns.lazy(r"(?m)(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!^\d)(?<! 
 _LINE_MARKS = patterns.lazy(r"^[ \t>]*(?:#+ |[-*+•] |\d+[.)] )?")
 _LINK = patterns.lazy(r"\[([^\][]*)\]\([^()\s]*\)")
 _PLACEHOLDER = patterns.lazy(r"(?:^|\n)[ \t]*\[[^\][\n]*\]\Z")  # a last line that stands in for an image or the like
+_REASON = patterns.lazy(
+    r"(?i)\b(?:because|since|so\s+that|otherwise|instead\s+of|rather\s+than|to\s+(?:avoid|prevent)|previously"
+    r"|caused|rationale|by\s+design)\b|,\s+so\s"
+)
 _PLAIN_LEVEL = 7  # of a label in bold, which is below every heading
 
 
@@ -86,6 +90,10 @@ def plain(markdown: str) -> str:
         joined += words
         follows_blank = not words
     return text.one_line(_LINK.sub(r"\1", joined))
+
+
+def gives_a_reason(body: str) -> bool:
+    return bool(_REASON.search(body))
 
 
 def length(body: str) -> float:

@@ -58,8 +58,8 @@ def _repeats(found: Event, known: Sequence[Event]) -> bool:
     if found.payload(payloads.Finding).signal != "cause" or any(other.id == found.id for other in known):
         return False
     own = likeness.words(found.text)
-    causes = (other for other in known if other.payload(payloads.Finding).signal == "cause")
-    return any(likeness.retells(own, likeness.words(other.text)) for other in causes)
+    lessons = (other for other in known if other.kind == "lesson")
+    return any(likeness.retells(own, likeness.words(other.why or other.text)) for other in lessons)
 
 
 def _of_commits(repo: Repo, oids: Sequence[str]) -> list[Event]:

@@ -53,6 +53,19 @@ def everything(workspace: Workspace, paths: Sequence[str] = (), with_candidates:
     return sorted(listed, key=lambda event: (event.id not in pins, event.grade == excerpts.CANDIDATE))
 
 
+def without_doubtful(listed: Sequence[Event]) -> list[Event]:
+    """Given newest first. A cause that led to no change, and was followed by another, was most likely wrong."""
+    explained: set[str | None] = set()
+    kept = []
+    for finding in listed:
+        is_cause = finding.payload(payloads.Finding).signal == "cause"
+        if not is_cause or finding.payload(payloads.Reply).edited or finding.session not in explained:
+            kept.append(finding)
+        if finding.kind == "lesson":
+            explained.add(finding.session)
+    return kept
+
+
 def is_about(event: Event, paths: Iterable[str]) -> bool:
     """A folder stands for the files in it, on either side."""
     return any(_is_within(named, path) or _is_within(path, named) for path in paths for named in event.files)

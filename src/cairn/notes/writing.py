@@ -86,7 +86,8 @@ def close(workspace: Workspace, name: str, dropped: bool = False, private: bool 
     """Close a task or a message, given its id or its checkpoint key. The result carries the task's text."""
     log, state = workspace.log, State(workspace.log, workspace.repo.branch())
     task = _named(log, state, text.well_formed(name))
-    if task.kind not in (*kinds.TASKS, "message", "task", "request", "reply", "summary"):
+    is_inferred = task.captured and task.kind in ("task", "request", "reply", "think", "summary")
+    if task.kind not in (*kinds.TASKS, "message") and not is_inferred:
         raise CairnError(
             f"{task.id[:7]} is a {task.kind} note, not a task", f"hide it with `cairn forget {task.id[:7]}`"
         )

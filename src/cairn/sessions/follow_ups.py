@@ -18,7 +18,8 @@ _ASSENT = patterns.lazy(
 )
 # A pronoun with no noun of its own, or a number from the agent's list.
 _POINTER = patterns.lazy(
-    r"\b(?:it|them|those|the rest|as well)\b|\b(?:this|that|these)(?=\s*(?:[.,?!]|$)| (?:to|in|for|too|and|but|is)\b)"
+    r"\b(?:it|them|those|the rest|as well|also)\b"
+    r"|\b(?:this|that|these)(?=\s*(?:[.,?!]|$)| (?:to|in|for|too|and|but|is)\b)"
     r"|\b(?:fix|do|skip|for|address) #?\d\b",
     re.IGNORECASE,
 )

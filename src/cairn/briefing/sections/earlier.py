@@ -11,8 +11,8 @@ from cairn.sessions import defects, intent
 
 _LATEST_EDITING = 2
 _MOST_DIAGNOSES = 4
-_ASKED_CHARACTERS = 130
-_SAID_CHARACTERS = 250
+_ASKED_CHARACTERS = 300
+_SAID_CHARACTERS = 280
 
 
 def select(view: Viewpoint, limit: int | None) -> Part:

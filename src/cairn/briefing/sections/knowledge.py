@@ -88,7 +88,9 @@ def _findings(view: Viewpoint) -> list[Event]:
     commits = history.latest_ids(view.repo, view.code_tips, _COMMITS_READ)
     wanted = Wanted(commits, until=view.state.at, of_sessions=_FINDINGS_READ)
     groups: dict[tuple[str | None, Relevance], list[Event]] = {}
-    for finding in knowledge.found(view.workspace, wanted, view.state.with_private):
+    found = knowledge.found(view.workspace, wanted, view.state.with_private)
+    trusted = {finding.id for finding in knowledge.without_doubtful(found)} | aging.pins(view)
+    for finding in (finding for finding in found if finding.id in trusted):
         groups.setdefault((finding.grade, relevance.of(view, finding)), []).append(finding)
     taken = [*groups.get((QUOTED, Relevance.PINNED), ()), *groups.get((CANDIDATE, Relevance.PINNED), ())]
     shortlists = {group: groups.get(group, [])[: 3 * ration] for group, ration in _RATIONS.items()}

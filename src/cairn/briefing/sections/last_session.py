@@ -13,7 +13,7 @@ from cairn.context import payloads
 from cairn.context.sessions import Session
 from cairn.sessions import replies
 
-_ASKED_CHARACTERS = 130
+_ASKED_CHARACTERS = 200
 _SAID_CHARACTERS = 280
 _MOST_LATER_TURNS = 3
 
