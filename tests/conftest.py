@@ -1,4 +1,7 @@
+import io
 import os
+import subprocess
+import tarfile
 
 import pytest
 import support
@@ -7,6 +10,8 @@ from cairn import Cairn
 
 pytest.register_assert_rewrite("repair_support", "team_model")
 support.preload()
+
+FIRST_RELEASE = "73ab9592d8104b6b0c68f06e01d4ce4ab27522b1"
 
 
 @pytest.fixture(autouse=True)
@@ -45,3 +50,21 @@ def project(dev, monkeypatch):
         monkeypatch.setenv(name, value)
     with Cairn.open(dev.path) as opened:
         yield opened
+
+
+@pytest.fixture
+def first_release(tmp_path):
+    """Runs a command with the code of version 0.1.0."""
+    command = ["git", "-c", "safe.directory=*", "archive", FIRST_RELEASE, "src"]
+    archive = subprocess.run(command, cwd=support.PROJECT, env={"PATH": support.PATH}, capture_output=True)
+    if archive.returncode:
+        pytest.skip("needs the project's git history")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
+        tar.extractall(tmp_path / "release", filter="data")
+
+    def run(clone, *arguments):
+        result = clone.spawn("cairn", *arguments, env={"PYTHONPATH": str(tmp_path / "release/src")})
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    return run

@@ -1,8 +1,10 @@
 import json
+import shutil
 import tomllib
 
 import pytest
 from rig import records
+from sessions_support import QUESTION, stored, words
 from support import texts
 
 from cairn.hosts import codex
@@ -197,6 +199,69 @@ def test_the_same_words_in_a_later_turn_count_again(dev):
     dev.cairn("capture", "session", "--all")
 
     assert texts(dev.log("request")) == ["Try it again", "Try it again", ASKED]
+
+
+def item(kind, **payload):
+    return event(kind, **payload) | {"type": "response_item"}
+
+
+def asks(tool, call, question, output):
+    arguments = json.dumps({"questions": [question]})
+    return [
+        item("function_call", name=tool, call_id=call, arguments=arguments),
+        item("function_call_output", call_id=call, output=json.dumps(output)),
+    ]
+
+
+def with_the_persons_words(clone):
+    def answered(call, *answers):
+        return asks("request_user_input", call, QUESTION | {"id": "q"}, {"answers": {"q": {"answers": answers}}})
+
+    late = json.dumps([{"question": "Which tax?", "answer": "VAT"}])
+    hooks = '<hook_prompt hook_run_id="stop:1">Run the linter</hook_prompt>'
+    return [
+        event("session_meta", id="thread", cwd=str(clone.path), source="cli") | {"type": "session_meta"},
+        event("task_started"),
+        event("user_message", message="Plan it"),
+        *answered("a", "Never", "user_note: Kim says so"),
+        *answered("b", "None of the above", "user_note: To five cents"),
+        event("item_completed", item={"type": "Plan", "text": "# Round to five cents"}),
+        event("task_complete"),
+        event("task_started"),
+        event("user_message", message="Implement the plan."),
+        event("patch_apply_end", call_id="c", changes={"cart.py": {}}),
+        *asks("request_user_input_async", "d", {"title": "Which tax?", "options": ["VAT", "GST"]}, {"accepted": True}),
+        event("user_message", message=f"<send_user_message_question_reply>{late}</send_user_message_question_reply>"),
+        event("user_message", message="Add a test for the rounding of refunds too"),
+        item("message", role="user", content=[{"text": hooks}]),
+        event("task_complete", last_agent_message="Rounded."),
+    ]
+
+
+def test_the_persons_words_inside_turns(dev):
+    dev.cairn("capture", "session", rollout(dev, with_the_persons_words(dev)))
+
+    assert words(dev) == [
+        (None, "Plan it"),
+        ("answer", "How do we round? → Never\nKim says so"),
+        ("answer", "How do we round? → To five cents"),
+        (None, "Implement the plan."),
+        ("answer", "Which tax? → VAT"),
+        ("typed", "Add a test for the rounding of refunds too"),
+    ]
+    passed_over = [each.get("data", {}).get("passed_over") for each in stored(dev, "request")]
+    assert passed_over == [None, ["Per line", "Once, at the end"], None, None, ["GST"], None]
+    plan, approval, reply = stored(dev, "plan", "approval", "reply")
+    assert (approval["key"], reply["data"]["edited"]) == (plan["id"], True)
+    records.read_every_damaged_form(codex.HOST, with_the_persons_words(dev))
+
+
+def test_what_the_first_release_stored_keeps_its_ids(dev, first_release):
+    path = rollout(dev, with_the_persons_words(dev))
+    first_release(dev, "capture", "session", path)
+    shutil.rmtree(dev.state_dir / "transcripts")
+
+    assert dev.json("capture", "session", path)["events"] == 3  # two answers and the approval
 
 
 def test_a_rollout_without_events_still_has_its_messages(dev):

@@ -4,6 +4,7 @@ import tomllib
 
 import pytest
 from rig import records
+from sessions_support import QUESTION, call_hook, stored, words
 from support import texts
 
 from cairn.hosts import gemini
@@ -137,6 +138,76 @@ def test_a_subagents_edits_belong_to_its_parent(dev):
     [session] = dev.json("recall", "sessions")
     assert sorted(session["files"]) == ["cart.py", "tax.py"]
     assert texts(dev.log("request")) == [ASKED]
+
+
+def user(*parts, **more):
+    return {"type": "user", "content": [{"text": part} if isinstance(part, str) else part for part in parts], **more}
+
+
+def model(said):
+    return {"type": "gemini", "content": said}
+
+
+def calls(tool, output, **given):
+    result = [{"functionResponse": {"response": {"output": output}}}]
+    return model("") | {"toolCalls": [{"name": tool, "args": given, "status": "success", "result": result}]}
+
+
+def conversation(*messages):
+    dated = ({"id": str(n), "timestamp": f"2026-03-01T10:00:{n:02}Z"} | each for n, each in enumerate(messages))
+    return [{"sessionId": "chat", "projectHash": ""}, *dated]
+
+
+def test_the_persons_words_inside_turns(dev, tmp_path):
+    hint = "User steering update:\n<user_input>\nUse cents\n</user_input>\nInternal instruction: think again."
+    written = "Wrote /home/dev/.gemini/tmp/shop/plans/tax.md."
+    found = conversation(
+        user(ASKED),
+        calls("ask_user", '{"answers": {"0": "Never"}}', questions=[QUESTION]),
+        user(hint, {"functionResponse": {}}),
+        calls("write_file", written, file_path="tax.md", content="# Tax in floats"),
+        calls("exit_plan_mode", "Plan rejected. User feedback: No\n\nThe plan is stored at: x", plan_filename="tax.md"),
+        calls("replace", written, file_path="tax.md", old_string="floats", new_string="cents"),
+        calls("exit_plan_mode", "Plan approved. Switching.", plan_filename="tax.md"),
+        user(hint),
+    )
+
+    dev.cairn("capture", "session", records.save(tmp_path / "chat.jsonl", found))
+
+    answer = ("answer", "How do we round? → Never")
+    assert words(dev) == [(None, ASKED), answer, ("typed", "Use cents"), ("plan", "No"), (None, "Use cents")]
+    refused, approved, approval = stored(dev, "plan", "approval")
+    assert (refused["text"], approved["text"], approval["key"]) == ("# Tax in floats", "# Tax in cents", approved["id"])
+    records.read_every_damaged_form(gemini.HOST, found)
+
+
+def test_text_from_hooks_is_no_request(dev, tmp_path):
+    added, reason = "<hook_context>Mind the tax</hook_context>", "Run the linter"
+    found = conversation(
+        *(user(f"{added}\n\n{ASKED}", added), model("Fixed."), user(reason), model("Linted.")),
+        {"$set": {"sessionId": "chat"}},  # resumed, in the interface
+        *(user("Again"), model("One."), user("Again", added, displayContent="Again"), model("Two.")),
+        *(user(reason, displayContent="Again"), user(reason, displayContent=[{"functionResponse": {}}])),
+        *(user("It is noon", displayContent="/time"), user("It is one", displayContent="/time")),
+        *(user(f"{added}\n\nHeadless"), user(added), user("Resumed with no mark")),
+    )
+    path = records.save(tmp_path / "chat.jsonl", found[:5])
+    stop = {"hook_event_name": "AfterAgent", "session_id": "chat", "transcript_path": str(path)}
+
+    call_hook(dev, stop | {"prompt_response": "Fixed.\nLinted."}, "gemini")
+    assert texts(stored(dev, "reply")) == ["Fixed.", "Linted."]
+    dev.cairn("capture", "session", records.save(path, found))
+
+    assert texts(stored(dev, "request")) == [
+        ASKED,
+        "Again",
+        "Again",
+        "/time",
+        "/time",
+        "Headless",
+        "Resumed with no mark",
+    ]
+    assert texts(each for each in stored(dev, "request") if "headless" in each.get("data", {})) == [ASKED, "Headless"]
 
 
 def test_damaged_records_are_survived():

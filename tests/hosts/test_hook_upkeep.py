@@ -125,3 +125,17 @@ def test_an_oversized_settings_file_is_refused_and_stops_nothing_else(dev, agent
     assert f"{name} is over the limit of 4 MiB" in dev.fails("hook", "setup", "--agent", agent, "--mcp")
     assert path.stat().st_size == 4 * 1024 * 1024 + 1
     assert dev.note("goal", "go on") == dev.resume()["goal"]["id"]
+
+
+def test_the_first_releases_setup_is_sound_and_gains_the_new_permissions_at_the_next(dev, first_release):
+    every_host = [f"--agent={name}" for name in ("claude", "codex", "gemini", "opencode")]
+    first_release(dev, "hook", "setup", *every_host)
+    hooks = (dev.path / ".codex/hooks.json").read_bytes()
+    assert dev.run("doctor").returncode == 0
+
+    dev.cairn("hook", "setup", *every_host)
+
+    rules = (".claude/settings.local.json", ".codex/rules/cairn.rules", ".opencode/plugins/cairn.js")
+    for path in (*(dev.path / name for name in rules), *dev.home.glob(".gemini/policies/*")):
+        assert "knowledge" in path.read_text() and "lesson" in path.read_text()
+    assert (dev.path / ".codex/hooks.json").read_bytes() == hooks  # so Codex still trusts them

@@ -1,33 +1,12 @@
 """Teams upgrade one person at a time. The teammate here runs the code of version 0.1.0."""
 
-import io
 import shutil
-import subprocess
-import tarfile
 
 import pytest
 from knowledge_support import CAUSE, carries_out_a_plan, finds_a_cause, knowledge
-from support import PATH, PROJECT, texts, token, topic
+from support import texts, token, topic
 
-RELEASE = "73ab9592d8104b6b0c68f06e01d4ce4ab27522b1"
 STEPS = "Deploy from the root once the tests pass. Run the migrations, restart the workers, then check the dashboard."
-
-
-@pytest.fixture
-def first_release(tmp_path):
-    command = ["git", "-c", "safe.directory=*", "archive", RELEASE, "src"]
-    archive = subprocess.run(command, cwd=PROJECT, env={"PATH": PATH}, capture_output=True)
-    if archive.returncode:
-        pytest.skip("needs the project's git history")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
-        tar.extractall(tmp_path / "release", filter="data")
-
-    def run(clone, *arguments):
-        result = clone.spawn("cairn", *arguments, env={"PYTHONPATH": str(tmp_path / "release/src")})
-        assert result.returncode == 0, result.stderr
-        return result.stdout
-
-    return run
 
 
 def test_both_go_on_syncing_and_a_purge_spares_the_lookalike(world, dev, mate, first_release):

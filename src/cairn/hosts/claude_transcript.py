@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from cairn.hosts import fields
+from cairn.hosts import claude_words, fields, questions
 from cairn.hosts.contract import Context, Step
 from cairn.hosts.fields import mapping, mapping_at, mappings, prose, task_status, word
 
 _COMMAND_CHARACTERS = 8000
 _REMEMBERED_CALLS = 50
 _REFUSAL_CHARACTERS = 300
-_WORDS_FOLLOW = "the user said:"
 
 
 def home() -> Path:
@@ -24,12 +23,12 @@ def read(record: dict[str, Any], context: Context) -> list[Step] | None:
     # Other records repeat the prompts under `message`, so the type alone decides.
     kind = record.get("type")
     identity = word(record.get("uuid"))
-    if kind == "attachment" and identity:
-        return _typed_meanwhile(record, identity) or None
-    if kind == "pr-link":
-        return _pull_request(record) or None
     if kind not in ("user", "assistant", "system") or not identity:
-        return None
+        steps = list(_without_message(record, context))
+        if not steps or "time" not in context:  # they take the time of the last message
+            return None
+        context["subagent"] = False
+        return steps
     fields.note(context, time=record.get("timestamp"), cwd=record.get("cwd"), session=record.get("sessionId"))
     if record.get("gitBranch") != "HEAD":
         fields.note(context, branch=record.get("gitBranch"))
@@ -39,27 +38,32 @@ def read(record: dict[str, Any], context: Context) -> list[Step] | None:
         return _system(record, identity)
     message = mapping(record.get("message"))
     if kind == "assistant":
+        context.pop("refusal", None)
         return list(_assistant(record, message, identity, context))
     results = [block for block in mappings(message.get("content")) if block.get("type") == "tool_result"]
     steps = [step for block in results for step in _result(block, record, context)]
-    return steps + _user(record, prose(message.get("content")), identity)
+    spoken = _user(record, prose(message.get("content")), identity)
+    if any(step.kind == "request" for step in spoken) and not results:
+        claude_words.note_prompt(context)
+    return steps + spoken
 
 
-def _typed_meanwhile(record: dict[str, Any], identity: str) -> list[Step]:
-    """It is dated when it was typed, before the records ahead of it, so it takes the time of the last of those."""
-    attachment = mapping(record.get("attachment"))
-    is_prompt = attachment.get("type") == "queued_command" and attachment.get("commandMode", "prompt") == "prompt"
-    is_persons = mapping(attachment.get("origin")).get("kind", "human") == "human" and not attachment.get("isMeta")
-    if not is_prompt or not is_persons or record.get("isSidechain"):
-        return []
-    return [Step("aside", identity, prose(attachment.get("prompt")), status="typed")]
+def _without_message(record: dict[str, Any], context: Context) -> Iterator[Step]:
+    match record.get("type"):
+        case "attachment":
+            yield from claude_words.from_attachment(record, context)
+        case "queue-operation":
+            yield from claude_words.from_queue(record, context)
+        case "pr-link":
+            yield from _pull_request(record, context)
 
 
-def _pull_request(record: dict[str, Any]) -> list[Step]:
+def _pull_request(record: dict[str, Any], context: Context) -> Iterator[Step]:
     number = str(record.get("prNumber"))
-    if not re.fullmatch(r"[1-9][0-9]{0,8}", number):
-        return []
-    return [Step("pull_request", f"{word(record.get('sessionId'))} pull {number}", key=number)]
+    # The link may be written before the result of the command that opened it, which then tells of it.
+    is_opening = any("pr create" in subject for _, subject in mapping(context.get("calls")).values())
+    if re.fullmatch(r"[1-9][0-9]{0,8}", number) and not is_opening:
+        yield Step("pull_request", f"{word(record.get('sessionId'))} pull {number}", key=number)
 
 
 def _system(record: dict[str, Any], identity: str) -> list[Step]:
@@ -77,6 +81,8 @@ def _user(record: dict[str, Any], said: str, identity: str) -> list[Step]:
         *_, summary = re.split(r"^Summary:\s*", said, flags=re.MULTILINE)
         return [Step("summary", identity, summary, status="compaction")]
     if not said or record.get("isMeta") or record.get("promptSource") == "system":
+        return []
+    if re.match(r"\w+ hook feedback:\n", said):  # older versions do not mark it
         return []
     if said.startswith("[Request interrupted by user"):
         return [Step("interrupt", identity)]
@@ -112,8 +118,11 @@ def _call(identity: str, tool: str, given: dict[str, Any], context: Context) -> 
         case "Task" | "Agent":
             yield Step("observe", identity, f"asked a subagent: {word(given.get('description'))}")
         case "ExitPlanMode":
-            yield Step("plan", identity, word(given.get("plan")))
-            waiting = ["plan", ""]
+            plan = word(given.get("plan")).strip()
+            yield Step("plan", identity, plan)
+            waiting = ["plan", fields.digest(plan) if plan else ""]
+        case "AskUserQuestion":
+            questions.remember(context, identity, questions.listed(given.get("questions")))
         case "TodoWrite":
             yield Step("task_list", identity, tasks=fields.tasks(given.get("todos"), "content"))
         case "TaskUpdate" if "status" in given or "subject" in given:
@@ -134,33 +143,7 @@ def _call(identity: str, tool: str, given: dict[str, Any], context: Context) -> 
 
 def _result(block: dict[str, Any], record: dict[str, Any], context: Context) -> list[Step]:
     kind, subject = mapping(context.get("calls")).pop(word(block.get("tool_use_id")), ("", ""))
-    return [*_outcome(kind, subject, block, record), *_persons_words(kind, subject, block, record)]
-
-
-def _persons_words(kind: str, subject: str, block: dict[str, Any], record: dict[str, Any]) -> Iterator[Step]:
-    identity = word(block.get("tool_use_id"))
-    if block.get("is_error"):
-        if said := _reason_for_refusing(block, record):
-            yield Step("aside", identity, said, status="plan" if kind == "plan" else "refusal", about=subject)
-        return
-    result = mapping(record.get("toolUseResult"))
-    if kind == "plan":
-        # Later versions keep the plan in a file, and only the result has its text.
-        yield Step("plan", identity, word(result.get("plan")))
-        yield Step("approval", identity)
-    answers = mapping(result.get("answers"))
-    offered = {word(asked.get("question")): asked.get("options") for asked in mappings(result.get("questions"))}
-    for number, (question, answer) in enumerate(answers.items()):
-        options = fields.options(offered.get(question))
-        yield Step("answer", f"{identity} {number}", word(answer), about=question, options=options)
-
-
-def _reason_for_refusing(block: dict[str, Any], record: dict[str, Any]) -> str:
-    """Before `userFeedback` the words were only in the error. A command's own output may hold the same phrase."""
-    output = prose(block.get("content"))
-    if not output.startswith("The user doesn't want to"):
-        return word(record.get("userFeedback"))
-    return word(record.get("userFeedback")) or output.partition(_WORDS_FOLLOW)[2]
+    return [*_outcome(kind, subject, block, record), *claude_words.from_result(kind, subject, block, record, context)]
 
 
 def _outcome(kind: str, subject: str, block: dict[str, Any], record: dict[str, Any]) -> list[Step]:

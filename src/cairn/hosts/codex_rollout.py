@@ -3,13 +3,12 @@
 import os
 import re
 import shlex
-import zlib
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
-from cairn.hosts import fields
+from cairn.hosts import codex_words, fields, questions
 from cairn.hosts.contract import Context, Step
-from cairn.hosts.fields import embedded, mapping, mapping_at, mappings, prose, task_status, word
+from cairn.hosts.fields import digest, embedded, mapping, mapping_at, mappings, prose, task_status, word
 
 _ENVELOPES = ("session_meta", "turn_context", "event_msg", "response_item", "compacted", "world_state")
 _SHELLS = ("shell", "shell_command", "exec_command", "container.exec", "local_shell_call")
@@ -82,11 +81,13 @@ def _header(header: dict[str, Any], context: Context) -> None:
     fields.note(context, thread=header.get("id"), session=parent or header.get("id"), cwd=header.get("cwd"))
     fields.note(context, branch=mapping(header.get("git")).get("branch"))
     context["subagent"] = "subagent" in source
+    context["headless"] = header.get("source") == "exec"
 
 
 def _event(event: dict[str, Any], context: Context) -> Iterator[Step]:
     match event.get("type"):
         case "task_started":
+            context["running"] = "started"
             # A fork copies turns with their ids, so steps keyed by the turn are not recorded twice.
             turn = word(event.get("turn_id"))
             if len(turn) >= _UNIQUE_ID_CHARACTERS and turn != context.get("scope"):
@@ -108,18 +109,20 @@ def _event(event: dict[str, Any], context: Context) -> Iterator[Step]:
             if not word(context.get("said")).startswith("prose"):
                 yield from _message("prose", word(event.get("last_agent_message")), event, context)
             context.pop("said", None)
+            context.pop("running", None)
             yield Step("turn_end", _numbered(context, ""), status="failed" if event.get("error") else None)
         case "turn_aborted":
             context.pop("said", None)
+            context.pop("running", None)
             yield Step("interrupt", _numbered(context, ""))
 
 
 def _goal(event: dict[str, Any], context: Context) -> Iterator[Step]:
     """It is repeated at each change of status. Within a turn, it is the agent that set it."""
     goal = word(mapping(event.get("goal")).get("objective"))
-    if not goal or context.get("goal") == _digest(goal):
+    if not goal or context.get("goal") == digest(goal):
         return
-    context["goal"] = _digest(goal)
+    context["goal"] = digest(goal)
     if event.get("turnId"):
         yield Step("plan", _numbered(context, goal), f"# {goal}")
     else:
@@ -138,7 +141,8 @@ def _completed(item: dict[str, Any], context: Context) -> Iterator[Step]:
             yield from _patched(word(item.get("id")), item, item.get("status") not in ("failed", "declined"), context)
         case "Plan":
             plan = word(item.get("text"))
-            yield Step("plan", _numbered(context, plan), plan)
+            context["plan"] = _numbered(context, plan)
+            yield Step("plan", context["plan"], plan)
         case "WebSearch" if query := word(item.get("query")):
             yield Step("observe", _numbered(context, query), f"searched for {query}")
 
@@ -167,7 +171,7 @@ def _message(kind: Literal["request", "prose"], said: str, item: dict[str, Any],
     said = said.strip()
     if not said:
         return
-    mark = f"{kind} {_digest(said)}"
+    mark = f"{kind} {digest(said)}"
     if context.get("said") == mark:
         return
     for call, waiting in list(mapping(context.get("calls")).items()):
@@ -175,7 +179,11 @@ def _message(kind: Literal["request", "prose"], said: str, item: dict[str, Any],
             yield from _ran(call, {}, context)
     context["said"] = mark
     status = "continues" if item.get("phase") == "commentary" else None
-    yield Step(kind, _numbered(context, said), said, status=status)
+    step = Step(kind, _numbered(context, said), said, status=status)
+    if kind == "request":
+        yield from codex_words.from_message(step, context)
+    else:
+        yield step
 
 
 def _item(item: dict[str, Any], context: Context) -> Iterator[Step]:
@@ -191,7 +199,10 @@ def _item(item: dict[str, Any], context: Context) -> Iterator[Step]:
         yield from _unconfirmed_request(context)
         yield from _call(word(item.get("call_id")), word(item.get("name")) or kind, item, context)
     elif kind.endswith("_call_output"):
-        yield from _result(word(item.get("call_id")), item.get("output"), context)
+        call = word(item.get("call_id"))
+        yield from _result(call, item.get("output"), context)
+        if call and call in mapping(context.get("questions")):
+            yield from codex_words.from_result(_keyed(context, call), call, item.get("output"), context)
 
 
 def _note_user_message(said: str, context: Context) -> None:
@@ -221,6 +232,8 @@ def _call(call: str, tool: str, item: dict[str, Any], context: Context) -> Itera
         calls[call] = {"command": command[:_COMMAND_CHARACTERS], "ends": tool == "exec_command"}
     elif fields.is_private_note(tool, given):
         yield Step("private_note", identity)
+    elif tool in codex_words.ASKING_TOOLS:
+        questions.remember(context, call, questions.listed(given.get("questions")))
     elif tool == "write_stdin":
         calls[call] = {"polls": str(given.get("session_id"))}
     elif tool == "update_plan":
@@ -338,10 +351,6 @@ def _path(place: object) -> str:
     return unquote(path.removeprefix("file://")) if path.startswith("file://") else path
 
 
-def _digest(said: str) -> str:
-    return f"{zlib.crc32(said.encode(errors='replace')):08x}"
-
-
 def _keyed(context: Context, call: str) -> str:
     scope = context.get("scope") or context.get("thread") or context.get("session")
     return f"{scope} {call}" if call else _numbered(context, "")
@@ -350,4 +359,4 @@ def _keyed(context: Context, call: str) -> str:
 def _numbered(context: Context, said: str) -> str:
     """Most records have no id, so they are counted within their turn or, failing that, their session."""
     context["count"] = context.get("count", 0) + 1
-    return _keyed(context, f"{context['count']} {_digest(said)}")
+    return _keyed(context, f"{context['count']} {digest(said)}")

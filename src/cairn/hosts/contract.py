@@ -21,9 +21,11 @@ class Step(NamedTuple):
     """One thing that happened in a session, in terms that no host owns."""
 
     kind: Literal[
-        "request",  # the person's words
-        "aside",  # their words inside a turn. `status`: typed, refusal (of the call in `about`), or plan (refused)
-        "answer",  # their `text` in answer to the question in `about`, which offered `options`
+        # The person's words. With a `status` they were said inside a turn, as an aside or an answer is, but the reply
+        # takes its id from theirs: cairn 0.1 took them for a new turn, and its ids stay.
+        "request",
+        "aside",  # their words inside a turn. `status`: typed, plan (refused), or refusal (of `about` or `paths`)
+        "answer",  # their `text` in answer to the question in `about`, which offered `options`; notes in `output`
         "approval",  # of the plan whose step has this step's id
         "pull_request",  # `key`: the number of one that the host has linked to the session
         "prose",  # the agent's words; the last before `turn_end` is the reply. `status` is "continues" if it is not
@@ -114,5 +116,5 @@ class Host(NamedTuple):
 AGENT_COMMANDS = (
     *(f"capture {kind}" for kind in ("goal", "next", "todo", "done", "checkpoint", "milestone", "message")),
     *(f"capture {kind}" for kind in (*kinds.STEPS, *kinds.KNOWLEDGE)),
-    *(f"recall {what}" for what in ("resume", "search", "why", "context log")),
+    *(f"recall {what}" for what in ("resume", "search", "why", "knowledge", "context log")),
 )

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -83,9 +84,9 @@ def tasks(items: object, text_field: str) -> tuple[tuple[str, str], ...]:
     return tuple((word(item.get(text_field)), task_status(item.get("status"))) for item in mappings(items))
 
 
-def options(offered: object) -> tuple[tuple[str, str], ...]:
-    """The choices that a question offered, in the form that a step holds."""
-    return tuple((word(option.get("label")), word(option.get("description"))) for option in mappings(offered))
+def digest(said: str) -> str:
+    """Enough to know a text again without keeping it."""
+    return f"{zlib.crc32(said.encode(errors='replace')):08x}"
 
 
 def command_status(exit_code: object) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 from cairn.git import worktree
 from cairn.git.removal import Removal
 from cairn.git.repo import Repo
-from cairn.hosts import fields, settings
+from cairn.hosts import fields, gemini_words, settings
 from cairn.hosts.contract import AGENT_COMMANDS, Context, Host, Installed, MemoryPlace, Step, Trouble, Wiring
 from cairn.hosts.fields import embedded, mapping, mapping_at, mappings, word
 
@@ -135,6 +135,8 @@ def read(record: dict[str, Any], context: Context) -> list[Step] | None:
         _header(record, context)
         return []
     if record.keys() & {"$set", "$patch", "$rewindTo"}:
+        if "sessionId" in mapping(record.get("$set")):  # as a resume writes it
+            gemini_words.note_new_process(context)
         return []
     kind = record.get("type")
     message = word(record.get("id"))
@@ -145,18 +147,19 @@ def read(record: dict[str, Any], context: Context) -> list[Step] | None:
     steps: list[Step] = []
     if _is_new(message, context):
         fields.note(context, time=record.get("timestamp"))
-        steps += _message(record, identity)
+        steps += _message(record, identity, context)
     for number, call in enumerate(mappings(record.get("toolCalls"))):
         name = word(call.get("id")) or str(number)
         if _is_new(f"{message} calls", context):
             steps.append(Step("observe", identity))  # the turn went on, so the prose before it was not the reply
         if call.get("status") in ("success", "error", "cancelled") and _is_new(f"{message} {name}", context):
             fields.note(context, time=call.get("timestamp"))
-            steps += _call(call, f"{identity} {name}")
+            steps += _call(call, f"{identity} {name}", context)
     return steps
 
 
 def _header(header: dict[str, Any], context: Context) -> None:
+    gemini_words.note_new_process(context)
     context["subagent"] = header.get("kind") == "subagent"
     fields.note(context, chat=header["sessionId"], time=header.get("startTime"))
     if not context["subagent"]:
@@ -175,14 +178,11 @@ def _is_new(name: str, context: Context) -> bool:
     return True
 
 
-def _message(record: dict[str, Any], identity: str) -> Iterator[Step]:
-    # `displayContent` is what was typed, before `@file` was expanded.
+def _message(record: dict[str, Any], identity: str, context: Context) -> Iterator[Step]:
     content = record.get("displayContent") or record["content"]
     said = word(content) or "\n".join(word(part.get("text")) for part in mappings(content) if not part.get("thought"))
-    if record["type"] == "user" and not any("functionResponse" in part for part in mappings(content)):
-        asked = said.partition("--- Content from referenced files ---")[0].strip()
-        if asked and not asked.startswith(("System: Please continue", "<state_snapshot>")):
-            yield Step("request", identity, asked)
+    if record["type"] == "user":
+        yield from gemini_words.from_user(record, identity, context)
     elif record["type"] == "gemini" and said.strip():
         yield Step("prose", identity, said)
     elif record["type"] == "error":
@@ -191,10 +191,12 @@ def _message(record: dict[str, Any], identity: str) -> Iterator[Step]:
         yield Step("interrupt", identity)
 
 
-def _call(call: dict[str, Any], identity: str) -> Iterator[Step]:
+def _call(call: dict[str, Any], identity: str, context: Context) -> Iterator[Step]:
     given = embedded(call.get("args"))
     succeeded = call["status"] == "success"
     path = word(given.get("file_path") or given.get("absolute_path"))
+    if succeeded:
+        yield from gemini_words.from_call(call.get("name"), given, _report(call), identity, context)
     match call.get("name"):
         case tool if fields.is_private_note(word(tool), given):
             yield Step("private_note", identity)
@@ -214,10 +216,15 @@ def _call(call: dict[str, Any], identity: str) -> Iterator[Step]:
             yield Step("task_list", identity, tasks=fields.tasks(given.get("todos"), "description"))
 
 
-def _command(call: dict[str, Any], command: str, identity: str) -> Step:
+def _report(call: dict[str, Any]) -> str:
+    """What the model was told of a call."""
     parts = mappings(call.get("result"))
     response = mapping_at(parts[0], "functionResponse", "response") if parts else {}
-    report = word(response.get("output") or response.get("error"))
+    return word(response.get("output") or response.get("error"))
+
+
+def _command(call: dict[str, Any], command: str, identity: str) -> Step:
+    report = _report(call)
     has_run = "Output:" in report
     if call["status"] == "cancelled" or (call["status"] == "error" and not has_run):
         return Step("command", identity, command, status="denied")

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from cairn.base.errors import CairnError
 from cairn.git import worktree
 from cairn.git.removal import Removal
 from cairn.git.repo import Repo
-from cairn.hosts import fields, settings
+from cairn.hosts import fields, questions, settings
 from cairn.hosts.contract import AGENT_COMMANDS, Context, Host, Installed, Step, Trouble, Wiring
 from cairn.hosts.fields import word
 
@@ -76,7 +77,7 @@ def read(record: dict[str, Any], context: Context) -> list[Step] | None:
     """A record that the plugin buffered."""
     kind = record.get("opencode")
     session = word(record.get("session"))
-    if kind not in ("text", "summary", "tool") or not session or not word(record.get("id")):
+    if kind not in ("text", "summary", "tool", "typed", "refusal") or not session or not word(record.get("id")):
         return None
     fields.note(context, session=session, time=record.get("time"), cwd=record.get("cwd"))
     identity = f"{session} {record['id']}"
@@ -84,7 +85,26 @@ def read(record: dict[str, Any], context: Context) -> list[Step] | None:
         return [Step("prose", identity, word(record.get("text")))]
     if kind == "summary":
         return [Step("summary", identity, word(record.get("text")), status="compaction")]
-    return [_call(record, identity)]
+    if kind == "typed":
+        return [Step("aside", identity, word(record.get("text")), status="typed")]
+    if kind == "refusal":
+        call = _call(record, identity)
+        command = call.text if call.kind == "command" else ""
+        return [Step("aside", identity, word(record.get("text")), call.paths, status="refusal", about=command)]
+    return [_call(record, identity), *_persons_part(record, identity)]
+
+
+def _persons_part(call: dict[str, Any], identity: str) -> Iterator[Step]:
+    """Of a call that waited for them."""
+    answers = call.get("answers")
+    if call.get("tool") == "question" and isinstance(answers, list):
+        for number, (question, answer) in enumerate(
+            zip(questions.listed(call.get("questions")), answers, strict=False)
+        ):
+            yield from question.answered(f"{identity} {number}", answer)
+    elif call.get("tool") == "plan_exit" and word(call.get("plan")).strip():
+        yield Step("plan", identity, call["plan"])
+        yield Step("approval", identity)
 
 
 def _call(call: dict[str, Any], identity: str) -> Step:

@@ -1,30 +1,60 @@
 // cairn's plugin for OpenCode. `cairn hook setup` rewrites this file, and `cairn hook remove` deletes it.
 // It gives `cairn-hook` the payloads that other hosts' hooks would. Nothing that fails here may reach OpenCode.
 import { spawn } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
 
 const WIRING = {};
 const WAIT_MS = 15000;
 const BUFFERED_RECORDS = 300;
 const CHARACTERS = 20000;
+const HEADLESS = process.argv.includes("run") && !process.argv.some((word) => ["-i", "--interactive"].includes(word));
+// As a tool's path, or as a patch names it.
+const PLAN_FILE = /^(?:\*\*\* \w+ File: )?((?:.*\/)?\.opencode\/plans\/.*\.md)$/m;
+const REFUSED = /^(?:Error: )?The user rejected permission .*? with the following feedback: (.+)/s;
 
 // Resolves to what the hook printed; to nothing if it is missing, fails or hangs.
 function hook(cwd, payload) {
-  return new Promise((resolve) => {
+  return new Promise((done) => {
     const env = { ...process.env, CAIRN_HOST_PID: String(process.pid) };
     const child = spawn(WIRING.hook, ["opencode"], { cwd, env, stdio: ["pipe", "pipe", "ignore"] });
     const chunks = [];
     const timer = setTimeout(() => {
       child.kill("SIGKILL");
-      resolve("");
+      done("");
     }, WAIT_MS);
     const finish = () => {
       clearTimeout(timer);
-      resolve(Buffer.concat(chunks).toString());
+      done(Buffer.concat(chunks).toString());
     };
     child.on("error", finish).on("close", finish);
     child.stdout.on("data", (chunk) => chunks.push(chunk));
     child.stdin.on("error", () => {}).end(JSON.stringify({ ...payload, cwd }));
   }).catch(() => "");
+}
+
+// What a hook's answer has for the model.
+function context(answer) {
+  try {
+    return JSON.parse(answer).hookSpecificOutput.additionalContext;
+  } catch {
+    return "";
+  }
+}
+
+// Only what cairn reads is kept, never a file's content.
+function subjectOf(args) {
+  const patched = args.patchText?.match(/^\*\*\* .*/gm)?.join("\n");
+  const subject = args.command ?? args.filePath ?? patched ?? args.pattern ?? args.query ?? args.description ?? "";
+  return String(subject).slice(0, CHARACTERS);
+}
+
+function planIn(file) {
+  try {
+    return readFileSync(file, "utf8").slice(0, CHARACTERS);
+  } catch {
+    return "";
+  }
 }
 
 // The rule that matches last wins. A user who has denied the shell altogether is not overruled.
@@ -49,9 +79,7 @@ export const Cairn = async ({ directory }) => {
   }
 
   function brief(session, source) {
-    session.briefing = send(session, "SessionStart", { source })
-      .then((answer) => JSON.parse(answer).hookSpecificOutput.additionalContext)
-      .catch(() => "");
+    session.briefing = send(session, "SessionStart", { source }).then(context);
   }
 
   function open(id) {
@@ -74,9 +102,16 @@ export const Cairn = async ({ directory }) => {
 
   function endTurn(session) {
     if (!session.busy) return;
-    session.busy = false;
+    Object.assign(session, { busy: false, working: false });
     if (session.failed) flush(session);
     else send(session, "Stop", { records: session.records.splice(0), last_assistant_message: session.reply });
+  }
+
+  // A call that was refused never reaches `tool.execute.after`.
+  function keepRefusal({ sessionID, callID, tool, state }) {
+    const session = sessions.get(top(sessionID));
+    const text = state?.error?.match(REFUSED)?.[1].slice(0, CHARACTERS);
+    if (session && text) keep(session, { opencode: "refusal", id: callID, tool, subject: subjectOf(state.input), text });
   }
 
   const hooks = {
@@ -89,13 +124,23 @@ export const Cairn = async ({ directory }) => {
       if (parents.has(sessionID)) return;
       const session = open(sessionID);
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic);
+      const prompt = typed.map((part) => part.text).join("\n");
+      if (session.working) keep(session, { opencode: "typed", id: message.id, text: prompt.slice(0, CHARACTERS) });
       flush(session);
+      if (session.working) return;
       Object.assign(session, { turn: message.id, busy: true, failed: false, compacting: false, reply: "" });
-      await send(session, "UserPromptSubmit", { prompt: typed.map((part) => part.text).join("\n") });
+      const text = await send(session, "UserPromptSubmit", { prompt, headless: HEADLESS }).then(context);
+      // Parts are sorted by their ids, so this one follows the last.
+      const id = `${parts.at(-1).id}c`;
+      if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true });
     },
 
     async "experimental.chat.system.transform"({ sessionID }, output) {
-      const briefing = sessionID && !parents.has(sessionID) && (await open(sessionID).briefing);
+      if (!sessionID || parents.has(sessionID)) return;
+      const session = open(sessionID);
+      // A message may ask for no reply, so a turn is under way only once the model is called.
+      session.working = session.busy;
+      const briefing = await session.briefing;
       if (briefing) output.system.push(briefing);
     },
 
@@ -113,13 +158,13 @@ export const Cairn = async ({ directory }) => {
     "tool.execute.after"({ tool, sessionID, callID, args }, result) {
       const session = sessions.get(top(sessionID));
       if (!session || (tool === "todowrite" && parents.has(sessionID))) return;
-      // Only what cairn reads is kept, never a file's content.
-      const patched = args.patchText?.match(/^\*\*\* .*/gm)?.join("\n");
-      const subject = args.command ?? args.filePath ?? patched ?? args.pattern ?? args.query ?? args.description ?? "";
-      const ran = tool === "bash" && { exit: result.metadata?.exit, output: result.output?.slice(-CHARACTERS) };
+      const call = { opencode: "tool", id: callID, tool, subject: subjectOf(args), todos: args.todos };
+      if (tool === "bash") Object.assign(call, { exit: result.metadata?.exit, output: result.output?.slice(-CHARACTERS) });
+      if (tool === "question") Object.assign(call, { questions: args.questions, answers: result.metadata?.answers });
+      if (tool !== "read") session.planFile = call.subject.match(PLAN_FILE)?.[1] ?? session.planFile;
+      if (tool === "plan_exit" && session.planFile) call.plan = planIn(resolve(directory, session.planFile));
       session.reply = "";
-      const call = { tool, subject: String(subject).slice(0, CHARACTERS), todos: args.todos, ...ran };
-      keep(session, { opencode: "tool", id: callID, ...call });
+      keep(session, call);
     },
 
     "shell.env"({ sessionID }, output) {
@@ -130,6 +175,7 @@ export const Cairn = async ({ directory }) => {
       if (type === "session.created" && properties.info.parentID) {
         parents.set(properties.info.id, properties.info.parentID);
       }
+      if (type === "message.part.updated") keepRefusal(properties.part);
       const session = sessions.get(properties?.sessionID);
       if (!session) return;
       if (type === "session.error") session.failed = true;

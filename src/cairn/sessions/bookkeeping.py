@@ -22,6 +22,7 @@ class Turn(TypedDict, total=False):
     """Empty until the first request."""
 
     id: str
+    opened_by: str  # its first id, where words that steered it have given it another
     time: int
     made_up: bool  # a hook gave the reply, and no request was seen
     opens: bool  # its request stated the session's intent
@@ -55,6 +56,7 @@ Bookkeeping = TypedDict(
         "heard from": int,  # the offset of the mark under which a turn last counted
         "announced": list[Any],  # id, text and time of a request that only a hook has told of
         "unhooked": LeftOut,
+        "reminded": list[int],  # the times of the turns after which the agent was reminded to write a note
     },
     total=False,
 )

@@ -64,7 +64,9 @@ class Turns:
                 yield from self._activity(step)
             return
         self._notice_setback()
-        if step.kind == "request":
+        if step.kind == "request" and step.status and self._turn.get("id"):
+            yield from self._steering(step)
+        elif step.kind == "request":
             yield from self._request(step)
         elif step.kind in ("aside", "answer", "approval", "pull_request"):
             yield from self._interjection(step)
@@ -81,7 +83,12 @@ class Turns:
         """The host may ring before the reply is on disk. Keyed by its request, it is the same event either way."""
         if not self._turn.get("id") or self._turn.get("made_up"):
             self._turn.update({"id": turn, "time": moment, "replied": False, "made_up": True})
-        if self._turn.get("replied") or self._turn["time"] > moment:
+        if self._turn["time"] > moment:
+            return
+        if self._turn.get("replied"):
+            # Another hook made the agent go on. What is dated after the ring may not be its last word.
+            if (prose := self._turn.get("prose")) and prose["time"] <= moment:
+                yield from self._reply()
             return
         if said.strip():
             prose = self._turn.get("prose")
@@ -124,6 +131,14 @@ class Turns:
         if title:
             yield self._event("plan", step.id, title, payloads.Intent(title))
 
+    def _steering(self, step: Step) -> Iterator[Event]:
+        """The turn goes on, but its reply takes its id from these words."""
+        if words := list(self._words(step)):
+            yield from self._reply()
+            self._turn.setdefault("opened_by", self._turn["id"])
+            self._turn.update({"id": step.id, "replied": False})
+            yield from words
+
     def _interjection(self, step: Step) -> Iterator[Event]:
         """It opens no turn and ends no prose, so the events around it are the same as in a reading without it."""
         if step.kind == "approval":
@@ -131,13 +146,27 @@ class Turns:
         elif step.kind == "pull_request" and step.key:
             linked = payloads.Action(pull_request=int(step.key))
             yield self._event("act", step.id, f"opened pull request #{step.key}", linked)
+        else:
+            yield from self._words(step)
+
+    def _words(self, step: Step) -> Iterator[Event]:
+        """Of the person's, inside a turn."""
+        if "answer" in (step.kind, step.status):
+            # No host wraps an answer, and one such as "/status" is no command.
+            if said := kept(step.text, _CHARACTERS["request"]):
+                answer = _answer(kept(step.about, _CHARACTERS["line"]), said, step.options)
+                whole = f"{answer.question} → {said}\n{kept(step.output, _CHARACTERS['request'])}".strip()
+                yield self._event("request", step.id, whole, answer)._replace(key="answer")
         elif said := kept(intent.request(step.text), _CHARACTERS["request"]):
-            about = kept(step.about, _CHARACTERS["line"])
-            if step.kind == "answer":
-                answer = _answer(about, said, step.options)
-                yield self._event("request", step.id, f"{about} → {said}", answer)._replace(key="answer")
-            else:
-                yield self._event("request", step.id, said, payloads.Request(refused=about))._replace(key=step.status)
+            refused = payloads.Request(refused=self._refused(step))
+            yield self._event("request", step.id, said, refused)._replace(key=step.status)
+
+    def _refused(self, step: Step) -> str:
+        """No more of the call than would have been kept had it run."""
+        if step.paths:
+            is_memory = self._memory.among(step.paths[:_MOST_PATHS], self.context.get("cwd", ""))
+            return "" if is_memory else ", ".join(self._in_project(step.paths))
+        return "" if _calls_cairn(verdicts.segments(step.about)) else _command_line(step.about)
 
     def _activity(self, step: Step) -> Iterator[Event]:
         if remembered := self._remembered(step):
@@ -191,8 +220,7 @@ class Turns:
             self._turn["hushed"] = True  # the reply is likely to repeat what was noted privately
             if step.status != "denied" and "cairn" in step.text:
                 yield self._private_mark(step)
-        # A note's text must not be copied here, where neither --private nor a purge would reach it.
-        if not parts or step.status == "denied" or any(_CALLS_CAIRN.match(part) for part in parts):
+        if not parts or step.status == "denied" or _calls_cairn(parts):
             return
         action = payloads.Action(
             outcome=step.status,
@@ -202,8 +230,7 @@ class Turns:
         )
         if action.committed:
             action = action._replace(message=kept(commit_message.given_in(step.text), _CHARACTERS["message"]))
-        command = kept(verdicts.without_heredocs(step.text), _CHARACTERS["line"])
-        yield self._event("act", step.id, f"ran {command}", action)
+        yield self._event("act", step.id, f"ran {_command_line(step.text)}", action)
 
     def _private_mark(self, step: Step) -> Event:
         """It keeps the turn from the team even in a clone that does not have the note."""
@@ -347,6 +374,15 @@ def _answer(question: str, said: str, options: Sequence[tuple[str, str]]) -> pay
     meaning = kept("; ".join(filter(None, (offered[label] for label in chosen))), _CHARACTERS["line"])
     passed_over = [label for label in offered if label not in chosen]
     return payloads.Request(question=question, answer=said, chosen=True, meaning=meaning, passed_over=passed_over)
+
+
+def _calls_cairn(parts: list[str]) -> bool:
+    """A note's text must not be copied to where neither --private nor a purge would reach it."""
+    return any(_CALLS_CAIRN.match(part) for part in parts)
+
+
+def _command_line(command: str) -> str:
+    return kept(verdicts.without_heredocs(command), _CHARACTERS["line"])
 
 
 def _failure(output: str) -> str:
