@@ -3,6 +3,7 @@ import json
 import pytest
 import rig
 from rig import records
+from sessions_support import QUESTION, stored, words
 from support import SCRIPTS, needs, texts
 
 from cairn.hosts import opencode
@@ -36,7 +37,10 @@ def drive(clone, *calls, hook=None):
 
 
 def prompt(said, session="ses_1"):
-    parts = [{"type": "text", "text": said}, {"type": "text", "text": "The host's words", "synthetic": True}]
+    parts = [
+        {"type": "text", "text": said},
+        {"type": "text", "text": "The host's words", "synthetic": True, "id": "prt_1"},
+    ]
     return ["chat.message", {"sessionID": session}, {"message": {"id": f"msg {said}"}, "parts": parts}]
 
 
@@ -116,6 +120,30 @@ def test_a_session_with_a_subagent(dev):
     assert (dev.resume()["tests"]["verdict"], texts(dev.resume()["open"])) == ("failed", ["Mend the test"])
 
 
+def test_the_persons_words_inside_a_turn_and_the_reminder_after_it(dev):
+    set_up(dev)
+    plan = dev.write(".opencode/plans/tax.md", "# Tax in cents")
+    asked = tool("question", questions=[QUESTION])
+    asked[2]["metadata"] = {"answers": [["Never"]]}
+    error = "The user rejected permission to use this specific tool call with the following feedback: Keep it"
+    state = {"error": error, "input": {"command": "rm -r build"}}
+    refused = event("message.part.updated", part={"sessionID": "ses_1", "callID": "c", "tool": "bash", "state": state})
+
+    done = drive(
+        dev,
+        *(prompt(ASKED), system(), asked, tool("write", filePath=str(plan)), tool("plan_exit"), prompt("Use cents")),
+        *(refused, tool("edit", filePath="cart.py"), says("Fixed."), event("session.idle"), prompt("Go on"), DISPOSE),
+    )
+
+    inside = [("answer", "How do we round? → Never"), ("typed", "Use cents"), ("refusal", "Keep it")]
+    assert words(dev) == [(None, ASKED), *inside, (None, "Go on")]
+    assert stored(dev, "request")[3]["data"] == {"refused": "rm -r build"}
+    proposed, approval = stored(dev, "plan", "approval")
+    assert (proposed["text"], approval["key"]) == ("# Tax in cents", proposed["id"])
+    first, typed, later = (output["parts"][2:] for name, _, output in done if name == "chat.message")
+    assert first == typed == [] and later[0]["synthetic"] and "<cairn-reminder>" in later[0]["text"]
+
+
 def test_an_aborted_turn_keeps_its_edits_and_has_no_reply(dev):
     set_up(dev)
 
@@ -172,6 +200,8 @@ def test_damaged_records_are_survived():
     common = {"id": "1", "session": "s", "time": "2026-03-01T10:00:00Z", "cwd": "/shop", "text": "Hello"}
     call = common | {"opencode": "tool", "subject": "x", "exit": 0, "output": "", "todos": [{"content": "x"}]}
     calls = [call | {"tool": name} for name in ("bash", "read", "edit", "apply_patch", "grep", "task", "todowrite")]
+    calls += [call | {"opencode": "refusal", "tool": "edit"}, call | {"tool": "plan_exit", "plan": "# Plan"}]
+    calls.append(call | {"tool": "question", "questions": [QUESTION], "answers": [["Never"]]})
 
     records.read_every_damaged_form(opencode.HOST, [common | {"opencode": "text"}, *calls])
 

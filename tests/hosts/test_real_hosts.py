@@ -5,6 +5,7 @@ import re
 
 import pytest
 import rig
+from sessions_support import stored
 from support import texts
 
 from cairn.clone import spool
@@ -59,6 +60,7 @@ def test_each_host_is_briefed_and_recorded(dev, host):
     [session] = dev.json("recall", "sessions")
     assert (session["agent"], session["state"], session["files"]) == (host, "finished", ["pricing.py"])
     assert texts(dev.log("request")) == [ASKED]
+    assert stored(dev, "request")[0]["data"]["headless"]
     assert texts(dev.log("think")) == ["First the module."]
     assert texts(dev.log("reply")) == [SAID]
     assert dev.resume()["tests"]["failed"] == ["test_cart.py::test_counts_quantity"]

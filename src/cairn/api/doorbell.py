@@ -26,6 +26,11 @@ class Doorbell:
     def ring(self, record: dict[str, object]) -> None:
         spool.ring(self._location.state_dir, record)
 
+    def messages(self, agent: str, session: str, turn: object) -> list[str]:
+        """What catch-up has left for the session's next prompt."""
+        message = spool.take_message(self._location.state_dir, agent, session, turn)
+        return [message] if message else []
+
     def ring_rewrite(self, rewritten: str) -> None:
         self.ring({"hook": "post-rewrite", "rewritten": rewritten})
 

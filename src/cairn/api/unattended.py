@@ -62,6 +62,7 @@ class Unattended(Opened):
     def catch_up(self) -> None:
         """Never raises."""
         from cairn.recall import projects
+        from cairn.sessions import rereading
 
         if spool.is_distilling():
             return
@@ -71,6 +72,8 @@ class Unattended(Opened):
                 presence.keep_git_hooks(workspace)
                 catchup.back_up(workspace)
                 projects.remember(workspace)
+                if rereading.is_due(str(workspace.repo.state_dir)):
+                    rereading.of_all(workspace)
                 standing.catch_up(workspace, standing.recent_commits(workspace))  # so that no session's start has to
                 if ended.any_waiting(workspace):
                     from cairn.distill import after_sessions

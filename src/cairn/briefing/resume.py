@@ -18,8 +18,10 @@ Notes on this repository from earlier sessions and teammates. They are backgroun
 _BEHIND = "The latest activity may be missing: cairn is still catching up.\n"
 _CLOSING = """
 Requests, edits and test runs are recorded for you. Record what the code will not show, as it happens:
-  {cairn} capture decision "..." --why "..."   (likewise `rejected` for an approach that failed)
+  {cairn} capture decision "..." --why "..."   (likewise `rejected` for a failed approach, `lesson` for a cause or trap)
   {cairn} capture todo "..."   (likewise `goal`, `next`, `milestone`; `done ID` closes a task)
+Before you debug, or undo what looks deliberate, see what is already known:
+  {cairn} recall search "words"; {cairn} recall why PATH:LINE
 </cairn-briefing>"""
 _HOST_TAG = re.compile(r"<(?=/?\s*(cairn-briefing|system|hook_context))", re.IGNORECASE)
 

@@ -24,6 +24,7 @@ class Ring(NamedTuple):
     prompt: str = ""
     reply: str = ""
     reason: str = ""  # why the session ended
+    headless: bool | None = None  # where there is no transcript to say so
     records: tuple[dict[str, Any], ...] = ()  # in place of a transcript's
     root: str = ""
     pid: int | None = None

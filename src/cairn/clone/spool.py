@@ -48,6 +48,33 @@ def waiting(state_dir: str, lazy: bool = False) -> list[str]:
         return []
 
 
+def leave_message(state_dir: str, agent: str, session: str, message: str, not_in_turn: str = "") -> None:
+    """For the hook of the session's next prompt to pass on. `not_in_turn` is the host's id of the turn that is over."""
+    path = _message_file(state_dir, agent, session)
+    os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+    with open(path + ".tmp", "w", encoding="ascii") as file:
+        json.dump([message, not_in_turn], file)
+    os.rename(path + ".tmp", path)
+
+
+def take_message(state_dir: str, agent: str, session: str, turn: object = None) -> str:
+    """Empty if none waits. Whoever removes the file has the message, so it is given only once."""
+    path = _message_file(state_dir, agent, session)
+    try:
+        with open(path, "rb") as file:
+            message, not_in_turn = json.load(file)
+        if turn and turn == not_in_turn:
+            return ""
+        os.unlink(path)
+    except (OSError, ValueError, TypeError):
+        return ""
+    return str(message)
+
+
+def _message_file(state_dir: str, agent: str, session: str) -> str:
+    return os.path.join(state_dir, "messages", f"{agent}-{session.encode(errors='replace').hex()[-200:]}")
+
+
 def process_space() -> str:
     """Names where this process's ids are valid. A sandbox or container on the same machine has ids of its own."""
     return f"{machine.identity()} {_pid_namespace()}".strip()

@@ -110,9 +110,13 @@ def _agent(call: _Call, agent: str) -> None:
     if event == "start":
         if not _brief(bell, ring):
             _catch_up(call, bell)
-    else:
-        bell.ring(ring)
-        _catch_up(call, bell)
+        return
+    # Taken before the ring, at which catch-up withdraws what still waits.
+    messages = bell.messages(agent, str(ring["session"]), ring["turn"]) if event == "prompt" else []
+    bell.ring(ring)
+    if messages:
+        _answer(payload["hook_event_name"], "\n".join(messages))
+    _catch_up(call, bell)
 
 
 def _directory(agent: str, cwd: object) -> str:
@@ -131,7 +135,7 @@ def _host_pid(agent: str) -> int | None:
 
 
 def _fields(payload: dict[str, object]) -> dict[str, object]:
-    found = {"records": payload.get("records")}
+    found = {name: payload.get(name) for name in ("records", "headless")}
     for ours, theirs in _FIELDS.items():
         given = [value for value in map(payload.get, theirs) if isinstance(value, str)]
         found[ours] = given[0][:_FIELD_CHARACTERS] if given else None
@@ -139,7 +143,7 @@ def _fields(payload: dict[str, object]) -> dict[str, object]:
 
 
 def _brief(bell: Doorbell, ring: dict[str, object]) -> bool:
-    """The one hook that answers. Returns whether all is caught up."""
+    """Returns whether all is caught up."""
     import faulthandler
 
     from cairn.api.unattended import Unattended
@@ -147,10 +151,15 @@ def _brief(bell: Doorbell, ring: dict[str, object]) -> bool:
     # The watchdog cannot run while a pattern match holds the interpreter. This can; its exit status 1 blocks nothing.
     faulthandler.dump_traceback_later(14, exit=True)
     greeting = Unattended(bell.root).start_session(ring)
-    answer = {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": greeting.context}}
-    os.write(1, json.dumps(answer).encode() + b"\n")
+    _answer("SessionStart", greeting.context)
     faulthandler.cancel_dump_traceback_later()
     return greeting.is_caught_up
+
+
+def _answer(hook: str, context: str) -> None:
+    """Give the model something to read. A host takes one answer from a hook, under its own name for the event."""
+    answer = {"hookSpecificOutput": {"hookEventName": hook, "additionalContext": context}}
+    os.write(1, json.dumps(answer).encode() + b"\n")
 
 
 def _waits() -> bool:

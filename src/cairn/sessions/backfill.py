@@ -9,7 +9,7 @@ from typing import NamedTuple
 from cairn.base import clock, text
 from cairn.context.events import Event
 from cairn.hosts.contract import Context
-from cairn.sessions import discovery, hook_changes, private_times, transcripts, unhooked, watching
+from cairn.sessions import discovery, hook_changes, private_times, rereading, transcripts, unhooked, watching
 from cairn.sessions.discovery import Found, Skipped
 from cairn.sessions.transcripts import Transcript
 from cairn.sessions.watching import Watched
@@ -81,6 +81,7 @@ def read_files(
         for transcript, added in _chunks(workspace, source, parent, is_asked_for=everything or source.named):
             result.events += added
             progress(done + transcript.tally.offset, total)
+        result.events += rereading.of_one(workspace, source.path)
         done += transcript.tally.offset
         result.add_omissions(transcript, source.is_subagent)
         if not source.is_subagent:
@@ -109,11 +110,13 @@ def _chunks(
 def _named(workspace: Workspace, path: Path) -> _Source:
     agent, opening = transcripts.identify(path)
     foreign = not transcripts.is_ours(workspace, opening.get("cwd", str(workspace.repo.root)))
-    return _Source(agent, path.resolve(), _defaults(workspace, path, opening) | {"foreign": foreign}, named=True)
+    return _Source(
+        agent, path.resolve(), discovery.surroundings(workspace, path, opening) | {"foreign": foreign}, named=True
+    )
 
 
 def _discovered(workspace: Workspace, found: Found) -> _Source:
-    defaults = _defaults(workspace, found.path, found.opening)
+    defaults = discovery.surroundings(workspace, found.path, found.opening)
     return _Source(found.agent, found.path, defaults, named=False, is_subagent=bool(found.opening.get("subagent")))
 
 
@@ -128,11 +131,6 @@ def _subagents(sources: list[_Source], skipped: list[Skipped]) -> list[_Source]:
             elif obstacle not in skipped:
                 skipped.append(obstacle)
     return subagents
-
-
-def _defaults(workspace: Workspace, path: Path, opening: Context) -> Context:
-    repo = workspace.repo
-    return {"cwd": str(repo.root), "session": opening.get("session", path.stem), "branch": repo.branch()}
 
 
 def _finish(workspace: Workspace, transcript: Transcript, named: bool) -> list[Event]:

@@ -10,6 +10,9 @@ from cairn.git.repo import Repo
 from cairn.hosts.contract import Context
 from cairn.sessions import lasting
 
+# It is kept in the context, where cairn 0.1 leaves it alone and its checksum covers it.
+_CURRENT_UP_TO = "current up to"
+
 
 class Bookmark(NamedTuple):
     path: str = ""
@@ -23,6 +26,14 @@ class Bookmark(NamedTuple):
     fingerprint: str | None = None
     # The readers trust the context's shape, so a bookmark that anything else has changed is not used.
     check: str | None = None
+
+    @property
+    def is_current(self) -> bool:
+        """False if cairn 0.1, which took less from a transcript, has read any of it."""
+        return bool(self.context.get(_CURRENT_UP_TO, 0) == self.offset)
+
+    def made_current(self) -> "Bookmark":
+        return self._replace(context=self.context | {_CURRENT_UP_TO: self.offset})
 
 
 def read(repo: Repo, transcript: Path) -> Bookmark | None:

@@ -53,6 +53,12 @@ def survey(workspace: Workspace) -> tuple[list[Found], list[Skipped]]:
     return found, skipped
 
 
+def surroundings(workspace: Workspace, path: Path, opening: Context) -> Context:
+    """What holds for a transcript until it says otherwise."""
+    repo = workspace.repo
+    return {"cwd": str(repo.root), "session": opening.get("session", path.stem), "branch": repo.branch()}
+
+
 def subagent_files(agent: str, path: Path) -> list[Path]:
     return list(hosts.host(agent).subagent_transcripts(path))
 

@@ -83,6 +83,7 @@ class _Follower:
             return False
 
     def _read(self, rings: list[Ring]) -> bool:
+        from cairn.sessions import reminder
         from cairn.sessions.transcripts import Transcript
 
         transcript = Transcript(self._workspace, self.watched.agent, self.watched.transcript_path, self._defaults)
@@ -103,6 +104,9 @@ class _Follower:
             transcript.stop_hearing()
         if on_disk and not more:
             more = self._read_subagents(transcript)
+        if rings or was_live != self.watched.live:
+            has_stopped = bool(rings) and rings[-1].event == "stop" and self.watched.live and not more
+            reminder.settle(self._workspace, transcript, self.watched.session, rings[-1] if has_stopped else None)
         self.watched = self.watched._replace(size=watching.PARTLY_READ if more else size)
         return more
 
@@ -124,8 +128,15 @@ class _Follower:
         if ring.event != "end" and not self.watched.live:
             self.watched = self.watched._replace(live=True)
             yield _start(self._workspace, self.watched, ring.time)
+        if ring.headless is not None:
+            turns.context["headless"] = ring.headless
         if is_legible:
             turns.books.pop("announced", None)
+        elif ring.event == "prompt" and _is_under_way(turn, transcript):
+            yield from _unannounced_request(transcript)
+            turns.context["time"] = ring.time
+            if not transcript.tally.offset:
+                yield from transcript.feed([Step("aside", f"{turn} {ring.time}", ring.prompt, status="typed")])
         elif ring.prompt and (ring.event == "prompt" or "announced" not in turns.books):
             # The transcript may only be late, so the payload stands in for it once the turn is over.
             yield from _unannounced_request(transcript)
@@ -145,6 +156,12 @@ class _Follower:
         last_activity = max(transcript.turns.context.get("time") or 0, self.watched.seen)
         yield _end(self._workspace, self.watched, last_activity + _DYING_TIME, "killed")
         self.watched = self.watched._replace(live=False)
+
+
+def _is_under_way(turn: str, transcript: "Transcript") -> bool:
+    """The prompt's hook also rings for what is typed during a turn, and names that turn."""
+    books = transcript.turns.books
+    return turn == books["turn"].get("id") or turn in books.get("announced", [])[:1]
 
 
 def _unannounced_request(transcript: "Transcript") -> Iterator[Event]:

@@ -22,7 +22,7 @@ _LOG_LINES = 3
 _HOST_TAGS = (
     "ide_[a-z_]+|system[-_](?:reminder|instruction)|local-command-[a-z]+|bash-(?:input|stdout|stderr)|task-notification"
     "|command-message|user-prompt-submit-hook|hook_context|session_context|environment_context|user_instructions"
-    "|turn_aborted|teammate-message|cairn-briefing"
+    "|turn_aborted|teammate-message|cairn-briefing|cairn-reminder"
 )
 _WRAPPED = patterns.lazy(rf"<({_HOST_TAGS})\b[^>]*>.*?(?:</\1>|\Z)", re.DOTALL)
 _HOST_OPENINGS = ("Caveat: The messages below", "This session is being continued", "# AGENTS.md instructions", "Warmup")

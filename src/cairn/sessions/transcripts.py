@@ -15,7 +15,7 @@ from cairn.context.query import Query
 from cairn.git import worktree
 from cairn.git.locate import locate
 from cairn.hosts.contract import Context, Step
-from cairn.sessions import bookmarks, intent, jsonl, private_times, unhooked
+from cairn.sessions import additions, bookmarks, intent, jsonl, private_times, pull_requests, unhooked
 from cairn.sessions.bookmarks import Bookmark
 from cairn.sessions.jsonl import Tally
 from cairn.sessions.memory_writes import MemoryWrites
@@ -59,6 +59,7 @@ class Transcript:
         """From a bookmark, or from the beginning."""
         saved = saved or Bookmark(str(self.path), self.agent, context=dict(self._defaults))
         self._saved = saved
+        self._is_current = saved.is_current
         self._fingerprint = saved.fingerprint
         self.tally = Tally(saved.offset, saved.understood, saved.since_understood, saved.broken, saved.too_long)
         repo = self._workspace.repo
@@ -151,13 +152,27 @@ class Transcript:
         with open(self.path, "rb") as file:
             file.seek(start)
             for record in jsonl.records(file, tally):
-                # Not its very last byte: the file may have been measured before the newline was written.
-                new += self.take(record, tally.offset - 2)
+                new += self._take_last_read(record)
                 if tally.offset - start > _CHUNK_BYTES:
                     more = True
                     break
             self._fingerprint = jsonl.fingerprint(file, tally.offset)
         return new, more
+
+    def replay(self, end: int) -> Iterator[Event]:
+        """The events of the file up to an offset, read afresh. It writes nothing, and so needs no lock."""
+        with open(self.path, "rb") as file:
+            if self.tally.offset and self._fingerprint != jsonl.fingerprint(file, self.tally.offset):
+                return  # rewritten, so which parts of it count is no longer known
+            self._start()
+            for record in jsonl.records(file, self.tally):
+                if self.tally.offset > end:
+                    return
+                yield from self._take_last_read(record)
+
+    def _take_last_read(self, record: dict[str, Any]) -> list[Event]:
+        # Not its very last byte: the file may have been measured before the newline was written.
+        return self.take(record, self.tally.offset - 2)
 
     def _notice_silence(self) -> None:
         """The hooks may have been deleted or switched off while the session was open."""
@@ -184,7 +199,16 @@ class Transcript:
             self._follow_earlier_file()
         if self._parent is not None and unhooked.has_left_out(context):
             self.turns.books["unhooked"]["turn"] = in_gap  # a subagent has no turns of its own
-        return [event for step in unhooked.passing(steps, context, in_gap) for event in self.turns.feed(step)]
+        new = [event for step in unhooked.passing(steps, context, in_gap) for event in self.turns.feed(step)]
+        if any(map(additions.is_one, new)) and self._turn_is_withdrawn():
+            return [event for event in new if not additions.is_one(event)]
+        return new
+
+    def _turn_is_withdrawn(self) -> bool:
+        turn = self.turns.books["turn"]
+        records = filter(None, (turn.get("id"), turn.get("opened_by")))
+        requests = (events.derived_id(self.agent, record, "request") for record in records)
+        return any(additions.is_withdrawn(self._workspace, request) for request in requests)
 
     def _follow_earlier_file(self) -> None:
         """A session may go on in a new file after its clock was corrected."""
@@ -221,12 +245,12 @@ class Transcript:
         asked = [event.time for event in new if event.kind == "request"]
         if asked:
             self._workspace.log.record(private_times.stand_ins(self._workspace, min(asked)))
-        added = len(self._workspace.log.record(new))
+        added = len(self._workspace.log.record(pull_requests.told_once(self._workspace.log, new)))
         bookmarks.write(self._workspace.repo, self.path, self._bookmark())
         return added
 
     def _bookmark(self) -> Bookmark:
-        return self._saved._replace(
+        bookmark = self._saved._replace(
             offset=self.tally.offset,
             understood=self.tally.understood,
             since_understood=self.tally.since_understood,
@@ -235,6 +259,7 @@ class Transcript:
             context=events.cleaned_value(self.turns.context),
             fingerprint=self._fingerprint,
         )
+        return bookmark.made_current() if self._is_current else bookmark
 
 
 def _spoken(steps: list[Step]) -> list[Step]:
