@@ -80,3 +80,12 @@ def test_each_host_is_answered_under_its_own_name_for_the_hook(dev, host, hook):
     answer = call_hook(dev, {"hook_event_name": hook, "session_id": "../s"}, host)
 
     assert json.loads(answer) == {"hookSpecificOutput": {"hookEventName": hook, "additionalContext": "Hello"}}
+
+
+@pytest.mark.parametrize("command", [("config", "remind", "false"), ("capture", "lesson", "refunds need a key")])
+def test_one_that_waits_is_withdrawn(dev, command):
+    session = stop(Session(dev).ask(ASKED).edit())
+
+    dev.cairn(*command)
+
+    assert prompt(session) == ""

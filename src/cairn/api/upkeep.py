@@ -72,7 +72,7 @@ class Upkeep(Opened):
 
     def configure(self, key: str, value: str | int | bool | Sequence[str] | None) -> "Setting":
         """Set a key for this clone or, with None, remove this clone's value. A list gains the value or values."""
-        from cairn.clone import config
+        from cairn.clone import config, spool
         from cairn.sharing import releasing
 
         with self._workspace() as workspace:
@@ -84,6 +84,8 @@ class Upkeep(Opened):
                     releasing.change_patterns(workspace, given)
                 else:
                     workspace.config.set(key, given)
+        if key == "remind" and not self.setting(key).value:
+            spool.withdraw_messages(str(workspace.repo.state_dir))
         return self.setting(key)
 
 

@@ -71,8 +71,23 @@ def take_message(state_dir: str, agent: str, session: str, turn: object = None) 
     return str(message)
 
 
+def withdraw_messages(state_dir: str, session: str | None = None) -> None:
+    """Those that wait for one session, or for any."""
+    directory = os.path.join(state_dir, "messages")
+    try:
+        for name in os.listdir(directory):
+            if session is None or name.endswith(f"-{_in_file_name(session)}"):
+                os.unlink(os.path.join(directory, name))
+    except OSError:
+        pass  # none was ever left, or a hook was faster
+
+
+def _in_file_name(session: str) -> str:
+    return session.encode(errors="replace").hex()[-200:]
+
+
 def _message_file(state_dir: str, agent: str, session: str) -> str:
-    return os.path.join(state_dir, "messages", f"{agent}-{session.encode(errors='replace').hex()[-200:]}")
+    return os.path.join(state_dir, "messages", f"{agent}-{_in_file_name(session)}")
 
 
 def process_space() -> str:

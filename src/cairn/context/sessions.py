@@ -18,11 +18,16 @@ _MOST_AHEAD = 200
 TELLING = ("request", "reply", "task", "plan", "act")
 MOST_TURNS = 200
 _MOST_ACTS = 1000
-_PROSE_SUFFIXES = (".md", ".rst", ".txt")
+_PROSE_ENDINGS = (".md", ".mdx", ".markdown", ".rst", ".adoc", ".txt")
+_PROSE_NAMES = ("README", "LICENSE", "CHANGELOG", "NOTICE", "AUTHORS")
+_BUILD_FILES = ("CMakeLists", "requirements", "constraints")  # which end in .txt
 
 
 def is_code(path: str) -> bool:
-    return not path.endswith(_PROSE_SUFFIXES)
+    _, _, name = path.rpartition("/")
+    if name.startswith(_BUILD_FILES):
+        return True
+    return not name.lower().endswith(_PROSE_ENDINGS) and name not in _PROSE_NAMES
 
 
 class Turn(NamedTuple):

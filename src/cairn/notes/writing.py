@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from cairn import hosts
 from cairn.base import clock, limits, masking, private_spans, text
 from cairn.base.errors import CairnError, NotFoundError
+from cairn.clone import spool
 from cairn.context import causality, events, kinds, payloads, queue
 from cairn.context.events import Event
 from cairn.context.log import Log
@@ -42,7 +43,10 @@ def write(
         note = replacing(workspace, note, State(workspace.log, note.branch).goals())
     if kind == "milestone" and _awaits_commit(workspace, note):
         note = note.with_payload(payloads.Milestone(uncommitted=True))
-    return store(workspace, [causality.with_predecessors(workspace.log, note)])[0]
+    (stored,) = store(workspace, [causality.with_predecessors(workspace.log, note)])
+    # A reminder that still waits would now say, wrongly, that no note was left.
+    spool.withdraw_messages(str(workspace.repo.state_dir), note.session)
+    return stored
 
 
 def drafted(workspace: Workspace, kind: str, body: str, why: str | None, paths: Sequence[str], private: bool) -> Event:

@@ -17,7 +17,7 @@ from cairn.git.records import Commit
 from cairn.knowledge import standing
 from cairn.knowledge.excerpts import QUOTED
 from cairn.recall.tracing import Tracer
-from cairn.sessions import intent
+from cairn.sessions import replies
 from cairn.workspace import Workspace
 
 _COMMITS_OF_A_FILE = 5
@@ -133,7 +133,7 @@ def _reason(workspace: Workspace, event: Event, is_inferred: bool = False) -> Re
     item = Item.of(event)
     if is_inferred:
         item = item.flagged("inferred").remarked(f"from {place_name(event.branch)}")
-    gist = intent.summary(event.text) if event.kind == "reply" else item.text
+    gist = replies.summary(event.text) if event.kind == "reply" else item.text
     return Reason(item, gist, workspace.log.is_live(event))
 
 

@@ -4,8 +4,6 @@ import re
 
 from cairn.base import patterns, text
 from cairn.sessions import prose
-from cairn.sessions.questions import closing_question as closing_question
-from cairn.sessions.replies import summary as summary
 
 INTENT_CHARACTERS = 160
 # How much of a long text is looked at.

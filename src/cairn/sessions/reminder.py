@@ -3,11 +3,9 @@
 It is decided when the turn ends and left for the prompt's hook, which then has only a file to read.
 """
 
-from pathlib import PurePosixPath
-
 from cairn.clone import spool
 from cairn.clone.rings import Ring
-from cairn.context import kinds, payloads
+from cairn.context import kinds, payloads, sessions
 from cairn.context.query import Query
 from cairn.sessions import unhooked
 from cairn.sessions.transcripts import Transcript
@@ -20,9 +18,6 @@ _TEXT = (
     "found a cause, record that with cairn's `capture decision`, `rejected` or `lesson`; if not, carry on."
     "</cairn-reminder>"
 )
-_PROSE_ENDINGS = (".md", ".mdx", ".markdown", ".rst", ".adoc", ".txt")
-_PROSE_NAMES = ("README", "LICENSE", "CHANGELOG", "NOTICE", "AUTHORS")
-_BUILD_FILES = ("CMakeLists", "requirements", "constraints")  # which end in .txt
 
 
 def settle(workspace: Workspace, transcript: Transcript, session: str, stop: Ring | None) -> None:
@@ -55,13 +50,7 @@ def _is_due(workspace: Workspace, transcript: Transcript, reminded: list[int]) -
 def _changed_code(workspace: Workspace, session: str, since: int) -> bool:
     actions = workspace.log.select(Query(("act",), session=session, since=since, captured=True))
     edits = [action for action in actions if not action.payload(payloads.Action).in_memory]
-    return any(_is_code(PurePosixPath(path)) for edit in edits for path in edit.files)
-
-
-def _is_code(path: PurePosixPath) -> bool:
-    if path.name.startswith(_BUILD_FILES):
-        return True
-    return path.suffix.lower() not in _PROSE_ENDINGS and path.name not in _PROSE_NAMES
+    return any(sessions.is_code(path) for edit in edits for path in edit.files)
 
 
 def _wrote_a_note(workspace: Workspace, session: str, since: int) -> bool:

@@ -8,7 +8,7 @@ from cairn.base import clock, masking, patterns, private_spans, records, text
 from cairn.context import events, payloads
 from cairn.context.events import Event
 from cairn.hosts.contract import Context, Step
-from cairn.sessions import commit_message, intent, verdicts
+from cairn.sessions import commit_message, intent, questions, replies, verdicts
 from cairn.sessions.bookkeeping import Bookkeeping, HeldProse
 from cairn.sessions.memory_writes import MemoryWrites
 
@@ -264,7 +264,7 @@ class Turns:
                 "time": moment,
                 "setbacks": self.books.get("setbacks"),
                 "continues": step.status == "continues",
-                "question": intent.closing_question(ending),
+                "question": questions.closing_question(ending),
             }
 
     def _thought(self) -> Iterator[Event]:
@@ -291,7 +291,7 @@ class Turns:
         edited = self._turn.get("edited")
         # The team gets a summary only of the turns that say what the session was for or what it changed.
         is_telling = edited or self._turn.get("opens")
-        summary = intent.summary(prose["text"]) if is_telling and not self._turn.get("hushed") else ""
+        summary = replies.summary(prose["text"]) if is_telling and not self._turn.get("hushed") else ""
         reply = self._event(
             "reply", record, prose["text"], payloads.Reply(bool(edited), summary, prose["question"] or "")
         )
