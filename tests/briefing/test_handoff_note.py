@@ -144,3 +144,13 @@ def test_a_branch_knows_its_parent_and_the_default_branchs_tasks(dev, mate):
     briefing = mate.resume("two")
     assert (briefing["parent"]["goal"]["text"], texts(briefing["parent"]["open"])) == ("discounts", ["refunds"])
     assert (briefing["open"], briefing["open_on_default_branch"]) == ([], 1)
+
+
+def test_a_run_in_another_directory_does_not_speak_for_a_failure(world, dev):
+    session = Session(dev, days_ago=1).ask(REQUEST).shell("cd BACKEND && pytest", "1 failed", failed=True)
+    session.shell("cd tools && pytest", "2 passed").read()
+    assert "in BACKEND, not seen to pass since" in rows(dev, "Tests")[0]
+    dev.cairn("push")
+    assert "BACKEND" not in world.origin.everything()
+    session.shell("pytest BACKEND", "9 passed").read()
+    assert dev.resume()["failing_tests"] is None

@@ -86,6 +86,7 @@ class TestRun(NamedTuple):
     verdict: str = ""
     failed: Sequence[str] = ()
     output: str = ""
+    directory: str = ""  # where it ran, if not at the top of the work tree
 
 
 class Action(NamedTuple):

@@ -1,5 +1,6 @@
-"""Which tests a command runs, as far as its words tell."""
+"""Which tests a command runs, as far as its words tell. An unknown argument is taken to leave some out."""
 
+import posixpath
 import re
 from typing import NamedTuple
 
@@ -9,64 +10,100 @@ _WORD = patterns.lazy(r"""(?:"[^"]*"|'[^']*'|\S)+""")
 # They run whatever the project has set up, so they may include any other runner's tests.
 _TASK_RUNNERS = frozenset(("make", "just", "task", "rake", "mise", "tox", "nox", "script"))
 _PACKAGE_MANAGERS = frozenset(("npm", "pnpm", "yarn", "bun"))
-_JAVASCRIPT = _PACKAGE_MANAGERS | {"jest", "vitest", "mocha", "playwright", "node"}
-_PLAIN_WORDS = frozenset(("run", "test", "tests", "nextest", "--", ".", "./...", "manage.py", "unittest"))
+_JAVASCRIPT = _PACKAGE_MANAGERS | {"jest", "vitest", "mocha", "node"}
+# Browser tests are seldom part of the usual suite.
+_RUN_APART = frozenset(("playwright",))
+_GO = frozenset(("go", "gotestsum"))
+_PLAIN_WORDS = frozenset(("run", "test", "tests", "nextest", "--", "manage.py", "unittest"))
 _FILTERS = frozenset(("-k", "-m", "-run", "-t", "-g", "--grep", "--filter", "--tests", "--testNamePattern", "-Dtest"))
-_ONLY_FAILED = frozenset(("--lf", "--last-failed", "--onlyFailures", "--only-failures"))
-_WITH_VALUE = frozenset(("-n", "-j", "-count", "-timeout", "--timeout", "--tb", "--maxfail", "--reporter", "-parallel"))
+# These change how tests are run or reported, and not which.
+_HARMLESS = patterns.lazy(
+    r"-[qvxs]+|-r[a-zA-Z]{1,2}|-[nj](?:\d+|auto)|--?(?:verbose|quiet|silent|json|race|failfast|exitfirst|bail|ci|run)"
+    r"|--?(?:no-?)?(?:colou?r|cov|capture|header|summary|fail-fast|watch)[\w-]*"
+    r"|--(?:runInBand|release|locked|offline|disable-warnings|showlocals|ff|failed-first|test-threads)"
+)
+_HARMLESS_WITH_VALUE = patterns.lazy(
+    r"-[njW]|--?(?:count|timeout|parallel)|--(?:tb|maxfail|reporter|durations|cov|cov-report|basetemp|junitxml)"
+)
+_WIDENING = frozenset(("--workspace", "--workspaces", "--all", "--all-features", "--all-targets", "--include-ignored"))
 _SUITE = patterns.lazy(r"tests?[:_-](?P<name>[\w:-]+)|(?P<whole>check|verify)")
 _EVERYTHING = "all"
 
 
-class Scope(NamedTuple):
+class _Place(NamedTuple):
+    path: str  # from the top of the work tree
+    is_whole: bool  # with all that lies under it
+
+    def holds(self, other: "_Place") -> bool:
+        if not self.is_whole:
+            return self == other
+        return self.path in (".", other.path) or other.path.startswith((f"{self.path}/", f"{self.path}::"))
+
+
+class _Scope(NamedTuple):
     program: str
     suite: str  # such as `integration`; empty for the usual one
-    places: frozenset[str]
-    filters: frozenset[str]
+    places: list[_Place]
+    filters: list[str]
+    options: set[str]
 
 
-def covers(command: str, other: str) -> bool:
-    """Whether the command runs every test that the other does."""
-    wide, narrow = scope(command), scope(other)
-    if not _can_run(wide.program, narrow.program):
+def covers(command: str, other: str, directory: str = "", other_directory: str = "") -> bool:
+    """Whether the command runs every test that the other does, each in its directory."""
+    wide, narrow = _scope(command, directory), _scope(other, other_directory)
+    if not _can_run(wide.program, narrow.program) or wide.suite not in (narrow.suite, _EVERYTHING):
         return False
-    if wide.suite not in (narrow.suite, _EVERYTHING) or not all(_admits(wanted, narrow) for wanted in wide.filters):
+    if wide.program in _PACKAGE_MANAGERS and directory != other_directory:
+        return False  # each package has scripts of its own
+    if (wide.options - narrow.options) - _WIDENING:
         return False
-    if not wide.places:
-        return True
-    return bool(narrow.places) and all(_is_within(place, wide.places) for place in narrow.places)
+    if wide.program == narrow.program and (narrow.options - wide.options) & _WIDENING:
+        return False
+    if not all(any(_admits(wanted, pattern) for pattern in narrow.filters) for wanted in wide.filters):
+        return False
+    return all(any(outer.holds(place) for outer in wide.places) for place in narrow.places)
 
 
 def _can_run(program: str, other: str) -> bool:
-    return program == other or program in _TASK_RUNNERS or (program in _PACKAGE_MANAGERS and other in _JAVASCRIPT)
+    if program == other or other in _RUN_APART:
+        return program == other
+    return program in _TASK_RUNNERS or (program in _PACKAGE_MANAGERS and other in _JAVASCRIPT)
 
 
-def _admits(pattern: str, narrow: Scope) -> bool:
-    """Runners match a part of a test's name, so a shorter pattern takes in more."""
-    return any(part in other for part in pattern.split("|") for other in narrow.filters)
+def _admits(pattern: str, other: str) -> bool:
+    """Runners match a part of a test's name, so a shorter pattern takes in more. An expression is not worked out."""
+    if " " in pattern or " " in other:
+        return pattern == other
+    return all(any(part in name for part in pattern.split("|")) for name in other.split("|"))
 
 
-def _is_within(place: str, places: frozenset[str]) -> bool:
-    return any(place == outer or place.startswith((f"{outer}/", f"{outer}::")) for outer in places)
-
-
-def scope(command: str) -> Scope:
-    words = iter(_WORD.findall(re.sub(r"^\S*python[\d.]* (?:-\w+ )*?-m ", "", command)))
+def _scope(command: str, directory: str) -> _Scope:
+    words = iter(_WORD.findall(re.sub(r"^\S*python[\d.]* (?:-\w+ )*?-m | -p no:\S+", "", command)))
     program = next(words, "").rpartition("/")[2]
-    suite, places, filters = "", set(), set()
+    suite, paths, filters, options = "", [], [], set()
     for word in words:
         flag, _, value = word.partition("=")
         if flag in _FILTERS:
-            filters.add((value or next(words, flag)).strip("\"'"))
-        elif flag in _ONLY_FAILED:
-            filters.add(flag)
+            filters.append((value or next(words, flag)).strip("\"'"))
         elif flag == "-tags":
             suite = value or next(words, "")
-        elif word in _WITH_VALUE:
-            next(words, None)
-        elif named := _SUITE.fullmatch(word) if program in _TASK_RUNNERS | _PACKAGE_MANAGERS else None:
+        elif _HARMLESS_WITH_VALUE.fullmatch(flag):
+            if not value:
+                next(words, None)
+        elif program in _TASK_RUNNERS | _PACKAGE_MANAGERS and (named := _SUITE.fullmatch(word)):
             suite = _EVERYTHING if named["whole"] or named["name"] == "ci" else named["name"]
-        elif word not in _PLAIN_WORDS and not word.startswith("-"):
-            places.add(word.strip("\"'").removeprefix("./").removesuffix("...").rstrip("/"))
+        elif word in _PLAIN_WORDS or _HARMLESS.fullmatch(flag):
+            continue
+        elif word.startswith("-"):
+            options.add(word)
+        else:
+            paths.append(word.strip("\"'"))
+    places = [_place(program, directory, path) for path in paths or ["."]]
     is_script = re.fullmatch(r"(?:run[_-])?tests?(?:\.sh)?", program)
-    return Scope("script" if is_script else program, suite, frozenset(places), frozenset(filters))
+    return _Scope("script" if is_script else program, suite, places, filters, options)
+
+
+def _place(program: str, directory: str, path: str) -> _Place:
+    """Go runs only the package that is named, unless its name ends in three dots."""
+    is_whole = program not in _GO or path.endswith("...")
+    return _Place(posixpath.normpath(posixpath.join(directory, path.removesuffix("..."))), is_whole)

@@ -214,7 +214,8 @@ class Turns:
         if run := verdicts.read(parts, step.status, step.output):
             runner = kept(run.runner, _CHARACTERS["runner"])
             failure = _failure(step.output) if run.verdict == "failed" else ""
-            yield self._event("test", step.id, runner, payloads.TestRun(runner, run.verdict, run.failed, failure))
+            result = payloads.TestRun(runner, run.verdict, run.failed, failure, self._directory_after(run.moves))
+            yield self._event("test", step.id, runner, result)
         _, _, after_cairn = step.text.partition("cairn")
         if "<private>" in step.text or "--private" in after_cairn:
             self._turn["hushed"] = True  # the reply is likely to repeat what was noted privately
@@ -231,6 +232,14 @@ class Turns:
         if action.committed:
             action = action._replace(message=kept(commit_message.given_in(step.text), _CHARACTERS["message"]))
         yield self._event("act", step.id, f"ran {_command_line(step.text)}", action)
+
+    def _directory_after(self, moves: Sequence[str]) -> str:
+        """From the top of the work tree. A host may report the directory that the command left its shell in."""
+        cwd = self.context.get("cwd", "")
+        way = os.path.normpath(os.path.join("", *moves))
+        reached = cwd if cwd.endswith(f"/{way}") else os.path.normpath(os.path.join(cwd, way))
+        inside = self._in_project([reached])
+        return kept(inside[0], _CHARACTERS["label"]) if inside else ""
 
     def _private_mark(self, step: Step) -> Event:
         """It keeps the turn from the team even in a clone that does not have the note."""

@@ -50,6 +50,7 @@ class Run(NamedTuple):
     runner: str
     verdict: str  # passed, failed or unknown
     failed: list[str]
+    moves: list[str]  # where each `cd` before it went
 
 
 def segments(command: str) -> list[str]:
@@ -75,7 +76,8 @@ def read(parts: list[str], status: str | None, output: str) -> Run | None:
     runner = runners[-1]
     output = _COLOUR.sub("", output[-_JUDGED_CHARACTERS:]).replace("\r", "")
     without_redirections = re.sub(r"\s+(?:\d?>|&>).*", "", runner, flags=re.DOTALL)
-    return Run(without_redirections, _verdict(parts, runner, status == "failed", output), _failing_tests(output))
+    moves = [part.removeprefix("cd ").strip("\"' ") for part in parts[: parts.index(runner)] if part.startswith("cd ")]
+    return Run(without_redirections, _verdict(parts, runner, status == "failed", output), _failing_tests(output), moves)
 
 
 def _runs_tests(part: str) -> bool:

@@ -32,6 +32,8 @@ def _described(view: Viewpoint, event: Event) -> tuple[Fact, dict[str, object]]:
     else:
         outcome = f"{verdict}: {', '.join(failed)}" if failed else verdict
     remarks = [clock.age(event.time)]
+    if run.directory:
+        remarks.append(f"in {run.directory}")
     if is_outdated:
         remarks.append("code was edited after this run")
     details = {
@@ -56,15 +58,20 @@ def _runs(view: Viewpoint) -> list[Event]:
 def _standing_failure(view: Viewpoint, runs: list[Event]) -> Event | None:
     """A later run speaks for a failure only if it ran all the same tests, and gave a verdict."""
     since = view.log.believed_time(runs[0]) - _REMEMBERED
-    judged: list[str] = []
+    judged: list[Event] = []
     for run in runs:
         verdict = run.payload(payloads.TestRun).verdict
-        is_open = verdict == "failed" and not any(suites.covers(later, run.text) for later in judged)
+        is_open = verdict == "failed" and not any(_covers(later, run) for later in judged)
         if is_open and run is not runs[0] and run.time >= since:
             return run
         if verdict in ("passed", "failed"):
-            judged.append(run.text)
+            judged.append(run)
     return None
+
+
+def _covers(run: Event, other: Event) -> bool:
+    directory, other_directory = run.payload(payloads.TestRun).directory, other.payload(payloads.TestRun).directory
+    return suites.covers(run.text, other.text, directory, other_directory)
 
 
 def _was_code_edited_after(view: Viewpoint, run: Event) -> bool:
