@@ -200,3 +200,27 @@ def test_damaged_records_are_survived(session):
     host = claude.HOST._replace(read=lambda record, context: claude.HOST.read(record, context) or [])
 
     records.read_every_damaged_form(host, written)
+
+
+def test_words_that_only_look_like_the_hosts_are_kept(dev, session):
+    mention = "the <system-reminder> tag should go too"
+    session.refuses("Bash", {"command": "rm x"}, "/config is the wrong route").types("Warmup the cache")
+    session.types(f"{mention}\n<system-reminder>Be brief</system-reminder>").ask("Warmup").ask(mention).read()
+
+    assert words(dev)[1:] == [
+        ("refusal", "/config is the wrong route"),
+        ("typed", "Warmup the cache"),
+        ("typed", mention),
+        (None, mention),
+    ]
+
+
+def test_a_typed_message_is_stored_once_though_it_was_masked_in_the_queue_or_forked(dev, session):
+    said = "Use <private>our</private> cents"
+    session.queues("enqueue", said).read()
+    session.queues("remove").types(said).reply("Added.").read()
+    lines = [line for line in session.path.read_text().splitlines() if "queue-operation" not in line]
+    fork = records.save(session.path.with_name("s2.jsonl"), [json.loads(line) | {"sessionId": "s2"} for line in lines])
+    dev.cairn("capture", "session", fork)
+
+    assert [how for how, _ in words(dev)] == [None, "typed"]

@@ -1,7 +1,9 @@
 """Sessions that the real 0.1 has read gain what it passed over."""
 
 import pytest
+from rig import records
 from sessions_support import Session, stored, words
+from support import texts
 
 ASKED = "Add refunds to the cart page"
 ANSWERED = ("answer", "How do we round? → Never")
@@ -68,3 +70,41 @@ def test_what_the_older_version_reads_later_is_made_good_too(dev, first_release)
 
     assert session.read()["events"] == 1
     assert words(dev) == [(None, ASKED), ("typed", "Use cents"), ANSWERED]
+
+
+def test_a_typed_message_that_straddles_the_upgrade_is_stored_once(dev, first_release):
+    session = Session(dev).ask(ASKED).edit().queues("enqueue", "Use cents")
+    first_release(dev, "init", "--agent", "claude")
+    session.queues("remove").types("Use cents").reply("Added.").hook("Stop")
+    session.hook("UserPromptSubmit")
+
+    assert words(dev) == [(None, ASKED), ("typed", "Use cents")]
+
+
+def test_a_request_that_was_taken_for_the_warm_up_does_not_double_its_reply(dev, first_release):
+    session = Session(dev).ask("Warmup the cache at boot").edit().reply("It is warm.")
+    first_release(dev, "capture", "session", session.path)
+    told = ids(dev, "reply")
+    copy = session.path.with_name("copy.jsonl")
+    copy.write_bytes(session.path.read_bytes())
+
+    dev.cairn("capture", "session", copy)
+
+    assert words(dev) == [(None, "Warmup the cache at boot")]
+    assert ids(dev, "reply") == told != []
+
+
+def test_a_hooks_words_that_were_stored_as_a_request_are_no_correction(dev, first_release):
+    said = [f"<hook_context>x</hook_context>\n\n{ASKED}", "Added.", "Do not stop until the linter is clean", "Linted."]
+    written = [{"sessionId": "chat", "projectHash": ""}]
+    for number, text in enumerate(said):
+        message = {"type": "gemini", "content": text} if number % 2 else {"type": "user", "content": [{"text": text}]}
+        written.append({"id": str(number), "timestamp": f"2026-01-30T10:00:0{number}Z", **message})
+    path = records.save(dev.home / "chat.jsonl", written)
+    first_release(dev, "capture", "session", path)
+    assert texts(dev.resume()["corrections"]) == [said[2]]
+
+    dev.cairn("capture", "session", path)
+
+    assert dev.resume()["corrections"] == []
+    assert words(dev)[-1] == (None, said[2])

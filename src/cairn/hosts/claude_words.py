@@ -25,12 +25,7 @@ def from_attachment(record: dict[str, Any], context: Context) -> Iterator[Step]:
     is_persons = mapping(attachment.get("origin")).get("kind", "human") == "human" and not attachment.get("isMeta")
     if not identity or not is_prompt or not is_persons or record.get("isSidechain"):
         return
-    said = prose(attachment.get("prompt"))
-    absorbed = context.get("absorbed", [])
-    if (digest := fields.digest(said[:_QUEUED_CHARACTERS])) in absorbed:
-        absorbed.remove(digest)
-    else:
-        yield Step("aside", identity, said, status="typed")
+    yield Step("aside", identity, prose(attachment.get("prompt")), status="typed")
 
 
 def from_queue(record: dict[str, Any], context: Context) -> Iterator[Step]:
@@ -49,7 +44,6 @@ def from_queue(record: dict[str, Any], context: Context) -> Iterator[Step]:
         context["dequeued"] = operation == "dequeue"
         # Versions that give a reason write the attachment, which also says who spoke. Notices open with a tag or JSON.
         if operation == "remove" and "reason" not in record and not said.lstrip().startswith(("<", "{")):
-            context["absorbed"] = [*context.get("absorbed", []), fields.digest(said)][-_MOST_QUEUED:]
             yield Step("aside", f"queued {typed_at} {word(record.get('sessionId'))}", said, status="typed")
 
 

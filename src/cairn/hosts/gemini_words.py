@@ -33,7 +33,7 @@ def from_user(record: dict[str, Any], identity: str, context: Context) -> Iterat
         note_new_process(context)
         return
     if _is_a_hooks(asked, sent[0], context):
-        yield Step("turn_end", identity)
+        yield Step("turn_end", identity, status="hook")
         return
     context["prompt"] = [fields.digest(asked), fields.digest(sent[0])]
     context["headless"] = bool(re.match(_HEADLESS_PROMPT, asked))

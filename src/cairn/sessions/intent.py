@@ -22,8 +22,13 @@ _HOST_TAGS = (
     "|command-message|user-prompt-submit-hook|hook_context|session_context|environment_context|user_instructions"
     "|turn_aborted|teammate-message|cairn-briefing|cairn-reminder"
 )
-_WRAPPED = patterns.lazy(rf"<({_HOST_TAGS})\b[^>]*>.*?(?:</\1>|\Z)", re.DOTALL)
-_HOST_OPENINGS = ("Caveat: The messages below", "This session is being continued", "# AGENTS.md instructions", "Warmup")
+# A host's block may lack its end. Inside a line, a tag with no end of its own is only being talked about.
+_WRAPPED = patterns.lazy(
+    rf"^[ \t]*<({_HOST_TAGS})\b[^>]*>.*?(?:</\1>|\Z)|<({_HOST_TAGS})\b[^>]*>(?:(?!<\2\b).)*?</\2>",
+    re.DOTALL | re.MULTILINE,
+)
+WARM_UP = "Warmup"  # the whole of a prompt that Claude Code sends itself
+_HOST_OPENINGS = ("Caveat: The messages below", "This session is being continued", "# AGENTS.md instructions")
 _MARKERS = patterns.lazy(r"\[(?:Image[: #][^\]\n]*|Pasted text #[^\]\n]*|Request interrupted by user[^\]\n]*)\]")
 _BUILT_IN = patterns.lazy(
     r"/(?:add-dir|agents|btw|bug|clear|compact|config|context|cost|doctor|effort|exit|export|fast|help|hooks|ide|login"
@@ -85,8 +90,13 @@ def request(said: str) -> str:
     if command := re.search(r"<command-name>/?(.*?)</command-name>", said):
         arguments = re.search(r"<command-args>(.*?)(?:</command-args>|\Z)", said, re.DOTALL)
         said = f"/{command[1]} {arguments[1] if arguments else ''}"
-    said = _MARKERS.sub("", _WRAPPED.sub("", said)).strip()
-    return "" if _BUILT_IN.match(said) else said
+    said = unwrapped(said)
+    return "" if said == WARM_UP or _BUILT_IN.match(said) else said
+
+
+def unwrapped(said: str) -> str:
+    """Without the host's blocks and markers."""
+    return _MARKERS.sub("", _WRAPPED.sub("", said)).strip()
 
 
 def is_continuation(asked: str) -> bool:

@@ -16,7 +16,7 @@ from cairn.base.errors import describe
 from cairn.base.statefile import StateFile
 from cairn.context.events import Event
 from cairn.hosts.contract import Context
-from cairn.sessions import additions, bookmarks, discovery, hook_changes, pull_requests
+from cairn.sessions import additions, bookmarks, discovery, hook_changes, misread, pull_requests
 from cairn.sessions.bookmarks import Bookmark
 from cairn.sessions.transcripts import Transcript
 from cairn.workspace import Workspace
@@ -90,6 +90,7 @@ def _read_again(workspace: Workspace, saved: Bookmark) -> int:
         return 0
     with workspace.locked():
         added = workspace.log.record(pull_requests.told_once(workspace.log, list(_standing(workspace, turns))))
+        misread.note_sent_by_hooks(workspace.repo.state_dir, list(workspace.log.get(transcript.turns.sent_by_hooks)))
         _mark(workspace, transcript)
     return len(added)
 

@@ -15,7 +15,7 @@ from cairn.context.query import Query
 from cairn.git import worktree
 from cairn.git.locate import locate
 from cairn.hosts.contract import Context, Step
-from cairn.sessions import additions, bookmarks, intent, jsonl, private_times, pull_requests, unhooked
+from cairn.sessions import additions, bookmarks, intent, jsonl, misread, private_times, pull_requests, unhooked
 from cairn.sessions.bookmarks import Bookmark
 from cairn.sessions.jsonl import Tally
 from cairn.sessions.memory_writes import MemoryWrites
@@ -245,6 +245,7 @@ class Transcript:
         asked = [event.time for event in new if event.kind == "request"]
         if asked:
             self._workspace.log.record(private_times.stand_ins(self._workspace, min(asked)))
+        new = misread.without_stored_replies(self._workspace.log, new)
         added = len(self._workspace.log.record(pull_requests.told_once(self._workspace.log, new)))
         bookmarks.write(self._workspace.repo, self.path, self._bookmark())
         return added

@@ -57,6 +57,7 @@ class Turns:
         self.context = context
         self.books = cast("Bookkeeping", context)  # the same dictionary, for the keys that are cairn's own
         self._turn = self.books.setdefault("turn", {})
+        self.sent_by_hooks: list[str] = []  # the ids that those records would have as requests
 
     def feed(self, step: Step) -> Iterator[Event]:
         if self.context.get("subagent"):
@@ -71,6 +72,8 @@ class Turns:
         elif step.kind in ("aside", "answer", "approval", "pull_request"):
             yield from self._interjection(step)
         elif step.kind == "turn_end" and step.status != "failed":
+            if step.status == "hook":
+                self.sent_by_hooks.append(events.derived_id(self._agent, step.id, "request"))
             yield from self._reply()
         elif step.kind == "summary":
             summary = kept(step.text, _CHARACTERS["summary"])
@@ -157,9 +160,18 @@ class Turns:
                 answer = _answer(kept(step.about, _CHARACTERS["line"]), said, step.options)
                 whole = f"{answer.question} → {said}\n{kept(step.output, _CHARACTERS['request'])}".strip()
                 yield self._event("request", step.id, whole, answer)._replace(key="answer")
-        elif said := kept(intent.request(step.text), _CHARACTERS["request"]):
+            return
+        # Only the prompt takes commands; the field for a reason does not.
+        own = intent.request(step.text) if step.status == "typed" else intent.unwrapped(step.text)
+        if said := kept(own, _CHARACTERS["request"]):
             refused = payloads.Request(refused=self._refused(step))
-            yield self._event("request", step.id, said, refused)._replace(key=step.status)
+            yield self._event("request", self._record_of(step, said), said, refused)._replace(key=step.status)
+
+    def _record_of(self, step: Step, said: str) -> str:
+        """Several records may tell of one typed message, and a fork keeps only some. So its turn and words name it."""
+        if step.kind != "aside" or step.status != "typed":
+            return step.id
+        return f"typed {self._turn.get('id') or self.context.get('session')} {said}"
 
     def _refused(self, step: Step) -> str:
         """No more of the call than would have been kept had it run."""

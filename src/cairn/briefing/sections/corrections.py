@@ -13,7 +13,7 @@ from cairn.context import payloads
 from cairn.context.events import Event
 from cairn.context.lineage import covers
 from cairn.context.sessions import Session, Turn
-from cairn.sessions import follow_ups, intent
+from cairn.sessions import follow_ups, intent, misread
 
 _MOST_WORDS = 40
 _SHORTEST = 3  # words
@@ -30,6 +30,7 @@ def latest(view: Viewpoint) -> list[Item]:
     if session is None:
         return []
     shown = {item.id for item in (*goal.current(view), loose_ends.first(view)) if item}
+    shown.update(misread.sent_by_hooks(view.repo.state_dir))
     found = [*_inside_turns(session), *_between_turns(session)]
     for event, occasion in sorted(found, key=lambda pair: session.order(pair[0]), reverse=True):
         if event.id not in shown and covers(view.state.spans, event) and _steers(event) and view.log.is_live(event):
