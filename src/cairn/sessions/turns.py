@@ -226,7 +226,8 @@ class Turns:
         if run := verdicts.read(parts, step.status, step.output):
             runner = kept(run.runner, _CHARACTERS["runner"])
             failure = _failure(step.output) if run.verdict == "failed" else ""
-            result = payloads.TestRun(runner, run.verdict, run.failed, failure, self._directory_after(run.moves))
+            directory = self._directory_after(verdicts.moves(parts))
+            result = payloads.TestRun(runner, run.verdict, run.failed, failure, directory)
             yield self._event("test", step.id, runner, result)
         _, _, after_cairn = step.text.partition("cairn")
         if "<private>" in step.text or "--private" in after_cairn:

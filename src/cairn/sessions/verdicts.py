@@ -50,7 +50,6 @@ class Run(NamedTuple):
     runner: str
     verdict: str  # passed, failed or unknown
     failed: list[str]
-    moves: list[str]  # where each `cd` before it went
 
 
 def segments(command: str) -> list[str]:
@@ -76,8 +75,13 @@ def read(parts: list[str], status: str | None, output: str) -> Run | None:
     runner = runners[-1]
     output = _COLOUR.sub("", output[-_JUDGED_CHARACTERS:]).replace("\r", "")
     without_redirections = re.sub(r"\s+(?:\d?>|&>).*", "", runner, flags=re.DOTALL)
-    moves = [part.removeprefix("cd ").strip("\"' ") for part in parts[: parts.index(runner)] if part.startswith("cd ")]
-    return Run(without_redirections, _verdict(parts, runner, status == "failed", output), _failing_tests(output), moves)
+    return Run(without_redirections, _verdict(parts, runner, status == "failed", output), _failing_tests(output))
+
+
+def moves(parts: list[str]) -> list[str]:
+    """Where each `cd` before the last test run went."""
+    last = max((position for position, part in enumerate(parts) if _runs_tests(part)), default=0)
+    return [part.removeprefix("cd ").strip("\"' ") for part in parts[:last] if part.startswith("cd ")]
 
 
 def _runs_tests(part: str) -> bool:
