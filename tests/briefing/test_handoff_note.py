@@ -1,5 +1,6 @@
 """Whole conversations, and what someone who takes over is told of them."""
 
+import pytest
 from sessions_support import Session
 from support import texts
 
@@ -154,3 +155,93 @@ def test_a_run_in_another_directory_does_not_speak_for_a_failure(world, dev):
     assert "BACKEND" not in world.origin.everything()
     session.shell("pytest BACKEND", "9 passed").read()
     assert dev.resume()["failing_tests"] is None
+
+
+def test_a_cause_that_was_mended_by_shell_is_not_next_and_its_session_is_the_work(dev):
+    Session(dev, "old", days_ago=2).ask(REQUEST).edit().reply("Added.").read()
+    session = Session(dev, days_ago=1).ask("The nightly export crashes on empty invoices").shell("sed -i s/x/y/ a.py")
+    session.shell("git commit -am Guard").reply("Root cause: an empty list. It is guarded.").read()
+    Session(dev, "clerk").ask("commit the rest").shell("git commit -am Rest").reply("Committed.").read()
+    briefing = dev.resume()
+    assert (briefing["next"], briefing["last_session"]["id"]) == (None, "s1")
+
+
+def test_a_reader_with_a_finished_list_does_not_displace_the_work(dev):
+    Session(dev, "work", days_ago=2).ask(REQUEST).edit().reply("Added.").read()
+    Session(dev, days_ago=1).ask("Explain how the login works").todos(read="completed").reply("Cookies.").read()
+    briefing = dev.resume()
+    assert briefing["last_session"]["id"] == "work" and "read" not in texts(briefing["done"])
+
+
+@pytest.mark.parametrize("asked", ["commit this", "Looks right to me, commit this", "bitte committen"])
+def test_the_done_of_a_commit_finishes_no_task(dev, asked):
+    session = Session(dev, days_ago=1).ask(REQUEST).todos(form="completed", emails="in_progress").edit()
+    session.reply("The form works.").ask(asked).shell("git commit -am Form").reply("Done. Committed.").read()
+    assert dev.resume()["next"]["text"] == "emails"
+
+
+def test_a_task_that_was_cut_off_and_retried_is_not_next(dev):
+    session = Session(dev, days_ago=1).ask(REQUEST).edit().todos(form="completed", check="in_progress").shell("ls")
+    session.ask("retry, I had to restart you").reply("The totals add up.").read()
+    assert dev.resume()["next"] is None
+
+
+@pytest.mark.parametrize(
+    ("opening", "asked"),
+    [
+        ("What does this repo do, in a few words?", "Bump Django to 5.2"),
+        ("Wie funktioniert die Rabattberechnung hier?", "Füge einen CSV-Export für Rechnungen hinzu"),
+    ],
+)
+def test_a_short_request_after_an_answered_question_is_the_goal(dev, opening, asked):
+    Session(dev, days_ago=1).ask(opening).reply("A shop.").ask(asked).edit().reply("Done.").read()
+    assert dev.resume()["goal"]["text"] == asked
+
+
+def test_a_note_in_the_docs_is_not_what_a_long_talk_was_for(dev):
+    session = Session(dev, days_ago=1).ask("why has our checkout become slow?").reply("The cache.")
+    for number in range(4):
+        session.ask(f"what about server {number}?").reply("The same.")
+    session.ask("and can we write it down for now?").edit("docs/limits.md").reply("Written.").read()
+    assert dev.resume()["goal"]["text"] == "why has our checkout become slow?"
+
+
+def test_an_objection_outdates_ticked_tasks_and_a_choice_comes_with_its_option(dev):
+    objection = "hmm but panics are not great, any other option?"
+    session = Session(dev).ask(REQUEST).edit().todos(panic="completed").reply("It panics.")
+    session.ask(objection).reply("1. Return errors\n2. Check on loading\n\nWhich?").ask("let's try 2").edit()
+    session.todos(check="completed").reply("Checked.").ask("actually I meant the other server").reply("Fine.").read()
+    briefing = dev.resume()
+    assert texts(briefing["corrections"]) == [objection]
+    assert [(item["text"], item["flags"]) for item in briefing["done"][1:]] == [("check", ["inferred", "unverified"])]
+    assert "asked: let's try 2 · in answer to: 2. Check on loading · said: Checked." in rows(dev, "Last")[0]
+
+
+def test_a_task_that_was_ticked_without_work_or_taken_back_is_not_done(dev):
+    session = Session(dev).ask(REQUEST).todos(form="in_progress").edit()
+    session.todos(form="completed", page="in_progress").todos(form="completed", page="completed", tax="in_progress")
+    session.edit().say("Let me revert my change to the tax, which is not needed.").edit()
+    session.todos(form="completed", page="completed", tax="completed").reply("Ready.").read()
+    assert texts(dev.resume()["done"]) == ["Start", "form"]
+
+
+def test_a_reported_failure_is_next_until_someone_says_it_is_mended(dev):
+    session = Session(dev, days_ago=1).ask(REQUEST).edit().reply("Added.").ask("The totals are not working. Ideas?")
+    session.reply("Shall I add logging?").ask("yes").edit().reply("It logs each step.").read()
+    assert dev.resume()["next"]["text"] == "The totals are not working."
+    session.ask("here is the log").edit().reply("Fixed the rounding.").read()
+    assert dev.resume()["next"] is None
+    session.ask("the page doesn't work").edit().reply("The template now gets the totals.").read()
+    assert dev.resume()["next"] is None
+
+
+def test_earlier_tells_how_far_a_cut_off_turn_got_and_not_an_answer_that_was_doubted(dev):
+    session = Session(dev, days_ago=1).ask("is the total rounded once?").reply("Yes, once.")
+    session.ask("are you sure about that?").reply("No, on each line.").ask(REQUEST).edit()
+    session.say("The totals add up. Let me tidy up:").shell("ls").say("Let me lint:").shell("ruff")
+    session.ask("Add a line to the changelog").edit("CHANGELOG.md").reply("Added.").read()
+    assert texts(dev.resume()["earlier"]) == [
+        "asked: is the total rounded once?",
+        "asked: are you sure about that? · said: No, on each line.",
+        "cut off after editing cart.py · last said: The totals add up.",
+    ]

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from cairn.sessions import defects, follow_ups, intent, questions, replies, suites
+from cairn.sessions import complaints, defects, follow_ups, intent, questions, replies, suites
 
 OPTIONS = "**Option 1: Round each line**\nSimple, but totals drift.\n\n**Option 2: Round the total**\nExact.\n\n"
 
@@ -30,6 +30,13 @@ OPTIONS = "**Option 1: Round each line**\nSimple, but totals drift.\n\n**Option 
             "Which first? I suggest 2. 1. Slow query; 2. Stale cache",
         ),
         ("Let me know if you want me to port the docs.", "Let me know if you want me to port the docs."),
+        (
+            OPTIONS + "Option 2 is exact. Option 1 is simpler.\n\nWhich?",
+            "Which? Option 1: Round each line; Option 2: Round the total",
+        ),
+        ("Hay dos:\n\n1. ISO\n2. Local\n\n¿Cuál prefieres?", "¿Cuál prefieres? 1. ISO; 2. Local"),
+        ("两个方案：\n\n1. 流式\n2. 一次\n\n你想用哪个？", "你想用哪个？ 1. 流式; 2. 一次"),
+        ("1. Added it\n2. Tested it\n\nReady to ship?", "Ready to ship?"),
         ("Added it. Shall I commit?", "Shall I commit?"),
         ("Why did it fail? The cache was stale.\n\nIt passes now.", None),
         ("Added. Is there anything else?", None),
@@ -49,6 +56,8 @@ def test_a_closing_question_carries_what_it_refers_to(reply, question):
         ),
         ("Perfect! Let me sum up.\n\n## Summary\n\nI moved rounding to tax.py.", "I moved rounding to tax.py."),
         ("Two commits:\n- Round once\n- Test it\n\nShall I push?", "Two commits: Round once; Test it"),
+        ("**Took** `**opts` and src/**/*.py as `r ** 2`.", "Took `**opts` and src/**/*.py as `r ** 2`."),
+        ("已完成以下修改：\n\n- 新增导出函数\n- 增加日期过滤", "已完成以下修改： 新增导出函数; 增加日期过滤"),
         ("Finished. What now?\n1. Merge it\n2. Drop it\n\nWhich one?", "Finished."),
     ],
 )
@@ -73,6 +82,12 @@ def test_the_outcome_prefers_conclusions_but_the_team_gets_only_the_start():
         ("## Issues found\n\nNone.", None, None),
         ("The root cause was a stale cache.", None, None),
         ("I found the bug and fixed it.", None, None),
+        ("The new test still fails without the patch.", None, None),
+        ("I found a bug in the cursor, which is fixed in `cursor.py`.", None, None),
+        ("I noticed a bug in the cursor.", "I noticed a bug in the cursor.", None),
+        ("I noticed a bug. I left it.", "I noticed a bug. I left it.", "I noticed a bug. I left it."),
+        ("## Important notes\n\nRun `make deploy` from the main branch.", None, None),
+        ("## Important issues\n\nRefunds run twice.", "Refunds run twice.", None),
     ],
 )
 def test_a_fault_that_was_found_and_not_fixed(reply, when_looking, when_editing):
@@ -94,6 +109,33 @@ def test_a_fault_that_was_found_and_not_fixed(reply, when_looking, when_editing)
 )
 def test_which_requests_mean_little_alone(asked, leans):
     assert follow_ups.leans_back(asked) is leans
+
+
+@pytest.mark.parametrize(
+    ("asked", "is_chore"),
+    [
+        ("Looks right to me, commit this", True),
+        ("push when the build is green", True),
+        ("Push notifications should go out when an order ships", False),
+        ("Add refunds, commit them", False),
+    ],
+)
+def test_which_requests_are_chores(asked, is_chore):
+    assert intent.is_chore(asked) is is_chore
+
+
+@pytest.mark.parametrize(
+    ("asked", "redirects"),
+    [("no, use cents", True), ("no use cents", True), ("No worries, that is all", False), ("No olvides eso", False)],
+)
+def test_which_no_corrects(asked, redirects):
+    assert follow_ups.redirects(asked) is redirects
+
+
+def test_each_row_of_a_short_table_is_told():
+    table = "".join(f"| Fix {number} | {'changed the helper ' * 10} |\n" for number in range(4))
+    told = replies.outcome(f"All green.\n\n| Fix | What |\n|--|--|\n{table}", 500)
+    assert len(told) <= 500 and all(f"Fix {number} · changed" in told for number in range(4))
 
 
 def test_a_cited_log_is_kept_for_the_briefing_and_not_for_the_team():
@@ -140,10 +182,11 @@ def test_which_runs_speak_for_others(command, other, covers):
     assert suites.covers(command, other) is covers
 
 
-@pytest.mark.parametrize("piece", ["[", "`", "a. ", "- a\n", "**", "1. a?\n", " ", "i can ", "| a\n"])
+@pytest.mark.parametrize("piece", ["[", "`", "a. ", "- a\n", "**", "1. a?\n", " ", "i can ", "| a\n", "a <ide_x>"])
 def test_no_rule_is_slow_on_long_text(piece):
     long = piece * (2**17 // len(piece))
     started = time.process_time()
     replies.outcome(long, 400), replies.summary(long), questions.closing(long), defects.diagnosed(long, 400)
+    complaints.reported(long), intent.request(long), intent.is_chore(long)
     follow_ups.leans_back(long), follow_ups.redirects(long), follow_ups.inquires(long)
     assert time.process_time() - started < 1

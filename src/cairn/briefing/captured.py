@@ -1,4 +1,4 @@
-"""What the recent sessions leave to do, and have done, by the hosts' own task lists."""
+"""What the recent sessions leave to do, by the hosts' own task lists."""
 
 from cairn.base import clock
 from cairn.briefing.item import Item
@@ -15,19 +15,12 @@ def inferred(event: Event, kind: str, body: str) -> Item:
 
 
 @once
-def completed_tasks(view: Viewpoint) -> list[Item]:
-    by_text: dict[str, Event] = {}
-    for session in filter(view.is_still_here, view.sessions):
-        by_text |= {task.text: task for task in session.tasks if task.status == "completed"}
-    return [inferred(task, "task", task.text) for task in by_text.values()]
-
-
-@once
 def open_tasks(view: Viewpoint) -> list[Item]:
     """Those in progress first."""
-    completed = {item.text for item in completed_tasks(view)}
+    here = list(filter(view.is_still_here, view.sessions))
+    completed = {task.text for session in here for task in session.completed_tasks}
     by_text: dict[str, Event] = {}
-    for session in filter(view.is_still_here, view.sessions):
+    for session in here:
         if session.tasks and not _has_stale_list(view, session):
             for task in session.unfinished_tasks:
                 if task.text not in completed:
@@ -47,12 +40,11 @@ def _has_stale_list(view: Viewpoint, session: Session) -> bool:
     """Agents forget to tick their lists off: more work that was then committed outdates one."""
     last_update = max(session.tasks, key=session.order)
     updated = session.corrected_time(last_update)
-    latest_replies = view.log.select(_since(view, updated, "reply"), 2)
     # The last box is the one most often left: the work on it was done, and the conversation moved on.
     unticked = [task.status for task in session.tasks if task.status not in ("completed", "removed")]
     if unticked == ["in-progress"] and len(session.tasks) > 1 and not session.turn_is_open:
         moved_on = any(_is_work(session, turn) for turn in _turns_after(session, last_update))
-        if moved_on or any(replies.claims_completion(reply.text) for reply in latest_replies):
+        if moved_on or _is_claimed_done(view, updated) or _was_taken_up_again(session, last_update):
             return True
     committed = first_commit_since(view, updated)
     if committed is None:
@@ -64,6 +56,23 @@ def _has_stale_list(view: Viewpoint, session: Session) -> bool:
             if turn.reply and has_gone_on and not clock.is_ahead(turn.reply.time) and _is_work(other, turn):
                 return True
     return False
+
+
+def _is_claimed_done(view: Viewpoint, updated: int) -> bool:
+    """The "Done" that answers "commit this" is about the commit."""
+    later = [turn for session in view.sessions for turn in session.turns if turn.request.time > updated]
+    upkeep = [turn for turn in later if intent.is_chore(turn.request.text) or (turn.committed and not turn.edited)]
+    about_upkeep = {turn.last_event.id for turn in upkeep}
+    latest = view.log.select(_since(view, updated, "reply"), 2)
+    return any(replies.claims_completion(reply.text) for reply in latest if reply.id not in about_upkeep)
+
+
+def _was_taken_up_again(session: Session, last_update: Event) -> bool:
+    """The turn was cut off in that task, and the next was told to go on and came to its end."""
+    cut_off, later = session.turn_before(last_update), _turns_after(session, last_update)
+    if cut_off is None or cut_off.reply or not later or later[0].reply is None:
+        return False
+    return intent.is_continuation(later[0].request.text) and not later[0].reply.payload(payloads.Reply).question
 
 
 def _turns_after(session: Session, event: Event) -> list[Turn]:

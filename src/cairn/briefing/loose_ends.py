@@ -1,19 +1,20 @@
 """What a conversation left hanging: an interrupted request, a question, or a fault that was found and not mended."""
 
-from cairn.base import clock
+from cairn.base import clock, text
 from cairn.briefing import captured, session_summary
 from cairn.briefing.item import Item
 from cairn.briefing.viewpoint import Viewpoint, once
 from cairn.context import payloads
 from cairn.context.events import Event
 from cairn.context.sessions import Session, Turn
-from cairn.sessions import defects, follow_ups, intent, questions, replies
+from cairn.sessions import complaints, defects, follow_ups, intent, questions, replies
 from cairn.sessions.questions import Question
 
 _WAITS = 14 * clock.DAY
 _REQUEST_CHARACTERS = 600
 _FINDING_CHARACTERS = 450
 _MOST_TURNS_BACK = 4
+_MOST_TURNS_TO_A_REPORT = 8
 
 
 @once
@@ -34,7 +35,7 @@ def _of(view: Viewpoint, session: Session) -> Item | None:
     question = _question(reply)
     if question and not question.offers_to_commit:
         return _unanswered(view, reply, question)
-    if fault := _left_behind(view, session):
+    if fault := _left_behind(view, session) or _reported_failure(view, session):
         return fault
     return _unanswered(view, reply, question) if question and view.uncommitted else None
 
@@ -80,23 +81,50 @@ def _unanswered(view: Viewpoint, reply: Event, question: Question) -> Item:
 
 def _left_behind(view: Viewpoint, session: Session) -> Item | None:
     """From the last turn that edited on. Whatever was raised before it, that turn may have dealt with."""
-    answer = ""
+    answer, has_worked = "", False
     for turn in session.turns[::-1][:_MOST_TURNS_BACK]:
         if follow_ups.declines(answer) or follow_ups.agrees(answer):
             break
-        if turn.reply and (found := _raised(turn, turn.reply)):
+        has_worked |= turn.worked
+        if turn.reply and (found := _raised(turn.reply, has_worked)):
             return found if view.log.is_live(turn.reply) else None
-        if turn.edited:
+        if turn.edited or (turn.committed and not intent.is_chore(turn.request.text)):
             break
         answer = turn.request.text
     return None
 
 
-def _raised(turn: Turn, reply: Event) -> Item | None:
-    find = defects.left if turn.edited else defects.diagnosed
+def _raised(reply: Event, has_worked: bool) -> Item | None:
+    """`has_worked` says whether anything was changed in the reply's turn or since."""
+    find = defects.left if has_worked else defects.diagnosed
     if fault := find(reply.text, _FINDING_CHARACTERS):
         return captured.inferred(reply, "finding", fault).remarked("found, and not fixed in that session")
     question = _question(reply)
-    if question and question.offers_work and not turn.edited:
+    if question and question.offers_work and not has_worked:
         return captured.inferred(reply, "question", question.text).remarked("offered, and not taken up")
     return None
+
+
+def _reported_failure(view: Viewpoint, session: Session) -> Item | None:
+    """The person's latest report, unless its own turn dealt with it or someone has since said that it is mended."""
+    for turn in session.turns[::-1][:_MOST_TURNS_TO_A_REPORT]:
+        if turn.worked and turn.reply and complaints.says_mended(turn.reply.text):
+            return None
+        request = turn.request
+        complaint = None if intent.is_plan(request.text) else complaints.reported(request.text)
+        if complaint:
+            if _dealt_with_it(turn) or not view.log.is_live(request):
+                return None
+            item = captured.inferred(request, "finding", text.clip(complaint, _FINDING_CHARACTERS))
+            return item.remarked("you reported this, and nothing since says it is fixed")
+        if complaints.says_mended(request.text):
+            return None
+    return None
+
+
+def _dealt_with_it(turn: Turn) -> bool:
+    """It changed something, and ended with no further work to propose."""
+    if turn.reply is None or not turn.worked:
+        return False
+    question = _question(turn.reply)
+    return question is None or not question.invites_work

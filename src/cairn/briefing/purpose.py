@@ -7,7 +7,7 @@ from cairn.briefing import session_summary
 from cairn.context import payloads, sessions
 from cairn.context.events import Event
 from cairn.context.sessions import Turn
-from cairn.sessions import defects, follow_ups, intent, questions
+from cairn.sessions import defects, follow_ups, intent, prose, questions
 
 _CHARACTERS = 1500
 _FINDING_CHARACTERS = 300
@@ -16,6 +16,7 @@ _OUTWEIGHED = 2
 _EDITS_A_COMMIT = 3
 # How many turns may lie between a proposal and the go-ahead.
 _MOST_ASIDES = 4
+_SHORTEST_SUBJECT = 4  # words
 
 
 class Purpose(NamedTuple):
@@ -51,6 +52,8 @@ def of(turns: list[Turn], counts: Callable[[Turn], bool]) -> Purpose | None:
         return None
     threads = _threads(turns, counts)
     heaviest = max((thread.weight for thread in threads), default=0)
+    if threads and not heaviest and _is_an_aside(turns, threads[0]) and (opening := _origin(turns, 0)):
+        return opening
     chore = None
     for thread in threads:
         found = _origin(turns, thread.start) if thread.weight * _OUTWEIGHED >= heaviest else None
@@ -98,7 +101,7 @@ def _origin(turns: list[Turn], start: int) -> Purpose | None:
         if accepted := _accepted(turns, position):
             return accepted
         is_after_talk = not previous.edited and not _names_work(previous, is_opening=position == 1)
-        if is_after_talk and not follow_ups.is_brief(request.text):
+        if (is_after_talk and not follow_ups.is_brief(request.text)) or _changes_the_subject(previous, request):
             return _asked(request)
     opening = turns[0].request
     if intent.of(opening.text) or intent.asks_for_work(opening.text):
@@ -106,6 +109,23 @@ def _origin(turns: list[Turn], start: int) -> Purpose | None:
     # A pasted log is as good as a chore. "Carry on" and "hello" leave the goal to another session.
     is_log = not intent.gist(opening.text, _CHARACTERS)
     return _asked(opening)._replace(is_chore=True) if is_log or intent.is_chore(opening.text) else None
+
+
+def _changes_the_subject(previous: Turn, request: Event) -> bool:
+    """After a question whose answer left nothing to take up, even a short request in any language is about itself."""
+    asked, answer = previous.request.text, previous.reply.text if previous.reply else ""
+    if not (follow_ups.inquires(asked) or asked.endswith(("?", "？"))) or follow_ups.points_back(request.text):
+        return False
+    if previous.worked or intent.asks_for_work(asked):
+        return False
+    if not answer or questions.closing(answer) or defects.diagnosed(answer, _FINDING_CHARACTERS):
+        return False
+    return prose.length_in_words(intent.gist(request.text, _CHARACTERS)) >= _SHORTEST_SUBJECT
+
+
+def _is_an_aside(turns: list[Turn], thread: _Thread) -> bool:
+    """A few words in the docs, arising from a long talk, are not what that talk was for."""
+    return thread.start >= _MOST_ASIDES and follow_ups.leans_back(turns[thread.start].request.text)
 
 
 def _ends_a_design(before: list[Turn]) -> bool:

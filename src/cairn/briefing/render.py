@@ -19,6 +19,7 @@ _FLAG_WORDS = {
     "blocked": "blocked",
     "reverted": "reverted",
     "inferred": "inferred",
+    "unverified": "unverified",
 }
 _DOUBTFUL = frozenset({"candidate", "files-gone", "reverted", "files-changed", "not-on-branch", "blocked"})
 _MARKUP = re.compile(r"[\\`*\[\]<>~|]|&(?=#?\w+;)|(?<!\w)_|_(?!\w)|^[#+=-]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")

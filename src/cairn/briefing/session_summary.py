@@ -10,7 +10,7 @@ from cairn.context.sessions import Session
 from cairn.sessions import intent, replies
 
 _MOST_FILES = 50
-_REQUEST_CHARACTERS = 240
+REQUEST_CHARACTERS = 240
 _OUTCOME_CHARACTERS = 560
 _CLOSING_NOTE_CHARACTERS = 600
 
@@ -49,7 +49,7 @@ def summarize(session: Session) -> SessionSummary:
     )
 
 
-def asked(request: Event, characters: int = _REQUEST_CHARACTERS) -> str:
+def asked(request: Event, characters: int = REQUEST_CHARACTERS) -> str:
     """The person's words on one line."""
     if intent.is_plan(request.text) and (title := intent.plan_title(request.text)):
         return f"implement the plan: {title}"

@@ -51,6 +51,11 @@ class Turn(NamedTuple):
         return any(act.payload(payloads.Action).committed for act in self.acts)
 
     @property
+    def worked(self) -> bool:
+        """A commit shows changes that were made by shell."""
+        return self.edited or self.committed
+
+    @property
     def last_event(self) -> Event:
         return self.reply or (self.acts[-1] if self.acts else self.request)
 
@@ -177,8 +182,11 @@ class Session:
 
     @cached_property
     def has_worked(self) -> bool:
-        """Whether it did more than read and talk."""
-        return bool(self.files or self.closing_note or self.latest("task", "plan"))
+        """Whether it did more than read and talk. Agents keep task lists for reading too, and edit by shell."""
+        if self.files or self.closing_note or self.latest("plan") or self.unfinished_tasks:
+            return True
+        # With no intent, it was only asked to commit the work of another session.
+        return self.intent is not None and any(act.payload(payloads.Action).committed for act in self.acts)
 
     @cached_property
     def acts(self) -> list[Event]:
@@ -199,6 +207,10 @@ class Session:
                 turns[position] = turns[position]._replace(reply=event)
         return turns
 
+    def turn_before(self, request: Event) -> Turn | None:
+        earlier = [turn for turn in self.turns if self.is_after(request, turn.request)]
+        return earlier[-1] if earlier else None
+
     @cached_property
     def main_reply(self) -> Event | None:
         """The reply of the last turn that edited something, or else the last reply."""
@@ -216,6 +228,10 @@ class Session:
         """The latest state of each task in the host's list, in the list's order."""
         latest = {task.key: task for task in reversed(self.select(self.query("task"), 1000))}
         return sorted(latest.values(), key=lambda task: (task.payload(payloads.TaskState).position, task.time))
+
+    @property
+    def completed_tasks(self) -> list[Event]:
+        return [task for task in self.tasks if task.status == "completed"]
 
     @property
     def unfinished_tasks(self) -> list[Event]:

@@ -3,7 +3,7 @@
 import re
 
 from cairn.base import patterns
-from cairn.sessions import intent
+from cairn.sessions import intent, prose
 
 _READ = 400
 # In words: a shorter request says too little by itself, and a longer one explains itself whatever it points at.
@@ -30,8 +30,14 @@ _INQUIRY = patterns.lazy(
     re.IGNORECASE,
 )
 _REFUSAL = patterns.lazy(r"(?:no(?:pe)?|nah|not (?:now|yet)|don'?t|leave|skip|never ?mind|ignore)\b", re.IGNORECASE)
+# As an answer. Before another word it may be "no worries", or the Spanish for "don't".
+_NO = r"nope|no(?=\s*(?:[,.!:;—-]|$)| (?:i|we|you|it|th\w+|do|don'?t|not|use|keep|just|please|let'?s|need)\b)"
+_BAN = r"stop|don'?t|do not|never|revert|undo"
+_PROHIBITION = patterns.lazy(rf"(?:(?:ok(?:ay)?|sorry|please|no)\W+)?(?:{_BAN})\b", re.IGNORECASE)
+_DOUBT = patterns.lazy(rf"(?:{_NO}|hm+|ah|but|wait|actually|(?:and )?are (?:you|we) sure)\b", re.IGNORECASE)
+_PRAISE = patterns.lazy(r"(?:thanks?(?: you)?|(?:looks? )?(?:great|good)|nice|perfect|cool)\b", re.IGNORECASE)
 _REDIRECTION = patterns.lazy(
-    r"(?:(?:ok(?:ay)?|sorry|please|ah|oh)\W+)?(?:no(?:pe)?|hm+|but|wait|stop|actually|don'?t|do not|never|revert|undo"
+    rf"(?:(?:ok(?:ay)?|sorry|please|ah|oh)\W+)?(?:{_NO}|hm+|but|wait|actually|{_BAN}"
     r"|(?:that|this)(?:'s| is) (?:not|wrong)|i (?:also )?(?:meant|said|don'?t (?:want|like|think)))\b"
     r"|[^.?!]{0,120}\b(?:instead|rather than)\b",
     re.IGNORECASE,
@@ -51,22 +57,38 @@ def redirects(asked: str) -> bool:
     return bool(_REDIRECTION.match(asked))
 
 
+def forbids(asked: str) -> bool:
+    return bool(_PROHIBITION.match(asked))
+
+
+def doubts(asked: str) -> bool:
+    """It calls the answer before it into question."""
+    return bool(_DOUBT.match(asked))
+
+
+def only_praises(asked: str) -> bool:
+    return is_brief(asked) and all(_PRAISE.match(clause) for clause in asked.split(", "))
+
+
 def inquires(asked: str) -> bool:
     """It wants to know something. "Can you" asks for work."""
     return bool(_INQUIRY.match(asked))
 
 
 def is_brief(asked: str) -> bool:
-    return intent.length_in_words(intent.gist(asked, _READ)) < _SHORTEST
+    return prose.length_in_words(intent.gist(asked, _READ)) < _SHORTEST
 
 
 def leans_back(asked: str) -> bool:
     """Whether it means little without the turns before it. So does a pasted log with no words of the person's."""
     words = intent.gist(intent.without_command(asked), _READ)
-    length = intent.length_in_words(words)
+    length = prose.length_in_words(words)
     if length > _LONGEST:
         return agrees(words)
-    if agrees(words) or _REACTION.match(words):
-        return True
-    first_clause, _, _ = words.partition(", ")
-    return bool(_POINTER.search(first_clause)) or (is_brief(words) and not intent.asks_for_work(words))
+    return points_back(words) or (is_brief(words) and not intent.asks_for_work(words))
+
+
+def points_back(asked: str) -> bool:
+    """By its words, whatever its length."""
+    first_clause, _, _ = asked[:_READ].partition(", ")
+    return agrees(asked) or bool(_REACTION.match(asked) or _POINTER.search(first_clause))

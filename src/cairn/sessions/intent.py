@@ -47,6 +47,12 @@ _CHORE_OPENING = patterns.lazy(
     r"(?:branch|pr|pull request|commit)|a (?:code )?review|add?ress (?:them|it|these|those))\b",
     re.IGNORECASE,
 )
+# "Push notifications should…": the chore's verb is part of the subject.
+_NOUN_FIRST = patterns.lazy(
+    r"\w+(?: (?!(?:th\w+|wh\w+|it|if|and|my|our|i|we|you|once|after|to|so|please)\b)[\w-]+){1,2}"
+    r" (?:should|must|needs?|is|are|do(?:es)?|can|fails?)(?:n?'t|not)?\b",
+    re.IGNORECASE,
+)
 _CHORE_SUBJECT = patterns.lazy(
     r"\b(?:(?:pr|review|bugbot|copilot|unresolved|outstanding) (?:comments?|feedback)|feedback (?:on|in|from) the pr"
     r"|comments? on (?:the|this) pr|(?:merge|rebase) conflicts?|resolved? (?:the )?conflicts?|commit message"
@@ -71,10 +77,11 @@ _PASTED = patterns.lazy(
 )
 _COMMAND = patterns.lazy(r"/([\w:.-]+)(?:\s+|$)")
 _LINK = patterns.lazy(r"https?://\S+")
-_WIDE = patterns.lazy("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 _PLAN_OPENING = patterns.lazy(r"(?:please )?implement (?:the following|this) plan:?\s", re.IGNORECASE)
 _CONTINUATION = patterns.lazy(
-    r"\b(continue|carry on|resume|go on|keep going|pick up|where were we|what(.s| is) next)", re.IGNORECASE
+    r"\b(continue|carry on|resume|go on|keep going|pick up|where were we|what(.s| is) next)"
+    r"|^(?:retry|try again)\b",
+    re.IGNORECASE,
 )
 _PLAN_LABEL = patterns.lazy(r"^(?:implementation )?plan\b\s*[:—-]?\s*|[\s:—-]*(?:implementation )?plan$", re.IGNORECASE)
 
@@ -120,7 +127,7 @@ def of(asked: str, is_follow_up: bool = False) -> str | None:
     """The request as a goal for the team to see, or None for a chore or a few words."""
     words = gist(without_command(asked), 2 * INTENT_CHARACTERS)
     plain = _LINK.sub("", words)
-    length = length_in_words(plain)
+    length = prose.length_in_words(plain)
     if length < _SHORTEST_GOAL or (is_follow_up and not _stands_alone(plain, length)):
         return None
     return None if is_chore(asked) else text.clip(words, INTENT_CHARACTERS)
@@ -135,11 +142,6 @@ def asks_for_work(asked: str) -> bool:
     return bool(_NEW_WORK.match(asked))
 
 
-def length_in_words(asked: str) -> float:
-    """In a script without spaces, two characters say about as much as a word."""
-    return len(_WIDE.sub(" ", asked).split()) + len(_WIDE.findall(asked)) / 2
-
-
 def is_chore(asked: str) -> bool:
     """Review, rebase, commit, lint, or failing tests: upkeep of work that something else asked for."""
     command = _COMMAND.match(asked)
@@ -148,11 +150,20 @@ def is_chore(asked: str) -> bool:
     plain = _LINK.sub("", gist(without_command(asked), 2 * INTENT_CHARACTERS))
     sentences = re.split(r"(?<=[.?!])\s+|\s{2,}| - ", plain[:INTENT_CHARACTERS])
     first = sentences[0]
-    openings = sentences[:2] if len(first) < _SHORT_SENTENCE else [first]
-    if any(_CHORE_OPENING.match(sentence) for sentence in openings):
+    if any(_CHORE_OPENING.match(opening) and not _NOUN_FIRST.match(opening) for opening in _openings(sentences)):
         return True
-    subject = plain if length_in_words(plain) < _LONG_REQUEST and not _NEW_WORK.match(first) else first
+    subject = plain if prose.length_in_words(plain) < _LONG_REQUEST and not _NEW_WORK.match(first) else first
     return bool(_CHORE_SUBJECT.search(subject))
+
+
+def _openings(sentences: list[str]) -> list[str]:
+    """Where the request proper may begin: a few words that ask for nothing only lead in to it."""
+    first = sentences[0]
+    if _NEW_WORK.match(first):
+        return [first]
+    lead, _, rest = first.partition(", ")
+    openings = sentences[:2] if len(first) < _SHORT_SENTENCE else [first]
+    return [*openings, rest] if len(lead) < _SHORT_SENTENCE else openings
 
 
 def _stands_alone(asked: str, length: float) -> bool:

@@ -10,12 +10,15 @@ FENCED = patterns.lazy(r"```.*?(?:```|\Z)", re.DOTALL)
 # A rule, a table's ruler, a box's border, or a placeholder in brackets.
 _DECORATION = patterns.lazy(r"\|[ :|-]*$|[-=_─]{3}|`?★|`─|\[[\w ]{1,30}\]$")
 _BULLET = patterns.lazy(r"(?:[-*•]|(?P<number>\d{1,2})[.)])\s+")
-_LINK = patterns.lazy(r"\[([^\[\]]{0,200})\]\([^()]{0,500}\)")
+# Code, a glob and a power are matched only so that they are kept as they are.
+_MARK = patterns.lazy(r"(?P<kept>`[^`]*`|/\*\*/| \*\* )|\*\*|\[(?P<label>[^\[\]]{0,200})\]\([^()]{0,500}\)")
+_WIDE = patterns.lazy("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 _BOLD_LINE = patterns.lazy(r"\*\*[^*]+\*\*(?: \([^()]*\))?:?")
 # Code and abbreviations are matched only so that their dots are passed over.
 _BOUNDARY = patterns.lazy(r"`[^`]*`|\b(?:e\.g|i\.e|vs|etc)\.|(?:^|: )\d{1,2}\.|(?P<end>[.!?][\"”)]?(?=\s)|[。！？])")
 _ENDINGS = (*".!?…。！？", '."', ".)", ".”")
 _LONGEST_LABEL = 5  # words
+_LEAST_SHARE = 80  # characters
 
 Role = Literal["sentence", "heading", "item", "detail", "row"]
 
@@ -28,19 +31,19 @@ class Piece(NamedTuple):
 
     @property
     def asks(self) -> bool:
-        return self.text.endswith(("?", "？"))
+        return self.text.endswith(("?", "？", "か。"))
 
     @property
     def leads_in(self) -> bool:
-        return self.text.endswith(":")
+        return self.text.endswith((":", "："))
 
     @property
     def is_finished(self) -> bool:
         return self.text.endswith(_ENDINGS)
 
     @property
-    def words(self) -> int:
-        return len(self.text.split())
+    def words(self) -> float:
+        return length_in_words(self.text)
 
     @property
     def is_listed(self) -> bool:
@@ -57,7 +60,7 @@ def _of_line(line: str, position: int) -> Iterator[Piece]:
     marked = line.strip().removeprefix("> ")
     if _DECORATION.match(marked):
         return
-    plain = _LINK.sub(r"\1", marked.replace("**", "")).lstrip("#").strip()
+    plain = _without_marks(marked).lstrip("#").strip()
     bullet = _BULLET.match(plain)
     number = int(bullet["number"] or 0) if bullet else 0
     words = plain[bullet.end() :] if bullet else plain
@@ -72,11 +75,20 @@ def _of_line(line: str, position: int) -> Iterator[Piece]:
         yield from (Piece(sentence, "sentence", position) for sentence in sentences(words))
 
 
+def _without_marks(marked: str) -> str:
+    return _MARK.sub(lambda found: found["kept"] or _without_marks(found["label"] or ""), marked)
+
+
+def length_in_words(said: str) -> float:
+    """In a script without spaces, two characters say about as much as a word."""
+    return len(_WIDE.sub(" ", said).split()) + len(_WIDE.findall(said)) / 2
+
+
 def _is_label(marked: str, words: str) -> bool:
     """A line in bold that is no sentence serves as a heading."""
     if not _BOLD_LINE.fullmatch(marked) or words.endswith(_ENDINGS):
         return False
-    return words.endswith(":") or len(words.split()) <= _LONGEST_LABEL
+    return words.endswith((":", "：")) or len(words.split()) <= _LONGEST_LABEL
 
 
 def sentences(line: str) -> list[str]:
@@ -88,8 +100,8 @@ def sentences(line: str) -> list[str]:
 
 def joined(chosen: Iterable[Piece]) -> str:
     """On one line, with a semicolon where only a line's end parted two of them."""
-    parts = [piece.text if piece.text.endswith((*_ENDINGS, *":;,")) else piece.text + ";" for piece in chosen]
-    return " ".join(parts).rstrip(";:,")
+    parts = [piece.text if piece.text.endswith((*_ENDINGS, *":：;,")) else piece.text + ";" for piece in chosen]
+    return " ".join(parts).rstrip(";:：,")
 
 
 def fitting(candidates: Iterable[Piece], characters: int) -> list[Piece]:
@@ -103,6 +115,15 @@ def fitting(candidates: Iterable[Piece], characters: int) -> list[Piece]:
     while chosen and chosen[-1].leads_in:
         chosen.pop()
     return chosen
+
+
+def shortened(listed: list[Piece], characters: int) -> list[Piece]:
+    """All of a short list, each with its share of the room; of a long one, the first few whole."""
+    whole = fitting(listed, characters)
+    share = characters // len(listed) - len("; ") if listed else 0
+    if len(whole) == len(listed) or share < _LEAST_SHARE:
+        return whole
+    return [piece._replace(text=text.clip(piece.text, share)) for piece in listed]
 
 
 def opening(candidates: list[Piece], characters: int) -> str:

@@ -27,8 +27,11 @@ _COURTESY = patterns.lazy(r"anything else|how can i help|does (?:that|this) (?:h
 _NAMES_A_LIST = patterns.lazy(
     r"\b(?:which|options?|approach(?:es)?|these|those|them|either|prefer|items?)\b|#\d|\(\d\)", re.IGNORECASE
 )
-_OPTION = patterns.lazy(r"(?:option|approach) (?P<name>\w)\b", re.IGNORECASE)
+# Not a remark on one, such as "Option 1 is simpler".
+_OPTION = patterns.lazy(r"(?:option|approach) (?P<name>\w)\b(?! \w)", re.IGNORECASE)
 _OFFERS_WORK = patterns.lazy(r"\b(?:me to|sh(?:all|ould) (?:i|we)|i can)\b", re.IGNORECASE)
+_YES_OR_NO = patterns.lazy(r"(?:would|should|do|does|is|are|can|want|ready|any|sounds?)\b", re.IGNORECASE)
+_POINTS_BACK = patterns.lazy(r"\b(?:it|this|that|them|these|those)\b", re.IGNORECASE)
 _COMMIT = patterns.lazy(r"\bcommit\b", re.IGNORECASE)
 
 
@@ -40,6 +43,17 @@ class Question(NamedTuple):
     @property
     def text(self) -> str:
         return text.clip(" ".join(filter(None, (self.lead, self.asks, "; ".join(self.options)))), _CHARACTERS)
+
+    @property
+    def offer(self) -> str:
+        """Without its lead, unless it only points at that."""
+        return self.text if _POINTS_BACK.search(self.asks) and not self.options else self._replace(lead="").text
+
+    def option_named_in(self, answer: str) -> str | None:
+        numbers = re.findall(r"(?<![\w.])\d\b", answer)
+        if len(numbers) != 1:
+            return None
+        return next((each for each in self.options if re.match(rf"(?:\w+ )?{numbers[0]}\b", each)), None)
 
     @property
     def offers_work(self) -> bool:
@@ -68,10 +82,19 @@ def closing(reply: str) -> Question | None:
         return Question(asks + ":" if ending[0].leads_in else asks, options=options)
     if Question(asks).offers_to_commit:
         return Question(asks)
-    if _NAMES_A_LIST.search(asks) and (options := _options_among(before)):
+    if _may_mean_a_list(asks, before) and (options := _options_among(before)):
         is_same_paragraph = before[-1].line == ending[0].line
         return Question(asks, _lead(before) if is_same_paragraph else "", options)
     return Question(asks, _lead(before) if len(asks.split()) < _SELF_EXPLAINING else "")
+
+
+def _may_mean_a_list(asks: str, before: list[Piece]) -> bool:
+    """In any language, a short question right under a numbered list is about it, unless it asks for a yes or a no."""
+    if _NAMES_A_LIST.search(asks):
+        return True
+    is_under_numbers = bool(before) and before[-1].is_listed and bool(before[-1].number)
+    is_closed = _YES_OR_NO.match(asks) or _OFFERS_WORK.search(asks)
+    return is_under_numbers and not is_closed and prose.length_in_words(asks) < _SELF_EXPLAINING
 
 
 def closing_question(reply: str) -> str | None:

@@ -37,7 +37,7 @@ def outcome(reply: str, characters: int) -> str:
     length = len(prose.joined(chosen))
     if length < characters // 3:
         inventory = [piece for piece in _inventory(body, told) if piece not in chosen]
-        chosen = sorted([*chosen, *prose.fitting(inventory, characters - length)], key=lambda piece: piece.line)
+        chosen = sorted([*chosen, *prose.shortened(inventory, characters - length)], key=lambda piece: piece.line)
     return prose.opening(chosen or told or body or everything, characters)
 
 
@@ -71,7 +71,7 @@ def _narrative(told: list[Piece]) -> list[Piece]:
         if is_completing or piece.is_finished or (not piece.leads_in and piece.words >= _SHORTEST_ITEM):
             found.append(piece)
         elif piece.leads_in and piece.words >= _SHORTEST_LEAD:  # it led in to code or a table
-            found.append(piece._replace(text=piece.text.removesuffix(":")))
+            found.append(piece._replace(text=piece.text.rstrip(":：")))
     return found
 
 
@@ -89,6 +89,12 @@ def _inventory(body: list[Piece], told: list[Piece]) -> list[Piece]:
         return items
     rows = [piece for piece in told if piece.role == "row"][1:]  # without the header
     return [told[0], *rows] if rows and told[0].leads_in else rows
+
+
+def progress(narration: str, characters: int) -> str:
+    """What an agent at work says it has reached, without what it is about to do."""
+    reached = [piece for piece in _statements(prose.pieces(narration)) if piece.is_finished]
+    return prose.opening(reached, characters)
 
 
 def claims_completion(reply: str) -> bool:

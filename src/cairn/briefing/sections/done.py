@@ -1,7 +1,7 @@
 """What is done: milestones, then the branch's own commits, then completed tasks, each checked against git."""
 
 from cairn.base import clock, text
-from cairn.briefing import captured
+from cairn.briefing import ticked
 from cairn.briefing.item import Item, items
 from cairn.briefing.model import Part
 from cairn.briefing.sections import reverts
@@ -36,7 +36,7 @@ def _folded(view: Viewpoint, work: list[Item]) -> tuple[list[Item], list[Item]]:
     """The work, with the hosts' completed tasks named at the commit that followed them; and the other tasks."""
     taken_in: dict[str | None, list[str]] = {item.id: [] for item in work if item.kind == "commit"}
     others = []
-    for task in captured.completed_tasks(view):
+    for task in ticked.believable(view):
         commit = _first_after(view, clock.microseconds(task.time or clock.EPOCH))
         if commit in taken_in:
             taken_in[commit].append(task.text)

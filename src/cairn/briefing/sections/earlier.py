@@ -21,7 +21,7 @@ def select(view: Viewpoint, limit: int | None) -> Part:
         return Part()
     items = []
     for turn in _telling(view, session):
-        if clauses := retelling.clauses(view, turn, _ASKED_CHARACTERS, _SAID_CHARACTERS):
+        if clauses := retelling.clauses(view, session, turn, _ASKED_CHARACTERS, _SAID_CHARACTERS):
             items.append(Item.of(turn.last_event)._replace(text=" · ".join(clauses), commit=None, files=()))
     return Part(items)
 
@@ -38,6 +38,9 @@ def _telling(view: Viewpoint, session: Session) -> list[Turn]:
     if retelling.is_mid_turn(session):
         chosen += [turn for turn in here if turn.reply][-1:]
     ids = {turn.request.id for turn in chosen}
+    for turn, following in itertools.pairwise(here[:2]):
+        if retelling.was_doubted(session, turn):
+            ids.add(following.request.id)
     return [turn for turn in before if turn.request.id in ids]
 
 

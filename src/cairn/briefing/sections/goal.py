@@ -87,7 +87,7 @@ def _latest_plan(view: Viewpoint, telling: list[Session]) -> Event | None:
 
 def _explanation(view: Viewpoint, plan: Event) -> str | None:
     """A plan's first sentences, where its title only names a topic."""
-    if plan.abridged or plan.session is None or intent.length_in_words(_intent(plan)) >= _TELLING_TITLE:
+    if plan.abridged or plan.session is None or prose.length_in_words(_intent(plan)) >= _TELLING_TITLE:
         return None
     # A plan that was pasted into a request has only its title in its own event.
     request = Session(view.log, plan.session, view.state.at, view.state.with_private).request_of(plan)

@@ -60,9 +60,10 @@ def _clauses(view: Viewpoint, session: Session, about: SessionSummary) -> Iterat
     yield ", ".join(filter(None, (about.agent, age, about.state)))
     request, is_mid_turn = retelling.last_request(session), retelling.is_mid_turn(session)
     if request and not retelling.is_shown(view, request):
-        asked = session_summary.asked(request)
-        is_all_there_is = is_mid_turn or not about.summary
-        if retelling.is_telling(asked) or (asked and is_all_there_is):
+        asked = retelling.telling_request(view, session, request, session_summary.REQUEST_CHARACTERS)
+        if not asked and (is_mid_turn or not about.summary):  # it is all there is
+            asked = session_summary.asked(request)
+        if asked:
             yield f"asked: {asked}"
     if is_mid_turn:
         yield from _unfinished(session)
@@ -86,7 +87,7 @@ def _later_turns(view: Viewpoint, session: Session) -> Iterator[Fact]:
     told = [turn for turn in session.turns if turn.reply or turn.edited]
     later = [turn for turn in told if session.is_after(turn.request, session.main_reply)]
     for turn in later[-_MOST_LATER_TURNS:]:
-        if clauses := retelling.clauses(view, turn, _ASKED_CHARACTERS, _SAID_CHARACTERS):
+        if clauses := retelling.clauses(view, session, turn, _ASKED_CHARACTERS, _SAID_CHARACTERS):
             yield Fact("Later", " · ".join(clauses))
 
 
