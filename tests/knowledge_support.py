@@ -23,10 +23,7 @@ def carries_out_a_plan(clone, name="s2", **options):
 
 def answers(session, question, answer):
     options = [{"label": "Redis", "description": "fast"}, {"label": "Postgres", "description": "already deployed"}]
-    call = f"question-{question}"
-    session.record("assistant", [{"type": "tool_use", "id": call, "name": "AskUserQuestion", "input": {}}], "tool_use")
-    result = {"questions": [{"question": question, "options": options}], "answers": {question: answer}}
-    return session.record("user", [{"type": "tool_result", "tool_use_id": call, "content": ""}], toolUseResult=result)
+    return session.answers(answer, {"question": question, "options": options})
 
 
 def refuses_a_plan(session, words=""):
