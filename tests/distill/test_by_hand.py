@@ -176,3 +176,11 @@ def test_a_proposal_is_a_candidate_until_it_is_kept_or_dropped(dev):
     dev.cairn("forget", lesson["id"])
     assert dev.json("distill", "--command", command, "--again")["items"] == []
     assert texts(dev.json("recall", "knowledge")) == [DECISION["text"]] and len(dev.log("reply")) == 1
+
+
+def test_a_kept_note_is_purged_with_its_proposal(dev):
+    taught(dev).read()
+    (item,) = dev.json("distill", "--command", agent(dev, DECISION | {"text": "EMU pays in cents"}))["items"]
+    dev.cairn("review", "keep", item["id"])
+    dev.cairn("forget", item["id"], "--purge", "--yes")
+    assert dev.json("recall", "knowledge") == [] and "EMU" not in dev.everything()

@@ -1,13 +1,17 @@
 """Keeping, dropping, joining and pinning."""
 
+import json
 import os
 import pty
 import select
 import subprocess
 
-from knowledge_support import BODY, CAUSE, CONTEXT, carries_out_a_plan, finds_a_cause, knowledge
+import pytest
+from knowledge_support import BODY, CAUSE, CONTEXT, carries_out_a_plan, finds_a_cause, knowledge, refuses_a_plan
 from sessions_support import Session
 from support import texts
+
+from cairn.base.errors import UsageError
 
 
 def reasons(clone):
@@ -158,3 +162,111 @@ def test_a_review_on_a_terminal_takes_one_key_an_item(dev):
     written = texts(dev.json("recall", "knowledge"))
     assert written[:2] == ["store prices as integer cents", "tax is rounded once"] and len(written) == 3
     assert ["skipped" in text for _, text in reasons(dev)] == [True]
+
+
+def finds_it_privately(clone):
+    Session(clone).ask("Fix the totals").shell("cairn capture think --private x").reply(CAUSE).read()
+    return knowledge(clone)[0]["id"]
+
+
+def purge(clone, event):
+    clone.cairn("forget", event["id"], "--purge", "--yes")
+
+
+def test_an_edit_that_changes_nothing_keeps_a_private_turn_private(world, dev):
+    finds_it_privately(dev)
+    assert dev.json("review")[0]["private"]
+    shown = converse(dev, ("[q]uit", b"e"), ("> The bug was", b"\n"), ("1 kept privately.", b""))
+    assert "from a private turn" in shown.partition("[q]uit")[0] and "cairn push" not in shown
+    dev.cairn("push")
+    assert texts(knowledge(dev)) == [CAUSE] and "WALRUS" not in world.origin.everything()
+
+
+@pytest.mark.parametrize(
+    ("words", "is_the_sources"),
+    [
+        (CAUSE.replace("rounded", "ruonded"), True),
+        ("WALRUS tax was rounded", True),
+        ("Finance asked about invoices twice last spring, after WALRUS tax was rounded on some old orders", True),
+        ("round once, at the end", False),
+    ],
+)
+def test_words_that_retell_an_item_are_as_private_as_its_source_and_go_with_it(dev, words, is_the_sources):
+    (kept,) = dev.json("review", "keep", finds_it_privately(dev), "--text", words)
+    assert kept["private"] == is_the_sources
+    purge(dev, dev.log("reply")[0])
+    assert texts(knowledge(dev)) == ([] if is_the_sources else [words])
+
+
+def test_the_advice_for_sharing_a_private_turns_note_works(dev, mate):
+    advice = dev.run("review", "keep", finds_it_privately(dev)).stderr.split("`")[1]
+    dev.cairn(*advice.replace("TEXT", "round-once").split()[1:])
+    dev.cairn("push")
+    mate.cairn("pull")
+    assert texts(knowledge(mate)) == texts(knowledge(dev)) == ["round-once"]
+
+
+@pytest.mark.parametrize("verb", ["keep", "join"])
+def test_a_reason_that_is_carried_on_stays_tied_to_its_source(dev, verb):
+    carries_out_a_plan(dev)
+    (kept,) = dev.json("review", "keep", knowledge(dev)[0]["id"])
+    rest = [dev.note("decision", "No floats")] if verb == "join" else ["--text", "No floats"]
+    dev.cairn("review", verb, kept["id"], *rest)
+    assert [(item["text"], item["why"]) for item in knowledge(dev)] == [("No floats", CONTEXT)]
+    purge(dev, dev.log("request")[0])
+    assert knowledge(dev) == [] and CONTEXT not in dev.everything()
+
+
+@pytest.mark.parametrize("source", ["plan", "request"])
+def test_a_kept_refusal_goes_with_either_of_its_sources(dev, source):
+    refuses_a_plan(Session(dev).ask("Plan the price storage"), "no, we have to stay with floats").reply("ok").read()
+    dev.cairn("review", "keep", knowledge(dev)[0]["id"])
+    purge(dev, dev.log(source)[0])
+    assert knowledge(dev) == []
+
+
+def test_a_shared_note_is_not_joined_with_private_words(dev):
+    found = finds_it_privately(dev)
+    shared, private = dev.note("lesson", "round once"), dev.note("lesson", "round it once", "--private")
+    assert f"cairn review drop {private[:7]}" in dev.fails("review", "join", shared, private)
+    assert f"cairn review drop {found[:7]}" in dev.fails("review", "join", shared, found, "--text", CAUSE)
+    assert len(knowledge(dev)) == 3
+    assert not dev.json("review", "join", shared, found)["private"]
+
+
+def test_a_found_items_pin_reaches_the_team_once_it_is_a_note(dev, mate):
+    finds_a_cause(dev)
+    carries_out_a_plan(dev)
+    plan, cause = knowledge(dev)
+    dev.cairn("pin", plan["id"])
+    dev.cairn("pin", cause["id"])
+    dev.cairn("review", "keep", cause["id"])
+    dev.note("decision", "No floats", "--replaces", plan["id"])
+    dev.cairn("push")
+    mate.cairn("pull")
+    assert [item["flags"] for item in knowledge(mate)] == [["pinned"], ["pinned"]]
+
+
+def test_of_keys_that_arrive_together_the_first_counts(dev):
+    finds_a_cause(dev)
+    carries_out_a_plan(dev)
+    converse(dev, ("[q]uit", b"kd"), ("[q]uit", b"q"), ("1 kept.", b""))
+    assert reasons(dev) == [("unreviewed", "Keep prices in cents")]
+
+
+def test_json_may_be_asked_for_before_the_verb(dev):
+    name = dev.note("decision", "No floats")
+    assert texts(json.loads(dev.cairn("review", "--json", "drop", name))) == ["No floats"]
+
+
+def test_arguments_of_the_wrong_type_are_refused(project):
+    name = project.note("decision", "No floats").id
+    for call in (
+        lambda: project.review_keep(name, text=5),
+        lambda: project.review_join([name, name], text=5),
+        lambda: project.forget(5),
+        lambda: project.pin([name, "zzz"]),
+        lambda: project.unpin([name]),
+    ):
+        with pytest.raises(UsageError, match=r"is not (text|an id)"):
+            call()

@@ -36,6 +36,19 @@ def names(given: Names) -> list[str]:
     return [os.fspath(name) for name in listed]
 
 
+def one_id(given: str) -> str:
+    if not isinstance(given, str):
+        raise UsageError(f"{given!r} is not an id", "give one id, as text")
+    check_names(given)
+    return given
+
+
+def optional_text(given: str | None) -> str | None:
+    if given is not None and not isinstance(given, str):
+        raise UsageError(f"{given!r} is not text", "give a string, or None")
+    return given
+
+
 def count(number: int, name: str = "limit", least: int = 1) -> int:
     if not isinstance(number, int) or number < least:
         raise UsageError(f"the {name} is {number!r}", f"make it a whole number, {least} or more")

@@ -25,7 +25,7 @@ class Forgetting(Opened):
         from cairn.purge import forgetting
 
         with self._writing() as workspace:
-            note = _note_to_forget(workspace, name)
+            note = _note_to_forget(workspace, arguments.one_id(name))
             if note.grade:
                 return _forget_finding(workspace, note, purge)
             subject = f"the {note.kind} note {note.id[:7]}"

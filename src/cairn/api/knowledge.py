@@ -32,13 +32,13 @@ class Knowledge(Opened):
         from cairn.recall import knowledge
 
         with self._reading() as workspace:
-            return Listing(knowledge.to_review(Viewpoint(workspace)))
+            return Listing(knowledge.to_review(Viewpoint(workspace), _privacy(workspace)))
 
     def review_keep(self, names: Names, *, text: str | None = None) -> Listing[Item]:
         """Make written notes of quoted items or candidates, which the next push shares. `text` rewords one."""
         from cairn.notes import reviewing
 
-        listed = _ids(names)
+        listed, text = _ids(names), arguments.optional_text(text)
         if text is not None and len(listed) > 1:
             raise UsageError("one text cannot reword several items", "keep them one at a time, or join them")
         with self._writing() as workspace:
@@ -61,7 +61,7 @@ class Knowledge(Opened):
         """Replace several items with one note, which has `text` or else the words of the newest written one."""
         from cairn.notes import reviewing
 
-        listed = _ids(names)
+        listed, text = _ids(names), arguments.optional_text(text)
         with self._writing() as workspace:
             joined = reviewing.named(workspace, listed)
             if len(joined) < 2:
@@ -73,14 +73,14 @@ class Knowledge(Opened):
         from cairn.notes import reviewing
 
         with self._writing() as workspace:
-            return Item.of(reviewing.pin(workspace, _ids(name)[0])).flagged("pinned")
+            return Item.of(reviewing.pin(workspace, arguments.one_id(name))).flagged("pinned")
 
     def unpin(self, name: str) -> Item:
         """Let a pinned note take its chance with the others again."""
         from cairn.notes import reviewing
 
         with self._writing() as workspace:
-            return Item.of(reviewing.unpin(workspace, _ids(name)[0]))
+            return Item.of(reviewing.unpin(workspace, arguments.one_id(name)))
 
 
 def _ids(names: Names) -> list[str]:

@@ -54,7 +54,7 @@ def _row(entry: "ReviewEntry", reader: str) -> list[Cell]:
 
 
 @review.command()
-def keep(ids: Ids, wording: Wording = None, as_json: Json = False) -> None:
+def keep(context: typer.Context, ids: Ids, wording: Wording = None, as_json: Json = False) -> None:
     """Make written notes of quoted items or candidates.
 
     The next push shares them. A note that is written already stays, and is not asked about again.
@@ -64,11 +64,11 @@ def keep(ids: Ids, wording: Wording = None, as_json: Json = False) -> None:
       cairn review keep 3f9a1c2 81d04be
     """
     with common.project() as project:
-        _tell("Kept", project.review_keep(ids, text=_given(wording)), as_json)
+        _tell("Kept", project.review_keep(ids, text=_given(wording)), as_json or _json_before(context))
 
 
 @review.command()
-def drop(ids: Ids, as_json: Json = False) -> None:
+def drop(context: typer.Context, ids: Ids, as_json: Json = False) -> None:
     """Drop quoted items or candidates for good, or retire notes.
 
     \b
@@ -76,11 +76,11 @@ def drop(ids: Ids, as_json: Json = False) -> None:
       cairn review drop 3f9a1c2
     """
     with common.project() as project:
-        _tell("Dropped", project.review_drop(ids), as_json)
+        _tell("Dropped", project.review_drop(ids), as_json or _json_before(context))
 
 
 @review.command()
-def join(ids: Ids, wording: Wording = None, as_json: Json = False) -> None:
+def join(context: typer.Context, ids: Ids, wording: Wording = None, as_json: Json = False) -> None:
     """Replace several items with one note.
 
     It names all their files, and has the words of the newest written one.
@@ -90,7 +90,7 @@ def join(ids: Ids, wording: Wording = None, as_json: Json = False) -> None:
       cairn review join 3f9a1c2 81d04be
     """
     with common.project() as project:
-        _tell_one("Joined as", project.review_join(ids, text=_given(wording)), as_json)
+        _tell_one("Joined as", project.review_join(ids, text=_given(wording)), as_json or _json_before(context))
 
 
 @app.command()
@@ -117,6 +117,11 @@ def unpin(name: Id, as_json: Json = False) -> None:
     """
     with common.project() as project:
         _tell_one("Unpinned", project.unpin(name), as_json)
+
+
+def _json_before(context: typer.Context) -> bool:
+    """`review --json drop ID` means the same as `review drop ID --json`."""
+    return bool(context.parent and context.parent.params["as_json"])
 
 
 def _given(wording: str | None) -> str | None:

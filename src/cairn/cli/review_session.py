@@ -51,6 +51,8 @@ def _show(entry: "ReviewEntry", position: str) -> None:
     grade = "candidate" if "candidate" in item.flags else "quoted"
     output.say("")
     output.heading(f"{position} · {item.kind} · {_HEADINGS.get(entry.reason, grade)}")
+    if item.private and item.quote:
+        output.say(("  Private: its note stays here, unless you put it in quite other words.", "yellow"))
     _show_item(item)
     if entry.duplicate_of:
         output.say(("  is much like", "yellow"))
@@ -71,7 +73,7 @@ def _settle(project: Cairn, entry: "ReviewEntry", successors: dict[str | None, "
     actions = [*(["join"] if entry.duplicate_of else []), *_ACTIONS[entry.reason], "skip", "quit"]
     output.say(*(span for action in actions for span in _prompt(action)))
     while True:
-        key = typer.getchar().lower()
+        key = _key()
         if key in ("q", "\x1b", ""):
             return None
         if key in ("s", " ", *_ENTER):
@@ -81,6 +83,13 @@ def _settle(project: Cairn, entry: "ReviewEntry", successors: dict[str | None, "
                 return outcome
         except CairnError as error:
             output.tell(f"error: {error}.", "red")
+
+
+def _key() -> str:
+    """Of keys that arrive together the first counts, since the next entry has not been seen yet."""
+    typed = typer.getchar().lower()
+    is_sequence = typed.startswith("\x1b")  # such as an arrow's
+    return typed if is_sequence else typed[:1]
 
 
 def _prompt(action: str) -> tuple[Span, Span]:
@@ -96,15 +105,16 @@ def _act(project: Cairn, entry: "ReviewEntry", key: str, successors: dict[str | 
     if key == "j" and entry.duplicate_of:
         joined = project.review_join([name, entry.duplicate_of.id or ""])
         successors[name] = successors[entry.duplicate_of.id] = joined
-        return "joined"
+        return "joined privately" if joined.private else "joined"
     wording = _edited(entry.item) if key == "e" else None
     if wording == "":
         output.say(("  Nothing was changed. Press another key.", FAINT))
         return None
     (kept,) = project.review_keep(name, text=wording)
-    if kept.id != name:
-        successors[name] = kept
-    return "kept"
+    if kept.id == name:
+        return "left as written"
+    successors[name] = kept
+    return "kept privately" if kept.private else "kept"
 
 
 def _edited(item: "Item") -> str:
@@ -121,6 +131,9 @@ def _edited(item: "Item") -> str:
 
 def _sum_up(tally: Counter[str]) -> None:
     said = ", ".join(f"{number} {outcome}" for outcome, number in tally.items()) or "Nothing was changed"
-    sharing = " The next `cairn push` shares what was kept." if tally["kept"] or tally["joined"] else ""
+    sharing = ""
+    if tally["kept"] or tally["joined"]:
+        exception = ", but not what is private" if tally["kept privately"] or tally["joined privately"] else ""
+        sharing = f" The next `cairn push` shares what was kept{exception}."
     output.say("")
     output.say(f"{said}.{sharing}")

@@ -108,7 +108,7 @@ class Event(NamedTuple):
     def is_among(self, ids: frozenset[str] | set[str]) -> bool:
         """Whether it is one of those events, or repeats the text of one."""
         marks = self.marks
-        return self.id in ids or marks.copy in ids or marks.quotes in ids
+        return self.id in ids or marks.copy in ids or not ids.isdisjoint(marks.quoted)
 
     def stub(self) -> "Event":
         """What is left of an event that may not be shown: it keeps what it replaced replaced."""

@@ -19,6 +19,12 @@ class Marks(NamedTuple):
     setbacks: Number = 0
     source: str | None = None
     vetted: bool = False
+    quotes_too: Sequence[str] = ()
+
+    @property
+    def quoted(self) -> tuple[str, ...]:
+        """Every event whose words it holds."""
+        return (self.quotes, *self.quotes_too) if self.quotes else ()
 
 
 class Next(NamedTuple):

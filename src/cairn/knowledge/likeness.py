@@ -10,6 +10,7 @@ from cairn.context.index import terms
 _SHARED = 0.7
 _NEGATIONS = frozenset(("no", "not", "never", "cannot", "without", "don", "doesn"))
 _STEM = 5
+_RUN = 5  # so many words in a row are not the same by chance
 _COMMON = 50  # a word that is in more notes than this is no hint of a pair
 
 
@@ -27,6 +28,16 @@ def are_alike(first: frozenset[str], second: frozenset[str]) -> bool:
 def retells(first: frozenset[str], second: frozenset[str]) -> bool:
     """Whether most of the shorter one is in the other."""
     return len(first & second) >= _SHARED * min(len(first), len(second)) > 0
+
+
+def borrows(body: str, source: str) -> bool:
+    """Whether it retells the source, or has a stretch of it."""
+    return retells(words(body), words(source)) or not _runs(body).isdisjoint(_runs(source))
+
+
+def _runs(body: str) -> set[tuple[str, ...]]:
+    said = re.findall(r"\w+", body.casefold())
+    return {tuple(said[start : start + _RUN]) for start in range(len(said) - _RUN + 1)}
 
 
 def pairs(notes: Sequence[Event]) -> Iterator[tuple[Event, Event]]:

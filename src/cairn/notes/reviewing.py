@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 from cairn.base import text
 from cairn.base.errors import CairnError
-from cairn.context import kinds, payloads
+from cairn.context import kinds
 from cairn.context.events import Event, by_time
 from cairn.knowledge import excerpts, standing
-from cairn.notes import writing
+from cairn.notes import wording, writing
 from cairn.workspace import Workspace
 
 IsPrivate = Callable[[Event], bool]  # whether a finding holds words that must stay home
@@ -23,37 +23,45 @@ def named(workspace: Workspace, names: Sequence[str]) -> list[Event]:
     return list(found.values())
 
 
-def keep(workspace: Workspace, event: Event, wording: str | None, is_private: IsPrivate) -> Event:
+def keep(workspace: Workspace, event: Event, given: str | None, is_private: IsPrivate) -> Event:
     """A finding becomes a written note. A note stays, and `review` no longer asks about it."""
-    if event.grade or wording is not None:
-        return join(workspace, [event], wording, is_private)
+    if event.grade or given is not None:
+        return join(workspace, [event], given, is_private)
     writing.store(workspace, [_verdict(workspace, "reviewed", private=True)._replace(key=event.id)])
     return event
 
 
-def join(workspace: Workspace, joined: Sequence[Event], wording: str | None, is_private: IsPrivate) -> Event:
+def join(workspace: Workspace, joined: Sequence[Event], given: str | None, is_private: IsPrivate) -> Event:
     """One note in place of them all. It has the words of the newest written one, or failing that the newest."""
     *others, model = sorted(joined, key=lambda event: (not event.grade, by_time(event)))
-    written = [event for event in joined if not event.grade]
-    private = any(event.private for event in written)
-    quotes = None
-    if wording is not None:
-        # New words are often meant to leave something out, so a finding's reason does not come along.
-        why = None if model.grade else model.why
-    else:
-        wording = model.text
-        why = model.why or next((event.why for event in others if event.why and not event.grade), None)
-        quotes = model.marks.quotes
-        if model.grade and is_private(model):
-            private = True
-            workspace.warn(f"{model.id[:7]} is from a private turn, so its note is private; reword it to share it")
-    note = writing.drafted(
-        workspace, model.kind, wording, why, [path for each in joined for path in each.files], private
-    )
+    words = wording.of(model, others, given)
+    private = [event for event in joined if event.private]
+    private += [event for event in words.taken_from if event.grade and is_private(event)]
+    if private:
+        _refuse_shared(joined, private[0])
+    paths = [path for event in joined for path in event.files]
+    note = writing.drafted(workspace, model.kind, words.text, words.why, paths, bool(private))
     if model.session or not model.grade:
         note = note._replace(branch=model.branch, head=note.head if note.branch == model.branch else model.head)
-    note = writing.replacing(workspace, note.with_payload(payloads.Marks(quotes=quotes)), list(joined))
-    return writing.store(workspace, [note])[0]
+    note = writing.replacing(workspace, note.with_payload(words.marks), list(joined))
+    stored = writing.store(workspace, [note, *writing.pin_for_the_team(workspace, note, joined)])[0]
+    if private and private[0].grade:
+        workspace.warn(f"the note has the words of a private turn, so it is private; to share it, {_rewrite(stored)}")
+    return stored
+
+
+def _refuse_shared(joined: Sequence[Event], private: Event) -> None:
+    """The team would never learn that a private note had replaced a shared one."""
+    for event in joined:
+        if not event.grade and not event.private:
+            raise CairnError(
+                f"{event.id[:7]} is shared and {private.id[:7]} is private, so they cannot be one note",
+                f"run `cairn review drop {private.id[:7]}`; to share what it adds, {_rewrite(event)}",
+            )
+
+
+def _rewrite(note: Event) -> str:
+    return f"run `cairn capture {note.kind} TEXT --replaces {note.id[:7]}`"
 
 
 def drop(workspace: Workspace, event: Event) -> None:
@@ -87,7 +95,7 @@ def unpin(workspace: Workspace, name: str) -> Event:
         words = text.clip(text.one_line(event.text), 40)
         raise CairnError(f"{event.id[:7]} ({words}) is not pinned", "`cairn recall resume` shows what is")
     verdict = _verdict(workspace, "unpin", private=all(earlier.private for earlier in pins))
-    writing.store(workspace, [verdict._replace(replaces=tuple(earlier.id for earlier in pins))])
+    writing.store(workspace, [verdict._replace(key=event.id, replaces=tuple(earlier.id for earlier in pins))])
     return event
 
 

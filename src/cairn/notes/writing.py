@@ -35,15 +35,17 @@ def write(
         if not os.path.lexists(workspace.repo.root / path):
             workspace.warn(f"there is no file {given}; the note names it all the same")
     note = note._replace(key=text.well_formed(to).strip().lower() if to else None)
+    pins: list[Event] = []
     if replaces:
         old = standing.find(workspace, replaces)
         require_knowledge(old)
         note = replacing(workspace, note, [old])
+        pins = pin_for_the_team(workspace, note, [old])
     if kind == "goal":
         note = replacing(workspace, note, State(workspace.log, note.branch).goals())
     if kind == "milestone" and _awaits_commit(workspace, note):
         note = note.with_payload(payloads.Milestone(uncommitted=True))
-    (stored,) = store(workspace, [causality.with_predecessors(workspace.log, note)])
+    stored = store(workspace, [causality.with_predecessors(workspace.log, note), *pins])[0]
     # A reminder that still waits would now say, wrongly, that no note was left.
     spool.withdraw_messages(str(workspace.repo.state_dir), note.session)
     return stored
@@ -200,6 +202,15 @@ def replacing(workspace: Workspace, note: Event, earlier: list[Event]) -> Event:
         ids += behind
         frontier = list(workspace.log.get(behind).values())
     return note._replace(replaces=tuple(dict.fromkeys(ids)))
+
+
+def pin_for_the_team(workspace: Workspace, note: Event, earlier: Sequence[Event]) -> list[Event]:
+    """The pin of a finding or a private note stays home, so a shared note that inherits it needs one of its own."""
+    pinned = standing.pinned(workspace)
+    inherited = [pin for event in earlier for pin in pinned.get(event.id, ())]
+    if note.private or not inherited or not all(pin.private for pin in inherited):
+        return []
+    return [by_caller(workspace, "pin", "")._replace(key=note.id)]
 
 
 def _awaits_commit(workspace: Workspace, note: Event) -> bool:

@@ -1,6 +1,6 @@
 """All standing knowledge, and what of it a person should look at."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 from cairn.briefing import aging
@@ -32,13 +32,15 @@ def listing(view: Viewpoint, paths: Sequence[str], with_candidates: bool) -> lis
     return _checked(view, knowledge)
 
 
-def to_review(view: Viewpoint) -> list[ReviewEntry]:
+def to_review(view: Viewpoint, is_private: Callable[[Event], bool]) -> list[ReviewEntry]:
     """Candidates first, since nobody sees those until they are kept."""
     notes = view.log.select(Query(kinds.KNOWLEDGE, live=True), oldest_first=True)
     commits = history.latest_ids(view.repo, view.code_tips, _COMMITS_TO_REVIEW)
     found = standing.found(view.workspace, Wanted(commits))
     found.sort(key=lambda finding: (finding.grade != excerpts.CANDIDATE, finding.session is None))
     items = {item.id: item for item in _checked(view, [*notes, *found])}
+    for finding in filter(is_private, found):
+        items[finding.id] = items[finding.id]._replace(private=True).remarked("from a private turn")
     left_alone = {mark.key for mark in view.log.select(Query(("reviewed",)))}
 
     originals = {later.id: earlier.id for later, earlier in likeness.pairs([*notes, *sorted(found, key=by_time)])}

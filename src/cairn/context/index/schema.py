@@ -117,7 +117,7 @@ def _tags(event: Event) -> Iterator[str]:
     if not event.data and not event.files:
         return
     marks = event.marks
-    yield from (tag("copy", source) for source in (marks.copy, marks.quotes) if source)
+    yield from (tag("copy", source) for source in (marks.copy, *marks.quoted) if source)
     if marks.placed:
         yield PLACED
     if event.kind in kinds.GIT:
