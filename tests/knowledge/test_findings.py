@@ -170,8 +170,37 @@ def test_an_item_and_its_kept_note_go_with_their_source(dev, options):
         assert b"NARWHAL" not in stored and b"WALRUS" not in stored and "WALRUS" not in dev.everything()
 
 
-def test_a_cause_that_another_overtook_is_not_briefed(dev):
-    guess = "The problem is that the NARWHAL cache keeps the old rate for a whole day."
-    session = Session(dev).ask("Why are the totals off by a cent?").reply(guess)
+GUESS = "The problem is that the NARWHAL cache keeps the old rate for a whole day."
+
+
+def test_a_cause_that_another_overtook_is_left_to_search(dev):
+    session = Session(dev).ask("Why are the totals off by a cent?").reply(GUESS)
+    session.read()
     session.ask("No, there is no cache").edit().reply(CAUSE).read()
-    assert texts(knowledge(dev)) == [CAUSE, guess] and texts(dev.resume()["lessons"]) == [CAUSE]
+    assert texts(knowledge(dev)) == texts(dev.resume()["lessons"]) == [CAUSE]
+    assert dev.json("recall", "search", "narwhal") != []
+    dev.cairn("review", "drop", knowledge(dev)[0]["id"])
+    assert knowledge(dev) == []
+
+
+@pytest.mark.parametrize("sign", ["fixed", "confirmed", "pinned"])
+def test_a_cause_that_held_up_is_not_overtaken(dev, sign):
+    session = Session(dev).ask("Why is the rate stale?").reply(GUESS)
+    if sign == "pinned":
+        session.read()
+        dev.cairn("pin", knowledge(dev)[0]["id"])
+    elif sign == "fixed":
+        session.ask("Fix it").edit().reply("Done.")
+    else:
+        session.ask("yes, that was it").reply("Good.")
+    session.ask("Why are the totals off by a cent?").reply(CAUSE).read()
+    assert set(texts(knowledge(dev))) == {CAUSE, GUESS}
+
+
+def test_a_cause_is_listed_once_however_its_reply_and_its_plan_retell_it(dev):
+    again = "The problem is that refunds drift while the ledger still holds floats."
+    session = Session(dev).ask("Why?").reply(f"Root cause: {CONTEXT} It shows in the ledger.\n\n{again}")
+    session.read()
+    assert len(knowledge(dev)) == 1
+    session.ask(f"Implement the following plan:\n\n{PLAN}").edit().reply("Done.").read()
+    assert texts(knowledge(dev)) == ["Keep prices in cents"]

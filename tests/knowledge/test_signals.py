@@ -140,3 +140,42 @@ def test_a_plan_gives_its_approach_with_its_problem_and_a_rationale_among_its_st
     main, rationale = from_plans.read(plan)
     assert main.why == "Keys leak into the stored logs. Pipe each log through a filter."
     assert rationale.text == "Filter logs: Rationale: a filter that fails stops the write, or keys leak unseen."
+
+
+def test_a_summary_that_only_tells_the_change_counts_only_if_it_was_approved():
+    plan = "# Return cents\n\n## Summary\n\nChange `total` to return cents instead of floats."
+    assert from_plans.read(plan) == []
+    assert len(from_plans.read(plan, is_approved=True)) == 1
+    assert len(from_plans.read(f"{plan} Refunds drift otherwise.")) == 1
+    assert len(from_plans.read(plan.replace("Summary", "Context"))) == 1
+
+
+def test_the_problem_of_a_numbered_point_is_a_lesson_and_its_analysis_is_nothing():
+    (found,) = from_plans.read(
+        "# Review\n\n## Findings\n\n### 2. Lost rate\n\n**The Problem:**\n\nThe converter drops the rate field.\n\n"
+        "### 3. More\n\n**Why it works today:** nothing that ships reads the rate after the converter has run."
+    )
+    assert (found.kind, found.text, found.why) == ("lesson", "Lost rate", "The converter drops the rate field.")
+
+
+@pytest.mark.parametrize(
+    "section",
+    [
+        "## What is NOT rounded (by design)\n\n- Quotes, which nobody pays\n- Old invoices, as the LEDGER has them",
+        "Round before the total is stored. This ensures:\n- the LEDGER and the invoice agree",
+        "**Prerequisite:** the LEDGER has only a creation time, and the file name needs the start.",
+        "- Replacing is simpler than appending, as the whole LEDGER is at hand by then",
+    ],
+)
+def test_a_plan_gives_a_choice_that_it_explains(section):
+    (found,) = from_plans.read(f"# Cents\n\n## Steps\n\n{section}")
+    assert found.kind == "decision" and "LEDGER" in found.quote
+
+
+def test_a_cause_in_bold_belongs_to_the_line_that_announces_it():
+    (found,) = from_replies.read(f"The actual issue was:\n\n**{CAUSE}**\n\nShall I revert it?")
+    assert found.text == f"The actual issue was: {CAUSE}"
+
+
+def test_a_commit_of_debug_output_is_a_chore():
+    assert from_commits.read("Add debug logging\n\nThe child process discarded all of its output.") is None

@@ -11,6 +11,7 @@ def select(view: Viewpoint, most_lines: int | None) -> Draft:
     """With `most_lines`, no section is asked for more items than could be shown."""
     limit = _fair_share(view, most_lines) if most_lines else None
     parts = {section: section.select(view, limit) for section in SECTIONS}
+    parts = knowledge.with_pins_in_place(parts, goal.current(view))
     warnings = [notice for part in parts.values() for notice in part.warnings]
     warnings.sort(key=lambda notice: not notice.urgent)
     step = tasks.next_step(view, limit)

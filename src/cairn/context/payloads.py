@@ -75,6 +75,7 @@ class Finding(NamedTuple):
     quote: str = ""
     also_quotes: str | None = None
     kind: str = ""  # of a `proposal`: the kind of knowledge that it would be
+    overtakes: Sequence[str] = ()  # of a cause: the earlier ones that it shows to have been guesses
 
 
 class Reply(NamedTuple):

@@ -12,6 +12,7 @@ from cairn.context.events import Event
 from cairn.distill import prompt
 from cairn.distill.digest import Passage
 from cairn.git import history
+from cairn.knowledge import likeness
 
 # A word or two can be found in any session, and support nothing.
 _SHORTEST_QUOTE = 10
@@ -52,6 +53,16 @@ def check(items: Sequence[object], shown: Sequence[Passage], root: Path) -> Prop
         if proposal := _proposal(records.load(_Item, item), sources, root):
             accepted.setdefault(proposal.id, proposal)
     return Proposed(list(accepted.values()), len(items) - len(accepted))
+
+
+def repeats(proposal: Event, earlier: Event) -> bool:
+    """A model that is asked again quotes a little more or less, or words the same thing from another passage."""
+    said, before = proposal.payload(payloads.Finding), earlier.payload(payloads.Finding)
+    if likeness.are_alike(likeness.words(proposal.text), likeness.words(earlier.text)):
+        return True
+    if (said.kind, proposal.marks.quotes) != (before.kind, earlier.marks.quotes):
+        return False
+    return likeness.retells(likeness.words(said.quote), likeness.words(before.quote))
 
 
 def _proposal(item: _Item, sources: list[tuple[Passage, _Plain]], root: Path) -> Event | None:

@@ -11,11 +11,13 @@ from cairn.base.locks import Lock
 from cairn.base.statefile import StateFile
 from cairn.context import kinds, sessions
 from cairn.context.events import Event
+from cairn.context.index.findings import Wanted
 from cairn.context.sessions import Session
 from cairn.context.state import State
 from cairn.distill import asking, digest, one_shot, prompt, proposals
 from cairn.distill.asking import Distiller
 from cairn.distill.digest import Passage
+from cairn.knowledge import standing
 from cairn.workspace import Workspace
 
 _SESSIONS_LOOKED_AT = 50
@@ -76,7 +78,7 @@ def by_hand(
             return Run([], skipped="empty")
         done = _done(workspace).read().get(session.id, _Done())
         if not again and done.by == _hash(distiller) and not _has_gained(told, done):
-            return Run(_standing(session, "proposal"), skipped="unchanged")
+            return Run(_candidates(workspace, session, _standing(session, "proposal")), skipped="unchanged")
         return _distil(workspace, session, distiller, told, on_status)
 
 
@@ -99,30 +101,48 @@ def _distil(
     on_status(f"Asking {distiller.title} about session {session.id[:8]} ({text.count(len(question), 'character')}).")
     workspace.log.index.close()  # a purge may replace it meanwhile
     items = asking.ask(distiller, question, workspace.repo.root, workspace.config["distill_timeout"])
-    run = _store(workspace, proposals.check(items, shown, workspace.repo.root))
+    run = _store(workspace, session, proposals.check(items, shown, workspace.repo.root))
     done = _done(workspace).read() | {session.id: _Done(len(told), _until(told), _hash(distiller))}
     _done(workspace).write(dict(list(done.items())[-_SESSIONS_REMEMBERED:]))
     return run
 
 
-def _store(workspace: Workspace, proposed: proposals.Proposed) -> Run:
+def _store(workspace: Workspace, session: Session, proposed: proposals.Proposed) -> Run:
     log = workspace.log
     with workspace.locked():
         log.index.outdate()
         # A source may have been forgotten while the agent was thinking.
         sources = log.get(event.marks.quotes or "" for event in proposed.accepted)
         backed = [event for event in proposed.accepted if event.marks.quotes in sources]
-        added = log.record(backed)
-    stored = log.get(event.id for event in backed)
-    standing = [stored[event.id] for event in backed if event.id in stored and log.is_live(event)]
-    return Run(standing, len(added), proposed.dropped + len(proposed.accepted) - len(backed))
+        earlier = _earlier(session, backed)
+        firsts = [next((old for old in earlier if proposals.repeats(event, old)), event) for event in backed]
+        added = log.record(firsts)
+    dropped = proposed.dropped + len(proposed.accepted) - len(backed)
+    stored = log.get(event.id for event in firsts)
+    listed = {event.id: stored[event.id] for event in firsts if event.id in stored}
+    candidates = _candidates(workspace, session, list(listed.values()))
+    new = {event.id for event in added}
+    return Run(candidates, sum(event.id in new for event in candidates), dropped)
+
+
+def _earlier(session: Session, proposed: list[Event]) -> list[Event]:
+    """The session's proposals, whatever became of them. A forgotten one is found through its source."""
+    quoting = [event for each in proposed for event in session.log.with_same_text(each.marks.quotes or "")]
+    return [*session.select(session.query("proposal")), *(event for event in quoting if event.kind == "proposal")]
+
+
+def _candidates(workspace: Workspace, session: Session, proposed: list[Event]) -> list[Event]:
+    """Those that `review` would offer."""
+    offered = {finding.id for finding in standing.found(workspace, Wanted(sessions=[session.id]))}
+    return [event for event in proposed if event.id in offered]
 
 
 def _known(session: Session, told: list[Passage]) -> list[Event]:
-    """The session's shared notes, and earlier proposals whose sources may still be shown."""
+    """The session's shared notes, and earlier proposals whose sources may still be shown, kept and dropped ones too."""
     sources = {passage.source.id for passage in told}
     notes = [note for note in _standing(session, *kinds.KNOWLEDGE) if not note.private and not note.captured]
-    return notes + [event for event in _standing(session, "proposal") if event.marks.quotes in sources]
+    earlier = session.select(session.query("proposal"), oldest_first=True)
+    return notes + [event for event in earlier if event.marks.quotes in sources]
 
 
 def _standing(session: Session, *wanted_kinds: str) -> list[Event]:

@@ -1,5 +1,6 @@
 """An excerpt is what a signal finds in a text. With its source, it becomes a finding: an event that is never stored."""
 
+import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
@@ -11,7 +12,7 @@ QUOTED = "quoted"
 CANDIDATE = "candidate"
 _RELIABLE: tuple[Signal, ...] = ("plan", "answer", "commit")
 # Raise it when a signal finds something else than before, so that every clone reads its sources again.
-RULES = 1
+RULES = 2
 
 
 class Excerpt(NamedTuple):
@@ -27,7 +28,8 @@ class Excerpt(NamedTuple):
 def finding(excerpt: Excerpt, source: Event, files: Iterable[str] = ()) -> Event:
     """It has two names, by its place and by its words. So a verdict on it outlasts a copy, or a change of the rules."""
     grade = QUOTED if excerpt.signal in _RELIABLE else CANDIDATE
-    fingerprint = events.derived_id(excerpt.text, " ".join(excerpt.quote.split()), "finding")
+    quote = " ".join(excerpt.quote.split())
+    fingerprint = events.derived_id(without_pull_request(excerpt.text), quote, "finding")
     # A commit's message is the same after a rebase, and whether git or a session tells of it.
     place = events.derived_id(source.id, f"{excerpt.signal} {excerpt.place}", "finding")
     found = source._replace(
@@ -43,6 +45,11 @@ def finding(excerpt: Excerpt, source: Event, files: Iterable[str] = ()) -> Event
     )
     found = found.with_payload(payloads.Finding(grade, excerpt.signal, excerpt.quote, excerpt.also_quotes))
     return found.with_payload(payloads.Marks(quotes=source.id))
+
+
+def without_pull_request(subject: str) -> str:
+    """A forge adds its number when it squashes a commit."""
+    return re.sub(r"(?: \([#!]\d+\)){1,3}$", "", subject)
 
 
 def names(found: Event) -> tuple[str, ...]:

@@ -17,13 +17,9 @@ _TRAILERS = patterns.lazy(r"(?:[A-Z]\w*(?:-\w+)+: .*(?:\n|\Z))+")
 _CHORE = patterns.lazy(
     r"(?i)(?:fixup|squash|amend)!|wip\b|(?:chore|build)\(deps|(?:docs|style)[(:]|bump |release |merge "
     r"|(?:\S+: )?fix (?:\w+ )?(?:typo|lint|import|format)"
+    r"|(?:\S+: )?(?:add|remove) (?:debug|temporary) (?:log|print|output)"
 )
 _FIX = patterns.lazy(r"(?i)(?:\S+: )?(?:hot|bug)?fix(?:e[sd])?\b")
-_TELLS_THE_CHANGE = patterns.lazy(
-    r"(?i)(?:also |this (?:commit |change )?)?(?:add|address|allow|chang|clean|consolidat|creat|delet|document|enabl"
-    r"|extract|generat|implement|improv|introduc|mov|refactor|remov|renam|replac|simplif|support|updat)"
-    r"(?:e?s|e?d|e|y|ie[sd])?\b|[^.]{0,60}\bnow\b"
-)
 _CHARACTERS = 700
 _SHORTEST = 5
 
@@ -54,7 +50,7 @@ def _reason(body: str) -> str | None:
         is_prose = passage.form == "paragraph" and not _TRAILERS.fullmatch(words)
         if told and not is_prose:
             break
-        is_another_change = passage != document.passages[0] and _TELLS_THE_CHANGE.match(words)
+        is_another_change = passage != document.passages[0] and passages.tells_the_change(words)
         if is_prose and (told or (_explains(words) and not is_another_change)):
             told.append(passage)
     quote = document.run(told, _CHARACTERS)
@@ -62,5 +58,5 @@ def _reason(body: str) -> str | None:
 
 
 def _explains(paragraph: str) -> bool:
-    only_announces = _TELLS_THE_CHANGE.match(paragraph) or passages.whole_sentences(paragraph, _CHARACTERS)[-1] == ":"
+    only_announces = passages.tells_the_change(paragraph) or passages.whole_sentences(paragraph, _CHARACTERS)[-1] == ":"
     return not only_announces or passages.gives_a_reason(paragraph)

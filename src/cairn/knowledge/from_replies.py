@@ -12,7 +12,7 @@ _FAULT = r"(?:(?:real|actual|underlying|root|core|main|key|original) )?(?:bug|is
 _HEADING = patterns.lazy(rf"(?i)(?:the )?{_FAULT}(?: found| identified| analysis)?\W*$|what (?:went wrong|happened)")
 # The cause follows such a sentence.
 _ANNOUNCEMENT = patterns.lazy(
-    rf"(?i)\W*(?:(?:i )?(?:think i )?(?:found|see|there's|here's) (?:it|the {_FAULT})|{_FAULT} found"
+    rf"(?i)\W*(?:(?:i )?(?:think i )?(?:found|see|there's|here's) (?:it|the {_FAULT})|{_FAULT} found|there it is"
     rf"|the {_FAULT} is (?:now )?(?:clear|confirmed)(?: now)?)\W*$"
 )
 # Such a sentence is the cause.
@@ -24,7 +24,9 @@ _STATEMENT = patterns.lazy(
 # After a change, so is a sentence that gives something that does not work as the reason for it.
 _REASON = patterns.lazy(r"(?i)\b(?:because|since|otherwise)\b|, so ")
 _LIMIT = patterns.lazy(r"(?i)\b(?:(?:does|do|did|ca|wo|could|was)n't|(?:does|did) not|cannot|ignores|silently)\b")
-_ANY = patterns.lazy(r"(?i)bug|issue|problem|cause|culprit|found it|turn(?:s|ed) out|what |since|, so |otherwise")
+_ANY = patterns.lazy(
+    r"(?i)bug|issue|problem|cause|culprit|found it|there it is|turn(?:s|ed) out|what |since|, so |otherwise"
+)
 _GUESS = patterns.lazy(r"(?i)\b(?:(?:might|may|could) be|likely|probably|(?:if|whether) the)\b|\?")
 _CHARACTERS = 500
 _SHORTEST = 10
@@ -85,6 +87,7 @@ def _explanation(document: Document, following: list[Passage]) -> str:
         if not leads_in and not goes_on_listing:
             break
         is_lead_in = passage.form == "heading" and document.words(passage).endswith(":")
-        taken.append(passage._replace(form="paragraph") if is_lead_in else passage)
+        is_announced = passage.is_bold_line and bool(taken) and document.words(taken[-1]).endswith(":")
+        taken.append(passage._replace(form="paragraph") if is_lead_in or is_announced else passage)
     quote = document.run(taken, _CHARACTERS)
     return "" if quote.rstrip("*").endswith(":") else quote

@@ -31,12 +31,7 @@ def read(log: Log, turn: Sequence[Event], end: int) -> list[Event]:
         return []
     steps = Query(("act", "observe"), session=turn[0].session, since=turn[0].time, until=end, with_private=False)
     touched = log.select(steps, _MOST_STEPS, oldest_first=True)
-    return [_finding(excerpt, source, touched) for source, excerpt in found]
-
-
-def _finding(excerpt: Excerpt, source: Event, touched: Sequence[Event]) -> Event:
-    finding = excerpts.finding(excerpt, source, _files(excerpt, touched))
-    return finding.with_payload(payloads.Reply(edited=source.payload(payloads.Reply).edited))
+    return [excerpts.finding(excerpt, source, _files(excerpt, touched)) for source, excerpt in found]
 
 
 def of_proposal(proposal: Event) -> Event | None:
@@ -58,7 +53,7 @@ def _excerpts(log: Log, event: Event, before: Sequence[Event]) -> Iterator[tuple
     plan = _standing_plan(before) if event.kind == "reply" or event.within == "plan" else None
     if event.kind == "approval":
         plan = log.get([event.key or ""]).get(event.key or "")
-        yield from _of(plan, from_plans.read)
+        yield from _of(plan, partial(from_plans.read, is_approved=True))
     elif event.kind == "reply":
         edited = event.payload(payloads.Reply).edited
         if edited:

@@ -20,14 +20,19 @@ def words(body: str) -> frozenset[str]:
 
 def are_alike(first: frozenset[str], second: frozenset[str]) -> bool:
     """Two that differ in a number or a negation may well contradict each other."""
-    if any(word in _NEGATIONS or re.search(r"\d", word) for word in first ^ second):
+    if not len(first & second) >= _SHARED * len(first | second) > 0:
         return False
-    return len(first & second) >= _SHARED * len(first | second) > 0
+    return not any(word in _NEGATIONS or re.search(r"\d", word) for word in first ^ second)
 
 
 def retells(first: frozenset[str], second: frozenset[str]) -> bool:
     """Whether most of the shorter one is in the other."""
     return len(first & second) >= _SHARED * min(len(first), len(second)) > 0
+
+
+def overlaps(first: frozenset[str], second: frozenset[str]) -> bool:
+    """Whether half of the shorter one is in the other."""
+    return 2 * len(first & second) >= min(len(first), len(second)) > 0
 
 
 def borrows(body: str, source: str) -> bool:

@@ -16,8 +16,13 @@ _LINE_MARKS = patterns.lazy(r"^[ \t>]*(?:#+ |[-*+•] |\d+[.)] )?")
 _LINK = patterns.lazy(r"\[([^\][]*)\]\([^()\s]*\)")
 _PLACEHOLDER = patterns.lazy(r"(?:^|\n)[ \t]*\[[^\][\n]*\]\Z")  # a last line that stands in for an image or the like
 _REASON = patterns.lazy(
-    r"(?i)\b(?:because|since|so\s+that|otherwise|instead\s+of|rather\s+than|to\s+(?:avoid|prevent)|previously"
+    r"(?i)\b(?:because|since|so\s+that|otherwise|rather\s+than|to\s+(?:avoid|prevent)|previously"
     r"|caused|rationale|by\s+design)\b|,\s+so\s"
+)
+_TELLS_THE_CHANGE = patterns.lazy(
+    r"(?i)(?:also |this (?:commit |change )?)?(?:add|address|allow|chang|clean|consolidat|creat|delet|document|enabl"
+    r"|extract|generat|implement|improv|introduc|mov|refactor|remov|renam|replac|simplif|support|updat)"
+    r"(?:e?s|e?d|e|y|ie[sd])?\b|[^.]{0,60}\bnow\b"
 )
 _PLAIN_LEVEL = 7  # of a label in bold, which is below every heading
 
@@ -27,6 +32,10 @@ class Passage(NamedTuple):
     start: int
     end: int
     level: int = 0  # of a heading; of an item, how deep its list is
+
+    @property
+    def is_bold_line(self) -> bool:
+        return self.form == "heading" and self.level == _PLAIN_LEVEL
 
 
 class Document:
@@ -42,6 +51,16 @@ class Document:
     def under(self, heading: Passage) -> list[Passage]:
         later = self.after(heading)
         return list(itertools.takewhile(lambda other: other.form != "heading" or other.level > heading.level, later))
+
+    def above(self, heading: Passage) -> Passage | None:
+        """The heading that it comes under."""
+        earlier = reversed(self.passages[: self.passages.index(heading)])
+        return next((other for other in earlier if other.form == "heading" and other.level < heading.level), None)
+
+    def with_its_list(self, passage: Passage) -> list[Passage]:
+        if passage.form != "paragraph" or not self.words(passage).endswith(":"):
+            return [passage]
+        return [passage, *itertools.takewhile(lambda other: other.form == "item", self.after(passage))]
 
     def after(self, passage: Passage) -> list[Passage]:
         return self.passages[self.passages.index(passage) + 1 :]
@@ -90,6 +109,11 @@ def plain(markdown: str) -> str:
         joined += words
         follows_blank = not words
     return text.one_line(_LINK.sub(r"\1", joined))
+
+
+def tells_the_change(body: str) -> bool:
+    """Whether it opens with what is done, and not with why."""
+    return bool(_TELLS_THE_CHANGE.match(body))
 
 
 def gives_a_reason(body: str) -> bool:

@@ -29,7 +29,7 @@ def read_commits(log: Log, repo: Repo, oids: Sequence[str]) -> None:
 
 def _of_session(log: Log, session: str, since: int, earlier: Sequence[Event]) -> Iterator[Event]:
     """Its findings from the turn that was under way at `since`. `earlier` are those that it has already."""
-    from cairn.knowledge import from_turns
+    from cairn.knowledge import from_turns, guesses
 
     in_session = Query(session=session, captured=True)
     opening = log.latest(in_session._replace(kinds=("request",), until=since, within_turns=False))
@@ -40,7 +40,7 @@ def _of_session(log: Log, session: str, since: int, earlier: Sequence[Event]) ->
         for found in from_turns.read(log, turn, end):
             if not _repeats(found, known):
                 known.append(found)
-                yield found
+                yield guesses.with_overtaken(log, found, known)
     yield from filter(None, map(from_turns.of_proposal, log.select(rest._replace(kinds=("proposal",)))))
 
 
@@ -58,8 +58,12 @@ def _repeats(found: Event, known: Sequence[Event]) -> bool:
     if found.payload(payloads.Finding).signal != "cause" or any(other.id == found.id for other in known):
         return False
     own = likeness.words(found.text)
-    lessons = (other for other in known if other.kind == "lesson")
-    return any(likeness.retells(own, likeness.words(other.why or other.text)) for other in lessons)
+    for other in known:
+        # A later reply may correct a cause in much the same words, but one reply does not correct itself.
+        is_repeat = likeness.overlaps if other.marks.quotes == found.marks.quotes else likeness.retells
+        if other.kind == "lesson" and is_repeat(own, likeness.words(other.why or other.text)):
+            return True
+    return False
 
 
 def _of_commits(repo: Repo, oids: Sequence[str]) -> list[Event]:

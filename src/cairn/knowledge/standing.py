@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 
 from cairn.base import clock
 from cairn.base.errors import CairnError, NotFoundError
-from cairn.context import kinds, payloads
-from cairn.context.events import Event, by_time
+from cairn.context import kinds
+from cairn.context.events import Event
 from cairn.context.index import findings
 from cairn.context.index.findings import Wanted
 from cairn.context.query import Query
 from cairn.git import history
-from cairn.knowledge import excerpts, reading
+from cairn.knowledge import excerpts, reading, repeats
 from cairn.workspace import Workspace
 
 _RECENT_COMMITS = 1000
@@ -35,9 +35,11 @@ def found(workspace: Workspace, wanted: Wanted, with_private: bool = True) -> li
     listed = findings.select(log.index, wanted)
     if not with_private or log.index.screen:
         listed = _with_open_sources(workspace, listed)
+    if listed:
+        listed = repeats.distinct(listed, findings.settled(log.index, wanted.until), pinned(workspace, wanted.until))
     # Git dates commits to the second, so its own order settles a tie.
     places = {oid: place for place, oid in enumerate(wanted.commits)}
-    return sorted(_distinct(listed), key=lambda finding: (-finding.time, places.get(finding.head or "", 0)))
+    return sorted(listed, key=lambda finding: (-finding.time, places.get(finding.head or "", 0)))
 
 
 def everything(workspace: Workspace, paths: Sequence[str] = (), with_candidates: bool = False) -> list[Event]:
@@ -53,19 +55,6 @@ def everything(workspace: Workspace, paths: Sequence[str] = (), with_candidates:
     return sorted(listed, key=lambda event: (event.id not in pins, event.grade == excerpts.CANDIDATE))
 
 
-def without_doubtful(listed: Sequence[Event]) -> list[Event]:
-    """Given newest first. A cause that led to no change, and was followed by another, was most likely wrong."""
-    explained: set[str | None] = set()
-    kept = []
-    for finding in listed:
-        is_cause = finding.payload(payloads.Finding).signal == "cause"
-        if not is_cause or finding.payload(payloads.Reply).edited or finding.session not in explained:
-            kept.append(finding)
-        if finding.kind == "lesson":
-            explained.add(finding.session)
-    return kept
-
-
 def is_about(event: Event, paths: Iterable[str]) -> bool:
     """A folder stands for the files in it, on either side."""
     return any(_is_within(named, path) or _is_within(path, named) for path in paths for named in event.files)
@@ -77,10 +66,15 @@ def _is_within(path: str, folder: str) -> bool:
 
 def pinned(workspace: Workspace, at: int = clock.FOREVER, with_private: bool = True) -> dict[str, list[Event]]:
     """The pins, by the id that each holds now: a pin passes to the note that replaces its own."""
+    log = workspace.log
+    pins = log.select(Query(("pin",), until=at, live=True, with_private=with_private))
+    # The goal that comes next is another goal, and no new form of this one.
+    goals = {note.id for note in log.get(pin.key or "" for pin in pins).values() if note.kind == "goal"}
     by_id: dict[str, list[Event]] = {}
-    for pin in workspace.log.select(Query(("pin",), until=at, live=True, with_private=with_private)):
-        for name in workspace.log.latest_forms(pin.key or "", at):
-            by_id.setdefault(name, []).append(pin)
+    for pin in pins:
+        for name in log.latest_forms(pin.key or "", at):
+            if pin.key not in goals or name == pin.key:
+                by_id.setdefault(name, []).append(pin)
     return by_id
 
 
@@ -111,17 +105,3 @@ def _with_open_sources(workspace: Workspace, listed: list[Event]) -> list[Event]
     seen = workspace.log.get(source for finding in listed for source in findings.sources(finding))
     whole = {source.id for source in seen.values() if not source.abridged and not source.private}
     return [finding for finding in listed if whole.issuperset(findings.sources(finding))]
-
-
-def _distinct(listed: list[Event]) -> list[Event]:
-    """What a session says of a commit gives way to git, and to its plan. Of other repeats the first counts."""
-    subjects = {finding.text.casefold() for finding in listed if not _is_hearsay(finding)}
-    by_words: dict[str | None, Event] = {}
-    for finding in sorted(listed, key=by_time):
-        if not (_is_hearsay(finding) and finding.text.casefold() in subjects):
-            by_words.setdefault(finding.key, finding)
-    return list(reversed(by_words.values()))
-
-
-def _is_hearsay(finding: Event) -> bool:
-    return finding.session is not None and finding.payload(payloads.Finding).signal == "commit"

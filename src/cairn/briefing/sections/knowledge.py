@@ -1,6 +1,6 @@
 """A section for each kind of knowledge. Findings are rationed: a quiet briefing is better than a full one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from cairn.briefing import aging, relevance
@@ -35,6 +35,21 @@ def _select(kind: str, view: Viewpoint, limit: int | None) -> Part:
 def pinned_notes(view: Viewpoint, limit: int | None) -> Part:
     """Those that have no list of their own to lead."""
     return Part(aging.checked(view, [note for note in _pinned(view) if note.kind not in kinds.lists()]))
+
+
+def with_pins_in_place(parts: dict[Section, Part], goals: Sequence[Item]) -> dict[Section, Part]:
+    """A pinned note that a list has anyway leads that list, instead of being shown twice."""
+    (own,) = (section for section in parts if section.select is pinned_notes)
+    pins = {item.id for item in parts[own].items}
+    shown = {goal.id for goal in goals}
+    placed = dict(parts)
+    for section, part in parts.items():
+        if not section.names_kinds and (leading := [item for item in part.items if item.id in pins]):
+            others = [item for item in part.items if item.id not in pins]
+            placed[section] = part._replace(items=[*(item.flagged("pinned") for item in leading), *others])
+            shown |= {item.id for item in leading}
+    placed[own] = Part([item for item in parts[own].items if item.id not in shown])
+    return placed
 
 
 @once
@@ -88,9 +103,7 @@ def _findings(view: Viewpoint) -> list[Event]:
     commits = history.latest_ids(view.repo, view.code_tips, _COMMITS_READ)
     wanted = Wanted(commits, until=view.state.at, of_sessions=_FINDINGS_READ)
     groups: dict[tuple[str | None, Relevance], list[Event]] = {}
-    found = knowledge.found(view.workspace, wanted, view.state.with_private)
-    trusted = {finding.id for finding in knowledge.without_doubtful(found)} | aging.pins(view)
-    for finding in (finding for finding in found if finding.id in trusted):
+    for finding in knowledge.found(view.workspace, wanted, view.state.with_private):
         groups.setdefault((finding.grade, relevance.of(view, finding)), []).append(finding)
     taken = [*groups.get((QUOTED, Relevance.PINNED), ()), *groups.get((CANDIDATE, Relevance.PINNED), ())]
     shortlists = {group: groups.get(group, [])[: 3 * ration] for group, ration in _RATIONS.items()}

@@ -15,8 +15,9 @@ from cairn.context.index.selection import placeholders
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _IS_SHOWN = "(SELECT hidden = 0 AND rank > 0 FROM events WHERE events.id = {})"
 # A finding has no life of its own: it goes when a source does, or when something replaces either of its names.
-_STANDS = f"""(source IS NULL OR {_IS_SHOWN.format("source")}) AND (other IS NULL OR {_IS_SHOWN.format("other")})
-    AND NOT EXISTS (SELECT 1 FROM replaced WHERE target IN (findings.id, fingerprint) AND replaced.time <= ?)"""
+_HAS_SOURCES = f"(source IS NULL OR {_IS_SHOWN.format('source')}) AND (other IS NULL OR {_IS_SHOWN.format('other')})"
+_IS_SETTLED = "EXISTS (SELECT 1 FROM replaced WHERE target IN (findings.id, fingerprint) AND replaced.time <= ?)"
+_STANDS = f"{_HAS_SOURCES} AND NOT {_IS_SETTLED}"
 ReadSession = Callable[[str, int, Sequence[Event]], Iterable[Event]]
 
 
@@ -105,6 +106,11 @@ def select(index: Index, wanted: Wanted) -> list[Event]:
         of_commits = f"SELECT line FROM findings WHERE {where} AND oid {_AMONG}"
         found += index.rows(of_commits, (*arguments, json.dumps(wanted.commits)))
     return index.use(lambda _: [parsed(line) for (line,) in found])
+
+
+def settled(index: Index, until: int) -> list[Event]:
+    """Those that had been kept, dropped or replaced by then."""
+    return index.events(f"SELECT line FROM findings WHERE {_IS_SETTLED}", (until,))
 
 
 def has(index: Index, prefix: str) -> bool:
