@@ -184,3 +184,18 @@ def test_a_kept_note_is_purged_with_its_proposal(dev):
     dev.cairn("review", "keep", item["id"])
     dev.cairn("forget", item["id"], "--purge", "--yes")
     assert dev.json("recall", "knowledge") == [] and "EMU" not in dev.everything()
+
+
+@pytest.mark.parametrize("verdict", [("review", "keep"), ("review", "drop"), ("forget",)], ids=" ".join)
+def test_another_quotation_does_not_bring_an_item_back(dev, verdict):
+    taught(dev).read()
+    (item,) = dev.json("distill", "--command", agent(dev, DECISION))["items"]
+    dev.cairn(*verdict, item["id"])
+    longer = DECISION | {"text": "Money is never a float", "quote": f"{DECISION['quote']}, because floats drift"}
+    again = dev.json("distill", "--again", "--command", agent(dev, longer, LESSON))
+    assert texts(again["items"]) == texts(dev.json("review")) == [LESSON["text"]]
+
+
+def test_the_setting_reads_back_as_it_was_given(dev):
+    dev.cairn("config", "distill", "none")
+    assert dev.cairn("config", "distill").strip() == "none"

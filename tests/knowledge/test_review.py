@@ -270,3 +270,47 @@ def test_arguments_of_the_wrong_type_are_refused(project):
     ):
         with pytest.raises(UsageError, match=r"is not (text|an id)"):
             call()
+
+
+@pytest.mark.parametrize("is_in_git_yet", [True, False])
+def test_a_verdict_on_a_commit_holds_for_what_a_session_says_of_it(dev, is_in_git_yet):
+    message = f"Keep sessions in Postgres\n\n{BODY}"
+    Session(dev).ask("Move the sessions").shell(f"git commit -m '{message}'").reply("Done.").read()
+    if is_in_git_yet:
+        dev.commit(f"{message} So we moved.", {"store.py": "1"})
+    (item,) = knowledge(dev)
+    dev.cairn("review", "drop", item["id"])
+    dev.commit(f"{message} So we moved.", {"store.py": "2"})
+    assert knowledge(dev) == []
+
+
+def test_a_dropped_item_returns_neither_squashed_nor_retold(dev):
+    finds_a_cause(dev)
+    dev.commit(f"Keep sessions in Postgres\n\n{BODY}", {"store.py": "1"})
+    dev.cairn("review", "drop", *(item["id"] for item in knowledge(dev)))
+    dev.git("commit", "-q", "--amend", "-m", f"Keep sessions in Postgres (#12)\n\n{BODY}")
+    finds_a_cause(dev, "s8", "The bug was that WALRUS tax was rounded on each cart line.")
+    opposite = "The bug was that WALRUS tax was not rounded on each cart line."
+    finds_a_cause(dev, "s9", opposite)
+    (dev.state_dir / "index.sqlite").unlink()
+    assert texts(knowledge(dev)) == [opposite]
+
+
+def test_a_pinned_goal_or_task_is_shown_once_and_the_next_goal_is_not_pinned(project, dev):
+    for number in range(40):
+        project.note("todo", f"task number {number}, which says a good deal about nothing at all")
+    dev.cairn("pin", dev.note("todo", "ask finance"))
+    dev.cairn("pin", dev.note("goal", "ship it"))
+    for budget in ("600", "6000"):
+        shown = dev.cairn("recall", "resume", "--budget", budget)
+        assert (shown.count("ask finance"), shown.count("ship it")) == (1, 1)
+    assert "ask finance" in texts(dev.resume("--all")["open"])
+    following = dev.note("goal", "another goal")
+    assert "is not pinned" in dev.fails("unpin", following)
+
+
+def test_the_log_says_what_a_verdict_is_about(dev):
+    name = dev.note("decision", "No floats")
+    for verb in (["pin"], ["unpin"], ["review", "keep"]):
+        dev.cairn(*verb, name)
+    assert texts(dev.json("recall", "context", "log")) == ["No floats"] * 4

@@ -80,19 +80,27 @@ class Item(NamedTuple):
 
 
 def items(log: Log, events: Iterable[Event]) -> list[Item]:
-    """Events as items. One that closes a task is given the task's text."""
+    """Events as items. One that closes a task, or is a verdict on a note, is given that one's text."""
     listed = list(events)
-    targets = {event.id: event.replaces[0] for event in listed if event.kind in kinds.CLOSINGS and event.replaces}
-    tasks = log.get(targets.values())
+    targets = {event.id: target for event in listed if (target := _target(event))}
+    notes = log.get(targets.values())
     found = []
     for event in listed:
         item = Item.of(event)
-        if task := tasks.get(targets.get(event.id, "")):
-            item = item._replace(text=_text_of(task))
+        if note := notes.get(targets.get(event.id, "")):
+            item = item._replace(text=_text_of(note))
+        elif event.kind in kinds.VERDICTS:
+            item = item._replace(text=f"(the item {targets.get(event.id, '')[:7]})")
         if event.kind == "done" and not item.text:
             item = item._replace(text="(a forgotten task)")
         found.append(item)
     return found
+
+
+def _target(event: Event) -> str | None:
+    if event.kind in kinds.VERDICTS and event.key:
+        return event.key
+    return event.replaces[0] if event.kind in (*kinds.CLOSINGS, *kinds.VERDICTS) and event.replaces else None
 
 
 def place_name(branch: str | None) -> str:

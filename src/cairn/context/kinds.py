@@ -184,6 +184,7 @@ KNOWLEDGE = named("knowledge")
 GIT = named("git")
 HARNESS = named("harness")
 MASKS = named("mask")
+VERDICTS = ("reviewed", "pin", "unpin")
 PROJECT_WIDE = tuple(kind.name for kind in TABLE if kind.scope == "project")
 # The notes that explain a commit.
 REASONS = named("step", "knowledge", "milestone")

@@ -36,6 +36,8 @@ class Setting(NamedTuple):
     @classmethod
     def of(cls, config: "Config", key: str) -> "Setting":
         value = config[key]
+        if value is False and config.known[key].type == "command":
+            value = "none"
         return cls(key, tuple(value) if isinstance(value, list) else value, config.source(key), config.known[key].help)
 
     def to_json(self) -> dict[str, Any]:
