@@ -84,7 +84,9 @@ class Transcript:
             sys.stdout.isatty = lambda: on_terminal
             main()
 
-        return decoded(forked(fixed, [str(SCRIPTS / argv[0]), *argv[1:]], clone.path, env, stdin.encode()))
+        result = decoded(forked(fixed, [str(SCRIPTS / argv[0]), *argv[1:]], clone.path, env, stdin.encode()))
+        assert "Traceback (most" not in result.stderr, result.stderr  # or regenerating would pin a crash
+        return result
 
 
 def _fix_clock_and_ids(now):

@@ -91,6 +91,15 @@ def commands(world, sizes, rounds):
         """Take in what the other measures wrote, so that there is nothing new."""
         dev.cairn("recall", "search", "anything")
 
+    def prompt(words):
+        """Each time a session's first, which is the most work."""
+
+        def measure():
+            payload = {"hook_event_name": "UserPromptSubmit", "session_id": f"p{next(_counter)}", "prompt": words}
+            return once(dev, ["cairn-hook", "claude"], json.dumps(payload))
+
+        return measure
+
     def ten_notes(clone):
         lines = (json.dumps({"kind": "think", "text": f"note {next(_counter)}"}) + "\n" for _ in range(10))
         clone.cairn("import", "events", "-", stdin="".join(lines))
@@ -98,6 +107,9 @@ def commands(world, sizes, rounds):
     measures = {name: lambda code=code: once(dev, [sys.executable, "-c", code]) for name, code in FLOORS.items()}
     measures |= {
         "turn-end hook": command(dev, "cairn-hook claude", stdin=stop),
+        "prompt hook, no search": prompt("go ahead"),
+        "prompt hook, 25 words": prompt(f"{dev.log('decision')[5]['text']} {histories.prose(12)} src/7.py"),
+        "prompt hook, 1,000 words": prompt("\n".join(histories.prose(10) for _ in range(100))),
         "post-commit hook": command(dev, "cairn-hook git post-commit"),
         "session-start hook": command(dev, "cairn-hook claude", settle, start),
         "recall search": command(dev, f"cairn recall search {histories.QUERY}", settle),
@@ -113,6 +125,9 @@ def commands(world, sizes, rounds):
     print("Floors:", ", ".join(f"{name} {took[name] * 1000:.0f} ms" for name in FLOORS))
     for name, floor, limit in (
         ("turn-end hook", "python", 2.5),
+        ("prompt hook, no search", "python", 2.5),
+        ("prompt hook, 25 words", "python", 4),
+        ("prompt hook, 1,000 words", "python", 4),
         ("post-commit hook", "python", 2.5),
         ("session-start hook", "pygit2", 1),
         ("session-start hook", "python", 5),

@@ -2,7 +2,7 @@ import pytest
 from sessions_support import Session
 from support import texts
 
-from cairn.sessions import intent
+from cairn.sessions import intent, wrappers
 
 
 @pytest.mark.parametrize(
@@ -28,7 +28,7 @@ from cairn.sessions import intent
     ],
 )
 def test_intents(said, goal):
-    assert intent.of(intent.request(said)) == goal
+    assert intent.of(wrappers.typed(said)) == goal
 
 
 def test_the_goal_is_the_plan_then_the_earliest_real_request_then_the_name(dev):

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from cairn.sessions import complaints, defects, follow_ups, intent, questions, replies, suites
+from cairn.sessions import complaints, defects, follow_ups, intent, questions, replies, suites, wrappers
 
 OPTIONS = "**Option 1: Round each line**\nSimple, but totals drift.\n\n**Option 2: Round the total**\nExact.\n\n"
 
@@ -187,6 +187,6 @@ def test_no_rule_is_slow_on_long_text(piece):
     long = piece * (2**17 // len(piece))
     started = time.process_time()
     replies.outcome(long, 400), replies.summary(long), questions.closing(long), defects.diagnosed(long, 400)
-    complaints.reported(long), intent.request(long), intent.is_chore(long)
+    complaints.reported(long), wrappers.typed(long), intent.is_chore(long)
     follow_ups.leans_back(long), follow_ups.redirects(long), follow_ups.inquires(long)
     assert time.process_time() - started < 1

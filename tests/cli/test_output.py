@@ -69,6 +69,8 @@ def knowledge(run):
     run(dev, "recall knowledge --candidates")
     run(dev, "recall resume")
     run(dev, "recall search redis")
+    run(dev, "recall related 'large carts have totals that are a cent off, in the sandbox'")
+    run(dev, "recall related 'write a haiku about autumn'")
     run(dev, "recall why store.py")
     run(dev, "review")
     cause, quoted, twin = run.value(dev, "review")

@@ -89,6 +89,26 @@ def test_work_begun_in_claude_code_is_resumed_in_codex_in_another_clone(dev, mat
     assert "Prices are in cents" in mate.everything("--glob=refs/cairn")
 
 
+@pytest.mark.parametrize("host", UNATTENDED)
+def test_an_approach_that_another_host_rejected_is_offered_at_the_prompt_that_it_concerns(dev, host):
+    other = "codex" if host == "claude" else "claude"
+    set_up(dev, other)
+    set_up(dev, host)
+    note = "cairn capture rejected 'Keep the session cache in Redis' --why 'evictions logged everyone out'"
+    rig.run(dev, other, "Look into the logouts", [rig.shell(other, note), {"text": "Noted."}])
+    # So many newer ones that the briefing has no room for it.
+    newer = (json.dumps({"kind": "rejected", "text": f"layout {n} for the admin pages " * 3}) for n in range(100))
+    dev.cairn("import", "events", "-", stdin="\n".join(newer))
+
+    unrelated = rig.run(dev, host, "Make the logo a little bigger", [{"text": "Done."}])
+    concerned = rig.run(dev, host, "Could the session cache move to Redis?", [{"text": "Better not."}])
+
+    assert "evictions" not in unrelated.requests[0] and "cairn-recall" not in unrelated.requests[0]
+    assert re.search("cairn-recall.*rejected: Keep the session cache in Redis: evictions", concerned.requests[0])
+    assert texts(dev.log("request"))[0] == "Could the session cache move to Redis?"
+    assert not (dev.state_dir / spool.PROBLEMS).exists()
+
+
 def test_claude_code_loads_memory_that_was_restored_into_its_own_directory(world):
     dev = world.clone("dev", folder="My.App (café)")
     set_up(dev, "claude")

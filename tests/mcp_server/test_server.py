@@ -22,6 +22,7 @@ def test_every_tool_through_the_sdks_client(dev):
                 "resume",
                 "resume_pack",
                 "search",
+                "related",
                 "knowledge",
                 "note",
                 "checkpoint",

@@ -79,6 +79,12 @@ def optional_count(number: int | None, name: str = "limit") -> int | None:
     return None if number is None else count(number, name)
 
 
+def words(given: str) -> str:
+    if not isinstance(given, str):
+        raise UsageError(f"{given!r} is not text", "give a string")
+    return text.well_formed(given)
+
+
 def word(given: str) -> str:
     """A kind or a status, in whichever letter case."""
     return text.well_formed(given).strip().lower()

@@ -31,6 +31,17 @@ class Doorbell:
         message = spool.take_message(self._location.state_dir, agent, session, turn)
         return [message] if message else []
 
+    def pointers(self, agent: str, session: str, prompt: str) -> list[str]:
+        """What the prompt brings to mind. Trouble here must not cost the ring."""
+        from cairn.api import prompting
+
+        try:
+            found = prompting.pointers(self._location, agent, session, prompt, _branch(self._location))
+        except Exception as error:
+            self.log_problem(f"recall at a prompt failed: {type(error).__name__}: {error}")
+            return []
+        return [found] if found else []
+
     def ring_rewrite(self, rewritten: str) -> None:
         self.ring({"hook": "post-rewrite", "rewritten": rewritten})
 
@@ -60,7 +71,7 @@ def log_problem_here(problem: str) -> None:
 
 
 def _branch(location: Location) -> str | None:
-    if location.head().endswith("/.invalid"):  # a reftable repository keeps HEAD elsewhere
+    if location.has_reftable():
         return _ask_git_for_branch(location.work_tree or location.git_dir)
     ref = location.rebasing() or location.head().removeprefix("ref: ")
     return ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None

@@ -119,7 +119,7 @@ class Opened:
     def _writing(self, with_memory: bool = True) -> Iterator["Workspace"]:
         from cairn import catchup
         from cairn.install import presence
-        from cairn.recall import projects
+        from cairn.recall import cueing, projects
 
         with self._workspace() as workspace:
             catchup.before_writing(workspace, with_memory)
@@ -128,6 +128,8 @@ class Opened:
                 yield workspace
             finally:
                 projects.remember(workspace)
+            with catchup.tolerated(workspace, "recall at a prompt may miss the latest notes"):
+                cueing.renew_if_few(workspace)
 
     def _changing(self, dry_run: bool) -> AbstractContextManager["Workspace"]:
         return self._reading() if dry_run else self._writing()

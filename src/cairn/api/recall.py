@@ -98,6 +98,26 @@ class Recall(Opened):
                 on_warning(f"skipped {project.path}: {error}")
         return Listing(search.interleaved(by_project)[:limit])
 
+    def related(self, text: str = "", *, files: Names = (), limit: int = 3) -> Listing[Item]:
+        """What a session's first prompt would be offered: best first, at most one from a session, and often nothing."""
+        from cairn.context.index import cue_words
+        from cairn.context.index.cues import Cues
+        from cairn.knowledge import standing
+        from cairn.recall import cueing, related
+        from cairn.sessions import wrappers
+
+        names, limit, said = arguments.names(files), arguments.count(limit), wrappers.typed(arguments.words(text))
+        with self._reading() as workspace:
+            repo = workspace.repo
+            paths = [repo.relative(name) for name in names]
+            if text and not paths and not cue_words.is_worth_a_search(said, is_first=True):
+                return Listing([])
+            standing.catch_up(workspace, standing.recent_commits(workspace))
+            cueing.renew(workspace)
+            prompt = related.Prompt(said, paths, repo.branch(), repo.location.work_tree)
+            found = workspace.log.index.use(lambda db: related.select(Cues(db), prompt, limit=limit))
+            return Listing(map(Item.from_json, found))
+
     def why(self, target: PathName) -> "Explanation":
         """The request, reasoning and decisions behind a revision, a file, or `PATH:LINE`."""
         from cairn.recall import why

@@ -11,14 +11,16 @@ from cairn.base import masking, text
 from cairn.base.errors import BusyError, CairnError
 from cairn.briefing import resume
 from cairn.briefing.viewpoint import Viewpoint
-from cairn.clone import ended, spool
+from cairn.clone import ended, offers, spool
 from cairn.git.locate import locate
 from cairn.install import presence
 from cairn.knowledge import standing
+from cairn.recall import cueing
 from cairn.sessions import watching
 from cairn.workspace import Workspace
 
 _CATCH_UP_SECONDS = 4
+_CUEING_SECONDS = 1
 _ERROR_CHARACTERS = 500
 
 
@@ -51,7 +53,8 @@ class Unattended(Opened):
             try:
                 is_caught_up = catchup.before_writing(workspace, deadline=time.monotonic() + _CATCH_UP_SECONDS)
                 view = Viewpoint(workspace, own_session=session)
-                context = resume.for_agent(view, presence.shell_command(), behind=not is_caught_up)
+                context, shown = resume.for_agent(view, presence.shell_command(), behind=not is_caught_up)
+                is_caught_up &= _prepare_for_prompts(workspace, agent, session, shown)
             except CairnError as error:
                 # Said to the agent, or a typo in a tracked file would end the whole team's briefings unnoticed.
                 workspace.warn(str(error))
@@ -75,6 +78,8 @@ class Unattended(Opened):
                 if rereading.is_due(str(workspace.repo.state_dir)):
                     rereading.of_all(workspace)
                 standing.catch_up(workspace, standing.recent_commits(workspace))  # so that no session's start has to
+                offers.forget_old_sessions(str(workspace.repo.state_dir))
+                cueing.renew_for_prompts(workspace)
                 if ended.any_waiting(workspace):
                     from cairn.distill import after_sessions
 
@@ -83,6 +88,14 @@ class Unattended(Opened):
             return  # the lock's holder looks at the spool again when it is done
         except Exception as error:
             self._on_warning(f"catch-up failed: {type(error).__name__}: {error}")
+
+
+def _prepare_for_prompts(workspace: Workspace, agent: str, session: str, shown: list[str]) -> bool:
+    """Returns False if work is left for the background."""
+    with catchup.tolerated(workspace, "cannot prepare recall at a prompt"):
+        offers.note_given(str(workspace.repo.state_dir), agent, session, shown)
+        return cueing.renew_for_prompts(workspace, deadline=time.monotonic() + _CUEING_SECONDS)
+    return True
 
 
 def _fill_memory(workspace: Workspace, agent: str) -> None:

@@ -3,12 +3,13 @@
 import importlib.util
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from cairn.api import arguments
 from cairn.api.arguments import Names
 from cairn.api.opening import Opened, Progress, ignore
-from cairn.base.errors import UsageError
+from cairn.base.errors import CairnError, UsageError
 from cairn.base.values import Listing
 
 if TYPE_CHECKING:
@@ -73,6 +74,7 @@ class Upkeep(Opened):
     def configure(self, key: str, value: str | int | bool | Sequence[str] | None) -> "Setting":
         """Set a key for this clone or, with None, remove this clone's value. A list gains the value or values."""
         from cairn.clone import config, spool
+        from cairn.recall import cueing
         from cairn.sharing import releasing
 
         with self._workspace() as workspace:
@@ -84,6 +86,9 @@ class Upkeep(Opened):
                     releasing.change_patterns(workspace, given)
                 else:
                     workspace.config.set(key, given)
+            workspace.reread_config()
+            with suppress(CairnError):  # another setting may still need mending
+                cueing.note_settings(workspace)
         if key == "remind" and not self.setting(key).value:
             spool.withdraw_messages(str(workspace.repo.state_dir))
         return self.setting(key)

@@ -1,6 +1,6 @@
 """An item: a note, a commit or a captured step, as it is shown."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -54,6 +54,13 @@ class Item(NamedTuple):
     def of_commit(cls, commit: Commit) -> "Item":
         time = clock.to_datetime(commit.time)
         return cls(commit.oid, "commit", history.subject(commit), time=time, author=commit.author, commit=commit.oid)
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> "Item":
+        """The reverse of `to_json`."""
+        item = cls(**fields)
+        time = clock.to_datetime(clock.parse(fields["time"])) if item.time else None
+        return item._replace(time=time, flags=tuple(item.flags), remarks=tuple(item.remarks), files=tuple(item.files))
 
     @property
     def short_id(self) -> str:

@@ -15,6 +15,7 @@ from cairn.cli import (
     recall_context,
     recall_knowledge,
     recall_memory,
+    recall_related,
     recall_search,
     recall_why,
     views,
@@ -39,6 +40,7 @@ recall = apps.group(
     """,
 )
 recall.add_typer(recall_search.app)
+recall.add_typer(recall_related.app)
 recall.add_typer(recall_why.app)
 recall.add_typer(recall_knowledge.app)
 recall.add_typer(recall_memory.app, name="memory")

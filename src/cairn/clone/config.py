@@ -42,6 +42,7 @@ SETTINGS = {
     "transport": Setting("choice", "refs", "Where a remote keeps cairn's data", choices=("refs", "branches")),
     "backup": Setting("switch", True, "Mirror this clone's data into the user data directory"),
     "remind": Setting("switch", True, "Remind the agent to write a note after a turn that changed code", tracked=True),
+    "recall": Setting("switch", True, "Offer the agent related notes and sessions at a prompt", tracked=True),
     "distill": Setting("command", None, "Who proposes knowledge when a session ends: claude, codex or a command"),
     "distill_timeout": Setting("number", 120, "Seconds that distilling one session may take"),
     "distill_calls": Setting("number", 20, "Calls that distilling may make in a day"),
@@ -89,6 +90,7 @@ class Config:
         self._warn = warn
         self._values = {key: setting.default for key, setting in known.items()}
         self._sources = dict.fromkeys(known, "default")
+        self.paths: list[Path] = []  # the files that it comes from, or would if they were there
         self._load(user_config_path())
         if work_tree:
             self._load(work_tree / TRACKED_NAME, tracked=True)
@@ -129,6 +131,7 @@ class Config:
                     self._take(key, value, origin, tracked=True)
 
     def _load(self, path: Path, tracked: bool = False, mending: bool = False) -> None:
+        self.paths.append(path)
         for key, given in _read(path):
             setting = self.known.get(key)
             if setting is None:

@@ -87,7 +87,11 @@ def _in_file_name(session: str) -> str:
 
 
 def _message_file(state_dir: str, agent: str, session: str) -> str:
-    return os.path.join(state_dir, "messages", f"{agent}-{_in_file_name(session)}")
+    return os.path.join(state_dir, "messages", file_name(agent, session))
+
+
+def file_name(agent: str, session: str) -> str:
+    return f"{agent}-{_in_file_name(session)}"
 
 
 def process_space() -> str:

@@ -6,6 +6,7 @@ from cairn.base.errors import NotARepositoryError
 
 SYMBOLIC = "ref: "  # how a ref's file starts when it names another ref
 OID_LENGTH = 40
+LOG_REF = "refs/cairn/context"
 _LINK = "gitdir: "
 
 
@@ -31,6 +32,22 @@ class Location:
         if head.startswith(SYMBOLIC):
             head = _first_line(os.path.join(self.common_dir, head.removeprefix(SYMBOLIC)))
         return head if len(head) == OID_LENGTH else None
+
+    def stored_tip(self, ref: str) -> str | None:
+        """What the files say of a full ref name."""
+        return _first_line(os.path.join(self.common_dir, ref)) or self.packed_tip(ref)
+
+    def packed_tip(self, ref: str) -> str | None:
+        try:
+            with open(os.path.join(self.common_dir, "packed-refs"), "rb") as file:
+                listing = file.read()
+        except FileNotFoundError:
+            return None
+        end = listing.find(os.fsencode(f" {ref}\n"))
+        return listing[end - OID_LENGTH : end].decode() if end >= OID_LENGTH else None
+
+    def has_reftable(self) -> bool:
+        return self.head().endswith("/.invalid")  # such a repository keeps HEAD elsewhere
 
     def rebasing(self) -> str | None:
         """The ref that a rebase in progress will update."""

@@ -10,10 +10,11 @@ from pathlib import Path
 from cairn.base.errors import BusyError, DamagedError, GitError
 from cairn.base.locks import Lock
 from cairn.git import process
+from cairn.git.locate import LOG_REF
 from cairn.git.repo import Repo
 
 ROOT = "refs/cairn/"
-CONTEXT = "refs/cairn/context"
+CONTEXT = LOG_REF
 MEMORY = "refs/cairn/memory/"
 TOMBSTONES = "refs/cairn/tombstones"
 REMOTES = "refs/cairn/remotes/"

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from cairn.base import machine, text
 from cairn.base.errors import CairnError, DamagedError, LocalDamageError, NotFoundError
 from cairn.git import process
-from cairn.git.locate import OID_LENGTH, SYMBOLIC, locate
+from cairn.git.locate import SYMBOLIC, locate
 
 if TYPE_CHECKING:
     from cairn.git.objects import Objects
@@ -118,7 +118,7 @@ class Repo:
         except OSError as error:
             if error.errno not in (errno.ENOENT, errno.EISDIR, errno.ENOTDIR, errno.ENAMETOOLONG):
                 raise
-            return self._packed_tip(ref)
+            return self.location.packed_tip(ref)
         if re.fullmatch(rb"[0-9a-f]{40}", content):
             return content.decode()
         if resolved := self.ask("rev-parse", "--verify", "--quiet", ref):
@@ -126,12 +126,6 @@ class Repo:
         if ref.startswith("refs/cairn/"):
             raise LocalDamageError(f"{self.common_dir / ref} holds no commit id")
         raise DamagedError(f"{self.common_dir / ref} holds no commit id", "check the repository with `git fsck`")
-
-    def _packed_tip(self, ref: str) -> str | None:
-        packed = self.common_dir / "packed-refs"
-        listing = packed.read_bytes() if packed.exists() else b""
-        end = listing.find(os.fsencode(f" {ref}\n"))
-        return listing[end - OID_LENGTH : end].decode() if end >= OID_LENGTH else None
 
     def branch(self) -> str | None:
         """The checked-out branch, also while it is being rebased."""

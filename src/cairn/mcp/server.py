@@ -85,6 +85,13 @@ def search(query: str, limit: Count = 10, kind: str | None = None) -> list[dict[
 
 
 @server.tool()
+def related(text: str = "", files: list[str] | None = None, limit: Count = 3) -> list[dict[str, Any]]:
+    """The knowledge and earlier sessions that clearly bear on a task, an error or some files. Often there are none."""
+    with _project(_tell) as project:
+        return project.related(text, files=files, limit=limit).to_json()
+
+
+@server.tool()
 def knowledge(files: list[str] | None = None, candidates: bool = False, limit: Count = 30) -> list[dict[str, Any]]:
     """The standing decisions, rejected approaches, patterns and lessons. Name the files that you will change."""
     with _project(_tell) as project:

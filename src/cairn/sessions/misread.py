@@ -8,7 +8,7 @@ from cairn.base.statefile import StateFile
 from cairn.context.events import Event
 from cairn.context.log import Log
 from cairn.context.query import Query
-from cairn.sessions import intent
+from cairn.sessions import wrappers
 
 
 class _Misread(NamedTuple):
@@ -36,7 +36,7 @@ def without_stored_replies(log: Log, new: list[Event]) -> list[Event]:
     fresh = []
     for event in new:
         if event.kind == "request" and not event.within:
-            stored = _replies_since(log, event) if event.text.startswith(intent.WARM_UP) else set()
+            stored = _replies_since(log, event) if event.text.startswith(wrappers.WARM_UP) else set()
         if event.kind != "reply" or event.text not in stored:
             fresh.append(event)
     return fresh

@@ -15,7 +15,16 @@ from cairn.context.query import Query
 from cairn.git import worktree
 from cairn.git.locate import locate
 from cairn.hosts.contract import Context, Step
-from cairn.sessions import additions, bookmarks, intent, jsonl, misread, private_times, pull_requests, unhooked
+from cairn.sessions import (
+    additions,
+    bookmarks,
+    jsonl,
+    misread,
+    private_times,
+    pull_requests,
+    unhooked,
+    wrappers,
+)
 from cairn.sessions.bookmarks import Bookmark
 from cairn.sessions.jsonl import Tally
 from cairn.sessions.memory_writes import MemoryWrites
@@ -265,7 +274,7 @@ class Transcript:
 
 def _spoken(steps: list[Step]) -> list[Step]:
     """Without the requests that are only the host's own text, which open no turn."""
-    return [step for step in steps if step.kind != "request" or intent.request(step.text)]
+    return [step for step in steps if step.kind != "request" or wrappers.typed(step.text)]
 
 
 def _opens_a_turn(steps: list[Step], context: Context) -> bool:

@@ -8,7 +8,7 @@ from cairn.base import clock, masking, patterns, private_spans, records, text
 from cairn.context import events, payloads
 from cairn.context.events import Event
 from cairn.hosts.contract import Context, Step
-from cairn.sessions import commit_message, intent, questions, replies, verdicts
+from cairn.sessions import commit_message, intent, questions, replies, verdicts, wrappers
 from cairn.sessions.bookkeeping import Bookkeeping, HeldProse
 from cairn.sessions.memory_writes import MemoryWrites
 
@@ -111,7 +111,7 @@ class Turns:
             prose["taken"] = True
 
     def _request(self, step: Step) -> Iterator[Event]:
-        asked = kept(intent.request(step.text), _CHARACTERS["request"])
+        asked = kept(wrappers.typed(step.text), _CHARACTERS["request"])
         if not asked:
             return
         yield from self._reply()
@@ -162,7 +162,7 @@ class Turns:
                 yield self._event("request", step.id, whole, answer)._replace(key="answer")
             return
         # Only the prompt takes commands; the field for a reason does not.
-        own = intent.request(step.text) if step.status == "typed" else intent.unwrapped(step.text)
+        own = wrappers.typed(step.text) if step.status == "typed" else wrappers.unwrapped(step.text)
         if said := kept(own, _CHARACTERS["request"]):
             refused = payloads.Request(refused=self._refused(step))
             yield self._event("request", self._record_of(step, said), said, refused)._replace(key=step.status)

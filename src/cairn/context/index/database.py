@@ -12,7 +12,7 @@ from cairn.base.errors import BusyError, CairnError, DamagedError
 from cairn.clone.project import Project
 from cairn.context import batches, events, losses, queue
 from cairn.context.events import Event
-from cairn.context.index import schema
+from cairn.context.index import FILE_NAME, VERSION, cues, schema
 from cairn.context.index.schema import insert, meta, parsed, transaction
 from cairn.git import refs
 
@@ -21,7 +21,7 @@ _Result = TypeVar("_Result")
 
 
 def path_of(project: Project) -> Path:
-    return project.repo.state_dir / "index.sqlite"
+    return project.repo.state_dir / FILE_NAME
 
 
 class Index:
@@ -160,12 +160,12 @@ class Index:
         else:
             db = self._private_copy()
         db.execute("PRAGMA cache_size = -64000")
-        if db.execute("PRAGMA user_version").fetchone()[0] != schema.VERSION:
+        if db.execute("PRAGMA user_version").fetchone()[0] != VERSION:
             with transaction(db):
                 if (version := db.execute("PRAGMA user_version").fetchone()[0]) == 0:
-                    for statement in (*schema.STATEMENTS, f"PRAGMA user_version = {schema.VERSION}"):
+                    for statement in (*schema.STATEMENTS, f"PRAGMA user_version = {VERSION}"):
                         db.execute(statement)
-                elif version != schema.VERSION:
+                elif version != VERSION:
                     raise sqlite3.DatabaseError("the index is another version's")
         return db
 
@@ -178,7 +178,7 @@ class Index:
                 source.backup(db)
                 source.close()
                 if db.execute("SELECT * FROM pragma_user_version, pragma_quick_check").fetchone() != (
-                    schema.VERSION,
+                    VERSION,
                     "ok",
                 ):
                     raise sqlite3.DatabaseError
@@ -195,7 +195,7 @@ class Index:
             earlier_tip, earlier = meta(db, "tip"), {}
             if new is None:
                 earlier = dict(db.execute("SELECT id, line FROM events")) if earlier_tip else {}
-                for table in ("events", "replaced", "tags", "levels", "meta"):
+                for table in ("events", "replaced", "tags", "levels", "meta", *cues.TABLE_NAMES):
                     db.execute(f"DELETE FROM {table}")
                 new = batches.all_in(self._repo, tree) if tip else {}
             insert(db, batches.read_with_lines(self._repo, new, self._warn_of_skipping))

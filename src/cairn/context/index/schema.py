@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 from cairn.context import events, kinds, payloads
 from cairn.context.events import Event
+from cairn.context.index import cues
 from cairn.context.index.selection import placeholders
 
-VERSION = 5
 COMMITTING = """(kind = 'act' AND instr(line, CAST('"message":' AS BLOB)))"""
 MADE_HERE = "received IS NULL AND (captured = 0 OR kind = 'request')"
 STATEMENTS = (
@@ -44,6 +44,7 @@ STATEMENTS = (
     "CREATE INDEX findings_by_time ON findings (oid, time)",
     "CREATE INDEX findings_by_session ON findings (session) WHERE session IS NOT NULL",
     "CREATE TABLE read_commits (oid TEXT PRIMARY KEY) WITHOUT ROWID",
+    *cues.TABLES,
 )
 _INSERT = """INSERT INTO events (id, kind, time, branch, session, author, key, captured, private, received, rank, line)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
@@ -53,6 +54,8 @@ _NOTE_REPLACED = """INSERT INTO replaced VALUES (?, ?, ?, ?)
     ON CONFLICT DO UPDATE SET time = min(time, excluded.time), hides = max(hides, excluded.hides)"""
 _CHUNK = 2000
 PLACED = "placed"
+_IN_CUES = ("request", "plan", "task", "reply", "summary", "act", "test", "end")  # of sessions
+_ONLY_END_THEIR_LIKE = ("goal", "task", "closing")
 
 
 def tag(name: Literal["copy", "file", "patch", "branch_patch", "old", "pull_request"], value: object) -> str:
@@ -88,6 +91,7 @@ def insert(db: sqlite3.Connection, new_events: Iterable[tuple[Event, bytes]]) ->
         tags = [(name, event.id) for event in chunk for name in _tags(event)]
         db.executemany("INSERT OR IGNORE INTO tags VALUES (?, ?)", tags)
         _settle(db, chunk)
+        _outdate_cues(db, chunk)
 
 
 def _insert_one(db: sqlite3.Connection, event: Event, line: bytes) -> None:
@@ -110,6 +114,19 @@ def _settle(db: sqlite3.Connection, chunk: list[Event]) -> None:
     ids = [event.id for event in chunk]
     replaced_early = db.execute(f"SELECT target FROM replaced WHERE target IN ({placeholders(ids)})", ids).fetchall()
     db.executemany(_SETTLE, [*replaced_early, *((target,) for target, *_ in links)])
+
+
+def _outdate_cues(db: sqlite3.Connection, chunk: list[Event]) -> None:
+    """In the same transaction as the events, so that what was forgotten or replaced is never offered."""
+    changing = list(chunk)
+    retiring = [event for event in chunk if event.replaces and kinds.of(event.kind).role not in _ONLY_END_THEIR_LIKE]
+    for target in (target for event in retiring for target in event.replaces):
+        changing += (parsed(line) for (line,) in db.execute("SELECT line FROM events WHERE id = ?", (target,)))
+    outdated = [(cues.NOTE, event.id) for event in changing if event.kind in kinds.KNOWLEDGE]
+    outdated += [(cues.SESSION, event.session) for event in changing if event.session and event.kind in _IN_CUES]
+    if retiring:
+        outdated.append((cues.FINDING, ""))
+    db.executemany("REPLACE INTO outdated_cues (sort, name) VALUES (?, ?)", dict.fromkeys(outdated))
 
 
 def _tags(event: Event) -> Iterator[str]:

@@ -1,0 +1,57 @@
+"""`cairn recall related`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cairn.base import clock
+from cairn.cli import apps, common, output, views
+from cairn.cli.common import Json
+from cairn.cli.output import ID, Cell
+
+if TYPE_CHECKING:
+    from cairn.results import Item
+
+app = apps.new()
+
+
+@app.command()
+def related(
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="[TEXT]", help="A request or an error; - reads standard input.")
+    ] = None,
+    files: Annotated[
+        list[str] | None, typer.Option("--file", metavar="PATH", help="A file that the work is about.")
+    ] = None,
+    limit: Annotated[int, typer.Option("--limit", min=1, metavar="N", help="Show at most N.")] = 3,
+    as_json: Json = False,
+) -> None:
+    """Show what an agent would be offered at this first prompt.
+
+    That is the knowledge and the earlier sessions that clearly bear on it, which is often nothing.
+
+    \b
+    Examples:
+      cairn recall related "refunds are a cent short"
+      cairn recall related --file shop/cart.py
+    """
+    said = common.given_text(" ".join(words or ()))
+    with common.project() as project:
+        items, reader = project.related(said, files=files, limit=limit), project.author
+    if as_json:
+        output.json(items)
+    elif items:
+        output.table([_row(item, reader) for item in items])
+    else:
+        output.tell("Nothing is clearly related. `cairn search` casts a wider net.")
+
+
+def _row(item: "Item", reader: str) -> list[Cell]:
+    width = views.LONGEST_TEXT if output.on_terminal() else None
+    name = item.short_id
+    if item.kind == "session":
+        # Some hosts' ids begin with the time, so their first digits are not enough.
+        name = item.id or ""
+        item = item._replace(text=" → ".join(filter(None, (item.text, item.why))), why=None)
+    aged = item.remarked(clock.age(item.time)) if item.time else item
+    return [(name, ID), views.kind_cell(item.kind), views.item_cells(aged, reader, width=width)]

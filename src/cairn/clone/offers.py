@@ -1,0 +1,77 @@
+"""What the prompt's hook needs besides the index: whether recall is on, and what each session has been given.
+
+Hooks import this, so it stays light. It holds ids and no text, so a purge has nothing to remove here.
+"""
+
+import json
+import os
+import time
+
+from cairn.clone import spool
+
+FIRST_PROMPT = "prompted"  # among what a session was given, once it has had its first real prompt
+_SETTINGS = "recall.json"
+_KEPT_SECONDS = 90 * 24 * 3600
+
+
+def note_settings(state_dir: str, is_on: bool, command: str, sources: list[str]) -> None:
+    """Parsing the settings' files would take the hook longer than its search."""
+    settings = {"on": is_on, "command": command, "sources": {path: _stamp(path) for path in sources}}
+    if settings != _settings(state_dir):
+        draft = os.path.join(state_dir, f"{_SETTINGS}.{os.urandom(4).hex()}.tmp")
+        with open(draft, "w", encoding="ascii") as file:
+            json.dump(settings, file)
+        os.rename(draft, os.path.join(state_dir, _SETTINGS))
+
+
+def command_if_on(state_dir: str) -> str | None:
+    """How the agent's shell reaches cairn. None if recall is off, or may have been switched off since it was noted."""
+    match _settings(state_dir):
+        case {"on": True, "command": str(command), "sources": dict(sources)}:
+            return command if all(stamp == _stamp(path) for path, stamp in sources.items()) else None
+    return None
+
+
+def given(state_dir: str, agent: str, session: str) -> set[str]:
+    try:
+        with open(_given_file(state_dir, agent, session), encoding="utf-8", errors="replace") as file:
+            return set(file.read().splitlines())
+    except FileNotFoundError:
+        return set()
+
+
+def note_given(state_dir: str, agent: str, session: str, names: list[str]) -> None:
+    path = _given_file(state_dir, agent, session)
+    os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+    with open(path, "a", encoding="utf-8", errors="replace") as file:
+        file.write("".join(f"{name}\n" for name in names))
+
+
+def forget_old_sessions(state_dir: str) -> None:
+    try:
+        with os.scandir(os.path.join(state_dir, "given")) as entries:
+            for entry in entries:
+                if entry.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                    os.unlink(entry.path)
+    except FileNotFoundError:
+        return
+
+
+def _given_file(state_dir: str, agent: str, session: str) -> str:
+    return os.path.join(state_dir, "given", spool.file_name(agent, session))
+
+
+def _settings(state_dir: str) -> object:
+    try:
+        with open(os.path.join(state_dir, _SETTINGS), "rb") as file:
+            return json.load(file)
+    except (OSError, ValueError):
+        return None
+
+
+def _stamp(path: str) -> str:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return ""
+    return f"{status.st_mtime_ns} {status.st_size}"

@@ -1,0 +1,171 @@
+"""Make the cues ahead of time, so that a prompt's hook has only to look them up."""
+
+import math
+import re
+import time
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from cairn.base import text
+from cairn.briefing import purpose, session_summary
+from cairn.briefing.item import Item
+from cairn.clone import offers
+from cairn.context import payloads
+from cairn.context.events import Event
+from cairn.context.index import cue_store, cue_words, cues
+from cairn.context.index.cue_store import Cue, Outdated
+from cairn.context.index.findings import Wanted
+from cairn.context.sessions import Session
+from cairn.install import presence
+from cairn.knowledge import reading, standing
+from cairn.workspace import Workspace
+
+_AT_ONCE = 25
+_SMALL_BACKLOG = 150
+_FINDINGS_OF_SESSIONS = 2000
+_READ_CHARACTERS = 4000  # of one note
+_MOST_SAID = 200
+_MOST_WORDS = 500
+_MOST_FILES = 200
+_SUMMARY_CHARACTERS = 200
+# In a piece of knowledge: a name against a plain word, and the reason against the statement.
+_NAME_WEIGHT = 1.5
+_REASON_WEIGHT = 0.7
+# In a session: what was asked for and which files changed say more than the agent's account.
+_ASKED_WEIGHT = 2
+_PATH_WEIGHT = 3
+# As in BM25: a word's strength levels off as it is repeated, and more slowly in a session that says much.
+_SATURATION = 2
+_USUAL_LENGTH = 1000
+
+
+def renew(workspace: Workspace, deadline: float = math.inf) -> bool:
+    """Returns whether all cues are up to date."""
+    index = workspace.log.index
+    reading.read_sessions(workspace.log)
+    cue_store.notice_new_findings(index)
+    while (due := cue_store.outdated(index, _AT_ONCE)) and time.monotonic() < deadline:
+        cue_store.renew(index, [(each, *_made_anew(workspace, each)) for each in due])
+    return not due
+
+
+def renew_for_prompts(workspace: Workspace, deadline: float = math.inf) -> bool:
+    """As `renew`, unless nobody would look."""
+    note_settings(workspace)
+    return renew(workspace, deadline) if workspace.config["recall"] and workspace.writable else True
+
+
+def renew_if_few(workspace: Workspace) -> None:
+    """At the end of a command that wrote. A large backlog is left to the hooks, which nobody waits for."""
+    if 0 < len(cue_store.outdated(workspace.log.index, _SMALL_BACKLOG + 1)) <= _SMALL_BACKLOG:
+        renew_for_prompts(workspace)
+
+
+def note_settings(workspace: Workspace) -> None:
+    if workspace.writable and workspace.repo.state_dir.is_dir():
+        sources = [str(path) for path in workspace.config.paths]
+        offers.note_settings(
+            str(workspace.repo.state_dir), workspace.config["recall"], presence.shell_command(), sources
+        )
+
+
+def _made_anew(workspace: Workspace, due: Outdated) -> tuple[Sequence[str], Sequence[Cue]]:
+    """The names of the cues that go, and the cues that come."""
+    log = workspace.log
+    if due.sort == cues.SESSION:
+        cue = _of_session(Session(log, due.name), workspace.default_branch.name)
+        return [due.name], [cue] if cue else []
+    if due.sort == cues.NOTE:
+        return [due.name], [_of_knowledge(note) for note in log.get([due.name]).values() if log.is_live(note)]
+    wanted = Wanted(standing.recent_commits(workspace), of_sessions=_FINDINGS_OF_SESSIONS)
+    found = {finding.id: finding for finding in standing.found(workspace, wanted)}
+    cued = cue_store.items_of_findings(log.index)
+    changed = [finding for finding in found.values() if Item.of(finding).to_json() != cued.get(finding.id)]
+    return [name for name in cued if name not in found], [_of_knowledge(finding) for finding in reversed(changed)]
+
+
+def _of_knowledge(event: Event) -> Cue:
+    """Its statement and its reason each have the length 1, so that a long reason does not drown a short statement."""
+    statement, reason = event.text[:_READ_CHARACTERS], (event.why or "")[:_READ_CHARACTERS]
+    names = _names_in(statement) | _names_in(reason)
+    strengths: dict[str, float] = {}
+    for part, part_weight in ((statement, 1), (reason, _REASON_WEIGHT)):
+        weights = {word: _NAME_WEIGHT if word in names else 1 for word in cue_words.of(part)}
+        length = math.hypot(*weights.values())
+        for word, weight in weights.items():
+            strengths[word] = max(strengths.get(word, 0), part_weight * weight / length)
+    paths = list(event.files)[:_MOST_FILES] or cue_words.paths_in(f"{statement} {reason}")
+    for path in paths:
+        strengths |= dict.fromkeys(cue_words.of_file(path), 1 / math.sqrt(len(paths)))
+    return Cue(event.id, event.time, Item.of(event).to_json(), strengths, names)
+
+
+def _names_in(body: str) -> set[str]:
+    """Identifiers, what is in backticks, and what has a capital within a sentence, as Redis does."""
+    capitalised = re.findall(r"(?<=[\w,] )[A-Z]\w+", body)
+    is_title_case = len(capitalised) > 1 and len(capitalised) * 2 >= len(body.split())
+    quoted = re.findall(r"`(\w+)`", body)
+    identifiers = (word for word in cue_words.of(body) if word.startswith(cue_words.IDENTIFIER))
+    plain = [name for name in (*quoted, *([] if is_title_case else capitalised)) if len(cue_words.of(name)) == 1]
+    return {*identifiers, *cue_words.of(" ".join(plain))}
+
+
+def _of_session(session: Session, default_branch: str | None) -> Cue | None:
+    last = session.last_activity
+    asked = session.select(session.words()._replace(kinds=("request", "plan", "task")), _MOST_SAID)
+    if last is None or not (asked or session.files) or session.is_helper:
+        return None
+    item = _item(session)
+    files = session.files[:_MOST_FILES]
+    branches = {event.branch for event in (*asked, *session.acts, last) if event.branch}
+    own_branches = branches - {default_branch, "main", "master", "HEAD"}
+    of_paths = cue_words.of(" ".join(files))
+    counts = cue_words.of(_told(session))
+    for words, weight in ((cue_words.of(_joined(asked)), _ASKED_WEIGHT), (of_paths, _PATH_WEIGHT)):
+        counts.update({word: count * weight for word, count in words.items()})
+    subject = cue_words.of(" ".join([item.text, *_intents(asked), *own_branches]))
+    counts.update(subject)
+    strengths = _saturated(counts, always=subject)
+    strengths |= {word: 1 for path in files for word in cue_words.of_file(path)}
+    strengths |= {cue_words.BRANCH + branch: 1 for branch in own_branches}
+    identifiers = (word for word in strengths if word.startswith(cue_words.IDENTIFIER))
+    return Cue(session.id, last.time, item.to_json(), strengths, {*subject, *of_paths, *identifiers}, len(files))
+
+
+def _item(session: Session) -> Item:
+    summary = session_summary.summarize(session)
+    goal = purpose.of(session.turns, lambda turn: True)
+    return Item(
+        session.id,
+        "session",
+        goal.text if goal else summary.intent or summary.request,
+        why=text.clip(summary.summary, _SUMMARY_CHARACTERS) or None,
+        time=summary.time,
+        author=summary.author,
+        session=session.id,
+        branch=summary.branch,
+        files=summary.files,
+    )
+
+
+def _told(session: Session) -> str:
+    """The agent's replies, and the errors that it met."""
+    replies = session.select(session.query("reply", "end"), _MOST_SAID)
+    runs = [run.payload(payloads.TestRun) for run in session.select(session.query("test"), _MOST_SAID)]
+    errors = [act.payload(payloads.Action).output for act in session.acts if act.data]
+    errors += [line for run in runs for line in (run.output, *run.failed)]
+    return "\n".join([_joined(replies), *list(dict.fromkeys(filter(None, errors)))[:_MOST_SAID]])
+
+
+def _intents(asked: Iterable[Event]) -> list[str]:
+    return [event.payload(payloads.Intent).intent for event in asked if event.data]
+
+
+def _joined(events: Iterable[Event]) -> str:
+    return "\n".join(dict.fromkeys(event.text for event in events))
+
+
+def _saturated(counts: Counter[str], always: Iterable[str]) -> dict[str, float]:
+    half_way = _SATURATION * (1 + counts.total() / _USUAL_LENGTH) / 2
+    kept = [*(word for word, _ in counts.most_common(_MOST_WORDS)), *always]
+    return {word: counts[word] / (counts[word] + half_way) for word in kept}

@@ -1,0 +1,217 @@
+"""Which knowledge and which earlier sessions a prompt brings to mind. Mostly none: wrong context is worse than none.
+
+The prompt's hook imports this, so it stays light. docs/recall.md explains the rules.
+"""
+
+import itertools
+import math
+import os
+from collections import defaultdict
+
+from cairn.base import patterns
+from cairn.context.index import cue_words
+from cairn.context.index.cues import Cues, Match
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterator, Sequence
+    from typing import Any
+
+    Offer = dict[str, Any]  # an ITEM, as JSON
+
+MOST_OFFERS = 3
+
+# How much of a prompt is read, from either end, and how much work its words may make.
+_END_CHARACTERS = 5000
+_MOST_WORDS = 32
+_MOST_FILES = 20
+_MOST_ROWS = 6000
+_MOST_ERRORS = 2
+_LONG_PROMPT = 400
+_ERROR_LINE = patterns.lazy(r"(?:Error|Exception|ERROR|error|fatal|panic|FAIL(?:ED)?)\b[^\n:]{0,20}: *\S")
+
+# Knowledge is scored by the cosine between its words and the prompt's.
+_CLOSE = 0.25
+_VERY_CLOSE = 0.32
+_LONGEST_VECTOR = 6  # so that a long prompt can still be close to a short note
+_NAMED_FILE = 0.4
+_CANDIDATE_SHARE = 0.7
+
+# A session is scored by the share of the prompt's weight that it has, and gains from files and the branch.
+_ENOUGH = 0.1
+_ENOUGH_WITHOUT_SUBJECT = 0.25
+_EDITED_NAMED_FILES = 0.7
+_SAME_BRANCH = 0.4
+_BRANCH_NAME_SHARE = 0.6
+_NEAR_THE_BEST = 0.6
+_FOREIGN = 0.6  # of a prompt's words, if they are new to the project
+_LATEST = 3  # sessions, which need less in common with the prompt
+
+
+class Prompt:
+    def __init__(self, said: str, files: "Sequence[str]" = (), branch: str | None = None, root: str | None = None):
+        """`files` are from the top of the project, which is at `root`."""
+        if len(said) > 2 * _END_CHARACTERS:
+            said = f"{said[:_END_CHARACTERS]}\n{said[-_END_CHARACTERS:]}"
+        self.said = said.replace(f"{root}/", "./") if root else said
+        self.branch = branch
+        self.root = root
+        mentions = list(dict.fromkeys(cue_words.paths_in(self.said)))[:_MOST_FILES]
+        self.files = {word for path in mentions for word in cue_words.of_mention(path)}
+        self.files |= {cue_words.of_file(path)[1] for path in files}
+
+    def passages(self) -> list[str]:
+        """All of it, and the lines that would be lost in a long one: its heading and the errors that it quotes."""
+        lines = [line for line in self.said.splitlines() if line.strip()]
+        if len(lines) < 2:
+            return [self.said]
+        errors = list(dict.fromkeys(filter(_ERROR_LINE.search, lines)))[-_MOST_ERRORS:]
+        opening = next((line for line in lines[:3] if line.startswith("#")), lines[0])
+        return [self.said, *errors, *([opening] if len(self.said) > _LONG_PROMPT else [])]
+
+
+class _Words:
+    """One passage's words, each weighed by how often it is said and how rare it is in this project."""
+
+    def __init__(self, cues: Cues, passage: str) -> None:
+        self._said = cue_words.of(passage)
+        self._counts = cues.counts(["", *self._said])
+
+    def for_knowledge(self) -> dict[str, float]:
+        weights = self._weights({word: sum(counts) for word, counts in self._counts.items()})
+        length = min(max(math.hypot(*weights.values()), 1), _LONGEST_VECTOR)
+        return {word: weights[word] / length for word in self._worth_looking_up(weights, column=1)}
+
+    def for_sessions(self) -> dict[str, float]:
+        weights = self._weights({word: counts[0] for word, counts in self._counts.items()})
+        looked_up = self._worth_looking_up(weights, column=0)
+        if not looked_up:
+            return {}
+        # Words that no session has count against all of them: the prompt is about something new.
+        known = sum(weight for word, weight in weights.items() if self._counts.get(word, (0, 0))[0])
+        total = sum(weights[word] for word in looked_up) * sum(weights.values()) / known
+        return {word: weights[word] / total for word in looked_up}
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether most of its words are new to this project."""
+        return sum(word not in self._counts for word in self._said) > _FOREIGN * len(self._said)
+
+    def __len__(self) -> int:
+        return len(self._said)
+
+    def _weights(self, having: dict[str, int]) -> dict[str, float]:
+        """1 for a word that is said once and that one cue has. A young project cannot tell yet which are common."""
+        everything = having.get("", 0) + 10
+        return {
+            word: (1 + math.log(times)) * (1 - math.log(having.get(word) or 1, everything))
+            for word, times in self._said.items()
+        }
+
+    def _worth_looking_up(self, weights: dict[str, float], column: int) -> list[str]:
+        found, rows = [], 0
+        for word in sorted(weights, key=lambda word: (-weights[word], word)):
+            having = self._counts.get(word, (0, 0))[column]
+            if having and rows + having <= _MOST_ROWS:
+                found.append(word)
+                rows += having
+        return found[:_MOST_WORDS]
+
+
+def select(
+    cues: Cues,
+    prompt: Prompt,
+    is_first: bool = True,
+    known: "Collection[str]" = (),
+    own_session: str | None = None,
+    limit: int = MOST_OFFERS,
+) -> "list[Offer]":
+    """Best first, and at most one from a session. `known` are the ids of what the reader has already.
+
+    Only a session's first prompt gets earlier sessions. A later one gets only knowledge that is very close.
+    """
+    passages = [_Words(cues, passage) for passage in prompt.passages()]
+    offers = _knowledge(cues, prompt, passages, _CLOSE if is_first else _VERY_CLOSE)
+    if is_first:
+        offers = itertools.chain(offers, _sessions(cues, prompt, passages, own_session))
+    chosen: dict[str, Offer] = {}
+    for offer in offers:
+        if offer["id"] not in known and (own_session is None or offer["session"] != own_session):
+            chosen.setdefault(offer["session"] or offer["id"], offer)
+        if len(chosen) == limit:
+            break
+    return list(chosen.values())
+
+
+def _knowledge(cues: Cues, prompt: Prompt, passages: list[_Words], least: float) -> "Iterator[Offer]":
+    scores: dict[int, float] = {}
+    for words in passages:
+        for match in cues.matches(words.for_knowledge(), of_sessions=False):
+            # One plain word in common is chance, unless the prompt has no other.
+            if match.words > 1 or match.has_key_word or len(words) == len(passages) == 1:
+                scores[match.row] = max(match.score, scores.get(match.row, 0))
+    # A file that has many notes singles out none of them.
+    having = cues.counts(prompt.files)
+    on_files = {word: _NAMED_FILE / math.sqrt(max(1, notes / MOST_OFFERS)) for word, (_, notes) in having.items()}
+    is_all_there_is = not any(passages)
+    for match in cues.matches(on_files, of_sessions=False):
+        scores[match.row] = scores.get(match.row, 0) + min(match.score, _NAMED_FILE) + least * is_all_there_is
+    ranked = []
+    for row, score in scores.items():
+        if score >= least:
+            offer = cues.item(row)
+            score *= _CANDIDATE_SHARE if "candidate" in offer["flags"] else 1
+            if score >= least:
+                ranked.append((_has_lost_its_files(offer, prompt.root), -score, -row, offer))
+    for is_gone, _, _, offer in sorted(ranked):
+        yield offer | {"flags": [*offer["flags"], "files-gone"]} if is_gone else offer
+
+
+def _has_lost_its_files(offer: "Offer", root: str | None) -> bool:
+    paths = offer["files"]
+    return bool(root and paths) and not any(os.path.lexists(f"{root}/{path}") for path in paths)
+
+
+def _sessions(cues: Cues, prompt: Prompt, passages: list[_Words], own_session: str | None) -> "Iterator[Offer]":
+    whole = passages[0]
+    by_words = [match for words in passages for match in cues.matches(words.for_sessions(), of_sessions=True)]
+    by_files = cues.matches(dict.fromkeys(prompt.files, 1.0), of_sessions=True)
+    by_branch, by_branch_name = [], []
+    # The branch says what the work is when the prompt does not, but not when that is about something else.
+    if prompt.branch and not whole.is_foreign:
+        by_branch = cues.matches({cue_words.BRANCH + prompt.branch: 1}, of_sessions=True)
+        by_branch_name = cues.matches(_Words(cues, prompt.branch).for_sessions(), of_sessions=True)
+
+    evidence: dict[int, float] = defaultdict(float)
+    for match in by_words:
+        if _is_on_the_subject(match) or (not whole.is_foreign and _later_sessions(cues, match) < _LATEST):
+            evidence[match.row] = max(evidence[match.row], match.score)
+    for match in filter(_is_on_the_subject, by_branch_name):
+        evidence[match.row] = max(evidence[match.row], _BRANCH_NAME_SHARE * match.score)
+    for match in by_files:
+        evidence[match.row] += _EDITED_NAMED_FILES * (1 - 0.5**match.words)
+    for match in by_branch:
+        evidence[match.row] += _SAME_BRANCH
+    evidence.pop(cues.row_of_session(own_session), None)  # which would set the bar for the others
+
+    matches = {match.row: match for match in (*by_words, *by_files, *by_branch, *by_branch_name)}
+    scores = {row: score * _promise(cues, matches[row]) for row, score in evidence.items() if score >= _ENOUGH}
+    least = _NEAR_THE_BEST * max(scores.values(), default=0)
+    for row in sorted(scores, key=lambda row: (-scores[row], -matches[row].time)):
+        if scores[row] >= least:
+            yield cues.item(row)
+
+
+def _is_on_the_subject(match: Match) -> bool:
+    """A long session has said most words once, so one of them has to be of its goal, its branch or its files."""
+    return match.words > 1 and (match.has_key_word or match.score >= _ENOUGH_WITHOUT_SUBJECT)
+
+
+def _promise(cues: Cues, session: Match) -> float:
+    """Work comes back to what was changed lately, and a session that changed nothing has little to show."""
+    recency = 1 + 0.25 / (1 + _later_sessions(cues, session) / _LATEST)
+    return recency * (session.edited + 0.5) / (session.edited + 3)
+
+
+def _later_sessions(cues: Cues, session: Match) -> int:
+    return cues.sessions_since(session.time, most=10 * _LATEST)
