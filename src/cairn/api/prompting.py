@@ -1,7 +1,7 @@
 """Recall at a prompt. The person waits for this, so each step loads only what it needs, and most prompts stop early."""
 
+from cairn.base import commonplace
 from cairn.clone import offers, spool
-from cairn.context.index import cue_words
 from cairn.git.locate import LOG_REF, Location
 from cairn.sessions import wrappers
 
@@ -13,7 +13,7 @@ def pointers(location: Location, agent: str, session: str, prompt: str, branch: 
         return ""
     given = offers.given(location.state_dir, agent, session)
     is_first = offers.FIRST_PROMPT not in given
-    if not cue_words.is_worth_a_search(said, is_first):
+    if not commonplace.is_worth_a_search(said, is_first):
         return ""
     command = offers.command_if_on(location.state_dir)
     tip = _log_tip(location) if command else None

@@ -100,7 +100,7 @@ class Recall(Opened):
 
     def related(self, text: str = "", *, files: Names = (), limit: int = 3) -> Listing[Item]:
         """What a session's first prompt would be offered: best first, at most one from a session, and often nothing."""
-        from cairn.context.index import cue_words
+        from cairn.base import commonplace
         from cairn.context.index.cues import Cues
         from cairn.knowledge import standing
         from cairn.recall import cueing, related
@@ -110,7 +110,7 @@ class Recall(Opened):
         with self._reading() as workspace:
             repo = workspace.repo
             paths = [repo.relative(name) for name in names]
-            if text and not paths and not cue_words.is_worth_a_search(said, is_first=True):
+            if text and not paths and not commonplace.is_worth_a_search(said, is_first=True):
                 return Listing([])
             standing.catch_up(workspace, standing.recent_commits(workspace))
             cueing.renew(workspace)

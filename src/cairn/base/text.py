@@ -2,11 +2,12 @@
 
 import codecs
 import json
-import re
 from collections.abc import Sequence
 
+from cairn.base import patterns
+
 # Controls, line separators, bidirectional overrides, invisible tag characters and lone surrogates.
-_ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]")
+_ACTIVE = patterns.lazy("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]")
 
 
 def encoding_of(data: bytes) -> str:
@@ -47,6 +48,8 @@ def well_formed(text: str) -> str:
 
 def inert(text: str) -> str:
     """Spell out each character that a terminal would act on."""
+    if text.isprintable():
+        return text
     return _ACTIVE.sub(lambda active: ascii(active[0]).strip("'"), text)
 
 

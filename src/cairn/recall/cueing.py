@@ -59,6 +59,8 @@ def renew_if_few(workspace: Workspace) -> None:
     """At the end of a command that wrote. A large backlog is left to the hooks, which nobody waits for."""
     if 0 < len(cue_store.outdated(workspace.log.index, _SMALL_BACKLOG + 1)) <= _SMALL_BACKLOG:
         renew_for_prompts(workspace)
+    else:
+        note_settings(workspace)
 
 
 def note_settings(workspace: Workspace) -> None:

@@ -76,6 +76,7 @@ class _Words:
     def __init__(self, cues: Cues, passage: str) -> None:
         self._said = cue_words.of(passage)
         self._counts = cues.counts(["", *self._said])
+        self.is_foreign = len(self._said.keys() - self._counts.keys()) > _FOREIGN * len(self._said)
 
     def for_knowledge(self) -> dict[str, float]:
         weights = self._weights({word: sum(counts) for word, counts in self._counts.items()})
@@ -91,11 +92,6 @@ class _Words:
         known = sum(weight for word, weight in weights.items() if self._counts.get(word, (0, 0))[0])
         total = sum(weights[word] for word in looked_up) * sum(weights.values()) / known
         return {word: weights[word] / total for word in looked_up}
-
-    @property
-    def is_foreign(self) -> bool:
-        """Whether most of its words are new to this project."""
-        return sum(word not in self._counts for word in self._said) > _FOREIGN * len(self._said)
 
     def __len__(self) -> int:
         return len(self._said)

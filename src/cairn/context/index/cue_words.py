@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from functools import cache
 
-from cairn.base import patterns
+from cairn.base import commonplace, patterns
 from cairn.context.index import terms
 
 TYPE_CHECKING = False
@@ -19,34 +19,10 @@ IDENTIFIER = "name:"
 FILE = "file:"
 BRANCH = "branch:"
 
-# Any request to a coding agent has these, so they say nothing about its subject.
-_COMMONPLACE = """
-a about above actually after again ah ahead all already also always am an and another any anything are around as at
-back be because been before being best better bit both but by can cannot carry continue cool could currently did
-do does doesn don done down each else even every few fine first for from get give go going good got great had has
-have hello help here hey hi hmm how i if in instead into is isn it its just keep know last let like ll look lot make
-may maybe me mean might more most much must my need never new next nice no not now of off oh ok okay on one only or
-other our out over perfect please probably proceed put quick re really right said same say see seem should since so
-some something sound still such sure take tell than thank that the their them then there these they thing think this
-those though through to today too try two up us use using ve very via want was way we well were what when where
-whether which while who why will with without would yeah yep yes yet you your
-add address branch bug change check code commit create error feedback file finish fix implement issue left pick pr
-problem push resume review run show start test update work write
-"""
-_NOTHING_TO_GO_BY = frozenset(_COMMONPLACE.split())
-_SHORTEST_REQUEST = 3  # in words
 _LINK = patterns.lazy(r"https?://\S+")
 _PATH = patterns.lazy(r"(?<![\w./-])[\w./-]{0,300}\w\.[A-Za-z]\w{0,9}(?![\w/(-])")
 _IDENTIFIER = patterns.lazy(r"\b(?=\w*?(?:[a-z0-9][A-Z]|[A-Za-z0-9]_[A-Za-z]))\w{4,80}\b", re.ASCII)
 _stemmer_lock = _thread.allocate_lock()  # the API may be called from several threads
-
-
-def is_worth_a_search(prompt: str, is_first: bool) -> bool:
-    """A cheap look, which "yes, commit it" fails. A first request such as "review this PR" still has its branch."""
-    words = re.findall("[a-z]{2,}", prompt.lower())
-    if not prompt.isascii() or (is_first and len(words) >= _SHORTEST_REQUEST):
-        return True
-    return any(word not in _NOTHING_TO_GO_BY and word.removesuffix("s") not in _NOTHING_TO_GO_BY for word in words)
 
 
 def of(body: str) -> Counter[str]:
@@ -82,7 +58,7 @@ def _is_telling(stem: str) -> bool:
 
 @cache
 def _commonplace_stems() -> dict[str, int]:
-    return _stems(_COMMONPLACE)
+    return _stems(commonplace.WORDS)
 
 
 def _stems(body: str) -> dict[str, int]:
