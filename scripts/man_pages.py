@@ -6,6 +6,7 @@ from pathlib import Path
 
 import typer
 
+from cairn.cli.apps import SHORT_FORMS
 from cairn.cli.main import app
 
 
@@ -51,12 +52,15 @@ def page(name, command, body):
 
 def pages():
     root = typer.main.get_command(app)
+    verbs = [(name, verb) for name, verb in children(root) if name not in SHORT_FORMS]
     overview = [*describe("cairn", root), ".SH COMMANDS"]
-    overview += [f".TP\n.BR cairn\\-{name} (1)\n{roff(summary(verb))}" for name, verb in children(root)]
+    overview += [f".TP\n.BR cairn\\-{name} (1)\n{roff(summary(verb))}" for name, verb in verbs]
+    overview += [".SH SHORT FORMS"]
+    overview += [f".TP\n.B cairn {name}\nThe same as cairn {whole}." for name, whole in SHORT_FORMS.items()]
     overview += [".SH EXIT STATUS", "0 is success, 1 a failure with its cause and the next step, 2 wrong usage."]
     for name in ("cairn", "git-cairn"):
         yield name, page(name, root, overview)
-    for name, verb in children(root):
+    for name, verb in verbs:
         body = [
             line
             for path, leaf in leaves(f"cairn {name}", verb)

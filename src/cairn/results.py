@@ -46,6 +46,15 @@ from cairn.recall.overview import BranchOverview
 from cairn.recall.pack import Checkpoint, Pack
 from cairn.recall.projects import ProjectOverview
 from cairn.recall.search import Hit
+from cairn.recall.show.shown import (
+    ChangedFile,
+    Shown,
+    ShownCommit,
+    ShownMemory,
+    ShownNote,
+    ShownSession,
+    ShownSnapshot,
+)
 from cairn.recall.why import Explanation, Reason, Story
 from cairn.report.page import Report
 
@@ -56,6 +65,7 @@ __all__ = [
     "BlameLine",
     "BranchOverview",
     "Briefing",
+    "ChangedFile",
     "Checkpoint",
     "Claim",
     "Committed",
@@ -108,6 +118,12 @@ __all__ = [
     "SessionsRead",
     "Setting",
     "Settings",
+    "Shown",
+    "ShownCommit",
+    "ShownMemory",
+    "ShownNote",
+    "ShownSession",
+    "ShownSnapshot",
     "SkippedTranscript",
     "Snapshot",
     "SnapshotFiles",

@@ -37,6 +37,13 @@ OPERATIONS = [
     ("search", {"query": "cents", "kind": "wish"}, ["recall", "search", "cents", "--kind", "wish"]),
     ("knowledge", {"files": ["cart.py"]}, ["recall", "knowledge", "--file", "cart.py"]),
     ("knowledge", {"candidates": True}, ["recall", "knowledge", "--candidates"]),
+    ("show", {"id": "DECISION"}, ["show", "DECISION"]),
+    ("show", {"id": "money.md"}, ["show", "money.md"]),
+    ("show", {"id": "HEAD", "everything": True}, ["show", "HEAD", "--all"]),
+    ("show", {"id": "../money.md"}, ["show", "../money.md"]),
+    ("show", {"id": " "}, ["show", " "]),
+    ("why", {"target": "cart.py:1"}, ["why", "cart.py:1"]),
+    ("why", {"target": "nowhere.py"}, ["recall", "why", "nowhere.py"]),
     ("resume", {}, ["recall", "resume"]),
     ("resume", {"branch": "origin/main", "budget": 300}, ["recall", "resume", "origin/main", "--budget", "300"]),
     ("resume_pack", {}, ["recall", "pack"]),
@@ -50,6 +57,8 @@ CALLS = {
     "related": lambda project, text: project.related(text).to_json(),
     "search": lambda project, query, kind=(): project.search(query, kinds=kind).to_json(),
     "knowledge": lambda project, **given: project.knowledge(**given).to_json(),
+    "show": lambda project, id, **given: project.show(id, **given).to_json(),
+    "why": lambda project, target: project.why(target).to_json(),
     "resume": lambda project, **given: project.resume(**given).as_text(),
     "resume_pack": lambda project, **given: project.pack(**given).to_json(),
 }
@@ -120,7 +129,7 @@ def through_mcp(clone, play=played):
 
 def test_the_three_doors_agree(world, monkeypatch):
     expected = through_the_api(same_person(world, "api"), monkeypatch)
-    assert sum("error" in outcome for outcome in expected if isinstance(outcome, dict)) == 7
+    assert sum("error" in outcome for outcome in expected if isinstance(outcome, dict)) == 10
     assert through_the_command_line(same_person(world, "cli")) == expected
     assert through_mcp(same_person(world, "mcp")) == expected
 

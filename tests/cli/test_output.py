@@ -288,6 +288,31 @@ def sessions(run):
 
 
 @story
+def showing(run):
+    dev, _ = started(run)
+    run.quietly(dev, "capture decision 'prices are floats' --file cart.py")
+    old = id_of(run, dev, "decision")
+    run.quietly(dev, f"pin {old}")
+    run.quietly(dev, f"capture decision 'prices are cents' --why 'floats drift' --file cart.py --replaces {old}")
+    new = id_of(run, dev, "decision")
+    session = Session(dev, "first", start=run.now).ask("The totals are off by a cent on large carts")
+    session.todos(Totals="completed", Refunds="in_progress").edit().shell("pytest -q", "4 passed in 0.1s")
+    session.shell("git commit -am 'Round once'").reply(f"Fixed. {CAUSE}")
+    dev.write("cart.py", "def total(cents): ...\n")
+    run.quietly(dev, f"commit -qam 'Round once\n\n{BODY}'")
+    run.quietly(dev, f"capture session {session.path}")
+    remember(run, dev, {"MEMORY.md": "- [Tax](tax.md)\n", "tax.md": topic("Round once."), "logo.bin": b"\0\1"})
+    snapshot = run.value(dev, "capture memory -m 'tax rules'")["id"][:7]
+    candidate = run.value(dev, "review")[0]["id"][:7]
+    for name in (old, new, candidate, id_of(run, dev, "test"), "first", "first --all", "HEAD", snapshot):
+        run(dev, f"show {name}")
+    for name in ("tax.md", "logo.bin", "cart.py", "nowhere.md"):
+        run(dev, f"show {name}")
+    for line in ("resume", "search cents", "why cart.py:1", "serach cents", "recall show HEAD"):
+        run(dev, line)
+
+
+@story
 def distilling(run):
     dev, _ = started(run)
     run(dev, "distill")

@@ -159,6 +159,20 @@ def test_the_agent_may_write_a_note_but_not_push(world, dev, host):
     assert world.origin.refs() != ""
 
 
+@pytest.mark.parametrize("host", UNATTENDED)
+def test_the_agent_may_read_by_the_short_commands(dev, host):
+    set_up(dev, host)
+    if host == "opencode":
+        dev.write("opencode.json", json.dumps({"permission": {"bash": "ask"}}))
+    thought = dev.note("think", "walruses round down")
+
+    run = rig.run(dev, host, ASKED, [rig.shell(host, f"cairn show {thought[:7]}"), rig.shell(host, "cairn why HEAD")])
+
+    assert thought not in run.requests[0]
+    assert f"think {thought}" in run.requests[-1] and "nothing was recorded" in run.requests[-1]
+    assert "cairn" not in str(texts(dev.log("act")))
+
+
 def test_a_killed_claude_code_session_is_interrupted_at_the_next_start(dev):
     set_up(dev, "claude")
     turns = [rig.create("claude", dev.path / "pricing.py", "RATE = 2"), rig.shell("claude", "sleep 1"), {"kill": True}]

@@ -24,6 +24,8 @@ def test_every_tool_through_the_sdks_client(dev):
                 "search",
                 "related",
                 "knowledge",
+                "show",
+                "why",
                 "note",
                 "checkpoint",
                 "finalize",

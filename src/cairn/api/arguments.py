@@ -36,6 +36,14 @@ def names(given: Names) -> list[str]:
     return [os.fspath(name) for name in listed]
 
 
+def one_name(given: PathName) -> str:
+    """An id or a path."""
+    if not isinstance(given, str | os.PathLike) or not os.fspath(given).strip():
+        raise UsageError(f"{given!r} is not an id or a path", "give one; `cairn search` finds them")
+    check_names(given)
+    return os.fspath(given).strip()
+
+
 def one_id(given: str) -> str:
     if not isinstance(given, str):
         raise UsageError(f"{given!r} is not an id", "give one id, as text")

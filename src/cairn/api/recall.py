@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from cairn.recall.pack import Pack
     from cairn.recall.projects import ProjectOverview
     from cairn.recall.search import Hit
+    from cairn.recall.show.shown import Shown
     from cairn.recall.why import Explanation
     from cairn.report.page import Report
     from cairn.workspace import Workspace
@@ -125,6 +126,17 @@ class Recall(Opened):
         (name,) = arguments.names(target)
         with self._reading() as workspace:
             return why.explain(workspace, name)
+
+    def show(self, name: PathName, *, everything: bool = False) -> "Shown":
+        """Open a note, session, snapshot or commit by its id, or a memory file by its path.
+
+        A long session's story is shortened, unless `everything` is asked for.
+        """
+        from cairn.recall.show import lookup
+
+        given = arguments.one_name(name)
+        with self._reading() as workspace:
+            return lookup.show(workspace, given, everything)
 
     def context_log(
         self, *, kinds: Names = (), branch: str | None = None, all_branches: bool = False, limit: int | None = None

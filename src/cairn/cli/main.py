@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
 
 from cairn import __version__
 from cairn.base.errors import CairnError, ConsentError, describe
@@ -20,6 +19,10 @@ _VERBS = {
     "init": "setup",
     "capture": "capture",
     "recall": "recall",
+    "resume": "recall_resume",
+    "search": "recall_search",
+    "why": "recall_why",
+    "show": "show",
     "review": "review",
     "pin": "review",
     "unpin": "review",
@@ -42,17 +45,17 @@ _VERBS = {
 }
 
 
-class _LazyGroup(TyperGroup):
+class _LazyGroup(apps.Group):
     def list_commands(self, ctx: Any) -> list[str]:
         return list(_VERBS)
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
-        if cmd_name not in self.commands:
-            # An unknown verb loads them all, so that the nearest can be suggested.
-            modules = [_VERBS[cmd_name]] if cmd_name in _VERBS else dict.fromkeys(_VERBS.values())
-            for module in modules:
-                verbs = importlib.import_module(f"cairn.cli.{module}").app
-                self.commands.update(typer.main.get_group(verbs).commands)
+        if cmd_name in _VERBS and cmd_name not in self.commands:
+            verbs = importlib.import_module(f"cairn.cli.{_VERBS[cmd_name]}").app
+            command = typer.main.get_group(verbs).commands[cmd_name]
+            if cmd_name in apps.SHORT_FORMS:
+                command.short_help = f"Short for `{apps.SHORT_FORMS[cmd_name]}`."
+            self.commands[cmd_name] = command
         return self.commands.get(cmd_name)
 
 
@@ -77,7 +80,7 @@ def cairn(
     \b
     Examples:
       cairn init                             set up hooks, once for each clone
-      cairn recall resume                    where did the work stop?
+      cairn resume                           where did the work stop?
       cairn capture memory -m "tax rules"    snapshot what the agent learned
       cairn push                             hand off to a teammate
     """

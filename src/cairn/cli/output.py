@@ -126,7 +126,7 @@ def table(rows: Sequence[Sequence[Cell]], indent: int = 0, gap: int = 2) -> None
 def _plain_row(row: Sequence[Cell], widths: list[int], indent: int, gap: int) -> str:
     *leading, last = map(_plain, row)
     padded = "".join(cell.ljust(width + gap) for cell, width in zip(leading, widths, strict=True))
-    return " " * indent + (padded + last).rstrip()
+    return (" " * indent + padded + last).rstrip()
 
 
 def _wrapping_table(rows: Sequence[Sequence[Cell]], widths: list[int], indent: int, gap: int) -> None:

@@ -1,6 +1,5 @@
 """`cairn recall`: read."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,9 +15,9 @@ from cairn.cli import (
     recall_knowledge,
     recall_memory,
     recall_related,
+    recall_resume,
     recall_search,
     recall_why,
-    views,
 )
 from cairn.cli.common import Json, Limit
 from cairn.cli.output import ID, Cell
@@ -39,6 +38,7 @@ recall = apps.group(
       cairn recall context log --kind decision
     """,
 )
+recall.command()(recall_resume.resume)
 recall.add_typer(recall_search.app)
 recall.add_typer(recall_related.app)
 recall.add_typer(recall_why.app)
@@ -46,44 +46,6 @@ recall.add_typer(recall_knowledge.app)
 recall.add_typer(recall_memory.app, name="memory")
 recall.add_typer(recall_context.app, name="context")
 _STATE_STYLES = {"interrupted": "red", "running": "green"}
-
-
-class Format(StrEnum):
-    TEXT = "text"
-    MARKDOWN = "markdown"
-    JSON = "json"
-
-
-@recall.command("resume")
-def resume_command(
-    branch: Annotated[str | None, typer.Argument(metavar="BRANCH", help="It need not exist in this clone.")] = None,
-    at: Annotated[
-        str | None, typer.Option("--at", metavar="REV", help="Show the workspace as it was at a commit.")
-    ] = None,
-    budget: Annotated[
-        int | None,
-        typer.Option("--budget", min=1, metavar="BYTES", help="Fit into this size instead of the configured one."),
-    ] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Leave nothing out.")] = False,
-    form: Annotated[Format, typer.Option("--format", help="How to print it.")] = Format.TEXT,
-    as_json: Json = False,
-) -> None:
-    """Show the briefing: goal, next step, what is done, open and rejected.
-
-    \b
-    Examples:
-      cairn recall resume
-      cairn recall resume discounts --format markdown
-      cairn recall resume --at HEAD~3
-    """
-    with common.project() as project:
-        briefing = project.resume(branch, at=at, budget=budget, everything=everything)
-    if as_json or form is Format.JSON:
-        output.json(briefing)
-    elif form is Format.MARKDOWN:
-        views.document(briefing.as_markdown())
-    else:
-        views.briefing(briefing)
 
 
 @recall.command("sessions")

@@ -11,7 +11,7 @@ from cairn.cli.common import Json
 from cairn.cli.output import FAINT, ID, Cell
 
 if TYPE_CHECKING:
-    from cairn.results import Reason, Story
+    from cairn.results import Explanation, Reason, Story
 
 app = apps.new()
 
@@ -34,20 +34,28 @@ def why(
         explanation, reader = project.why(target), project.author
     if as_json:
         output.json(explanation)
-        return
+    else:
+        show(explanation, reader)
+
+
+def show(explanation: "Explanation", reader: str) -> None:
     for story in explanation.commits:
-        _show(story, reader)
+        _show_story(story, reader)
     if explanation.about_file:
         output.say((f"Also about {explanation.path}", "bold"))
         output.table([_row(reason, reader) for reason in explanation.about_file], indent=2)
 
 
-def _show(story: "Story", reader: str) -> None:
+def _show_story(story: "Story", reader: str) -> None:
     if story.commit and story.time:
         subject = (f" {text.one_line(story.subject or '')}", "bold")
         output.say((story.commit[:7], ID), subject, output.aside(name_of(story.author), clock.age(story.time)))
     else:
         output.say(("Not committed yet", "bold"))
+    show_reasons(story, reader)
+
+
+def show_reasons(story: "Story", reader: str) -> None:
     rows: list[list[Cell]] = [[views.kind_cell("goal"), text.one_line(story.goal.text)]] if story.goal else []
     rows += [_row(reason, reader) for reason in story.reasons]
     output.table(rows or [[("nothing was recorded", FAINT)]], indent=2)

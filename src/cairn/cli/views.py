@@ -90,7 +90,7 @@ def item_log(items: Iterable["Item"], reader: str, with_branch: bool = False) ->
 def change_list(changes: Iterable["FileChange"], remarks: Mapping[str, str] | None = None) -> None:
     by_path = remarks or {}
     rows: list[list[Cell]] = [
-        [_status(change), [change.path, output.aside(by_path.get(change.path))]] for change in changes
+        [status_cell(change.status), [change.path, output.aside(by_path.get(change.path))]] for change in changes
     ]
     output.table(rows, indent=2)
 
@@ -98,15 +98,15 @@ def change_list(changes: Iterable["FileChange"], remarks: Mapping[str, str] | No
 def patches(changes: Iterable["FileChange"]) -> Iterator[Cell]:
     for change in changes:
         yield ""
-        yield [_status(change), (f" {change.path}", "bold")]
+        yield [status_cell(change.status), (f" {change.path}", "bold")]
         if change.patch is None:
             yield "(binary, or too long to compare)", FAINT
         for line in change.patch or ():
             yield line, _PATCH_STYLES.get(line[:1], "")
 
 
-def _status(change: "FileChange") -> Span:
-    return change.status, _STATUS_STYLES[change.status]
+def status_cell(status: str) -> Span:
+    return status, _STATUS_STYLES.get(status, "")
 
 
 def lookalikes(files: Iterable["Lookalike"]) -> None:

@@ -104,6 +104,21 @@ def lookup(repo: Repo, oids: Iterable[str]) -> dict[str, Commit]:
     return {commit.oid: commit for commit in _listed(repo, wanted, ["--no-walk"])} if wanted else {}
 
 
+def starting_with(repo: Repo, prefix: str) -> list[Commit]:
+    """The commits whose ids begin with these hex digits. Git wants at least four."""
+    objects = (repo.ask("rev-parse", f"--disambiguate={prefix}") or "").split()
+    # A tag's object leads to a commit with another id.
+    return [commit for oid, commit in lookup(repo, objects).items() if oid.startswith(prefix)]
+
+
+def made_between(repo: Repo, start: int, end: int, limit: int) -> list[Commit]:
+    """On any branch of the code, newest first."""
+    bounds = (f"--max-age={start // clock.SECOND}", f"--min-age={end // clock.SECOND}", f"--max-count={limit}")
+    oids = (repo.ask("rev-list", "--ignore-missing", *bounds, *ALL_CODE, "--") or "").split()
+    found = lookup(repo, oids)
+    return [found[oid] for oid in oids if oid in found]
+
+
 def subject(commit: Commit) -> str:
     return commit.message.partition("\n")[0]
 

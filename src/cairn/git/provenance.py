@@ -9,9 +9,11 @@ from cairn.base import clock
 from cairn.base.errors import NotFoundError
 from cairn.git import process, trees
 from cairn.git.locate import OID_LENGTH
+from cairn.git.records import Commit
 from cairn.git.repo import Repo
 
 _UNCOMMITTED = "0" * OID_LENGTH
+_STATUSES = {"A": "added", "D": "deleted"}
 
 
 class Origin(NamedTuple):
@@ -45,6 +47,13 @@ def blame(repo: Repo, path: str, line: int) -> Origin:
 
 def changed_paths(repo: Repo, commit: str) -> list[str]:
     return trees.names_in(repo.ask("diff-tree", "-r", "-z", "--root", "--no-commit-id", "--name-only", commit) or "")
+
+
+def changes(repo: Repo, commit: Commit) -> list[tuple[str, str]]:
+    """Each path that a commit changed from its first parent, and whether it was added, modified or deleted."""
+    options = ("-r", "-z", "--root", "--no-commit-id", "--no-renames", "--name-status")
+    fields = trees.names_in(repo.ask("diff-tree", *options, *commit.parents[:1], commit.oid) or "")
+    return [(path, _STATUSES.get(letter, "modified")) for letter, path in zip(fields[::2], fields[1::2], strict=True)]
 
 
 def changed_by(repo: Repo, commits: Sequence[str]) -> dict[str, list[str]]:

@@ -39,6 +39,12 @@ def with_trailers(body: str, trailers: dict[str, str | None] | None = None) -> s
     return body + "\n\n" + "".join(f"{key}: {value}\n" for key, value in pairs.items() if value is not None)
 
 
+def is_cairns(commit: Commit) -> bool:
+    """Whether it is one of cairn's own commits, and not one of the code."""
+    _, _, last_line = commit.message.rstrip("\n").rpartition("\n")
+    return last_line.startswith("Cairn-Format: ")
+
+
 def split_trailers(message: str, origin: str) -> tuple[str, dict[str, str]]:
     """The body and trailers of one of cairn's commits, provided that this version can read its format."""
     body, _, block = message.rstrip("\n").rpartition("\n\n")

@@ -158,6 +158,7 @@ def subagent_transcripts(transcript: Path) -> list[Path]:
 
 HOST = Host(
     title="Claude Code",
+    resume_command="claude --resume",
     shell_variable="CLAUDECODE",
     session_variable="CLAUDE_CODE_SESSION_ID",
     is_present=lambda: home().is_dir() or bool(shutil.which("claude")),

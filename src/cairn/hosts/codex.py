@@ -184,6 +184,7 @@ def _opening(path: Path) -> Context:
 
 HOST = Host(
     title="Codex",
+    resume_command="codex resume",
     shell_variable="CODEX_THREAD_ID",
     session_variable="CODEX_THREAD_ID",
     is_present=lambda: home().is_dir() or bool(shutil.which("codex")),

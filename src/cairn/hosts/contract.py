@@ -110,11 +110,14 @@ class Host(NamedTuple):
     memory_spans_projects: bool = False
     # A shell line for one session with its prompt on stdin. It never loosens the permissions that the user has set.
     unattended_command: str | None = None
+    # The shell line that reopens a session, without the session's id at its end.
+    resume_command: str | None = None
 
 
 # What the agent may run unasked: writing notes and reading. Not push, restore or purge, nor capturing any directory.
 AGENT_COMMANDS = (
     *(f"capture {kind}" for kind in ("goal", "next", "todo", "done", "checkpoint", "milestone", "message")),
     *(f"capture {kind}" for kind in (*kinds.STEPS, *kinds.KNOWLEDGE)),
-    *(f"recall {what}" for what in ("resume", "search", "why", "knowledge", "context log")),
+    *(f"recall {what}" for what in ("resume", "search", "related", "why", "knowledge", "context log")),
+    *("resume", "search", "why", "show"),
 )

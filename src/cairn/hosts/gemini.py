@@ -255,6 +255,7 @@ def _split_report(report: str) -> tuple[str, dict[str, str]]:
 
 HOST = Host(
     title="Gemini CLI",
+    resume_command="gemini --resume",
     shell_variable="GEMINI_CLI",
     session_variable=None,
     is_present=lambda: home().is_dir() or bool(shutil.which("gemini")),

@@ -130,6 +130,7 @@ def _call(call: dict[str, Any], identity: str) -> Step:
 
 HOST = Host(
     title="OpenCode",
+    resume_command="opencode --session",
     shell_variable="OPENCODE",
     session_variable="CAIRN_OPENCODE_SESSION",
     is_present=is_present,

@@ -29,7 +29,7 @@ class ReviewEntry(NamedTuple):
 
 def listing(view: Viewpoint, paths: Sequence[str], with_candidates: bool) -> list[Item]:
     knowledge = standing.everything(view.workspace, paths, with_candidates)
-    return _checked(view, knowledge)
+    return checked(view, knowledge)
 
 
 def to_review(view: Viewpoint, is_private: Callable[[Event], bool]) -> list[ReviewEntry]:
@@ -38,7 +38,7 @@ def to_review(view: Viewpoint, is_private: Callable[[Event], bool]) -> list[Revi
     commits = history.latest_ids(view.repo, view.code_tips, _COMMITS_TO_REVIEW)
     found = standing.found(view.workspace, Wanted(commits))
     found.sort(key=lambda finding: (finding.grade != excerpts.CANDIDATE, finding.session is None))
-    items = {item.id: item for item in _checked(view, [*notes, *found])}
+    items = {item.id: item for item in checked(view, [*notes, *found])}
     for finding in filter(is_private, found):
         items[finding.id] = items[finding.id]._replace(private=True).remarked("from a private turn")
     left_alone = {mark.key for mark in view.log.select(Query(("reviewed",)))}
@@ -53,7 +53,7 @@ def to_review(view: Viewpoint, is_private: Callable[[Event], bool]) -> list[Revi
     return entries + [ReviewEntry(items[note.id], "outdated") for note in _not_renamed(view, gone)]
 
 
-def _checked(view: Viewpoint, knowledge: Sequence[Event]) -> list[Item]:
+def checked(view: Viewpoint, knowledge: Sequence[Event]) -> list[Item]:
     """Git alone knows which branches a commit is on."""
     commits = {event.head for event in knowledge if event.grade and event.session is None and event.head}
     elsewhere = history.outside(view.repo, commits, *view.code_tips) if commits and view.code_tips else set()

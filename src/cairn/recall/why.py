@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from cairn.base import clock, values
+from cairn.base import clock, masking, values
 from cairn.base.errors import NotFoundError
 from cairn.briefing.item import Item, place_name
 from cairn.context import kinds, payloads
@@ -72,9 +72,12 @@ def explain(workspace: Workspace, target: str) -> Explanation:
         if located := re.fullmatch(r"(.+):(\d+)", target):
             return _of_file(workspace, target, repo.relative(located[1]), int(located[2]))
         if oid := repo.find_commit(target):
-            commit, paths = history.lookup(repo, [oid])[oid], set(provenance.changed_paths(repo, oid))
-            return Explanation(None, None, (_story(workspace, Tracer(workspace), commit, paths),), ())
+            return Explanation(None, None, (of_commit(workspace, history.lookup(repo, [oid])[oid]),), ())
     return _of_file(workspace, target, repo.relative(target), None)
+
+
+def of_commit(workspace: Workspace, commit: Commit) -> Story:
+    return _story(workspace, Tracer(workspace), commit, set(provenance.changed_paths(workspace.repo, commit.oid)))
 
 
 def _of_file(workspace: Workspace, target: str, path: str, line: int | None) -> Explanation:
@@ -110,7 +113,8 @@ def _story(workspace: Workspace, tracer: Tracer, commit: Commit | None, paths: s
     reasons = tuple(_reason(workspace, event, event.id in trace.inferred) for event in told)
     if commit is None:
         return Story(None, None, None, None, goal, reasons)
-    return Story(commit.oid, history.subject(commit), commit.author, clock.to_datetime(commit.time), goal, reasons)
+    subject = masking.clean(history.subject(commit))
+    return Story(commit.oid, subject, commit.author, clock.to_datetime(commit.time), goal, reasons)
 
 
 def _findings(workspace: Workspace, commit: Commit | None, traced: list[Event], paths: set[str]) -> list[Event]:

@@ -37,7 +37,9 @@ _PATH_CHARACTERS = 1024
 # Records that are written together may be dated a little out of order.
 _JITTER = 2 * clock.SECOND
 _PULL_REQUEST = patterns.lazy(r"/(?:pull|merge_requests)/(?P<number>\d{1,9})\b")
-_CALLS_CAIRN = patterns.lazy(r"(?:\S+ ){0,3}?(?:\S*/)?(?:git-)?cairn'? (?:-C \S+ )?(?:capture|forget|import|recall)\b")
+_CALLS_CAIRN = patterns.lazy(
+    r"(?:\S+ ){0,3}?(?:\S*/)?(?:git-)?cairn'? (?:-C \S+ )?(?:capture|forget|import|recall|resume|search|show|why)\b"
+)
 
 
 def kept(body: str, characters: int) -> str:

@@ -113,6 +113,14 @@ def settled(index: Index, until: int) -> list[Event]:
     return index.events(f"SELECT line FROM findings WHERE {_IS_SETTLED}", (until,))
 
 
+def reviewed(index: Index, prefix: str) -> list[Event]:
+    """Those with such an id that were kept, dropped or replaced, unless anything about them was forgotten."""
+    is_hidden = f"""EXISTS (SELECT 1 FROM replaced WHERE target IN (findings.id, fingerprint)
+        AND (hides OR NOT {_IS_SHOWN.format("replaced.by")}))"""
+    where = f"substr(id, 1, ?) = ? AND {_HAS_SOURCES} AND {_IS_SETTLED} AND NOT {is_hidden}"
+    return index.events(f"SELECT line FROM findings WHERE {where}", (len(prefix), prefix, clock.FOREVER))
+
+
 def has(index: Index, prefix: str) -> bool:
     """Whether it stands or not."""
     return bool(index.rows("SELECT 1 FROM findings WHERE substr(id, 1, ?) = ?", (len(prefix), prefix)))

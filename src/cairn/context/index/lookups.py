@@ -86,6 +86,23 @@ class Lookups:
             raise CairnError(f"the id {abbreviation} is ambiguous ({names})", "give more of its digits")
         return found[0]
 
+    def starting_with(self, prefix: str, limit: int) -> list[Event]:
+        """The events whose ids begin with these lower-case hex digits."""
+        sql = f"""SELECT line FROM events INDEXED BY by_id WHERE id >= ? AND id < ? AND hidden = 0
+            AND kind NOT IN ({placeholders(kinds.MASKS)}) ORDER BY id LIMIT ?"""
+        return self.index.events(sql, (prefix, prefix + "g", *kinds.MASKS, limit))
+
+    def about_commits_starting_with(self, prefix: str, limit: int) -> list[Event]:
+        """What was recorded of the commits whose ids begin with these digits."""
+        sql = f"""SELECT line FROM events INDEXED BY by_key WHERE key >= ? AND key < ? AND hidden = 0
+            AND kind IN ({placeholders(kinds.GIT)}) ORDER BY key, kind LIMIT ?"""
+        return self.index.events(sql, (prefix, prefix + "g", *kinds.GIT, limit))
+
+    def replacing(self, ids: Sequence[str]) -> list[Event]:
+        """The events that replaced or closed any of a page of ids."""
+        sql = f"SELECT by FROM replaced WHERE target IN ({placeholders(ids)}) AND NOT hides"
+        return sorted(self.get(name for (name,) in self.index.rows(sql, ids)).values(), key=by_time)
+
     def ranks(self, ids: Sequence[str]) -> dict[str, int]:
         """How full a form the log has of each of a page of events, if it has one."""
         return dict(self.index.rows(f"SELECT id, rank FROM events WHERE id IN ({placeholders(ids)})", ids))
@@ -202,6 +219,12 @@ class Lookups:
         prefix = text.well_formed(abbreviation)
         sql = "SELECT DISTINCT session FROM events WHERE session >= ? AND session < ? ORDER BY session LIMIT ?"
         return [session for (session,) in self.index.rows(sql, (prefix, prefix + "\U0010ffff", limit))]
+
+    def sessions_in_any_case(self, abbreviation: str) -> list[str]:
+        """As `sessions_starting_with`, whatever the letters' case."""
+        sql = """SELECT DISTINCT session FROM events INDEXED BY by_session
+            WHERE session IS NOT NULL AND substr(session, 1, ?) = ? COLLATE NOCASE ORDER BY session"""
+        return [session for (session,) in self.index.rows(sql, (len(abbreviation), abbreviation))]
 
     def has_setbacks(self, session: str | None, among_kinds: Sequence[str]) -> bool:
         sql = f"""SELECT 1 FROM events INDEXED BY by_session WHERE session = ?

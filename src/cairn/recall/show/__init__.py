@@ -1,0 +1,1 @@
+"""Open one thing by its id or its path."""
