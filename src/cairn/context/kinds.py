@@ -135,6 +135,7 @@ TABLE = (
     Kind("test", "session", payload=payloads.TestRun, shared=Shared("runner", ("verdict", "failed"))),
     Kind("reply", "session", payload=payloads.Reply, weight=1.0, shared=Shared("summary", ("edited",))),
     Kind("summary", "session", payload=payloads.Summary, weight=0.8),
+    Kind("report", "session", weight=0.9),
     Kind("end", "session", payload=payloads.End, shared=Shared("whole")),
     Kind("proposal", "upkeep", payload=payloads.Finding),
     Kind("commit", "git", payload=payloads.Commit),

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from cairn.hosts import claude_words, fields, questions
+from cairn.hosts import claude_reports, claude_words, fields, questions
 from cairn.hosts.contract import Context, Step
 from cairn.hosts.fields import mapping, mapping_at, mappings, prose, task_status, word
 
@@ -37,21 +37,24 @@ def read(record: dict[str, Any], context: Context) -> list[Step] | None:
     if kind == "system":
         return _system(record, identity)
     message = mapping(record.get("message"))
+    reports = list(claude_reports.from_record(record, context))
     if kind == "assistant":
         context.pop("refusal", None)
-        return list(_assistant(record, message, identity, context))
+        return [*_assistant(record, message, identity, context), *reports]
     results = [block for block in mappings(message.get("content")) if block.get("type") == "tool_result"]
     steps = [step for block in results for step in _result(block, record, context)]
     spoken = _user(record, prose(message.get("content")), identity)
     if any(step.kind == "request" for step in spoken) and not results:
         claude_words.note_prompt(context)
-    return steps + spoken
+    return steps + spoken + reports
 
 
 def _without_message(record: dict[str, Any], context: Context) -> Iterator[Step]:
     match record.get("type"):
         case "attachment":
             yield from claude_words.from_attachment(record, context)
+            if not record.get("isSidechain"):
+                yield from claude_reports.from_notification(prose(mapping(record.get("attachment")).get("prompt")))
         case "queue-operation":
             yield from claude_words.from_queue(record, context)
         case "pr-link":
@@ -134,6 +137,8 @@ def _call(identity: str, tool: str, given: dict[str, Any], context: Context) -> 
             waiting = ["command", word(given.get("command"))[:_COMMAND_CHARACTERS]]
         case "TaskCreate":
             waiting = ["task", word(given.get("subject"))]
+        case claude_reports.STRUCTURED_TOOL if context.get("subagent"):
+            waiting = ["report", claude_reports.structured(given)]
     # An empty step says that the turn went on, so the prose before it was not the reply.
     yield Step("observe", identity)
     if waiting:
@@ -155,6 +160,8 @@ def _outcome(kind: str, subject: str, block: dict[str, Any], record: dict[str, A
     if kind == "edit" and not failed:
         is_personal = subject == str(home() / "CLAUDE.md")  # the user's own, for all projects
         return [Step("private_note" if is_personal else "edit", identity, paths=(subject,))]
+    if kind == "report" and not failed:
+        return [Step("report", identity, subject)]
     if kind == "task" and not failed:
         return [Step("task", identity, subject, key=_task_number(block, record) or identity, status="open")]
     return []

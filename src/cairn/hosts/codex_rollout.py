@@ -24,6 +24,7 @@ _VERDICT_CHARACTERS = 200
 _SCRIPT_CHARACTERS = 20_000
 # A shorter id is only a count within one session.
 _UNIQUE_ID_CHARACTERS = 32
+_TIME_IN_ID = len("01a2cb01-66ad")
 
 
 class _Outcome(NamedTuple):
@@ -78,6 +79,8 @@ def _header(header: dict[str, Any], context: Context) -> None:
         return  # a fork repeats its parent's header after its own
     source = mapping(header.get("source"))
     parent = mapping_at(source, "subagent", "thread_spawn").get("parent_thread_id")
+    if parent and header.get("session_id") not in (None, header.get("id")):
+        parent = header["session_id"]  # its parent may be a subagent too
     fields.note(context, thread=header.get("id"), session=parent or header.get("id"), cwd=header.get("cwd"))
     fields.note(context, branch=mapping(header.get("git")).get("branch"))
     context["subagent"] = "subagent" in source
@@ -110,11 +113,25 @@ def _event(event: dict[str, Any], context: Context) -> Iterator[Step]:
                 yield from _message("prose", word(event.get("last_agent_message")), event, context)
             context.pop("said", None)
             context.pop("running", None)
+            yield from _report(event, context)
             yield Step("turn_end", _numbered(context, ""), status="failed" if event.get("error") else None)
         case "turn_aborted":
             context.pop("said", None)
             context.pop("running", None)
             yield Step("interrupt", _numbered(context, ""))
+
+
+def _report(end: dict[str, Any], context: Context) -> Iterator[Step]:
+    """Of a subagent that a session spawned. Those that the host runs for itself have no parent."""
+    thread = word(context.get("thread"))
+    if not context.get("subagent") or context.get("session") == thread or end.get("error"):
+        return
+    # It may start with a copy of its parent's turns. Ids begin with their time, so those sort before its own.
+    turn = word(end.get("turn_id"))
+    if len(turn) >= _UNIQUE_ID_CHARACTERS and turn[:_TIME_IN_ID] < thread[:_TIME_IN_ID]:
+        return
+    said = word(end.get("last_agent_message"))
+    yield Step("report", f"{thread} {digest(said)}", said)  # not counted, or the ids after it would change
 
 
 def _goal(event: dict[str, Any], context: Context) -> Iterator[Step]:

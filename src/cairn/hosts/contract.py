@@ -39,6 +39,7 @@ class Step(NamedTuple):
         "task",  # `key` within the session, `text` if it is known, `status`: open, in-progress, completed or removed
         "task_list",  # `tasks`: the whole list, as (text, status)
         "summary",  # `status`: compaction or recap
+        "report",  # a subagent's last words to its parent, in `text`; from the transcript of either
     ]
     # Unique across sessions, and the same each time the record is read: event ids are derived from it.
     id: str

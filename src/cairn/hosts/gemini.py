@@ -23,6 +23,8 @@ _ADVICE = (
     "this worktree. It warns once about the new hooks."
 )
 _REMEMBERED_IDS = 60
+# The tool may be named for the subagent, so its result is what tells.
+_SUBAGENT_FINISHED = r"(?s)Subagent '[^'\n]*' finished\.\nTermination Reason: GOAL\nResult:\n(?P<result>.*)"
 
 
 def home() -> Path:
@@ -214,6 +216,8 @@ def _call(call: dict[str, Any], identity: str, context: Context) -> Iterator[Ste
             yield Step("observe", identity, f"searched for {word(given.get('pattern') or given.get('query'))}")
         case "write_todos" if succeeded:
             yield Step("task_list", identity, tasks=fields.tasks(given.get("todos"), "description"))
+        case _ if succeeded and (finished := re.match(_SUBAGENT_FINISHED, _report(call))):
+            yield Step("report", identity, finished["result"])
 
 
 def _report(call: dict[str, Any]) -> str:

@@ -77,7 +77,9 @@ def read(record: dict[str, Any], context: Context) -> list[Step] | None:
     """A record that the plugin buffered."""
     kind = record.get("opencode")
     session = word(record.get("session"))
-    if kind not in ("text", "summary", "tool", "typed", "refusal") or not session or not word(record.get("id")):
+    if kind not in ("text", "summary", "tool", "typed", "refusal", "report"):
+        return None
+    if not session or not word(record.get("id")):
         return None
     fields.note(context, session=session, time=record.get("time"), cwd=record.get("cwd"))
     identity = f"{session} {record['id']}"
@@ -85,6 +87,8 @@ def read(record: dict[str, Any], context: Context) -> list[Step] | None:
         return [Step("prose", identity, word(record.get("text")))]
     if kind == "summary":
         return [Step("summary", identity, word(record.get("text")), status="compaction")]
+    if kind == "report":
+        return [Step("report", identity, word(record.get("text")))]
     if kind == "typed":
         return [Step("aside", identity, word(record.get("text")), status="typed")]
     if kind == "refusal":

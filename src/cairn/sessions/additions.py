@@ -3,13 +3,28 @@
 A later reading must not bring these up beside a request that someone has since forgotten or purged.
 """
 
+from cairn.base import clock
 from cairn.context.events import Event
+from cairn.hosts.contract import Context
 from cairn.sessions import pull_requests
+from cairn.sessions.bookkeeping import Bookkeeping
 from cairn.workspace import Workspace
 
 
 def is_one(event: Event) -> bool:
-    return bool(event.within) or event.kind in ("plan", "approval") or pull_requests.is_link(event)
+    return bool(event.within) or event.kind in ("plan", "approval", "report") or pull_requests.is_link(event)
+
+
+def note_turn(workspace: Workspace, request: Event, books: Bookkeeping) -> None:
+    """A subagent's file has no turns, so its session's keeps the times of those that were withdrawn."""
+    for stretch in books.get("withdrawn", [])[-1:]:
+        stretch[1] = min(stretch[1], request.time)
+    if is_withdrawn(workspace, request.id):
+        books.setdefault("withdrawn", []).append([request.time, clock.FOREVER])
+
+
+def is_in_withdrawn_turn(event: Event, parent: Context) -> bool:
+    return any(start <= event.time < end for start, end in parent.get("withdrawn", ()))
 
 
 def is_withdrawn(workspace: Workspace, request: str) -> bool:

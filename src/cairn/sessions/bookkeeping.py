@@ -56,6 +56,7 @@ Bookkeeping = TypedDict(
         "heard from": int,  # the offset of the mark under which a turn last counted
         "announced": list[Any],  # id, text and time of a request that only a hook has told of
         "unhooked": LeftOut,
+        "withdrawn": list[list[int]],  # the start and end of each turn whose request was forgotten or purged
         "reminded": list[int],  # the times of the turns after which the agent was reminded to write a note
     },
     total=False,

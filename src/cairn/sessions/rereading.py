@@ -1,7 +1,8 @@
 """Read once more what cairn 0.1 has read, for what it passed over.
 
-That is the person's words inside turns, approvals, some plans, linked pull requests, and workflows' subagents. They are
-taken only where their turn's request stands in the log, so what was left out, forgotten or purged stays out.
+That is the person's words inside turns, approvals, some plans, linked pull requests, workflows' subagents, and all
+subagents' reports. They are taken only where their turn's request stands in the log, so what was left out, forgotten or
+purged stays out.
 """
 
 import bisect
@@ -84,7 +85,7 @@ def _read_again(workspace: Workspace, saved: Bookmark) -> int:
     transcript = Transcript(workspace, saved.agent, Path(saved.path), defaults)
     try:
         turns = _turns(transcript, saved.offset)
-        _add_by_time(turns, _of_unread_subagents(workspace, transcript, defaults))
+        _add_by_time(turns, _of_subagents(workspace, transcript, defaults))
     except OSError as error:
         workspace.warn(f"cannot read a transcript: {describe(error)}")
         return 0
@@ -112,13 +113,16 @@ def _add_by_time(turns: list[_Turn], found: Iterable[Event]) -> None:
             in_order[begun - 1].passed_over.append(event)
 
 
-def _of_unread_subagents(workspace: Workspace, parent: Transcript, defaults: Context) -> Iterator[Event]:
+def _of_subagents(workspace: Workspace, parent: Transcript, defaults: Context) -> Iterator[Event]:
     context = parent.turns.context
     for path in discovery.subagent_files(parent.agent, parent.path):
-        if not bookmarks.read(workspace.repo, path) and not discovery.unreadable(parent.agent, path):
-            found = Transcript(workspace, parent.agent, path, defaults, context).replay(path.stat().st_size)
+        if discovery.unreadable(parent.agent, path):
+            continue
+        was_read = bookmarks.read(workspace.repo, path) is not None
+        for event in Transcript(workspace, parent.agent, path, defaults, context).replay(path.stat().st_size):
             # What is later than the session's last record may belong to a turn that was never read.
-            yield from (event for event in found if event.time <= context.get("time", 0))
+            if event.time <= context.get("time", 0) and (additions.is_one(event) or not was_read):
+                yield event
 
 
 def _standing(workspace: Workspace, turns: list[_Turn]) -> Iterator[Event]:

@@ -209,11 +209,14 @@ class Transcript:
         if self._parent is not None and unhooked.has_left_out(context):
             self.turns.books["unhooked"]["turn"] = in_gap  # a subagent has no turns of its own
         new = [event for step in unhooked.passing(steps, context, in_gap) for event in self.turns.feed(step)]
-        if any(map(additions.is_one, new)) and self._turn_is_withdrawn():
-            return [event for event in new if not additions.is_one(event)]
-        return new
+        for event in new:
+            if event.kind == "request" and not event.within:
+                additions.note_turn(self._workspace, event, self.turns.books)
+        return [event for event in new if not (additions.is_one(event) and self._turn_is_withdrawn(event))]
 
-    def _turn_is_withdrawn(self) -> bool:
+    def _turn_is_withdrawn(self, event: Event) -> bool:
+        if self._parent is not None:
+            return additions.is_in_withdrawn_turn(event, self._parent)
         turn = self.turns.books["turn"]
         records = filter(None, (turn.get("id"), turn.get("opened_by")))
         requests = (events.derived_id(self.agent, record, "request") for record in records)

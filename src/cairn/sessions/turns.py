@@ -15,6 +15,7 @@ from cairn.sessions.memory_writes import MemoryWrites
 _CHARACTERS = {
     "request": 8000,
     "reply": 8000,
+    "report": 12_000,
     "think": 2000,
     "summary": 12_000,
     "plan": 8000,
@@ -62,6 +63,10 @@ class Turns:
         self.sent_by_hooks: list[str] = []  # the ids that those records would have as requests
 
     def feed(self, step: Step) -> Iterator[Event]:
+        if step.kind == "report":  # it is no part of the turn's own talk
+            if said := kept(step.text, _CHARACTERS["report"]):
+                yield self._event("report", step.id, said)
+            return
         if self.context.get("subagent"):
             if step.kind in ("observe", "edit", "command", "private_note"):
                 yield from self._activity(step)

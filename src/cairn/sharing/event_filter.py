@@ -62,7 +62,7 @@ def without_private(private_turns: PrivateTurns, event: Event) -> Event | None:
     if not private_turns.precedes(event):
         return event
     # What follows such a turn builds on it, so it must not become the session's intent in its place.
-    if event.kind == "summary":
+    if event.kind in ("summary", "report"):  # a subagent may have been started in that turn
         return None
     return event.without("intent") if event.payload(payloads.Reply).edited else event.without("intent", "summary")
 
