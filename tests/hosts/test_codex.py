@@ -38,7 +38,7 @@ def test_setup_is_idempotent_and_remove_leaves_nothing(dev):
 
     assert files(dev) == first
     hooks = json.loads(first[dev.path / ".codex/hooks.json"])["hooks"]
-    assert list(hooks) == ["SessionStart", "UserPromptSubmit", "Stop", "SessionEnd"]
+    assert list(hooks) == ["SessionStart", "UserPromptSubmit", "Stop", "SessionEnd", "SubagentStart"]
     rules = first[dev.path / ".codex/rules/cairn.rules"].decode()
     assert '["cairn", "capture", "decision"]' in rules
     assert not any(word in rules for word in ("push", "restore", "purge"))
@@ -293,6 +293,25 @@ def test_a_subagents_edits_belong_to_its_parent(dev):
     [session] = dev.json("recall", "sessions")
     assert sorted(session["files"]) == ["cart.py", "tax.py"]
     assert texts(dev.log("request")) == [ASKED]
+
+
+def test_a_subagent_reports_only_its_own_turns(dev):
+    parent = records.load("codex/0.125.jsonl", dev)
+    session = parent[0]["payload"]["id"]
+    earlier, thread, later = (f"01a2cb01-{time}-7651-9bb1-7ef01bf33516" for time in ("5f94", "66ad", "66dd"))
+    ends = [
+        event("task_complete", turn_id=earlier, last_agent_message="The parent's reply, copied"),
+        event("task_complete", turn_id=later, last_agent_message="The report"),
+    ]
+    spawned = {"thread_spawn": {"parent_thread_id": "another subagent"}}
+    for name, identity, source in (("b", thread, spawned), ("c", f"{thread[:-1]}7", "review")):
+        header = {"id": identity, "session_id": session, "cwd": str(dev.path), "source": {"subagent": source}}
+        rollout(dev, [{"type": "session_meta", "payload": header}, *ends], name)
+    rollout(dev, parent)
+
+    dev.cairn("capture", "session", "--all")
+
+    assert [(each["text"], each["session"]) for each in dev.log("report")] == [("The report", session)]
 
 
 @pytest.mark.parametrize("version", [*OLDER, "0.177"])

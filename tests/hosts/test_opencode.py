@@ -117,6 +117,7 @@ def test_a_session_with_a_subagent(dev):
     [session] = dev.json("recall", "sessions")
     assert (session["id"], session["state"], session["files"]) == ("ses_1", "finished", ["tax.py"])
     assert texts(dev.log("request", "think", "reply")) == ["One test still fails.", ASKED]
+    assert texts(dev.log("report")) == ["The subagent's report"]
     assert (dev.resume()["tests"]["verdict"], texts(dev.resume()["open"])) == ("failed", ["Mend the test"])
 
 
@@ -142,6 +143,30 @@ def test_the_persons_words_inside_a_turn_and_the_reminder_after_it(dev):
     assert (proposed["text"], approval["key"]) == ("# Tax in cents", proposed["id"])
     first, typed, later = (output["parts"][2:] for name, _, output in done if name == "chat.message")
     assert first == typed == [] and later[0]["synthetic"] and "<cairn-reminder>" in later[0]["text"]
+
+
+def test_a_message_that_is_typed_during_a_turn_is_looked_up(dev):
+    set_up(dev)
+    dev.note("rejected", "Keep the session cache in Redis")
+    newer = (json.dumps({"kind": "rejected", "text": f"layout {n} for the admin pages " * 3}) for n in range(100))
+    dev.cairn("import", "events", "-", stdin="\n".join(newer))
+    typed = "Could the session cache move to Redis?"
+
+    done = drive(dev, prompt(ASKED), system(), prompt(typed), says("Fixed."), event("session.idle"), DISPOSE)
+
+    assert "rejected: Keep the session cache in Redis" in done[2][2]["parts"][2]["text"]
+    assert words(dev) == [(None, ASKED), ("typed", typed)]
+    assert texts(dev.log("reply")) == ["Fixed."]
+
+
+def test_a_subagent_that_was_cut_off_has_no_report(dev):
+    set_up(dev)
+    child = [event("session.created", "ses_2", info={"id": "ses_2", "parentID": "ses_1"}), prompt("Look", "ses_2")]
+    ending = [says("Now I will", "ses_2"), event("session.error", "ses_2"), event("session.idle", "ses_2")]
+
+    drive(dev, prompt(ASKED), *child, system("ses_2"), *ending, event("session.idle"), DISPOSE)
+
+    assert dev.log("report") == []
 
 
 def test_an_aborted_turn_keeps_its_edits_and_has_no_reply(dev):

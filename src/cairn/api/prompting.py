@@ -28,7 +28,7 @@ def pointers(location: Location, agent: str, session: str, prompt: str, branch: 
         asked = related.Prompt(said, branch=branch, root=location.work_tree)
         found = related.select(cues, asked, is_first, known=given, own_session=session)
     if found or is_first:
-        offers.note_given(location.state_dir, agent, session, [offers.FIRST_PROMPT, *(offer["id"] for offer in found)])
+        offers.note_prompt(location.state_dir, agent, session, [offer["id"] for offer in found])
     if not found:
         return ""
     from cairn.recall import pointers

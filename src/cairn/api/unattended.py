@@ -1,4 +1,4 @@
-"""What the hooks have done with nobody watching: a starting session's briefing, and the catch-up after a ring."""
+"""What the hooks have done with nobody watching: the briefings at a start, and the catch-up after a ring."""
 
 import time
 from functools import partial
@@ -12,7 +12,7 @@ from cairn.base.errors import BusyError, CairnError
 from cairn.briefing import resume
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.clone import ended, offers, spool
-from cairn.git.locate import locate
+from cairn.git.locate import LOG_REF, locate
 from cairn.install import presence
 from cairn.knowledge import standing
 from cairn.recall import cueing
@@ -21,6 +21,7 @@ from cairn.workspace import Workspace
 
 _CATCH_UP_SECONDS = 4
 _CUEING_SECONDS = 1
+_SUBAGENT_WAIT_SECONDS = 1
 _ERROR_CHARACTERS = 500
 
 
@@ -61,6 +62,25 @@ class Unattended(Opened):
                 cause = text.one_line(str(error))[:_ERROR_CHARACTERS]
                 context = f"cairn could not make a briefing; tell the user: {cause}"
             return Greeting(context, is_caught_up)
+
+    def start_subagent(self, agent: str, session: str, task: str) -> str:
+        """The briefing for a subagent of the session, from what is recorded already. Few hosts give its `task`."""
+        from cairn.briefing import for_subagent
+        from cairn.recall import handed_down
+
+        if spool.is_distilling():
+            return ""
+        with self._workspace() as workspace:
+            index = workspace.log.index
+            if not index.path.exists() and workspace.repo.tip(LOG_REF):
+                return ""  # building it is catch-up's work
+            index.wait_seconds = _SUBAGENT_WAIT_SECONDS
+            try:
+                offered = handed_down.select(workspace, agent, session, task)
+                view = Viewpoint(workspace, own_session=session)
+                return for_subagent.compose(view, offered, presence.shell_command())
+            except BusyError:
+                return ""
 
     def catch_up(self) -> None:
         """Never raises."""

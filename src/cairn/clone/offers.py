@@ -10,6 +10,7 @@ import time
 from cairn.clone import spool
 
 FIRST_PROMPT = "prompted"  # among what a session was given, once it has had its first real prompt
+_OFFERED = "offered "  # before an id that came at a prompt, and not in a briefing
 _SETTINGS = "recall.json"
 _KEPT_SECONDS = 90 * 24 * 3600
 
@@ -33,11 +34,18 @@ def command_if_on(state_dir: str) -> str | None:
 
 
 def given(state_dir: str, agent: str, session: str) -> set[str]:
-    try:
-        with open(_given_file(state_dir, agent, session), encoding="utf-8", errors="replace") as file:
-            return set(file.read().splitlines())
-    except FileNotFoundError:
-        return set()
+    return {line.removeprefix(_OFFERED) for line in _lines(state_dir, agent, session)}
+
+
+def offered(state_dir: str, agent: str, session: str) -> list[str]:
+    """What it was given at its prompts, the latest first."""
+    lines = reversed(_lines(state_dir, agent, session))
+    return [line.removeprefix(_OFFERED) for line in lines if line.startswith(_OFFERED)]
+
+
+def note_prompt(state_dir: str, agent: str, session: str, names: list[str]) -> None:
+    """It has had a real prompt, at which these were offered, the best first."""
+    note_given(state_dir, agent, session, [FIRST_PROMPT, *(_OFFERED + name for name in reversed(names))])
 
 
 def note_given(state_dir: str, agent: str, session: str, names: list[str]) -> None:
@@ -55,6 +63,14 @@ def forget_old_sessions(state_dir: str) -> None:
                     os.unlink(entry.path)
     except FileNotFoundError:
         return
+
+
+def _lines(state_dir: str, agent: str, session: str) -> list[str]:
+    try:
+        with open(_given_file(state_dir, agent, session), encoding="utf-8", errors="replace") as file:
+            return file.read().splitlines()
+    except FileNotFoundError:
+        return []
 
 
 def _given_file(state_dir: str, agent: str, session: str) -> str:

@@ -102,6 +102,9 @@ def _agent(call: _Call, agent: str) -> None:
         raise ValueError("usage: cairn-hook AGENT, with the host's JSON on stdin")
     payload = json.loads(sys.stdin.buffer.read(_PAYLOAD_BYTES).decode("utf-8-sig", "replace"))
     bell = _enter(call, _directory(agent, payload.get("cwd")), agent)
+    if payload.get("hook_event_name") == "SubagentStart":
+        _brief_subagent(bell, agent, _fields(payload))
+        return
     event = _EVENTS.get(payload.get("hook_event_name"))
     is_subagents = payload.get("agent_id")
     if event is None or is_subagents:
@@ -150,12 +153,28 @@ def _brief(bell: Doorbell, ring: dict[str, object]) -> bool:
 
     from cairn.api.unattended import Unattended
 
-    # The watchdog cannot run while a pattern match holds the interpreter. This can; its exit status 1 blocks nothing.
-    faulthandler.dump_traceback_later(14, exit=True)
+    _limit_time()
     greeting = Unattended(bell.root).start_session(ring)
     _answer("SessionStart", greeting.context)
     faulthandler.cancel_dump_traceback_later()
     return greeting.is_caught_up
+
+
+def _brief_subagent(bell: Doorbell, agent: str, given: dict[str, object]) -> None:
+    """It rings nothing: many may start at once, and the parent's hooks record what they do."""
+    from cairn.api.unattended import Unattended
+
+    _limit_time()
+    context = Unattended(bell.root).start_subagent(agent, str(given["session"]), str(given["prompt"] or ""))
+    if context:
+        _answer("SubagentStart", context)
+
+
+def _limit_time() -> None:
+    """The watchdog cannot run while a pattern match holds the interpreter. This can; its status 1 blocks nothing."""
+    import faulthandler
+
+    faulthandler.dump_traceback_later(14, exit=True)
 
 
 def _answer(hook: str, context: str) -> None:

@@ -15,6 +15,8 @@ from cairn.hosts.claude_transcript import home
 from cairn.hosts.contract import AGENT_COMMANDS, Host, Installed, MemoryPlace, Trouble, Wiring
 
 _EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "SessionEnd")
+# Sessions are recorded without these, so hooks that were installed before them are in order.
+_OPTIONAL_EVENTS = ("SubagentStart",)
 _SERVER = ("mcpServers", "cairn")
 _BOOKKEEPING = (
     *("summary", "file-history-snapshot", "queue-operation", "progress", "attachment", "last-prompt"),
@@ -91,7 +93,7 @@ def install(repo: Repo, wiring: Wiring) -> Installed:
         rules.append("mcp__cairn")
 
     def change(values: dict[str, Any]) -> None:
-        settings.set_hooks(values, dict.fromkeys(_EVENTS, handler))
+        settings.set_hooks(values, dict.fromkeys((*_EVENTS, *_OPTIONAL_EVENTS), handler))
         settings.set_members(values, ("permissions", "allow"), rules, lambda rule: _is_our_rule(rule, wiring.mcp))
 
     hook_file = project if wiring.shared else local

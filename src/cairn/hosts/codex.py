@@ -21,10 +21,12 @@ from cairn.hosts.fields import embedded, mapping, mapping_at, transcript_files
 
 # Trust is a hash of each entry, so any change here makes every user review the hooks again. SessionEnd is capped at 3.
 _TIMEOUTS = {"SessionStart": 15, "UserPromptSubmit": 15, "Stop": 15, "SessionEnd": 3}
+# Sessions are recorded without these, so one that is missing or switched off is no trouble.
+_OPTIONAL_TIMEOUTS = {"SubagentStart": 15}
 _RULES_HEADING = "# Written by `cairn hook setup`: the agent may write notes and read them.\n"
 _ADVICE = (
     "Codex skips these hooks, silently, until you trust them: start `codex` here, trust the project, "
-    "then trust each of cairn's four hooks in `/hooks`."
+    "then trust each of cairn's five hooks in `/hooks`."
 )
 _OPENING_LINES = 20
 _OPENING_LINE_BYTES = 1024 * 1024
@@ -48,7 +50,8 @@ def memory_place(repo: Repo) -> MemoryPlace:
 def install(repo: Repo, wiring: Wiring) -> Installed:
     files = _files(repo.root if wiring.shared else settings.main_worktree(repo))
     line = settings.hook_line(wiring, "codex")
-    handlers = {event: {"type": "command", "command": line, "timeout": limit} for event, limit in _TIMEOUTS.items()}
+    timeouts = _TIMEOUTS | _OPTIONAL_TIMEOUTS
+    handlers = {event: {"type": "command", "command": line, "timeout": limit} for event, limit in timeouts.items()}
     # Worked out first, so that a file that must be refused leaves the others as they were.
     wanted = {files.config: codex_config.with_server(files.config, wiring.cairn_program)} if wiring.mcp else {}
     if files.rules.exists() and not _are_our_rules(files.rules):
@@ -115,8 +118,10 @@ def trouble(repo: Repo) -> Trouble | None:
 
 
 def _state_keys(path: Path) -> Iterator[str]:
-    """The names under which Codex keeps what the user chose for each of cairn's hooks."""
+    """The names under which Codex keeps what the user chose for each of the hooks that cairn needs."""
     for event, group, handler in settings.hook_positions(settings.peek(path)):
+        if event in _OPTIONAL_TIMEOUTS:
+            continue
         snake_case = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", event).lower()
         yield f"{path}:{snake_case}:{group}:{handler}"
 

@@ -69,6 +69,7 @@ function allowNotes(config) {
 export const Cairn = async ({ directory }) => {
   const sessions = new Map();
   const parents = new Map();
+  const children = new Map();
   const top = (id) => (parents.has(id) ? top(parents.get(id)) : id);
   // OpenCode does not wait for event handlers, so payloads queue up to keep their order.
   let queue = Promise.resolve("");
@@ -107,6 +108,23 @@ export const Cairn = async ({ directory }) => {
     else send(session, "Stop", { records: session.records.splice(0), last_assistant_message: session.reply });
   }
 
+  // Outside the queue, since it records nothing and many may start at once.
+  function briefChild(id, prompt) {
+    const payload = { hook_event_name: "SubagentStart", session_id: top(id), agent_id: id, prompt };
+    children.set(id, { briefing: hook(directory, payload).then(context) });
+  }
+
+  // A child's last words are its report, unless a call or an error has followed them.
+  function noteLastWords(id, said) {
+    if (children.has(id)) children.get(id).said = said;
+  }
+
+  function keepReport(id) {
+    const [session, said] = [sessions.get(top(id)), children.get(id)?.said];
+    if (session && said) keep(session, { opencode: "report", ...said });
+    noteLastWords(id, null);
+  }
+
   // A call that was refused never reaches `tool.execute.after`.
   function keepRefusal({ sessionID, callID, tool, state }) {
     const session = sessions.get(top(sessionID));
@@ -121,14 +139,15 @@ export const Cairn = async ({ directory }) => {
     },
 
     async "chat.message"({ sessionID }, { message, parts }) {
-      if (parents.has(sessionID)) return;
-      const session = open(sessionID);
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic);
       const prompt = typed.map((part) => part.text).join("\n");
+      if (parents.has(sessionID)) return briefChild(sessionID, prompt);
+      const session = open(sessionID);
       if (session.working) keep(session, { opencode: "typed", id: message.id, text: prompt.slice(0, CHARACTERS) });
       flush(session);
-      if (session.working) return;
-      Object.assign(session, { turn: message.id, busy: true, failed: false, compacting: false, reply: "" });
+      if (!session.working) {
+        Object.assign(session, { turn: message.id, busy: true, failed: false, compacting: false, reply: "" });
+      }
       const text = await send(session, "UserPromptSubmit", { prompt, headless: HEADLESS }).then(context);
       // Parts are sorted by their ids, so this one follows the last.
       const id = `${parts.at(-1).id}c`;
@@ -136,8 +155,9 @@ export const Cairn = async ({ directory }) => {
     },
 
     async "experimental.chat.system.transform"({ sessionID }, output) {
-      if (!sessionID || parents.has(sessionID)) return;
-      const session = open(sessionID);
+      if (!sessionID) return;
+      const session = parents.has(sessionID) ? children.get(sessionID) : open(sessionID);
+      if (!session) return;
       // A message may ask for no reply, so a turn is under way only once the model is called.
       session.working = session.busy;
       const briefing = await session.briefing;
@@ -149,6 +169,7 @@ export const Cairn = async ({ directory }) => {
     },
 
     "experimental.text.complete"({ sessionID, partID }, { text }) {
+      noteLastWords(sessionID, { id: partID, text: text.slice(0, CHARACTERS) });
       const session = sessions.get(sessionID);
       if (!session) return;
       keep(session, { opencode: session.compacting ? "summary" : "text", id: partID, text: text.slice(0, CHARACTERS) });
@@ -156,6 +177,7 @@ export const Cairn = async ({ directory }) => {
     },
 
     "tool.execute.after"({ tool, sessionID, callID, args }, result) {
+      noteLastWords(sessionID, null);
       const session = sessions.get(top(sessionID));
       if (!session || (tool === "todowrite" && parents.has(sessionID))) return;
       const call = { opencode: "tool", id: callID, tool, subject: subjectOf(args), todos: args.todos };
@@ -176,6 +198,8 @@ export const Cairn = async ({ directory }) => {
         parents.set(properties.info.id, properties.info.parentID);
       }
       if (type === "message.part.updated") keepRefusal(properties.part);
+      if (type === "session.error" || type === "session.compacted") noteLastWords(properties.sessionID, null);
+      if (type === "session.idle") keepReport(properties.sessionID);
       const session = sessions.get(properties?.sessionID);
       if (!session) return;
       if (type === "session.error") session.failed = true;

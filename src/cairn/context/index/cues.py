@@ -32,6 +32,8 @@ TABLES = (
 )
 TABLE_NAMES = ("cues", "cue_words", "cue_counts", "outdated_cues")
 _MOST_MATCHES = 40
+_IS_CURRENT = """NOT EXISTS (
+    SELECT 1 FROM outdated_cues AS due WHERE due.sort = cues.sort AND due.name IN (cues.name, ''))"""
 
 
 class Match:
@@ -67,8 +69,7 @@ class Cues:
                 FROM json_each(?) CROSS JOIN cue_words ON of_session = ? AND word = key
                 GROUP BY row ORDER BY score DESC, row DESC LIMIT {_MOST_MATCHES}
             ) CROSS JOIN cues USING (row)
-            WHERE NOT EXISTS (
-                SELECT 1 FROM outdated_cues AS due WHERE due.sort = cues.sort AND due.name IN (cues.name, ''))"""
+            WHERE {_IS_CURRENT}"""
         return [Match(*row) for row in self._db.execute(sql, (json.dumps(weights), of_sessions))]
 
     def sessions_since(self, moment: int, most: int) -> int:
@@ -85,6 +86,13 @@ class Cues:
             self._db.execute("SELECT item FROM cues WHERE row = ?", (row,)).fetchone()[0]
         )
         return found
+
+    def items_named(self, names: "Iterable[str]") -> "list[dict[str, Any]]":
+        """In the order of the names, without those that are gone or outdated."""
+        sql = f"""SELECT item FROM json_each(?)
+            CROSS JOIN cues ON sort IN ('{SESSION}', '{NOTE}', '{FINDING}') AND name = value
+            WHERE {_IS_CURRENT} ORDER BY key"""
+        return [json.loads(item) for (item,) in self._db.execute(sql, (json.dumps(list(names)),))]
 
 
 class Glance:

@@ -34,6 +34,7 @@ class Index:
         self._on_disk = True
         self._unrecorded_losses: list[losses.Loss] = []  # where nothing can be written
         self.warns_of_losses = True
+        self.wait_seconds = 120  # for another writer; read at the first use
         # What a reader may see of each event, if not all of it.
         self.screen: Callable[[Event], Event | None] | None = None
 
@@ -155,7 +156,7 @@ class Index:
     def _connect(self, tip: str | None) -> sqlite3.Connection:
         if self._belongs_on_disk(tip):
             self._repo.state_dir.mkdir(exist_ok=True)
-            db = sqlite3.connect(self.path, timeout=120, isolation_level=None)
+            db = sqlite3.connect(self.path, timeout=self.wait_seconds, isolation_level=None)
             _use_wal(db)
         else:
             db = self._private_copy()
