@@ -1,7 +1,8 @@
-"""Compare cairn's ranking with plain BM25: `python tests/bench/search_quality.py TRANSCRIPTS QUESTIONS.jsonl`.
+"""Compare cairn's ranking with plain BM25: `python tests/bench/search_quality.py TRANSCRIPTS QUESTIONS.jsonl [--tuning]`.
 
-Each question is {"question", "transcript", "answers": [record uuids]}. Those about odd-numbered transcripts are for
-tuning, and the even-numbered ones are held out.
+A short question is {"question", "transcript", "answers": [record uuids]}. A long query has no "answers", and any hit
+from its transcript's session answers it. Those about odd-numbered transcripts are for tuning, and the even-numbered
+ones are held out.
 """
 
 import json
@@ -10,39 +11,63 @@ import re
 import sqlite3
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 import support
 
 from cairn.base import clock
+from cairn.context import kinds
 from cairn.context.index import fulltext
+from cairn.recall import search
 from cairn.sessions import backfill
 from cairn.workspace import Workspace
 
-
-def plain_bm25(all_events):
-    """The same texts in FTS5 with its Porter stemmer, and the question's words joined by OR."""
-    db = sqlite3.connect(":memory:")
-    db.execute("CREATE VIRTUAL TABLE plain USING fts5(id UNINDEXED, body, tokenize='porter unicode61')")
-    db.executemany("INSERT INTO plain VALUES (?, ?)", ((each.id, fulltext.text_of(each)) for each in all_events))
-    sql = "SELECT id FROM plain WHERE plain MATCH ? ORDER BY rank LIMIT 10"
-    return lambda asked: [
-        row[0] for row in db.execute(sql, (" OR ".join(f'"{w}"' for w in re.findall(r"\w+", asked)),))
-    ]
+PAGE = 10
+TOLD = ("request", "plan", "think", "reply", "summary", *kinds.KNOWLEDGE)
 
 
-def answer_ids(question, all_events, times):
-    """A reply's id comes from its request, so events are matched to records by time."""
-    moments = {times[uuid] for uuid in question["answers"]}
-    told = (each for each in all_events if each.kind in ("request", "plan", "think", "reply", "summary"))
-    return {each.id for each in told if each.time // 1000 in moments}
+def plain_bm25(documents):
+    """FTS5 with its Porter stemmer, and the question's words joined by OR. It ranks the documents' keys."""
+    db, keys = sqlite3.connect(":memory:"), list(documents)
+    db.execute("CREATE VIRTUAL TABLE plain USING fts5(body, tokenize='porter unicode61')")
+    db.executemany("INSERT INTO plain (rowid, body) VALUES (?, ?)", enumerate(documents.values()))
+
+    def ranked(asked):
+        words = " OR ".join(f'"{word}"' for word in re.findall(r"\w+", asked))
+        rows = db.execute("SELECT rowid FROM plain WHERE plain MATCH ? ORDER BY rank LIMIT ?", (words, PAGE))
+        return [keys[row] for (row,) in rows]
+
+    return ranked
+
+
+def place(kind, session, time):
+    """A reply's id comes from its request, so hits are matched to records by time."""
+    return (session, time // 1000) if kind in TOLD else None
+
+
+def report(title, questions, rankers, answers):
+    for part, parity in (("tuning", 1), ("held out", 0))[: 1 if "--tuning" in sys.argv else 2]:
+        asked = [each for each in questions if int(each["transcript"]) % 2 == parity]
+        for name, ranker in rankers.items() if asked else ():
+            ranks = [first_rank(ranker(each["question"]), answers(each)) for each in asked]
+            mrr, recall = sum(1 / at for at in ranks if at) / len(ranks), sum(map(bool, ranks)) / len(ranks)
+            print(f"{part:9} {len(ranks)} {title:6} {name:22} MRR@10 {mrr:.3f}  answered in the top 10 {recall:.0%}")
+
+
+def first_rank(hits, wanted):
+    return next((at for at, hit in enumerate(hits, 1) if hit in wanted), 0)
 
 
 def main(transcripts, questions_path):
     files = sorted(transcripts.glob("*.jsonl"))
-    records = (json.loads(line) for path in files for line in path.read_bytes().splitlines())
-    times = {each["uuid"]: clock.parse(each["timestamp"]) // 1000 for each in records if "uuid" in each}
+    places, sessions = {}, defaultdict(set)
+    for path in files:
+        for record in map(json.loads, path.read_bytes().splitlines()):
+            if "uuid" in record:
+                places[record["uuid"]] = place("reply", record["sessionId"], clock.parse(record["timestamp"]))
+                sessions[path.stem].add(record["sessionId"])
     questions = [json.loads(line) for line in questions_path.read_bytes().splitlines()]
     with tempfile.TemporaryDirectory() as scratch:
         clone = support.World(Path(scratch)).clone("dev")
@@ -50,22 +75,33 @@ def main(transcripts, questions_path):
         os.environ.update(clone.env)
         workspace = Workspace(clone.path, print)
         backfill.read_files(workspace, files, lambda done, total: None)
-        all_events = list(workspace.log.everything())
-        rankers = {
-            "plain BM25": plain_bm25(all_events),
-            "cairn": lambda asked: [
-                hit.source.id for hit in fulltext.search(workspace.log, asked, fulltext.Filters(), 10)
-            ],
-        }
-        for part, parity in (("tuning", 1), ("held out", 0))[: 1 if "--tuning" in sys.argv else 2]:
-            asked = [each for each in questions if int(each["transcript"]) % 2 == parity]
-            for name, ranker in rankers.items():
-                found = [(answer_ids(each, all_events, times), ranker(each["question"])) for each in asked]
-                ranks = [next((at for at, hit in enumerate(hits, 1) if hit in wanted), 0) for wanted, hits in found]
-                mrr, recall = sum(1 / at for at in ranks if at) / len(ranks), sum(map(bool, ranks)) / len(ranks)
-                print(
-                    f"{part:9} {len(ranks)} questions  {name:11} MRR@10 {mrr:.3f}  answered in the top 10 {recall:.0%}"
-                )
+        of_events, of_sessions = {}, defaultdict(str)
+        for event in workspace.log.everything():
+            of_events[event.id, place(event.kind, event.session, event.time)] = fulltext.text_of(event)
+            of_sessions[event.session] += fulltext.text_of(event) + "\n"
+        by_event = plain_bm25(of_events)
+
+        def items(asked):
+            return [hit.item for hit in search.find(workspace, asked, fulltext.Filters(), PAGE)]
+
+        def cairn_places(asked):
+            return [place(item.kind, item.session, clock.parse(clock.rfc3339(item.time))) for item in items(asked)]
+
+        report(
+            "short",
+            [each for each in questions if "answers" in each],
+            {"plain BM25": lambda asked: [at for _, at in by_event(asked)], "cairn": cairn_places},
+            lambda question: {places[uuid] for uuid in question["answers"]},
+        )
+        report(
+            "long",
+            [each for each in questions if "answers" not in each],
+            {
+                "plain BM25 of sessions": plain_bm25(of_sessions),
+                "cairn": lambda asked: [item.session for item in items(asked)],
+            },
+            lambda question: sessions[question["transcript"]],
+        )
 
 
 if __name__ == "__main__":
