@@ -1,8 +1,8 @@
-"""Compare cairn's ranking with plain BM25: `python tests/bench/search_quality.py TRANSCRIPTS QUESTIONS.jsonl [--tuning]`.
+"""Compare cairn's ranking with plain BM25: `python tests/bench/search_quality.py TRANSCRIPTS QUESTIONS.jsonl`.
 
 A short question is {"question", "transcript", "answers": [record uuids]}. A long query has no "answers", and any hit
 from its transcript's session answers it. Those about odd-numbered transcripts are for tuning, and the even-numbered
-ones are held out.
+ones are held out; `--tuning` at the end leaves those out.
 """
 
 import json
@@ -20,6 +20,7 @@ import support
 from cairn.base import clock
 from cairn.context import kinds
 from cairn.context.index import fulltext
+from cairn.context.index.filters import Filters
 from cairn.recall import search
 from cairn.sessions import backfill
 from cairn.workspace import Workspace
@@ -82,7 +83,7 @@ def main(transcripts, questions_path):
         by_event = plain_bm25(of_events)
 
         def items(asked):
-            return [hit.item for hit in search.find(workspace, asked, fulltext.Filters(), PAGE)]
+            return [hit.item for hit in search.find(workspace, asked, Filters(), PAGE)]
 
         def cairn_places(asked):
             return [place(item.kind, item.session, clock.parse(clock.rfc3339(item.time))) for item in items(asked)]

@@ -1,8 +1,10 @@
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 
 from sessions_support import Session
-from support import texts
+from support import texts, token
 
 NOTES = {
     "rounding": "We rounded every line and the totals drifted",
@@ -15,6 +17,7 @@ NOTES = {
     "hyphen": "the foo-bar flag lives in a.py",
     "apart": "bar comes before foo, in py or in a shell",
 }
+PREAMBLE = " ".join(f"boilerplate{number}" for number in range(400))
 
 
 def load(clone, records):
@@ -85,6 +88,103 @@ def test_a_note_is_found_by_the_notes_around_it(dev):
     Session(dev).ask("Why do invoices drift by a cent?").reply("Each line was rounded separately.").read()
     Session(dev, "other").ask("Write the manual").reply("Written.").read()
     assert search(dev, "invoices drift") == ["Why do invoices drift by a cent?", "Each line was rounded separately."]
+
+
+def test_a_reply_comes_before_the_narration_that_led_to_it(dev):
+    reply = "The ledger flush ran before the commit, so a crash lost the rows. I moved it after the commit."
+    session = Session(dev).ask("Rows go missing")
+    for step in ("Let me look at the ledger flush.", "Now the callers of the ledger flush.", "One", "Two", "Three"):
+        session.say(step).edit()
+    session.reply(reply).read()
+    assert search(dev, "ledger flush")[0] == reply
+
+
+def test_an_event_gains_from_its_session(dev):
+    filler = [{"kind": "think", "text": f"step {number}"} for number in range(8)]
+    for session, opening in (("about", "walrus tusks"), ("aside", "other things")):
+        said = [{"kind": "think", "text": opening}, *filler, {"kind": "think", "text": f"narwhal {session}"}]
+        load(dev, [each | {"session": session, "captured": True} for each in said])
+    assert search(dev, "walrus narwhal") == ["walrus tusks", "narwhal about", "narwhal aside"]
+
+
+def test_a_long_query_is_read_to_its_end(dev):
+    Session(dev).ask("Why do invoices drift by a cent?").reply("Each line was rounded separately.").read()
+    Session(dev, "other").ask("Write the manual").reply("Written.").read()
+    (first, *_) = dev.json("recall", "search", f"{PREAMBLE} manual {PREAMBLE.upper()} invoices drift by a cent")
+    assert first["snippet"] == "Why do invoices drift by a cent?"
+
+
+def test_one_session_does_not_fill_the_page_of_a_long_query(dev):
+    session = Session(dev)
+    for number in range(12):
+        session.ask(f"Invoices drift by a cent, case {number}").reply(f"Invoices drift by {number} cents")
+    session.read()
+    Session(dev, "other").ask("Write the manual on invoices").reply("Written.").read()
+    found = dev.json("recall", "search", f"{PREAMBLE} invoices drift by a cent")
+    assert (found[0]["session"], len(found)) == ("s1", 10) and "other" in [hit["session"] for hit in found[:5]]
+    assert {hit["session"] for hit in dev.json("recall", "search", "invoices drift by a cent")} == {"s1"}
+
+
+def test_commit_messages_are_found_where_nobody_uses_cairn(dev):
+    commit = dev.commit(f"Rotate the walrus key {token()}\n\n- narwhal", {"a.py": "1"})
+    for word in ("walrus", "narwhal"):
+        (hit,) = dev.json("recall", "search", word)
+        assert (hit["kind"], hit["id"], hit["commit"]) == ("commit", commit, commit)
+        assert word in hit["snippet"] and token() not in json.dumps(hit)
+    assert search(dev, token()) == []
+    assert not dev.state_dir.exists() and dev.refs() == ""
+
+
+def test_filters_apply_to_commits(dev):
+    old = {"GIT_COMMITTER_DATE": "2020-01-01T00:00:00Z"}
+    dev.commit("tax author", env=old | {"GIT_AUTHOR_NAME": "Mate"})
+    dev.commit("tax since")
+    dev.git("switch", "-qc", "other")
+    dev.commit("tax branch", env=old)
+    dev.git("switch", "-q", "main")
+    load(dev, [{"kind": "think", "text": "tax note", "branch": "third", "time": "2020-01-01"}])
+    for option, value in (("branch", "other"), ("author", "MATE"), ("since", "3d")):
+        assert search(dev, "tax", f"--{option}", value) == [f"tax {option}"]
+    assert sorted(search(dev, "tax", "--branch", "main")) == ["tax author", "tax since"]
+    assert sorted(search(dev, "tax", "--kind", "commit")) == ["tax author", "tax branch", "tax since"]
+    assert search(dev, "tax", "--kind", "think") == ["tax note"]
+
+
+def test_a_commit_appears_once_and_only_while_a_branch_reaches_it(dev):
+    dev.note("todo", "x")
+    dev.git("switch", "-qc", "work")
+    message = "Keep sessions in Postgres\n\nRedis lost them at each restart, because it had no disk."
+    commit = dev.commit(message, {"store.py": "1"})
+    assert texts(dev.log("commit")) == ["Keep sessions in Postgres"]
+    assert [(hit["flags"], hit["commit"]) for hit in dev.json("recall", "search", "postgres")] == [(["quoted"], commit)]
+    (hit,) = dev.json("recall", "search", "postgres", "--kind", "commit")
+    assert (hit["id"], hit["branch"]) == (commit, "work")
+    dev.git("switch", "-q", "main")
+    dev.git("branch", "-qD", "work")
+    assert search(dev, "postgres") == []
+
+
+def test_a_commit_stands_for_the_command_that_made_it(dev):
+    Session(dev).ask("Save it").shell("git commit -m 'Feed the walrus'").reply("Done.").read()
+    commit = dev.commit("Feed the walrus")
+    assert [hit["id"] for hit in dev.json("recall", "search", "walrus") if "walrus" in hit["text"]] == [commit]
+
+
+def test_a_purged_commit_event_takes_its_message_out_of_the_index(dev):
+    dev.note("todo", "x")
+    dev.commit("Feed the walrus", {"a.py": "1"})
+    assert search(dev, "walrus") == ["Feed the walrus"]
+    dev.cairn("forget", dev.log("commit")[0]["id"], "--purge", "--yes")
+    assert search(dev, "walrus") == []
+    assert not any(b"walru" in path.read_bytes() for path in dev.state_dir.glob("index.sqlite*"))
+
+
+def test_an_index_without_the_tables_of_this_search_gets_them(dev):
+    dev.note("think", "walrus")
+    assert search(dev, "walrus") == ["walrus"]
+    with closing(sqlite3.connect(dev.state_dir / "index.sqlite")) as db:
+        db.executescript("DROP TABLE session_lengths; DELETE FROM meta WHERE name = 'search layout'")
+    assert search(dev, "walrus") == ["walrus"]
 
 
 def test_memory_is_searched_as_it_is_now_with_a_snippet(dev):

@@ -14,7 +14,7 @@ from cairn.briefing.item import Item, items
 if TYPE_CHECKING:
     from cairn.briefing.resume import Briefing
     from cairn.briefing.session_summary import SessionSummary
-    from cairn.context.index.fulltext import Filters
+    from cairn.context.index.filters import Filters
     from cairn.recall.overview import BranchOverview
     from cairn.recall.pack import Pack
     from cairn.recall.projects import ProjectOverview
@@ -61,7 +61,7 @@ class Recall(Opened):
         author: str | None = None,
         since: datetime | None = None,
     ) -> Listing["Hit"]:
-        """Notes, sessions and memory on all branches, best first. Any text is a valid query."""
+        """Notes, sessions, commit messages and memory on all branches, best first. Any text is a valid query."""
         from cairn.recall import search
 
         limit, start = arguments.count(limit), arguments.moment(since)
@@ -186,13 +186,15 @@ class Recall(Opened):
 
 
 def _filters(workspace: "Workspace", kinds: list[str], branch: str | None, author: str | None, since: int) -> "Filters":
-    from cairn.context.index.fulltext import Filters
+    from cairn.context.index.filters import Filters
     from cairn.context.lineage import Lineage
 
     arguments.check_names(branch)
+    name = workspace.branch_named(branch) if branch else None
     return Filters(
         kinds,
-        spans=Lineage(workspace.log).spans(workspace.branch_named(branch)) if branch else None,
+        branch=name,
+        spans=Lineage(workspace.log).spans(name) if branch else None,
         author=text.well_formed(author) if author else None,
         since=since,
     )

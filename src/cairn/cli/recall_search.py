@@ -25,7 +25,9 @@ _UNITS = {"h": clock.HOUR, "d": clock.DAY, "w": 7 * clock.DAY}
 
 @app.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 def search(
-    words: Annotated[list[str], typer.Argument(metavar="QUERY", help="Any text: words, a name, a path, a question.")],
+    words: Annotated[
+        list[str], typer.Argument(metavar="QUERY", help="Any text: words, a name, a path, a whole issue.")
+    ],
     limit: Annotated[int, typer.Option("--limit", min=1, metavar="N", help="Show at most N.")] = 10,
     kinds: Kinds = None,
     branch: Annotated[str | None, typer.Option("--branch", metavar="NAME", help="Only this branch.")] = None,
@@ -36,7 +38,7 @@ def search(
     all_projects: Annotated[bool, typer.Option("--all-projects", help="Every project on this machine.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Search notes, sessions and memory, on all branches.
+    """Search notes, sessions, commit messages and memory, on all branches.
 
     \b
     Examples:

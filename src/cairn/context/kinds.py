@@ -138,7 +138,7 @@ TABLE = (
     Kind("report", "session", weight=0.9),
     Kind("end", "session", payload=payloads.End, shared=Shared("whole")),
     Kind("proposal", "upkeep", payload=payloads.Finding),
-    Kind("commit", "git", payload=payloads.Commit),
+    Kind("commit", "git", payload=payloads.Commit, weight=1.0),
     Kind("rewrite", "git", payload=payloads.Rewrite),
     Kind("rename", "git", payload=payloads.BranchLink),
     Kind("restart", "git", payload=payloads.Restart),

@@ -76,6 +76,16 @@ def latest_ids(repo: Repo, tips: Sequence[str], limit: int, paths: Sequence[str]
     return (repo.ask("--literal-pathspecs", "rev-list", *options, *tips, "--", *paths) or "").split() if tips else []
 
 
+def reached_ids(repo: Repo, tips: Sequence[str], limit: int, without: Sequence[str] = ()) -> list[str]:
+    """The latest, merges too."""
+    options = ("--ignore-missing", f"--max-count={limit}")
+    return (repo.ask("rev-list", *options, *tips, "--not", *without, "--") or "").split() if tips else []
+
+
+def code_tips(repo: Repo) -> list[str]:
+    return (repo.ask("rev-list", "--ignore-missing", "--no-walk", *ALL_CODE, "--") or "").split()
+
+
 def _listed(repo: Repo, names: Iterable[str], options: Sequence[str], paths: Sequence[str] = ()) -> list[Commit]:
     arguments = ("--no-commit-header", "--encoding=UTF-8", _FORMAT, "--ignore-missing", "--stdin", *options)
     request = os.fsencode(process.lines(names))
@@ -230,6 +240,11 @@ def default_branch(repo: Repo, configured: str | None) -> DefaultBranch:
 def branch_tip(repo: Repo, branch: str) -> str | None:
     """A branch's commit here, or else on a remote."""
     return next(_tips_of(repo, branch, remote_names(repo)), None)
+
+
+def branch_tips(repo: Repo, branch: str) -> list[str]:
+    """Here and on each remote."""
+    return list(_tips_of(repo, branch, remote_names(repo)))
 
 
 def _tips_of(repo: Repo, branch: str, remotes: Sequence[str]) -> Iterator[str]:

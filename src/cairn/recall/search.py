@@ -1,4 +1,4 @@
-"""Search notes, sessions and memory, in this project or in all."""
+"""Search notes, sessions, commit messages and memory, in this project or in all."""
 
 import itertools
 from collections.abc import Iterator
@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 from cairn.base import clock, text
 from cairn.briefing.item import Item
 from cairn.context.events import Event
-from cairn.context.index import fulltext, terms
+from cairn.context.index import fulltext, ranking, terms
+from cairn.context.index.filters import Filters
 from cairn.context.index.findings import Wanted
-from cairn.context.index.fulltext import Document, Filters
+from cairn.context.index.fulltext import Document
 from cairn.knowledge import standing
 from cairn.memory.snapshots import Snapshot
 from cairn.memory.store import Memory
+from cairn.recall import searched_commits
 from cairn.workspace import Workspace
 
 _MEMORY_CHARACTERS = 200_000
@@ -46,17 +48,22 @@ def find(workspace: Workspace, query: str, filters: Filters, limit: int) -> list
     commits = standing.recent_commits(workspace)
     standing.catch_up(workspace, commits)
     snapshots = _index_memories(workspace)
+    searched_commits.catch_up(workspace, commits)
+    if filters.branch:
+        filters = filters._replace(commits=searched_commits.of_branch(workspace, filters.branch))
 
     def that_stand(rows: list[int]) -> list[Event]:
         return standing.found(workspace, Wanted(commits, rows=rows), filters.with_private)
 
     hits = []
-    for _, source in fulltext.search(workspace.log, query, filters, limit, that_stand):
-        snippet, matches = terms.snippet(fulltext.text_of(source), query)
+    for source, words in ranking.search(workspace.log, query, filters, limit, that_stand):
+        snippet, matches = terms.snippet(fulltext.text_of(source), words)
         if isinstance(source, Document):
             snapshot = snapshots[source.agent]
             when = clock.to_datetime(snapshot.time)
             item = Item(snapshot.id, "memory", f"{source.path}: {snippet}", time=when, files=(source.path,))
+        elif source.kind == "commit":
+            item = Item.of(source)._replace(id=source.commit, why=None)
         elif workspace.log.is_live(source):
             item = Item.of(source)
         else:

@@ -78,6 +78,10 @@ class Index:
         self.outdate()
         self.use(lambda db: None)
 
+    def is_kept(self) -> bool:
+        """Whether it outlives this process."""
+        return self.use(_is_on_disk)
+
     def is_whole(self) -> bool:
         return self.rows("PRAGMA quick_check") == [("ok",)]
 

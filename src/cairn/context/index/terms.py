@@ -16,7 +16,6 @@ _STOP_WORDS = patterns.lazy(
     "a|about|an|and|are|as|at|be|been|by|can|could|did|do|does|for|from|had|has|have|how|i|if|in|into|is|it|its|of|on|or"
     "|our|s|should|so|t|that|the|their|there|this|to|was|we|were|what|when|where|which|who|why|will|with|would|you"
 )
-_MOST_TERMS = 32
 
 
 def of_text(body: str) -> str:
@@ -36,7 +35,12 @@ def of_query(query: str) -> list[str]:
         parts = _WORD.findall(joined)
         if len(parts) > 1 and joined.isascii() and "'" not in joined:
             terms.append(" ".join(parts).lower())
-    return [f'"{term}"' for term in dict.fromkeys(terms)][:_MOST_TERMS]
+    return [f'"{term}"' for term in dict.fromkeys(terms)]
+
+
+def words_of(phrases: list[str]) -> list[str]:
+    """The single words among the phrases of `of_query`."""
+    return [phrase.strip('"') for phrase in phrases if " " not in phrase]
 
 
 def telling(query: str) -> list[str]:
@@ -51,10 +55,10 @@ def telling(query: str) -> list[str]:
     return list(dict.fromkeys(uncommon or words))
 
 
-def snippet(body: str, query: str, characters: int = 200) -> tuple[str, list[tuple[int, int]]]:
-    """The stretch of the text with the most of the query's words, on one line, and where in it they are."""
+def snippet(body: str, words: list[str], characters: int = 200) -> tuple[str, list[tuple[int, int]]]:
+    """The stretch of the text with the most of the words, on one line, and where in it they are."""
     line = text.one_line(body[:20_000])
-    matches = _matches(line, query)
+    matches = _matches(line, words)
 
     def variety(at: int) -> int:
         return len({match[0][:4] for match in matches if at <= match.start() < at + characters * 3 // 4})
@@ -70,10 +74,10 @@ def snippet(body: str, query: str, characters: int = 200) -> tuple[str, list[tup
     return shown, [(begin, end) for begin, end in places if end <= len(shown)]
 
 
-def _matches(line: str, query: str) -> list[re.Match[str]]:
-    """Roughly what FTS5 matched: the query's words without their accents and endings."""
+def _matches(line: str, words: list[str]) -> list[re.Match[str]]:
+    """Roughly what FTS5 matched: the words without their accents and endings."""
     stems = []
-    for word in telling(query)[:_MOST_TERMS]:
+    for word in words:
         bare = "".join(letter for letter in unicodedata.normalize("NFD", word) if not unicodedata.combining(letter))
         stem = re.escape(bare[: max(4, len(bare) - 3)])
         stems.append(stem + "[a-z]{0,5}" if len(bare) > 3 else stem)
