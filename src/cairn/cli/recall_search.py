@@ -87,7 +87,8 @@ def _row(hit: "Hit", reader: str, with_project: bool) -> list[Cell]:
         *item.flags,
         *item.remarks,
     )
-    return [(item.short_id, ID), views.kind_cell(item.kind), [*spans, hit.snippet[position:], remarks]]
+    name = item.commit[:7] if item.kind == "commit" and item.commit else item.short_id
+    return [(name, ID), views.kind_cell(item.kind), [*spans, hit.snippet[position:], remarks]]
 
 
 @app.command()

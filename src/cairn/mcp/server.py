@@ -78,7 +78,7 @@ def resume_pack(session: str | None = None, limit: Count = 5, include_private: b
 
 @server.tool()
 def search(query: str, limit: Count = 10, kind: str | None = None) -> list[dict[str, Any]]:
-    """Search notes, past sessions and memory. Any text is a valid query, such as a whole question."""
+    """Search notes, past sessions, commit messages and memory. Any text is a valid query, such as a whole question."""
     with _project(_tell) as project:
         hits = project.search(query, limit=limit, kinds=kind or None)
     return [hit.to_json() | {"text": clip(hit.text, _HIT_CHARACTERS)} for hit in hits]

@@ -152,7 +152,7 @@ def _item(session: Session) -> Item:
 
 def _told(session: Session) -> str:
     """The agent's replies, and the errors that it met."""
-    replies = session.select(session.query("reply", "end"), _MOST_SAID)
+    replies = session.select(session.query("reply", "report", "end"), _MOST_SAID)
     runs = [run.payload(payloads.TestRun) for run in session.select(session.query("test"), _MOST_SAID)]
     errors = [act.payload(payloads.Action).output for act in session.acts if act.data]
     errors += [line for run in runs for line in (run.output, *run.failed)]

@@ -13,6 +13,7 @@ from cairn.context.index import fulltext, ranking, terms
 from cairn.context.index.filters import Filters
 from cairn.context.index.findings import Wanted
 from cairn.context.index.fulltext import Document
+from cairn.context.query import Query
 from cairn.knowledge import standing
 from cairn.memory.snapshots import Snapshot
 from cairn.memory.store import Memory
@@ -63,7 +64,8 @@ def find(workspace: Workspace, query: str, filters: Filters, limit: int) -> list
             when = clock.to_datetime(snapshot.time)
             item = Item(snapshot.id, "memory", f"{source.path}: {snippet}", time=when, files=(source.path,))
         elif source.kind == "commit":
-            item = Item.of(source)._replace(id=source.commit, why=None)
+            recorded = workspace.log.latest(Query(("commit",), key=source.commit))
+            item = Item.of(source)._replace(id=recorded.id if recorded else source.commit, why=None)
         elif workspace.log.is_live(source):
             item = Item.of(source)
         else:

@@ -54,7 +54,7 @@ _NOTE_REPLACED = """INSERT INTO replaced VALUES (?, ?, ?, ?)
     ON CONFLICT DO UPDATE SET time = min(time, excluded.time), hides = max(hides, excluded.hides)"""
 _CHUNK = 2000
 PLACED = "placed"
-_IN_CUES = ("request", "plan", "task", "reply", "summary", "act", "test", "end")  # of sessions
+_IN_CUES = ("request", "plan", "task", "reply", "report", "summary", "act", "test", "end")  # of sessions
 _ONLY_END_THEIR_LIKE = ("goal", "task", "closing")
 
 
