@@ -314,3 +314,17 @@ def test_the_log_says_what_a_verdict_is_about(dev):
     for verb in (["pin"], ["unpin"], ["review", "keep"]):
         dev.cairn(*verb, name)
     assert texts(dev.json("recall", "context", "log")) == ["No floats"] * 4
+
+
+@pytest.mark.parametrize(
+    ("words", "is_the_sources"), [("注意海象公司的合同规定不能四舍五入", True), ("注意不能四舍五入", False)]
+)
+def test_a_stretch_of_the_source_is_seen_in_a_script_without_spaces(dev, words, is_the_sources):
+    context = "退款时浮点数会产生误差。而且海象公司的合同规定不能四舍五入。旧订单需要迁移。报表也要重新生成。"
+    session = Session(dev).ask(f"Implement the following plan:\n\n# 价格改用整数分保存\n\n## Context\n\n{context}")
+    session.edit().shell("cairn capture think --private x").reply("完成").read()
+    words = f"金额一律存成分。{words}。新接口请先找小王评审。并补充单元测试和上线检查清单。"
+    (kept,) = dev.json("review", "keep", knowledge(dev)[0]["id"], "--text", words)
+    assert kept["private"] == is_the_sources
+    purge(dev, dev.log("request")[0])
+    assert texts(knowledge(dev)) == ([] if is_the_sources else [words])

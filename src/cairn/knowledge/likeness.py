@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from cairn.context.events import Event
 from cairn.context.index import terms
+from cairn.sessions import prose
 
 _SHARED = 0.7
 _NEGATIONS = frozenset(("no", "not", "never", "cannot", "without", "don", "doesn"))
@@ -41,8 +42,16 @@ def borrows(body: str, source: str) -> bool:
 
 
 def _runs(body: str) -> set[tuple[str, ...]]:
-    said = re.findall(r"\w+", body.casefold())
-    return {tuple(said[start : start + _RUN]) for start in range(len(said) - _RUN + 1)}
+    said = prose.words_in(body.casefold())
+    lengths = [prose.length_in_words(word) for word in said]
+    runs, start, length = set(), 0, 0.0
+    for end in range(len(said)):
+        length += lengths[end]
+        while length >= _RUN:
+            runs.add(tuple(said[start : end + 1]))
+            length -= lengths[start]
+            start += 1
+    return runs
 
 
 def pairs(notes: Sequence[Event]) -> Iterator[tuple[Event, Event]]:

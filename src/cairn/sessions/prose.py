@@ -84,6 +84,11 @@ def length_in_words(said: str) -> float:
     return len(_WIDE.sub(" ", said).split()) + len(_WIDE.findall(said)) / 2
 
 
+def words_in(said: str) -> list[str]:
+    """In a script without spaces, each character."""
+    return re.findall(r"\w+", _WIDE.sub(r" \g<0> ", said))
+
+
 def _is_label(marked: str, words: str) -> bool:
     """A line in bold that is no sentence serves as a heading."""
     if not _BOLD_LINE.fullmatch(marked) or words.endswith(_ENDINGS):
