@@ -328,3 +328,20 @@ def test_a_stretch_of_the_source_is_seen_in_a_script_without_spaces(dev, words, 
     assert kept["private"] == is_the_sources
     purge(dev, dev.log("request")[0])
     assert texts(knowledge(dev)) == ([] if is_the_sources else [words])
+
+
+@pytest.mark.parametrize(
+    ("words", "is_the_sources"),
+    [
+        ("We keep all prices in cents: the gateway rejects decimals, and the export needs int64 columns", False),
+        ("Keep all prices in cents", True),
+        ("Finance reconciles each cent and floats drift with refunds, as Anna told both auditors in Oslo twice", True),
+    ],
+)
+def test_a_note_that_only_names_the_title_is_ones_own_and_forget_says_what_goes(dev, words, is_the_sources):
+    carries_out_a_plan(dev)
+    dev.cairn("review", "keep", knowledge(dev)[0]["id"], "--text", words)
+    request = dev.log("request")[0]["id"]
+    assert (f"holds its words: {words}" in dev.cairn("forget", request)) == is_the_sources
+    assert texts(knowledge(dev)) == ([] if is_the_sources else [words])
+    assert dev.json("forget", request)["also_hidden"] == []

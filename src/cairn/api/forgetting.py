@@ -30,8 +30,8 @@ class Forgetting(Opened):
                 return _forget_finding(workspace, note, purge)
             subject = f"the {note.kind} note {note.id[:7]}"
             if not purge:
-                forgetting.hide(workspace, note)
-                return Forgotten(note.id, None, False, subject)
+                others = tuple(map(Item.of, forgetting.hide(workspace, note)))
+                return Forgotten(note.id, None, False, subject, also_hidden=others)
             notes = forgetting.with_copies(workspace, note)
             copies = f" and {text.count(len(notes) - 1, 'note')} made from it" if len(notes) > 1 else ""
             listed = tuple(map(_note_line, items(workspace.log, notes)))

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from cairn.base import text
 from cairn.cli import apps, common, output, views
 from cairn.cli.common import Agent, Json, Yes
 
@@ -50,3 +51,6 @@ def forget(
         output.table([["-", line] for line in forgotten.advice], gap=1)
     else:
         output.say(f"Hid {forgotten.subject}. It stays in the history; --purge removes it.")
+        for item in forgotten.also_hidden:
+            words = text.clip(text.one_line(item.text), 200)
+            output.say(f"Also hid the {item.kind} note {item.short_id}, which holds its words: {words}")

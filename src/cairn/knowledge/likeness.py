@@ -37,8 +37,9 @@ def overlaps(first: frozenset[str], second: frozenset[str]) -> bool:
 
 
 def borrows(body: str, source: str) -> bool:
-    """Whether it retells the source, or has a stretch of it."""
-    return retells(words(body), words(source)) or not _runs(body).isdisjoint(_runs(source))
+    """Whether most of it comes from the source, or it has a stretch of that."""
+    own = words(body)
+    return len(own & words(source)) >= _SHARED * len(own) > 0 or not _runs(body).isdisjoint(_runs(source))
 
 
 def _runs(body: str) -> set[tuple[str, ...]]:

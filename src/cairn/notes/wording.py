@@ -37,7 +37,10 @@ def of(model: Event, others: Sequence[Event], given: str | None) -> Wording:
 def _is_retold(item: Event, given: str) -> bool:
     """Mending a typo, or cutting or adding a sentence, does not make the words one's own."""
     parts = [part for part in (item.text, item.why, item.payload(payloads.Finding).quote) if part]
-    return any(likeness.borrows(given, part) for part in (*parts, " ".join(parts)))
+    if likeness.borrows(given, " ".join(parts)):
+        return True
+    # Where there is a reason, the text is only a title, which any note on the subject may name.
+    return likeness.retells(likeness.words(given), likeness.words(item.why or item.text))
 
 
 def _sources(item: Event) -> Sequence[str]:

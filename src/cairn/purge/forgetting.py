@@ -8,7 +8,7 @@ from cairn.base.errors import CairnError, NotFoundError
 from cairn.clone import tombstones
 from cairn.clone.tombstones import Version
 from cairn.context import kinds
-from cairn.context.events import Event
+from cairn.context.events import Event, by_time
 from cairn.context.query import Query
 from cairn.git import refs
 from cairn.git.records import Files
@@ -46,9 +46,12 @@ def with_copies(workspace: Workspace, note: Event) -> list[Event]:
     return [*copies.values(), *closings]
 
 
-def hide(workspace: Workspace, note: Event) -> None:
+def hide(workspace: Workspace, note: Event) -> list[Event]:
+    """Returns the other written notes that this takes out of sight."""
     targets = tuple(event.id for event in with_copies(workspace, note))
+    shown = workspace.log.get(target for target in targets if target != note.id).values()
     workspace.log.record([workspace.event("forget")._replace(replaces=targets, private=note.private)])
+    return sorted((event for event in shown if event.text and not event.captured), key=by_time)
 
 
 def purge_notes(workspace: Workspace, notes: Sequence[Event]) -> None:

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cairn.base import values
+from cairn.briefing.item import Item
 
 if TYPE_CHECKING:
     from cairn.purge import survey
@@ -35,6 +36,7 @@ class Forgotten(NamedTuple):
     paths: tuple[str, ...] = ()
     index_lines: tuple[str, ...] = ()
     lookalikes: tuple[Lookalike, ...] = ()
+    also_hidden: tuple[Item, ...] = ()  # the notes that hold its words
 
     @property
     def advice(self) -> tuple[str, ...]:
@@ -48,4 +50,5 @@ class Forgotten(NamedTuple):
             "advice": list(self.advice),
             "paths": list(self.paths),
             "lookalikes": values.as_json(self.lookalikes),
+            "also_hidden": values.as_json(self.also_hidden),
         }
