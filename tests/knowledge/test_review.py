@@ -345,3 +345,28 @@ def test_a_note_that_only_names_the_title_is_ones_own_and_forget_says_what_goes(
     assert (f"holds its words: {words}" in dev.cairn("forget", request)) == is_the_sources
     assert texts(knowledge(dev)) == ([] if is_the_sources else [words])
     assert dev.json("forget", request)["also_hidden"] == []
+
+
+@pytest.mark.parametrize("is_kept_first", [False, True])
+@pytest.mark.parametrize(
+    ("words", "is_the_sources"), [([CAUSE], True), (["round once", "--why", CAUSE], True), (["round once"], False)]
+)
+def test_a_replacement_in_the_sources_words_warns_and_goes_with_it(world, dev, is_kept_first, words, is_the_sources):
+    old = finds_it_privately(dev)
+    if is_kept_first:
+        old = dev.json("review", "keep", old)[0]["id"]
+    result = dev.run("capture", "lesson", *words, "--replaces", old)
+    assert ("private turn" in result.stderr) == is_the_sources
+    dev.cairn("push")
+    assert ("WALRUS" in world.origin.everything()) == is_the_sources
+    purge(dev, dev.log("reply")[0])
+    dev.cairn("push")
+    assert texts(knowledge(dev)) == ([] if is_the_sources else words)
+    assert "WALRUS" not in world.origin.everything("--all")
+
+
+def test_the_advice_for_keeping_a_replacement_home_works(world, dev):
+    advice = dev.run("capture", "lesson", CAUSE, "--replaces", finds_it_privately(dev)).stderr.split("`")[1]
+    dev.cairn(*advice.split()[1:])
+    dev.cairn("push")
+    assert "WALRUS" not in world.origin.everything()

@@ -10,7 +10,7 @@ from cairn.base.values import Listing
 from cairn.briefing.item import Item
 
 if TYPE_CHECKING:
-    from cairn.notes.reviewing import IsPrivate
+    from cairn.notes.wording import IsPrivate
     from cairn.recall.knowledge import ReviewEntry
     from cairn.workspace import Workspace
 
@@ -32,7 +32,7 @@ class Knowledge(Opened):
         from cairn.recall import knowledge
 
         with self._reading() as workspace:
-            return Listing(knowledge.to_review(Viewpoint(workspace), _privacy(workspace)))
+            return Listing(knowledge.to_review(Viewpoint(workspace), privacy(workspace)))
 
     def review_keep(self, names: Names, *, text: str | None = None) -> Listing[Item]:
         """Make written notes of quoted items or candidates, which the next push shares. `text` rewords one."""
@@ -43,7 +43,7 @@ class Knowledge(Opened):
             raise UsageError("one text cannot reword several items", "keep them one at a time, or join them")
         with self._writing() as workspace:
             kept = reviewing.named(workspace, listed)
-            is_private = _privacy(workspace)
+            is_private = privacy(workspace)
             return Listing([Item.of(reviewing.keep(workspace, event, text, is_private)) for event in kept])
 
     def review_drop(self, names: Names) -> Listing[Item]:
@@ -66,7 +66,7 @@ class Knowledge(Opened):
             joined = reviewing.named(workspace, listed)
             if len(joined) < 2:
                 raise UsageError("there is nothing to join", "name two or more items")
-            return Item.of(reviewing.join(workspace, joined, text, _privacy(workspace)))
+            return Item.of(reviewing.join(workspace, joined, text, privacy(workspace)))
 
     def pin(self, name: str) -> Item:
         """Put a note into every briefing, the team's too."""
@@ -89,10 +89,10 @@ def _ids(names: Names) -> list[str]:
     return listed
 
 
-def _privacy(workspace: "Workspace") -> "IsPrivate":
-    from cairn.context.index import findings
+def privacy(workspace: "Workspace") -> "IsPrivate":
     from cairn.context.private_turns import PrivateTurns
+    from cairn.notes import wording
     from cairn.sharing.personal_memory import PersonalMemory
 
     turns = PrivateTurns(workspace.log, PersonalMemory(workspace).includes)
-    return lambda finding: any(map(turns.holds, workspace.log.get(findings.sources(finding)).values()))
+    return lambda item: any(map(turns.holds, workspace.log.get(wording.sources(item)).values()))

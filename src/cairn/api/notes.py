@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from cairn.api import arguments, vocabulary
+from cairn.api import arguments, knowledge, vocabulary
 from cairn.api.arguments import Names
 from cairn.api.opening import Opened, Progress, ignore
 from cairn.base.errors import CairnError, ConsentError, UsageError
@@ -41,7 +41,18 @@ class Notes(Opened):
             return self.done(text, private=private)
         paths = arguments.names(files)
         with self._writing() as workspace:
-            note = writing.write(workspace, kind, text, why=why, files=paths, replaces=replaces, to=to, private=private)
+            is_private = knowledge.privacy(workspace) if replaces else None
+            note = writing.write(
+                workspace,
+                kind,
+                text,
+                why=why,
+                files=paths,
+                replaces=replaces,
+                to=to,
+                private=private,
+                is_private=is_private,
+            )
             return Item.of(note)
 
     def clear_goal(self, *, private: bool = False) -> Item:

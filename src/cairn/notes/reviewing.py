@@ -1,6 +1,6 @@
 """A person's verdicts on knowledge: keep, drop, join and pin."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from cairn.base import text
 from cairn.base.errors import CairnError
@@ -8,9 +8,8 @@ from cairn.context import kinds
 from cairn.context.events import Event, by_time
 from cairn.knowledge import excerpts, standing
 from cairn.notes import wording, writing
+from cairn.notes.wording import IsPrivate
 from cairn.workspace import Workspace
-
-IsPrivate = Callable[[Event], bool]  # whether a finding holds words that must stay home
 
 
 def named(workspace: Workspace, names: Sequence[str]) -> list[Event]:

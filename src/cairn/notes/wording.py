@@ -1,12 +1,14 @@
 """The words of a note that takes the place of other items, and whose words they are."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from cairn.context import payloads
 from cairn.context.events import Event
 from cairn.context.index import findings
 from cairn.knowledge import likeness
+
+IsPrivate = Callable[[Event], bool]  # whether an item holds words that must stay home
 
 
 class Wording(NamedTuple):
@@ -17,8 +19,8 @@ class Wording(NamedTuple):
     @property
     def marks(self) -> payloads.Marks:
         """They tie the note to every event that those items quote, so that it is forgotten and purged with each."""
-        sources = list(dict.fromkeys(source for item in self.taken_from for source in _sources(item)))
-        return payloads.Marks(quotes=sources[0], quotes_too=sources[1:]) if sources else payloads.Marks()
+        quoted = list(dict.fromkeys(source for item in self.taken_from for source in sources(item)))
+        return payloads.Marks(quotes=quoted[0], quotes_too=quoted[1:]) if quoted else payloads.Marks()
 
 
 def of(model: Event, others: Sequence[Event], given: str | None) -> Wording:
@@ -34,6 +36,12 @@ def of(model: Event, others: Sequence[Event], given: str | None) -> Wording:
     return Wording(model.text, model.why, [model])
 
 
+def of_successor(note: Event, old: Event) -> Wording:
+    """Of a note that was written anew, with a reason of its own."""
+    is_retold = any(_is_retold(old, part) for part in (note.text, note.why) if part)
+    return Wording(note.text, note.why, [old] if is_retold else [])
+
+
 def _is_retold(item: Event, given: str) -> bool:
     """Mending a typo, or cutting or adding a sentence, does not make the words one's own."""
     parts = [part for part in (item.text, item.why, item.payload(payloads.Finding).quote) if part]
@@ -43,5 +51,5 @@ def _is_retold(item: Event, given: str) -> bool:
     return likeness.retells(likeness.words(given), likeness.words(item.why or item.text))
 
 
-def _sources(item: Event) -> Sequence[str]:
+def sources(item: Event) -> Sequence[str]:
     return findings.sources(item) if item.grade else item.marks.quoted

@@ -15,6 +15,7 @@ from cairn.context.query import Query, Span
 from cairn.context.state import State
 from cairn.git import history, worktree
 from cairn.knowledge import excerpts, standing
+from cairn.notes import wording
 from cairn.workspace import Workspace
 
 
@@ -28,6 +29,7 @@ def write(
     replaces: str | None = None,
     to: str | None = None,
     private: bool = False,
+    is_private: wording.IsPrivate | None = None,
 ) -> Event:
     paths = [workspace.repo.relative(path) for path in files]
     note = drafted(workspace, kind, body, why, paths, private)
@@ -39,7 +41,11 @@ def write(
     if replaces:
         old = standing.find(workspace, replaces)
         require_knowledge(old)
-        note = replacing(workspace, note, [old])
+        words = wording.of_successor(note, old)
+        note = replacing(workspace, note.with_payload(words.marks), [old])
+        if not private and is_private and any(map(is_private, words.taken_from)):
+            undo = f"to keep them home, run `cairn forget {note.id[:7]}` first"
+            workspace.warn(f"the note has the words of a private turn, and the next push shares it; {undo}")
         pins = pin_for_the_team(workspace, note, [old])
     if kind == "goal":
         note = replacing(workspace, note, State(workspace.log, note.branch).goals())
