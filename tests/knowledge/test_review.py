@@ -370,3 +370,20 @@ def test_the_advice_for_keeping_a_replacement_home_works(world, dev):
     dev.cairn(*advice.split()[1:])
     dev.cairn("push")
     assert "WALRUS" not in world.origin.everything()
+
+
+@pytest.mark.parametrize("is_kept_first", [True, False])
+def test_a_kept_note_is_hidden_with_a_source_that_version_0_1_forgets(dev, mate, first_release, is_kept_first):
+    finds_a_cause(dev)
+    if is_kept_first:
+        dev.cairn("review", "keep", knowledge(dev)[0]["id"])
+    dev.cairn("push")
+    first_release(mate, "pull")
+    first_release(mate, "forget", dev.log("reply")[0]["id"])
+    first_release(mate, "push")
+    if not is_kept_first:
+        dev.cairn("review", "keep", knowledge(dev)[0]["id"])
+    dev.cairn("pull")
+    assert knowledge(dev) == dev.json("recall", "search", "walrus") == []
+    (dev.state_dir / "index.sqlite").unlink()
+    assert knowledge(dev) == []

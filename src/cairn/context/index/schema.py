@@ -91,7 +91,7 @@ def insert(db: sqlite3.Connection, new_events: Iterable[tuple[Event, bytes]]) ->
         tags = [(name, event.id) for event in chunk for name in _tags(event)]
         db.executemany("INSERT OR IGNORE INTO tags VALUES (?, ?)", tags)
         _settle(db, chunk)
-        _outdate_cues(db, chunk)
+        _outdate_cues(db, [*chunk, *_hide_quoting(db, chunk)])
 
 
 def _insert_one(db: sqlite3.Connection, event: Event, line: bytes) -> None:
@@ -114,6 +114,23 @@ def _settle(db: sqlite3.Connection, chunk: list[Event]) -> None:
     ids = [event.id for event in chunk]
     replaced_early = db.execute(f"SELECT target FROM replaced WHERE target IN ({placeholders(ids)})", ids).fetchall()
     db.executemany(_SETTLE, [*replaced_early, *((target,) for target, *_ in links)])
+
+
+def _hide_quoting(db: sqlite3.Connection, chunk: list[Event]) -> list[Event]:
+    """A `forget` names only the notes that its clone knew to quote the source, and one from version 0.1 names none."""
+    quoting = [event for event in chunk if event.data and event.marks.quoted]
+    for target in (target for event in chunk if event.kind == "forget" for target in event.replaces):
+        rows = db.execute("SELECT line FROM tags CROSS JOIN events USING (id) WHERE tag = ?", (tag("copy", target),))
+        quoting += (parsed(line) for (line,) in rows)
+    hidden = []
+    for note in quoting:
+        sources = note.marks.quoted
+        sql = f"SELECT ?, by, time, hides FROM replaced WHERE hides AND target IN ({placeholders(sources)})"
+        if links := db.execute(sql, (note.id, *sources)).fetchall():
+            db.executemany(_NOTE_REPLACED, links)
+            db.execute(_SETTLE, (note.id,))
+            hidden.append(note)
+    return hidden
 
 
 def _outdate_cues(db: sqlite3.Connection, chunk: list[Event]) -> None:
