@@ -387,3 +387,14 @@ def test_a_kept_note_is_hidden_with_a_source_that_version_0_1_forgets(dev, mate,
     assert knowledge(dev) == dev.json("recall", "search", "walrus") == []
     (dev.state_dir / "index.sqlite").unlink()
     assert knowledge(dev) == []
+
+
+@pytest.mark.parametrize("judged", ["session", "git"])
+def test_a_verdict_leaves_a_commit_with_the_same_subject_and_another_body(dev, judged):
+    other = "The clock is frozen in CI because the runner has no NTP, so tokens never expired."
+    Session(dev).ask("Fix the test").shell(f"git commit -m 'Fix flaky test\n\n{BODY}'").reply("Done.").read()
+    dev.commit(f"Fix flaky test\n\n{other}", {"clock.py": "1"})
+    ids = {item["why"]: item["id"] for item in knowledge(dev)}
+    dropped, left = (BODY, other) if judged == "session" else (other, BODY)
+    dev.cairn("review", "drop", ids[dropped])
+    assert [item["why"] for item in knowledge(dev)] == [left]

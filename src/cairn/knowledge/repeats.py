@@ -4,7 +4,7 @@ Those that were kept or dropped count as well. Otherwise a verdict would uncover
 """
 
 from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from cairn.context import payloads
 from cairn.context.events import Event, by_time
@@ -28,14 +28,30 @@ def distinct(listed: Sequence[Event], settled: Sequence[Event], pinned: Containe
 
 def _without_hearsay(listed: Sequence[Event], settled: Sequence[Event]) -> list[Event]:
     """What a session says of a commit gives way to git, and to its plan. A verdict on it holds for git's form too."""
-    first_hand = {_subject(finding) for finding in (*listed, *settled) if not _is_hearsay(finding)}
-    judged = {_subject(finding) for finding in settled if _is_hearsay(finding)}
-    return [
-        finding
-        for finding in listed
-        if not (_is_hearsay(finding) and _subject(finding) in first_hand)
-        and not (_signal(finding) == "commit" and _subject(finding) in judged)
-    ]
+    first_hand = _by_subject(finding for finding in (*listed, *settled) if not _is_hearsay(finding))
+    judged = _by_subject(filter(_is_hearsay, settled))
+    standing = []
+    for finding in listed:
+        rivals = judged[_subject(finding)] if _signal(finding) == "commit" else []
+        if _is_hearsay(finding):
+            rivals = [*rivals, *first_hand[_subject(finding)]]
+        if not any(_is_same_change(finding, rival) for rival in rivals):
+            standing.append(finding)
+    return standing
+
+
+def _by_subject(found: Iterable[Event]) -> dict[str, list[Event]]:
+    by_subject: dict[str, list[Event]] = defaultdict(list)
+    for finding in found:
+        by_subject[_subject(finding)].append(finding)
+    return by_subject
+
+
+def _is_same_change(commit: Event, other: Event) -> bool:
+    """Given the same subject, which many commits may have."""
+    if _signal(other) != "commit" and other.session == commit.session:
+        return True
+    return likeness.retells(likeness.words(commit.why or ""), likeness.words(other.why or ""))
 
 
 def _like_a_settled_one(listed: Sequence[Event], settled: Sequence[Event]) -> set[str]:
