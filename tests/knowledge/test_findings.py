@@ -204,3 +204,26 @@ def test_a_cause_is_listed_once_however_its_reply_and_its_plan_retell_it(dev):
     assert len(knowledge(dev)) == 1
     session.ask(f"Implement the following plan:\n\n{PLAN}").edit().reply("Done.").read()
     assert texts(knowledge(dev)) == ["Keep prices in cents"]
+
+
+@pytest.mark.parametrize(
+    ("later", "overtakes"),
+    [
+        ("The root cause is a missing index on the orders, which forces a full scan for each page.", False),
+        ("The root cause is that the proxy strips the session cookie from each redirect to the shop.", True),
+    ],
+)
+def test_a_cause_overtakes_only_one_on_its_topic(dev, later, overtakes):
+    first = "The root cause is that the session cookie lacks SameSite, so Chrome drops it on a redirect."
+    Session(dev).ask("Why do logins fail?").reply(first).ask("Anna is on it. What else?").reply(later).read()
+    assert texts(knowledge(dev)) == ([later] if overtakes else [later, first])
+
+
+@pytest.mark.parametrize("session", ["s1", "s2"])
+def test_a_cause_in_like_words_about_another_file_is_another_cause(dev, session):
+    cause = "The bug was that the retry wrapper in the {} client swallowed timeouts from the upstream gateway."
+    first = finds_a_cause(dev, cause=cause.format("payment"))
+    dev.cairn("review", "drop", knowledge(dev)[0]["id"])
+    second = first if session == "s1" else Session(dev, session)
+    second.ask("Mail is lost").edit("mail.py").reply(cause.format("email")).read()
+    assert texts(knowledge(dev)) == [cause.format("email")]

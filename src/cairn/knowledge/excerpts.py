@@ -12,7 +12,7 @@ QUOTED = "quoted"
 CANDIDATE = "candidate"
 _RELIABLE: tuple[Signal, ...] = ("plan", "answer", "commit")
 # Raise it when a signal finds something else than before, so that every clone reads its sources again.
-RULES = 2
+RULES = 3
 
 
 class Excerpt(NamedTuple):

@@ -1,4 +1,4 @@
-"""Which earlier causes a new one overtakes. One that nobody acted on or confirmed was most likely wrong."""
+"""Which earlier causes a new one overtakes. One of the same fault that nobody acted on was most likely wrong."""
 
 from collections.abc import Sequence
 
@@ -7,11 +7,15 @@ from cairn.context import payloads
 from cairn.context.events import Event, by_time
 from cairn.context.log import Log
 from cairn.context.query import Query
+from cairn.knowledge import likeness
+from cairn.sessions import follow_ups
 
 _CONFIRMS = patterns.lazy(
     r"(?i)\W*(?:(?:yes|yeah|yep|ok)\W+)?that(?: was it|'s it| is it| (?:fixed|did) it| worked)\b(?!\?)"
 )
 _REPLIES_TO_ACT = 3  # its own, and two more, since a branch or a plan may come before the fix
+_WORDS_OF_A_TOPIC = 3
+_IN_ANY_CAUSE = likeness.words("root cause bug issue problem real not no")
 
 
 def with_overtaken(log: Log, found: Event, earlier: Sequence[Event]) -> Event:
@@ -26,9 +30,19 @@ def with_overtaken(log: Log, found: Event, earlier: Sequence[Event]) -> Event:
     opening = log.latest(in_session._replace(kinds=("request",), until=latest))
     since = opening.time if opening else latest
     said = log.select(in_session._replace(kinds=("request", "reply"), since=since, until=found.time - 1))
-    if _held_up(sorted(said, key=by_time)):
+    said.sort(key=by_time)
+    if _held_up(said):
         return found
-    return found.with_payload(payloads.Finding(overtakes=[cause.id for cause in causes if cause.time == latest]))
+    answer = next((event for event in said if event.kind == "request" and event.time > latest), None)
+    was_doubted = answer is not None and follow_ups.doubts(answer.text)
+    last = [cause for cause in causes if cause.time == latest]
+    overtaken = [cause.id for cause in last if was_doubted or _share_a_topic(cause, found)]
+    return found.with_payload(payloads.Finding(overtakes=overtaken))
+
+
+def _share_a_topic(cause: Event, other: Event) -> bool:
+    shared = likeness.words(cause.text) & likeness.words(other.text)
+    return len(shared - _IN_ANY_CAUSE) >= _WORDS_OF_A_TOPIC
 
 
 def _held_up(said: Sequence[Event]) -> bool:

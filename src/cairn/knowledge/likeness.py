@@ -36,6 +36,11 @@ def overlaps(first: frozenset[str], second: frozenset[str]) -> bool:
     return 2 * len(first & second) >= min(len(first), len(second)) > 0
 
 
+def are_about_other_files(first: Event, second: Event) -> bool:
+    """The same fault in another place is another cause, however alike the words."""
+    return bool(first.files and second.files) and first.files.keys().isdisjoint(second.files)
+
+
 def borrows(body: str, source: str) -> bool:
     """Whether most of it comes from the source, or it has a stretch of that."""
     own = words(body)

@@ -59,6 +59,8 @@ def _repeats(found: Event, known: Sequence[Event]) -> bool:
         return False
     own = likeness.words(found.text)
     for other in known:
+        if likeness.are_about_other_files(found, other):
+            continue
         # A later reply may correct a cause in much the same words, but one reply does not correct itself.
         is_repeat = likeness.overlaps if other.marks.quotes == found.marks.quotes else likeness.retells
         if other.kind == "lesson" and is_repeat(own, likeness.words(other.why or other.text)):

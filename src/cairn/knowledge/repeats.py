@@ -55,12 +55,13 @@ def _is_same_change(commit: Event, other: Event) -> bool:
 
 
 def _like_a_settled_one(listed: Sequence[Event], settled: Sequence[Event]) -> set[str]:
-    judged = [likeness.words(finding.text) for finding in settled if _signal(finding) in _RETOLD]
+    judged = [(finding, likeness.words(finding.text)) for finding in settled if _signal(finding) in _RETOLD]
     spare = set()
     for finding in listed:
         if judged and _signal(finding) in _RETOLD:
             own = likeness.words(finding.text)
-            if any(likeness.are_alike(own, other) for other in judged):
+            alike = (other for other, words in judged if likeness.are_alike(own, words))
+            if not all(likeness.are_about_other_files(finding, other) for other in alike):
                 spare.add(finding.id)
     return spare
 
