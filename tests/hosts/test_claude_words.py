@@ -224,3 +224,16 @@ def test_a_typed_message_is_stored_once_though_it_was_masked_in_the_queue_or_for
     dev.cairn("capture", "session", fork)
 
     assert [how for how, _ in words(dev)] == [None, "typed"]
+
+
+@pytest.mark.parametrize("told_by", ["queue", "attachment", "queue and attachment"])
+def test_words_that_are_typed_again_are_stored_again(dev, session, told_by):
+    typed = ["Use floats", "Use cents", "Use floats"]
+    for said in typed:
+        if "queue" in told_by:
+            session.queues("enqueue", said).queues("remove").read()
+        if "attachment" in told_by:
+            session.types(said)
+        session.edit().read()
+
+    assert words(dev)[1:] == [("typed", said) for said in typed]

@@ -44,7 +44,8 @@ def from_queue(record: dict[str, Any], context: Context) -> Iterator[Step]:
         context["dequeued"] = operation == "dequeue"
         # Versions that give a reason write the attachment, which also says who spoke. Notices open with a tag or JSON.
         if operation == "remove" and "reason" not in record and not said.lstrip().startswith(("<", "{")):
-            yield Step("aside", f"queued {typed_at} {word(record.get('sessionId'))}", said, status="typed")
+            identity = f"queued {typed_at} {word(record.get('sessionId'))}"
+            yield Step("aside", identity, said, status="typed", key="queue")
 
 
 def note_prompt(context: Context) -> None:

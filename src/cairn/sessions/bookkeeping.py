@@ -31,6 +31,7 @@ class Turn(TypedDict, total=False):
     prose: HeldProse
     awaited: str  # a reply that a hook gave, which the transcript may still repeat
     replied: bool
+    typed: dict[str, list[str]]  # digests: for each message and kind of record, the records that told of it
 
 
 class LeftOut(TypedDict, total=False):

@@ -136,7 +136,8 @@ class _Follower:
             yield from _unannounced_request(transcript)
             turns.context["time"] = ring.time
             if not transcript.tally.offset:
-                yield from transcript.feed([Step("aside", f"{turn} {ring.time}", ring.prompt, status="typed")])
+                typed = Step("aside", f"{turn} {ring.time}", ring.prompt, status="typed", key="hook")
+                yield from transcript.feed([typed])
         elif ring.prompt and (ring.event == "prompt" or "announced" not in turns.books):
             # The transcript may only be late, so the payload stands in for it once the turn is over.
             yield from _unannounced_request(transcript)

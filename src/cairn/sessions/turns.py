@@ -7,6 +7,7 @@ from typing import Any, cast
 from cairn.base import clock, masking, patterns, private_spans, records, text
 from cairn.context import events, payloads
 from cairn.context.events import Event
+from cairn.hosts import fields
 from cairn.hosts.contract import Context, Step
 from cairn.sessions import commit_message, intent, questions, replies, verdicts, wrappers
 from cairn.sessions.bookkeeping import Bookkeeping, HeldProse
@@ -178,7 +179,14 @@ class Turns:
         """Several records may tell of one typed message, and a fork keeps only some. So its turn and words name it."""
         if step.kind != "aside" or step.status != "typed":
             return step.id
-        return f"typed {self._turn.get('id') or self.context.get('session')} {said}"
+        name = f"typed {self._turn.get('id') or self.context.get('session')} {said}"
+        # The same words may be typed again. Each kind of record counts them by itself, so that the kinds agree.
+        told = self._turn.setdefault("typed", {}).setdefault(fields.digest(f"{step.key} {name}"), [])
+        record = fields.digest(step.id)
+        if record not in told:
+            told.append(record)
+        repeats = told.index(record)
+        return f"{repeats} {name}" if repeats else name
 
     def _refused(self, step: Step) -> str:
         """No more of the call than would have been kept had it run."""
