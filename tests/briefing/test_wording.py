@@ -176,6 +176,16 @@ def test_a_cited_log_is_kept_for_the_briefing_and_not_for_the_team():
         ("go test -short ./...", "go test ./...", False),
         ("go test -run A", "go test -run 'A|B'", False),
         ("go test -race -count=1 ./...", "go test", True),
+        ("pytest", "pytest --runslow", False),
+        ("cargo test", "cargo test --features db", False),
+        ("cargo test", "cargo test -- --ignored", False),
+        ("go test ./...", "go test -race ./...", False),
+        ("pytest", "pytest --lf --ignore=tests/a.py", True),
+        ("cargo test", "cargo test --lib", True),
+        ("mvn -B test", "mvn test", True),
+        ("pytest --color yes", "pytest", True),
+        ("jest --color cart", "jest", False),
+        ("cargo test -- --test-threads 1", "cargo test", True),
     ],
 )
 def test_which_runs_speak_for_others(command, other, covers):

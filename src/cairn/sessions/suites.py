@@ -1,4 +1,4 @@
-"""Which tests a command runs, as far as its words tell. An unknown argument is taken to leave some out."""
+"""Which tests a command runs, as far as its words tell. An unknown option may add some or leave some out."""
 
 import posixpath
 import re
@@ -18,14 +18,30 @@ _PLAIN_WORDS = frozenset(("run", "test", "tests", "nextest", "--", "manage.py", 
 _FILTERS = frozenset(("-k", "-m", "-run", "-t", "-g", "--grep", "--filter", "--tests", "--testNamePattern", "-Dtest"))
 # These change how tests are run or reported, and not which.
 _HARMLESS = patterns.lazy(
-    r"-[qvxs]+|-r[a-zA-Z]{1,2}|-[nj](?:\d+|auto)|--?(?:verbose|quiet|silent|json|race|failfast|exitfirst|bail|ci|run)"
+    r"-[qvxslB]+|-r[a-zA-Z]{1,2}|-[nj](?:\d+|auto)|--?(?:verbose|quiet|silent|json|failfast|exitfirst|bail|ci|run)"
     r"|--?(?:no-?)?(?:colou?r|cov|capture|header|summary|fail-fast|watch)[\w-]*"
-    r"|--(?:runInBand|release|locked|offline|disable-warnings|showlocals|ff|failed-first|test-threads)"
+    r"|--(?:runInBand|locked|offline|disable-warnings|showlocals|ff|failed-first|batch-mode|info|strict-markers)"
 )
 _HARMLESS_WITH_VALUE = patterns.lazy(
     r"-[njW]|--?(?:count|timeout|parallel)|--(?:tb|maxfail|reporter|durations|cov|cov-report|basetemp|junitxml)"
+    r"|--(?:test-threads|dist)"
 )
-_WIDENING = frozenset(("--workspace", "--workspaces", "--all", "--all-features", "--all-targets", "--include-ignored"))
+# These run more tests, or the same ones more strictly.
+_WIDENING = frozenset(
+    (
+        "--workspace",
+        "--workspaces",
+        "--all",
+        "--all-features",
+        "--all-targets",
+        "--include-ignored",
+        "-race",
+        "--release",
+    )
+)
+_NARROWING = patterns.lazy(r"-k.+|-short|--(?:lf|last-failed|ignore|deselect|lib|test|changed|onlyChanged)(?:=.*)?|-p")
+# Taken out before the words are read. `--color` is here since its value is optional.
+_NOISE = patterns.lazy(r"^\S*python[\d.]* (?:-\w+ )*?-m | -p no:\S+| --colou?r (?:yes|no|auto|always|never)\b")
 _SUITE = patterns.lazy(r"tests?[:_-](?P<name>[\w:-]+)|(?P<whole>check|verify)")
 _EVERYTHING = "all"
 
@@ -57,7 +73,7 @@ def covers(command: str, other: str, directory: str = "", other_directory: str =
         return False  # each package has scripts of its own
     if (wide.options - narrow.options) - _WIDENING:
         return False
-    if wide.program == narrow.program and (narrow.options - wide.options) & _WIDENING:
+    if wide.program == narrow.program and not all(map(_NARROWING.fullmatch, narrow.options - wide.options)):
         return False
     if not all(any(_admits(wanted, pattern) for pattern in narrow.filters) for wanted in wide.filters):
         return False
@@ -78,7 +94,7 @@ def _admits(pattern: str, other: str) -> bool:
 
 
 def _scope(command: str, directory: str) -> _Scope:
-    words = iter(_WORD.findall(re.sub(r"^\S*python[\d.]* (?:-\w+ )*?-m | -p no:\S+", "", command)))
+    words = iter(_WORD.findall(_NOISE.sub("", command)))
     program = next(words, "").rpartition("/")[2]
     suite, paths, filters, options = "", [], [], set()
     for word in words:
