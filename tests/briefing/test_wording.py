@@ -118,6 +118,10 @@ def test_which_requests_mean_little_alone(asked, leans):
         ("push when the build is green", True),
         ("Push notifications should go out when an order ships", False),
         ("Add refunds, commit them", False),
+        ("When an order ships, push a notification to the phone", False),
+        ("Pull the prices from the supplier every night", False),
+        ("When the tests pass, push the new branch", True),
+        ("ok, push", True),
     ],
 )
 def test_which_requests_are_chores(asked, is_chore):

@@ -22,9 +22,15 @@ _COURTESY = (
     r"|(?:can|could|would|will) (?:you|we)|i (?:want|need|would like) (?:you )?to|help me|go ahead and|just|quickly"
     r"|start|continue|do|q)\b[\s,.:!-]*)*"
 )
+# Programs push and pull things too. Git's verbs take no object, a pronoun, or one of git's nouns.
+_TO_GIT = (
+    r"\s*(?:[^\w\s]|$)| (?:it|th(?:is|at|ese|em)|everything|what\w*|to|from|and|when|if|once|after|now|again|please)\b"
+    r"| (?:[\w-]+ ){0,3}?"
+    r"(?:up|changes?|branch|commits?|fix(?:es)?|code|work|tags?|pr|latest|main|master|origin|request)\b"
+)
 _CHORE_OPENING = patterns.lazy(
-    _COURTESY
-    + r"(?:(?:re-?)?review|rebase|commit|push|pull|merge (?:in |the latest |origin/)?(?:main|master)|lint|squash"
+    _COURTESY + r"(?:(?:re-?)?review|rebase|commit|merge (?:in |the latest |origin/)?(?:main|master)|lint|squash"
+    rf"|(?:push|pull)(?={_TO_GIT})"
     r"|resume|retry|run (?:the |all )?(?:tests?|lint)|(?:create|open|make|draft) (?:a |the )?(?:new |nice |draft )?"
     r"(?:branch|pr|pull request|commit)|a (?:code )?review|add?ress (?:them|it|these|those))\b",
     re.IGNORECASE,
