@@ -4,6 +4,8 @@ import pytest
 from sessions_support import Session
 from support import texts
 
+from cairn.context import sessions
+
 REQUEST = "Add percentage discounts to the shopping cart totals"
 
 
@@ -245,3 +247,23 @@ def test_earlier_tells_how_far_a_cut_off_turn_got_and_not_an_answer_that_was_dou
         "asked: are you sure about that? · said: No, on each line.",
         "cut off after editing cart.py · last said: The totals add up.",
     ]
+
+
+@pytest.mark.parametrize(("redone", "done"), [("button.css", ["model", "page"]), ("page.py", ["model"])])
+def test_an_objection_outdates_only_the_tasks_whose_files_were_redone(dev, redone, done):
+    session = Session(dev).ask(REQUEST).todos(model="in_progress").edit("model.py")
+    session.todos(model="completed", page="in_progress").edit("page.py").todos(model="completed", page="completed")
+    session.reply("Added.").ask("Actually make the button blue").edit(redone).reply("It is blue.").read()
+    assert sorted(texts(dev.resume()["done"])[1:]) == done
+
+
+def test_ticked_tasks_are_judged_in_one_pass(project, dev, monkeypatch):
+    session, statuses = Session(dev).ask(REQUEST), {}
+    for number in range(40):
+        session.todos(**statuses, **{f"task {number}": "in_progress"}).say("Next part.").edit(f"{number}.py")
+        statuses[f"task {number}"] = "completed"
+    session.todos(**statuses).reply("Added.").read()
+    ordered, order = [], sessions.Session.order
+    monkeypatch.setattr(sessions.Session, "order", lambda self, event: ordered.append(event) or order(self, event))
+    project.resume()
+    assert 40 < len(ordered) < 40 * 40

@@ -20,6 +20,7 @@ class Steering(NamedTuple):
     words: Event
     occasion: str
     led_to_edits: bool
+    edits: list[str]  # their paths, where this clone has them
 
     @property
     def objects(self) -> bool:
@@ -44,7 +45,8 @@ def _inside_turns(session: Session) -> Iterator[Steering]:
         if occasion := _occasion(event):
             turn = session.turn_before(event)
             acts = turn.acts if turn else []
-            yield Steering(event, occasion, any(act.files and session.is_after(act, event) for act in acts))
+            edits = [path for act in acts if session.is_after(act, event) for path in act.files]
+            yield Steering(event, occasion, bool(edits), edits)
 
 
 def _occasion(event: Event) -> str | None:
@@ -64,12 +66,13 @@ def _between_turns(session: Session) -> Iterator[Steering]:
         # An objection to edits may first bring a proposal, which the next turn carries out.
         is_taken_up = previous.edited and any(_takes_up(turn, after) for after in turns[position + 1 : position + 2])
         led_to_edits = turn.edited or is_taken_up
+        edits = [*turn.edits, *turns[position + 1].edits] if is_taken_up else turn.edits
         if "?" in asked and not led_to_edits:
             continue  # a doubt that was answered
         if _was_stopped(previous, turn):
-            yield Steering(turn.request, "after an interrupt", led_to_edits)
+            yield Steering(turn.request, "after an interrupt", led_to_edits, edits)
         elif follow_ups.redirects(asked):
-            yield Steering(turn.request, "", led_to_edits)
+            yield Steering(turn.request, "", led_to_edits, edits)
 
 
 def _takes_up(proposing: Turn, turn: Turn) -> bool:

@@ -21,7 +21,7 @@ def latest(view: Viewpoint) -> list[Item]:
         return []
     passed_over = {item.id for item in (*goal.current(view), loose_ends.first(view)) if item}
     passed_over.update(misread.sent_by_hooks(view.repo.state_dir))
-    for words, occasion, _ in sorted(steering.of(session), key=lambda found: not found.binds):
+    for words, occasion, *_ in sorted(steering.of(session), key=lambda found: not found.binds):
         if words.id not in passed_over and covers(view.state.spans, words) and view.log.is_live(words):
             item = captured.inferred(words, "request", session_summary.asked(words, LONGEST_LINE))
             if proposal := steering.proposal_answered(session.turn_before(words), words):
