@@ -267,3 +267,15 @@ def test_ticked_tasks_are_judged_in_one_pass(project, dev, monkeypatch):
     monkeypatch.setattr(sessions.Session, "order", lambda self, event: ordered.append(event) or order(self, event))
     project.resume()
     assert 40 < len(ordered) < 40 * 40
+
+
+@pytest.mark.parametrize(
+    ("asked", "is_work"), [("Rename the package from shop to store", True), ("Explain how the login works", False)]
+)
+def test_a_change_that_was_made_by_shell_and_ticked_off_is_the_work(dev, asked, is_work):
+    Session(dev, "old", days_ago=3).ask(REQUEST).edit().reply("Added.").read()
+    session = Session(dev, days_ago=2).ask(asked).todos(step="in_progress").shell("./tool shop")
+    session.todos(step="completed").reply("That is all.").read()
+    Session(dev, "reader", days_ago=1).ask("what does the export print?").reply("A header.").read()
+    briefing = dev.resume()
+    assert (briefing["goal"]["text"], "step" in texts(briefing["done"])) == (asked if is_work else REQUEST, is_work)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from cairn.briefing import captured, steering
 from cairn.briefing.item import Item
-from cairn.briefing.viewpoint import Viewpoint
+from cairn.briefing.viewpoint import Viewpoint, has_worked
 from cairn.context.events import Event
 from cairn.context.sessions import Session
 from cairn.sessions import departures
@@ -16,7 +16,7 @@ _EVENTS_READ = 1000
 def believable(view: Viewpoint) -> list[Item]:
     by_text: dict[str, Event] = {}
     for session in filter(view.is_still_here, view.sessions):
-        if session.completed_tasks and (session.has_worked or session is view.main_session):
+        if session.completed_tasks and (has_worked(session) or session is view.main_session):
             by_text |= {task.text: task for task in _standing(session)}
     return [captured.inferred(task, "task", task.text).flagged("unverified") for task in by_text.values()]
 

@@ -104,13 +104,13 @@ class Viewpoint:
     def sessions(self) -> list[Session]:
         """The branch's last few, the latest first, and the last that worked. Helpers count if there is no other."""
         found = self._recent(_RECENT_SESSIONS)
-        if len(found) == _RECENT_SESSIONS and not any(session.has_worked for session in found):
+        if len(found) == _RECENT_SESSIONS and not any(map(has_worked, found)):
             found = self._recent(_SESSIONS_SEARCHED)
-        found = [session for session in found if not session.is_helper] or found
+        found = [session for session in found if not session.is_helper or has_worked(session)] or found
         latest, earlier = found[:_RECENT_SESSIONS], found[_RECENT_SESSIONS:]
-        if any(session.has_worked for session in latest):
+        if any(map(has_worked, latest)):
             return latest
-        return [*latest, *itertools.islice((session for session in earlier if session.has_worked), 1)]
+        return [*latest, *itertools.islice(filter(has_worked, earlier), 1)]
 
     def _recent(self, limit: int) -> list[Session]:
         return sessions.recent(self.log, self.state.spans, limit, self.state.at, self.state.with_private)
@@ -122,7 +122,7 @@ class Viewpoint:
             return None
         if _has_begun_work(self.sessions[0]):
             return self.sessions[0]
-        working = (session for session in self.sessions if session.has_worked)
+        working = filter(has_worked, self.sessions)
         found = next(working, self.sessions[0])
         return found if self.is_still_here(found) else self.sessions[0]
 
@@ -148,9 +148,18 @@ class Viewpoint:
         return exchanges.with_team(self.repo)
 
 
+def has_worked(session: Session) -> bool:
+    """Edits by shell leave no trace. So it also counts to be asked for a change, run commands and tick off a task."""
+    return session.has_worked or (_was_asked_for_work(session) and bool(session.acts and session.completed_tasks))
+
+
+def _was_asked_for_work(session: Session) -> bool:
+    return session.intent is not None and intent.asks_for_work(session.intent.text)
+
+
 def _has_begun_work(session: Session) -> bool:
     """It was asked for a change, and was cut off or asked back before its first edit."""
-    if session.intent is None or not intent.asks_for_work(session.intent.text):
+    if not _was_asked_for_work(session):
         return False
     reply = session.latest("reply")
     return session.turn_is_open or (reply is not None and bool(reply.payload(payloads.Reply).question))
