@@ -279,3 +279,34 @@ def test_a_change_that_was_made_by_shell_and_ticked_off_is_the_work(dev, asked, 
     Session(dev, "reader", days_ago=1).ask("what does the export print?").reply("A header.").read()
     briefing = dev.resume()
     assert (briefing["goal"]["text"], "step" in texts(briefing["done"])) == (asked if is_work else REQUEST, is_work)
+
+
+LOG = "Mira esto:\nERROR tests/test_cart.py - ImportError"
+
+
+@pytest.mark.parametrize(
+    "talk",
+    [
+        lambda s: s.ask("The login doesn't work").reply("Shall I use a redirect?").ask("yes").edit().reply("Switched."),
+        lambda s: s.ask("The link doesn't work").reply("Shall I?").ask("yes").edit("README.md").reply("Changed."),
+        lambda s: s.ask("The export is not working").edit().reply("It streams. Want me to add a progress bar?"),
+        lambda s: s.ask("npm start is not working").shell("npm install").reply("Fixed: a package was missing."),
+        lambda s: s.ask(LOG).reply("Falta un import. ¿Lo añado?").ask("sí").edit().reply("Corregido."),
+        lambda s: s.ask(LOG).reply("Instala el paquete."),
+        lambda s: s.ask(LOG).shell("ls").ask("sigue").shell("pip install shop").reply("Corregido."),
+        lambda s: s.ask("Stash does not work on untracked files, right?").reply("Right."),
+        lambda s: s.ask("Sum it up for my manager, I'm not working tomorrow").reply("Discounts were added."),
+    ],
+)
+def test_what_is_no_open_report(dev, talk):
+    session = Session(dev, days_ago=1).ask(REQUEST).edit().reply("Added.")
+    talk(session).ask("no thanks").reply("OK.").read()
+    assert dev.resume()["next"] is None
+
+
+def test_a_report_stays_open_when_its_work_was_cut_off_or_the_person_complains_again(dev):
+    session = Session(dev, days_ago=1).ask(REQUEST).edit().reply("Added.").ask(LOG).edit()
+    session.ask("write down where we are").edit("NOTES.md").reply("Written.").read()
+    assert dev.resume()["next"]["text"] == "ERROR tests/test_cart.py - ImportError"
+    session.ask("carry on").edit().reply("Changed the import.").ask("It still fails.").reply("Odd.").read()
+    assert dev.resume()["next"]["text"] == "It still fails."

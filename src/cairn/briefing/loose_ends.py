@@ -1,10 +1,12 @@
 """What a conversation left hanging: an interrupted request, a question, or a fault that was found and not mended."""
 
+import itertools
+
 from cairn.base import clock, text
 from cairn.briefing import captured, session_summary
 from cairn.briefing.item import Item
 from cairn.briefing.viewpoint import Viewpoint, once
-from cairn.context import payloads
+from cairn.context import payloads, sessions
 from cairn.context.events import Event
 from cairn.context.sessions import Session, Turn
 from cairn.sessions import complaints, defects, follow_ups, intent, questions, replies
@@ -106,14 +108,17 @@ def _raised(reply: Event, has_worked: bool) -> Item | None:
 
 
 def _reported_failure(view: Viewpoint, session: Session) -> Item | None:
-    """The person's latest report, unless its own turn dealt with it or someone has since said that it is mended."""
+    """The person's latest report, unless work followed it or someone has since said that it is mended."""
+    since: list[Turn] = []
     for turn in session.turns[::-1][:_MOST_TURNS_TO_A_REPORT]:
-        if turn.worked and turn.reply and complaints.says_mended(turn.reply.text):
+        since.insert(0, turn)
+        if turn.reply and complaints.says_mended(turn.reply.text):
             return None
         request = turn.request
-        complaint = None if intent.is_plan(request.text) else complaints.reported(request.text)
-        if complaint:
-            if _dealt_with_it(turn) or not view.log.is_live(request):
+        asked = "" if intent.is_plan(request.text) else request.text
+        stated = complaints.reported(asked)
+        if complaint := stated or complaints.pasted(asked):
+            if _was_worked_on(since) or (not stated and _was_looked_into(since)) or not view.log.is_live(request):
                 return None
             item = captured.inferred(request, "finding", text.clip(complaint, _FINDING_CHARACTERS))
             return item.remarked("you reported this, and nothing since says it is fixed")
@@ -122,9 +127,21 @@ def _reported_failure(view: Viewpoint, session: Session) -> Item | None:
     return None
 
 
-def _dealt_with_it(turn: Turn) -> bool:
-    """It changed something, and ended with no further work to propose."""
-    if turn.reply is None or not turn.worked:
+def _was_worked_on(since: list[Turn]) -> bool:
+    """By a turn that finished. Once code was changed for it, a note in the docs or a commit does not finish that."""
+    in_code = [turn for turn in since if any(map(sessions.is_code, turn.edits))]
+    working = in_code or [turn for turn in since if turn.worked]
+    logging = [turn for before, turn in itertools.pairwise(since) if _agrees_to_logging(before, turn)]
+    return any(turn.reply and turn not in logging for turn in working)
+
+
+def _agrees_to_logging(before: Turn, turn: Turn) -> bool:
+    question = _question(before.reply) if before.reply else None
+    if question is None or not follow_ups.agrees(turn.request.text):
         return False
-    question = _question(turn.reply)
-    return question is None or not question.invites_work
+    return complaints.proposes_logging(question.text) or complaints.proposes_logging(before.request.text)
+
+
+def _was_looked_into(since: list[Turn]) -> bool:
+    """A log may come with any language, in which "it works now" would go unseen. So an answer or a command will do."""
+    return since[0].reply is not None or any(turn.reply and turn.acts and not turn.edited for turn in since)
