@@ -277,8 +277,16 @@ def test_a_change_that_was_made_by_shell_and_ticked_off_is_the_work(dev, asked, 
     session = Session(dev, days_ago=2).ask(asked).todos(step="in_progress").shell("./tool shop")
     session.todos(step="completed").reply("That is all.").read()
     Session(dev, "reader", days_ago=1).ask("what does the export print?").reply("A header.").read()
-    briefing = dev.resume()
-    assert (briefing["goal"]["text"], "step" in texts(briefing["done"])) == (asked if is_work else REQUEST, is_work)
+    assert dev.resume()["goal"]["text"] == (asked if is_work else REQUEST)
+    assert any("step" in row for row in rows(dev, "Done")) == is_work
+
+
+def test_a_change_by_shell_is_a_branchs_goal_before_an_earlier_question(dev):
+    dev.git("switch", "-qc", "work")
+    Session(dev, "reader", days_ago=2, branch="work").ask("what does the export print?").reply("A header.").read()
+    session = Session(dev, days_ago=1, branch="work").ask("Rename the package to store").shell("git mv shop store")
+    session.todos(rename="completed").reply("Renamed.").read()
+    assert dev.resume()["goal"]["text"] == "Rename the package to store"
 
 
 LOG = "Mira esto:\nERROR tests/test_cart.py - ImportError"

@@ -149,8 +149,12 @@ class Viewpoint:
 
 
 def has_worked(session: Session) -> bool:
-    """Edits by shell leave no trace. So it also counts to be asked for a change, run commands and tick off a task."""
-    return session.has_worked or (_was_asked_for_work(session) and bool(session.acts and session.completed_tasks))
+    return session.has_worked or has_worked_by_shell(session)
+
+
+def has_worked_by_shell(session: Session) -> bool:
+    """Such edits leave no trace, but it was asked for a change, ran commands and ticked off a task."""
+    return _was_asked_for_work(session) and bool(session.acts and session.completed_tasks)
 
 
 def _was_asked_for_work(session: Session) -> bool:

@@ -8,7 +8,7 @@ import re
 from cairn.briefing import captured, purpose, session_summary
 from cairn.briefing.item import Item
 from cairn.briefing.purpose import Purpose
-from cairn.briefing.viewpoint import Viewpoint, once
+from cairn.briefing.viewpoint import Viewpoint, has_worked_by_shell, once
 from cairn.context import payloads
 from cairn.context.events import Event
 from cairn.context.lineage import covers
@@ -107,7 +107,7 @@ def _purpose(view: Viewpoint, session: Session) -> Purpose | None:
     requests = _stated(view, session, "request")
     if worked_on or not requests:
         return worked_on
-    return purpose.stated(requests[0], led_to_edits=bool(session.files))
+    return purpose.stated(requests[0], led_to_edits=bool(session.files) or has_worked_by_shell(session))
 
 
 def _brought_along(view: Viewpoint, session: Session) -> set[str]:
