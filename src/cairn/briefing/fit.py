@@ -55,7 +55,15 @@ def _turns(draft: Draft) -> list[str]:
     lengths[_WARNINGS] = len(draft.warnings)
     pinned = [section.key for section in draft.parts for item in _waiting(draft, section) if "pinned" in item.flags]
     queues = [itertools.repeat(name, length - pinned.count(name)) for name, length in lengths.items()]
-    return pinned + [name for lap in itertools.zip_longest(*queues) for name in lap if name]
+    return _by_tier(draft, pinned + [name for lap in itertools.zip_longest(*queues) for name in lap if name])
+
+
+def _by_tier(draft: Draft, turns: list[str]) -> list[str]:
+    """The turns of the sections that have tiers, dealt out again among them."""
+    tiers = {section.key: iter(part.tiers) for section, part in draft.parts.items() if part.tiers}
+    claims = [(next(tiers[name]), place, name) for place, name in enumerate(turns) if name in tiers]
+    winners = (name for _, _, name in sorted(claims))
+    return [next(winners) if name in tiers else name for name in turns]
 
 
 def _waiting(draft: Draft, section: Section) -> list[Item]:

@@ -36,6 +36,8 @@ class Part(NamedTuple):
     facts: Sequence[Fact] = ()
     warnings: Sequence[Notice] = ()
     details: Mapping[str, object] = frozen({})  # further keys of the JSON
+    # One for each item, never falling. Sections that have them pool their turns, and the lowest tier goes first.
+    tiers: Sequence[int] = ()
 
 
 class Section(NamedTuple):

@@ -1,11 +1,15 @@
-"""Which knowledge matters here: what is pinned, what is about this work, and then the newest."""
+"""Which knowledge matters here: what is pinned, what is about this work's files or its goal, and then the newest."""
 
+import posixpath
 from enum import IntEnum
 
 from cairn.briefing import aging
+from cairn.briefing.sections import goal
 from cairn.briefing.viewpoint import Viewpoint, once
 from cairn.context.events import Event
+from cairn.context.index import closeness
 from cairn.context.lineage import covers
+from cairn.context.query import Query
 from cairn.git import provenance
 from cairn.knowledge import standing
 
@@ -16,7 +20,8 @@ _MOST_PATHS = 500
 class Relevance(IntEnum):
     PINNED = 0
     THIS_WORK = 1  # it names a file that the work changes, or was found in the course of it
-    OTHER = 2
+    GOAL = 2
+    OTHER = 3
 
 
 def of(view: Viewpoint, event: Event) -> Relevance:
@@ -24,7 +29,32 @@ def of(view: Viewpoint, event: Event) -> Relevance:
         return Relevance.PINNED
     if event.grade and _was_found_here(view, event):
         return Relevance.THIS_WORK
-    return Relevance.THIS_WORK if event.files and standing.is_about(event, changed_paths(view)) else Relevance.OTHER
+    if event.files and standing.is_about(event, changed_paths(view)):
+        return Relevance.THIS_WORK
+    return Relevance.GOAL if event.id in close_to_goal(view) else Relevance.OTHER
+
+
+def goal_text(view: Viewpoint) -> str:
+    return "\n".join(item.text for item in goal.current(view))
+
+
+@once
+def close_to_goal(view: Viewpoint) -> dict[str, float]:
+    """Scores by id, also of knowledge that this viewpoint does not see."""
+    wording = goal_text(view)
+    return closeness.to(view.log.index, wording, view.state.at) if wording else {}
+
+
+def about_changed_paths(view: Viewpoint, query: Query) -> Query | None:
+    """Narrowed to the notes that name one, a folder above one, or a file in a folder that is new as a whole."""
+    named = set(changed_paths(view))
+    if not named:
+        return None
+    for path in changed_paths(view):
+        folder = path
+        while folder := posixpath.dirname(folder):
+            named.add(folder)
+    return query._replace(files=[".", *sorted(named)], folders=sorted(changed_paths(view)))
 
 
 @once

@@ -18,6 +18,7 @@ _FLAG_WORDS = {
     "in-progress": "in progress",
     "blocked": "blocked",
     "reverted": "reverted",
+    "files-rewritten": "its code was rewritten",
     "inferred": "inferred",
     "unverified": "unverified",
 }

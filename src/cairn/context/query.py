@@ -34,3 +34,5 @@ class Query(NamedTuple):
     within_turns: bool = True
     # Only written notes that name one of these paths.
     files: Sequence[str] = ()
+    # With `files`: also those that name a path inside one of these.
+    folders: Sequence[str] = ()

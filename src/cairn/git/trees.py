@@ -1,5 +1,8 @@
 """Questions about the files in commits, answered by the git executable and so without loading libgit2."""
 
+from collections.abc import Iterable
+
+from cairn.base.records import is_oid
 from cairn.git.repo import Repo
 
 
@@ -11,6 +14,26 @@ def file_at(repo: Repo, revision: str, path: str) -> bytes | None:
 def size_at(repo: Repo, revision: str, path: str) -> int:
     """0 if there is no such file."""
     return int(repo.ask("cat-file", "-s", f"{revision}:{path}") or 0)
+
+
+def small_blobs(repo: Repo, oids: Iterable[str], largest: int) -> dict[str, bytes]:
+    """The content of those that this clone has, and that are no larger."""
+    asked = "".join(f"{oid}\n" for oid in oids if is_oid(oid))
+    if not asked:
+        return {}
+    # In a partial clone, git may give up at one that it lacks.
+    listing = repo.attempt("cat-file", "--batch-check", stdin=asked.encode()).stdout.decode()
+    rows = (line.split() for line in listing.splitlines())
+    sizes = {row[0]: int(row[2]) for row in rows if row[1] == "blob" and int(row[2]) <= largest}
+    if not sizes:
+        return {}
+    output = repo.run("cat-file", "--batch", stdin="".join(f"{oid}\n" for oid in sizes).encode())
+    found, position = {}, 0
+    for oid, size in sizes.items():
+        start = output.index(b"\n", position) + 1
+        found[oid] = output[start : start + size]
+        position = start + size + 1
+    return found
 
 
 def paths(repo: Repo, tree: str) -> list[str]:

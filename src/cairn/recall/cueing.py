@@ -1,7 +1,6 @@
 """Make the cues ahead of time, so that a prompt's hook has only to look them up."""
 
 import math
-import re
 import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -12,7 +11,7 @@ from cairn.briefing.item import Item
 from cairn.clone import offers
 from cairn.context import payloads
 from cairn.context.events import Event
-from cairn.context.index import cue_store, cue_words, cues
+from cairn.context.index import cue_store, cue_words, cues, knowledge_words
 from cairn.context.index.cue_store import Cue, Outdated
 from cairn.context.index.findings import Wanted
 from cairn.context.sessions import Session
@@ -23,14 +22,10 @@ from cairn.workspace import Workspace
 _AT_ONCE = 25
 _SMALL_BACKLOG = 150
 _FINDINGS_OF_SESSIONS = 2000
-_READ_CHARACTERS = 4000  # of one note
 _MOST_SAID = 200
 _MOST_WORDS = 500
 _MOST_FILES = 200
 _SUMMARY_CHARACTERS = 200
-# In a piece of knowledge: a name against a plain word, and the reason against the statement.
-_NAME_WEIGHT = 1.5
-_REASON_WEIGHT = 0.7
 # In a session: what was asked for and which files changed say more than the agent's account.
 _ASKED_WEIGHT = 2
 _PATH_WEIGHT = 3
@@ -87,29 +82,7 @@ def _made_anew(workspace: Workspace, due: Outdated) -> tuple[Sequence[str], Sequ
 
 
 def _of_knowledge(event: Event) -> Cue:
-    """Its statement and its reason each have the length 1, so that a long reason does not drown a short statement."""
-    statement, reason = event.text[:_READ_CHARACTERS], (event.why or "")[:_READ_CHARACTERS]
-    names = _names_in(statement) | _names_in(reason)
-    strengths: dict[str, float] = {}
-    for part, part_weight in ((statement, 1), (reason, _REASON_WEIGHT)):
-        weights = {word: _NAME_WEIGHT if word in names else 1 for word in cue_words.of(part)}
-        length = math.hypot(*weights.values())
-        for word, weight in weights.items():
-            strengths[word] = max(strengths.get(word, 0), part_weight * weight / length)
-    paths = list(event.files)[:_MOST_FILES] or cue_words.paths_in(f"{statement} {reason}")
-    for path in paths:
-        strengths |= dict.fromkeys(cue_words.of_file(path), 1 / math.sqrt(len(paths)))
-    return Cue(event.id, event.time, Item.of(event).to_json(), strengths, names)
-
-
-def _names_in(body: str) -> set[str]:
-    """Identifiers, what is in backticks, and what has a capital within a sentence, as Redis does."""
-    capitalised = re.findall(r"(?<=[\w,] )[A-Z]\w+", body)
-    is_title_case = len(capitalised) > 1 and len(capitalised) * 2 >= len(body.split())
-    quoted = re.findall(r"`(\w+)`", body)
-    identifiers = (word for word in cue_words.of(body) if word.startswith(cue_words.IDENTIFIER))
-    plain = [name for name in (*quoted, *([] if is_title_case else capitalised)) if len(cue_words.of(name)) == 1]
-    return {*identifiers, *cue_words.of(" ".join(plain))}
+    return Cue(event.id, event.time, Item.of(event).to_json(), *knowledge_words.of(event))
 
 
 def _of_session(session: Session, default_branch: str | None) -> Cue | None:

@@ -10,7 +10,7 @@ from collections import defaultdict
 
 from cairn.base import patterns
 from cairn.context.index import cue_words
-from cairn.context.index.cues import Cues, Match
+from cairn.context.index.cues import CLOSE, Cues, Match, Words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,19 +21,15 @@ if TYPE_CHECKING:
 
 MOST_OFFERS = 3
 
-# How much of a prompt is read, from either end, and how much work its words may make.
+# How much of a prompt is read, from either end.
 _END_CHARACTERS = 5000
-_MOST_WORDS = 32
 _MOST_FILES = 20
-_MOST_ROWS = 6000
 _MOST_ERRORS = 2
 _LONG_PROMPT = 400
 _ERROR_LINE = patterns.lazy(r"(?:Error|Exception|ERROR|error|fatal|panic|FAIL(?:ED)?)\b[^\n:]{0,20}: *\S")
 
 # Knowledge is scored by the cosine between its words and the prompt's.
-_CLOSE = 0.25
 _VERY_CLOSE = 0.32
-_LONGEST_VECTOR = 6  # so that a long prompt can still be close to a short note
 _NAMED_FILE = 0.4
 _CANDIDATE_SHARE = 0.7
 
@@ -44,7 +40,6 @@ _EDITED_NAMED_FILES = 0.7
 _SAME_BRANCH = 0.4
 _BRANCH_NAME_SHARE = 0.6
 _NEAR_THE_BEST = 0.6
-_FOREIGN = 0.6  # of a prompt's words, if they are new to the project
 _LATEST = 3  # sessions, which need less in common with the prompt
 
 
@@ -70,50 +65,6 @@ class Prompt:
         return [self.said, *errors, *([opening] if len(self.said) > _LONG_PROMPT else [])]
 
 
-class _Words:
-    """One passage's words, each weighed by how often it is said and how rare it is in this project."""
-
-    def __init__(self, cues: Cues, passage: str) -> None:
-        self._said = cue_words.of(passage)
-        self._counts = cues.counts(["", *self._said])
-        self.is_foreign = len(self._said.keys() - self._counts.keys()) > _FOREIGN * len(self._said)
-
-    def for_knowledge(self) -> dict[str, float]:
-        weights = self._weights({word: sum(counts) for word, counts in self._counts.items()})
-        length = min(max(math.hypot(*weights.values()), 1), _LONGEST_VECTOR)
-        return {word: weights[word] / length for word in self._worth_looking_up(weights, column=1)}
-
-    def for_sessions(self) -> dict[str, float]:
-        weights = self._weights({word: counts[0] for word, counts in self._counts.items()})
-        looked_up = self._worth_looking_up(weights, column=0)
-        if not looked_up:
-            return {}
-        # Words that no session has count against all of them: the prompt is about something new.
-        known = sum(weight for word, weight in weights.items() if self._counts.get(word, (0, 0))[0])
-        total = sum(weights[word] for word in looked_up) * sum(weights.values()) / known
-        return {word: weights[word] / total for word in looked_up}
-
-    def __len__(self) -> int:
-        return len(self._said)
-
-    def _weights(self, having: dict[str, int]) -> dict[str, float]:
-        """1 for a word that is said once and that one cue has. A young project cannot tell yet which are common."""
-        everything = having.get("", 0) + 10
-        return {
-            word: (1 + math.log(times)) * (1 - math.log(having.get(word) or 1, everything))
-            for word, times in self._said.items()
-        }
-
-    def _worth_looking_up(self, weights: dict[str, float], column: int) -> list[str]:
-        found, rows = [], 0
-        for word in sorted(weights, key=lambda word: (-weights[word], word)):
-            having = self._counts.get(word, (0, 0))[column]
-            if having and rows + having <= _MOST_ROWS:
-                found.append(word)
-                rows += having
-        return found[:_MOST_WORDS]
-
-
 def select(
     cues: Cues,
     prompt: Prompt,
@@ -126,8 +77,8 @@ def select(
 
     Only a session's first prompt gets earlier sessions. A later one gets only knowledge that is very close.
     """
-    passages = [_Words(cues, passage) for passage in prompt.passages()]
-    offers = _knowledge(cues, prompt, passages, _CLOSE if is_first else _VERY_CLOSE)
+    passages = [Words(cues, passage) for passage in prompt.passages()]
+    offers = _knowledge(cues, prompt, passages, CLOSE if is_first else _VERY_CLOSE)
     if is_first:
         offers = itertools.chain(offers, _sessions(cues, prompt, passages, own_session))
     chosen: dict[str, Offer] = {}
@@ -139,12 +90,11 @@ def select(
     return list(chosen.values())
 
 
-def _knowledge(cues: Cues, prompt: Prompt, passages: list[_Words], least: float) -> "Iterator[Offer]":
+def _knowledge(cues: Cues, prompt: Prompt, passages: list[Words], least: float) -> "Iterator[Offer]":
     scores: dict[int, float] = {}
     for words in passages:
         for match in cues.matches(words.for_knowledge(), of_sessions=False):
-            # One plain word in common is chance, unless the prompt has no other.
-            if match.words > 1 or match.has_key_word or len(words) == len(passages) == 1:
+            if match.is_telling(is_only_word=len(words) == len(passages) == 1):
                 scores[match.row] = max(match.score, scores.get(match.row, 0))
     # A file that has many notes singles out none of them.
     having = cues.counts(prompt.files)
@@ -168,7 +118,7 @@ def _has_lost_its_files(offer: "Offer", root: str | None) -> bool:
     return bool(root and paths) and not any(os.path.lexists(f"{root}/{path}") for path in paths)
 
 
-def _sessions(cues: Cues, prompt: Prompt, passages: list[_Words], own_session: str | None) -> "Iterator[Offer]":
+def _sessions(cues: Cues, prompt: Prompt, passages: list[Words], own_session: str | None) -> "Iterator[Offer]":
     whole = passages[0]
     by_words = [match for words in passages for match in cues.matches(words.for_sessions(), of_sessions=True)]
     by_files = cues.matches(dict.fromkeys(prompt.files, 1.0), of_sessions=True)
@@ -176,7 +126,7 @@ def _sessions(cues: Cues, prompt: Prompt, passages: list[_Words], own_session: s
     # The branch says what the work is when the prompt does not, but not when that is about something else.
     if prompt.branch and not whole.is_foreign:
         by_branch = cues.matches({cue_words.BRANCH + prompt.branch: 1}, of_sessions=True)
-        by_branch_name = cues.matches(_Words(cues, prompt.branch).for_sessions(), of_sessions=True)
+        by_branch_name = cues.matches(Words(cues, prompt.branch).for_sessions(), of_sessions=True)
 
     evidence: dict[int, float] = defaultdict(float)
     for match in by_words:

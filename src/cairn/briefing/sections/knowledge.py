@@ -1,15 +1,18 @@
 """A section for each kind of knowledge. Findings are rationed: a quiet briefing is better than a full one."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
-from cairn.briefing import aging, relevance
+from cairn.briefing import aging, relevance, rewrites
 from cairn.briefing.item import Item
 from cairn.briefing.model import Part, Section
 from cairn.briefing.relevance import Relevance
 from cairn.briefing.viewpoint import Viewpoint, once
 from cairn.context import kinds
 from cairn.context.events import Event
+from cairn.context.index import closeness
 from cairn.context.index.findings import Wanted
 from cairn.git import history
 from cairn.knowledge import standing as knowledge
@@ -19,8 +22,34 @@ _COMMITS_READ = 200
 _FINDINGS_READ = 300
 _NOTES_ON_FILES = 200
 # How many findings are shown, by grade and relevance.
-_RATIONS = {(QUOTED, Relevance.THIS_WORK): 8, (QUOTED, Relevance.OTHER): 3, (CANDIDATE, Relevance.THIS_WORK): 4}
+_RATIONS = {
+    (QUOTED, Relevance.THIS_WORK): 8,
+    (QUOTED, Relevance.GOAL): 4,
+    (QUOTED, Relevance.OTHER): 3,
+    (CANDIDATE, Relevance.THIS_WORK): 4,
+}
 _LONGEST_LINE = 600
+_OUTDATED = frozenset({"files-gone", "files-rewritten"})
+
+
+class _Ranked(NamedTuple):
+    item: Item
+    relevance: Relevance
+
+    @property
+    def has_sunk(self) -> bool:
+        return self.relevance != Relevance.PINNED and not _OUTDATED.isdisjoint(self.item.flags)
+
+    @property
+    def is_unconfirmed(self) -> bool:
+        return self.relevance != Relevance.PINNED and CANDIDATE in self.item.flags
+
+    @property
+    def tier(self) -> int:
+        """Its claim to a line against the other kinds' items. The lower wins."""
+        if self.has_sunk:
+            return Relevance.OTHER + 1
+        return Relevance.OTHER if self.is_unconfirmed else self.relevance
 
 
 def sections() -> Iterator[Section]:
@@ -29,7 +58,13 @@ def sections() -> Iterator[Section]:
 
 
 def _select(kind: str, view: Viewpoint, limit: int | None) -> Part:
-    return Part(standing(view, limit)[kind], total(view, kind))
+    listed = [each for each in _ranked(view, limit, True) if each.item.kind == kind]
+    if limit:
+        # What is relevant may also take the other kinds' lines.
+        relevant = sum(each.tier < Relevance.OTHER for each in listed)
+        listed = listed[: max(_room(view, limit), min(relevant, limit * len(kinds.lists())))]
+    tiers = list(itertools.accumulate((each.tier for each in listed), max))
+    return Part([each.item for each in listed], total(view, kind), tiers=tiers)
 
 
 def pinned_notes(view: Viewpoint, limit: int | None) -> Part:
@@ -59,18 +94,25 @@ def total(view: Viewpoint, kind: str) -> int:
 
 @once
 def standing(view: Viewpoint, limit: int | None, with_candidates: bool = True) -> dict[str, list[Item]]:
-    """By kind, the most relevant first. What was written leads its equals; what is gone or unconfirmed comes last."""
+    """By kind, the most relevant first. What was written leads its equals; the outdated and unconfirmed come last."""
+    ordered = [each.item for each in _ranked(view, limit, with_candidates)]
+    room = limit and _room(view, limit)
+    return {kind: [item for item in ordered if item.kind == kind][:room] for kind in kinds.lists()}
+
+
+def _room(view: Viewpoint, limit: int) -> int:
+    return max(limit, len(aging.pins(view)))
+
+
+@once
+def _ranked(view: Viewpoint, limit: int | None, with_candidates: bool) -> list[_Ranked]:
     found = [finding for finding in _findings(view) if with_candidates or finding.grade != CANDIDATE]
     listed = [*_written(view, limit), *found]
     ranks = {event.id: relevance.of(view, event) for event in listed}
-
-    def order(item: Item) -> tuple[bool, bool, bool, Relevance]:
-        flags = item.flags
-        return "pinned" not in flags, CANDIDATE in flags, "files-gone" in flags, ranks[item.id or ""]
-
-    ordered = sorted(aging.checked(view, listed), key=order)
-    room = limit and max(limit, len(aging.pins(view)))
-    return {kind: [item for item in ordered if item.kind == kind][:room] for kind in kinds.lists()}
+    listed.sort(key=lambda event: (ranks[event.id], bool(event.grade), -relevance.close_to_goal(view).get(event.id, 0)))
+    items = rewrites.flagged(view, listed, aging.checked(view, listed))
+    ranked = [_Ranked(item, ranks[event.id]) for event, item in zip(listed, items, strict=True)]
+    return sorted(ranked, key=lambda each: (each.is_unconfirmed, each.has_sunk))
 
 
 @once
@@ -79,11 +121,13 @@ def _written_total(view: Viewpoint, kind: str) -> int:
 
 
 def _written(view: Viewpoint, limit: int | None) -> list[Event]:
-    """The newest of each kind, and the older ones that are pinned or about this work."""
+    """The newest of each kind, and the older ones that are pinned, or about this work or its goal."""
     notes = [note for kind in kinds.lists() for note in view.log.select(view.state.in_project(kind), limit)]
     if limit and any(_written_total(view, kind) > limit for kind in kinds.lists()):
-        about_work = view.state.in_project(*kinds.lists())._replace(files=sorted(relevance.changed_paths(view)))
-        notes += view.log.select(about_work, _NOTES_ON_FILES) if about_work.files else []
+        every = view.state.in_project(*kinds.lists())
+        if about_work := relevance.about_changed_paths(view, every):
+            notes += view.log.select(about_work, _NOTES_ON_FILES)
+        notes += view.log.among(every, relevance.close_to_goal(view))
         notes += [note for note in _pinned(view) if note.kind in kinds.lists()]
     return list({note.id: note for note in notes}.values())
 
@@ -100,10 +144,8 @@ def _pinned(view: Viewpoint) -> list[Event]:
 @once
 def _findings(view: Viewpoint) -> list[Event]:
     """Those that get a line."""
-    commits = history.latest_ids(view.repo, view.code_tips, _COMMITS_READ)
-    wanted = Wanted(commits, until=view.state.at, of_sessions=_FINDINGS_READ)
     groups: dict[tuple[str | None, Relevance], list[Event]] = {}
-    for finding in knowledge.found(view.workspace, wanted, view.state.with_private):
+    for finding in _findings_read(view):
         groups.setdefault((finding.grade, relevance.of(view, finding)), []).append(finding)
     taken = [*groups.get((QUOTED, Relevance.PINNED), ()), *groups.get((CANDIDATE, Relevance.PINNED), ())]
     shortlists = {group: groups.get(group, [])[: 3 * ration] for group, ration in _RATIONS.items()}
@@ -111,3 +153,20 @@ def _findings(view: Viewpoint) -> list[Event]:
     for group, shortlist in shortlists.items():
         taken += sorted(shortlist, key=lambda finding: finding.id in gone)[: _RATIONS[group]]
     return taken
+
+
+def _findings_read(view: Viewpoint) -> list[Event]:
+    """The newest, and the sessions' older ones that are about the goal."""
+    commits = history.latest_ids(view.repo, view.code_tips, _COMMITS_READ)
+    wanted = Wanted(commits, until=view.state.at, of_sessions=_FINDINGS_READ)
+    found = knowledge.found(view.workspace, wanted, view.state.with_private)
+    oldest = min((finding.time for finding in found if finding.session), default=None)
+    if oldest is None:
+        return found
+    unread = relevance.close_to_goal(view).keys() - {finding.id for finding in found}
+    if rows := closeness.rows_of_findings(view.log.index, unread):
+        said = {finding.key for finding in found}
+        others = knowledge.found(view.workspace, wanted._replace(commits=(), rows=rows), view.state.with_private)
+        # One that is no older was read, and left out as a repeat.
+        found += [finding for finding in others if finding.time < oldest and finding.key not in said]
+    return found

@@ -35,9 +35,13 @@ def outdated(index: Index, limit: int) -> list[Outdated]:
     return [Outdated(*row) for row in index.rows(sql, (limit,))]
 
 
+def has_new_findings(db: sqlite3.Connection) -> bool:
+    return bool(db.execute(_LAST_FINDING).fetchone()[0] != (meta(db, "cued findings") or 0))
+
+
 def notice_new_findings(index: Index) -> None:
     def compare(db: sqlite3.Connection) -> None:
-        if db.execute(_LAST_FINDING).fetchone()[0] != (meta(db, "cued findings") or 0):
+        if has_new_findings(db):
             with transaction(db):
                 db.execute("REPLACE INTO outdated_cues (sort, name) VALUES (?, '')", (cues.FINDING,))
                 db.execute(f"REPLACE INTO meta SELECT 'cued findings', ({_LAST_FINDING})")

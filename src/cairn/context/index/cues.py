@@ -1,13 +1,14 @@
-"""Reading the cues: for each session and each piece of knowledge, the words that bring it to mind.
+"""Matching a text with the cues: for each session and each piece of knowledge, the words that bring it to mind.
 
 They are made ahead of time by `recall/cueing.py`. The prompt's hook imports this, so it stays light.
 """
 
 import json
+import math
 import os
 import sqlite3
 
-from cairn.context.index import FILE_NAME, VERSION
+from cairn.context.index import FILE_NAME, VERSION, cue_words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,9 +32,16 @@ TABLES = (
     "CREATE TABLE outdated_cues (turn INTEGER PRIMARY KEY AUTOINCREMENT, sort TEXT, name TEXT, UNIQUE (sort, name))",
 )
 TABLE_NAMES = ("cues", "cue_words", "cue_counts", "outdated_cues")
+# Knowledge is scored by the cosine between its words and the text's.
+CLOSE = 0.25
+_LONGEST_VECTOR = 6  # so that a long text can still be close to a short note
+_FOREIGN = 0.6  # of a text's words, if they are new to the project
+# How much work one text may make.
 _MOST_MATCHES = 40
 _IS_CURRENT = """NOT EXISTS (
     SELECT 1 FROM outdated_cues AS due WHERE due.sort = cues.sort AND due.name IN (cues.name, ''))"""
+_MOST_WORDS = 32
+_MOST_ROWS = 6000
 
 
 class Match:
@@ -48,6 +56,10 @@ class Match:
         self.has_key_word = bool(has_key_word)
         self.time = time
         self.edited = edited  # how many files, if it is a session
+
+    def is_telling(self, is_only_word: bool) -> bool:
+        """One plain word in common is chance, unless the query has no other."""
+        return self.words > 1 or self.has_key_word or is_only_word
 
 
 class Cues:
@@ -93,6 +105,59 @@ class Cues:
             CROSS JOIN cues ON sort IN ('{SESSION}', '{NOTE}', '{FINDING}') AND name = value
             WHERE {_IS_CURRENT} ORDER BY key"""
         return [json.loads(item) for (item,) in self._db.execute(sql, (json.dumps(list(names)),))]
+
+
+class Words:
+    """One passage's words, each weighed by how often it is said and how rare it is in this project."""
+
+    def __init__(self, cues: Cues, passage: str) -> None:
+        self._said = cue_words.of(passage)
+        self._counts = cues.counts(["", *self._said])
+        self.is_foreign = len(self._said.keys() - self._counts.keys()) > _FOREIGN * len(self._said)
+
+    def for_knowledge(self) -> dict[str, float]:
+        weights, length = self._vector()
+        return {word: weights[word] / length for word in self._worth_looking_up(weights, column=1)}
+
+    def for_knowledge_without_cues(self) -> dict[str, float]:
+        """Also the words that no cue has."""
+        weights, length = self._vector()
+        heaviest = sorted(weights, key=lambda word: (-weights[word], word))[:_MOST_WORDS]
+        return {word: weights[word] / length for word in heaviest}
+
+    def _vector(self) -> tuple[dict[str, float], float]:
+        weights = self._weights({word: sum(counts) for word, counts in self._counts.items()})
+        return weights, min(max(math.hypot(*weights.values()), 1), _LONGEST_VECTOR)
+
+    def for_sessions(self) -> dict[str, float]:
+        weights = self._weights({word: counts[0] for word, counts in self._counts.items()})
+        looked_up = self._worth_looking_up(weights, column=0)
+        if not looked_up:
+            return {}
+        # Words that no session has count against all of them: the prompt is about something new.
+        known = sum(weight for word, weight in weights.items() if self._counts.get(word, (0, 0))[0])
+        total = sum(weights[word] for word in looked_up) * sum(weights.values()) / known
+        return {word: weights[word] / total for word in looked_up}
+
+    def __len__(self) -> int:
+        return len(self._said)
+
+    def _weights(self, having: dict[str, int]) -> dict[str, float]:
+        """1 for a word that is said once and that one cue has. A young project cannot tell yet which are common."""
+        everything = having.get("", 0) + 10
+        return {
+            word: (1 + math.log(times)) * (1 - math.log(having.get(word) or 1, everything))
+            for word, times in self._said.items()
+        }
+
+    def _worth_looking_up(self, weights: dict[str, float], column: int) -> list[str]:
+        found, rows = [], 0
+        for word in sorted(weights, key=lambda word: (-weights[word], word)):
+            having = self._counts.get(word, (0, 0))[column]
+            if having and rows + having <= _MOST_ROWS:
+                found.append(word)
+                rows += having
+        return found[:_MOST_WORDS]
 
 
 class Glance:

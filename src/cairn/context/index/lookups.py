@@ -2,8 +2,9 @@
 
 import heapq
 import itertools
+import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from cairn.base import clock, text
 from cairn.base.errors import CairnError, NotFoundError
@@ -12,7 +13,7 @@ from cairn.context.events import Event, by_time
 from cairn.context.index import schema
 from cairn.context.index.database import Index
 from cairn.context.index.schema import MADE_HERE
-from cairn.context.index.selection import OUTSIDE_TURNS, placeholders, sources
+from cairn.context.index.selection import OUTSIDE_TURNS, each_conditions, placeholders, sources
 from cairn.context.query import Query
 
 PAGE = 500
@@ -65,6 +66,14 @@ class Lookups:
         while page := self.index.events(sql, after):
             yield from page
             after = by_time(page[-1])
+
+    def among(self, query: Query, ids: Collection[str]) -> list[Event]:
+        """Those of a few ids that the query selects, newest first."""
+        sql = "SELECT line FROM (SELECT value AS wanted FROM json_each(?)) CROSS JOIN events ON id = wanted WHERE "
+        found = []
+        for conditions, arguments in each_conditions(query):
+            found += self.index.events(sql + conditions, (json.dumps(list(ids)), *arguments))
+        return sorted(found, key=by_time, reverse=True)
 
     def get(self, ids: Iterable[str]) -> dict[str, Event]:
         found: dict[str, Event] = {}

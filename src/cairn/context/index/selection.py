@@ -10,6 +10,10 @@ from cairn.context import kinds
 from cairn.context.query import Query, Span
 
 _AMONG = "id IN (SELECT value FROM json_each(?))"
+_NAMING = "SELECT id FROM tags WHERE tag IN (SELECT 'file:' || value FROM json_each(?))"
+# "0" is the character after "/".
+_NAMING_INSIDE = """SELECT tags.id FROM json_each(?) CROSS JOIN tags
+    ON tag > 'file:' || value || '/' AND tag < 'file:' || value || '0'"""
 OUTSIDE_TURNS = "(kind != 'request' OR key IS NULL)"
 
 
@@ -24,10 +28,20 @@ def placeholders(values: Sized) -> str:
 
 def sources(query: Query, ordered: bool) -> Iterator[Clause]:
     """One FROM clause for each kind and span, so that each is a single range of one index."""
-    spans = (None,) if query.spans is None else query.spans
-    for kind, span in itertools.product(query.kinds or (None,), spans):
+    for kind, span in _ranges(query):
         conditions, arguments = _conditions(query, kind, span)
         yield Clause(f"events INDEXED BY {_best_index(query, kind, span, ordered)} WHERE {conditions}", arguments)
+
+
+def each_conditions(query: Query) -> Iterator[Clause]:
+    """As `sources`, for a caller that finds the rows in another way."""
+    for kind, span in _ranges(query):
+        yield _conditions(query, kind, span)
+
+
+def _ranges(query: Query) -> Iterator[tuple[str | None, Span | None]]:
+    spans = (None,) if query.spans is None else query.spans
+    return itertools.product(query.kinds or (None,), spans)
 
 
 def _conditions(query: Query, kind: str | None, span: Span | None) -> Clause:
@@ -46,8 +60,8 @@ def _conditions(query: Query, kind: str | None, span: Span | None) -> Clause:
     elif query.captured is not None:
         terms.append(f"captured = {int(query.captured)}")
     if query.files:
-        terms.append("id IN (SELECT id FROM tags WHERE tag IN (SELECT 'file:' || value FROM json_each(?)))")
-        arguments.append(json.dumps(list(query.files)))
+        terms.append(f"id IN ({_NAMING} UNION ALL {_NAMING_INSIDE})")
+        arguments += [json.dumps(list(query.files)), json.dumps(list(query.folders))]
     if not query.within_turns:
         terms.append(OUTSIDE_TURNS)
     if not query.with_private:
