@@ -3,6 +3,7 @@
 import bisect
 import itertools
 from collections import Counter
+from collections.abc import Sequence
 
 from cairn.base import text
 from cairn.briefing import render
@@ -84,11 +85,23 @@ def _taking(draft: Draft, turns: Counter[str]) -> Draft:
         facts_left -= len(facts)
         facts_omitted += len(part.facts) - len(facts)
     goals, warnings = draft.goals[: 1 + turns[_GOALS]], draft.warnings[: turns[_WARNINGS]]
+    for section, part in draft.parts.items():
+        if section.yields and part.items:
+            items = _with_told(part.items, draft._replace(goals=goals, parts=parts).told, turns[section.key])
+            parts[section] = parts[section]._replace(items=items)
+            omitted[section.key] = max(part.total, len(part.items)) - len(items)
     omitted[_GOALS] = len(draft.goals) - len(goals)
     omitted[_FACTS] = facts_omitted
     omitted[_WARNINGS] = len(draft.warnings) - len(warnings)
     counts = {name: number for name, number in omitted.items() if number}
     return draft._replace(goals=goals, parts=parts, warnings=warnings, omitted=counts)
+
+
+def _with_told(items: Sequence[Item], told: set[str], turns: int) -> list[Item]:
+    """What is told elsewhere needs no turn, and is not omitted."""
+    untold = [item.id for item in items if item.id not in told]
+    taken = told.union(filter(None, untold[:turns]))
+    return [item for item in items if item.id in taken]
 
 
 def _size(draft: Draft) -> int:

@@ -39,7 +39,7 @@ SECTIONS = (
     Section("pull_request", pull_request.select),
     Section("other_branches", other_branches.select),
     Section("memory", memory.select),
-    Section("news", news.select, "New", rank=80, longest_line=120, names_kinds=True),
+    Section("news", news.select, "New", rank=80, longest_line=120, names_kinds=True, yields=True),
     Section("code", code.select),
     Section("sharing", sharing.select),
 )

@@ -38,6 +38,7 @@ class Part(NamedTuple):
     details: Mapping[str, object] = frozen({})  # further keys of the JSON
     # One for each item, never falling. Sections that have them pool their turns, and the lowest tier goes first.
     tiers: Sequence[int] = ()
+    folded: Sequence[Item] = ()  # listed in the JSON after the items, but given no line
 
 
 class Section(NamedTuple):
@@ -51,6 +52,11 @@ class Section(NamedTuple):
     holds_next_step: bool = False  # which is then not shown twice
     cites_commits: bool = False  # in place of the items' own ids
     names_kinds: bool = False
+    yields: bool = False  # an item that another section shows gets no line here
+
+    def names_of(self, item: Item) -> list[str]:
+        """A milestone's line also stands for its commit."""
+        return [name for name in (item.id, item.commit if self.cites_commits else None) if name]
 
 
 class Draft(NamedTuple):
@@ -69,3 +75,16 @@ class Draft(NamedTuple):
 
     def repeats_next_step(self, section: Section, item: Item) -> bool:
         return section.holds_next_step and self.next is not None and item.id == self.next.id
+
+    @property
+    def lists(self) -> dict[str, tuple[Item, ...]]:
+        return {section.key: (*part.items, *part.folded) for section, part in self.parts.items() if section.label}
+
+    @property
+    def told(self) -> set[str]:
+        """The names of what has a line outside the sections that yield."""
+        names = {item.id for item in (*self.goals, self.next) if item and item.id}
+        for section, part in self.parts.items():
+            if not section.yields:
+                names.update(name for item in part.items for name in section.names_of(item))
+        return names

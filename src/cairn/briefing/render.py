@@ -12,6 +12,8 @@ from cairn.briefing.item import Item
 from cairn.briefing.model import Draft, Fact
 
 _FLAG_WORDS = {
+    "new": "new",
+    "sent": "sent by you",
     "pinned": "pinned",
     "quoted": "quoted",
     "candidate": "unconfirmed",
@@ -68,7 +70,10 @@ def _rows(draft: Draft) -> Iterator[Row]:
         yield row("Next", draft.next)
     for section, part in draft.parts.items():
         yield from map(_fact_row, part.facts)
+        told = draft.told if section.yields and part.items else ()
         for item in part.items:
+            if item.id in told:
+                continue
             if section.names_kinds:
                 item = item._replace(text=f"[{item.kind}] {item.text}")
             if not draft.repeats_next_step(section, item):
@@ -135,7 +140,7 @@ def as_json(draft: Draft) -> dict[str, Any]:
         "concurrent_goals": draft.goals[1:],
         "next": draft.next,
     }
-    whole |= {section.key: part.items for section, part in draft.parts.items() if section.label}
+    whole |= draft.lists
     whole |= _ALWAYS | draft.details
     whole |= {"warnings": draft.warnings, "omitted": draft.omitted}
     return {key: values.as_json(value) for key, value in whole.items()}

@@ -67,8 +67,7 @@ class Briefing:
     @property
     def lists(self) -> Mapping[str, tuple[Item, ...]]:
         """By their keys in the JSON: open, done, decisions and so on."""
-        parts = self._draft.parts.items()
-        return values.frozen({section.key: tuple(part.items) for section, part in parts if section.label})
+        return values.frozen(self._draft.lists)
 
     @property
     def warnings(self) -> tuple[Notice, ...]:

@@ -2,7 +2,7 @@
 
 from cairn.briefing.layout import SECTIONS
 from cairn.briefing.model import Draft
-from cairn.briefing.sections import goal, knowledge, tasks
+from cairn.briefing.sections import goal, knowledge, news, tasks
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import kinds
 
@@ -15,7 +15,7 @@ def select(view: Viewpoint, most_lines: int | None) -> Draft:
     warnings = [notice for part in parts.values() for notice in part.warnings]
     warnings.sort(key=lambda notice: not notice.urgent)
     step = tasks.next_step(view, limit)
-    return Draft(view.branch, view.at_commit, view.repo.author, goal.current(view), step, parts, warnings)
+    return news.marked(Draft(view.branch, view.at_commit, view.repo.author, goal.current(view), step, parts, warnings))
 
 
 def _fair_share(view: Viewpoint, lines: int) -> int:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from cairn.base import clock, text
 from cairn.base.people import email_of, name_of
 from cairn.briefing.item import Item, items, place_name
-from cairn.briefing.model import Fact, Part
+from cairn.briefing.model import Draft, Fact, Part, Section
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import kinds
 from cairn.context.events import Event
@@ -42,6 +42,25 @@ def select(view: Viewpoint, limit: int | None) -> Part:
         facts=[Fact("Since", summary, remarks, runs_on=True)],
         details={"since": clock.to_datetime(last.time)},
     )
+
+
+def marked(draft: Draft) -> Draft:
+    """With the flag `new` on each piece of news that another section has."""
+    fresh = {item.id for section, part in draft.parts.items() if section.select is select for item in part.items}
+    if not fresh:
+        return draft
+
+    def lead(item: Item) -> Item:
+        return item.flagged("new") if item.id in fresh else item
+
+    def listed(section: Section, item: Item) -> Item:
+        return item if section.select is select or fresh.isdisjoint(section.names_of(item)) else item.flagged("new")
+
+    parts = {
+        section: part._replace(items=[listed(section, item) for item in part.items])
+        for section, part in draft.parts.items()
+    }
+    return draft._replace(goals=[*map(lead, draft.goals)], next=lead(draft.next) if draft.next else None, parts=parts)
 
 
 def _with_place(view: Viewpoint, item: Item) -> Item:

@@ -208,13 +208,13 @@ class Lookups:
         return self._number(sql, (max(levels, default=moment), author, *kinds.NOTES))
 
     def received_since(self, last: Event, me: str, limit: int | None) -> tuple[list[Event], int]:
-        """Other people's notes that a pull has brought since that event, newest first; and how many there are."""
+        """Others' standing notes that a pull has brought since that event, newest first; and how many there are."""
         # By the clock, or by the order of arrival in case that was wrong. A rebuilt index has that only to the second.
         later = """(received > ? AND received <= ?)
             OR (seq > (SELECT seq FROM events WHERE id = ?) AND received NOT BETWEEN ? AND ?)"""
         source = f"""events INDEXED BY by_arrival WHERE received IS NOT NULL AND ({later}) AND captured = 0
             AND hidden = 0 AND kind IN ({placeholders(kinds.NOTES)}) AND NOT instr(lower(coalesce(author, '')), ?)
-            AND (kind != 'message' OR coalesce(key, ?) = ?)"""
+            AND ended IS NULL AND (kind != 'message' OR coalesce(key, ?) = ?)"""
         bounds = (last.time, clock.now(), last.id, last.time - 2 * clock.SECOND, last.time)
         arguments = (*bounds, *kinds.NOTES, f"<{me}>", me, me)
         newest = f"SELECT line FROM {source} ORDER BY time DESC, id LIMIT ?"
