@@ -6,7 +6,7 @@ import re
 import pytest
 import rig
 from sessions_support import stored
-from support import texts
+from support import texts, topic
 
 from cairn.clone import spool
 
@@ -87,6 +87,23 @@ def test_work_begun_in_claude_code_is_resumed_in_codex_in_another_clone(dev, mat
     assert re.search(rf"Goal: +{ASKED}", briefing)
     assert "failed: test_cart.py::test_counts_quantity" in briefing
     assert "Prices are in cents" in mate.everything("--glob=refs/cairn")
+
+
+def test_a_teammate_who_has_only_codex_is_given_the_teams_memory_index(dev, mate):
+    index = "- [Money](money.md): prices are integer cents\n- [Me](me.md): is colour-blind\n"
+    dev.snapshot({"MEMORY.md": index, "money.md": topic("Never floats."), "me.md": topic("Avoid red.", "user")})
+    dev.cairn("push")
+    set_up(mate, "codex")
+    assert not (mate.home / ".claude").exists()
+    mate.cairn("pull")
+
+    run = rig.run(mate, "codex", ASKED, [{"text": SAID}])
+
+    [briefing] = briefings(run.requests[0])
+    assert "[Money](money.md): prices are integer cents" in briefing and "cairn show PATH" in briefing
+    assert "colour-blind" not in run.requests[0]
+    assert texts(mate.log("request")) == [ASKED]
+    assert "integer cents" not in mate.cairn("export")
 
 
 @pytest.mark.parametrize("host", UNATTENDED)

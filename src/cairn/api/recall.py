@@ -27,17 +27,27 @@ if TYPE_CHECKING:
 
 class Recall(Opened):
     def resume(
-        self, branch: str | None = None, *, at: str | None = None, budget: int | None = None, everything: bool = False
+        self,
+        branch: str | None = None,
+        *,
+        at: str | None = None,
+        budget: int | None = None,
+        everything: bool = False,
+        memory: bool = False,
     ) -> "Briefing":
-        """The briefing for a branch, now or at a commit. `budget` is in bytes, and `everything` lifts it."""
-        from cairn.briefing import fit, resume
+        """The briefing for a branch, now or at a commit. `budget` is in bytes, and `everything` lifts it.
+
+        `memory` adds the index of the project's memory, personal entries included.
+        """
+        from cairn.briefing import fit, memory_index, resume
         from cairn.briefing.viewpoint import Viewpoint
 
         arguments.check_names(branch, at)
         budget = arguments.optional_count(budget, "budget")
         with self._reading() as workspace:
             budget = None if everything else budget or workspace.config["budget"]
-            briefing = resume.Briefing(Viewpoint(workspace, branch, at), budget)
+            view = Viewpoint(workspace, branch, at)
+            briefing = resume.Briefing(view, budget, memory_index.not_loaded_by(view, None) if memory else ())
             if budget and budget < fit.SMALLEST_BUDGET:
                 workspace.warn(f"a budget under {fit.SMALLEST_BUDGET} bytes may cut the briefing short")
             return briefing

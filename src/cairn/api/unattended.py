@@ -54,7 +54,7 @@ class Unattended(Opened):
             try:
                 is_caught_up = catchup.before_writing(workspace, deadline=time.monotonic() + _CATCH_UP_SECONDS)
                 view = Viewpoint(workspace, own_session=session)
-                context, shown = resume.for_agent(view, presence.shell_command(), behind=not is_caught_up)
+                context, shown = resume.for_agent(view, presence.shell_command(), behind=not is_caught_up, agent=agent)
                 is_caught_up &= _prepare_for_prompts(workspace, agent, session, shown)
             except CairnError as error:
                 # Said to the agent, or a typo in a tracked file would end the whole team's briefings unnoticed.

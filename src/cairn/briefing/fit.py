@@ -13,6 +13,7 @@ from cairn.briefing.model import LONGEST_LINE, Draft, Part, Section
 SMALLEST_BUDGET = 300
 _SHORTEST_LINE = 36
 _SHORTEST_LEAD = 20
+_LINE_OVERHEAD = 14  # the label's padding, and Markdown's escapes
 # The queues that are no section's, under the names by which the briefing counts what it omitted.
 _GOALS, _FACTS, _WARNINGS = "goals", "details", "warnings"
 
@@ -45,6 +46,27 @@ def fit(whole: Draft, budget: int) -> Draft:
         lead = lead * 3 // 4
         fitted = _with_short_lead(fitted, lead, keep_remarks=False)
     return fitted
+
+
+def room_for(section: Section, part: Part, budget: int) -> int:
+    """What to keep free for a part that is added after fitting: at most a third."""
+    lines = [*(fact.text for fact in part.facts), *(item.text for item in part.items)]
+    return min(budget // 3, sum(len(line.encode()) + len(section.label) + _LINE_OVERHEAD for line in lines))
+
+
+def filled(draft: Draft, section: Section, part: Part, budget: int) -> Draft:
+    """With as many of a further part's items as there is still room for."""
+    line = min(max(60, budget // 10), section.longest_line)
+    items = [_shortened(item, line) for item in part.items[: budget // _LINE_OVERHEAD]]
+
+    def taking(count: int) -> Draft:
+        added = part._replace(items=items[:count], facts=part.facts if count else ())
+        omitted = {section.key: len(part.items) - count} if count < len(part.items) else {}
+        return draft._replace(parts={**draft.parts, section: added}, omitted={**draft.omitted, **omitted})
+
+    if _size(taking(len(items))) <= budget:
+        return taking(len(items))
+    return taking(bisect.bisect_right(range(1, len(items)), budget, key=lambda count: _size(taking(count))))
 
 
 def _turns(draft: Draft) -> list[str]:

@@ -82,7 +82,8 @@ def _rows(draft: Draft) -> Iterator[Row]:
         yield Row("Warning", text.one_line(notice.text))
     if draft.omitted:
         counts = ", ".join(f"{number} {name}" for name, number in draft.omitted.items())
-        yield Row("Omitted", f"{counts}; see `cairn recall resume --all`", is_markdown=True)
+        options = "--all --memory" if "memory_index" in draft.omitted else "--all"
+        yield Row("Omitted", f"{counts}; see `cairn recall resume {options}`", is_markdown=True)
 
 
 @lru_cache(maxsize=2048)  # fitting renders the same rows many times

@@ -1,10 +1,10 @@
 """The briefing from end to end."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
 from cairn.base import framing, text, values
-from cairn.briefing import fit, render, select
+from cairn.briefing import fit, memory_index, render, select
 from cairn.briefing.item import Item
 from cairn.briefing.model import Draft, Notice
 from cairn.briefing.session_summary import SessionSummary
@@ -18,7 +18,7 @@ Requests, edits and test runs are recorded for you. Record what the code will no
   {cairn} capture decision "..." --why "..."   (likewise `rejected` for a failed approach, `lesson` for a cause or trap)
   {cairn} capture todo "..."   (likewise `goal`, `next`, `milestone`; `done ID` closes a task)
 Before you debug, or undo what looks deliberate, see what is already known:
-  {cairn} recall search "words"; {cairn} recall why PATH:LINE
+  {cairn} search "words"; {cairn} why PATH:LINE; {cairn} show ID
 </cairn-briefing>"""
 
 
@@ -32,8 +32,8 @@ class Briefing:
 
     __slots__ = ("_budget", "_draft")
 
-    def __init__(self, view: Viewpoint, budget: int | None) -> None:
-        self._draft = draft(view, budget)
+    def __init__(self, view: Viewpoint, budget: int | None, memories: Sequence[str] = ()) -> None:
+        self._draft = draft(view, budget, memories)
         self._budget = budget
 
     @property
@@ -85,10 +85,10 @@ class Briefing:
         return tuple(render.rows(self._draft))
 
     def as_text(self) -> str:
-        return self._within_budget(render.as_text(self._draft))
+        return _within(render.as_text(self._draft), self._budget)
 
     def as_markdown(self) -> str:
-        return self._within_budget(render.as_markdown(self._draft))
+        return _within(render.as_markdown(self._draft), self._budget)
 
     def to_json(self) -> dict[str, Any]:
         return render.as_json(self._draft)
@@ -99,25 +99,53 @@ class Briefing:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Briefing) and self.to_json() == other.to_json()
 
-    def _within_budget(self, document: str) -> str:
-        """Only a budget that is too small for the goal and the next step can be exceeded."""
-        if self._budget is None or len(document.encode()) <= self._budget:
-            return document
-        return text.clip_bytes(document, self._budget - 1) + "\n"
+
+def draft(view: Viewpoint, budget: int | None, memories: Sequence[str] = (), cap: int | None = None) -> Draft:
+    """With the indexes of these agents' `memories`, which alone may go past the budget, up to `cap`."""
+    if not memories:
+        return _fitted(view, budget)
+    section = memory_index.section(memories)
+    index = section.select(view, None)
+    if budget is None:
+        whole = _fitted(view, None)
+        return whole._replace(parts={**whole.parts, section: index})
+    cap = cap or budget
+    others = _fitted(view, min(budget, cap - fit.room_for(section, index, cap)))
+    filled = fit.filled(others, section, index, cap)
+    if section.key not in filled.omitted:
+        return filled
+    return fit.filled(others, section, index._replace(items=memory_index.ranked(view, index.items)), cap)
 
 
-def draft(view: Viewpoint, budget: int | None) -> Draft:
+def _fitted(view: Viewpoint, budget: int | None) -> Draft:
     if budget is None:
         return select.select(view, None)
     return fit.fit(select.select(view, fit.most_lines(budget)), budget)
 
 
-def for_agent(view: Viewpoint, command: str, behind: bool = False) -> Injected:
-    """The briefing as a host injects it: marked as other people's notes, and within every host's cap."""
+def for_agent(view: Viewpoint, command: str, behind: bool = False, agent: str | None = None) -> Injected:
+    """The briefing as a host injects it: marked as other people's notes, and within every host's cap.
+
+    It has the index of each memory that `agent` does not load.
+    """
     opening = _OPENING + _BEHIND if behind else _OPENING
     closing = _CLOSING.format(cairn=command)
-    room = _INJECTED_BYTES - len((opening + closing).encode(errors="replace"))
-    briefing = Briefing(view, max(fit.SMALLEST_BUDGET, min(view.workspace.config["budget"], room)))
-    shown = [item.id for items in briefing.lists.values() for item in items if item.id]
-    shown += [session.id for session in (briefing.last_session, *briefing.parallel_sessions) if session]
-    return Injected(opening + framing.defused(briefing.as_text()) + closing, shown)
+    room = max(fit.SMALLEST_BUDGET, _INJECTED_BYTES - len((opening + closing).encode(errors="replace")))
+    budget = max(fit.SMALLEST_BUDGET, min(view.workspace.config["budget"], room))
+    fitted = draft(view, budget, memory_index.not_loaded_by(view, agent), cap=room)
+    shown = [item.id for part in fitted.parts.values() for item in part.items if item.id]
+    shown += [session.id for session in _sessions(fitted) if session]
+    return Injected(opening + framing.defused(_within(render.as_text(fitted), room)) + closing, shown)
+
+
+def _sessions(fitted: Draft) -> tuple[SessionSummary | None, ...]:
+    details = fitted.details
+    parallel = cast("tuple[SessionSummary, ...]", details.get("parallel_sessions", ()))
+    return cast("SessionSummary | None", details.get("last_session")), *parallel
+
+
+def _within(document: str, budget: int | None) -> str:
+    """Only a budget that is too small for the goal and the next step can be exceeded."""
+    if budget is None or len(document.encode()) <= budget:
+        return document
+    return text.clip_bytes(document, budget - 1) + "\n"

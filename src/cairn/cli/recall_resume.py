@@ -28,6 +28,7 @@ def resume(
         typer.Option("--budget", min=1, metavar="BYTES", help="Fit into this size instead of the configured one."),
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Leave nothing out.")] = False,
+    memory: Annotated[bool, typer.Option("--memory", help="Add the index of the agents' memory.")] = False,
     form: Annotated[Format, typer.Option("--format", help="How to print it.")] = Format.TEXT,
     as_json: Json = False,
 ) -> None:
@@ -40,7 +41,7 @@ def resume(
       cairn recall resume --at HEAD~3
     """
     with common.project() as project:
-        briefing = project.resume(branch, at=at, budget=budget, everything=everything)
+        briefing = project.resume(branch, at=at, budget=budget, everything=everything, memory=memory)
     if as_json or form is Format.JSON:
         output.json(briefing)
     elif form is Format.MARKDOWN:

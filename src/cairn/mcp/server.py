@@ -62,11 +62,12 @@ def _tell(message: str) -> None:
 
 
 @server.tool()
-def resume(branch: str | None = None, budget: Annotated[int, Field(ge=300)] | None = None) -> str:
-    """The briefing for a branch: goal, next step, and what is done, open, decided and rejected."""
+def resume(branch: str | None = None, budget: Annotated[int, Field(ge=300)] | None = None, memory: bool = False) -> str:
+    """The briefing for a branch: goal, next step, and what is done, open, decided and rejected. `memory` adds the
+    index of the project's memory files."""
     warnings: list[str] = []
     with _project(warnings.append) as project:
-        briefing = project.resume(branch, budget=budget)
+        briefing = project.resume(branch, budget=budget, memory=memory)
     return briefing.as_text() + "".join(map(_warning_line, warnings))
 
 

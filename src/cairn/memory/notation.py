@@ -25,6 +25,7 @@ _LINK = patterns.lazy(
 _FIELD = patterns.lazy(r"([ \t]*+[\w-]++:[ \t]++)(.+)")
 # What makes Claude Code quote a value and parse the frontmatter again.
 _NEEDS_QUOTES = patterns.lazy(r"[{}[\]*&#!|>%@`]|: ")
+_DESCRIPTION = patterns.lazy(r"^description:[ \t]*+(?:[|>][+-]?$)?(.*(?:\n[ \t].*)*)", re.MULTILINE)
 _FILE_NAME = patterns.lazy(r"[\w.-]+")
 _BULLETS = ("- ", "* ", "+ ")
 _MOST_FRONTMATTER = 64 * 1024
@@ -217,9 +218,25 @@ def body_of(content: str) -> str:
     return body
 
 
+def as_loaded(index: str) -> str:
+    """Without frontmatter and comments, as the host gives it to its agent."""
+    return _COMMENT.sub(lambda comment: "" if comment["closing"] else comment[0], body_of(index)).strip()
+
+
+def description(content: str) -> str:
+    """What its frontmatter says that a file is about, or else its first line. This does not load the YAML parser."""
+    try:
+        source, body = split(content)
+    except FrontmatterError:
+        source, body = content, ""
+    if found := _DESCRIPTION.search("\n".join((source or "").splitlines())):
+        return " ".join(found[1].split()).strip("\"'")
+    return body.lstrip("# \t\r\n").partition("\n")[0].strip()
+
+
 def index_overflow(content: str) -> str | None:
     """How the index is longer than the host loads, if it is."""
-    loaded = _COMMENT.sub(lambda comment: "" if comment["closing"] else comment[0], body_of(content)).strip()
+    loaded = as_loaded(content)
     if (length := len(lines(loaded))) > INDEX_LINES:
         return f"{INDEX} has {length} lines, and the agent loads only the first {INDEX_LINES}"
     if len(loaded) > INDEX_CHARACTERS:

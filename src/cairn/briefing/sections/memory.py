@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cairn.base import clock, hints, text
 from cairn.base.errors import CairnError, DamagedError, describe
 from cairn.briefing.model import Fact, Notice, Part
-from cairn.briefing.viewpoint import Viewpoint
+from cairn.briefing.viewpoint import Viewpoint, once
 from cairn.memory import directory, merge, notation
 from cairn.memory.directory import Scan
 from cairn.memory.snapshots import Snapshot
@@ -18,12 +18,12 @@ def select(view: Viewpoint, limit: int | None) -> Part:
     facts: list[Fact] = []
     warnings: list[Notice] = []
     details: dict[str, object] = {}
-    for memory in view.workspace.memories():
-        scan = _scan(view, memory) if view.is_own_present else None
+    for memory in memories(view).values():
+        scan = scan_of(view, memory.agent) if view.is_own_present else None
         if scan is not None:
             warnings += _unsaved(view, memory, scan)
         try:
-            snapshot = _snapshot(view, memory)
+            snapshot = snapshot_of(view, memory.agent)
         except DamagedError:
             warnings.append(Notice("memory-unreadable", f"{memory.ref} cannot be read; run `cairn doctor`"))
             continue
@@ -36,7 +36,15 @@ def select(view: Viewpoint, limit: int | None) -> Part:
     return Part(facts=facts, warnings=warnings, details=details)
 
 
-def _snapshot(view: Viewpoint, memory: Memory) -> Snapshot | None:
+@once
+def memories(view: Viewpoint) -> dict[str, Memory]:
+    """Kept, because finding one's directory means reading its host's settings."""
+    return {memory.agent: memory for memory in view.workspace.memories()}
+
+
+@once
+def snapshot_of(view: Viewpoint, agent: str) -> Snapshot | None:
+    memory = memories(view)[agent]
     if not view.repo.tip(memory.ref) or (memory.host.memory_spans_projects and not view.state.with_private):
         return None
     if view.at_commit:
@@ -52,7 +60,9 @@ def _fact(memory: Memory, snapshot: Snapshot) -> Fact:
     return Fact("Memory", summary, (*whose, clock.age(snapshot.time)))
 
 
-def _scan(view: Viewpoint, memory: Memory) -> Scan | CairnError:
+@once
+def scan_of(view: Viewpoint, agent: str) -> Scan | CairnError:
+    memory = memories(view)[agent]
     if memory.host.memory_spans_projects and not view.repo.tip(memory.ref):
         return Scan({}, {})  # nobody has asked for it to be kept here
     try:
