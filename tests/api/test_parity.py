@@ -141,6 +141,12 @@ def test_a_thought_cannot_replace_a_decision_over_mcp(dev):
     assert [item["id"] for item in dev.resume()["decisions"]] == [decision]
 
 
+def test_resume_gives_the_memory_index_over_mcp(dev):
+    dev.remember({"MEMORY.md": "- Prices are in cents\n"})
+    briefing = through_mcp(dev, lambda _, call: call("resume", {"memory": True}))
+    assert "Prices are in cents" in briefing and briefing == dev.cairn("recall", "resume", "--memory")
+
+
 def test_an_agent_is_told_the_warnings_of_its_call(dev):
     async def play(_, call):
         named = await call("note", {"kind": "act", "text": "moved it", "files": ["typo.py"]})

@@ -3,6 +3,8 @@
 import json
 
 import pytest
+from knowledge_support import answers, carries_out_a_plan
+from sessions_support import Session
 from support import texts
 
 OLD = "Refunds are rounded towards the customer"
@@ -108,3 +110,19 @@ def test_what_is_gone_or_rewritten_sinks_and_what_is_edited_does_not(dev):
 
     assert texts(decisions) == ["indented", "edited", "oldest", "gone", "rewritten"]
     assert decisions[-1]["flags"] == ["files-changed", "files-rewritten"]
+
+
+@pytest.mark.parametrize("recall", ["true", "false"])
+def test_a_quoted_item_about_the_goal_surfaces_among_hundreds_of_newer_ones(dev, recall):
+    dev.cairn("config", "recall", recall)
+    carries_out_a_plan(dev, days_ago=9)
+    later = Session(dev, "later", days_ago=5).ask("Set up the admin site")
+    for number in range(320):
+        answers(later, f"Which store should w{number}a w{number}b w{number}c use?", "Postgres")
+    later.reply("Done.").read()
+    dev.git("switch", "-qc", "work")
+    assert "Keep prices in cents" not in texts(dev.resume()["decisions"])
+
+    dev.note("goal", "Show prices in cents on the invoice")
+
+    assert texts(dev.resume()["decisions"])[0] == "Keep prices in cents"

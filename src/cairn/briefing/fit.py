@@ -3,7 +3,7 @@
 import bisect
 import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cairn.base import text
 from cairn.briefing import render
@@ -54,19 +54,26 @@ def room_for(section: Section, part: Part, budget: int) -> int:
     return min(budget // 3, sum(len(line.encode()) + len(section.label) + _LINE_OVERHEAD for line in lines))
 
 
-def filled(draft: Draft, section: Section, part: Part, budget: int) -> Draft:
-    """With as many of a further part's items as there is still room for."""
+def filled(
+    draft: Draft, section: Section, part: Part, budget: int, ranked: Callable[[Sequence[Item]], Sequence[Item]]
+) -> Draft:
+    """With as many of a further part's items as there is still room for. They are `ranked` only if some must go."""
     line = min(max(60, budget // 10), section.longest_line)
-    items = [_shortened(item, line) for item in part.items[: budget // _LINE_OVERHEAD]]
 
-    def taking(count: int) -> Draft:
-        added = part._replace(items=items[:count], facts=part.facts if count else ())
-        omitted = {section.key: len(part.items) - count} if count < len(part.items) else {}
+    def shortened(items: Sequence[Item]) -> list[Item]:
+        return [_shortened(item, line) for item in items[: budget // _LINE_OVERHEAD]]
+
+    def taking(items: Sequence[Item]) -> Draft:
+        added = part._replace(items=items, facts=part.facts if items else ())
+        omitted = {section.key: len(part.items) - len(items)} if len(items) < len(part.items) else {}
         return draft._replace(parts={**draft.parts, section: added}, omitted={**draft.omitted, **omitted})
 
-    if _size(taking(len(items))) <= budget:
-        return taking(len(items))
-    return taking(bisect.bisect_right(range(1, len(items)), budget, key=lambda count: _size(taking(count))))
+    whole = taking(shortened(part.items))
+    if not part.items or _size(whole) <= budget:
+        return whole
+    best = shortened(ranked(part.items))
+    count = bisect.bisect_right(range(1, len(best)), budget, key=lambda count: _size(taking(best[:count])))
+    return taking(best[:count])
 
 
 def _turns(draft: Draft) -> list[str]:

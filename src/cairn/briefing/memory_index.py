@@ -81,7 +81,15 @@ def ranked(view: Viewpoint, entries: Sequence[Item]) -> list[Item]:
         return list(entries)
     files = {word for path in paths for word in cue_words.of_file(path)}
     wordings = [entry.text[:_RANKED_CHARACTERS] for entry in entries[:_MOST_RANKED]]
-    shared = [sorted(cue_words.of(wording).keys() & wanted.keys()) for wording in wordings]
+    letters = {cue_words.letters(word) for word in wanted}
+
+    def words_shared_with(wording: str) -> list[str]:
+        lowered = wording.lower()
+        if not any(each in lowered for each in letters):
+            return []  # which saves stemming most of them
+        return sorted(cue_words.of(wording).keys() & wanted.keys())
+
+    shared = [words_shared_with(wording) for wording in wordings]
     having = Counter(word for words in shared for word in words)
 
     def order(place: int) -> tuple[bool, float]:

@@ -1,6 +1,7 @@
 """The briefing from end to end."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple, cast
 
 from cairn.base import framing, text, values
@@ -111,10 +112,7 @@ def draft(view: Viewpoint, budget: int | None, memories: Sequence[str] = (), cap
         return whole._replace(parts={**whole.parts, section: index})
     cap = cap or budget
     others = _fitted(view, min(budget, cap - fit.room_for(section, index, cap)))
-    filled = fit.filled(others, section, index, cap)
-    if section.key not in filled.omitted:
-        return filled
-    return fit.filled(others, section, index._replace(items=memory_index.ranked(view, index.items)), cap)
+    return fit.filled(others, section, index, cap, partial(memory_index.ranked, view))
 
 
 def _fitted(view: Viewpoint, budget: int | None) -> Draft:

@@ -70,13 +70,8 @@ def _likeliest(db: sqlite3.Connection, source: Clause, weights: Mapping[str, flo
                 FROM {source.sql} LIMIT -1 OFFSET 0
             ) LIMIT -1 OFFSET 0
         ) WHERE share > 0 ORDER BY share DESC, time DESC LIMIT {_MOST_WEIGHED}"""
-    wanted = [value for word, weight in weights.items() for value in (_letters(word), weight)]
+    wanted = [value for word, weight in weights.items() for value in (cue_words.letters(word), weight)]
     return [parsed(line) for (line,) in db.execute(sql, (*wanted, *source.arguments))]
-
-
-def _letters(word: str) -> str:
-    """What all forms of a stem begin with: the stem of "policy" is "polici"."""
-    return word.removeprefix(cue_words.IDENTIFIER).removesuffix("i")
 
 
 def _match(event: Event, weights: Mapping[str, float]) -> Match:

@@ -33,6 +33,11 @@ def of(body: str) -> Counter[str]:
     return found
 
 
+def letters(word: str) -> str:
+    """What any text that has the word holds, in lower case: the stem of "policy" is "polici"."""
+    return word.removeprefix(IDENTIFIER).removesuffix("i")
+
+
 def paths_in(body: str) -> list[str]:
     return _PATH.findall(_LINK.sub(" ", body))
 
