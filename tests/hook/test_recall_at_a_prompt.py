@@ -188,3 +188,22 @@ def test_it_loads_little_and_no_database_unless_it_searches(dev, note):
     assert not modules & {"typing", "pathlib", "subprocess", "pygit2", "yaml", "cairn.workspace"}
 
     assert "sqlite3" not in asked_without_catch_up(dev, "yes, go ahead and commit it")[1]
+
+
+def test_each_worktree_goes_by_its_own_setting(dev, note):
+    dev.git("worktree", "add", "-q", "../side")
+    side = dev.at(dev.home / "side")
+    side.write(".cairn.yaml", "recall: false\n")
+    side.note("think", "there")
+    dev.note("think", "here")
+
+    assert offered(Session(side, "a"), ABOUT_IT) == ""
+    assert REDIS in offered(Session(dev, "b"), ABOUT_IT)
+
+
+def test_a_subagent_gets_what_the_prompt_concerns_though_its_parent_had_it_in_the_briefing(dev, note):
+    session = Session(dev)
+    assert REDIS in session.start()
+    assert offered(session, ABOUT_IT) == ""
+
+    assert REDIS in session.hook("SubagentStart", agent_id="a1")

@@ -82,7 +82,7 @@ def test_it_changes_nothing_for_the_parent(dev):
     dev.note("rejected", REDIS)
     session = Session(dev)
 
-    assert told(session, prompt=ABOUT_IT) == [f"rejected: {REDIS}", "session: Put the session cache on disk: Done."]
+    assert told(session, prompt=ABOUT_IT) == [f"rejected: {REDIS}", "session: Put the session cache on disk → Done."]
 
     assert spool.waiting(str(dev.state_dir), lazy=True) == [] and stored(dev, "start") == []
     offered = session.hook("UserPromptSubmit", prompt=ABOUT_IT)

@@ -185,3 +185,36 @@ def test_other_scripts_work(dev):
 def test_the_api_refuses_what_is_not_text(dev):
     with pytest.raises(UsageError):
         Cairn.open(dev.path).related(5)
+
+
+@pytest.mark.parametrize(
+    ("named", "prompt"),
+    [("billing", "Tidy billing/fares.py"), ("Dockerfile", "Slim down the Dockerfile"), (".env", "Load .env earlier")],
+)
+def test_folders_and_files_without_an_ending_are_named_too(dev, named, prompt):
+    dev.note("decision", "Walruses come first", "--file", named)
+
+    assert texts(related(dev, prompt)) == ["Walruses come first"]
+
+
+def test_a_discarded_commits_reason_goes_with_it(shop):
+    shop.commit(
+        "Fix double refunds\n\nThe gateway retries webhooks, so refunds need an idempotency key.", {"r.py": "1"}
+    )
+    assert related(shop, "double refunds") != []
+
+    shop.git("reset", "-q", "--hard", "HEAD~")
+
+    assert related(shop, "double refunds") == []
+
+
+def test_one_word_in_common_with_the_latest_session_is_not_enough(shop):
+    assert "images" not in sessions(shop, "Log the export in photos")
+
+
+def test_another_languages_small_words_are_no_match(dev):
+    dev.note("decision", "No usamos colas para el envío de las facturas")
+    dev.note("decision", "Die Rechnungen werden nicht in der Nacht erzeugt")
+
+    assert related(dev, "Cambia el color de las letras para el título") == []
+    assert related(dev, "Mach das Logo in der Kopfzeile größer, die Farbe ist nicht gut") == []

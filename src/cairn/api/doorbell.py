@@ -32,7 +32,7 @@ class Doorbell:
         return [message] if message else []
 
     def pointers(self, agent: str, session: str, prompt: str) -> list[str]:
-        """What the prompt brings to mind. Trouble here must not cost the ring."""
+        """What the prompt brings to mind. Trouble here must not cost the reminder or the catch-up."""
         from cairn.api import prompting
 
         try:

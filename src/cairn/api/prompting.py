@@ -5,6 +5,12 @@ from cairn.clone import offers, spool
 from cairn.git.locate import LOG_REF, Location
 from cairn.sessions import wrappers
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cairn.recall.related import Offer
+
+_MOST_BYTES = 1500
+
 
 def pointers(location: Location, agent: str, session: str, prompt: str, branch: str | None) -> str:
     """Empty if nothing is clearly relevant, or if finding out would mean waiting."""
@@ -15,7 +21,7 @@ def pointers(location: Location, agent: str, session: str, prompt: str, branch: 
     is_first = offers.FIRST_PROMPT not in given
     if not commonplace.is_worth_a_search(said, is_first):
         return ""
-    command = offers.command_if_on(location.state_dir)
+    command = offers.command_if_on(location)
     tip = _log_tip(location) if command else None
     if not command or not tip:
         return ""
@@ -26,14 +32,22 @@ def pointers(location: Location, agent: str, session: str, prompt: str, branch: 
         if cues is None:
             return ""
         asked = related.Prompt(said, branch=branch, root=location.work_tree)
-        found = related.select(cues, asked, is_first, known=given, own_session=session)
-    if found or is_first:
-        offers.note_prompt(location.state_dir, agent, session, [offer["id"] for offer in found])
-    if not found:
-        return ""
-    from cairn.recall import pointers
+        ranked = related.ranked(cues, asked, is_first, own_session=session)
+    found = related.best(ranked, known=given)
+    if ranked or is_first:
+        # What the session has already is noted too, for its subagents, which do not.
+        names = dict.fromkeys(offer["id"] for offer in (*related.best(ranked), *found))
+        offers.note_prompt(location.state_dir, agent, session, list(names))
+    return _rendered(found, command) if found else ""
 
-    return pointers.render(found, command)
+
+def _rendered(found: "list[Offer]", command: str) -> str:
+    from cairn.base import framing
+
+    opening = f"<cairn-recall>\n{framing.OTHERS_NOTES} These may bear on this request; {framing.how_to_open(command)}\n"
+    closing = "</cairn-recall>"
+    room = (_MOST_BYTES - len((opening + closing).encode(errors="replace"))) // len(found)
+    return opening + "".join(framing.pointer(offer, room) for offer in found) + closing
 
 
 def _log_tip(location: Location) -> str | None:

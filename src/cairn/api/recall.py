@@ -113,7 +113,6 @@ class Recall(Opened):
         """What a session's first prompt would be offered: best first, at most one from a session, and often nothing."""
         from cairn.base import commonplace
         from cairn.context.index.cues import Cues
-        from cairn.knowledge import standing
         from cairn.recall import cueing, related
         from cairn.sessions import wrappers
 
@@ -123,11 +122,11 @@ class Recall(Opened):
             paths = [repo.relative(name) for name in names]
             if text and not paths and not commonplace.is_worth_a_search(said, is_first=True):
                 return Listing([])
-            standing.catch_up(workspace, standing.recent_commits(workspace))
+            cueing.follow_commits(workspace)
             cueing.renew(workspace)
             prompt = related.Prompt(said, paths, repo.branch(), repo.location.work_tree)
-            found = workspace.log.index.use(lambda db: related.select(Cues(db), prompt, limit=limit))
-            return Listing(map(Item.from_json, found))
+            found = workspace.log.index.use(lambda db: related.ranked(Cues(db), prompt))
+            return Listing(map(Item.from_json, related.best(found, limit=limit)))
 
     def why(self, target: PathName) -> "Explanation":
         """The request, reasoning and decisions behind a revision, a file, or `PATH:LINE`."""

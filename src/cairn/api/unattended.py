@@ -14,7 +14,6 @@ from cairn.briefing.viewpoint import Viewpoint
 from cairn.clone import ended, offers, spool
 from cairn.git.locate import LOG_REF, locate
 from cairn.install import presence
-from cairn.knowledge import standing
 from cairn.recall import cueing
 from cairn.sessions import watching
 from cairn.workspace import Workspace
@@ -97,7 +96,7 @@ class Unattended(Opened):
                 projects.remember(workspace)
                 if rereading.is_due(str(workspace.repo.state_dir)):
                     rereading.of_all(workspace)
-                standing.catch_up(workspace, standing.recent_commits(workspace))  # so that no session's start has to
+                cueing.follow_commits(workspace)  # so that no session's start has to
                 offers.forget_old_sessions(str(workspace.repo.state_dir))
                 cueing.renew_for_prompts(workspace)
                 if ended.any_waiting(workspace):

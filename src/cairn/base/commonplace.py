@@ -16,6 +16,14 @@ whether which while who why will with without would yeah yep yes yet you your
 add address branch bug change check code commit create error feedback file finish fix implement issue left pick pr
 problem push resume review run show start test update work write
 """
+# Of Spanish, Portuguese, German, French and Italian. In a young project, rarity cannot tell them apart yet.
+WORDS += """
+al como cuando de del el ella en entre es esta este esto la las lo los más muy para pero por que qué se sin sobre su
+sus un una y ya ao com da das do dos em mais não uma aber auch auf aus bei bitte dass dem den der des die ein eine
+einem einen einer für ich im ist kann mit nach nicht noch nur oder sich sie sind soll und vom von wenn werden wie wir
+wird zu zum zur au aux avec ce ces cette dans du elle est et il je le les mais ne nous ou par pas pour qui sont sur
+une vous che della di gli non per sono
+"""
 _KNOWN = frozenset(WORDS.split())
 _SHORTEST_REQUEST = 3  # in words
 _READ_CHARACTERS = 300

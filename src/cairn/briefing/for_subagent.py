@@ -3,8 +3,7 @@
 import itertools
 from collections.abc import Sequence
 
-from cairn.base import framing, text
-from cairn.base.people import name_of
+from cairn.base import framing
 from cairn.briefing import relevance
 from cairn.briefing.item import Item
 from cairn.briefing.relevance import Relevance
@@ -15,14 +14,9 @@ from cairn.context.index.findings import Wanted
 from cairn.knowledge.excerpts import CANDIDATE, QUOTED
 
 MOST_BYTES = 2000
-_OPENING = f"<cairn-briefing>\n{framing.OTHERS_NOTES} `{{cairn}} show ID` opens one.\n"
 _CLOSING = "</cairn-briefing>"
 _OF_EACH_KIND = 15
-_COMMAND_BYTES = 200
-_NAME_BYTES = 80
-_WORDS_BYTES = 240
-_REMARK_BYTES = 120
-_FLAG_WORDS = {"pinned": "pinned", QUOTED: "quoted", CANDIDATE: "unconfirmed"}
+_LINE_BYTES = 360
 
 
 def compose(view: Viewpoint, offered: Sequence[Item], command: str) -> str:
@@ -32,11 +26,10 @@ def compose(view: Viewpoint, offered: Sequence[Item], command: str) -> str:
     # The standing form of an item says what has become of its files.
     checked = {item.id: item for item in (*standing, *pinned)}
     offered = [checked.get(item.id, item) for item in offered]
-    is_short = len(command.encode(errors="replace")) < _COMMAND_BYTES
-    opening = _OPENING.format(cairn=command if is_short else "cairn")
+    opening = f"<cairn-briefing>\n{framing.OTHERS_NOTES} {framing.how_to_open(command)}\n"
     room = MOST_BYTES - len((opening + _CLOSING).encode(errors="replace"))
     lines = _fitted([pinned, offered, _about_the_work(view, standing)], room)
-    return opening + framing.defused("".join(lines)) + _CLOSING if lines else ""
+    return opening + "".join(lines) + _CLOSING if lines else ""
 
 
 def _about_the_work(view: Viewpoint, standing: Sequence[Item]) -> list[Item]:
@@ -57,7 +50,7 @@ def _fitted(groups: Sequence[Sequence[Item]], room: int) -> list[str]:
     """The groups take turns at the room, so that many pins do not crowd out the rest."""
     lines: dict[str | None, str] = {}
     for item in _in_turns(*groups):
-        line = _line(item)
+        line = framing.pointer(item.to_json(), _LINE_BYTES)
         size = len(line.encode(errors="replace"))
         if item.id not in lines and size <= room:
             lines[item.id] = line
@@ -68,20 +61,3 @@ def _fitted(groups: Sequence[Sequence[Item]], room: int) -> list[str]:
 
 def _in_turns(*groups: Sequence[Item]) -> list[Item]:
     return [item for rank in itertools.zip_longest(*groups) for item in rank if item is not None]
-
-
-def _line(item: Item) -> str:
-    name = _clipped(item.id or "", _NAME_BYTES) if item.kind == "session" else item.short_id
-    facts = [word for flag, word in _FLAG_WORDS.items() if flag in item.flags]
-    if item.private:
-        facts.append("private")
-    if item.author and not item.quote:  # whose remark names its speaker
-        facts.append(name_of(item.author))
-    if item.time:
-        facts.append(item.time.date().isoformat())
-    remark = _clipped("; ".join([", ".join(facts), *item.remarks]), _REMARK_BYTES)
-    return f"- {name} {item.kind}: {_clipped(item.with_reason, _WORDS_BYTES)} ({remark})\n"
-
-
-def _clipped(words: str, size: int) -> str:
-    return text.clip_bytes(text.one_line(words), size)

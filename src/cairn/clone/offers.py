@@ -8,26 +8,26 @@ import os
 import time
 
 from cairn.clone import spool
+from cairn.git.locate import Location
 
 FIRST_PROMPT = "prompted"  # among what a session was given, once it has had its first real prompt
-_OFFERED = "offered "  # before an id that came at a prompt, and not in a briefing
-_SETTINGS = "recall.json"
+_OFFERED = "offered "  # before an id that a prompt brought to mind
 _KEPT_SECONDS = 90 * 24 * 3600
 
 
-def note_settings(state_dir: str, is_on: bool, command: str, sources: list[str]) -> None:
+def note_settings(location: Location, is_on: bool, command: str, sources: list[str]) -> None:
     """Parsing the settings' files would take the hook longer than its search."""
     settings = {"on": is_on, "command": command, "sources": {path: _stamp(path) for path in sources}}
-    if settings != _settings(state_dir):
-        draft = os.path.join(state_dir, f"{_SETTINGS}.{os.urandom(4).hex()}.tmp")
+    if settings != _settings(location):
+        draft = f"{_settings_file(location)}.{os.urandom(4).hex()}.tmp"
         with open(draft, "w", encoding="ascii") as file:
             json.dump(settings, file)
-        os.rename(draft, os.path.join(state_dir, _SETTINGS))
+        os.rename(draft, _settings_file(location))
 
 
-def command_if_on(state_dir: str) -> str | None:
+def command_if_on(location: Location) -> str | None:
     """How the agent's shell reaches cairn. None if recall is off, or may have been switched off since it was noted."""
-    match _settings(state_dir):
+    match _settings(location):
         case {"on": True, "command": str(command), "sources": dict(sources)}:
             return command if all(stamp == _stamp(path) for path, stamp in sources.items()) else None
     return None
@@ -38,7 +38,7 @@ def given(state_dir: str, agent: str, session: str) -> set[str]:
 
 
 def offered(state_dir: str, agent: str, session: str) -> list[str]:
-    """What it was given at its prompts, the latest first."""
+    """What its prompts brought to mind, the latest first."""
     lines = reversed(_lines(state_dir, agent, session))
     return [line.removeprefix(_OFFERED) for line in lines if line.startswith(_OFFERED)]
 
@@ -77,9 +77,15 @@ def _given_file(state_dir: str, agent: str, session: str) -> str:
     return os.path.join(state_dir, "given", spool.file_name(agent, session))
 
 
-def _settings(state_dir: str) -> object:
+def _settings_file(location: Location) -> str:
+    """Each worktree has its own `.cairn.yaml`."""
+    worktree = "" if location.git_dir == location.common_dir else f"-{os.path.basename(location.git_dir)}"
+    return os.path.join(location.state_dir, f"recall{worktree}.json")
+
+
+def _settings(location: Location) -> object:
     try:
-        with open(os.path.join(state_dir, _SETTINGS), "rb") as file:
+        with open(_settings_file(location), "rb") as file:
             return json.load(file)
     except (OSError, ValueError):
         return None

@@ -116,9 +116,9 @@ def _agent(call: _Call, agent: str) -> None:
         return
     # Taken before the ring, at which catch-up withdraws what still waits.
     messages = bell.messages(agent, str(ring["session"]), ring["turn"]) if event == "prompt" else []
+    bell.ring(ring)
     if event == "prompt" and ring["prompt"] and ring["session"]:
         messages += bell.pointers(agent, str(ring["session"]), str(ring["prompt"]))
-    bell.ring(ring)
     if messages:
         _answer(payload["hook_event_name"], "\n".join(messages))
     _catch_up(call, bell)

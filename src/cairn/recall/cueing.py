@@ -44,6 +44,13 @@ def renew(workspace: Workspace, deadline: float = math.inf) -> bool:
     return not due
 
 
+def follow_commits(workspace: Workspace) -> None:
+    """Read the new commits' messages, and notice those that no branch reaches any more."""
+    commits = standing.recent_commits(workspace)
+    standing.catch_up(workspace, commits)
+    cue_store.notice_commits(workspace.log.index, commits)
+
+
 def renew_for_prompts(workspace: Workspace, deadline: float = math.inf) -> bool:
     """As `renew`, unless nobody would look."""
     note_settings(workspace)
@@ -61,9 +68,7 @@ def renew_if_few(workspace: Workspace) -> None:
 def note_settings(workspace: Workspace) -> None:
     if workspace.writable and workspace.repo.state_dir.is_dir():
         sources = [str(path) for path in workspace.config.paths]
-        offers.note_settings(
-            str(workspace.repo.state_dir), workspace.config["recall"], presence.shell_command(), sources
-        )
+        offers.note_settings(workspace.repo.location, workspace.config["recall"], presence.shell_command(), sources)
 
 
 def _made_anew(workspace: Workspace, due: Outdated) -> tuple[Sequence[str], Sequence[Cue]]:

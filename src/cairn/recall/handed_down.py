@@ -17,7 +17,7 @@ def select(workspace: Workspace, agent: str, session: str, task: str) -> list[It
 
     def look_up(cues: Cues) -> list[Item]:
         # Unlike its parent, it has not seen the notes that the session wrote.
-        found = related.select(cues, asked, known={session}) if task.strip() else []
+        found = related.best(related.ranked(cues, asked), known={session}) if task.strip() else []
         return [Item.from_json(offer) for offer in (*found, *cues.items_named(earlier))]
 
     return workspace.log.index.use(lambda db: look_up(Cues(db)))

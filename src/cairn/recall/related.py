@@ -3,7 +3,6 @@
 The prompt's hook imports this, so it stays light. docs/recall.md explains the rules.
 """
 
-import itertools
 import math
 import os
 from collections import defaultdict
@@ -14,7 +13,7 @@ from cairn.context.index.cues import CLOSE, Cues, Match, Words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterator, Sequence
+    from collections.abc import Collection, Sequence
     from typing import Any
 
     Offer = dict[str, Any]  # an ITEM, as JSON
@@ -40,7 +39,7 @@ _EDITED_NAMED_FILES = 0.7
 _SAME_BRANCH = 0.4
 _BRANCH_NAME_SHARE = 0.6
 _NEAR_THE_BEST = 0.6
-_LATEST = 3  # sessions, which need less in common with the prompt
+_LATEST = 3  # sessions, for which any two words in common will do
 
 
 class Prompt:
@@ -54,6 +53,7 @@ class Prompt:
         mentions = list(dict.fromkeys(cue_words.paths_in(self.said)))[:_MOST_FILES]
         self.files = {word for path in mentions for word in cue_words.of_mention(path)}
         self.files |= {cue_words.of_file(path)[1] for path in files}
+        self.files |= {word for path in (*mentions, *files) for word in cue_words.of_folders(path)}
 
     def passages(self) -> list[str]:
         """All of it, and the lines that would be lost in a long one: its heading and the errors that it quotes."""
@@ -65,52 +65,46 @@ class Prompt:
         return [self.said, *errors, *([opening] if len(self.said) > _LONG_PROMPT else [])]
 
 
-def select(
-    cues: Cues,
-    prompt: Prompt,
-    is_first: bool = True,
-    known: "Collection[str]" = (),
-    own_session: str | None = None,
-    limit: int = MOST_OFFERS,
-) -> "list[Offer]":
-    """Best first, and at most one from a session. `known` are the ids of what the reader has already.
-
-    Only a session's first prompt gets earlier sessions. A later one gets only knowledge that is very close.
-    """
+def ranked(cues: Cues, prompt: Prompt, is_first: bool = True, own_session: str | None = None) -> "list[Offer]":
+    """Only a session's first prompt gets earlier sessions. A later one gets only knowledge that is very close."""
     passages = [Words(cues, passage) for passage in prompt.passages()]
     offers = _knowledge(cues, prompt, passages, CLOSE if is_first else _VERY_CLOSE)
     if is_first:
-        offers = itertools.chain(offers, _sessions(cues, prompt, passages, own_session))
+        offers += _sessions(cues, prompt, passages, own_session)
+    return [offer for offer in offers if own_session is None or offer["session"] != own_session]
+
+
+def best(offers: "list[Offer]", known: "Collection[str]" = (), limit: int = MOST_OFFERS) -> "list[Offer]":
+    """At most one from a session. `known` are the ids of what the reader has already."""
     chosen: dict[str, Offer] = {}
     for offer in offers:
-        if offer["id"] not in known and (own_session is None or offer["session"] != own_session):
+        if offer["id"] not in known:
             chosen.setdefault(offer["session"] or offer["id"], offer)
-        if len(chosen) == limit:
-            break
-    return list(chosen.values())
+    return list(chosen.values())[:limit]
 
 
-def _knowledge(cues: Cues, prompt: Prompt, passages: list[Words], least: float) -> "Iterator[Offer]":
-    scores: dict[int, float] = {}
+def _knowledge(cues: Cues, prompt: Prompt, passages: list[Words], least: float) -> "list[Offer]":
+    scores: dict[int, float] = defaultdict(float)
     for words in passages:
         for match in cues.matches(words.for_knowledge(), of_sessions=False):
             if match.is_telling(is_only_word=len(words) == len(passages) == 1):
-                scores[match.row] = max(match.score, scores.get(match.row, 0))
-    # A file that has many notes singles out none of them.
+                scores[match.row] = max(scores[match.row], match.score)
+    # A file that has many notes singles out none of them, unless files are all that was asked about.
     having = cues.counts(prompt.files)
     on_files = {word: _NAMED_FILE / math.sqrt(max(1, notes / MOST_OFFERS)) for word, (_, notes) in having.items()}
-    is_all_there_is = not any(passages)
+    head_start = 0 if any(passages) else least
     for match in cues.matches(on_files, of_sessions=False):
-        scores[match.row] = scores.get(match.row, 0) + min(match.score, _NAMED_FILE) + least * is_all_there_is
-    ranked = []
-    for row, score in scores.items():
-        if score >= least:
-            offer = cues.item(row)
-            score *= _CANDIDATE_SHARE if "candidate" in offer["flags"] else 1
-            if score >= least:
-                ranked.append((_has_lost_its_files(offer, prompt.root), -score, -row, offer))
-    for is_gone, _, _, offer in sorted(ranked):
-        yield offer | {"flags": [*offer["flags"], "files-gone"]} if is_gone else offer
+        scores[match.row] += head_start + min(match.score, _NAMED_FILE)
+
+    close = {row: cues.item(row) for row, score in scores.items() if score >= least}
+    for row, offer in close.items():
+        if "candidate" in offer["flags"]:
+            scores[row] *= _CANDIDATE_SHARE
+        if _has_lost_its_files(offer, prompt.root):
+            offer["flags"].append("files-gone")
+    best_first = sorted(close, key=lambda row: (scores[row], row), reverse=True)
+    found = [close[row] for row in best_first if scores[row] >= least]
+    return sorted(found, key=lambda offer: "files-gone" in offer["flags"])
 
 
 def _has_lost_its_files(offer: "Offer", root: str | None) -> bool:
@@ -118,7 +112,7 @@ def _has_lost_its_files(offer: "Offer", root: str | None) -> bool:
     return bool(root and paths) and not any(os.path.lexists(f"{root}/{path}") for path in paths)
 
 
-def _sessions(cues: Cues, prompt: Prompt, passages: list[Words], own_session: str | None) -> "Iterator[Offer]":
+def _sessions(cues: Cues, prompt: Prompt, passages: list[Words], own_session: str | None) -> "list[Offer]":
     whole = passages[0]
     by_words = [match for words in passages for match in cues.matches(words.for_sessions(), of_sessions=True)]
     by_files = cues.matches(dict.fromkeys(prompt.files, 1.0), of_sessions=True)
@@ -130,7 +124,7 @@ def _sessions(cues: Cues, prompt: Prompt, passages: list[Words], own_session: st
 
     evidence: dict[int, float] = defaultdict(float)
     for match in by_words:
-        if _is_on_the_subject(match) or (not whole.is_foreign and _later_sessions(cues, match) < _LATEST):
+        if _is_on_the_subject(match) or (match.words > 1 and _later_sessions(cues, match) < _LATEST):
             evidence[match.row] = max(evidence[match.row], match.score)
     for match in filter(_is_on_the_subject, by_branch_name):
         evidence[match.row] = max(evidence[match.row], _BRANCH_NAME_SHARE * match.score)
@@ -143,9 +137,8 @@ def _sessions(cues: Cues, prompt: Prompt, passages: list[Words], own_session: st
     matches = {match.row: match for match in (*by_words, *by_files, *by_branch, *by_branch_name)}
     scores = {row: score * _promise(cues, matches[row]) for row, score in evidence.items() if score >= _ENOUGH}
     least = _NEAR_THE_BEST * max(scores.values(), default=0)
-    for row in sorted(scores, key=lambda row: (-scores[row], -matches[row].time)):
-        if scores[row] >= least:
-            yield cues.item(row)
+    best_first = sorted(scores, key=lambda row: (scores[row], matches[row].time), reverse=True)
+    return [cues.item(row) for row in best_first if scores[row] >= least]
 
 
 def _is_on_the_subject(match: Match) -> bool:

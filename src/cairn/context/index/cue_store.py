@@ -1,5 +1,6 @@
 """Writing the cues, and the list of those that are outdated."""
 
+import hashlib
 import json
 import sqlite3
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -45,6 +46,19 @@ def notice_new_findings(index: Index) -> None:
             with transaction(db):
                 db.execute("REPLACE INTO outdated_cues (sort, name) VALUES (?, '')", (cues.FINDING,))
                 db.execute(f"REPLACE INTO meta SELECT 'cued findings', ({_LAST_FINDING})")
+
+    index.use(compare)
+
+
+def notice_commits(index: Index, oids: Sequence[str]) -> None:
+    """`oids` are the commits whose findings count."""
+    digest = hashlib.sha256(" ".join(oids).encode()).hexdigest()
+
+    def compare(db: sqlite3.Connection) -> None:
+        if meta(db, "cued commits") != digest:
+            with transaction(db):
+                db.execute("REPLACE INTO outdated_cues (sort, name) VALUES (?, '')", (cues.FINDING,))
+                db.execute("REPLACE INTO meta VALUES ('cued commits', ?)", (digest,))
 
     index.use(compare)
 

@@ -20,7 +20,8 @@ FILE = "file:"
 BRANCH = "branch:"
 
 _LINK = patterns.lazy(r"https?://\S+")
-_PATH = patterns.lazy(r"(?<![\w./-])[\w./-]{0,300}\w\.[A-Za-z]\w{0,9}(?![\w/(-])")
+# With an ending, or like .env and Dockerfile.
+_PATH = patterns.lazy(r"(?<![\w./-])[\w./-]{0,300}(?:\.[A-Za-z]\w{0,9}|[A-Z][a-z]+file)(?![\w/(-])")
 _IDENTIFIER = patterns.lazy(r"\b(?=\w*?(?:[a-z0-9][A-Z]|[A-Za-z0-9]_[A-Za-z]))\w{4,80}\b", re.ASCII)
 _stemmer_lock = _thread.allocate_lock()  # the API may be called from several threads
 
@@ -55,6 +56,12 @@ def of_mention(path: str) -> list[str]:
         return [bare]
     # An absolute path, as in a traceback, does not say where the project's top is.
     return [with_folder, of_file(path.rpartition("/")[2])[1]] if path.startswith("/") else [with_folder]
+
+
+def of_folders(path: str) -> list[str]:
+    """What `of_file` gives for the folders around it, since a note may name one of those."""
+    names = path.removeprefix("./").split("/")[:-1]
+    return [of_file("/".join(names[: depth + 1]))[1] for depth in range(len(names))]
 
 
 def _is_telling(stem: str) -> bool:

@@ -117,7 +117,7 @@ class Words:
 
     def for_knowledge(self) -> dict[str, float]:
         weights, length = self._vector()
-        return {word: weights[word] / length for word in self._worth_looking_up(weights, column=1)}
+        return {word: weights[word] / length for word in self._worth_looking_up(weights, of_sessions=False)}
 
     def for_knowledge_without_cues(self) -> dict[str, float]:
         """Also the words that no cue has."""
@@ -131,7 +131,7 @@ class Words:
 
     def for_sessions(self) -> dict[str, float]:
         weights = self._weights({word: counts[0] for word, counts in self._counts.items()})
-        looked_up = self._worth_looking_up(weights, column=0)
+        looked_up = self._worth_looking_up(weights, of_sessions=True)
         if not looked_up:
             return {}
         # Words that no session has count against all of them: the prompt is about something new.
@@ -150,10 +150,11 @@ class Words:
             for word, times in self._said.items()
         }
 
-    def _worth_looking_up(self, weights: dict[str, float], column: int) -> list[str]:
+    def _worth_looking_up(self, weights: dict[str, float], of_sessions: bool) -> list[str]:
         found, rows = [], 0
         for word in sorted(weights, key=lambda word: (-weights[word], word)):
-            having = self._counts.get(word, (0, 0))[column]
+            sessions, knowledge = self._counts.get(word, (0, 0))
+            having = sessions if of_sessions else knowledge
             if having and rows + having <= _MOST_ROWS:
                 found.append(word)
                 rows += having
