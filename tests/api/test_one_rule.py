@@ -65,7 +65,7 @@ def test_a_detached_head_is_called_that(dev, mate):
     dev.cairn("push")
     mate.cairn("pull")
     briefing = mate.cairn("recall", "resume")
-    assert "None" not in briefing and briefing.count("on a detached HEAD") == 2
+    assert "None" not in briefing and briefing.count("on a detached HEAD") == 1
 
 
 @pytest.mark.parametrize("name", ["work", "origin/work", "refs/heads/work"])

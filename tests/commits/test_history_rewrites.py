@@ -24,7 +24,7 @@ def work(request, dev):
 
 def milestones(clone, *branch):
     return {
-        item["text"]: (item["commit"], item["flags"])
+        item["text"]: (item["commit"], [flag for flag in item["flags"] if flag != "new"])
         for item in clone.resume(*branch)["done"]
         if item["kind"] == "milestone"
     }

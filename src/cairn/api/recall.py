@@ -112,7 +112,7 @@ class Recall(Opened):
     def related(self, text: str = "", *, files: Names = (), limit: int = 3) -> Listing[Item]:
         """What a session's first prompt would be offered: best first, at most one from a session, and often nothing."""
         from cairn.base import commonplace
-        from cairn.context.index.cues import Cues
+        from cairn.context.index import cue_store
         from cairn.recall import cueing, related
         from cairn.sessions import wrappers
 
@@ -125,7 +125,7 @@ class Recall(Opened):
             cueing.follow_commits(workspace)
             cueing.renew(workspace)
             prompt = related.Prompt(said, paths, repo.branch(), repo.location.work_tree)
-            found = workspace.log.index.use(lambda db: related.ranked(Cues(db), prompt))
+            found = cue_store.ask(workspace.log.index, lambda cues: related.ranked(cues, prompt))
             return Listing(map(Item.from_json, related.best(found, limit=limit)))
 
     def why(self, target: PathName) -> "Explanation":

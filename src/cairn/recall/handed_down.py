@@ -2,6 +2,7 @@
 
 from cairn.briefing.item import Item
 from cairn.clone import offers
+from cairn.context.index import cue_store
 from cairn.context.index.cues import Cues
 from cairn.recall import related
 from cairn.workspace import Workspace
@@ -20,4 +21,4 @@ def select(workspace: Workspace, agent: str, session: str, task: str) -> list[It
         found = related.best(related.ranked(cues, asked), known={session}) if task.strip() else []
         return [Item.from_json(offer) for offer in (*found, *cues.items_named(earlier))]
 
-    return workspace.log.index.use(lambda db: look_up(Cues(db)))
+    return cue_store.ask(workspace.log.index, look_up)

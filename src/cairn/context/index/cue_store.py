@@ -3,15 +3,17 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from cairn.context.index import cues
+from cairn.context.index.cues import Cues
 from cairn.context.index.database import Index
 from cairn.context.index.schema import meta, transaction
 
 _COUNT = """INSERT INTO cue_counts VALUES (?, ?, ?)
     ON CONFLICT DO UPDATE SET sessions = sessions + excluded.sessions, knowledge = knowledge + excluded.knowledge"""
+_Answer = TypeVar("_Answer")
 _LAST_FINDING = "SELECT coalesce(max(row), 0) FROM findings"
 
 
@@ -28,6 +30,11 @@ class Outdated(NamedTuple):
     turn: int  # changes each time that it is outdated anew
     sort: str
     name: str
+
+
+def ask(index: Index, question: Callable[[Cues], _Answer]) -> _Answer:
+    """For whoever may wait for the index. The prompt's hook takes a `Glance`."""
+    return index.use(lambda db: question(Cues(db)))
 
 
 def outdated(index: Index, limit: int) -> list[Outdated]:
