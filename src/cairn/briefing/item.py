@@ -53,7 +53,9 @@ class Item(NamedTuple):
     @classmethod
     def of_commit(cls, commit: Commit) -> "Item":
         time = clock.to_datetime(commit.time)
-        return cls(commit.oid, "commit", history.subject(commit), time=time, author=commit.author, commit=commit.oid)
+        return cls(
+            commit.oid, "commit", history.shown_subject(commit), time=time, author=commit.author, commit=commit.oid
+        )
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Item":

@@ -133,6 +133,13 @@ def subject(commit: Commit) -> str:
     return commit.message.partition("\n")[0]
 
 
+def shown_subject(commit: Commit) -> str:
+    """With its secrets masked and its private spans cut."""
+    from cairn.base import masking  # the git hooks load this module, and most have nothing to mask
+
+    return masking.clean(subject(commit))
+
+
 def reverted_by(commit: Commit) -> list[str]:
     return re.findall(REVERTS + r" ([0-9a-f]{7,40})", commit.message)
 

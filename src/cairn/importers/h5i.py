@@ -96,7 +96,7 @@ def _commits(
         )
         if commit := present.get(oid):
             event = event._replace(
-                text=text.clip(masking.clean(history.subject(commit)), _SUBJECT_CHARACTERS),
+                text=text.clip(history.shown_subject(commit), _SUBJECT_CHARACTERS),
                 author=commit.author,
                 head=commit.parents[0] if commit.parents else None,
             )

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from cairn.base import clock, masking, values
+from cairn.base import clock, values
 from cairn.base.errors import NotFoundError
 from cairn.briefing.item import Item, place_name
 from cairn.context import kinds, payloads
@@ -113,7 +113,7 @@ def _story(workspace: Workspace, tracer: Tracer, commit: Commit | None, paths: s
     reasons = tuple(_reason(workspace, event, event.id in trace.inferred) for event in told)
     if commit is None:
         return Story(None, None, None, None, goal, reasons)
-    subject = masking.clean(history.subject(commit))
+    subject = history.shown_subject(commit)
     return Story(commit.oid, subject, commit.author, clock.to_datetime(commit.time), goal, reasons)
 
 

@@ -149,4 +149,4 @@ def _unrecorded_commits(workspace: Workspace, recorded: list[Event]) -> Iterator
     known = {event.commit for event in recorded}
     for commit in history.commits(workspace.repo, "HEAD", limit=_UNRECORDED_COMMITS, merges=False):
         if commit.oid not in known:
-            yield Entry("commit", commit.time, history.subject(commit), commit.author, None, [], commit.oid[:7])
+            yield Entry("commit", commit.time, history.shown_subject(commit), commit.author, None, [], commit.oid[:7])

@@ -22,13 +22,18 @@ def select(view: Viewpoint, limit: int | None) -> Part:
     located = _located(view, [*(_milestone(view, event) for event in written), *_recorded_commits(view)])
     milestones, recorded = located[: len(written)], located[len(written) :]
 
-    commits = [Item.of_commit(commit) for commit in view.own_commits] or _latest_forms(view, recorded)
     paired = {item.commit for item in milestones[:_PAIRED]}
-    commits = [item for item in commits if item.commit not in paired]
+    if view.own_commits:
+        unpaired = [commit for commit in view.own_commits if commit.oid not in paired]
+        # Only those that can be shown, since masking a subject takes time.
+        commits, commit_count = [Item.of_commit(commit) for commit in unpaired[:limit]], len(unpaired)
+    else:
+        commits = [item for item in _latest_forms(view, recorded) if item.commit not in paired]
+        commit_count = len(commits)
     work, inferred = _folded(view, _with_reverts(view, [*milestones, *commits][:limit]))
 
     tasks = [item._replace(commit=None) for item in items(log, log.select(state.completed(), limit))]
-    total = log.count(state.milestones()) + len(commits) + log.count(state.completed()) + len(inferred)
+    total = log.count(state.milestones()) + commit_count + log.count(state.completed()) + len(inferred)
     return Part([*work, *tasks, *inferred][:limit], total)
 
 

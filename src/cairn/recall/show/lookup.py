@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from cairn.base import clock, masking, text
+from cairn.base import clock, text
 from cairn.base.errors import CairnError, NotFoundError
 from cairn.context.events import Event
 from cairn.context.query import Query
@@ -113,7 +113,7 @@ def _commits(workspace: Workspace, prefix: str) -> Iterator[Match]:
 
 
 def _commit(workspace: Workspace, commit: Commit) -> Match:
-    label = _label(commit.oid[:10], "commit", masking.clean(history.subject(commit)))
+    label = _label(commit.oid[:10], "commit", history.shown_subject(commit))
     return Match(commit.oid, label, partial(commits.commit, workspace, commit))
 
 

@@ -1,6 +1,6 @@
 """The commits of a session. Git does not say who ran it, so they are told by their author, time and files."""
 
-from cairn.base import clock, masking
+from cairn.base import clock
 from cairn.base.people import is_someone_else
 from cairn.briefing.item import Item
 from cairn.context import links, payloads
@@ -40,8 +40,7 @@ def _between(workspace: Workspace, start: int, end: int) -> dict[str, Item]:
     """Git has those from before cairn was set up, and the log those that were rewritten since or never pushed."""
     found = {}
     for commit in reversed(history.made_between(workspace.repo, start, end, _MOST)):
-        item = Item.of_commit(commit)
-        found[commit.oid] = item._replace(text=masking.clean(item.text))
+        found[commit.oid] = Item.of_commit(commit)
     for event in workspace.log.select(Query(("commit",), since=start, until=end), _MOST, oldest_first=True):
         if event.commit:
             found[event.commit] = Item.of(event)._replace(id=event.commit)
