@@ -1,6 +1,7 @@
 """An agent is given the index of each memory that it does not load."""
 
 import json
+import shutil
 
 import pytest
 from sessions_support import call_hook
@@ -98,7 +99,7 @@ def test_a_long_index_is_cut_to_the_cap_with_the_relevant_first(dev):
 
     assert 8500 < len(context.encode()) <= 9500 and context.count("Open:") > 50
     assert entries(context)[:2] == ["cart.py is generated", "[Refunds](refunds.md) — are rounded up"]
-    assert f"{302 - len(entries(context))} memory_index; see `cairn recall resume --all --memory`" in context
+    assert f"{302 - len(entries(context))} memory entries; see `cairn recall resume --all --memory`" in context
     assert len(dev.resume("--all", "--memory")["memory_index"]) == 302
     for form in ("text", "markdown"):
         shown = dev.cairn("recall", "resume", "--memory", "--budget", "1500", "--format", form)
@@ -113,3 +114,63 @@ def test_resume_gives_the_index_when_asked_and_as_it_was_at_a_commit(dev):
     assert "memory_index" not in dev.resume()
     assert texts(dev.resume("--memory")["memory_index"]) == ["later"]
     assert texts(dev.resume("--memory", "--at", then)["memory_index"]) == [ENTRY]
+
+
+def test_what_is_marked_private_is_what_push_holds_back(dev, mate):
+    secret = "Dana is being treated for epilepsy."
+    held = ["[[about-dana]] — is ill", secret, "[Me](me.md)", "[nested](x.md)", "commented"]
+    index = (
+        f"- {ENTRY}\n- {held[0]}\n\n• {secret}\n- {held[2]}\n  - [nested](x.md)\n- commented <!-- me.md -->\n"
+        "## Health (see me.md)\n- takes walks\n"
+    )
+    dev.snapshot(TEAM | {"MEMORY.md": index, "me.md": f"---\nname: about-dana\ntype: user\n---\n{secret}\n"})
+    dev.cairn("push")
+    mate.cairn("pull")
+
+    assert entries(start(mate, "codex")) == [ENTRY, "takes walks"]
+    assert entries(start(dev, "codex")) == [ENTRY, *(f"{line} (private)" for line in held), "takes walks"]
+
+
+@pytest.mark.parametrize(
+    ("index", "expected"),
+    [
+        ("# Never do\n- force push\n# Always\n- test\n", ["Never do: force push", "Always: test"]),
+        ("# Shop memory\n- a\n# Never\n## Git\n- b\n## CI ##\n- c\n", ["a", "Never: Git: b", "Never: CI: c"]),
+        ("Memory\n======\n\nRules\n-----\n- a thing\n---\n- more\n", ["Rules: a thing", "Rules: more"]),
+        ("a.md — first\rb.md — second,\rwrapped\r", ["a.md — first", "b.md — second, wrapped"]),
+        ("• first\n•\tsecond\n", ["first", "second"]),
+        ("## Build\n```sh\n# clean\n\nmake\n```\n- pnpm\n", ["Build: `# clean` `make`", "Build: pnpm"]),
+        ("| File | What |\n|---|:-:|\n| [A](a.md) | first |\n", ["| [A](a.md) | first |"]),
+        ("- [A][1] first\n\n[1]: a.md\n", ["[A](a.md) first"]),
+    ],
+)
+def test_an_index_is_read_however_it_was_typed(dev, index, expected):
+    dev.remember({"MEMORY.md": index})
+    assert texts(dev.resume("--memory")["memory_index"]) == expected
+
+
+def test_an_index_that_is_not_utf_8_is_reported_and_the_files_are_listed(dev):
+    dev.remember({"MEMORY.md": f"# Memory\n- {ENTRY}\n".encode("cp1252"), "money.md": "Never floats."})
+    cause = "is not UTF-8 at line 2; save it as UTF-8"
+    context = start(dev, "codex")
+    assert f"Warning:   Claude Code's MEMORY.md {cause}" in context and entries(context) == ["money.md: Never floats."]
+    assert cause in dev.cairn("show", "MEMORY.md") and cause in dev.cairn("resume", "--all", "--memory")
+
+
+def test_two_memories_are_told_apart(dev):
+    dev.snapshot(TEAM)
+    dev.cairn("config", "memory_dir.gemini", str(dev.home / "gemini"))
+    dev.write("../gemini/MEMORY.md", "- other\n")
+    dev.cairn("capture", "memory", "--agent", "gemini")
+    context = start(dev, "codex")
+    assert entries(context) == [f"{ENTRY} (claude)", "other (gemini)"]
+    assert "`cairn show claude:PATH`" in context and "`cairn show gemini:PATH`" in context
+
+
+def test_every_command_can_be_run_where_cairn_is_not_on_the_path(dev):
+    dev.snapshot({"MEMORY.md": "".join(f"- [Page {n}](page-{n}.md) — {'long ' * 20}\n" for n in range(150))})
+    kept = [folder for folder in dev.env["PATH"].split(":") if not shutil.which("cairn", path=folder)]
+    context = start(dev, "codex", env={"PATH": ":".join(kept)})
+    assert "`cairn " not in context and len(context.encode()) <= 9500
+    assert "/cairn show PATH`" in context and "/cairn recall resume --all --memory`" in context
+    assert '/cairn recall search "words"' in context and "/cairn recall why PATH:LINE" in context

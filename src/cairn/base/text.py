@@ -41,6 +41,16 @@ def as_text(data: bytes) -> str | None:
     return None if "\0" in content else content
 
 
+def why_not_text(data: bytes) -> str | None:
+    """What follows a file's name, where `as_text` gives None."""
+    if as_text(data) is not None:
+        return None
+    if b"\0" in data:
+        return "is binary, or UTF-16 without a byte order mark"
+    line = data.decode(errors="replace").partition("\ufffd")[0].count("\n") + 1
+    return f"is not UTF-8 at line {line}; save it as UTF-8"
+
+
 def well_formed(text: str) -> str:
     """Replace the lone surrogates that JSON and undecodable arguments can carry."""
     return text if text.isascii() else text.encode(errors="replace").decode()

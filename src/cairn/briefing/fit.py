@@ -50,7 +50,8 @@ def fit(whole: Draft, budget: int) -> Draft:
 
 def room_for(section: Section, part: Part, budget: int) -> int:
     """What to keep free for a part that is added after fitting: at most a third."""
-    lines = [*(fact.text for fact in part.facts), *(item.text for item in part.items)]
+    lines = [line.text for line in part.facts] + [line.text for line in part.items]
+    lines += [notice.text for notice in part.warnings]
     return min(budget // 3, sum(len(line.encode()) + len(section.label) + _LINE_OVERHEAD for line in lines))
 
 
@@ -59,6 +60,7 @@ def filled(
 ) -> Draft:
     """With as many of a further part's items as there is still room for. They are `ranked` only if some must go."""
     line = min(max(60, budget // 10), section.longest_line)
+    draft = draft._replace(warnings=[*part.warnings, *draft.warnings])
 
     def shortened(items: Sequence[Item]) -> list[Item]:
         return [_shortened(item, line) for item in items[: budget // _LINE_OVERHEAD]]

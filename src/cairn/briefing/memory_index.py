@@ -5,16 +5,20 @@ import posixpath
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from cairn.base import text
 from cairn.base.errors import CairnError
 from cairn.briefing import relevance
 from cairn.briefing.item import Item
-from cairn.briefing.model import Fact, Part, Section
+from cairn.briefing.model import Fact, Notice, Part, Section
 from cairn.briefing.sections import memory as memory_section
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context.index import cue_words
 from cairn.memory.store import Memory
+
+if TYPE_CHECKING:
+    from cairn.memory.contents import Contents
 
 _MOST_RANKED = 500
 _RANKED_CHARACTERS = 600
@@ -38,36 +42,43 @@ def _select(agents: Sequence[str], view: Viewpoint, limit: int | None) -> Part:
     """In the index's own order. It holds personal lines, so it is only for the clone's owner."""
     items: list[Item] = []
     facts = []
-    for agent in agents if view.state.with_private else ():
+    warnings = []
+    found = {agent: _contents(view, agent) for agent in agents} if view.state.with_private else {}
+    listed = {agent: contents for agent, contents in found.items() if contents}
+    for agent, contents in listed.items():
         memory = memory_section.memories(view)[agent]
-        try:
-            entries = _entries(view, memory)
-        except (CairnError, OSError):
-            continue  # the memory's own section warns of it
+        if contents.problem:
+            warnings.append(Notice("memory-index-unreadable", f"{memory.host.title}'s {contents.problem}"))
+        whose = (agent,) if agent != "claude" or len(listed) > 1 else ()
+        entries = [Item(None, "memory", line.text, remarks=whose, private=line.is_held) for line in contents.entries]
         if entries:
-            facts.append(_introduction(memory, entries))
+            facts.append(_introduction(view, memory, entries))
             items += entries
-    return Part(items, facts=facts)
+    return Part(items, facts=facts, warnings=warnings)
 
 
-def _entries(view: Viewpoint, memory: Memory) -> list[Item]:
+def _contents(view: Viewpoint, agent: str) -> "Contents | None":
     """From the directory; else from the snapshot, which is all that a pull leaves where the host has never run."""
-    scan = None if view.at_commit else memory_section.scan_of(view, memory.agent)
-    live = list(scan.files) if scan and not isinstance(scan, CairnError) else []
-    snapshot = None if live else memory_section.snapshot_of(view, memory.agent)
-    if not live and not snapshot:
-        return []
-    from cairn.memory import contents  # most of Claude Code's starts do not get here
+    memory = memory_section.memories(view)[agent]
+    try:
+        scan = None if view.at_commit else memory_section.scan_of(view, agent)
+        live = list(scan.files) if scan and not isinstance(scan, CairnError) else []
+        snapshot = None if live else memory_section.snapshot_of(view, agent)
+        if not live and not snapshot:
+            return None
+        from cairn.memory import contents  # most of Claude Code's starts do not get here
 
-    entries = contents.of_snapshot(memory, snapshot) if snapshot else contents.of_directory(memory, live)
-    whose = () if memory.agent == "claude" else (memory.agent,)
-    return [Item(None, "memory", entry.text, remarks=whose, private=entry.is_held) for entry in entries]
+        return contents.of_snapshot(memory, snapshot) if snapshot else contents.of_directory(memory, live)
+    except (CairnError, OSError):
+        return None  # the memory's own section warns of it
 
 
-def _introduction(memory: Memory, entries: list[Item]) -> Fact:
-    path = "PATH" if memory.agent == "claude" else f"{memory.agent}:PATH"
+def _introduction(view: Viewpoint, memory: Memory, entries: list[Item]) -> Fact:
+    from cairn.memory import naming
+
+    prefix = naming.prefix(memory, memory_section.memories(view).values())
     count = text.count(len(entries), "entry", "entries")
-    advice = f"{memory.host.title}'s memory has {count}; `cairn show {path}` opens a file"
+    advice = f"{memory.host.title}'s memory has {count}; `cairn show {prefix}PATH` opens a file"
     if any(entry.private for entry in entries):
         advice += ". The team does not get what is marked private, so do not repeat that"
     return Fact("Index", advice)

@@ -68,6 +68,7 @@ class Draft(NamedTuple):
     parts: Mapping[Section, Part]
     warnings: Sequence[Notice]
     omitted: Mapping[str, int] = frozen({})  # how many lines did not fit, by list
+    command: str = "cairn"  # how the reader's shell reaches cairn
 
     @property
     def details(self) -> dict[str, object]:

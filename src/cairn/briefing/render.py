@@ -57,7 +57,16 @@ def title(draft: Draft) -> str:
 
 
 def rows(draft: Draft) -> list[Row]:
-    return list(_rows(draft)) or [Row("Empty", "nothing is recorded yet; start with `cairn capture goal TEXT`")]
+    empty = Row("Empty", "nothing is recorded yet; start with `cairn capture goal TEXT`")
+    return list(_rows(draft)) or [_runnable(empty, draft)]
+
+
+def _runnable(row: Row, draft: Draft) -> Row:
+    """A row of our own, with its commands as the reader's shell can run them."""
+    if draft.command == "cairn":
+        return row
+    start = f"`{draft.command} "
+    return row._replace(text=row.text.replace("`cairn ", start), remark=row.remark.replace("`cairn ", start))
 
 
 def _rows(draft: Draft) -> Iterator[Row]:
@@ -69,7 +78,7 @@ def _rows(draft: Draft) -> Iterator[Row]:
     if draft.next:
         yield row("Next", draft.next)
     for section, part in draft.parts.items():
-        yield from map(_fact_row, part.facts)
+        yield from (_runnable(_fact_row(fact), draft) for fact in part.facts)
         told = draft.told if section.yields and part.items else ()
         for item in part.items:
             if item.id in told:
@@ -79,11 +88,16 @@ def _rows(draft: Draft) -> Iterator[Row]:
             if not draft.repeats_next_step(section, item):
                 yield row(section.label, item, section.cites_commits)
     for notice in draft.warnings:
-        yield Row("Warning", text.one_line(notice.text))
+        yield _runnable(Row("Warning", text.one_line(notice.text)), draft)
     if draft.omitted:
-        counts = ", ".join(f"{number} {name}" for name, number in draft.omitted.items())
+        counts = ", ".join(_counted(name, number) for name, number in draft.omitted.items())
         options = "--all --memory" if "memory_index" in draft.omitted else "--all"
-        yield Row("Omitted", f"{counts}; see `cairn recall resume {options}`", is_markdown=True)
+        yield _runnable(Row("Omitted", f"{counts}; see `cairn recall resume {options}`", is_markdown=True), draft)
+
+
+def _counted(key: str, number: int) -> str:
+    """The other lists' keys are plain words."""
+    return text.count(number, "memory entry", "memory entries") if key == "memory_index" else f"{number} {key}"
 
 
 @lru_cache(maxsize=2048)  # fitting renders the same rows many times

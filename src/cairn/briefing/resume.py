@@ -14,12 +14,13 @@ from cairn.briefing.viewpoint import Viewpoint
 _INJECTED_BYTES = 9500
 _OPENING = f"<cairn-briefing>\n{framing.OTHERS_NOTES}\n"
 _BEHIND = "The latest activity may be missing: cairn is still catching up.\n"
+# The `recall` forms, since the permission rules that version 0.1 wrote do not allow the short ones.
 _CLOSING = """
 Requests, edits and test runs are recorded for you. Record what the code will not show, as it happens:
   {cairn} capture decision "..." --why "..."   (likewise `rejected` for a failed approach, `lesson` for a cause or trap)
   {cairn} capture todo "..."   (likewise `goal`, `next`, `milestone`; `done ID` closes a task)
 Before you debug, or undo what looks deliberate, see what is already known:
-  {cairn} search "words"; {cairn} why PATH:LINE; {cairn} show ID
+  {cairn} recall search "words"; {cairn} recall why PATH:LINE; {cairn} show ID
 </cairn-briefing>"""
 
 
@@ -101,24 +102,26 @@ class Briefing:
         return isinstance(other, Briefing) and self.to_json() == other.to_json()
 
 
-def draft(view: Viewpoint, budget: int | None, memories: Sequence[str] = (), cap: int | None = None) -> Draft:
+def draft(
+    view: Viewpoint, budget: int | None, memories: Sequence[str] = (), cap: int | None = None, command: str = "cairn"
+) -> Draft:
     """With the indexes of these agents' `memories`, which alone may go past the budget, up to `cap`."""
     if not memories:
-        return _fitted(view, budget)
+        return _fitted(view, budget, command)
     section = memory_index.section(memories)
     index = section.select(view, None)
     if budget is None:
-        whole = _fitted(view, None)
-        return whole._replace(parts={**whole.parts, section: index})
+        whole = _fitted(view, None, command)
+        return whole._replace(parts={**whole.parts, section: index}, warnings=[*index.warnings, *whole.warnings])
     cap = cap or budget
-    others = _fitted(view, min(budget, cap - fit.room_for(section, index, cap)))
+    others = _fitted(view, min(budget, cap - fit.room_for(section, index, cap)), command)
     return fit.filled(others, section, index, cap, partial(memory_index.ranked, view))
 
 
-def _fitted(view: Viewpoint, budget: int | None) -> Draft:
+def _fitted(view: Viewpoint, budget: int | None, command: str) -> Draft:
     if budget is None:
-        return select.select(view, None)
-    return fit.fit(select.select(view, fit.most_lines(budget)), budget)
+        return select.select(view, None)._replace(command=command)
+    return fit.fit(select.select(view, fit.most_lines(budget))._replace(command=command), budget)
 
 
 def for_agent(view: Viewpoint, command: str, behind: bool = False, agent: str | None = None) -> Injected:
@@ -130,7 +133,7 @@ def for_agent(view: Viewpoint, command: str, behind: bool = False, agent: str | 
     closing = _CLOSING.format(cairn=command)
     room = max(fit.SMALLEST_BUDGET, _INJECTED_BYTES - len((opening + closing).encode(errors="replace")))
     budget = max(fit.SMALLEST_BUDGET, min(view.workspace.config["budget"], room))
-    fitted = draft(view, budget, memory_index.not_loaded_by(view, agent), cap=room)
+    fitted = draft(view, budget, memory_index.not_loaded_by(view, agent), cap=room, command=command)
     shown = [item.id for part in fitted.parts.values() for item in part.items if item.id]
     shown += [session.id for session in _sessions(fitted) if session]
     return Injected(opening + framing.defused(_within(render.as_text(fitted), room)) + closing, shown)

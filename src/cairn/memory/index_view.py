@@ -1,32 +1,19 @@
 """An index at the boundary: its lines about held files neither leave nor are overwritten."""
 
-import posixpath
-from collections.abc import Callable, Collection
-from typing import NamedTuple
+from collections.abc import Collection
 
 from cairn.git.records import Entry
 from cairn.memory import merge, notation
+from cairn.memory.held_lines import HeldLines, Hidden
 from cairn.memory.masks import Masks
 from cairn.memory.readings import Readings
-
-
-class Hidden(NamedTuple):
-    """What an index must not give away."""
-
-    paths: Collection[str]
-    declared_names: Collection[str]
-    lines: Collection[str]  # of the held files' text
-    is_out_of_sight: Callable[[str], bool]  # for a path that is linked to, though no file may be known there
 
 
 class IndexView:
     def __init__(self, masks: Masks, readings: Readings, index: str, hidden: Hidden, shared: Collection[str]) -> None:
         self._masks = masks
         self._readings = readings
-        self._hidden = hidden
-        folder = posixpath.dirname(index) or "."
-        self._shared_links = {notation.link_name(posixpath.relpath(f"/{path}", f"/{folder}")) for path in shared}
-        self._references = notation.References(hidden.paths, hidden.declared_names, self._shared_links)
+        self._held_lines = HeldLines(index, hidden, shared)
 
     def outgoing(self, own: Entry, theirs: Entry | None) -> Entry:
         shown = "".join(self._visible(self._masked_entries(own)))
@@ -44,7 +31,7 @@ class IndexView:
         incoming = self._readings.of(wanted.oid).content if wanted else ""
         if incoming is None:
             return own
-        about_staying = notation.References(staying, others=self._shared_links)
+        about_staying = notation.References(staying, others=self._held_lines.shared_links)
         entries = self._masked_entries(own)
         visible = self._visible(entries)
         kept_here = set(entries) - set(visible)
@@ -67,28 +54,5 @@ class IndexView:
         return notation.entries(self._masks.mask(self._readings.of(index.oid).content or ""))
 
     def _visible(self, entries: list[str]) -> list[str]:
-        """Without the entries for held files, and whatever is nested under those."""
-        kept = []
-        hidden_indent = None
-        for entry in entries:
-            indent = len(entry) - len(entry.lstrip(" \t"))
-            if hidden_indent is not None and indent > hidden_indent and entry.strip():
-                continue
-            if self._is_hidden(entry):
-                hidden_indent = indent
-            else:
-                hidden_indent = None
-                kept.append(entry)
-        return kept
-
-    def _is_hidden(self, entry: str) -> bool:
-        if self._references.are_in(entry):
-            return True
-        if self._hidden.lines and any(unbulleted(line) in self._hidden.lines for line in notation.lines(entry)):
-            return True
-        linked = (name for target in notation.targets(entry) for name in (target, f"{target}.md"))
-        return any(map(self._hidden.is_out_of_sight, linked))
-
-
-def unbulleted(line: str) -> str:
-    return line.strip().lstrip("-*+> ")
+        verdicts = self._held_lines.verdicts(entries)
+        return [entry for entry, is_held in zip(entries, verdicts, strict=True) if not is_held]

@@ -41,9 +41,9 @@ class Keeper:
         with self.editing() as record:
             yield Holds(self._project, record, self.readings, self.team_tips)
 
-    def held(self) -> list[str]:
-        """The paths that were held when the record was last saved. This only reads."""
-        return list(Holds(self._project, self.records.read(), self.readings, self.team_tips).standing())
+    def rules(self) -> Holds:
+        """With the holds that the record had when it was last saved. This only reads."""
+        return Holds(self._project, self.records.read(), self.readings, self.team_tips)
 
     def team_tips(self) -> list[Snapshot]:
         """The memory on each of the team's remotes, as it was last seen."""

@@ -14,6 +14,8 @@ INDEX = "MEMORY.md"
 # How much of the index Claude Code loads.
 INDEX_LINES = 200
 INDEX_CHARACTERS = 25_000
+# Not Markdown's, but what a list that was pasted from elsewhere has.
+TYPED_BULLETS = "•◦‣▪●·"
 
 _OPENING = patterns.lazy(r"\A(?>\s|\ufeff|<!--.*?-->)*+---[ \t]*(?:\r\n|\r|\n)", re.DOTALL)
 _COMMENT = patterns.lazy(r"<!--.*?(?P<closing>-->\n?|\Z)", re.DOTALL)
@@ -221,6 +223,13 @@ def body_of(content: str) -> str:
 def as_loaded(index: str) -> str:
     """Without frontmatter and comments, as the host gives it to its agent."""
     return _COMMENT.sub(lambda comment: "" if comment["closing"] else comment[0], body_of(index)).strip()
+
+
+def blanked(index: str) -> str:
+    """The same as `as_loaded`, but with every line in its place."""
+    body = body_of(index)
+    above = "\n" * index.removesuffix(body).count("\n")
+    return above + _COMMENT.sub(lambda found: "\n" * found[0].count("\n") if found["closing"] else found[0], body)
 
 
 def description(content: str) -> str:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from cairn.base import limits, private_spans
 from cairn.git.records import Entry, Files
-from cairn.memory import directory, holds, merge, notation
-from cairn.memory.index_view import Hidden, IndexView, unbulleted
-from cairn.memory.readings import SHORTEST_TELLING_LINE
+from cairn.memory import directory, held_lines, holds, merge, notation
+from cairn.memory.held_lines import Hidden
+from cairn.memory.index_view import IndexView
 from cairn.memory.snapshots import Snapshot
 from cairn.memory.store import Memory
 
@@ -172,12 +172,7 @@ class Boundary:
 
     @cached_property
     def _held_text(self) -> set[str]:
-        """The lines by which a paste from a held file into an index is known."""
-        lines: set[str] = set()
-        for path in self.standing.keys() & self._current.keys():
-            if not notation.is_index(path) and self.standing[path].cause != "unreadable":
-                lines.update(map(unbulleted, self._readings.of(self._current[path].oid).body_lines))
-        return {line for line in lines if len(line) >= SHORTEST_TELLING_LINE}
+        return held_lines.telling(self.standing, self._current, lambda path: self._readings.of(self._current[path].oid))
 
     def _is_out_of_sight(self, path: str) -> bool:
         return not self.personal and (self.holds.matches_pattern(path) or bool(self._scan.why_unread(path)))
