@@ -141,3 +141,15 @@ def test_the_first_releases_setup_is_sound_and_gains_the_new_permissions_at_the_
     renewed = json.loads((dev.path / ".codex/hooks.json").read_bytes())
     del renewed["hooks"]["SubagentStart"]
     assert renewed == json.loads(hooks)  # so Codex still trusts them
+
+
+@pytest.mark.parametrize("host", ["claude", "codex", "gemini", "opencode"])
+def test_doctor_warns_of_what_the_first_releases_setup_lacks_and_mends_it(dev, first_release, host):
+    first_release(dev, "hook", "setup", "--agent", host)
+    said = " ".join(dev.cairn("doctor").split())
+    assert f"{host}: its setup lacks" in said and "the permission to run `cairn " in said
+    assert ("the SubagentStart hook" in said) == (host in ("claude", "codex"))
+
+    dev.cairn("doctor", "--fix")
+
+    assert "lacks" not in dev.cairn("doctor")

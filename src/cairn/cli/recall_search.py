@@ -84,10 +84,13 @@ def _row(hit: "Hit", reader: str, with_project: bool) -> list[Cell]:
         item.branch,
         name_of(item.author) if is_someone_else(item.author, reader) else None,
         clock.age(item.time) if item.time else None,
+        "private" if item.private else None,
         *item.flags,
         *item.remarks,
     )
     name = item.commit[:7] if item.kind == "commit" and item.commit else item.short_id
+    if item.kind == "memory":
+        name = ""  # the snapshot's id does not open the file
     return [(name, ID), views.kind_cell(item.kind), [*spans, hit.snippet[position:], remarks]]
 
 

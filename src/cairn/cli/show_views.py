@@ -167,7 +167,7 @@ def _commit(commit: "ShownCommit", reader: str, everything: bool) -> None:
 def _memory(file: "ShownMemory") -> None:
     """A pipe gets only the text, as from `cat`."""
     if file.text is None:
-        output.say(f"{file.path} is binary ({file.size:,} bytes).")
+        output.say(f"{file.path} ({file.size:,} bytes) {file.unreadable}.")
         return
     if output.on_terminal():
         output.heading(f"{file.agent}:{file.path}")

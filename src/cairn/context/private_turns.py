@@ -1,4 +1,4 @@
-"""Which captured events belong to a turn that wrote a private note or a personal memory file.
+"""Which captured events belong to a turn that wrote a private note, or wrote or opened a personal memory file.
 
 A request is recorded before its turn has written anything, so this is worked out when events are about to leave. It
 goes by time, which holds for every way of writing a note: one that comes through MCP does not know its session.
@@ -80,6 +80,6 @@ class PrivateTurns:
         return turns
 
     def _is_private(self, note: Event) -> bool:
-        """The mark of a write to memory is only as private as its files."""
+        """The mark of a write to memory, or of a `show`, is only as private as its files."""
         files = note.payload(payloads.Action).memory if note.captured else ()
         return not files or any(map(self._is_personal, files))

@@ -60,12 +60,13 @@ def _check_host(workspace: Workspace, name: str, fix: bool) -> Iterator[Finding]
     if repo.work_tree is None or (name not in installed.names() and not files):
         return
     trouble = _trouble(workspace, name)
-    if trouble is None:
-        yield _last_fired(workspace, name, "start a session here; if you have, check that the agent trusts these hooks")
-        return
-    cause = f"{name}: {trouble.cause}"
     options = installed.options(name)
     is_the_teams = options.shared or (bool(files) and all(worktree.is_tracked(repo, path) for path in files))
+    if trouble is None:
+        yield _last_fired(workspace, name, "start a session here; if you have, check that the agent trusts these hooks")
+        yield from _check_completeness(workspace, name, fix, is_the_teams)
+        return
+    cause = f"{name}: {trouble.cause}"
     if trouble.advice:
         yield Finding("hooks", "warning", cause, trouble.advice)
     elif is_the_teams:
@@ -74,6 +75,25 @@ def _check_host(workspace: Workspace, name: str, fix: bool) -> Iterator[Finding]
         yield repairable("hooks", cause, False)
     else:
         yield _reinstalled(workspace, name, cause)
+
+
+def _check_completeness(workspace: Workspace, name: str, fix: bool, is_the_teams: bool) -> Iterator[Finding]:
+    """Only a warning: sessions are recorded all the same."""
+    host = hosts.host(name)
+    if not (lacking := host.lacking(workspace.repo)):
+        return
+    cause = f"{name}: its setup lacks {', and '.join(lacking)}"
+    for_the_team = setup.shared_setup_hint(name, InstalledHooks(workspace).options(name).mcp)
+    if is_the_teams:
+        yield Finding("hooks", "warning", cause, for_the_team)
+    elif not fix:
+        yield repairable("hooks", cause, False, "warning")
+    else:
+        (step,) = setup.reinstall(workspace, name)
+        if host.lacking(workspace.repo):
+            yield Finding("hooks", "warning", cause, step.advice if step.failed else for_the_team)
+        else:
+            yield Finding("hooks", "fixed", cause, step.advice)  # Codex has to be told to trust a new hook
 
 
 def _reinstalled(workspace: Workspace, name: str, cause: str) -> Finding:

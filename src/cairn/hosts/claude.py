@@ -15,7 +15,7 @@ from cairn.hosts.claude_transcript import home
 from cairn.hosts.contract import AGENT_COMMANDS, Host, Installed, MemoryPlace, Trouble, Wiring
 
 _EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "SessionEnd")
-# Sessions are recorded without these, so hooks that were installed before them are in order.
+# Sessions are recorded without these, so one that is missing is no trouble.
 _OPTIONAL_EVENTS = ("SubagentStart",)
 _SERVER = ("mcpServers", "cairn")
 _BOOKKEEPING = (
@@ -126,6 +126,11 @@ def trouble(repo: Repo) -> Trouble | None:
     return settings.missing_hooks(files, _EVENTS)
 
 
+def lacking(repo: Repo) -> list[str]:
+    files = _settings_files(repo)
+    return settings.lacking_hooks(files, _OPTIONAL_EVENTS) + settings.lacking_rules([*files, home() / "settings.json"])
+
+
 def _without_cairn(values: dict[str, Any]) -> None:
     settings.set_hooks(values, {})
     settings.set_members(values, ("permissions", "allow"), (), lambda rule: _is_our_rule(rule, with_mcp=True))
@@ -168,6 +173,7 @@ HOST = Host(
     remove=remove,
     hook_files=lambda repo: [path for path in _settings_files(repo) if settings.has_hooks(path)],
     trouble=trouble,
+    lacking=lacking,
     read=claude_transcript.read,
     transcripts=transcripts,
     subagent_transcripts=subagent_transcripts,

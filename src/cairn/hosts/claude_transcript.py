@@ -114,6 +114,8 @@ def _call(identity: str, tool: str, given: dict[str, Any], context: Context) -> 
     match tool:
         case _ if fields.is_private_note(tool, given):
             yield Step("private_note", identity)
+        case _ if fields.is_show(tool):
+            yield Step("show", identity, word(given.get("id")))
         case "Read":
             yield Step("observe", identity, paths=(path,))
         case "Grep" | "Glob" | "WebSearch":

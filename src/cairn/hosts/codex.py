@@ -117,6 +117,12 @@ def trouble(repo: Repo) -> Trouble | None:
     return None
 
 
+def lacking(repo: Repo) -> list[str]:
+    applying = _applying(repo)
+    hooks = settings.lacking_hooks([files.hooks for files in applying], _OPTIONAL_TIMEOUTS)
+    return hooks + settings.lacking_rules([files.rules for files in applying])
+
+
 def _state_keys(path: Path) -> Iterator[str]:
     """The names under which Codex keeps what the user chose for each of the hooks that cairn needs."""
     for event, group, handler in settings.hook_positions(settings.peek(path)):
@@ -197,6 +203,7 @@ HOST = Host(
     remove=remove,
     hook_files=hook_files,
     trouble=trouble,
+    lacking=lacking,
     read=read,
     transcripts=transcripts,
     subagent_transcripts=subagent_transcripts,

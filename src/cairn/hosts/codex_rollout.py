@@ -249,6 +249,8 @@ def _call(call: str, tool: str, item: dict[str, Any], context: Context) -> Itera
         calls[call] = {"command": command[:_COMMAND_CHARACTERS], "ends": tool == "exec_command"}
     elif fields.is_private_note(tool, given):
         yield Step("private_note", identity)
+    elif fields.is_show(tool):
+        yield Step("show", identity, word(given.get("id")))
     elif tool in codex_words.ASKING_TOOLS:
         questions.remember(context, call, questions.listed(given.get("questions")))
     elif tool == "write_stdin":

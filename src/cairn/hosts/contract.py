@@ -35,6 +35,7 @@ class Step(NamedTuple):
         "edit",  # `paths`
         "command",  # `text`, `output`, and `status`: ok, failed, denied or unknown
         "private_note",  # a call of one of cairn's MCP tools that was to stay private, or a write to personal memory
+        "show",  # a call of cairn's MCP tool of that name, for the id or path in `text`
         "plan",  # `text`, in Markdown
         "task",  # `key` within the session, `text` if it is known, `status`: open, in-progress, completed or removed
         "task_list",  # `tasks`: the whole list, as (text, status)
@@ -98,6 +99,8 @@ class Host(NamedTuple):
     trouble: Callable[[Repo], Trouble | None]  # asked only where hooks are installed, or were
     # The steps in one record, or None for a record that is not one of this host's. Any JSON object may come.
     read: Callable[[dict[str, Any], Context], list[Step] | None]
+    # What an earlier setup lacks, though its sessions are recorded. Installing again adds it.
+    lacking: Callable[[Repo], list[str]] = lambda _: []
     # Transcripts that may be this project's. Each is kept only if its `cwd` is in the project.
     # Those that cannot be read are listed too, and so is a directory that cannot be, so that the user is told.
     transcripts: Callable[[Repo], Iterable[Path]] = lambda _: ()

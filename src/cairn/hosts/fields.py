@@ -75,6 +75,11 @@ def is_private_note(tool: str, given: dict[str, Any]) -> bool:
     return is_ours and (given.get("private") not in (None, False, "false") or has_span)
 
 
+def is_show(tool: str) -> bool:
+    """Whether it is `show` on cairn's MCP server."""
+    return tool == "show" or ("cairn" in tool and tool.endswith("show"))
+
+
 def task_status(value: object) -> str:
     return _STATUSES.get(word(value), "open")
 

@@ -202,6 +202,8 @@ def _call(call: dict[str, Any], identity: str, context: Context) -> Iterator[Ste
     match call.get("name"):
         case tool if fields.is_private_note(word(tool), given):
             yield Step("private_note", identity)
+        case tool if fields.is_show(word(tool)):
+            yield Step("show", identity, word(given.get("id")))
         case "save_memory":
             yield Step("private_note", identity)  # it does not say which file it wrote
         case "replace" | "write_file" if succeeded and os.path.expanduser(path) == str(home() / "GEMINI.md"):
@@ -267,6 +269,7 @@ HOST = Host(
     remove=remove,
     hook_files=hook_files,
     trouble=trouble,
+    lacking=lambda repo: settings.lacking_rules([_policy_file(repo)]),
     read=read,
     transcripts=transcripts,
     subagent_transcripts=subagent_transcripts,

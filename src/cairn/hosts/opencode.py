@@ -127,6 +127,8 @@ def _call(call: dict[str, Any], identity: str) -> Step:
             return Step("observe", identity, f"searched for {subject}")
         case "task":
             return Step("observe", identity, f"asked a subagent: {subject}")
+        case tool if fields.is_show(word(tool)):
+            return Step("show", identity, subject)
         case "todowrite":
             return Step("task_list", identity, tasks=fields.tasks(call.get("todos"), "content"))
     return Step("observe", identity)  # the turn went on, so the prose before it was not the reply
@@ -142,5 +144,6 @@ HOST = Host(
     remove=remove,
     hook_files=hook_files,
     trouble=trouble,
+    lacking=lambda repo: settings.lacking_rules([_plugin_file(repo.root)]),
     read=read,
 )

@@ -45,7 +45,8 @@ function context(answer) {
 // Only what cairn reads is kept, never a file's content.
 function subjectOf(args) {
   const patched = args.patchText?.match(/^\*\*\* .*/gm)?.join("\n");
-  const subject = args.command ?? args.filePath ?? patched ?? args.pattern ?? args.query ?? args.description ?? "";
+  const subject =
+    args.command ?? args.filePath ?? patched ?? args.pattern ?? args.query ?? args.description ?? args.id ?? "";
   return String(subject).slice(0, CHARACTERS);
 }
 

@@ -18,7 +18,7 @@ from cairn.base.statefile import replace_file
 from cairn.git import excludes, worktree
 from cairn.git.removal import Removal
 from cairn.git.repo import Repo
-from cairn.hosts.contract import Trouble, Wiring
+from cairn.hosts.contract import AGENT_COMMANDS, Trouble, Wiring
 from cairn.hosts.fields import mapping, mappings
 
 _OURS = patterns.lazy(r"(?<![\w-])cairn-hook'? \w+ \|\| true")
@@ -253,6 +253,18 @@ def missing_hooks(paths: Sequence[Path], events: Iterable[str]) -> Trouble | Non
     if not missing:
         return None
     return Trouble(f"there is no hook for {', '.join(missing)} in {paths[0]}")
+
+
+def lacking_hooks(paths: Sequence[Path], events: Iterable[str]) -> list[str]:
+    return [f"the {event} hook" for event in events if missing_hooks(paths, [event])]
+
+
+def lacking_rules(paths: Sequence[Path]) -> list[str]:
+    """Each host spells a rule in its own way, but all have the command's words in a row."""
+    content = " ".join(text.decode(read(path), "replace") for path in paths)
+    words = re.sub(r"\W+", " ", content)
+    missing = [f"`cairn {command}`" for command in AGENT_COMMANDS if f"cairn {command} " not in words]
+    return [f"the permission to run {text.first_few(missing, 3)} unasked"] if missing else []
 
 
 def hook_positions(values: dict[str, Any]) -> Iterator[HookPosition]:

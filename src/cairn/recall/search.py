@@ -1,12 +1,13 @@
 """Search notes, sessions, commit messages and memory, in this project or in all."""
 
 import itertools
+import shlex
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cairn.base import clock, text
+from cairn.base import clock, masking, text
 from cairn.briefing.item import Item
 from cairn.context.events import Event
 from cairn.context.index import fulltext, ranking, terms
@@ -15,8 +16,10 @@ from cairn.context.index.findings import Wanted
 from cairn.context.index.fulltext import Document
 from cairn.context.query import Query
 from cairn.knowledge import standing
+from cairn.memory import naming
 from cairn.memory.snapshots import Snapshot
 from cairn.memory.store import Memory
+from cairn.memory.withheld import Withheld
 from cairn.recall import searched_commits
 from cairn.workspace import Workspace
 
@@ -60,9 +63,7 @@ def find(workspace: Workspace, query: str, filters: Filters, limit: int) -> list
     for source, words in ranking.search(workspace.log, query, filters, limit, that_stand):
         snippet, matches = terms.snippet(fulltext.text_of(source), words)
         if isinstance(source, Document):
-            snapshot = snapshots[source.agent]
-            when = clock.to_datetime(snapshot.time)
-            item = Item(snapshot.id, "memory", f"{source.path}: {snippet}", time=when, files=(source.path,))
+            item = _memory_item(workspace, source, snapshots[source.agent], snippet)
         elif source.kind == "commit":
             recorded = workspace.log.latest(Query(("commit",), key=source.commit))
             item = Item.of(source)._replace(id=recorded.id if recorded else source.commit, why=None)
@@ -72,6 +73,23 @@ def find(workspace: Workspace, query: str, filters: Filters, limit: int) -> list
             item = Item.of(source).remarked("closed or replaced")
         hits.append(Hit(item, snippet, tuple(matches), workspace.repo.root))
     return hits
+
+
+def _memory_item(workspace: Workspace, found: Document, snapshot: Snapshot, snippet: str) -> Item:
+    """Its id is the snapshot's, so a remark says how to open the file."""
+    memory = workspace.memory(found.agent)
+    files = memory.files(snapshot)
+    withheld = Withheld(memory, files, lambda path: memory.repo.objects.blob(files[path].oid))
+    name = naming.prefix(memory, workspace.memories()) + found.path
+    return Item(
+        snapshot.id,
+        "memory",
+        f"{found.path}: {snippet}",
+        time=clock.to_datetime(snapshot.time),
+        remarks=(f"cairn show {shlex.quote(name)}",),
+        files=(found.path,),
+        private=withheld.has_any_of(found.path),
+    )
 
 
 def interleaved(by_project: list[list[Hit]]) -> list[Hit]:
@@ -99,4 +117,4 @@ def _documents(memory: Memory, snapshot: Snapshot | None) -> Iterator[Document]:
     for path, entry in memory.files(snapshot).items():
         content = text.as_text(memory.repo.objects.blob(entry.oid))
         if content is not None:
-            yield Document(memory.agent, path, content[:_MEMORY_CHARACTERS])
+            yield Document(memory.agent, path, masking.clean(content)[:_MEMORY_CHARACTERS])

@@ -19,6 +19,7 @@ from cairn.sessions import (
     additions,
     bookmarks,
     jsonl,
+    memory_reads,
     misread,
     private_times,
     pull_requests,
@@ -73,7 +74,10 @@ class Transcript:
         self.tally = Tally(saved.offset, saved.understood, saved.since_understood, saved.broken, saved.too_long)
         repo = self._workspace.repo
         roots = [str(root) for root in worktree.roots(repo)]
-        self.turns = Turns(self.agent, repo.author, roots, saved.context, MemoryWrites(self._memories))
+        self.turns = Turns(self.agent, repo.author, roots, saved.context, MemoryWrites(self._memories), self._opened)
+
+    def _opened(self, names: list[str]) -> list[str]:
+        return memory_reads.opened(self._workspace.memories(), names)
 
     def _memories(self) -> dict[str, Path]:
         return {memory.agent: memory.place.directory for memory in self._workspace.memories() if memory.place}

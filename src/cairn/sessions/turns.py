@@ -1,7 +1,7 @@
 """Turn a host's steps into events, one for each record. What spans records is kept in the transcript's context."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, cast
 
 from cairn.base import clock, masking, patterns, private_spans, records, text
@@ -9,7 +9,7 @@ from cairn.context import events, payloads
 from cairn.context.events import Event
 from cairn.hosts import fields
 from cairn.hosts.contract import Context, Step
-from cairn.sessions import commit_message, intent, questions, replies, verdicts, wrappers
+from cairn.sessions import commit_message, intent, memory_reads, questions, replies, verdicts, wrappers
 from cairn.sessions.bookkeeping import Bookkeeping, HeldProse
 from cairn.sessions.memory_writes import MemoryWrites
 
@@ -52,8 +52,16 @@ def kept(body: str, characters: int) -> str:
 
 class Turns:
     def __init__(
-        self, agent: str, author: str, roots: Sequence[str], context: Context, memory: MemoryWrites | None = None
+        self,
+        agent: str,
+        author: str,
+        roots: Sequence[str],
+        context: Context,
+        memory: MemoryWrites | None = None,
+        opened: Callable[[list[str]], list[str]] = lambda _: [],
     ) -> None:
+        """`opened` gives the memory files that `show` opens for some names."""
+        self._opened = opened
         self._memory = memory or MemoryWrites(dict)
         self._agent = agent
         self._author = author
@@ -69,7 +77,7 @@ class Turns:
                 yield self._event("report", step.id, said)
             return
         if self.context.get("subagent"):
-            if step.kind in ("observe", "edit", "command", "private_note"):
+            if step.kind in ("observe", "edit", "command", "private_note", "show"):
                 yield from self._activity(step)
             return
         self._notice_setback()
@@ -199,6 +207,9 @@ class Turns:
         if remembered := self._remembered(step):
             mark = self._event("act", f"{step.id} memory", "wrote to memory", payloads.Action(memory=remembered))
             yield mark._replace(private=True)
+        if shown := self._shown(step):
+            mark = self._event("act", f"{step.id} shown", "opened memory", payloads.Action(memory=shown))
+            yield mark._replace(private=True)
         match step.kind:
             case "prose":
                 self._hold(step, self._time())
@@ -235,6 +246,12 @@ class Turns:
         if step.kind == "edit":
             return self._memory.among(step.paths[:_MOST_PATHS], cwd)
         return []
+
+    def _shown(self, step: Step) -> list[str]:
+        names = [step.text] if step.kind == "show" else []
+        if step.kind == "command" and step.status != "denied":
+            names = memory_reads.names_in(step.text)
+        return self._opened([text.well_formed(name) for name in names]) if any(names) else []
 
     def _command(self, step: Step) -> Iterator[Event]:
         parts = verdicts.segments(step.text)

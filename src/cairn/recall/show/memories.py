@@ -1,20 +1,14 @@
-"""A memory snapshot, or one file of an agent's memory.
+"""A memory snapshot, or one file of an agent's memory."""
 
-A path is only ever looked up among the memory's own files, and never opened. So no name leads outside them.
-"""
-
-import os
-import posixpath
 import shlex
-from urllib.parse import unquote
 
-from cairn import hosts
-from cairn.base import clock, masking, text
+from cairn.base import clock, masking, private_spans, text
 from cairn.base.errors import CairnError, describe
 from cairn.git.records import Files
-from cairn.memory import changes, notation
+from cairn.memory import changes, naming, notation
 from cairn.memory.snapshots import Snapshot
 from cairn.memory.store import Memory
+from cairn.memory.withheld import Line, Withheld
 from cairn.recall.show.shown import ChangedFile, Shown, ShownMemory, ShownSnapshot
 from cairn.workspace import Workspace
 
@@ -39,11 +33,8 @@ def snapshot(memory: Memory, found: Snapshot) -> Shown:
 
 def file(workspace: Workspace, name: str) -> Shown | None:
     """By PATH or AGENT:PATH."""
-    agent, _, rest = name.partition(":")
-    if rest and agent.lower() in hosts.with_memory():
-        memories, given = [workspace.memory(agent.lower())], rest
-    else:
-        memories, given = workspace.memories(), name
+    agent, given = naming.split(name)
+    memories = [workspace.memory(agent)] if agent else workspace.memories()
     workspace.repo.objects.keep_nothing()
     found = [shown for memory in memories for shown in _named(memory, given)]
     if len(found) > 1:
@@ -56,14 +47,35 @@ def _named(memory: Memory, given: str) -> list[ShownMemory]:
     latest = memory.latest()
     stored = memory.files(latest)
     files = stored | _live(memory)
+    unsaved = {path: entry for path, entry in files.items() if stored.get(path) != entry}
+
+    def read(path: str) -> bytes:
+        return memory.repo.objects.blob(files[path].oid)
+
     found = []
-    for path in _paths(memory, files, given):
-        data = memory.repo.objects.blob(files[path].oid)
+    for path in naming.meant(memory, given, files, read):
+        data = read(path)
+        withheld = Withheld(memory, files, read, unsaved)
         content = text.as_text(data)
-        masked = None if content is None else masking.mask(content)
-        snapshot_id = latest.id if latest and stored.get(path) == files[path] else None
-        found.append(ShownMemory(memory.agent, path, masked, len(data), snapshot_id))
+        shown = None if content is None else masking.clean(content)
+        if shown and notation.is_index(path) and not withheld.has_file(path):
+            shown = "".join(map(_marked, withheld.lines_of(path)))
+        is_private = withheld.has_any_of(path)
+        if is_private and shown:
+            what = path if withheld.has_file(path) else f"the lines of {path} that are marked private"
+            memory.project.warn(f"the team does not get {what}, so do not repeat that")
+        if content and (remark := private_spans.what_is_cut(content)):
+            memory.project.warn(f"{path}: {remark}")
+        snapshot_id = latest.id if latest and path not in unsaved else None
+        found.append(
+            ShownMemory(memory.agent, path, shown, len(data), snapshot_id, is_private, text.why_not_text(data))
+        )
     return found
+
+
+def _marked(line: Line) -> str:
+    words = line.text.rstrip("\r\n")
+    return f"{words} (private){line.text.removeprefix(words)}" if line.is_held else line.text
 
 
 def _live(memory: Memory) -> Files:
@@ -75,26 +87,3 @@ def _live(memory: Memory) -> Files:
     except (CairnError, OSError) as error:
         memory.project.warn(f"only {memory.agent}'s latest snapshot was read, as {describe(error).cause}")
         return {}
-
-
-def _paths(memory: Memory, files: Files, given: str) -> list[str]:
-    """The path itself or, failing that, what a link with that target means."""
-    path = memory.relative(os.path.expanduser(given) if given.startswith("~/") else given)
-    if path in files:
-        return [path]
-    target = posixpath.normpath(unquote(path.removeprefix("[[").removesuffix("]]").partition("#")[0]))
-    if ".." in target.split("/"):
-        return []
-    wanted = notation.link_name(target)
-    if linked := [path for path in files if notation.link_name(path) == wanted]:
-        return linked
-    # Agents get folders wrong in their links, and an absolute one names its writer's home.
-    if wanted not in _targets_of_index(memory, files):
-        return []
-    return [path for path in files if notation.link_name(posixpath.basename(path)) == posixpath.basename(wanted)]
-
-
-def _targets_of_index(memory: Memory, files: Files) -> list[str]:
-    indexes = (memory.repo.objects.blob(entry.oid) for path, entry in files.items() if notation.is_index(path))
-    lines = (line for data in indexes for line in notation.lines(text.as_text(data) or ""))
-    return [target for line in lines for target in notation.targets(line)]

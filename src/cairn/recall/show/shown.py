@@ -78,9 +78,11 @@ class ShownCommit(NamedTuple):
 class ShownMemory(NamedTuple):
     agent: str
     path: str
-    text: str | None  # None for a binary file
+    text: str | None  # masked, and without its private spans; None if the file is not text
     size: int
     snapshot: str | None  # the latest, unless the directory has a newer version of the file
+    private: bool  # the team does not get it or, of an index, the lines that are marked
+    unreadable: str | None  # why there is no text
 
     def to_json(self) -> dict[str, Any]:
         return values.fields_as_json(self)
