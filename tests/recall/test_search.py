@@ -156,25 +156,34 @@ def test_a_commit_appears_once_and_only_while_a_branch_reaches_it(dev):
     message = "Keep sessions in Postgres\n\nRedis lost them at each restart, because it had no disk."
     commit = dev.commit(message, {"store.py": "1"})
     assert texts(dev.log("commit")) == ["Keep sessions in Postgres"]
-    assert [(hit["flags"], hit["commit"]) for hit in dev.json("recall", "search", "postgres")] == [(["quoted"], commit)]
+    assert [(hit["kind"], hit["commit"]) for hit in dev.json("recall", "search", "postgres")] == [("commit", commit)]
+    (hit,) = dev.json("recall", "search", "postgres", "--kind", "decision")
+    assert (hit["flags"], hit["commit"]) == (["quoted"], commit)
     (hit,) = dev.json("recall", "search", "postgres", "--kind", "commit")
-    assert (hit["id"], hit["branch"]) == (commit, "work")
+    assert (hit["id"], hit["commit"], hit["branch"]) == (dev.log("commit")[0]["id"], commit, "work")
     dev.git("switch", "-q", "main")
     dev.git("branch", "-qD", "work")
     assert search(dev, "postgres") == []
 
 
+def test_a_commit_that_the_log_lacks_appears_as_its_quoted_knowledge(dev):
+    commit = dev.commit("Keep sessions in Postgres\n\nRedis lost them, because it had no disk.", {"store.py": "1"})
+    assert [(hit["flags"], hit["commit"]) for hit in dev.json("recall", "search", "postgres")] == [(["quoted"], commit)]
+
+
 def test_a_commit_stands_for_the_command_that_made_it(dev):
     Session(dev).ask("Save it").shell("git commit -m 'Feed the walrus'").reply("Done.").read()
     commit = dev.commit("Feed the walrus")
-    assert [hit["id"] for hit in dev.json("recall", "search", "walrus") if "walrus" in hit["text"]] == [commit]
+    hits = [hit for hit in dev.json("recall", "search", "walrus") if "walrus" in hit["text"]]
+    assert [(hit["kind"], hit["commit"]) for hit in hits] == [("commit", commit)]
 
 
 def test_a_purged_commit_event_takes_its_message_out_of_the_index(dev):
     dev.note("todo", "x")
     dev.commit("Feed the walrus", {"a.py": "1"})
     assert search(dev, "walrus") == ["Feed the walrus"]
-    dev.cairn("forget", dev.log("commit")[0]["id"], "--purge", "--yes")
+    said = dev.cairn("forget", dev.log("commit")[0]["id"], "--purge", "--yes")
+    assert f"Git still has the message of {dev.head()[:7]}" in said
     assert search(dev, "walrus") == []
     assert not any(b"walru" in path.read_bytes() for path in dev.state_dir.glob("index.sqlite*"))
 

@@ -37,7 +37,7 @@ class Forgetting(Opened):
             listed = tuple(map(_note_line, items(workspace.log, notes)))
             self._confirm(ConsentError(f"this removes {subject}{copies} from all history, for good", listed), yes)
             forgetting.purge_notes(workspace, notes)
-            return Forgotten(note.id, None, True, subject)
+            return Forgotten(note.id, None, True, subject, commit=note.commit if note.kind == "commit" else None)
 
     def purge_memory(self, file: str, *, agent: str = "claude", yes: bool = False) -> "Forgotten":
         """Remove a memory file from all history, for good. `yes` does not cover files that are like it; `ask` can."""

@@ -37,10 +37,16 @@ class Forgotten(NamedTuple):
     index_lines: tuple[str, ...] = ()
     lookalikes: tuple[Lookalike, ...] = ()
     also_hidden: tuple[Item, ...] = ()  # the notes that hold its words
+    commit: str | None = None  # that the note was the record of
 
     @property
     def advice(self) -> tuple[str, ...]:
-        return _AFTER_PURGE if self.purged else ()
+        if not self.purged:
+            return ()
+        if self.commit is None:
+            return _AFTER_PURGE
+        in_git = f"Git still has the message of {self.commit[:7]}, and cairn shows it from there. Reword the commit."
+        return (*_AFTER_PURGE, in_git)
 
     def to_json(self) -> dict[str, Any]:
         return {

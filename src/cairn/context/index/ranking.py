@@ -12,6 +12,7 @@ from cairn.context.index.filters import Filters, commit_of
 from cairn.context.index.fulltext import Document
 from cairn.context.index.matching import Match, Other, Terms
 from cairn.context.log import Log
+from cairn.context.query import Query
 
 _CANDIDATES = 300
 _WITH_NEIGHBOURS = 40
@@ -57,7 +58,7 @@ def search(log: Log, query: str, filters: Filters, limit: int, standing: Standin
                 hits.append(_Hit(own[match.row], event, match.row))
         hits = _with_neighbours(log, hits, filters)
         hits = [hit._replace(score=scores.with_session(hit.score, hit.source, sessions, length)) for hit in hits]
-        hits = _spread(_distinct(sorted(hits, key=_order)), length)
+        hits = _spread(_distinct(log, sorted(hits, key=_order)), length)
         return [Found(hit.source, terms.words_of(known.of_row[hit.row])) for hit in hits[:limit]]
 
     return log.index.use(ranked)
@@ -126,7 +127,7 @@ def _order(hit: _Hit) -> tuple[float, int, str]:
     return (-hit.score, -source.time, source.id) if isinstance(source, Event) else (-hit.score, 0, source.path)
 
 
-def _distinct(hits: list[_Hit]) -> list[_Hit]:
+def _distinct(log: Log, hits: list[_Hit]) -> list[_Hit]:
     """An agent reads one file and runs one command many times. Each thing has its best place and its best form."""
     commits: dict[str, str] = {}  # by subject
     for hit in hits:
@@ -140,7 +141,7 @@ def _distinct(hits: list[_Hit]) -> list[_Hit]:
             name = commit_of(source) or _commit_told(source, commits) or source.text
         if name not in found:
             found[name] = hit
-        elif _form(source) > _form(found[name].source):
+        elif _form(log, source) > _form(log, found[name].source):
             found[name] = hit._replace(score=found[name].score)
     return list(found.values())
 
@@ -160,8 +161,13 @@ def _commit_told(event: Event, commits: dict[str, str]) -> str | None:
     return None
 
 
-def _form(source: Event | Document) -> int:
-    """A finding stands for a source that has no more, and a commit for the command that made it."""
+def _form(log: Log, source: Event | Document) -> int:
+    """A finding stands for a source that has no more, and a commit for the command that made it.
+
+    A commit that the log has stays one, since programs look for it by its kind.
+    """
     if isinstance(source, Document):
         return 0
-    return 2 if source.grade else int(source.kind == "commit")
+    if source.kind == "commit":
+        return 3 if log.latest(Query(("commit",), key=source.commit)) else 1
+    return 2 if source.grade else 0
