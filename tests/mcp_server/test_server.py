@@ -48,3 +48,19 @@ def test_every_tool_through_the_sdks_client(dev):
             assert failure.is_error and "no note has the id" in failure.content[0].text
 
     anyio.run(converse)
+
+
+def test_a_story_is_not_much_longer_than_as_text(dev):
+    session = Session(dev)
+    for number in range(30):
+        session.ask(f"Change page {number} " + "carefully " * 20).edit(f"page{number}.py").reply("It is done. " * 20)
+    session.read()
+
+    async def converse():
+        server = StdioServerParameters(command=str(SCRIPTS / "cairn"), args=["mcp"], cwd=dev.path, env=dev.env)
+        async with Client(server) as client:
+            return await client.call_tool("show", {"id": "s1"})
+
+    result = anyio.run(converse)
+    assert len(result.content[0].text.encode()) < 11_000
+    assert dev.json("show", result.structured_content["steps"][0]["id"])["text"].startswith("Change page 0")
