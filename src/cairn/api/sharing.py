@@ -12,6 +12,9 @@ from cairn.base.values import Listing
 
 if TYPE_CHECKING:
     from cairn.api.outcomes.sharing import Exchange, HeldFile
+    from cairn.sharing.remote import Remote
+    from cairn.sharing.report import Report
+    from cairn.workspace import Workspace
 
 
 class Sharing(Opened):
@@ -56,7 +59,8 @@ class Sharing(Opened):
     ) -> "Exchange":
         from cairn import catchup
         from cairn.api.outcomes.sharing import Exchange
-        from cairn.sharing import exchange, remote
+        from cairn.clone import errands
+        from cairn.sharing import exchange
 
         arguments.check_names(name)
         part = arguments.choice(only, "part", ("memory", "context")) if only else None
@@ -66,7 +70,9 @@ class Sharing(Opened):
         else:
             run = exchange.preview_pull if dry_run else exchange.pull
         with self._reading(with_memory=False) if dry_run else self._writing() as workspace:
-            report = exchange.Report(remote.choose(workspace, name, personal))
+            report = exchange.Report(self._remote(workspace, name, personal, yes, dry_run))
+            if sends and not dry_run:
+                self._before_pushing(workspace, report, part, yes)
             try:
                 try:
                     run(workspace, options, report)
@@ -80,7 +86,32 @@ class Sharing(Opened):
                 raise
             if not dry_run:
                 catchup.back_up(workspace)
+            if not (dry_run or name or part):
+                errands.note_success(workspace, errands.Errand("push" if sends else "pull", personal))
             return Exchange.of(workspace, report, dry_run, sends)
+
+    def _remote(self, workspace: "Workspace", name: str | None, personal: bool, yes: bool, dry_run: bool) -> "Remote":
+        from cairn.sharing import remote, team_remote
+
+        try:
+            return remote.choose(workspace, name, personal)
+        except team_remote.NotAgreedError as request:
+            self._confirm(request, yes)
+            if not dry_run:
+                team_remote.agree(workspace, request.address)
+            return remote.at(workspace, request.address)
+
+    def _before_pushing(self, workspace: "Workspace", report: "Report", part: str | None, yes: bool) -> None:
+        """A first push is shown only to someone who can answer, so that scripts go on as they always have."""
+        from cairn.sharing import first_push, remote
+
+        try:
+            remote.check_not_beside_team_remote(workspace, report.remote)
+        except ConsentError as request:
+            self._confirm(request, yes)
+        if self._ask and not yes and (summary := first_push.request(workspace, report.remote, part)):
+            self._confirm(summary, yes)
+            report.was_shown = True
 
     def held(self, *, agent: str = "claude") -> Listing["HeldFile"]:
         """The memory files that are held back from the team."""

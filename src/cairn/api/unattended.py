@@ -1,6 +1,8 @@
 """What the hooks have done with nobody watching: the briefings at a start, and the catch-up after a ring."""
 
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +13,7 @@ from cairn.base import masking, text
 from cairn.base.errors import BusyError, CairnError
 from cairn.briefing import resume
 from cairn.briefing.viewpoint import Viewpoint
-from cairn.clone import ended, offers, spool
+from cairn.clone import ended, errands, offers, spool
 from cairn.git.locate import LOG_REF, locate
 from cairn.install import presence
 from cairn.recall import cueing
@@ -20,6 +22,8 @@ from cairn.workspace import Workspace
 
 _CATCH_UP_SECONDS = 4
 _CUEING_SECONDS = 1
+_PULL_SECONDS = 2
+_FOREGROUND_GIT_SECONDS = 5  # two of these have to fit into the time that a host gives its hook
 _SUBAGENT_WAIT_SECONDS = 1
 _ERROR_CHARACTERS = 500
 
@@ -35,8 +39,8 @@ class Unattended(Opened):
     def __init__(self, root: str) -> None:
         super().__init__(Path(root), partial(_log_problem, locate(root).state_dir), None)
 
-    def start_session(self, ring: dict[str, object]) -> Greeting:
-        """Give a starting session its memory and its briefing."""
+    def start_session(self, ring: dict[str, object], detach: Callable[[], None] | None = None) -> Greeting:
+        """Give a starting session its memory and its briefing. `detach` starts a catch-up in the background."""
         if spool.is_distilling():
             return Greeting("", is_caught_up=True)  # that agent is to see the digest and nothing else
         agent = str(ring["agent"])
@@ -51,7 +55,8 @@ class Unattended(Opened):
             _fill_memory(workspace, agent)
             is_caught_up = True
             try:
-                is_caught_up = catchup.before_writing(workspace, deadline=time.monotonic() + _CATCH_UP_SECONDS)
+                with _news_from_remotes(workspace, detach):
+                    is_caught_up = catchup.before_writing(workspace, deadline=time.monotonic() + _CATCH_UP_SECONDS)
                 view = Viewpoint(workspace, own_session=session)
                 context, shown = resume.for_agent(view, presence.shell_command(), behind=not is_caught_up, agent=agent)
                 is_caught_up &= _prepare_for_prompts(workspace, agent, session, shown)
@@ -81,32 +86,70 @@ class Unattended(Opened):
             except BusyError:
                 return ""
 
-    def catch_up(self) -> None:
-        """Never raises."""
-        from cairn.recall import projects
-        from cairn.sessions import rereading
-
+    def catch_up(self, occasion: str = "") -> None:
+        """Never raises. `occasion` is one of those that automatic sync knows."""
         if spool.is_distilling():
             return
         try:
             with self._workspace() as workspace:
-                catchup.run(workspace, wait=2)
-                presence.keep_git_hooks(workspace)
-                catchup.back_up(workspace)
-                projects.remember(workspace)
-                if rereading.is_due(str(workspace.repo.state_dir)):
-                    rereading.of_all(workspace)
-                cueing.follow_commits(workspace)  # so that no session's start has to
-                offers.forget_old_sessions(str(workspace.repo.state_dir))
-                cueing.renew_for_prompts(workspace)
-                if ended.any_waiting(workspace):
-                    from cairn.distill import after_sessions
-
-                    after_sessions.work_off(workspace)
+                with catchup.tolerated(workspace, "cannot sync"):
+                    _sync(workspace, occasion)
+                _upkeep(workspace)
         except BusyError:
             return  # the lock's holder looks at the spool again when it is done
         except Exception as error:
             self._on_warning(f"catch-up failed: {type(error).__name__}: {error}")
+
+
+def _sync(workspace: Workspace, occasion: str) -> None:
+    if occasion:
+        errands.ask(workspace, occasion)
+    if errands.waiting(workspace):
+        from cairn.sharing import automatic
+
+        automatic.work_off(workspace)
+
+
+def _upkeep(workspace: Workspace) -> None:
+    from cairn.recall import projects
+    from cairn.sessions import rereading
+
+    catchup.run(workspace, wait=2)
+    presence.keep_git_hooks(workspace)
+    catchup.back_up(workspace)
+    projects.remember(workspace)
+    if rereading.is_due(str(workspace.repo.state_dir)):
+        rereading.of_all(workspace)
+    cueing.follow_commits(workspace)  # so that no session's start has to
+    offers.forget_old_sessions(str(workspace.repo.state_dir))
+    cueing.renew_for_prompts(workspace)
+    if ended.any_waiting(workspace):
+        from cairn.distill import after_sessions
+
+        after_sessions.work_off(workspace)
+
+
+@contextmanager
+def _news_from_remotes(workspace: Workspace, detach: Callable[[], None] | None) -> Iterator[None]:
+    """The pull runs beside the block. If it is late, it goes on and the briefing says so."""
+    deadline = time.monotonic() + _PULL_SECONDS
+    is_asked = False
+    workspace.config  # noqa: B018  A broken file is for the briefing to report.
+    with catchup.tolerated(workspace, "cannot start the pull"):
+        is_asked = errands.ask(workspace, errands.START)
+    if is_asked and detach:
+        detach()
+    yield
+    if not is_asked:
+        return
+    if not detach:
+        from cairn.sharing import automatic
+
+        automatic.work_off(workspace, _FOREGROUND_GIT_SECONDS)
+    while errands.is_fetching(workspace) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    workspace.log.index.outdate()
+    workspace.reread_config()
 
 
 def _prepare_for_prompts(workspace: Workspace, agent: str, session: str, shown: list[str]) -> bool:

@@ -4,6 +4,7 @@ import importlib.util
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from cairn.api import arguments
@@ -15,6 +16,7 @@ from cairn.base.values import Listing
 if TYPE_CHECKING:
     from cairn.api.outcomes.upkeep import Health, Initialized, Setting, Settings
     from cairn.install.setup import Step
+    from cairn.workspace import Workspace
 
 
 class Upkeep(Opened):
@@ -26,7 +28,9 @@ class Upkeep(Opened):
         from cairn.install import first_run
 
         with self._writing() as workspace:
-            steps = first_run.set_up(workspace, arguments.names(agents), on_progress)
+            steps = first_run.set_up(
+                workspace, arguments.names(agents), on_progress, partial(_pull_at_setup, workspace)
+            )
             return Initialized(tuple(steps), resume.Briefing(Viewpoint(workspace), workspace.config["budget"]))
 
     def hook_setup(self, agents: Names = (), *, shared: bool = False, mcp: bool = False) -> Listing["Step"]:
@@ -75,12 +79,16 @@ class Upkeep(Opened):
         """Set a key for this clone or, with None, remove this clone's value. A list gains the value or values."""
         from cairn.clone import config, spool
         from cairn.recall import cueing
-        from cairn.sharing import releasing
+        from cairn.sharing import releasing, team_remote
 
         with self._workspace() as workspace:
             key = config.known_key(key, workspace.known_settings)
             words = _as_typed(key, value, is_list=workspace.known_settings[key].type == "list")
             workspace.mend_config()
+            if key == "sync" and [arguments.word(given or "") for given in words] == ["auto"]:
+                self._show_first_push(workspace)
+            if key == "team_remote" and value is None:
+                team_remote.withdraw(workspace)
             for given in words:
                 if key == "private":
                     releasing.change_patterns(workspace, given)
@@ -92,6 +100,30 @@ class Upkeep(Opened):
         if key == "remind" and not self.setting(key).value:
             spool.withdraw_messages(str(workspace.repo.state_dir))
         return self.setting(key)
+
+    def _show_first_push(self, workspace: "Workspace") -> None:
+        """The hooks will make it with nobody there, so this is the moment to ask."""
+        from cairn.sharing import first_push, remote
+
+        if self._ask is None:
+            return
+        try:
+            summary = first_push.request(workspace, remote.choose(workspace, None, personal=False))
+        except CairnError as error:
+            workspace.warn(f"cannot show what the first push will publish, because {error}")
+            return
+        if summary:
+            summary.question = "Let the hooks push that, and all that follows?"
+            self._confirm(summary, yes=False)
+
+
+def _pull_at_setup(workspace: "Workspace") -> None:
+    """So that a new clone's first session does not have to wait for the whole of the team's history."""
+    from cairn.clone import errands
+    from cairn.sharing import automatic
+
+    if errands.ask(workspace, errands.START):
+        automatic.work_off(workspace)
 
 
 def _as_typed(key: str, value: object, is_list: bool) -> Sequence[str | None]:

@@ -30,7 +30,7 @@ def show(exchange: "Exchange", reader: str, as_json: bool) -> None:
         if not as_json and (pulled.anything or pulled.rewritten):
             _show_pull(exchange)
         return
-    if pushed and pushed.is_first and not exchange.dry_run:
+    if pushed and pushed.is_first and not pushed.was_shown and not exchange.dry_run:
         notice = _FIRST_PUSH.format(remote=exchange.remote, sessions=_SESSIONS[pushed.share_sessions])
         for line in notice.splitlines():
             output.tell(line, FAINT)

@@ -11,13 +11,15 @@ from cairn.base.errors import CairnError, LimitError
 from cairn.base.statefile import replace_file
 
 TRACKED_NAME = ".cairn.yaml"
+SYNC_VARIABLE = "CAIRN_SYNC"
 
 
 class Setting(NamedTuple):
     type: Literal["number", "switch", "text", "command", "list", "choice"]
     default: Any
     help: str
-    # Anyone can write the tracked file, so it never names a directory, remote or command, or loosens privacy.
+    # Anyone can write the tracked file, so it never names a directory or command, or loosens privacy.
+    # The one remote that it may name counts only once the user has agreed.
     tracked: bool = False
     choices: tuple[str, ...] = ()  # most private first
 
@@ -39,7 +41,10 @@ SETTINGS = {
     "share_user_memory": Setting("switch", False, "Publish memory files of type `user`"),
     "remote": Setting("text", None, "The remote for push and pull"),
     "personal_remote": Setting("text", None, "The URL for `push --personal` and `pull --personal`"),
-    "transport": Setting("choice", "refs", "Where a remote keeps cairn's data", choices=("refs", "branches")),
+    "team_remote": Setting("text", None, "The URL where the team keeps its memory, once you have agreed", tracked=True),
+    "sync": Setting("choice", "off", "What hooks do unasked: pull, or also push", choices=("off", "pull", "auto")),
+    "sync_minutes": Setting("number", 5, "Minutes after a push before a turn's end makes another"),
+    "transport": Setting("choice", "auto", "Where a remote keeps cairn's data", choices=("auto", "refs", "branches")),
     "backup": Setting("switch", True, "Mirror this clone's data into the user data directory"),
     "remind": Setting("switch", True, "Remind the agent to write a note after a turn that changed code", tracked=True),
     "recall": Setting("switch", True, "Offer the agent related notes and sessions at a prompt", tracked=True),
@@ -90,17 +95,23 @@ class Config:
         self._warn = warn
         self._values = {key: setting.default for key, setting in known.items()}
         self._sources = dict.fromkeys(known, "default")
+        self._from_tracked_file: set[str] = set()
         self.paths: list[Path] = []  # the files that it comes from, or would if they were there
         self._load(user_config_path())
         if work_tree:
             self._load(work_tree / TRACKED_NAME, tracked=True)
         self._load(self._clone_path, mending=mending)
+        if mode := os.environ.get(SYNC_VARIABLE, "").strip():
+            self._take("sync", _checked("sync", mode, SYNC_VARIABLE), SYNC_VARIABLE, tracked=False)
 
     def __getitem__(self, key: str) -> Any:
         return self._values[key]
 
     def source(self, key: str) -> str:
         return self._sources[key]
+
+    def is_from_tracked_file(self, key: str) -> bool:
+        return key in self._from_tracked_file
 
     def set(self, key: str, value: str | None) -> None:
         """Set a key for this clone, or remove it. A list gains the value."""
@@ -125,7 +136,9 @@ class Config:
     def tighten(self, data: bytes, origin: str) -> None:
         """Take what makes things more private from another version of the tracked file."""
         for key, given in _parse(data, origin):
-            if key in ("private", "share_sessions") and given is not None:
+            if key == "team_remote" and given is not None and not self._values[key]:
+                self._take(key, _checked(key, given, origin), origin, tracked=True)
+            elif key in ("private", "share_sessions") and given is not None:
                 value = _checked(key, given, origin)
                 if key == "private" or SETTINGS[key].is_more_private(value, than=self._values[key]):
                     self._take(key, value, origin, tracked=True)
@@ -156,6 +169,9 @@ class Config:
         else:
             self._values[key] = value
             self._sources[key] = str(path)
+            self._from_tracked_file.discard(key)
+            if tracked:
+                self._from_tracked_file.add(key)
 
 
 def private_patterns_in(path: Path) -> list[str]:
@@ -280,6 +296,8 @@ def _checked(key: str, value: Any, origin: object) -> Any:
             return _SWITCHES[word]
         case "choice" if word in setting.choices:
             return word
+        case "choice" if "off" in setting.choices and _SWITCHES.get(word) is False:
+            return "off"  # which YAML reads as false
         case "command" if word == "none" or _SWITCHES.get(word) is False:
             return False  # so that one clone can switch off what the user's file has set
         case "command" if word.isprintable() and word and word not in _SWITCHES:

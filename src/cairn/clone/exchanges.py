@@ -74,7 +74,7 @@ class RemoteFile:
 
     @property
     def is_personal(self) -> bool:
-        return re.fullmatch(rf"{_PREFIX}personal-[0-9a-f]{{12}}", self._file.path.stem) is not None
+        return re.fullmatch(rf"{_PREFIX}personal-[0-9a-f]{{12}}(\.branches)?", self._file.path.stem) is not None
 
     def exists(self) -> bool:
         return self._file.exists()
@@ -122,3 +122,9 @@ def with_team(repo: Repo) -> Exchanges:
         pulled_at=max((state.pulled_at or 0 for state in states), default=0),
         pushed_trees=[state.pushed.local for state in states if state.pushed and state.pushed.local],
     )
+
+
+def last_push(repo: Repo, personal: bool) -> int:
+    """0 for never."""
+    files = (file for file in with_every_remote(repo) if file.is_personal == personal)
+    return max((file.read().pushed_at or 0 for file in files), default=0)

@@ -21,6 +21,7 @@ def examine(workspace: Workspace, fix: bool) -> list[Finding]:
         "hooks": wiring.check_hooks,
         "memory": memories.check_memory,
         "remotes": activity.check_remotes,
+        "sync": activity.check_sync,
         "backup": storage.check_backup,
         "problems": activity.check_problems,
     }

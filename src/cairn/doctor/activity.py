@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from cairn import catchup
 from cairn.base import clock
 from cairn.base.errors import BusyError
-from cairn.clone import spool
+from cairn.clone import errands, spool
 from cairn.doctor.findings import Finding
 from cairn.git import history, transport
 from cairn.sessions import discovery, transcripts, unhooked
 from cairn.sharing import remote as remotes
+from cairn.sharing import team_remote
 from cairn.workspace import Workspace
 
 _PROBLEMS_SHOWN = 5
@@ -39,10 +40,21 @@ def check_catch_up(workspace: Workspace, fix: bool) -> Iterator[Finding]:
 
 
 def check_remotes(workspace: Workspace, fix: bool) -> Iterator[Finding]:
-    if history.remote_names(workspace.repo) or workspace.config["remote"]:
-        yield _check_remote(workspace, remotes.choose(workspace, None, personal=False))
+    try:
+        if history.remote_names(workspace.repo) or workspace.config["remote"] or team_remote.named(workspace):
+            yield _check_remote(workspace, remotes.choose(workspace, None, personal=False))
+    except team_remote.NotAgreedError as request:
+        yield Finding("remotes", "warning", request.cause, request.hint)
     if workspace.config["personal_remote"]:
         yield _check_remote(workspace, remotes.choose(workspace, None, personal=True))
+
+
+def check_sync(workspace: Workspace, fix: bool) -> Iterator[Finding]:
+    mode, failures = workspace.config["sync"], errands.failures(workspace)
+    for errand, failure in failures.items():
+        yield Finding("sync", "warning", failure.explained(errand), failure.hint)
+    if mode != "off" and not failures:
+        yield Finding("sync", "ok", f"{mode}, from {workspace.config.source('sync')}")
 
 
 def _check_remote(workspace: Workspace, remote: remotes.Remote) -> Finding:

@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from cairn.base.errors import GitError
@@ -30,6 +31,13 @@ _SETTINGS = {
     "GIT_OPTIONAL_LOCKS": "0",
     # Git's messages are matched in a few places, so they must not be translated.
     "LANGUAGE": "C",
+}
+# Every way in which git, ssh or a credential manager could ask for something.
+_NO_PROMPTS = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
 }
 # These change what a diff holds and what a path means.
 _TASTE_VARIABLES = frozenset(
@@ -75,7 +83,7 @@ def attempt(
     """With `unattended_seconds`, git has no terminal to prompt on, and is ended with its children after that long."""
     command = ["git", "-C", str(directory), *arguments]
     inherited = {name: value for name, value in user_environment().items() if name not in _TASTE_VARIABLES}
-    environment = {**inherited, **_SETTINGS, **(env or {})}
+    environment = {**inherited, **_SETTINGS, **(_NO_PROMPTS if unattended_seconds else {}), **(env or {})}
     try:
         child = subprocess.Popen(
             command,
@@ -90,10 +98,19 @@ def attempt(
     with child:
         try:
             out, err = child.communicate(stdin, unattended_seconds)
-        except subprocess.TimeoutExpired:
-            os.killpg(child.pid, signal.SIGKILL)
+        except BaseException:
+            if unattended_seconds:
+                _end(child)
             raise
     return subprocess.CompletedProcess(command, child.returncode, out, err)
+
+
+def _end(child: "subprocess.Popen[bytes]") -> None:
+    """With its children, and gently first, so that git removes its locks."""
+    for sign in (signal.SIGTERM, signal.SIGKILL):
+        with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+            os.killpg(child.pid, sign)
+            child.wait(1)
 
 
 def run(directory: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:

@@ -16,6 +16,7 @@ _RACE = patterns.lazy(
     r"stale info|fetch first|non-fast-forward|cannot lock ref|failed to (update ref|lock)|incorrect old"
 )
 _ATOMIC_RACE = patterns.lazy(r"reference already exists|but expected|reference does not exist")
+_FORBIDDEN = patterns.lazy(r"HTTP 403|error: 403")  # as a proxy refuses a ref
 _OWN_FILES = {"GIT_ALLOW_PROTOCOL": "file"}
 _PROBE_SECONDS = 5
 
@@ -48,8 +49,9 @@ def fetch(
     environment = dict(_OWN_FILES) if trusted else {}
     if store:
         environment["GIT_OBJECT_DIRECTORY"] = str(store)
-    result = process.attempt(
-        repo.root,
+    result = _call(
+        repo,
+        remote,
         *("-c", "maintenance.auto=false", "-c", "gc.auto=0", "-c", "fetch.writeCommitGraph=false"),
         *("-c", "fetch.pruneTags=false", "-c", "core.hooksPath=/dev/null", "-c", "fetch.fsckObjects=true"),
         *("fetch", "--quiet", "--prune", "--no-filter", "--no-tags", "--no-write-fetch-head", "--refmap="),
@@ -67,9 +69,33 @@ def fetch(
             )
         if "fsck" in result.stderr.decode(errors="replace") or ": bad" in reason or "hasDot" in reason:
             raise CairnError(f"{shown(remote)} sent malformed data ({reason})", "nothing was taken; tell its owner")
+        raise _unreachable(remote, reason)
+
+
+def has_refs(repo: Repo, remote: str, prefix: str) -> bool:
+    """Asking only for branches spares a forge from listing every pull request."""
+    scope = "--heads" if prefix.startswith("refs/heads/") else "--refs"
+    result = _call(repo, remote, "ls-remote", scope, "--end-of-options", remote, f"{prefix}*")
+    if result.returncode:
+        raise _unreachable(remote, process.complaint(result))
+    return f"\t{prefix}".encode() in result.stdout
+
+
+def _unreachable(remote: str, reason: str) -> CairnError:
+    return CairnError(f"cannot fetch from {shown(remote)} ({shown(reason)})", "check the address and your access to it")
+
+
+def _call(
+    repo: Repo, remote: str, *arguments: str, env: Mapping[str, str] | None = None
+) -> subprocess.CompletedProcess[bytes]:
+    """Run a git command that goes to the remote."""
+    try:
+        return process.attempt(repo.root, *arguments, env=env, unattended_seconds=repo.unattended_seconds)
+    except subprocess.TimeoutExpired as late:
         raise CairnError(
-            f"cannot fetch from {shown(remote)} ({shown(reason)})", "check the address and your access to it"
-        )
+            f"{shown(remote)} did not answer in {late.timeout:.0f} seconds",
+            "check the network, or run the command yourself",
+        ) from None
 
 
 def copy_refs(repo: Repo, destination: Path, tips: Mapping[str, str], force: bool) -> bool:
@@ -91,9 +117,7 @@ def probe(repo: Repo, remote: str, prefix: str) -> bool | None:
     """Whether a remote has refs under the prefix, or None if it does not answer soon and without asking anything."""
     arguments = ("ls-remote", "--end-of-options", remote, f"{prefix}*")
     try:
-        result = process.attempt(
-            repo.root, *arguments, env={"GIT_TERMINAL_PROMPT": "0"}, unattended_seconds=_PROBE_SECONDS
-        )
+        result = process.attempt(repo.root, *arguments, unattended_seconds=_PROBE_SECONDS)
     except subprocess.TimeoutExpired:
         return None
     return None if result.returncode else bool(result.stdout)
@@ -101,7 +125,7 @@ def probe(repo: Repo, remote: str, prefix: str) -> bool | None:
 
 def tips(repo: Repo, remote: str, prefix: str) -> dict[str, str] | None:
     """A remote's refs by their names under the prefix, without fetching them. None if it does not answer."""
-    result = process.attempt(repo.root, "ls-remote", "--refs", "--end-of-options", remote, f"{prefix}*")
+    result = _call(repo, remote, "ls-remote", "--refs", "--end-of-options", remote, f"{prefix}*")
     if result.returncode:
         return None
     rows = (line.split("\t") for line in os.fsdecode(result.stdout).splitlines())
@@ -118,9 +142,9 @@ def push(repo: Repo, remote: str, updates: Mapping[str, Update]) -> None:
     settings = ["-c", "push.pushOption=", "-c", "push.negotiate=false"]
     if repo.setting(f"remote.{remote}.mirror"):
         settings += ["-c", f"remote.{remote}.mirror=false"]
-    result = process.attempt(repo.root, *settings, *options, "--atomic", *target)
+    result = _call(repo, remote, *settings, *options, "--atomic", *target)
     if b"does not support --atomic" in result.stderr:
-        result = process.attempt(repo.root, *settings, *options, *target)
+        result = _call(repo, remote, *settings, *options, *target)
     if not result.returncode:
         return
     said = (result.stdout + result.stderr).decode(errors="replace")
@@ -132,7 +156,8 @@ def push(repo: Repo, remote: str, updates: Mapping[str, Update]) -> None:
         causes = [refusal for refusal in refusals if "atomic" not in refusal]
         reason, *_ = remarks or causes or refusals
         raise RejectedError(f"{shown(remote)} rejected the push ({reason})", "check your access to it")
-    raise CairnError(
+    failure = RejectedError if _FORBIDDEN.search(said) else CairnError
+    raise failure(
         f"cannot push to {shown(remote)} ({shown(process.complaint(result))})", "check your access and push again"
     )
 

@@ -22,6 +22,7 @@ _EVENTS = {
     "StopFailure": "failure",
     "SessionEnd": "end",
 }
+_OCCASIONS = {"stop": "turn", "end": "end"}  # for automatic sync
 # Our name for each thing in a payload, and the hosts' names for it.
 _FIELDS = {
     "session": ("session_id",),
@@ -90,6 +91,9 @@ def _enter(call: _Call, directory: str, source: str) -> Doorbell:
 
 def _git(call: _Call, name: str) -> None:
     bell = _enter(call, ".", "git")
+    if name == "pre-push":
+        _catch_up(call, bell, "code-push")
+        return
     if name == "post-rewrite":
         bell.ring_rewrite(sys.stdin.buffer.read().decode(errors="replace"))
     elif not bell.ring_commit(name):
@@ -121,7 +125,7 @@ def _agent(call: _Call, agent: str) -> None:
         messages += bell.pointers(agent, str(ring["session"]), str(ring["prompt"]))
     if messages:
         _answer(payload["hook_event_name"], "\n".join(messages))
-    _catch_up(call, bell)
+    _catch_up(call, bell, _OCCASIONS.get(event, ""))
 
 
 def _directory(agent: str, cwd: object) -> str:
@@ -154,7 +158,7 @@ def _brief(bell: Doorbell, ring: dict[str, object]) -> bool:
     from cairn.api.unattended import Unattended
 
     _limit_time()
-    greeting = Unattended(bell.root).start_session(ring)
+    greeting = Unattended(bell.root).start_session(ring, None if _waits() else lambda: _detach(bell.root))
     _answer("SessionStart", greeting.context)
     faulthandler.cancel_dump_traceback_later()
     return greeting.is_caught_up
@@ -187,20 +191,20 @@ def _waits() -> bool:
     return os.environ.get("CAIRN_HOOK_WAIT") == "1"
 
 
-def _catch_up(call: _Call, bell: Doorbell) -> None:
+def _catch_up(call: _Call, bell: Doorbell, occasion: str = "") -> None:
     if not _waits():
-        _detach(bell.root)
+        _detach(bell.root, occasion)
         return
     from cairn.api.unattended import Unattended
 
     call.deadline = time.monotonic() + 600
-    Unattended(bell.root).catch_up()
+    Unattended(bell.root).catch_up(occasion)
 
 
-def _detach(root: str) -> None:
+def _detach(root: str, occasion: str = "") -> None:
     # No stream is inherited, or the caller would wait for the child. -P keeps the project's own files off sys.path.
     streams = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in (0, 1, 2)]
-    command = [sys.executable, "-P", "-m", "cairn.hook.background", root]
+    command = [sys.executable, "-P", "-m", "cairn.hook.background", root, occasion]
     try:
         os.posix_spawn(sys.executable, command, os.environ, file_actions=streams, setsid=True)
     except NotImplementedError:  # some builds of Python lack setsid here; subprocess has it, but is slow to import

@@ -13,13 +13,16 @@ from cairn.workspace import Workspace
 _MOST_BACKUPS = 3
 
 
-def set_up(workspace: Workspace, agents: Sequence[str], progress: Callable[[int, int], None]) -> list[Step]:
+def set_up(
+    workspace: Workspace, agents: Sequence[str], progress: Callable[[int, int], None], pull: Callable[[], None]
+) -> list[Step]:
     steps = setup.install(workspace, agents)
     read = backfill.read_files(workspace, None, progress)
     if read.transcripts:
         steps.append(Step("history", f"read {text.count(read.transcripts, 'transcript')}"))
     steps += [Step("history", omission, hint) for omission, hint in read.omissions()]
     catchup.before_writing(workspace)  # with hooks, this takes the first snapshots
+    pull()  # if the user has chosen to sync
     steps += _snapshots(workspace)
     steps += _what_exists_elsewhere(workspace)
     catchup.back_up(workspace)
@@ -36,8 +39,16 @@ def _snapshots(workspace: Workspace) -> Iterator[Step]:
 
 def _what_exists_elsewhere(workspace: Workspace) -> Iterator[Step]:
     """Said without going to the network."""
-    if history.remote_names(workspace.repo) and not workspace.repo.refs(refs.REMOTES):
-        yield Step("team", "a clone does not bring the team's notes and memory", "Run `cairn pull` to get them.")
+    if (
+        workspace.config["sync"] == "off"
+        and history.remote_names(workspace.repo)
+        and not workspace.repo.refs(refs.REMOTES)
+    ):
+        yield Step(
+            "team",
+            "a clone does not bring the team's notes and memory",
+            advice,
+        )
     for kept in backup.matching(workspace)[:_MOST_BACKUPS]:
         about = f"one of {kept.clone}, from {clock.age(kept.time)}, may be this project's"
         yield Step("backup", about, f"To adopt it: cairn import backup {kept.path.stem}")

@@ -13,7 +13,7 @@ from cairn.git.removal import Removal
 from cairn.git.repo import Repo
 from cairn.install import hook_script
 
-NAMES = ("post-commit", "post-merge", "post-rewrite")
+NAMES = ("post-commit", "post-merge", "post-rewrite", "pre-push")
 
 
 class Hook(NamedTuple):
@@ -23,7 +23,7 @@ class Hook(NamedTuple):
 
 
 def examine(repo: Repo) -> list[Hook]:
-    """Each of the three hooks, for every worktree."""
+    """Each of the hooks, for every worktree."""
     return [_examine(repo, path) for path in _paths(repo)]
 
 

@@ -21,7 +21,7 @@ _HARMLESS = re.compile(rb"\s*(#.*|set -[eux]+)?")
 _HARMLESS_OPTION = re.compile(r"-[aefluvx]*|--")
 # The first command in the pre-commit framework's script.
 _INSTALL_PYTHON = b"\nINSTALL_PYTHON="
-_PROGRAM = re.compile(r"^(?:printf .*? \| )?(.+) git post-\w+ \"\$@\"", re.MULTILINE)
+_PROGRAM = re.compile(r"^(?:printf .*? \| )?(.+) git (?:post|pre)-\w+ \"\$@\"", re.MULTILINE)
 
 
 def block(name: str, program: str) -> bytes:

@@ -17,7 +17,7 @@ from cairn.memory import directory
 from cairn.memory.store import Memory
 from cairn.repair.report import Report
 from cairn.sharing import remote as remotes
-from cairn.sharing import scratch
+from cairn.sharing import scratch, team_remote
 from cairn.sharing.remote import Remote
 from cairn.workspace import Workspace
 
@@ -88,11 +88,13 @@ def _remotes(workspace: Workspace, report: Report) -> list[Remote]:
     names = history.remote_names(workspace.repo)
     used = [name for name in names if exchanges.with_remote(workspace.repo, name).exists()]
     chosen = [_choose(workspace, name, report) for name in used]
-    if workspace.config["remote"] or (names and not used):
+    if workspace.config["remote"] or team_remote.named(workspace) or (names and not used):
         chosen.append(_choose(workspace, None, report))
     if workspace.config["personal_remote"]:
         chosen.append(_choose(workspace, None, report, personal=True))
-    return list(dict.fromkeys(filter(None, chosen)))
+    usual = list(dict.fromkeys(filter(None, chosen)))
+    in_branches = (remote.in_found_branches for remote in usual)
+    return [*usual, *(remote for remote in in_branches if remote.state(workspace).exists())]
 
 
 def _choose(workspace: Workspace, name: str | None, report: Report, personal: bool = False) -> Remote | None:

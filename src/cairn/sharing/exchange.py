@@ -3,16 +3,18 @@
 Each fills in the report as it goes, so that the caller can tell what was done even after a failure.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import NamedTuple
 
 from cairn.base import clock
+from cairn.base.errors import CairnError
 from cairn.base.locks import Lock
+from cairn.base.values import frozen
 from cairn.clone.exchanges import RemoteState
 from cairn.context.events import Event
 from cairn.git import refs, soundness, transport
-from cairn.sharing import advice, apply, fetch, plan, preview, publish, rules
+from cairn.sharing import advice, apply, fetch, plan, preview, publish, rules, transports
 from cairn.sharing import remote as remotes
 from cairn.sharing.plan import Footing
 from cairn.sharing.rehearsal import Rehearsal
@@ -27,18 +29,21 @@ class Options(NamedTuple):
     only: str | None = None  # memory or context
     consent: bool = False
     just: tuple[Event, ...] = ()  # publish these events and no others
+    under_way: Mapping[str, int] = frozen({})  # by session, the time from which its captured events wait
 
 
 def pull(workspace: Workspace, options: Options, report: Report) -> None:
     with _exchanging(workspace):
-        _take_in(workspace, report.remote, options, report)
+        _take_in_all(workspace, report.remote, options, report)
+        report.remote.state(workspace).note(RemoteState(pulled_at=clock.now()))
     report.raise_memory_failure()
     advice.after_pull(workspace, report)
 
 
 def preview_pull(workspace: Workspace, options: Options, report: Report) -> None:
     with _rehearsing(workspace) as rehearsal:
-        _foresee(rehearsal, report.remote, options, report)
+        for way in transports.in_use(rehearsal, report.remote):
+            _foresee(rehearsal, way, options, report)
     report.raise_memory_failure()
     advice.after_pull(workspace, report)
 
@@ -51,9 +56,9 @@ def push(workspace: Workspace, options: Options, report: Report) -> None:
         started = clock.now()
         targets = remotes.push_targets(workspace, report.remote)
         if report.remote not in targets:
-            _take_in(workspace, report.remote, options, report)
+            _take_in_all(workspace, report.remote, options, report)
         for target in targets:
-            _push_to(workspace, target, options, report)
+            _push_by_each_transport(workspace, target, options, report)
         if not options.just and options.only != "memory":
             state.note(RemoteState(pushed_at=started))
         if report.sent_anything:
@@ -67,12 +72,18 @@ def preview_push(workspace: Workspace, options: Options, report: Report) -> None
     with _rehearsing(workspace) as rehearsal:
         targets = remotes.push_targets(rehearsal, report.remote)
         if report.remote not in targets:
-            _foresee(rehearsal, report.remote, options, report)
+            for way in transports.in_use(rehearsal, report.remote):
+                _foresee(rehearsal, way, options, report)
         for target in targets:
-            footing = _foresee(rehearsal, target, options, report)
-            publish.preview(footing, report)
+            for way in transports.in_use(rehearsal, target):
+                publish.preview(_foresee(rehearsal, way, options, report), report)
     advice.after_push(workspace, options.only, report)
     report.raise_memory_failure()
+
+
+def _take_in_all(workspace: Workspace, remote: Remote, options: Options, report: Report) -> None:
+    for way in transports.in_use(workspace, remote):
+        _take_in(workspace, way, options, report)
 
 
 def _take_in(workspace: Workspace, remote: Remote, options: Options, report: Report) -> Footing:
@@ -85,13 +96,37 @@ def _foresee(rehearsal: Rehearsal, remote: Remote, options: Options, report: Rep
     return preview.run(rehearsal, plan.make(rehearsal, fetched), report)
 
 
+def _push_by_each_transport(workspace: Workspace, remote: Remote, options: Options, report: Report) -> None:
+    """One is enough, since a pull reads both. Where the refs are refused, branches are tried."""
+    ways = list(transports.in_use(workspace, remote))
+    if len(ways) > 1:
+        _take_in(workspace, ways[1], options, report)  # so that the first gets its news and its purges
+        ways = [way for way in ways if workspace.repo.refs(way.tracking)] or [remote]  # what was deleted stays so
+    refusals = [refusal for way in ways if (refusal := _refusal_of_push(workspace, way, options, report))]
+    if len(refusals) < len(ways):
+        advice.after_partial_push(workspace, ways)
+        return
+    may_try_branches = transports.is_left_open(workspace) and remote.in_found_branches not in ways
+    if not may_try_branches or _refusal_of_push(workspace, remote.in_found_branches, options, report):
+        raise refusals[0]
+    workspace.warn(f"{remote.label} accepts only branches, so cairn's data is in {remote.in_found_branches.prefix}")
+
+
+def _refusal_of_push(workspace: Workspace, way: Remote, options: Options, report: Report) -> CairnError | None:
+    try:
+        _push_to(workspace, way, options, report)
+    except transport.RejectedError as refusal:
+        return refusal
+    return None
+
+
 def _push_to(workspace: Workspace, remote: Remote, options: Options, report: Report) -> None:
     """Starts again from the fetch whenever someone else was faster."""
     race = publish.Race(remote)
     while True:
         footing = _take_in(workspace, remote, options, report)
         try:
-            return publish.run(workspace, footing, report, options.consent, options.just)
+            return publish.run(workspace, footing, report, options.consent, options.just, options.under_way)
         except transport.RemoteMovedError as error:
             race.pause_or_give_up(footing.leases, error)
 

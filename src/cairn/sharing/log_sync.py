@@ -5,7 +5,7 @@ level, which makes an exchange cost what is new; when either tree has lost anyth
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from cairn.base import clock, limits
@@ -34,6 +34,7 @@ class Tally:
     held: Counter[str] = field(default_factory=Counter)
     events: list[Event] = field(default_factory=list)
     held_notes: list[Event] = field(default_factory=list)
+    waiting: int = 0  # events of turns that are under way, which a later push looks at again
 
     def add(self, event: Event) -> Event:
         if event.kind != "stub":
@@ -92,12 +93,12 @@ class LogSync:
         _, unread = self._new_since(self._state.read().pulled, _UNFILTERED, self._local_tree())
         return self._workspace.log.lacking(received(self._repo, unread, self._origin, self._workspace.warn))
 
-    def prepare_push(self) -> tuple[str | None, Tally]:
+    def prepare_push(self, under_way: Mapping[str, int]) -> tuple[str | None, Tally]:
         """A commit on the fetched tip with what the remote lacks, if it lacks anything."""
         tally = Tally()
         self._pushing = self._local_tree()
         new_here, new_there = self._new_since(self._state.read().pushed, self._rules, self._pushing)
-        files, _ = batches.write(self._repo, self._outgoing(new_here, new_there, tally))
+        files, _ = batches.write(self._repo, self._outgoing(new_here, new_there, tally, under_way))
         commit = batches.commit_on(self._repo, self._fetched, files, self._origin) if files else None
         return commit, tally
 
@@ -109,7 +110,7 @@ class LogSync:
         """This counts all that is held back, not only the new."""
         tally = Tally(keeps_events=True)
         here, there = self._new_since(None, self._rules, self._local_tree())
-        list(self._outgoing(here, there, tally))
+        list(self._outgoing(here, there, tally, {}))
         return tally
 
     def note_pushed(self, commit: str | None) -> None:
@@ -119,7 +120,9 @@ class LogSync:
         if pulled and pulled.remote == self._remote_tree:
             self._state.note(RemoteState(pulled=Level(self._pushing, tree, _UNFILTERED)))
 
-    def _outgoing(self, new_here: Files, new_there: Files, tally: Tally) -> Iterator[Event]:
+    def _outgoing(
+        self, new_here: Files, new_there: Files, tally: Tally, under_way: Mapping[str, int]
+    ) -> Iterator[Event]:
         their_ranks = best_ranks(batches.read(self._repo, new_there, lambda _: None))
         hidden = self._workspace.log.forgotten_ids() | self._workspace.purged().events
         rules = event_filter.Filter(
@@ -131,6 +134,9 @@ class LogSync:
         unvetted = 0
         for event in self._candidates(new_here):
             if their_ranks.get(event.id, -1) >= event.rank:
+                continue
+            if event.captured and event.time >= under_way.get(event.session or "", clock.FOREVER):
+                tally.waiting += 1
                 continue
             is_forgotten = event.id in hidden
             shown = rules.outgoing(event, is_forgotten)

@@ -2,14 +2,14 @@
 
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from cairn.base.errors import CairnError, ConsentError
 from cairn.clone import tombstones
 from cairn.context.events import Event
 from cairn.git import refs, transport
 from cairn.purge import purging
-from cairn.sharing import fetch, rules
+from cairn.sharing import fetch, rules, transports
 from cairn.sharing.memory_push import Publication, Published
 from cairn.sharing.plan import Footing
 from cairn.sharing.remote import CONTEXT, MEMORY, TOMBSTONES, Remote
@@ -21,16 +21,23 @@ _ATTEMPTS = 40
 # A remote that still refuses after so many, and has not moved since the last, is not busy.
 _ATTEMPTS_WHILE_UNMOVED = 7
 _LONGEST_PAUSE_SECONDS = 2
-_ONLY_BRANCHES = "check your access and try again; if it accepts only branches, run `cairn config transport branches`"
+_ONLY_BRANCHES = "check your access and try again; if it accepts only branches, run `cairn config transport auto`"
 
 
-def run(workspace: Workspace, footing: Footing, report: Report, consent: bool, just: Sequence[Event]) -> None:
+def run(
+    workspace: Workspace,
+    footing: Footing,
+    report: Report,
+    consent: bool,
+    just: Sequence[Event],
+    under_way: Mapping[str, int],
+) -> None:
     """Raises `RemoteMovedError` if someone else was faster. `just` are the only events to publish, if there are any."""
     if footing.remote.personal:
         rules.announce(workspace)
     log_tip = None
     if footing.log:
-        log_tip, report.sent = footing.log.prepare_just(just) if just else footing.log.prepare_push()
+        log_tip, report.sent = footing.log.prepare_just(just) if just else footing.log.prepare_push(under_way)
     publications = _publications(footing)
     report.published = [publication.prepare() for publication in publications]
     built = {CONTEXT: log_tip} | {MEMORY + memory.agent: memory.tip for memory in report.published}
@@ -42,7 +49,7 @@ def run(workspace: Workspace, footing: Footing, report: Report, consent: bool, j
     _push(workspace, footing, footing.tips | {name: commit for name, commit in built.items() if commit})
     for publication in publications:
         publication.note_pushed()
-    if footing.log and not just:
+    if footing.log and not just and not report.sent.waiting:
         footing.log.note_pushed(log_tip)
 
 
@@ -83,7 +90,7 @@ def _push(workspace: Workspace, footing: Footing, tips: Tips) -> None:
         try:
             transport.push(repo, remote.address, updates)
         except transport.RejectedError as error:
-            if remote.as_branches:
+            if remote.as_branches or transports.is_left_open(workspace):
                 raise
             raise CairnError(error.cause, _ONLY_BRANCHES) from None
     for name, commit in moved.items():
@@ -104,6 +111,7 @@ class Race:
         self._lost += 1
         is_stuck = self._lost >= _ATTEMPTS_WHILE_UNMOVED and leases == self._last_leases
         if is_stuck or self._lost == _ATTEMPTS:
-            raise CairnError(f"{self._remote.label} did not take the push ({error})", _ONLY_BRANCHES) from None
+            failure = transport.RejectedError if is_stuck else CairnError
+            raise failure(f"{self._remote.label} did not take the push ({error})", "check your access to it") from None
         self._last_leases = leases
         time.sleep(random.uniform(0, min(0.05 * 2**self._lost, _LONGEST_PAUSE_SECONDS)))

@@ -5,11 +5,12 @@ import os
 import re
 from typing import NamedTuple
 
-from cairn.base.errors import CairnError
+from cairn.base.errors import CairnError, ConsentError
 from cairn.clone import exchanges
 from cairn.clone.project import Project
 from cairn.git import history, refs, transport
 from cairn.git.repo import Repo
+from cairn.sharing import team_remote
 
 CONTEXT = "context"
 MEMORY = "memory/"
@@ -21,6 +22,11 @@ class Remote(NamedTuple):
     address: str
     personal: bool
     as_branches: bool
+    is_found: bool = False  # in branches that no setting names, which may be in use beside the refs
+
+    @property
+    def in_found_branches(self) -> "Remote":
+        return self._replace(as_branches=True, is_found=True)
 
     @property
     def label(self) -> str:
@@ -35,10 +41,11 @@ class Remote(NamedTuple):
     @property
     def key(self) -> str:
         """A name for it that is safe in a ref and in a file name."""
+        suffix = ".branches" if self.is_found else ""
         if not self.personal and re.fullmatch(r"[\w-]+", self.address, re.ASCII):
-            return self.address
+            return self.address + suffix
         kind = "personal" if self.personal else "url"
-        return f"{kind}-{hashlib.sha256(os.fsencode(self.address)).hexdigest()[:_KEY_DIGITS]}"
+        return f"{kind}-{hashlib.sha256(os.fsencode(self.address)).hexdigest()[:_KEY_DIGITS]}{suffix}"
 
     @property
     def tracking(self) -> str:
@@ -52,16 +59,28 @@ def choose(project: Project, given: str | None, personal: bool) -> Remote:
     """A remote that is named or configured is the only one tried."""
     repo = project.repo
     names = history.remote_names(repo)
-    as_branches = project.config["transport"] == "branches"
     if personal:
-        return Remote(_personal_address(project, given), personal=True, as_branches=as_branches)
-    address = given or project.config["remote"] or _usual(repo, names)
+        return at(project, _personal_address(project, given), personal=True)
+    address = given or team_remote.agreed(project) or project.config["remote"] or _usual(repo, names)
     if address is None:
         cause = "this repository has several remotes" if names else "this repository has no remote"
         raise CairnError(cause, "name one, or set it with `cairn config remote NAME`")
     if address not in names and given and (repo.start / address).exists():
         address = str((repo.start / address).resolve())
-    return Remote(address, personal=False, as_branches=as_branches)
+    return at(project, address)
+
+
+def at(project: Project, address: str, personal: bool = False) -> Remote:
+    return Remote(address, personal, as_branches=project.config["transport"] == "branches")
+
+
+def check_not_beside_team_remote(project: Project, remote: Remote) -> None:
+    """For a push. A team that keeps its memory elsewhere does not want it where the code is."""
+    team = None if remote.personal else team_remote.named(project)
+    if team and not _places(project, team) & _places(project, remote.address):
+        raise ConsentError(
+            f"the team keeps its memory at {transport.shown(team)}, and this would push to {remote.label}"
+        )
 
 
 def _usual(repo: Repo, names: list[str]) -> str | None:
@@ -87,7 +106,8 @@ def _personal_address(project: Project, given: str | None) -> str:
         )
     address = os.path.expanduser(address)
     names = history.remote_names(project.repo)
-    code = {place for name in filter(None, (*names, project.config["remote"])) for place in _places(project, name)}
+    shared = (*names, project.config["remote"], team_remote.named(project))
+    code = {place for name in filter(None, shared) for place in _places(project, name)}
     if address in names or code & _places(project, address):
         raise CairnError(
             f"the personal remote {transport.shown(address)} is one of the code's remotes",

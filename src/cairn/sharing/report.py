@@ -21,8 +21,10 @@ class Report:
     """What was received adds up, since a push that has to retry pulls more than once."""
 
     remote: Remote
-    remote_was_empty: bool = False
+    remote_was_empty: bool = True
+    prefix: str = ""  # where on the remote the refs in `rewritten` are
     first_push: bool = False
+    was_shown: bool = False  # to a person, who agreed
     purges_received: int = 0
     purges_sent: int = 0
     purged_files: list[str] = field(default_factory=list)
@@ -44,7 +46,9 @@ class Report:
         return bool(self.sent.kinds or self.purges_sent or any(memory.tip for memory in self.published))
 
     def add_fetch(self, fetched: Fetched, purge: Outcome) -> None:
-        self.remote_was_empty = not fetched.arrival.leases
+        self.remote_was_empty &= not fetched.arrival.leases
+        if fetched.arrival.rewritten:
+            self.prefix = fetched.remote.prefix
         self.purges_received += len(fetched.new_stones)
         self.purged_files += purge.removed
         self.lookalikes |= {lookalike.path: lookalike for lookalike in purge.lookalikes}

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from cairn import backup
 from cairn.base.statefile import StateFile, replace_file
 from cairn.clone import config
+from cairn.clone.project import Project
 from cairn.context import payloads
 from cairn.context.query import Query
 from cairn.git import trees
@@ -21,7 +22,7 @@ class _Inherited(NamedTuple):
     done: bool = False
 
 
-def include_default_branch(workspace: Workspace) -> None:
+def include_default_branch(workspace: Project) -> None:
     """Memory belongs to the project, so checking out an older branch must not lift the team's rules."""
     name, tips = workspace.default_branch
     origin = f"{config.TRACKED_NAME} on {name}"

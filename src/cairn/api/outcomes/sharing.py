@@ -102,7 +102,7 @@ class Pulled(NamedTuple):
             purged_files=tuple(report.purged_files),
             lookalikes=tuple(map(Lookalike.of, report.lookalikes.values())),
             rewritten=tuple(dict.fromkeys(report.rewritten)),
-            prefix=report.remote.prefix,
+            prefix=report.prefix or report.remote.prefix,
             anything=report.received_anything,
             remote_was_empty=report.remote_was_empty,
         )
@@ -156,6 +156,7 @@ class Pushed(NamedTuple):
     held_memories: tuple[str, ...]  # the hosts whose memory spans projects
     is_first: bool  # whether the team got something from this clone for the first time
     share_sessions: str  # the setting that applied
+    was_shown: bool = False  # beforehand, as a first push is to someone who can be asked
 
     @classmethod
     def of(cls, workspace: "Workspace", report: "exchange.Report") -> "Pushed":
@@ -169,6 +170,7 @@ class Pushed(NamedTuple):
             held_memories=tuple(report.kept_memories),
             is_first=report.first_push and report.sent_anything and not report.remote.personal,
             share_sessions=workspace.config["share_sessions"],
+            was_shown=report.was_shown,
         )
 
     def to_json(self) -> dict[str, Any]:

@@ -1,0 +1,93 @@
+"""Run the pulls and pushes that hooks have asked for. It never prompts, and never does what needs consent."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from cairn import catchup
+from cairn.base import clock
+from cairn.base.errors import BusyError, CairnError, ConsentError, describe
+from cairn.base.locks import Lock
+from cairn.clone import errands
+from cairn.clone.errands import Errand
+from cairn.context.sessions import Session
+from cairn.sessions import watching
+from cairn.sessions.turns import label
+from cairn.sharing import exchange, remote
+from cairn.workspace import Workspace
+
+GIT_SECONDS = 120  # for each command that goes to the network
+_LONGEST_SILENCE = clock.HOUR  # of a turn that is still under way
+
+
+def work_off(workspace: Workspace, git_seconds: float = GIT_SECONDS) -> None:
+    """One process at a time does them all. It looks again after letting go, for those that found it busy."""
+    lock = Lock(workspace.repo.state_dir / "sync.lock", "another process is syncing")
+    with suppress(BusyError), _unattended(workspace, git_seconds):
+        while errands.waiting(workspace):
+            with lock.held(0):
+                _round(workspace)
+
+
+@contextmanager
+def _unattended(workspace: Workspace, seconds: float) -> Iterator[None]:
+    workspace.repo.unattended_seconds = seconds
+    try:
+        yield
+    finally:
+        workspace.repo.unattended_seconds = None
+
+
+def _round(workspace: Workspace) -> None:
+    failed: dict[bool, CairnError] = {}  # a push begins with a pull, so it is not tried where that has just failed
+    for errand in errands.waiting(workspace):
+        if errand.verb == "push":
+            errands.tick_off(workspace, errand)  # first, so that what is written meanwhile gets a push of its own
+        try:
+            if errand.personal not in failed:
+                _run(workspace, errand)
+        except (CairnError, OSError) as error:
+            failed[errand.personal] = describe(error)
+        except Exception as error:  # nobody is there to see a traceback
+            failed[errand.personal] = CairnError(f"{type(error).__name__}: {error}", f"run `cairn {errand.name}`")
+        if errand.personal in failed:
+            errands.note_failure(workspace, errand, failed[errand.personal])
+        else:
+            errands.note_success(workspace, errand)
+        if errand.verb == "pull":
+            errands.tick_off(workspace, errand)  # last, because a starting session waits for that
+
+
+def _run(workspace: Workspace, errand: Errand) -> None:
+    report = exchange.Report(remote.choose(workspace, None, errand.personal))
+    with catchup.tolerated(workspace, "cannot catch up before syncing"):
+        catchup.run(workspace, wait=30)
+    workspace.log.index.outdate()
+    if errand.verb == "pull":
+        exchange.pull(workspace, exchange.Options(), report)
+    else:
+        _push(workspace, report)
+        errands.note_unfinished(workspace, errand, report.sent.waiting > 0)
+    if report.rewritten:
+        workspace.warn(f"{report.remote.label} was rewritten; this clone keeps what it has, and a push puts it back")
+
+
+def _push(workspace: Workspace, report: exchange.Report) -> None:
+    options = exchange.Options(under_way={} if report.remote.personal else _turns_under_way(workspace))
+    try:
+        exchange.push(workspace, options, report)
+    except ConsentError as request:
+        exchange.push(workspace, options._replace(only="context"), report)
+        cause = f"it sent the notes but not the memory, because {request.cause}"
+        raise CairnError(cause, "run `cairn push` to see what that means") from None
+
+
+def _turns_under_way(workspace: Workspace) -> dict[str, int]:
+    """By session, when each began. A private note may yet make the whole turn private."""
+    began = {}
+    for watched in watching.file(workspace).read().values():
+        session = Session(workspace.log, label(watched.session))
+        if not (watched.is_running() and session.request and session.last_activity and session.turn_is_open):
+            continue
+        if clock.now() - session.last_activity.time < _LONGEST_SILENCE:
+            began[session.id] = session.request.time
+    return began

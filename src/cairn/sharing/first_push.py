@@ -1,0 +1,77 @@
+"""What a first push would publish, in a few lines for a person to agree to."""
+
+from cairn.base import clock, text
+from cairn.base.errors import ConsentError
+from cairn.context import kinds
+from cairn.context.events import Event
+from cairn.context.query import Query
+from cairn.sharing import exchange
+from cairn.sharing.remote import Remote
+from cairn.workspace import Workspace
+
+_OF_A_SESSION = {"summary": "its intent, tasks, changed paths, test verdicts and a summary", "full": "everything"}
+_NAMES_SHOWN = 5
+
+
+def request(workspace: Workspace, remote: Remote, only: str | None = None) -> ConsentError | None:
+    """None if this clone has pushed there before, or has nothing to push."""
+    if remote.state(workspace).read().announced:
+        return None
+    report = exchange.Report(remote)
+    exchange.preview_push(workspace, exchange.Options(only), report)
+    if not report.sent_anything:
+        return None
+    details = [*_notes(report.sent.events), *_sessions(workspace, remote, report.sent.events), *_memory(report)]
+    flag = " --personal" if remote.personal else ""
+    opening = f"This is the first push to {remote.label}. Anyone who can read that will see:"
+    closing = [*_staying(report), f"`cairn push{flag} --dry-run` lists every item."]
+    lines = (opening, *(f"  {line}" for line in details), *closing)
+    return ConsentError(f"this is the first push to {remote.label}", lines, question=f"Push to {remote.label}?")
+
+
+def _notes(events: list[Event]) -> list[str]:
+    written = [event for event in events if not event.captured]
+    counts = {
+        "note": sum(event.kind in kinds.NOTES for event in written),
+        "commit link": sum(event.kind == "commit" for event in written),
+    }
+    listed = [text.count(number, noun) for noun, number in counts.items() if number]
+    return [f"{' and '.join(listed)}, with their authors' names"] if listed else []
+
+
+def _sessions(workspace: Workspace, remote: Remote, events: list[Event]) -> list[str]:
+    """Only a hook records a session's start, so one without it was read from an old transcript."""
+    began: dict[str, int] = {}
+    for event in events:
+        if event.captured and event.session:
+            began[event.session] = min(event.time, began.get(event.session, event.time))
+    past = [time for session, time in began.items() if not workspace.log.latest(Query(("start",), session=session))]
+    lines = []
+    if len(began) > len(past):
+        lines.append(f"{text.count(len(began) - len(past), 'session')} that the hooks recorded")
+    if past:
+        since = clock.local(min(past), clock.DATE)
+        lines.append(f"{text.count(len(past), 'past session')}, read from transcripts that go back to {since}")
+    if lines:
+        extent = _OF_A_SESSION.get("full" if remote.personal else workspace.config["share_sessions"], "")
+        lines.append(f"  of each: {extent}")
+    if lines and not remote.personal:
+        lines.append("  `cairn forget --session ID` keeps one here, and `cairn config share_sessions none` all")
+    return lines
+
+
+def _memory(report: exchange.Report) -> list[str]:
+    lines = []
+    for memory in report.published:
+        if paths := [change.path for change in memory.changes]:
+            names = text.elided(paths, _NAMES_SHOWN)
+            lines.append(f"{text.count(len(paths), 'memory file')}, with secrets masked: {names}")
+    return lines
+
+
+def _staying(report: exchange.Report) -> list[str]:
+    held = [file.path for memory in report.published for file in memory.held]
+    staying = [text.first_few(held, _NAMES_SHOWN)] if held else []
+    if private := report.sent.held["private"]:
+        staying.append(text.count(private, "private note"))
+    return [f"Held back: {'; '.join(staying)}."] if staying else []

@@ -1,0 +1,28 @@
+"""Whether a remote keeps cairn's data in refs of its own, in branches, or both.
+
+It has both when only some of a team can push refs, as where a cloud agent's proxy accepts nothing but branches.
+"""
+
+from collections.abc import Iterator
+
+from cairn.clone.project import Project
+from cairn.git import transport
+from cairn.sharing.remote import Remote
+
+
+def in_use(project: Project, remote: Remote) -> Iterator[Remote]:
+    """Those that this clone knows come first, so that looking for the other does not delay them."""
+    if not is_left_open(project):
+        yield remote
+        return
+    both = (remote, remote.in_found_branches)
+    known = [way for way in both if project.repo.refs(way.tracking)]
+    yield from known
+    found = [way for way in both if way not in known and transport.has_refs(project.repo, way.address, way.prefix)]
+    yield from found
+    if not known and not found:
+        yield remote
+
+
+def is_left_open(project: Project) -> bool:
+    return bool(project.config["transport"] == "auto")

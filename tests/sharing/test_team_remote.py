@@ -1,0 +1,73 @@
+import pytest
+from sessions_support import Session
+from support import texts
+
+
+@pytest.fixture
+def home(world, dev, mate):
+    """The team's private remote, which the tracked file names."""
+    remote = world.bare("private")
+    dev.commit("Keep the memory apart", {".cairn.yaml": f"team_remote: {remote.path}\n"})
+    dev.git("push", "-q")
+    mate.git("pull", "-q")
+    dev.note("decision", "Prices are cents")
+    return remote
+
+
+def test_nothing_goes_anywhere_until_the_user_agrees(world, dev, mate, home):
+    for verb in ("push", "pull"):
+        assert f"at {home.path}, and you have not agreed" in dev.fails(verb)
+    dev.cairn("push", "--dry-run", "--yes")
+    dev.env["CAIRN_SYNC"] = "auto"
+    Session(dev).hook("SessionEnd")
+    assert "you have not agreed" in dev.cairn("recall", "resume") and "not agreed" in dev.cairn("doctor")
+    assert home.refs() == world.origin.refs() == ""
+
+    dev.cairn("pull", "--yes")
+    dev.cairn("push")
+    mate.cairn("pull", "--yes")
+
+    assert texts(mate.log("decision")) == ["Prices are cents"] and world.origin.refs() == ""
+
+
+def test_another_address_needs_another_agreement(world, dev, home):
+    dev.cairn("pull", "--yes")
+    other = world.bare("other")
+    dev.commit("Move", {".cairn.yaml": f"team_remote: {other.path}\n"})
+
+    assert f"at {other.path}, and you have not agreed" in dev.fails("push")
+    assert other.refs() == ""
+
+
+def test_neither_an_older_branch_nor_a_deleted_line_leads_back_to_the_codes_remote(world, dev, home):
+    dev.git("switch", "-qc", "old", "HEAD~")
+    assert "you have not agreed" in dev.fails("push")
+
+    dev.cairn("pull", "--yes")
+    dev.git("switch", "-q", "main")
+    dev.commit("Drop it", {".cairn.yaml": "budget: 5000\n"})
+    dev.git("push", "-q")
+    dev.cairn("push")
+    assert world.origin.refs() == "" and home.refs() != ""
+
+    dev.cairn("config", "team_remote", "--unset")
+    dev.cairn("push")
+    assert world.origin.refs() != ""
+
+
+def test_the_codes_remote_is_refused_by_name_and_by_setting(world, dev, home):
+    assert "the team keeps its memory at" in dev.fails("push", "origin")
+    dev.cairn("config", "remote", "origin")
+    assert "you have not agreed" in dev.fails("push")
+    assert world.origin.refs() == ""
+
+
+def test_setting_it_for_the_clone_is_agreeing(dev, home):
+    dev.cairn("config", "team_remote", home.path)
+    dev.cairn("push")
+    assert "Prices are cents" in home.everything()
+
+
+def test_it_cannot_be_the_personal_remote(dev, home):
+    dev.cairn("config", "personal_remote", home.path)
+    assert "only you can read" in dev.fails("push", "--personal")
