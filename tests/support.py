@@ -277,6 +277,12 @@ class World:
         return clone
 
 
+def take_only_branches(remote, condition="true"):
+    """Have a bare repository refuse other refs, from whoever meets the shell's condition."""
+    refusal = f'{condition} && echo "only branches" && exit 1'
+    remote.write("hooks/update", f"#!/bin/sh\ncase $1 in refs/heads/*) ;; *) {refusal};; esac\nexit 0\n").chmod(0o755)
+
+
 def texts(items):
     return [item["text"] for item in items]
 

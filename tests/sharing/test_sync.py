@@ -189,7 +189,7 @@ def test_offline_it_backs_off_says_so_and_makes_up_for_it(world, dev):
     for number in range(6):
         Session(dev, f"s{number}").start()
     assert calls() == 5
-    [finding, *_] = (each for each in dev.json("doctor")["findings"] if each["check"] == "sync")
+    [finding, *_] = (each for each in dev.json("doctor")["checks"] if each["check"] == "sync")
     assert finding["status"] == "warning" and "cannot fetch" in finding["text"]
 
     dev.git("config", "--unset", "remote.origin.uploadpack")

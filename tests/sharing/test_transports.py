@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 import servers
-from support import texts, token
+from support import take_only_branches, texts, token
 
 
 def hands_off(dev, mate, *remote):
@@ -85,16 +85,54 @@ def test_shallow_and_partial_clones(world, mate, option):
     assert thin.resume()["memory"]["files"] == 2
 
 
-def test_a_remote_that_takes_only_branches(world, dev, mate):
-    script = '#!/bin/sh\ncase $1 in refs/heads/*) ;; *) echo "only branches"; exit 1;; esac\n'
-    world.origin.write("hooks/update", script).chmod(0o755)
-    other = world.clone("other")
-    other.note("think", "x")
-    assert "cairn config transport branches" in other.fails("push")
-    for clone in (dev, mate):
-        clone.cairn("config", "transport", "branches")
+def test_a_remote_that_takes_only_branches_is_found_out(world, dev, mate):
+    take_only_branches(world.origin)
     hands_off(dev, mate)
-    assert "cairn config transport branches" in other.run("pull").stderr
+    mate.note("think", "and back")
+    assert "accepts only branches" not in mate.run("push").stderr
+    dev.cairn("pull")
+    assert "and back" in texts(dev.log("think")) and world.origin.refs() == ""
+
+
+def test_a_transport_that_is_set_is_kept_to_and_others_find_it(world, dev, mate):
+    take_only_branches(world.origin)
+    other = world.clone("other")
+    other.cairn("config", "transport", "refs")
+    other.note("think", "x")
+    assert "cairn config transport auto" in other.fails("push")
+    dev.cairn("config", "transport", "branches")
+    hands_off(dev, mate)
+    assert "cairn config transport auto" in other.run("pull").stderr
+
+
+def test_one_who_can_push_only_branches_works_with_those_who_use_refs(world, dev, mate, first_release):
+    take_only_branches(world.origin, '[ -n "$BEHIND_A_PROXY" ]')
+    cloud = world.clone("cloud", "--depth=1", "--single-branch")
+    cloud.env["BEHIND_A_PROXY"] = "1"
+    leaked = dev.note("decision", "WALRUS")
+    dev.snapshot({"a.md": "one\n"})
+    dev.cairn("push")
+    cloud.cairn("pull")
+    cloud.note("todo", "from the cloud")
+    cloud.snapshot({"b.md": "two\n"})
+    cloud.cairn("push")
+
+    dev.cairn("forget", leaked, "--purge", "--yes")
+    dev.snapshot({"a.md": "one more\n"})
+    dev.cairn("push")
+    cloud.cairn("push")
+    first_release(mate, "pull")
+
+    for clone in (dev, cloud, mate):
+        assert texts(clone.log("todo", "decision")) == ["from the cloud"]
+        assert clone.memory() == {"a.md": "one more\n", "b.md": "two\n"}
+    assert "WALRUS" not in world.origin.everything("--all")
+
+
+def test_a_refusal_of_both_transports_is_an_error(world, dev):
+    world.origin.write("hooks/update", '#!/bin/sh\necho "read-only"; exit 1\n').chmod(0o755)
+    dev.note("think", "x")
+    assert "rejected the push (read-only)" in dev.fails("push")
 
 
 def test_a_remote_that_was_rewound_rolls_nothing_back(world, dev, mate):

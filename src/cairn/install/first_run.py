@@ -39,16 +39,10 @@ def _snapshots(workspace: Workspace) -> Iterator[Step]:
 
 def _what_exists_elsewhere(workspace: Workspace) -> Iterator[Step]:
     """Said without going to the network."""
-    if (
-        workspace.config["sync"] == "off"
-        and history.remote_names(workspace.repo)
-        and not workspace.repo.refs(refs.REMOTES)
-    ):
-        yield Step(
-            "team",
-            "a clone does not bring the team's notes and memory",
-            advice,
-        )
+    has_not_pulled = history.remote_names(workspace.repo) and not workspace.repo.refs(refs.REMOTES)
+    if has_not_pulled and workspace.config["sync"] == "off":
+        advice = "Run `cairn pull` to get them, or `cairn config sync pull` to have each session start with them."
+        yield Step("team", "a clone does not bring the team's notes and memory", advice)
     for kept in backup.matching(workspace)[:_MOST_BACKUPS]:
         about = f"one of {kept.clone}, from {clock.age(kept.time)}, may be this project's"
         yield Step("backup", about, f"To adopt it: cairn import backup {kept.path.stem}")
