@@ -194,7 +194,7 @@ def test_offline_it_backs_off_says_so_and_makes_up_for_it(world, dev):
 
     dev.git("config", "--unset", "remote.origin.uploadpack")
     grow_older(dev, 31)
-    assert "failed" not in Session(dev, "later").start()
+    assert "automatic" not in Session(dev, "later").start()
     assert "Round once" in published(world.origin)
 
 
