@@ -56,7 +56,7 @@ def test_nothing_moves_by_default_or_for_a_tracked_file(world, dev, mate):
     session.hook("SessionEnd")
     dev.git("push", "-q")
 
-    assert world.origin.refs() == before
+    assert world.origin.refs() == before and not (dev.path / ".git/hooks/pre-push").exists()
 
 
 def test_with_pull_a_session_starts_with_the_news_and_publishes_nothing(world, dev, mate):
@@ -104,6 +104,8 @@ def test_a_push_of_code_takes_the_notes_along_and_leaves_other_hooks_their_input
 
     assert "Prices are cents" in published(world.origin)
     assert head in (dev.home / "pushed").read_text()
+    dev.cairn("hook", "remove")
+    assert (dev.path / ".git/hooks/pre-push").read_text() == "#!/bin/sh\ncat >../pushed\n"
 
 
 def test_a_turn_under_way_waits_since_it_may_yet_become_private(world, dev):

@@ -78,6 +78,7 @@ class Upkeep(Opened):
     def configure(self, key: str, value: str | int | bool | Sequence[str] | None) -> "Setting":
         """Set a key for this clone or, with None, remove this clone's value. A list gains the value or values."""
         from cairn.clone import config, spool
+        from cairn.install import presence
         from cairn.recall import cueing
         from cairn.sharing import releasing, team_remote
 
@@ -97,6 +98,8 @@ class Upkeep(Opened):
             workspace.reread_config()
             with suppress(CairnError):  # another setting may still need mending
                 cueing.note_settings(workspace)
+            if key == "sync":
+                presence.keep_git_hooks(workspace)
         if key == "remind" and not self.setting(key).value:
             spool.withdraw_messages(str(workspace.repo.state_dir))
         return self.setting(key)

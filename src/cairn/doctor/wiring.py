@@ -31,11 +31,12 @@ def _check_git(workspace: Workspace, fix: bool) -> Iterator[Finding]:
     repo = workspace.repo
     if "git" not in InstalledHooks(workspace).names() and not git_hooks.is_installed(repo):
         return
-    before = git_hooks.examine(repo)
+    wanted = git_hooks.wanted(workspace)
+    before = git_hooks.examine(repo, wanted)
     if not any(hook.fault for hook in before):
         yield _last_fired(workspace, "git", "it fires at the next commit")
         return
-    after = git_hooks.install(repo, presence.program("cairn-hook")) if fix else before
+    after = git_hooks.install(repo, wanted, presence.program("cairn-hook")) if fix else before
     still_faulty = {hook.path for hook in after if hook.fault}
     for hook in before:
         if hook.fault and hook.path not in still_faulty:

@@ -3,17 +3,20 @@
 import contextlib
 import os
 import stat
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from cairn.base.errors import CairnError, describe
 from cairn.base.statefile import StateFile, replace_file
+from cairn.clone.project import Project
 from cairn.git import excludes, worktree
 from cairn.git.removal import Removal
 from cairn.git.repo import Repo
 from cairn.install import hook_script
 
-NAMES = ("post-commit", "post-merge", "post-rewrite", "pre-push")
+_FOR_RECORDING = ("post-commit", "post-merge", "post-rewrite")
+NAMES = (*_FOR_RECORDING, "pre-push")
 
 
 class Hook(NamedTuple):
@@ -22,9 +25,14 @@ class Hook(NamedTuple):
     obstacle: str | None = None  # why cairn may not mend that
 
 
-def examine(repo: Repo) -> list[Hook]:
+def wanted(project: Project) -> Sequence[str]:
+    """Only those who sync have their pushes hooked."""
+    return NAMES if project.config["sync"] == "auto" else _FOR_RECORDING
+
+
+def examine(repo: Repo, names: Sequence[str]) -> list[Hook]:
     """Each of the hooks, for every worktree."""
-    return [_examine(repo, path) for path in _paths(repo)]
+    return [_examine(repo, path) for path in _paths(repo, names)]
 
 
 def is_installed(repo: Repo) -> bool:
@@ -32,10 +40,10 @@ def is_installed(repo: Repo) -> bool:
     return any(not worktree.is_tracked(repo, path) for path in _files_with_block(repo))
 
 
-def install(repo: Repo, program: str) -> list[Hook]:
+def install(repo: Repo, names: Sequence[str], program: str) -> list[Hook]:
     """Install each hook that can be, and say how each stands afterwards."""
     hooks = []
-    for path in _paths(repo):
+    for path in _paths(repo, names):
         try:
             _install(repo, path, program)
             hooks.append(_examine(repo, path))
@@ -44,7 +52,7 @@ def install(repo: Repo, program: str) -> list[Hook]:
     return hooks
 
 
-def displaced(repo: Repo) -> list[Path]:
+def displaced(repo: Repo, names: Sequence[str]) -> list[Path]:
     """This worktree's hooks that have lost cairn's block, or that cairn hides though they have someone's lines.
 
     One whose block was edited or switched off still has it.
@@ -52,7 +60,7 @@ def displaced(repo: Repo) -> list[Path]:
     place = worktree.hooks_directory(repo, repo.root)
     if not _is_inside_clone(repo, place) and place not in _known_places(repo):
         return []  # other repositories may use it too, so that is for a person to decide
-    paths = [place / name for name in NAMES]
+    paths = [place / name for name in names]
     lost = [path for path in paths if not _has_block(path) and not _obstacle(repo, _carrier(repo, path))]
     return [path for path in paths if path in lost or _is_wrongly_hidden(repo, path)]
 
@@ -78,9 +86,9 @@ def remove(removal: Removal) -> None:
         _places_file(removal.repo).delete()
 
 
-def _paths(repo: Repo) -> list[Path]:
+def _paths(repo: Repo, names: Sequence[str]) -> list[Path]:
     places = dict.fromkeys(worktree.hooks_directory(repo, root) for root in worktree.present(repo))
-    return [place / name for place in places for name in NAMES]
+    return [place / name for place in places for name in names]
 
 
 def _scripts_run_for(path: Path) -> list[Path]:

@@ -37,7 +37,7 @@ def keep_git_hooks(workspace: Workspace) -> None:
     try:
         if "git" not in installed.names() or not workspace.writable:
             return
-        paths = git_hooks.displaced(workspace.repo)
+        paths = git_hooks.displaced(workspace.repo, git_hooks.wanted(workspace))
         if not paths:
             return
         with workspace.locked(1):

@@ -74,7 +74,7 @@ def shared_setup_hint(name: str, mcp: bool = False) -> str:
 
 
 def _install_git_hooks(workspace: Workspace) -> list[Step]:
-    outcomes = git_hooks.install(workspace.repo, program("cairn-hook"))
+    outcomes = git_hooks.install(workspace.repo, git_hooks.wanted(workspace), program("cairn-hook"))
     InstalledHooks(workspace).add_git()
     working: dict[Path, list[str]] = {}
     for hook in outcomes:
