@@ -41,7 +41,9 @@ from cairn.harness.ledger import LedgerRow
 from cairn.harness.scaffold import Scaffolded
 from cairn.importers.jsonl import Imported
 from cairn.install.setup import Step
+from cairn.recall.description import Description
 from cairn.recall.knowledge import ReviewEntry
+from cairn.recall.outline import Outline, TestResult
 from cairn.recall.overview import BranchOverview
 from cairn.recall.pack import Checkpoint, Pack
 from cairn.recall.projects import ProjectOverview
@@ -71,6 +73,7 @@ __all__ = [
     "Committed",
     "ContextDifference",
     "ContextRestore",
+    "Description",
     "Distilled",
     "Events",
     "Evidence",
@@ -101,6 +104,7 @@ __all__ = [
     "Migration",
     "NextFeature",
     "Notice",
+    "Outline",
     "Pack",
     "Problem",
     "ProjectOverview",
@@ -129,5 +133,6 @@ __all__ = [
     "SnapshotFiles",
     "Step",
     "Story",
+    "TestResult",
     "Verdict",
 ]

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from cairn.briefing.resume import Briefing
     from cairn.briefing.session_summary import SessionSummary
     from cairn.context.index.filters import Filters
+    from cairn.recall.description import Description
     from cairn.recall.overview import BranchOverview
     from cairn.recall.pack import Pack
     from cairn.recall.projects import ProjectOverview
@@ -129,12 +130,22 @@ class Recall(Opened):
             return Listing(map(Item.from_json, related.best(found, limit=limit)))
 
     def why(self, target: PathName) -> "Explanation":
-        """The request, reasoning and decisions behind a revision, a file, or `PATH:LINE`."""
+        """The request, reasoning and decisions behind a revision, `A..B`, a file, `PATH:LINE` or `PATH:10-20`."""
         from cairn.recall import why
 
         (name,) = arguments.names(target)
         with self._reading() as workspace:
-            return why.explain(workspace, name)
+            explanation = why.explain(workspace, name)
+            why.warn_if_cut_off(workspace, explanation)
+            return explanation
+
+    def describe(self, target: PathName) -> "Description":
+        """What `why` finds, as Markdown for a pull request. It holds only what the team may see."""
+        from cairn.recall import description
+
+        name = arguments.one_name(target)
+        with self._reading() as workspace:
+            return description.describe(workspace, name)
 
     def show(self, name: PathName, *, everything: bool = False) -> "Shown":
         """Open a note, session, snapshot or commit by its id, or a memory file by its path.

@@ -1,12 +1,11 @@
 """A briefing as rows, and the rows as text, Markdown or JSON. A note is always one line, after a label of ours."""
 
 import itertools
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from cairn.base import clock, text, values
+from cairn.base import clock, markdown, text, values
 from cairn.base.people import is_someone_else, name_of
 from cairn.briefing.item import Item
 from cairn.briefing.model import Draft, Fact
@@ -25,7 +24,6 @@ _FLAG_WORDS = {
     "unverified": "unverified",
 }
 _DOUBTFUL = frozenset({"candidate", "files-gone", "reverted", "files-changed", "not-on-branch", "blocked"})
-_MARKUP = re.compile(r"[\\`*\[\]<>~|]|&(?=#?\w+;)|(?<!\w)_|_(?!\w)|^[#+=-]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")
 # In the JSON even when their section has nothing to say.
 _ALWAYS = {
     "last_session": None,
@@ -129,10 +127,10 @@ def text_line(row: Row) -> str:
 
 @lru_cache(maxsize=2048)
 def markdown_line(row: Row) -> str:
-    body = row.text if row.is_markdown else _escaped(row.text)
+    body = row.text if row.is_markdown else markdown.escaped(row.text)
     if row.runs_on:
         body = f"{row.label} {body}"
-    return f"- {body} ({_escaped(row.remark)})\n" if row.remark else f"- {body}\n"
+    return f"- {body} ({markdown.escaped(row.remark)})\n" if row.remark else f"- {body}\n"
 
 
 def as_text(draft: Draft) -> str:
@@ -140,7 +138,7 @@ def as_text(draft: Draft) -> str:
 
 
 def as_markdown(draft: Draft) -> str:
-    parts = [f"# {_escaped(title(draft))}\n"]
+    parts = [f"# {markdown.escaped(title(draft))}\n"]
     for label, group in itertools.groupby(rows(draft), key=lambda row: row.label):
         parts += [f"\n## {label}\n", *map(markdown_line, group)]
     return "".join(parts)
@@ -159,7 +157,3 @@ def as_json(draft: Draft) -> dict[str, Any]:
     whole |= _ALWAYS | draft.details
     whole |= {"warnings": draft.warnings, "omitted": draft.omitted}
     return {key: values.as_json(value) for key, value in whole.items()}
-
-
-def _escaped(line: str) -> str:
-    return _MARKUP.sub(lambda found: "\\" + found[0], line)

@@ -19,9 +19,14 @@ def recorded(log: Log, commit: str) -> Event | None:
 
 def origins(log: Log, repo: Repo, commit: str) -> list[Event]:
     """The `commit` events of a commit and of all that it was made from, oldest first."""
+    return origins_with_patch(log, commit, history.patch_ids(repo, [(commit, None)]).get(commit))
+
+
+def origins_with_patch(log: Log, commit: str, patch: str | None) -> list[Event]:
+    """As `origins`, for a caller that has asked git for many patch ids at once."""
     found: dict[str, Event] = {}
     seen, frontier = {commit}, [commit]
-    patches = set(history.patch_ids(repo, [(commit, None)]).values())
+    patches = {patch} if patch else set()
     while (frontier or patches) and len(seen) < _MOST_HOPS:
         if frontier:
             related = log.select(Query(("commit", "rewrite", "merged"), key=frontier.pop()))

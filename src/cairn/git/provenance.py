@@ -28,21 +28,24 @@ def file_history(repo: Repo, path: str, limit: int) -> list[tuple[str, str]]:
     return re.findall(r"\x01([0-9a-f]{40})\0\n?([^\0]*)", listing)
 
 
-def blame(repo: Repo, path: str, line: int) -> Origin:
+def blame(repo: Repo, path: str, first: int, last: int) -> list[Origin]:
+    """Where those lines come from, each origin once."""
     where = () if repo.work_tree and (repo.root / path).exists() else ("HEAD",)
     command = (*process.PLAIN_OUTPUT, "-c", "core.quotePath=false", "blame")
-    options = ("--porcelain", "--no-textconv", "-w", "-M", "-C", f"-L{line},{line}", *where, "--", path)
+    options = ("--line-porcelain", "--no-textconv", "-w", "-M", "-C", f"-L{first},{last}", *where, "--", path)
     # This one may fetch: a blobless clone has to, and the user has asked.
     result = process.attempt(repo.root, *command, *options)
     if result.returncode and repo.setting("blame.ignorerevsfile"):
         # The user's list of reformatting commits helps. But it is often set for all repositories, and missing in some.
         result = process.attempt(repo.root, *command, "--no-ignore-revs-file", *options)
     if result.returncode:
-        raise NotFoundError(f"cannot trace line {line} ({process.complaint(result)})", "check the path and line number")
+        lines = f"line {first}" if first == last else f"lines {first}-{last}"
+        raise NotFoundError(f"cannot trace {lines} ({process.complaint(result)})", "check the path and line number")
     said = result.stdout.decode(errors="surrogateescape")
-    name = re.search(r"^filename (.*)$", said, re.MULTILINE)
-    commit = said[:OID_LENGTH]
-    return Origin(None if commit == _UNCOMMITTED else commit, name[1] if name else path)
+    commits = re.findall(r"^([0-9a-f]{40}) \d", said, re.MULTILINE)
+    names = re.findall(r"^filename (.*)$", said, re.MULTILINE)
+    pairs = dict.fromkeys(zip(commits, names, strict=True))
+    return [Origin(None if commit == _UNCOMMITTED else commit, name) for commit, name in pairs]
 
 
 def changed_paths(repo: Repo, commit: str) -> list[str]:
@@ -78,6 +81,13 @@ def renamed_since(repo: Repo, commit: str) -> set[str]:
 
 def authored(repo: Repo, commit: str) -> int:
     return int(repo.read("rev-list", "--no-commit-header", "--format=%at", "-n1", commit) or 0) * clock.SECOND
+
+
+def authored_each(repo: Repo, commits: Sequence[str]) -> dict[str, int]:
+    """In one process."""
+    options = ("--no-walk", "--no-commit-header", "--format=%H %at", "--stdin")
+    rows = repo.read("rev-list", *options, stdin=process.lines(commits)).splitlines() if commits else []
+    return {row[:OID_LENGTH]: int(row[OID_LENGTH:].strip() or 0) * clock.SECOND for row in rows}
 
 
 def trees_changing(repo: Repo, tip: str, path: str, limit: int) -> list[tuple[str, bool]]:

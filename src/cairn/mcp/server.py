@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -14,7 +14,7 @@ from cairn.api import vocabulary
 from cairn.base.text import clip, one_line
 
 if TYPE_CHECKING:
-    from cairn.results import Explanation, Item, MemoryCapture, Pack, Shown
+    from cairn.results import Description, Explanation, Item, MemoryCapture, Pack, Shown
 
 _INSTRUCTIONS = (
     "cairn keeps notes about this repository across sessions. Call `resume` to see where the work stopped and `search` "
@@ -47,7 +47,9 @@ def _project(on_warning: Callable[[str], None]) -> Iterator[Cairn]:
         raise ToolError(str(error)) from None
 
 
-def _answer(call: Callable[[Cairn], "Explanation | Item | MemoryCapture | Pack | Shown"]) -> dict[str, Any]:
+def _answer(
+    call: Callable[[Cairn], "Description | Explanation | Item | MemoryCapture | Pack | Shown"],
+) -> dict[str, Any]:
     """With the call's warnings, since the agent never sees stderr."""
     warnings: list[str] = []
     with _project(warnings.append) as project:
@@ -120,8 +122,11 @@ def _brief(item: dict[str, Any]) -> dict[str, Any]:
 
 
 @server.tool()
-def why(target: str) -> dict[str, Any]:
-    """The requests, reasoning and decisions behind a commit, a file, or PATH:LINE."""
+def why(target: str, format: Literal["json", "markdown"] = "json") -> dict[str, Any]:
+    """The requests, reasoning and decisions behind a commit, a range such as main..HEAD, a file, PATH:LINE or
+    PATH:10-20. `markdown` gives a pull request's description, with only what the team may see."""
+    if format == "markdown":
+        return _answer(lambda project: project.describe(target))
     return _answer(lambda project: project.why(target))
 
 

@@ -1,5 +1,6 @@
 """Find the notes and the agent's turns that went into a commit."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from cairn.base import clock
@@ -29,34 +30,53 @@ class Tracer:
     def __init__(self, workspace: Workspace) -> None:
         self._log = workspace.log
         self._repo = workspace.repo
-        self._lineage = Lineage(workspace.log)
-        self._unrecorded = Unrecorded(workspace, self._lineage)
+        self.lineage = Lineage(workspace.log)
+        self._unrecorded = Unrecorded(workspace, self.lineage)
+        self._patches: dict[str, str] = {}
+        self._origins: dict[str, list[Event]] = {}
+        self._times: dict[str, int] = {}  # of each commit's parent
+        self._authored: dict[str, int] = {}
+
+    def prepare(self, commits: Sequence[Commit]) -> None:
+        """Ask git about them all at once, since a process for each would take most of the time."""
+        new = [commit for commit in commits if commit.oid not in self._origins]
+        self._patches |= history.patch_ids(self._repo, [(commit.oid, None) for commit in new])
+        for commit in new:
+            self._origins[commit.oid] = links.origins_with_patch(self._log, commit.oid, self._patches.get(commit.oid))
+        unrecorded = [commit for commit in new if not self._origins[commit.oid]]
+        parents = history.lookup(self._repo, [parent for commit in unrecorded for parent in commit.parents[:1]])
+        self._times |= {oid: parent.time for oid, parent in parents.items()}
+        self._authored |= provenance.authored_each(self._repo, [commit.oid for commit in unrecorded])
+
+    def origins(self, commit: Commit) -> list[Event]:
+        self.prepare([commit])
+        return self._origins[commit.oid]
 
     def trace(self, commit: Commit | None, paths: set[str]) -> Trace:
         """With no commit, of the uncommitted work."""
         guessed: list[Event] = []
         if commit is None:
-            windows = [self._up_to(self._repo.branch(), clock.now())]
-        elif made := links.origins(self._log, self._repo, commit.oid):
-            windows = [self._up_to(event.branch, event.time) for event in made]
+            windows = [self.up_to(self._repo.branch(), clock.now())]
+        elif made := self.origins(commit):
+            windows = [self.up_to(event.branch, event.time) for event in made]
         else:
             windows = [self._by_time(commit)]
-            guessed = [note for window in self._unrecorded.windows(commit) for note in self._notes(window)]
+            likely = self._unrecorded.windows(commit, self._patches.get(commit.oid))
+            guessed = [note for window in likely for note in self._notes(window)]
         found = [event for window in windows for event in (*self._notes(window), *self._turns(window, paths))]
         distinct = {event.id: event for event in (*found, *guessed)}
         return Trace(self._goal(windows[0]), sorted(distinct.values(), key=by_time), {note.id for note in guessed})
 
-    def _up_to(self, branch: str | None, end: int) -> Window:
+    def up_to(self, branch: str | None, end: int) -> Window:
         """The stretch of work since the branch's previous commit."""
-        spans = self._lineage.spans(branch, end)
+        spans = self.lineage.spans(branch, end)
         previous = self._log.latest(Query(("commit",), spans, until=end - 1))
         return Window(spans, previous.time + 1 if previous else 0, end)
 
     def _by_time(self, commit: Commit) -> Window:
         """For a commit that was not recorded, turns are found by their time and by the files that they edited."""
-        parents = history.lookup(self._repo, commit.parents[:1]).values()
-        parent_time = max((parent.time for parent in parents), default=0)
-        authored = provenance.authored(self._repo, commit.oid)
+        parent_time = self._times.get(commit.parents[0], 0) if commit.parents else 0
+        authored = self._authored[commit.oid]
         return Window([], min(parent_time, authored - clock.HOUR), authored + clock.SECOND)
 
     def _goal(self, window: Window) -> Event | None:

@@ -11,7 +11,7 @@ from cairn.base import clock
 from cairn.base.people import email_of
 from cairn.context import kinds
 from cairn.context.events import Event
-from cairn.context.lineage import Lineage
+from cairn.context.lineage import Lineage, covers
 from cairn.context.query import Query, Span
 from cairn.git import history, provenance, store
 from cairn.git.records import Commit
@@ -29,6 +29,9 @@ class Window(NamedTuple):
     start: int
     end: int
 
+    def holds(self, event: Event) -> bool:
+        return self.start <= event.time <= self.end and covers(self.spans, event)
+
 
 class Unrecorded:
     def __init__(self, workspace: Workspace, lineage: Lineage) -> None:
@@ -37,12 +40,12 @@ class Unrecorded:
         self._log = workspace.log
         self._lineage = lineage
 
-    def windows(self, commit: Commit) -> list[Window]:
+    def windows(self, commit: Commit, patch: str | None) -> list[Window]:
         """Where several branches fit equally well, there is one for each."""
         if len(commit.parents) != 1:
             return []
         by_life: dict[Span, list[Event]] = defaultdict(list)
-        for made in self._squashed_into(commit) or [commit]:
+        for made in self._squashed_into(commit, patch) or [commit]:
             for life, notes in self._notes_before(made).items():
                 by_life[life] += notes
         windows = []
@@ -92,12 +95,11 @@ class Unrecorded:
             return False
         return not history.is_ancestor(self._repo, commit.oid, f"{merge}^")
 
-    def _squashed_into(self, commit: Commit) -> list[Commit]:
+    def _squashed_into(self, commit: Commit, patch: str | None) -> list[Commit]:
         """The deleted commits that make the same change, as after a forge's squash or rebase."""
         since = clock.now() - _STRAYS_LAST
         if not any(since < note.time <= commit.time + clock.SECOND for note in self._unspent_notes()):
             return []
-        patch = history.patch_ids(self._repo, [(commit.oid, None)]).get(commit.oid)
         return self._deleted_work.get(patch or "", [])
 
     def _unspent_notes(self) -> list[Event]:

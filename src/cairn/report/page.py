@@ -16,9 +16,8 @@ from cairn.briefing import render, resume
 from cairn.briefing.model import Draft
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.git import worktree
+from cairn.recall import team_view
 from cairn.report import feature_cards, snapshot_cards, timeline
-from cairn.sharing import event_filter, rules
-from cairn.sharing.personal_memory import PersonalMemory
 from cairn.workspace import Workspace
 
 _TEMPLATES = Path(__file__).parent / "templates"
@@ -36,7 +35,7 @@ class Report(NamedTuple):
 def write(workspace: Workspace, destination: Path, branch: str | None, with_private: bool) -> Report:
     workspace.repo.objects.keep_nothing()
     if not with_private:
-        _screen_events(workspace)
+        team_view.screen(workspace)
     briefing = _briefing(Viewpoint(workspace, branch, with_private=with_private))
     entries, left_out = timeline.entries(workspace, with_private)
     memories = [memory for memory in workspace.memories() if with_private or not memory.host.memory_spans_projects]
@@ -57,14 +56,6 @@ def write(workspace: Workspace, destination: Path, branch: str | None, with_priv
     )
     replace_file(destination, html.encode())
     return Report(destination, values.frozen(left_out))
-
-
-def _screen_events(workspace: Workspace) -> None:
-    """From here on, every event that is read passes through the filter that `push` uses."""
-    rules.include_default_branch(workspace)
-    share = workspace.config["share_sessions"]
-    for_the_team = event_filter.Filter(workspace.log, share, False, PersonalMemory(workspace).includes)
-    workspace.log.index.screen = for_the_team.outgoing
 
 
 def _briefing(view: Viewpoint) -> Draft:
