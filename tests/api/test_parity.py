@@ -43,6 +43,7 @@ OPERATIONS = [
     ("show", {"id": "../money.md"}, ["show", "../money.md"]),
     ("show", {"id": " "}, ["show", " "]),
     ("why", {"target": "cart.py:1"}, ["why", "cart.py:1"]),
+    ("why", {"target": "HEAD", "format": "markdown"}, ["why", "HEAD", "--format", "markdown"]),
     ("why", {"target": "nowhere.py"}, ["recall", "why", "nowhere.py"]),
     ("resume", {}, ["recall", "resume"]),
     ("resume", {"branch": "origin/main", "budget": 300}, ["recall", "resume", "origin/main", "--budget", "300"]),
@@ -58,7 +59,7 @@ CALLS = {
     "search": lambda project, query, kind=(): project.search(query, kinds=kind).to_json(),
     "knowledge": lambda project, **given: project.knowledge(**given).to_json(),
     "show": lambda project, id, **given: project.show(id, **given).to_json(),
-    "why": lambda project, target: project.why(target).to_json(),
+    "why": lambda project, target, format=None: (project.describe if format else project.why)(target).to_json(),
     "resume": lambda project, **given: project.resume(**given).as_text(),
     "resume_pack": lambda project, **given: project.pack(**given).to_json(),
 }

@@ -120,6 +120,8 @@ def notes(run):
     run(dev, "recall search walrus")
     run(dev, "recall why cart.py:1")
     run(dev, "recall why HEAD")
+    run(dev, "recall why main..")
+    run(dev, "recall why main.. --format markdown")
     run(dev, "recall context diff HEAD")
     run(dev, "recall context restore HEAD")
     run(dev, "recall context restore HEAD --dry-run")

@@ -91,7 +91,7 @@ def _note(item: Item) -> str:
     line = _with_reason(item.text, item.why)
     remarks = [flag.replace("-", " ") for flag in item.flags if flag in ("in-progress", "blocked")]
     if "inferred" in item.flags and item.kind == "goal":
-        remarks.append("from a session")
+        remarks.append("inferred from a session")
     if not item.quote:
         remarks += [_code(path) for path in item.files[:3] if path not in item.with_reason]
     return f"{line} ({', '.join(remarks)})" if remarks else line

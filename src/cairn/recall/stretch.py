@@ -59,8 +59,11 @@ def of_range(workspace: Workspace, tracer: Tracer, wanted: Range) -> Stretch:
     reaches_tip = _reaches_tip(workspace, tracer, commits, branch, Query(("commit",), spans, since=last + 1))
     windows = of_commits(tracer, commits).windows
     if not is_topic:
-        later = [tracer.up_to(branch, clock.FOREVER)] if reaches_tip else []
-        return Stretch(commits, windows + later, [], branch, reaches_tip)
+        if reaches_tip:
+            # Everyone's work passes through here, so the last recorded commit may be long before the range.
+            tail = tracer.up_to(branch, clock.FOREVER)
+            windows.append(tail._replace(start=max(tail.start, commits[0].time)))
+        return Stretch(commits, windows, [], branch, reaches_tip)
     start = _start(workspace, tracer, commits, spans, first)
     whole = Window(spans, start, clock.FOREVER if reaches_tip else last)
     others = [window for window in windows if window.spans != spans]
