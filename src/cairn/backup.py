@@ -115,6 +115,17 @@ def replace(workspace: Workspace) -> None:
             shutil.rmtree(other.path)
 
 
+def delete_own(workspace: Workspace) -> None:
+    """A copy of a clone has the original's id, but that backup is not its own."""
+    if backup_id := _id_to_keep(_own_state(workspace).read(), str(workspace.repo.common_dir)):
+        for place in _directory().glob(f"{backup_id}.*"):
+            shutil.rmtree(place)
+    for earlier in everything():  # from before `.git/cairn` was lost; one that holds more is another clone's
+        tips = set(bare.tips(earlier.path, refs.ROOT).values()) if earlier.clone == str(workspace.repo.root) else set()
+        if tips and history.lookup(workspace.repo, tips).keys() == tips:
+            shutil.rmtree(earlier.path)
+
+
 def note_adopted(workspace: Workspace, source: Backup) -> None:
     _adopted(workspace).set(source.path.stem, source.time)
 

@@ -9,10 +9,11 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from cairn.base import clock
 from cairn.base.errors import BusyError, CairnError, describe
-from cairn.clone import ended, spool
+from cairn.clone import ended, silence, spool, turn_marks
 from cairn.clone.installed_hooks import InstalledHooks
 from cairn.clone.project import Project
 from cairn.clone.rings import Ring, readable
@@ -48,6 +49,9 @@ def after_commit(workspace: Workspace, commit: str) -> None:
     """Do what the `post-commit` hook does, in the foreground."""
     ring: dict[str, object] = {"hook": "post-commit", "commit": commit, "branch": workspace.repo.branch()}
     with tolerated(workspace, "the commit is made, but not snapshotted yet"):
+        if workspace.silence.applies():
+            workspace.silence.leave_out_commit(commit)
+            return
         spool.ring(str(workspace.repo.state_dir), ring)
         run(workspace, wait=30, hookless=True)
     workspace.log.index.outdate()
@@ -67,8 +71,12 @@ def run(
     if not workspace.writable:
         return True
     refs.remove_stale_locks(workspace.repo)
-    watched = _watched(workspace, hookless) if with_memory else []
+    if silence.is_off_by_variable():
+        for session in silence.calling_sessions():  # its host may run no hooks
+            workspace.silence.switch_off(session)
+    watched = _watched(workspace, hookless) if with_memory and not workspace.silence.applies() else []
     state_dir = str(workspace.repo.state_dir)
+    off_turns = turn_marks.finished_off_turns(state_dir)
     changed = [memory for memory in watched if _looks_changed(memory)]
     more = bool(changed or spool.waiting(state_dir) or _is_due(workspace))
     while more and time.monotonic() < deadline:
@@ -80,6 +88,9 @@ def run(
         if more:
             changed = [memory for memory in watched if _looks_changed(memory)]
             time.sleep(0.02)  # long enough for a waiting command to get the lock
+    if watched and not more and not workspace.snapshot_failures:
+        for path in off_turns:  # what they wrote is held by now
+            Path(path).unlink(missing_ok=True)
     return not more
 
 
@@ -102,6 +113,8 @@ def _round(workspace: Workspace, changed: list[Memory]) -> bool:
     rings = readable(paths)
     if len(rings) < len(paths):
         workspace.warn("dropped a damaged file from the spool")
+    if workspace.silence.is_paused():
+        changed = []  # the pause may have begun while this waited for the lock
     _finish_purge(workspace)
     _take_queued_notes(workspace)
     memories = _snapshot_all(workspace, changed, rings)

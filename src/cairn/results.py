@@ -12,6 +12,7 @@ from cairn.api.outcomes.backlog import (
     Prompt,
     Verdict,
 )
+from cairn.api.outcomes.control import ForgottenSession, Pause, Uninstalled
 from cairn.api.outcomes.distilling import Distilled
 from cairn.api.outcomes.forgetting import Forgotten, Lookalike
 from cairn.api.outcomes.memory import (
@@ -86,6 +87,7 @@ __all__ = [
     "FileSize",
     "Finding",
     "Forgotten",
+    "ForgottenSession",
     "HarnessCheck",
     "HarnessRun",
     "Health",
@@ -106,6 +108,7 @@ __all__ = [
     "Notice",
     "Outline",
     "Pack",
+    "Pause",
     "Problem",
     "ProjectOverview",
     "Prompt",
@@ -134,5 +137,6 @@ __all__ = [
     "Step",
     "Story",
     "TestResult",
+    "Uninstalled",
     "Verdict",
 ]

@@ -353,6 +353,28 @@ def upkeep(run):
 
 
 @story
+def control(run):
+    dev, _ = started(run)
+    Session(dev, "7c1d2e90", start=run.now).ask("Add rounding to the cart totals").reply("Added.")
+    run(dev, "capture session")
+    run(dev, "unpause")
+    run(dev, "pause")
+    run(dev, "pause")
+    remember(run, dev, {"memo.md": topic("For the board.")})
+    run(dev, "capture think unheard")
+    run(dev, "recall resume")
+    run(dev, "unpause")
+    run(dev, "forget --session nobody")
+    run(dev, "forget --session 7c1")
+    run(dev, "forget --session 7c1 --purge")
+    run(dev, "forget --session 7c1 --purge --yes")
+    run(dev, "capture think mine --private")
+    run(dev, "uninstall")
+    run(dev, "uninstall --data")
+    run(dev, "uninstall --data --yes")
+
+
+@story
 def backlog(run):
     dev, _ = started(run)
     run(dev, "harness ledger")

@@ -4,8 +4,14 @@ The hook's caller waits for this, so it imports almost nothing.
 """
 
 from cairn.base import machine
-from cairn.clone import spool
+from cairn.clone import departure, silence, spool, turn_marks
 from cairn.git.locate import Location, locate
+
+_SAID = ("prompt", "reply", "records")
+
+
+class UninstalledError(Exception):
+    """A host that was running when cairn's data was deleted may go on calling its hooks."""
 
 
 class Doorbell:
@@ -15,6 +21,10 @@ class Doorbell:
         self.root = self._location.work_tree or self._location.git_dir
         if not self._location.owned_by_user():
             _ask_git_for_branch(directory)  # git refuses a repository that the user does not trust
+        # Never closed, since the hook may write until its process does.
+        if not departure.Stay(self._location.state_dir).is_welcome:
+            raise UninstalledError
+        self._silence = silence.Silence(self._location.state_dir)
         try:
             spool.note_fired(self._location.state_dir, source)
         except OSError as error:
@@ -25,6 +35,30 @@ class Doorbell:
 
     def ring(self, record: dict[str, object]) -> None:
         spool.ring(self._location.state_dir, record)
+
+    def admitted(self, ring: dict[str, object]) -> dict[str, object] | None:
+        """As much of an agent's ring as may reach the spool."""
+        state_dir, session, event = self._location.state_dir, str(ring["session"] or ""), ring["event"]
+        if silence.is_off_by_variable() or self._silence.is_off(session):
+            if session:
+                self._silence.switch_off(session, str(ring["path"] or ""))
+                if event != "start":
+                    turn_marks.note_off_turn(state_dir, session, is_over=event in ("stop", "end"))
+            return None
+        pauses = len(self._silence.pauses())
+        is_paused = pauses > 0 and self._silence.is_paused()
+        if event == "prompt":
+            turn_marks.note_prompt(state_dir, session, str(ring["turn"] or ""), None if is_paused else pauses)
+        is_involved = is_paused or turn_marks.has_met_a_pause(state_dir, session, pauses)
+        if event == "end":
+            turn_marks.forget(state_dir, session)
+        if not is_involved:
+            return ring
+        if any(ring[name] for name in _SAID):
+            self._silence.note_touched(session)
+        if is_paused and event != "end":
+            return None
+        return {**ring, **dict.fromkeys(_SAID), "only_ends": is_paused}
 
     def messages(self, agent: str, session: str, turn: object) -> list[str]:
         """What catch-up has left for the session's next prompt."""
@@ -43,11 +77,16 @@ class Doorbell:
         return [found] if found else []
 
     def ring_rewrite(self, rewritten: str) -> None:
-        self.ring({"hook": "post-rewrite", "rewritten": rewritten})
+        if not self._silence.applies():  # the reflog still shows what became of a recorded commit
+            self.ring({"hook": "post-rewrite", "rewritten": rewritten})
 
     def ring_commit(self, hook: str) -> bool:
         """Returns whether it rang. A rebase fires `post-commit` for each pick, but ends with `post-rewrite`."""
         if self._location.rebasing():
+            return False
+        if self._silence.applies():
+            if commit := self._location.loose_head_commit() or _ask_git_for_head(self.root):
+                self._silence.leave_out_commit(commit)  # or a later catch-up would find it in the reflog
             return False
         self.ring({"hook": hook, "commit": self._location.loose_head_commit(), "branch": _branch(self._location)})
         return True
@@ -83,3 +122,11 @@ def _ask_git_for_branch(directory: str) -> str | None:
     from cairn.git.repo import Repo
 
     return Repo(Path(directory)).branch()
+
+
+def _ask_git_for_head(directory: str) -> str | None:
+    from pathlib import Path
+
+    from cairn.git.repo import Repo
+
+    return Repo(Path(directory)).head()

@@ -1,6 +1,7 @@
 """The class that puts the API's parts together."""
 
 from cairn.api.backlog import Backlog
+from cairn.api.control import Control
 from cairn.api.distilling import Distilling
 from cairn.api.forgetting import Forgetting
 from cairn.api.harness import Harness
@@ -14,7 +15,18 @@ from cairn.api.upkeep import Upkeep
 
 
 class Cairn(
-    Notes, Recall, Knowledge, Distilling, MemoryHistory, Sharing, Forgetting, Backlog, Harness, Transfer, Upkeep
+    Notes,
+    Recall,
+    Knowledge,
+    Distilling,
+    MemoryHistory,
+    Sharing,
+    Forgetting,
+    Backlog,
+    Harness,
+    Transfer,
+    Upkeep,
+    Control,
 ):
     """One repository's notes and memory, with a method for each command. Get one with `Cairn.open()`.
 

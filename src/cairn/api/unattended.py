@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from cairn.base import masking, text
 from cairn.base.errors import BusyError, CairnError
 from cairn.briefing import resume
 from cairn.briefing.viewpoint import Viewpoint
-from cairn.clone import ended, errands, offers, spool
+from cairn.clone import departure, ended, errands, offers, spool
 from cairn.git.locate import LOG_REF, locate
 from cairn.install import presence
 from cairn.recall import cueing
@@ -39,7 +39,9 @@ class Unattended(Opened):
     def __init__(self, root: str) -> None:
         super().__init__(Path(root), partial(_log_problem, locate(root).state_dir), None)
 
-    def start_session(self, ring: dict[str, object], detach: Callable[[], None] | None = None) -> Greeting:
+    def start_session(
+        self, ring: dict[str, object], detach: Callable[[], None] | None = None, is_recorded: bool = True
+    ) -> Greeting:
         """Give a starting session its memory and its briefing. `detach` starts a catch-up in the background."""
         if spool.is_distilling():
             return Greeting("", is_caught_up=True)  # that agent is to see the digest and nothing else
@@ -50,7 +52,8 @@ class Unattended(Opened):
             with catchup.tolerated(workspace, "cannot note the session's start"):
                 # Recording a start can wait for the first prompt, unless it settles what became of an earlier session.
                 can_wait = not watching.has_unwatchable(workspace, ring["session"])
-                spool.ring(str(workspace.repo.state_dir), ring, lazy=can_wait)
+                if is_recorded:
+                    spool.ring(str(workspace.repo.state_dir), ring, lazy=can_wait)
             presence.keep_git_hooks(workspace)
             _fill_memory(workspace, agent)
             is_caught_up = True
@@ -91,7 +94,9 @@ class Unattended(Opened):
         if spool.is_distilling():
             return
         try:
-            with self._workspace() as workspace:
+            with closing(departure.Stay(locate(str(self._path)).state_dir)) as stay, self._workspace() as workspace:
+                if not stay.is_welcome:
+                    return
                 with catchup.tolerated(workspace, "cannot sync"):
                     _sync(workspace, occasion)
                 _upkeep(workspace)
@@ -117,6 +122,7 @@ def _upkeep(workspace: Workspace) -> None:
     catchup.run(workspace, wait=2)
     presence.keep_git_hooks(workspace)
     catchup.back_up(workspace)
+    workspace.silence.mend_copies()
     projects.remember(workspace)
     if rereading.is_due(str(workspace.repo.state_dir)):
         rereading.of_all(workspace)

@@ -32,13 +32,17 @@ def is_this(machine_id: str | None, machine_name: str | None) -> bool:
     return machine_id == own_id if machine_id else machine_name in (first, name())
 
 
-def _path() -> str:
-    """In the user data directory, found without platformdirs, which is too slow to import here."""
+def data_dir() -> str:
+    """The user data directory, found without platformdirs, which is too slow to import here."""
     usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/share"
     base = os.environ.get("XDG_DATA_HOME", "").strip() or os.path.expanduser(usual)
+    return os.path.join(base, "cairn")
+
+
+def _path() -> str:
     # Machines that share a home directory must not share an id. The system's own is not for publishing.
     system = _first_line("/etc/machine-id")
-    return os.path.join(base, "cairn", "machines", system if system.isalnum() else "this")
+    return os.path.join(data_dir(), "machines", system if system.isalnum() else "this")
 
 
 def _read() -> tuple[str, str] | None:

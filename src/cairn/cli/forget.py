@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from cairn.base import text
-from cairn.cli import apps, common, output, views
+from cairn.cli import apps, common, control, output, views
 from cairn.cli.common import Agent, Json, Yes
 
 app = apps.new()
@@ -15,6 +15,7 @@ app = apps.new()
 def forget(
     name: Annotated[str | None, typer.Argument(metavar="ID", help="A note's id.")] = None,
     path: Annotated[str | None, typer.Option("--memory", metavar="PATH", help="A memory file, with --purge.")] = None,
+    session: Annotated[str | None, typer.Option("--session", metavar="ID", help="All of a session.")] = None,
     purge: Annotated[
         bool, typer.Option("--purge", help="Remove it from all history, here and in every clone.")
     ] = False,
@@ -31,8 +32,14 @@ def forget(
     Examples:
       cairn forget 4e1f09a
       cairn forget 4e1f09a --purge
+      cairn forget --session 7c1d2e90
       cairn forget --memory deploy-keys.md --purge
     """
+    if session is not None:
+        if name is not None or path is not None:
+            raise typer.BadParameter("--session goes with neither ID nor --memory")
+        control.forget_session(session, purge, yes, as_json)
+        return
     if (name is None) == (path is None):
         raise typer.BadParameter("give either ID or --memory PATH")
     if path is not None and not purge:

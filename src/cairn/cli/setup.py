@@ -1,6 +1,6 @@
 """`cairn init` and `cairn hook`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -45,7 +45,7 @@ def init(agents: Agents = None, as_json: Json = False) -> None:
         _show(result.steps)
         output.say("")
         views.briefing(result.briefing)
-    _fail_if_any(result.steps)
+    fail_if_any(result.steps)
 
 
 @hook.command("setup")
@@ -72,7 +72,7 @@ def setup_command(
         output.json(steps)
     else:
         _show(steps)
-    _fail_if_any(steps)
+    fail_if_any(steps)
 
 
 @hook.command()
@@ -96,11 +96,16 @@ def remove(
         steps = project.hook_remove(agents, shared=shared)
     if as_json:
         output.json(steps)
-    elif steps:
+    else:
+        show_removal(steps)
+    fail_if_any(steps)
+
+
+def show_removal(steps: Sequence["Step"]) -> None:
+    if steps:
         _show(steps)
     else:
         output.say("No hooks of cairn's were installed.")
-    _fail_if_any(steps)
 
 
 def _show(steps: Iterable["Step"]) -> None:
@@ -112,7 +117,7 @@ def _show(steps: Iterable["Step"]) -> None:
     output.table(rows)
 
 
-def _fail_if_any(steps: Iterable["Step"]) -> None:
+def fail_if_any(steps: Iterable["Step"]) -> None:
     for step in steps:
         if step.failed:
             raise CairnError(step.outcome, step.advice or "mend that and run the command again")

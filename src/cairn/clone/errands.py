@@ -52,7 +52,7 @@ class Failure(NamedTuple):
 def allowed(project: Project) -> list[Errand]:
     """By this process's settings."""
     mode = project.config["sync"]
-    if mode == "off" or not project.writable:
+    if mode == "off" or not project.writable or project.silence.applies():
         return []
     has_personal = bool(project.config["personal_remote"])
     has_team = any((project.config["team_remote"], project.config["remote"], history.remote_names(project.repo)))

@@ -12,6 +12,7 @@ from cairn.base.records import Record
 from cairn.base.statefile import StateFile
 from cairn.clone import tombstones
 from cairn.clone.config import SETTINGS, Config, Setting
+from cairn.clone.silence import Silence
 from cairn.git import history, refs
 from cairn.git.repo import Repo
 
@@ -19,6 +20,7 @@ from cairn.git.repo import Repo
 class Project:
     def __init__(self, start: Path, warn: Callable[[str], None]) -> None:
         self.repo = Repo(start)
+        self.silence = Silence(self.repo.state_dir)
         self._warn = warn
         self._lock = Lock(self.repo.state_dir / "lock", "another cairn process is working in this clone")
         self.snapshot_failures: dict[str, CairnError] = {}  # by agent, in this process's catch-up

@@ -24,6 +24,7 @@ class Ring(NamedTuple):
     prompt: str = ""
     reply: str = ""
     reason: str = ""  # why the session ended
+    only_ends: bool = False  # it rang in a pause, to close a session that was recorded before
     headless: bool | None = None  # where there is no transcript to say so
     records: tuple[dict[str, Any], ...] = ()  # in place of a transcript's
     root: str = ""

@@ -78,6 +78,7 @@ def record(workspace: Workspace, rings: list[Ring], memories: Mapping[str, Memor
             news.take_move(move)
     for ring in rings:
         news.take_ring(ring)
+    news.leave_out_unrecorded(rings)
     in_order = sorted(news.made.values(), key=lambda made: whole_second(made.time))
     workspace.log.record(_commit_events(workspace, in_order, memories))
     workspace.log.record(_rewrite_events(workspace, news.rewritten))
@@ -103,6 +104,18 @@ class _News:
 
     def knows(self, commit: str) -> bool:
         return commit in self.made or commit in self.rewritten
+
+    def leave_out_unrecorded(self, rings: list[Ring]) -> None:
+        """Those of a pause or of a session that is off. A rewrite of a recorded commit stays: its notes follow it."""
+        silence = self._workspace.silence
+        if silence.is_paused():  # `pause` caught up first, and no hook rings since
+            for commit in self.made.keys() - {ring.commit for ring in rings}:
+                silence.leave_out_commit(commit)
+        self.made = {commit: made for commit, made in self.made.items() if not silence.leaves_out_commit(commit)}
+        for commit, sources in list(self.rewritten.items()):
+            if sources and all(map(silence.leaves_out_commit, sources)):
+                silence.leave_out_commit(commit)
+                del self.rewritten[commit]
 
     def take_move(self, move: Move) -> None:
         entry = move.entry

@@ -14,6 +14,7 @@ _NEED_WHOLE_REFS = ("index", "catch-up", "memory", "backup")
 def examine(workspace: Workspace, fix: bool) -> list[Finding]:
     checks: dict[str, Callable[[Workspace, bool], Iterator[Finding]]] = {
         "config": activity.check_config,
+        "recording": activity.check_recording,
         "locks": storage.check_locks,
         "refs": storage.check_refs,
         "index": storage.check_index,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cairn import catchup
 from cairn.base import clock
 from cairn.base.errors import BusyError
-from cairn.clone import errands, spool
+from cairn.clone import errands, pauses, spool
 from cairn.doctor.findings import Finding
 from cairn.git import history, transport
 from cairn.sessions import discovery, transcripts, unhooked
@@ -18,6 +18,11 @@ _PROBLEMS_SHOWN = 5
 
 def check_config(workspace: Workspace, fix: bool) -> Iterator[Finding]:
     yield Finding("config", "ok", f"readable; the briefing's budget is {workspace.config['budget']:,} bytes")
+
+
+def check_recording(workspace: Workspace, fix: bool) -> Iterator[Finding]:
+    if reason := pauses.reason(workspace.silence):
+        yield Finding("recording", "warning", reason.cause, reason.hint)
 
 
 def check_catch_up(workspace: Workspace, fix: bool) -> Iterator[Finding]:

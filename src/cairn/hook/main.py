@@ -53,7 +53,7 @@ def main() -> None:
             _git(call, arguments[0])
         else:
             _agent(call, source)
-    except NotARepositoryError:
+    except (NotARepositoryError, doorbell.UninstalledError):
         pass
     except BaseException as error:
         _report(call, f"cairn-hook {' '.join(sys.argv[1:2])}: {type(error).__name__}: {error}")
@@ -114,10 +114,14 @@ def _agent(call: _Call, agent: str) -> None:
     if event is None or is_subagents:
         return
     ring = {"agent": agent, "event": event, "pid": _host_pid(agent), **bell.surroundings(), **_fields(payload)}
+    admitted = bell.admitted(ring)
     if event == "start":
-        if not _brief(bell, ring):
+        if not _brief(bell, ring, is_recorded=admitted is not None):
             _catch_up(call, bell)
         return
+    if admitted is None:
+        return
+    ring = admitted
     # Taken before the ring, at which catch-up withdraws what still waits.
     messages = bell.messages(agent, str(ring["session"]), ring["turn"]) if event == "prompt" else []
     bell.ring(ring)
@@ -151,14 +155,15 @@ def _fields(payload: dict[str, object]) -> dict[str, object]:
     return found
 
 
-def _brief(bell: Doorbell, ring: dict[str, object]) -> bool:
+def _brief(bell: Doorbell, ring: dict[str, object], is_recorded: bool) -> bool:
     """Returns whether all is caught up."""
     import faulthandler
 
     from cairn.api.unattended import Unattended
 
     _limit_time()
-    greeting = Unattended(bell.root).start_session(ring, None if _waits() else lambda: _detach(bell.root))
+    detach = None if _waits() else lambda: _detach(bell.root)
+    greeting = Unattended(bell.root).start_session(ring, detach, is_recorded)
     _answer("SessionStart", greeting.context)
     faulthandler.cancel_dump_traceback_later()
     return greeting.is_caught_up

@@ -15,6 +15,8 @@ from cairn.git.repo import Repo
 #   headless               true if a program started the session, as with `claude -p`
 #   subagent               true while the records are a subagent's
 Context = dict[str, Any]
+# The only keys under which a reader may keep what was said. They are dropped where that may not be stored.
+SPOKEN_KEYS = ("calls", "draft", "questions", "queue", "unconfirmed")
 
 
 class Step(NamedTuple):

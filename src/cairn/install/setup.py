@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from cairn import catchup, hosts
 from cairn.base import text, values
 from cairn.base.errors import CairnError, describe
+from cairn.clone import departure
 from cairn.clone.installed_hooks import HostOptions, InstalledHooks
 from cairn.git import excludes, worktree
 from cairn.git.removal import Removal
@@ -38,6 +39,8 @@ def install(workspace: Workspace, agents: Sequence[str] = (), shared: bool = Fal
     for name in chosen:
         hosts.host(name)  # a misspelt name is refused before anything is written
     hook_changes.before_changing(workspace)
+    departure.call_off(str(workspace.repo.state_dir))
+    workspace.silence.mend_copies()
     steps = _install_git_hooks(workspace)
     if workspace.repo.work_tree:
         steps += [_install_host(workspace, name, shared, mcp, asked_for=bool(agents) or mcp) for name in chosen]

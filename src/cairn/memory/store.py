@@ -144,6 +144,7 @@ class Memory:
                 return None
             latest = self.latest()
             known = self.files(latest)
+            self._hold_unrecorded(scan, files)
             with self.keeper.holding() as holds:
                 for path in purged_paths:  # so that leaving it out deletes no later file of that name for the team
                     holds.hold(path, "purge", MAY_HOLD_PURGED_TEXT, [])
@@ -161,6 +162,11 @@ class Memory:
             snapshot = self.append(draft, files)
             self.steps.mark(self.directory, snapshot.id, self._fingerprint(scan))
             return Captured(snapshot, created=True)
+
+    def _hold_unrecorded(self, scan: Scan, live: Files) -> None:
+        from cairn.memory import unrecorded
+
+        unrecorded.hold(self, scan, live)
 
     def _bring_up_to(self, latest: Snapshot, draft: Snapshot, live: Files, joined: Files) -> Snapshot:
         self.hold_what_comes_back(latest, live)
@@ -197,6 +203,9 @@ class Memory:
             self.steps.mark(self.directory, None)  # whatever appears here next is a new directory
 
     def capture_on_request(self, message: str) -> Captured:
+        from cairn.clone import pauses
+
+        pauses.require_recording(self.project.silence)
         limits.check_note(message)
         if remark := private_spans.what_is_cut(message):
             self.project.warn(f"in the label, {remark}")
@@ -216,7 +225,9 @@ class Memory:
 
     def preview(self) -> Snapshot | None:
         """The snapshot that `capture` would leave at the tip. No ref or memory file changes."""
-        latest, files = self.latest(), self.live_files()
+        scan = directory.scan(self.directory)
+        latest, files = self.latest(), self.live_files(scan)
+        self._hold_unrecorded(scan, files)
         if latest and files:
             joined = self.caught_up(files, latest, trusting=False)
             if joined != files:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from cairn import hosts
 from cairn.base import clock, limits, masking, private_spans, text
 from cairn.base.errors import CairnError, NotFoundError
-from cairn.clone import spool
+from cairn.clone import pauses, spool
 from cairn.context import causality, events, kinds, payloads, queue
 from cairn.context.events import Event
 from cairn.context.log import Log
@@ -156,6 +156,8 @@ def by_caller(workspace: Workspace, kind: str, body: str) -> Event:
 
 
 def store(workspace: Workspace, notes: list[Event]) -> list[Event]:
+    if any(note.kind in (*kinds.NOTES, "end") for note in notes):
+        pauses.require_recording(workspace.silence)
     for note in notes:
         for written in filter(None, (note.text, note.why)):
             if remark := private_spans.what_is_cut(written):

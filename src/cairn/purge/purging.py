@@ -59,7 +59,7 @@ def enforce(workspace: Workspace) -> Outcome:
         for memory in workspace.memories():
             memory.recover()
         own = repo.refs(refs.ROOT)
-        branches = _tracking_branches(repo)
+        branches = tracking_branches(repo)
         progress = _note_progress(workspace, tips=[*own.values(), *branches.values()])
         outcome, unmasked = purging_memory.settle(workspace, own, _stones(repo, progress.compared))
         unheard = _stones(repo, progress.unheard)
@@ -186,7 +186,7 @@ def _stones(repo: Repo, paths: Collection[str]) -> Files:
     return {path: entry for path, entry in tombstones.local_stones(repo).items() if path in paths}
 
 
-def _tracking_branches(repo: Repo) -> dict[str, str]:
+def tracking_branches(repo: Repo) -> dict[str, str]:
     """With the branch transport, git keeps copies of the old history. A code branch may have a like name."""
     named = {ref: tip for ref, tip in repo.refs("refs/remotes/").items() if re.fullmatch(_TRACKING_BRANCH, ref)}
     commits = history.lookup(repo, named.values())

@@ -44,6 +44,12 @@ def remember(workspace: Workspace) -> None:
                 database.execute("REPLACE INTO projects VALUES (?, ?)", (key, about))
 
 
+def forget(workspace: Workspace) -> None:
+    if _path().exists():
+        with _database() as database:
+            database.execute("DELETE FROM projects WHERE path = ?", (os.fsencode(worktree.main_root(workspace.repo)),))
+
+
 def everything(forget_missing: bool = False) -> list[ProjectOverview]:
     """The latest first."""
     if not _path().exists():

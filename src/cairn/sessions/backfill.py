@@ -9,7 +9,16 @@ from typing import NamedTuple
 from cairn.base import clock, text
 from cairn.context.events import Event
 from cairn.hosts.contract import Context
-from cairn.sessions import discovery, hook_changes, private_times, rereading, transcripts, unhooked, watching
+from cairn.sessions import (
+    discovery,
+    hook_changes,
+    private_times,
+    rereading,
+    transcripts,
+    unhooked,
+    unrecorded,
+    watching,
+)
 from cairn.sessions.discovery import Found, Skipped
 from cairn.sessions.transcripts import Transcript
 from cairn.sessions.watching import Watched
@@ -27,6 +36,7 @@ class Read:
     skipped: list[Skipped] = field(default_factory=list)
     # The sessions of which something was left out, because it was said without hooks.
     unhooked: set[str] = field(default_factory=set)
+    unrecorded: set[str] = field(default_factory=set)  # or because cairn was paused or off
 
     def add_omissions(self, transcript: Transcript, is_subagent: bool) -> None:
         context = transcript.turns.context
@@ -34,13 +44,17 @@ class Read:
         self.too_long += transcript.tally.too_long
         if not is_subagent and unhooked.has_left_out_everything(context):
             self.transcripts -= 1
-        if unhooked.has_left_out(context):
+        if unrecorded.has_left_out(context):
+            self.unrecorded.add(context["session"])
+        elif unhooked.has_left_out(context):
             self.unhooked.add(context["session"])
 
     def omissions(self) -> Iterator[tuple[str, str]]:
         """What was not taken in, each with the next step."""
         if self.unhooked:
             yield unhooked.explained(len(self.unhooked))
+        if self.unrecorded:
+            yield unrecorded.explained(text.count(len(self.unrecorded), "session"))
         yield from discovery.explained(self.skipped)
         if self.broken or self.too_long:
             lines = f"{text.count(self.broken, 'broken line')} and {self.too_long:,} over the limit of 64 MiB"

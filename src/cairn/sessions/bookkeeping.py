@@ -57,6 +57,8 @@ Bookkeeping = TypedDict(
         "heard from": int,  # the offset of the mark under which a turn last counted
         "announced": list[Any],  # id, text and time of a request that only a hook has told of
         "unhooked": LeftOut,
+        "unrecorded": bool,  # some of that is from a pause or a session that is off, and is never taken in
+        "spoken at": int,  # an offset within the latest record that had something to tell
         "withdrawn": list[list[int]],  # the start and end of each turn whose request was forgotten or purged
         "reminded": list[int],  # the times of the turns after which the agent was reminded to write a note
     },

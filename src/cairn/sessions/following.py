@@ -29,6 +29,8 @@ def follow(workspace: Workspace, rings: list[Ring]) -> bool:
     file = watching.file(workspace)
     sessions = file.read()
     rings = _outside_gaps(workspace, [ring for ring in rings if ring.agent in hosts.NAMES and ring.session])
+    live = {key for key, watched in sessions.items() if watched.live}
+    rings = [ring for ring in rings if not ring.only_ends or watching.key(ring.agent, ring.session) in live]
     private_times.remember(workspace)
     rings_of: dict[str, list[Ring]] = {}
     for ring in rings:

@@ -26,7 +26,7 @@ def adopt_earlier_setup(workspace: Workspace) -> None:
         # Setting up always leaves an entry, so an empty file is what removing every hook leaves.
         agents = [agent for agent in hosts.NAMES if not set_up or agent in set_up or agent in were_read]
         for agent in agents:
-            for path, status in _transcripts(workspace, agent):
+            for path, status in transcripts_of(workspace, agent):
                 is_older = status.st_mtime_ns < changed
                 size = status.st_size if is_older else read_so_far.get((agent, str(path)), 0)
                 Marks(workspace, agent, path).take_up_to(size)
@@ -60,7 +60,7 @@ def hooks_removed(workspace: Workspace, agent: str) -> None:
         setups = Setups(workspace)
         if not setups.knows(agent):
             _take_history(workspace, agent)
-        for path, status in _transcripts(workspace, agent):
+        for path, status in transcripts_of(workspace, agent):
             marks = Marks(workspace, agent, path)
             # One that is at rest needs no mark: no ring will speak for what it gains.
             may_be_in_a_turn = marks.is_open or abs(clock.now() - status.st_mtime_ns // 1000) < clock.DAY
@@ -70,20 +70,20 @@ def hooks_removed(workspace: Workspace, agent: str) -> None:
 
 
 def _take_history(workspace: Workspace, agent: str) -> None:
-    for path, status in _transcripts(workspace, agent):
+    for path, status in transcripts_of(workspace, agent):
         Marks(workspace, agent, path).take_up_to(status.st_size)
 
 
 def _mark_the_ends(workspace: Workspace, agent: str) -> None:
     """No later ring can then speak for a turn that began without hooks."""
-    for path, status in _transcripts(workspace, agent):
+    for path, status in transcripts_of(workspace, agent):
         marks = Marks(workspace, agent, path)
         marks.close()
         if status.st_size > marks.last.offset or marks.last.state == unhooked.REMOVED:
             marks.add(Mark(status.st_size, unhooked.UNHEARD))
 
 
-def _transcripts(workspace: Workspace, agent: str) -> Iterator[tuple[Path, os.stat_result]]:
+def transcripts_of(workspace: Workspace, agent: str) -> Iterator[tuple[Path, os.stat_result]]:
     """With those that cannot be read yet, and those of subagents."""
     host = hosts.host(agent)
     paths = []

@@ -14,7 +14,7 @@ from cairn.context.events import Event
 from cairn.context.query import Query
 from cairn.git import worktree
 from cairn.git.locate import locate
-from cairn.hosts.contract import Context, Step
+from cairn.hosts.contract import SPOKEN_KEYS, Context, Step
 from cairn.sessions import (
     additions,
     bookmarks,
@@ -24,6 +24,7 @@ from cairn.sessions import (
     private_times,
     pull_requests,
     unhooked,
+    unrecorded,
     wrappers,
 )
 from cairn.sessions.bookmarks import Bookmark
@@ -63,6 +64,7 @@ class Transcript:
         self.path = path
         # Until an agent has been set up, everything counts.
         self._marks = unhooked.Marks(workspace, agent, path) if unhooked.Setups(workspace).knows(agent) else None
+        self._screen = unrecorded.Screen(workspace, agent, path, parent)
         self._start(bookmarks.read(workspace.repo, path))
 
     def _start(self, saved: Bookmark | None = None) -> None:
@@ -204,13 +206,20 @@ class Transcript:
         self.tally.since_understood = 0
         steps = _spoken(steps)
         in_gap = bool(steps) and offset is not None and self._is_in_gap(steps, offset)
-        return self.feed(steps, in_gap)
+        return self.feed(steps, in_gap, offset)
 
-    def feed(self, steps: list[Step], in_gap: bool = False) -> list[Event]:
+    def feed(self, steps: list[Step], in_gap: bool = False, offset: int | None = None) -> list[Event]:
         context = self.turns.context
+        in_gap |= self._screen.leaves_out(steps, context, offset)
+        steps = self._screen.without_retellings(steps, context, is_from_ring=offset is None)
+        if unrecorded.is_leaving_out(context) and _opens_a_turn(steps, context):
+            if any(step.kind == "request" and step.status for step in steps):
+                in_gap = True  # it only steers the turn that is left out
+            for key in SPOKEN_KEYS:  # they are from that turn
+                context.pop(key, None)
         if not context.get("turn") and _opens_a_turn(steps, context):
             self._follow_earlier_file()
-        if self._parent is not None and unhooked.has_left_out(context):
+        if self._parent is not None and unhooked.has_left_out(context) and not unrecorded.has_left_out(context):
             self.turns.books["unhooked"]["turn"] = in_gap  # a subagent has no turns of its own
         new = [event for step in unhooked.passing(steps, context, in_gap) for event in self.turns.feed(step)]
         for event in new:
@@ -258,6 +267,8 @@ class Transcript:
 
     def save(self, new: list[Event]) -> int:
         """The events first: a crash in between repeats work, and loses none."""
+        if self._screen.is_session_off(self.turns.context):
+            new = []  # such as its end, or a reply that was waiting
         asked = [event.time for event in new if event.kind == "request"]
         if asked:
             self._workspace.log.record(private_times.stand_ins(self._workspace, min(asked)))
@@ -273,7 +284,7 @@ class Transcript:
             since_understood=self.tally.since_understood,
             broken=self.tally.broken,
             too_long=self.tally.too_long,
-            context=events.cleaned_value(self.turns.context),
+            context=events.cleaned_value(self._screen.for_bookmark(self.turns.context, self.tally.offset)),
             fingerprint=self._fingerprint,
         )
         return bookmark.made_current() if self._is_current else bookmark
@@ -359,7 +370,9 @@ def unhooked_sessions(workspace: Workspace) -> set[str]:
     return {
         str(bookmark.context.get("session"))
         for bookmark in bookmarks.read_all(workspace.repo)
-        if unhooked.has_left_out(bookmark.context) and os.path.exists(bookmark.path)
+        if unhooked.has_left_out(bookmark.context)
+        and not unrecorded.has_left_out(bookmark.context)
+        and os.path.exists(bookmark.path)
     }
 
 

@@ -291,7 +291,7 @@ class Turns:
         return self._event("act", f"{step.id} private", "wrote a private note")._replace(private=True)
 
     def _task_list(self, step: Step) -> Iterator[Event]:
-        listed = {_task_key(subject): (subject, status) for subject, status in step.tasks}
+        listed = {task_key(subject): (subject, status) for subject, status in step.tasks}
         gone = {key: ("", "removed") for key in self.books.get("tasks", {}) if key not in listed}
         for key, (subject, status) in (listed | gone).items():
             yield from self._task(f"{step.id} {key}", key, subject, status)
@@ -451,7 +451,7 @@ def _opened_pull_request(parts: list[str], output: str) -> int:
     return int(link["number"]) if link else 0
 
 
-def _task_key(subject: str) -> str:
+def task_key(subject: str) -> str:
     return events.derived_id("task", subject, "")[:12]
 
 

@@ -175,6 +175,8 @@ def passing(steps: list[Step], context: Context, in_gap: bool) -> list[Step]:
             # A turn that the gap touched is left out to its end, since its reply tells what went before.
             subjects = [step.text] if step.kind == "task" else [subject for subject, _ in step.tasks]
             left_out["tasks"] = sorted({*left_out["tasks"], *map(_digest, subjects)})
+        elif step.kind == "task" and step.text and _digest(step.text) in left_out["tasks"]:
+            continue
         elif step.kind != "summary":  # a compaction retells the whole session
             # Hosts write the whole list of tasks each time, with those from the gap.
             tasks = [(subject, status) for subject, status in step.tasks if _digest(subject) not in left_out["tasks"]]

@@ -8,7 +8,7 @@ from cairn.briefing.item import Item
 if TYPE_CHECKING:
     from cairn.purge import survey
 
-_AFTER_PURGE = (
+AFTER_PURGE = (
     "Run `cairn push` (and `--personal`, if you use it) to purge the remote. Other clones follow when they pull.",
     "If it held a key or password, rotate that now: anyone who saw it may have kept it.",
 )
@@ -44,9 +44,9 @@ class Forgotten(NamedTuple):
         if not self.purged:
             return ()
         if self.commit is None:
-            return _AFTER_PURGE
+            return AFTER_PURGE
         in_git = f"Git still has the message of {self.commit[:7]}, and cairn shows it from there. Reword the commit."
-        return (*_AFTER_PURGE, in_git)
+        return (*AFTER_PURGE, in_git)
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -3,11 +3,14 @@
 from cairn.briefing.model import Notice, Part
 from cairn.briefing.sections import goal
 from cairn.briefing.viewpoint import Viewpoint
+from cairn.clone import pauses
 from cairn.context import losses
 
 
 def select(view: Viewpoint, limit: int | None) -> Part:
     warnings = []
+    if reason := pauses.reason(view.workspace.silence, view.own_session):
+        warnings.append(Notice(reason.code, f"{reason.cause}; {reason.hint}", urgent=True))
     if lost := view.log.index.lost_events():
         warnings.append(Notice("notes-lost", losses.warning(len(lost)), urgent=True))
     if not view.is_known:

@@ -266,6 +266,15 @@ class PrivacyLookups:
         sql = f"SELECT time, kind FROM {_CAPTURED_IN_SESSION} AND {OUTSIDE_TURNS} ORDER BY time"
         return self._index.rows(sql, (session,))
 
+    def of_session(self, session: str) -> list[Event]:
+        return self._events("events INDEXED BY by_session WHERE session = ? AND rank > 0 ORDER BY time", (session,))
+
+    def repeating(self, sources: Sequence[str]) -> list[Event]:
+        """The events that hold the words of any of these."""
+        tags = json.dumps([schema.tag("copy", source) for source in sources])
+        named = "SELECT id FROM tags WHERE tag IN (SELECT value FROM json_each(?))"
+        return self._events(f"events WHERE rank > 0 AND id IN ({named})", (tags,))
+
     def states_of(self, task: Event) -> list[Event]:
         source = "events INDEXED BY by_key WHERE key = ? AND kind = 'task' AND session = ?"
         return self._events(source, (task.key, task.session))

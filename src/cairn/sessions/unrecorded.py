@@ -1,0 +1,221 @@
+"""Which records of a transcript are never taken in: those of a pause, and those of a session that is off or forgotten.
+
+Their steps are known by digests of their ids, which hold under any clock and in any copy of the file. Only a transcript
+that cairn could not examine when the pause ended is judged by its times.
+"""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from cairn import hosts
+from cairn.base import clock, records
+from cairn.base.statefile import StateFile
+from cairn.clone import pauses, silence
+from cairn.clone.pauses import Extent, Pause
+from cairn.context import events
+from cairn.hosts.contract import SPOKEN_KEYS, Context, Step
+from cairn.sessions import jsonl, lasting, unhooked
+from cairn.sessions.turns import label, task_key
+from cairn.workspace import Workspace
+
+_WORDLESS = ("turn_end", "interrupt")
+_RETELLING = ("summary", "report")
+
+
+class _Steps(NamedTuple):
+    size: int = -1  # of the transcript, when they were listed
+    steps: tuple[str, ...] = ()
+
+
+def name_of(path: Path) -> str:
+    """Without its directory, since Codex moves a transcript to archive it."""
+    return lasting.name_for(path.name)
+
+
+def session_key(session: str) -> str:
+    """Of the `forget` events that hide a whole session. The team may never have had its id."""
+    return events.derived_id("session", label(session), "forget")
+
+
+def extent(path: Path) -> Extent:
+    with open(path, "rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        return Extent(size, jsonl.fingerprint(file, size))
+
+
+def start_in(pause: Pause, path: Path) -> int:
+    """Where the file ended when the pause began. 0 if it is new, or was rewritten."""
+    before = pause.beginning.transcripts.get(name_of(path))
+    if before is None or not os.path.isfile(path):
+        return 0
+    with open(path, "rb") as file:
+        return before.size if jsonl.fingerprint(file, before.size) == before.fingerprint else 0
+
+
+def steps_after(agent: str, path: Path, start: int, context: Context) -> Iterator[str]:
+    host = hosts.host(agent)
+    tally = jsonl.Tally()
+    with open(path, "rb") as file:
+        for record in jsonl.records(file, tally):
+            steps = host.read(record, context) or []
+            if tally.offset - 1 > start:
+                yield from (_digest(step) for step in steps if step.kind not in _WORDLESS)
+
+
+def _digest(step: Step) -> str:
+    return events.derived_id("step", step.id, step.kind)[:16]
+
+
+def has_left_out(context: Context) -> bool:
+    return bool(context.get("unrecorded"))
+
+
+def is_leaving_out(context: Context) -> bool:
+    return has_left_out(context) and unhooked.is_leaving_out(context)
+
+
+def explained(sessions: str) -> tuple[str, str]:
+    """A statement and what follows from it."""
+    return f"left out what was said in {sessions} while cairn was paused or off", "that is never taken in"
+
+
+class Screen:
+    """For one reading of one transcript. What it has to remember is kept in the transcript's context."""
+
+    def __init__(self, workspace: Workspace, agent: str, path: Path, parent: Context | None) -> None:
+        self._workspace = workspace
+        self._silence = workspace.silence
+        self._agent = agent
+        self._path = path
+        self._parent = parent
+        self._pauses = pauses.everything(self._silence)
+        self._is_off: dict[str, bool] = {}
+
+    def leaves_out(self, steps: list[Step], context: Context, offset: int | None) -> bool:
+        """`offset` is None for what came with a ring, which the hook has judged."""
+        telling = [step for step in steps if step.kind not in _WORDLESS]
+        if not telling:
+            return False
+        is_left_out = self.is_session_off(context)
+        if offset is not None and not is_left_out:
+            is_left_out = self._is_paused(telling, context, offset) or self._is_copied(telling)
+            context["spoken at"] = offset
+        if is_left_out:
+            context["unrecorded"] = True
+        return is_left_out
+
+    def is_session_off(self, context: Context) -> bool:
+        session = context.get("session") or ""
+        if session not in self._is_off:
+            is_forgotten = self._workspace.log.has_key("forget", session_key(session))
+            self._is_off[session] = is_forgotten or self._silence.is_off(session)
+        return self._is_off[session]
+
+    def without_retellings(self, steps: list[Step], context: Context, is_from_ring: bool) -> list[Step]:
+        """Summaries, reports of subagents and lists of tasks can bring up an earlier turn."""
+        if not steps or context.get("subagent"):
+            return steps
+        # Where the steps that were left out are not in this file, nothing says which tasks were theirs.
+        is_blind = self._is_touched_elsewhere(context, is_from_ring)
+        if not is_blind and not has_left_out(context):
+            return steps
+        if summaries := [_digest(step) for step in steps if step.kind == "summary"]:
+            self._remember(summaries)
+        kept = [step for step in steps if step.kind not in _RETELLING]
+        if not is_blind:
+            return kept
+        known = context.get("tasks", {})
+        return [step._replace(tasks=tuple(task for task in step.tasks if task_key(task[0]) in known)) for step in kept]
+
+    def for_bookmark(self, context: Context, offset: int) -> Context:
+        """Without the words that the host's reader keeps for later, if those may not be stored."""
+        if is_leaving_out(context) or self.is_session_off(context) or self._has_crossed_a_start(context, offset - 2):
+            return {key: value for key, value in context.items() if key not in SPOKEN_KEYS}
+        return context
+
+    def _is_paused(self, steps: list[Step], context: Context, offset: int) -> bool:
+        moment = context.get("time") or 0
+        if context.get("subagent") and self._is_subagent_involved(context, moment):
+            return True
+        # A tool may have run all through the pause, with no record until afterwards.
+        goes_on = any(step.kind != "summary" for step in steps) and not any(_opens(step) for step in steps)
+        if goes_on and self._has_crossed_a_start(context, offset):
+            return True
+        digests = list(map(_digest, steps)) if self._pauses else []
+        for pause, start in zip(self._pauses, self._starts, strict=True):
+            if pause.until is None:
+                if offset >= start:
+                    return True
+            elif not pause.steps.isdisjoint(digests) or self._is_dated_within(pause, pause.until, moment):
+                return True
+        return False
+
+    def _is_subagent_involved(self, context: Context, moment: int) -> bool:
+        """It has no turns, so all that follows a paused step goes with that."""
+        parent = self._parent or {}
+        return has_left_out(context) or (has_left_out(parent) and unhooked.was_leaving_out(parent, moment))
+
+    def _is_dated_within(self, pause: Pause, until: int, moment: int) -> bool:
+        if self._name in pause.examined or not pause.since <= moment <= until:
+            return False
+        # A pause that ended under a clock that ran ahead must not swallow the sessions until then.
+        return clock.is_ahead(moment) or not clock.is_ahead(until)
+
+    def _has_crossed_a_start(self, context: Context, offset: int) -> bool:
+        return any(context.get("spoken at", -1) < start <= offset for start in self._starts if start)
+
+    def _is_touched_elsewhere(self, context: Context, is_from_ring: bool) -> bool:
+        if not self._pauses or not self._silence.is_touched(context.get("session") or ""):
+            return False
+        if is_from_ring:
+            return True
+        is_new_file = not any(self._name in pause.examined for pause in self._pauses)
+        return is_new_file and not has_left_out(context) and not any(self._starts)
+
+    def _is_copied(self, steps: list[Step]) -> bool:
+        return bool(self._listed) and not self._listed.isdisjoint(map(_digest, steps))
+
+    @cached_property
+    def _name(self) -> str:
+        return name_of(self._path)
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [start_in(pause, self._path) for pause in self._pauses]
+
+    @cached_property
+    def _listed(self) -> set[str]:
+        """The steps that a fork may have copied from what was left out, other than those of a pause itself."""
+        for transcript in self._silence.transcripts_of_off_sessions():
+            self._list_steps(Path(transcript))
+        names = [name for name in self._silence.names(silence.SESSIONS) if name.startswith("steps-")]
+        return {step for name in names for step in self._stored(name).steps}
+
+    def _list_steps(self, path: Path) -> None:
+        name = f"steps-{self._agent}-{name_of(path)}"
+        stored = self._stored(name)
+        if not os.path.isfile(path) or not os.access(path, os.R_OK) or stored.size == (size := path.stat().st_size):
+            return
+        self._store(name, _Steps(size, tuple({*stored.steps, *steps_after(self._agent, path, 0, {})})))
+
+    def _remember(self, summaries: list[str]) -> None:
+        """A fork may copy a summary and nothing before it."""
+        name = f"steps-{hashlib.sha256(' '.join(summaries).encode()).hexdigest()[:24]}"
+        if not self._silence.copies(silence.SESSIONS, name):
+            self._store(name, _Steps(steps=tuple(summaries)))
+
+    def _stored(self, name: str) -> _Steps:
+        copies = self._silence.copies(silence.SESSIONS, name)
+        return max((StateFile(Path(path), _Steps).read() for path in copies), default=_Steps())
+
+    def _store(self, name: str, steps: _Steps) -> None:
+        self._silence.add(silence.SESSIONS, name, json.dumps(records.dump(steps)).encode())
+
+
+def _opens(step: Step) -> bool:
+    return step.kind == "request" and not step.status
