@@ -6,6 +6,7 @@ import sys
 import time
 
 import pytest
+from rig import records
 from sessions_support import Session, call_hook
 from support import codes, texts, topic
 
@@ -87,6 +88,18 @@ def test_a_pause_before_init_keeps_what_came_before(dev):
     assert texts(dev.log("request", "reply")) == ["Added.", "Add rounding to the cart totals"]
 
 
+def test_a_pause_holds_for_other_hosts_and_for_copies_of_their_transcripts(dev):
+    dev.cairn("pause")
+    records.save(dev.home / ".gemini/projects.json", [{"projects": {str(dev.path): "shop"}}])
+    places = {"gemini/session.jsonl": dev.home / ".gemini/tmp/shop/chats/session-1.jsonl"}
+    for version in ("2025", "0.77", "0.125", "0.146", "0.177"):
+        places[f"codex/{version}.jsonl"] = dev.home / f".codex/sessions/2026/03/01/rollout-{version}.jsonl"
+    paths = [records.save(path, records.load(name, dev)) for name, path in places.items()]
+    dev.cairn("unpause")
+    copies = [shutil.copy(path, dev.home / f"copy-{path.name}") for path in paths]
+    assert dev.json("capture", "session", *paths, *copies)["events"] == 0
+
+
 def test_a_host_without_transcripts_loses_the_turn_that_spans_a_pause(dev):
     def hook(event, turn, **fields):
         payload = {"hook_event_name": event, "session_id": "s", "prompt_id": turn, "cwd": str(dev.path), **fields}
@@ -157,7 +170,7 @@ def test_a_forgotten_session_is_gone_for_everyone(world, dev, mate, first_releas
     dev.cairn("forget", "--session", "abc", "--purge", "--yes")
     dev.cairn("push")
     dev.cairn("capture", "session", "--all")
-    assert "HIDDEN" not in stored_anywhere(dev) + world.origin.everything()
+    assert "HIDDEN" not in stored_anywhere(dev) + world.origin.everything("--all")
 
 
 def test_a_long_session_that_is_forgotten_before_a_push_never_leaves(world, dev):

@@ -28,7 +28,7 @@ class Beginning(NamedTuple):
 
 class Ending(NamedTuple):
     time: int = 0
-    examined: tuple[str, ...] = ()  # the transcripts whose paused steps are all in `steps`
+    examined: Mapping[str, Extent] = {}  # the transcripts whose paused steps are all in `steps`
     steps: tuple[str, ...] = ()  # digests of ids
 
 
@@ -36,7 +36,7 @@ class Pause(NamedTuple):
     since: int
     beginning: Beginning
     until: int | None = None  # None while it lasts
-    examined: frozenset[str] = frozenset()
+    examined: Mapping[str, Extent] = {}
     steps: frozenset[str] = frozenset()
 
 
@@ -59,9 +59,9 @@ def _read(name: str, began: tuple[str, ...], ended: tuple[str, ...]) -> Pause:
     pause = Pause(silence.began_at(name), next(filter(any, beginnings), Beginning()))
     if not ended:
         return pause
-    ending = max(StateFile(Path(path), Ending).read() for path in ended)
+    ending = max((StateFile(Path(path), Ending).read() for path in ended), key=lambda copy: copy.time)
     until = ending.time or os.stat(ended[0]).st_mtime_ns // 1000
-    return pause._replace(until=until, examined=frozenset(ending.examined), steps=frozenset(ending.steps))
+    return pause._replace(until=until, examined=ending.examined, steps=frozenset(ending.steps))
 
 
 def begin(quiet: Silence, beginning: Beginning) -> None:

@@ -59,16 +59,17 @@ def _hold_memory(workspace: Workspace) -> Iterator[str]:
 
 def _ending(workspace: Workspace) -> pauses.Ending:
     under_way = pauses.under_way(workspace.silence)
-    examined = []
+    examined = {}
     steps: set[str] = set()
     for agent, path in _transcripts(workspace):
         start = min((unrecorded.start_in(pause, path) for pause in under_way), default=0)
+        extent = unrecorded.extent(path)
+        examined[unrecorded.name_of(path)] = extent
         context: Context = {}
-        if path.stat().st_size > start and (found := set(unrecorded.steps_after(agent, path, start, context))):
+        if extent.size > start and (found := set(unrecorded.steps_after(agent, path, start, context))):
             steps |= found
             workspace.silence.note_touched(context.get("session") or path.stem)
-        examined.append(unrecorded.name_of(path))
-    return pauses.Ending(clock.now(), tuple(examined), tuple(sorted(steps)))
+    return pauses.Ending(clock.now(), examined, tuple(sorted(steps)))
 
 
 def _transcripts(workspace: Workspace) -> list[tuple[str, Path]]:

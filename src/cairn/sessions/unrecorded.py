@@ -1,10 +1,9 @@
 """Which records of a transcript are never taken in: those of a pause, and those of a session that is off or forgotten.
 
-Their steps are known by digests of their ids, which hold under any clock and in any copy of the file. Only a transcript
-that cairn could not examine when the pause ended is judged by its times.
+They are known by their place in the file and, for any copy of it, by digests of their steps' ids. Neither asks a clock.
+Only a transcript that cairn could not examine when the pause ended is judged by its times.
 """
 
-import hashlib
 import json
 import os
 from collections.abc import Iterator
@@ -50,7 +49,10 @@ def extent(path: Path) -> Extent:
 
 def start_in(pause: Pause, path: Path) -> int:
     """Where the file ended when the pause began. 0 if it is new, or was rewritten."""
-    before = pause.beginning.transcripts.get(name_of(path))
+    return _still_at(pause.beginning.transcripts.get(name_of(path)), path)
+
+
+def _still_at(before: Extent | None, path: Path) -> int:
     if before is None or not os.path.isfile(path):
         return 0
     with open(path, "rb") as file:
@@ -147,11 +149,8 @@ class Screen:
         if goes_on and self._has_crossed_a_start(context, offset):
             return True
         digests = list(map(_digest, steps)) if self._pauses else []
-        for pause, start in zip(self._pauses, self._starts, strict=True):
-            if pause.until is None:
-                if offset >= start:
-                    return True
-            elif not pause.steps.isdisjoint(digests) or self._is_dated_within(pause, pause.until, moment):
+        for pause, start, end in zip(self._pauses, self._starts, self._ends, strict=True):
+            if start <= offset < end or not pause.steps.isdisjoint(digests) or self._is_dated_within(pause, moment):
                 return True
         return False
 
@@ -160,8 +159,9 @@ class Screen:
         parent = self._parent or {}
         return has_left_out(context) or (has_left_out(parent) and unhooked.was_leaving_out(parent, moment))
 
-    def _is_dated_within(self, pause: Pause, until: int, moment: int) -> bool:
-        if self._name in pause.examined or not pause.since <= moment <= until:
+    def _is_dated_within(self, pause: Pause, moment: int) -> bool:
+        until = pause.until
+        if until is None or self._name in pause.examined or not pause.since <= moment <= until:
             return False
         # A pause that ended under a clock that ran ahead must not swallow the sessions until then.
         return clock.is_ahead(moment) or not clock.is_ahead(until)
@@ -189,6 +189,13 @@ class Screen:
         return [start_in(pause, self._path) for pause in self._pauses]
 
     @cached_property
+    def _ends(self) -> list[int]:
+        return [
+            clock.FOREVER if pause.until is None else _still_at(pause.examined.get(self._name), self._path)
+            for pause in self._pauses
+        ]
+
+    @cached_property
     def _listed(self) -> set[str]:
         """The steps that a fork may have copied from what was left out, other than those of a pause itself."""
         for transcript in self._silence.transcripts_of_off_sessions():
@@ -205,7 +212,7 @@ class Screen:
 
     def _remember(self, summaries: list[str]) -> None:
         """A fork may copy a summary and nothing before it."""
-        name = f"steps-{hashlib.sha256(' '.join(summaries).encode()).hexdigest()[:24]}"
+        name = f"steps-{summaries[0]}"
         if not self._silence.copies(silence.SESSIONS, name):
             self._store(name, _Steps(steps=tuple(summaries)))
 
