@@ -27,7 +27,16 @@ from cairn.api.outcomes.memory import (
     SnapshotFiles,
 )
 from cairn.api.outcomes.notes import Committed, ContextDifference, ContextRestore, SessionsRead, SkippedTranscript
-from cairn.api.outcomes.sharing import Events, Exchange, HeldFile, Pulled, PulledMemory, Pushed, PushedMemory
+from cairn.api.outcomes.sharing import (
+    Events,
+    Exchange,
+    HeldFile,
+    HiddenNote,
+    Pulled,
+    PulledMemory,
+    Pushed,
+    PushedMemory,
+)
 from cairn.api.outcomes.transfer import Backup, BackupImport, Exported, Migration
 from cairn.api.outcomes.upkeep import Health, Initialized, Setting, Settings
 from cairn.base.values import Listing
@@ -92,6 +101,7 @@ __all__ = [
     "HarnessRun",
     "Health",
     "HeldFile",
+    "HiddenNote",
     "Hit",
     "Imported",
     "Initialized",

@@ -28,6 +28,10 @@ OPERATIONS = [
     ("checkpoint", {"key": "R1", "status": "BLOCKED"}, ["capture", "checkpoint", "R1", "--status", "BLOCKED"]),
     ("note", {"kind": "done", "text": "R1"}, ["capture", "done", "R1"]),
     ("note", {"kind": "done", "text": "R1"}, ["capture", "done", "R1"]),
+    ("reopen", {"id": "R1"}, ["capture", "reopen", "R1"]),
+    ("edit", {"id": "R1", "text": "refunds", "to": "me"}, ["capture", "edit", "R1", "refunds", "--to", "me"]),
+    ("note", {"kind": "todo", "text": "x", "to": "zed"}, ["capture", "todo", "x", "--to", "zed"]),
+    ("tasks", {"mine": True}, ["recall", "tasks", "--mine"]),
     ("note", {"kind": "done", "text": "DECISION"}, ["capture", "done", "DECISION"]),
     ("capture_memory", {"agent": "nobody"}, ["capture", "memory", "--agent", "nobody"]),
     ("capture_memory", {"message": "label"}, ["capture", "memory", "-m", "label"]),
@@ -54,6 +58,9 @@ OPERATIONS = [
 CALLS = {
     "note": lambda project, **given: project.note(**given).to_json(),
     "checkpoint": lambda project, **given: project.checkpoint(**given).to_json(),
+    "reopen": lambda project, id: project.reopen(id).to_json(),
+    "edit": lambda project, id, **given: project.edit(id, **given).to_json(),
+    "tasks": lambda project, **given: project.tasks(**given).to_json(),
     "capture_memory": lambda project, **given: project.capture_memory(**given).to_json(),
     "related": lambda project, text: project.related(text).to_json(),
     "search": lambda project, query, kind=(): project.search(query, kinds=kind).to_json(),
@@ -130,7 +137,7 @@ def through_mcp(clone, play=played):
 
 def test_the_three_doors_agree(world, monkeypatch):
     expected = through_the_api(same_person(world, "api"), monkeypatch)
-    assert sum("error" in outcome for outcome in expected if isinstance(outcome, dict)) == 10
+    assert sum("error" in outcome for outcome in expected if isinstance(outcome, dict)) == 11
     assert through_the_command_line(same_person(world, "cli")) == expected
     assert through_mcp(same_person(world, "mcp")) == expected
 

@@ -144,6 +144,30 @@ def notes(run):
 
 
 @story
+def tasks(run):
+    dev, remote = started(run)
+    mate = run.world.person("mate")
+    run.git(mate, f"clone -q {remote.path} .")
+    run(dev, "recall tasks")
+    decision = run.value(mate, "capture decision 'prices are cents'")["id"][:7]
+    run.value(mate, "push")
+    run.value(dev, "pull")
+    first = run.value(dev, "capture todo 'confirm the rouding rule'")["id"][:7]
+    second = run.value(dev, "capture todo 'test refunds'")["id"][:7]
+    run(dev, "capture todo 'ask finance' --to Mate")
+    run(dev, "capture todo 'ask legal' --to zed")
+    run(dev, f"capture edit {first} 'confirm the rounding rule' --to me")
+    run(dev, f"capture done {first} {second}")
+    run(dev, f"capture reopen {second}")
+    run(dev, "recall tasks --all-branches")
+    run(dev, f"forget {decision}")
+    run.value(dev, "push")
+    run(mate, "pull")
+    run(mate, "recall resume")
+    run(mate, f"forget --undo {decision}")
+
+
+@story
 def mistakes(run):
     dev, _ = started(run)
     thought = run.value(dev, "capture think x")["id"][:7]

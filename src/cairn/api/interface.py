@@ -9,6 +9,7 @@ from cairn.api.knowledge import Knowledge
 from cairn.api.memory import MemoryHistory
 from cairn.api.notes import Notes
 from cairn.api.recall import Recall
+from cairn.api.revising import Revising
 from cairn.api.sharing import Sharing
 from cairn.api.transfer import Transfer
 from cairn.api.upkeep import Upkeep
@@ -16,6 +17,7 @@ from cairn.api.upkeep import Upkeep
 
 class Cairn(
     Notes,
+    Revising,
     Recall,
     Knowledge,
     Distilling,

@@ -8,6 +8,7 @@ from cairn.api.arguments import Names
 from cairn.api.opening import Opened, Progress, ignore
 from cairn.base.errors import CairnError, ConsentError, UsageError
 from cairn.base.text import count
+from cairn.base.values import Listing
 from cairn.briefing.item import Item
 
 if TYPE_CHECKING:
@@ -26,15 +27,18 @@ class Notes(Opened):
         to: str | None = None,
         private: bool = False,
     ) -> Item:
-        """Record a note. Only knowledge takes `replaces`, and a message `to`. For `done`, the text names a task."""
+        """Record a note. Only knowledge takes `replaces`, and a task or a message `to`.
+
+        For `done`, the text names a task.
+        """
         from cairn.context import kinds
         from cairn.notes import writing
 
         kind = arguments.choice(kind, "kind", vocabulary.NOTE_KINDS)
         if replaces and kind not in kinds.KNOWLEDGE:
             raise UsageError(f"a {kind} note replaces nothing", f"use one of {', '.join(kinds.KNOWLEDGE)}")
-        if to and kind != "message":
-            raise UsageError(f"a {kind} note has no addressee", "write a message")
+        if arguments.optional_text(to) and kind not in (*kinds.TASKS, "message"):
+            raise UsageError(f"a {kind} note has no addressee", "write a message or a task")
         if kind == "done":
             if why or files:
                 self._on_warning("closing a task keeps no reason and no files; write a note of its own for those")
@@ -64,10 +68,16 @@ class Notes(Opened):
 
     def done(self, name: str, *, dropped: bool = False, private: bool = False) -> Item:
         """Close a task or a message, given its id or a checkpoint's key."""
+        return self.done_all([name], dropped=dropped, private=private)[0]
+
+    def done_all(self, names: Names, *, dropped: bool = False, private: bool = False) -> Listing[Item]:
+        """Close several. If one cannot be closed, none is."""
         from cairn.notes import writing
 
+        if not (listed := arguments.names(names)):
+            raise UsageError("no task is named", "give an id from `cairn recall tasks`")
         with self._writing() as workspace:
-            return Item.of(writing.close(workspace, name, dropped, private))
+            return Listing(map(Item.of, writing.close(workspace, listed, dropped, private)))
 
     def checkpoint(self, key: str, status: str, message: str = "", *, private: bool = False) -> Item:
         """Set the state of a task under your own key: open, in-progress, blocked or completed."""

@@ -6,6 +6,7 @@ from cairn.context import kinds
 AGENTS = hosts.NAMES
 STATUSES = kinds.STATUSES
 KNOWLEDGE = kinds.KNOWLEDGE
+TASKS = kinds.TASKS
 # The kinds whose `capture` command needs nothing of its own.
 COMMANDS = {kind.name: kind.command for kind in kinds.TABLE if kind.command}
 # What `Cairn.note` takes.

@@ -4,6 +4,7 @@ import itertools
 import os
 from collections.abc import Sequence
 
+from cairn.briefing import abandoned
 from cairn.briefing.item import Item
 from cairn.briefing.viewpoint import Viewpoint, once
 from cairn.context.events import Event
@@ -22,12 +23,18 @@ def checked(view: Viewpoint, knowledge: Sequence[Event]) -> list[Item]:
     heads = [event.head for event in knowledge if event.id in unmerged and event.files and event.head]
     heads_elsewhere = history.outside(view.repo, heads, *view.code_tips) if view.code_tips else set(heads)
     gone = whose_files_are_gone(view, knowledge)
+    given_up = from_abandoned_branches(view, knowledge)
     found = []
     for event in knowledge:
         item = Item.of(event).flagged("pinned") if event.id in pins(view) else Item.of(event)
         changed = [path for path, blob in event.files.items() if blob and blobs is not None and blobs.get(path) != blob]
         if event.id in unmerged:
-            item = item.flagged("not-on-branch").remarked(f"from the unmerged branch {event.branch}")
+            item = item.flagged("not-on-branch")
+            item = (
+                as_abandoned(item)
+                if event.id in given_up
+                else item.remarked(f"from the unmerged branch {event.branch}")
+            )
             # Its files may differ here only because that branch has changed or added them.
             changed = [path for path in changed if blobs and path in blobs and event.head not in heads_elsewhere]
         if changed:
@@ -46,6 +53,16 @@ def whose_files_are_gone(view: Viewpoint, knowledge: Sequence[Event]) -> set[str
     about_files = [event for event in knowledge if event.files and event.id not in unmerged]
     missing = _missing(view, {path for event in about_files for path in _known_files(event)})
     return {event.id for event in about_files if missing.issuperset(event.files)}
+
+
+def from_abandoned_branches(view: Viewpoint, knowledge: Sequence[Event]) -> set[str]:
+    """Ids."""
+    unmerged = _unmerged(view, knowledge)
+    return abandoned.among(view, [event for event in knowledge if event.id in unmerged])
+
+
+def as_abandoned(item: Item) -> Item:
+    return item.flagged("abandoned").remarked(f"from the abandoned branch {item.branch}")
 
 
 def _unmerged(view: Viewpoint, knowledge: Sequence[Event]) -> set[str]:

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from cairn.base import clock
-from cairn.base.people import name_of
+from cairn.base.people import email_of, is_someone_else, name_of
 from cairn.context import kinds, payloads
 from cairn.context.events import Event
 from cairn.context.log import Log
@@ -28,9 +28,10 @@ class Item(NamedTuple):
     files: tuple[str, ...] = ()
     private: bool = False
     quote: str | None = None  # of quoted knowledge or a candidate: the source's own words
+    assignee: str | None = None  # of a task: an address
 
     @classmethod
-    def of(cls, event: Event) -> "Item":
+    def of(cls, event: Event, reader: str | None = None) -> "Item":
         status = event.status if event.data else None
         item = cls(
             id=event.id,
@@ -46,6 +47,11 @@ class Item(NamedTuple):
             files=tuple(event.files),
             private=event.private,
         )
+        if assignee := event.assignee:
+            who = "you" if assignee == email_of(reader) else assignee
+            item = item._replace(assignee=assignee).remarked(f"assigned to {who}")
+        if "reviser" in event.data and is_someone_else(event.marks.reviser, event.author or ""):
+            item = item.remarked(f"last changed by {name_of(event.marks.reviser)}")
         if grade := event.grade:
             item = item._replace(quote=event.payload(payloads.Finding).quote).flagged(grade).remarked(_origin(event))
         return item
@@ -85,6 +91,8 @@ class Item(NamedTuple):
         fields = self._asdict() | {"time": time} | lists
         if self.quote is None:
             del fields["quote"]
+        if self.assignee is None:
+            del fields["assignee"]
         return fields
 
 

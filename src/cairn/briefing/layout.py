@@ -16,6 +16,7 @@ from cairn.briefing.sections import (
     news,
     other_branches,
     pull_request,
+    removals,
     sharing,
     tasks,
     tests,
@@ -24,6 +25,7 @@ from cairn.briefing.sections import (
 
 SECTIONS = (
     Section("health", health.select),
+    Section("removals", removals.select),
     Section("pinned", knowledge.pinned_notes, "Pinned", rank=10, names_kinds=True),
     Section("messages", messages.select, "Message", rank=20),
     Section("open", tasks.select, "Open", rank=30, holds_next_step=True),

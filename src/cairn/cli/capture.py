@@ -35,6 +35,9 @@ Private = Annotated[bool, typer.Option("--private", help="Never publish this not
 Files = Annotated[list[str] | None, typer.Option("--file", metavar="PATH", help="A file that the note is about.")]
 Why = Annotated[str | None, typer.Option("--why", metavar="TEXT", help="The reason.")]
 Replaces = Annotated[str | None, typer.Option("--replaces", metavar="ID", help="The note that this one supersedes.")]
+To = Annotated[
+    str | None, typer.Option("--to", metavar="WHO", help="Whom it is for: a teammate's name or address, or `me`.")
+]
 
 
 Status = StrEnum("Status", {status: status for status in vocabulary.STATUSES})  # type: ignore[misc]
@@ -46,7 +49,9 @@ def show_note(note: "Item", as_json: bool) -> None:
         output.json(note)
         return
     body = text.clip(text.one_line(note.text), 200) or "(cleared)"
-    output.say((note.short_id, ID), f" {note.kind}: {body}", output.aside("private" if note.private else None))
+    output.say(
+        (note.short_id, ID), f" {note.kind}: {body}", output.aside(*note.remarks, "private" if note.private else None)
+    )
 
 
 @capture.command()
@@ -109,6 +114,16 @@ def _plain_command(kind: str) -> Callable[..., None]:
     return command
 
 
+def _task_command(kind: str) -> Callable[..., None]:
+    def command(
+        body: Text, files: Files = None, to: To = None, private: Private = False, as_json: Json = False
+    ) -> None:
+        with common.project() as project:
+            show_note(project.note(kind, common.given_text(body), files=files, to=to, private=private), as_json)
+
+    return command
+
+
 def _knowledge_command(kind: str) -> Callable[..., None]:
     def command(
         body: Text,
@@ -127,8 +142,9 @@ def _knowledge_command(kind: str) -> Callable[..., None]:
 
 
 def _add_plain_commands() -> None:
+    builders = dict.fromkeys(vocabulary.KNOWLEDGE, _knowledge_command) | dict.fromkeys(vocabulary.TASKS, _task_command)
     for kind, about in vocabulary.COMMANDS.items():
-        build = _knowledge_command if kind in vocabulary.KNOWLEDGE else _plain_command
+        build = builders.get(kind, _plain_command)
         example = f"cairn capture {kind} {about.example}"
         capture.command(kind, help=f"{about.help}\n\n\b\nExample:\n  {example}")(build(kind))
 
@@ -138,19 +154,66 @@ _add_plain_commands()
 
 @capture.command()
 def done(
-    name: Annotated[str, typer.Argument(metavar="ID", help="A task's or message's id, or a checkpoint's key.")],
+    names: Annotated[list[str], typer.Argument(metavar="ID...", help="Tasks' or messages' ids, or checkpoints' keys.")],
     dropped: Annotated[bool, typer.Option("--dropped", help="The task was given up, not finished.")] = False,
     private: Private = False,
     as_json: Json = False,
 ) -> None:
-    """Close a task or a message.
+    """Close tasks or messages.
+
+    If one cannot be closed, none is.
+
+    \b
+    Examples:
+      cairn capture done 4e1f09a
+      cairn capture done 4e1f09a 77b20c3 --dropped
+    """
+    with common.project() as project:
+        closed = project.done_all(names, dropped=dropped, private=private)
+    if as_json and len(names) > 1:
+        output.json(closed)
+        return
+    for note in closed:
+        show_note(note, as_json)
+
+
+@capture.command()
+def reopen(
+    name: Annotated[str, typer.Argument(metavar="ID", help="Its id, the id that Done shows, or a checkpoint's key.")],
+    as_json: Json = False,
+) -> None:
+    """Open a closed task or message again.
 
     \b
     Example:
-      cairn capture done 4e1f09a
+      cairn capture reopen 4e1f09a
     """
     with common.project() as project:
-        show_note(project.done(name, dropped=dropped, private=private), as_json)
+        show_note(project.reopen(name), as_json)
+
+
+@capture.command()
+def edit(
+    name: Annotated[str, typer.Argument(metavar="ID", help="A note's id, or a checkpoint's key.")],
+    body: Annotated[
+        str | None, typer.Argument(metavar="TEXT", help="The new words, or - to read them from stdin.")
+    ] = None,
+    to: To = None,
+    unassign: Annotated[bool, typer.Option("--unassign", help="Leave it to anyone.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Reword a note, or hand a task on.
+
+    All else about it stays. It gets a new id, and the old one leads to it. The old words stay in the history.
+
+    \b
+    Examples:
+      cairn capture edit 4e1f09a "confirm the rounding rule with finance"
+      cairn capture edit 4e1f09a --to ada
+    """
+    given = None if body is None else common.given_text(body)
+    with common.project() as project:
+        show_note(project.edit(name, given, to=to, unassign=unassign), as_json)
 
 
 @capture.command()
@@ -174,7 +237,7 @@ def checkpoint(
 @capture.command()
 def message(
     body: Text,
-    to: Annotated[str | None, typer.Option("--to", metavar="EMAIL", help="Show it to this person only.")] = None,
+    to: To = None,
     private: Private = False,
     as_json: Json = False,
 ) -> None:
@@ -184,7 +247,7 @@ def message(
 
     \b
     Example:
-      cairn capture message "staging is down; test locally" --to dev@example.com
+      cairn capture message "staging is down; test locally" --to ada
     """
     with common.project() as project:
         show_note(project.note("message", common.given_text(body), to=to, private=private), as_json)

@@ -19,6 +19,7 @@ def forget(
     purge: Annotated[
         bool, typer.Option("--purge", help="Remove it from all history, here and in every clone.")
     ] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Bring back a note that was hidden or retired.")] = False,
     agent: Agent = "claude",
     yes: Yes = False,
     as_json: Json = False,
@@ -31,10 +32,16 @@ def forget(
     \b
     Examples:
       cairn forget 4e1f09a
+      cairn forget --undo 4e1f09a
       cairn forget 4e1f09a --purge
       cairn forget --session 7c1d2e90
       cairn forget --memory deploy-keys.md --purge
     """
+    if undo:
+        if name is None or path is not None or session is not None or purge:
+            raise typer.BadParameter("--undo takes a note's ID and nothing else")
+        _undo(name, as_json)
+        return
     if session is not None:
         if name is not None or path is not None:
             raise typer.BadParameter("--session goes with neither ID nor --memory")
@@ -61,3 +68,12 @@ def forget(
         for item in forgotten.also_hidden:
             words = text.clip(text.one_line(item.text), 200)
             output.say(f"Also hid the {item.kind} note {item.short_id}, which holds its words: {words}")
+
+
+def _undo(name: str, as_json: bool) -> None:
+    with common.project() as project:
+        note = project.undo_forget(name)
+    if as_json:
+        output.json(note)
+    else:
+        output.say(f"Brought back the {note.kind} note as {note.short_id}: {text.clip(text.one_line(note.text), 200)}")

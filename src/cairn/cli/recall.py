@@ -17,6 +17,7 @@ from cairn.cli import (
     recall_related,
     recall_resume,
     recall_search,
+    recall_tasks,
     recall_why,
 )
 from cairn.cli.common import Json, Limit
@@ -43,6 +44,7 @@ recall.add_typer(recall_search.app)
 recall.add_typer(recall_related.app)
 recall.add_typer(recall_why.app)
 recall.add_typer(recall_knowledge.app)
+recall.add_typer(recall_tasks.app)
 recall.add_typer(recall_memory.app, name="memory")
 recall.add_typer(recall_context.app, name="context")
 _STATE_STYLES = {"interrupted": "red", "running": "green"}

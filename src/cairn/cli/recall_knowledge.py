@@ -1,15 +1,11 @@
 """`cairn recall knowledge`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from cairn.cli import apps, common, output, views
 from cairn.cli.common import Json, Limit
-from cairn.cli.output import ID, Cell
-
-if TYPE_CHECKING:
-    from cairn.results import Item
 
 app = apps.new()
 
@@ -37,11 +33,6 @@ def knowledge(
     if as_json:
         output.json(items)
     elif items:
-        output.table([_row(item, reader) for item in items])
+        views.item_table(items, reader)
     else:
         output.tell("Nothing yet. `cairn capture decision TEXT --why REASON` writes a note.")
-
-
-def _row(item: "Item", reader: str) -> list[Cell]:
-    width = views.LONGEST_TEXT if output.on_terminal() else None
-    return [(item.short_id, ID), views.kind_cell(item.kind), views.item_cells(item, reader, width=width)]

@@ -77,6 +77,7 @@ def _show_pull(exchange: "Exchange") -> None:
     verb = "Would pull" if dry_run else "Pulled"
     output.say(f"{verb} from {remote}: {', '.join(parts)}", output.aside(f"by {authors}" if authors else None))
     views.item_log(pulled.events.items, "", with_branch=True)
+    output.lines((f"{hidden.notice}.", "yellow") for hidden in pulled.hidden)
     if pulled.purges:
         output.say(f"Someone purged content, which {'would be' if dry_run else 'was'} purged from this clone too.")
     output.lines(f"  {'would purge' if dry_run else 'purged'} {path}" for path in pulled.purged_files)

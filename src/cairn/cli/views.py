@@ -69,6 +69,11 @@ def kind_cell(kind: str) -> Span:
     return text.clip(kind, 12), _KIND_STYLES.get(kind, "blue")
 
 
+def item_table(items: Iterable["Item"], reader: str) -> None:
+    width = LONGEST_TEXT if output.on_terminal() else None
+    output.table([[(item.short_id, ID), kind_cell(item.kind), item_cells(item, reader, width=width)] for item in items])
+
+
 def item_log(items: Iterable["Item"], reader: str, with_branch: bool = False) -> None:
     """Under a heading for each day on a terminal, which leaves the width to the text."""
 

@@ -89,6 +89,15 @@ class Event(NamedTuple):
     def status(self) -> str | None:
         return self.payload(payloads.TaskState).status
 
+    @property
+    def assignee(self) -> str | None:
+        return self.payload(payloads.Assignment).to if self.data and self.kind in kinds.TASKS else None
+
+    @property
+    def addressee(self) -> str | None:
+        """Of a message or a task."""
+        return self.key if self.kind == "message" else self.assignee
+
     def snapshot_id(self, agent: str) -> str | None:
         """Of a `commit` event: that agent's memory at the commit."""
         named = self.data.get(payloads.snapshot_key(agent))

@@ -71,7 +71,13 @@ TABLE = (
         payloads.Next,
         Command("Open a task and put it first.", '"make refunds honour the discount"'),
     ),
-    Kind("todo", "task", "branch", command=Command("Open a task.", '"confirm the rounding rule with finance"')),
+    Kind(
+        "todo",
+        "task",
+        "branch",
+        payloads.Assignment,
+        Command("Open a task.", '"confirm the rounding rule with finance"'),
+    ),
     Kind("checkpoint", "task", "branch", payloads.TaskState),
     Kind("done", "closing"),
     Kind("dropped", "closing"),
@@ -148,6 +154,7 @@ TABLE = (
     Kind("accept", "harness", payload=payloads.Acceptance),
     Kind("transition", "harness", payload=payloads.Transition),
     Kind("reviewed", "upkeep"),
+    Kind("reopened", "upkeep"),
     Kind("pin", "upkeep"),
     Kind("unpin", "upkeep"),
     Kind("rules", "upkeep", payload=payloads.Rules),
@@ -186,6 +193,7 @@ GIT = named("git")
 HARNESS = named("harness")
 MASKS = named("mask")
 VERDICTS = ("reviewed", "pin", "unpin")
+REMOVALS = ("forget", "dropped")
 PROJECT_WIDE = tuple(kind.name for kind in TABLE if kind.scope == "project")
 # The notes that explain a commit.
 REASONS = named("step", "knowledge", "milestone")

@@ -20,11 +20,20 @@ class Marks(NamedTuple):
     source: str | None = None
     vetted: bool = False
     quotes_too: Sequence[str] = ()
+    # Of a note that was edited or brought back: when, and by whom.
+    revised: Number = 0
+    reviser: str | None = None
 
     @property
     def quoted(self) -> tuple[str, ...]:
         """Every event whose words it holds."""
         return (self.quotes, *self.quotes_too) if self.quotes else ()
+
+
+class Assignment(NamedTuple):
+    """What a task of any kind may carry."""
+
+    to: str | None = None
 
 
 class Next(NamedTuple):

@@ -148,15 +148,16 @@ def outside(repo: Repo, oids: Iterable[str], *tips: str) -> set[str]:
     """Those of the commits that no tip reaches, in one walk. Commits that this clone lacks count too."""
     wanted = set(oids)
     present = lookup(repo, wanted).keys()
-    return (wanted - present) | _beyond(repo, present, *tips)
+    return (wanted - present) | beyond(repo, present, *tips)
 
 
 def unpushed(repo: Repo, oids: Collection[str]) -> set[str]:
     """Those of this clone's commits that are on no remote's branch."""
-    return _beyond(repo, oids, "--remotes")
+    return beyond(repo, oids, "--remotes")
 
 
-def _beyond(repo: Repo, oids: Collection[str], *tips: str) -> set[str]:
+def beyond(repo: Repo, oids: Collection[str], *tips: str) -> set[str]:
+    """As `outside`, for commits that this clone is known to have."""
     if not oids:
         return set()
     unreached = repo.read("rev-list", "--stdin", "--not", *tips, "--", stdin=process.lines(oids))
@@ -278,6 +279,12 @@ def _symbolic_target(repo: Repo, ref: str) -> str | None:
     path = repo.common_dir / ref
     content = os.fsdecode(path.read_bytes()) if path.is_file() else ""
     return content.removeprefix(SYMBOLIC).strip() if content.startswith(SYMBOLIC) else None
+
+
+def fetches_every_branch(repo: Repo) -> bool:
+    """A single-branch clone does not, so a branch that it lacks may well exist."""
+    refspecs = [repo.setting(f"remote.{remote}.fetch") or "" for remote in remote_names(repo)]
+    return all(refspec.removeprefix("+").startswith(("refs/heads/*:", "refs/*:")) for refspec in refspecs)
 
 
 def remote_names(repo: Repo) -> list[str]:

@@ -123,6 +123,7 @@ class Host(NamedTuple):
 # What the agent may run unasked: writing notes and reading. Not push, restore or purge, nor capturing any directory.
 AGENT_COMMANDS = (
     *(f"capture {kind}" for kind in ("goal", "next", "todo", "done", "checkpoint", "milestone", "message")),
+    *("capture reopen", "capture edit", "recall tasks"),
     *(f"capture {kind}" for kind in (*kinds.STEPS, *kinds.KNOWLEDGE)),
     *(f"recall {what}" for what in ("resume", "search", "related", "why", "knowledge", "context log")),
     *("resume", "search", "why", "show"),

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from cairn.base import clock
 from cairn.base.errors import CairnError, NotFoundError
-from cairn.context import kinds
+from cairn.context import forms, kinds
 from cairn.context.events import Event
 from cairn.context.index import findings
 from cairn.context.index.findings import Wanted
@@ -81,7 +81,7 @@ def pinned(workspace: Workspace, at: int = clock.FOREVER, with_private: bool = T
 def find(workspace: Workspace, abbreviation: str) -> Event:
     """A note, or a finding that stands."""
     try:
-        event = workspace.log.find(abbreviation)
+        event = forms.find(workspace.log, abbreviation)
         if event.kind != "proposal":
             return event
     except NotFoundError:

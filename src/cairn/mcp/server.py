@@ -138,9 +138,34 @@ def note(
     files: list[str] | None = None,
     replaces: str | None = None,
     private: bool = False,
+    to: str | None = None,
 ) -> dict[str, Any]:
-    """Record a note. Give `why` for a decision or a rejected approach. For `done`, the text is the task's id."""
-    return _answer(lambda project: project.note(kind, text, why=why, files=files, replaces=replaces, private=private))
+    """Record a note. Give `why` for a decision or a rejected approach. For `done`, the text is the task's id.
+
+    `to` is whom a task or a message is for: a teammate's name or address, or `me`.
+    """
+    return _answer(
+        lambda project: project.note(kind, text, why=why, files=files, replaces=replaces, to=to, private=private)
+    )
+
+
+@server.tool()
+def tasks(all_branches: bool = False, mine: bool = False) -> list[dict[str, Any]]:
+    """The open tasks: those assigned to the user, then this branch's."""
+    with _project(_tell) as project:
+        return project.tasks(all_branches=all_branches, mine=mine).to_json()
+
+
+@server.tool()
+def edit(id: str, text: str | None = None, to: str | None = None, unassign: bool = False) -> dict[str, Any]:
+    """Reword a note, or hand a task to a teammate. All else about it stays."""
+    return _answer(lambda project: project.edit(id, text, to=to, unassign=unassign))
+
+
+@server.tool()
+def reopen(id: str) -> dict[str, Any]:
+    """Open a closed task or message again."""
+    return _answer(lambda project: project.reopen(id))
 
 
 @server.tool()

@@ -63,11 +63,11 @@ def restore(workspace: Workspace, change: Difference) -> Event | None:
         if old.kind == "goal":
             undone += [goal.id for goal in state.goals() if not goal.text]
         copy = old._replace(id=events.random_id(), time=base.time, replaces=tuple(undone), received=None)
-        copy = copy.without("placed").with_payload(payloads.Marks(copy=old.marks.copy or old.id))
+        copy = copy.without("placed", "revised", "reviser").with_payload(payloads.Marks(copy=old.marks.copy or old.id))
         written.append(causality.with_predecessors(workspace.log, copy))
     return next(iter(workspace.log.record(written)), None)
 
 
 def _identity(note: Event) -> tuple[object, ...]:
     """A note that a restore brought back is the same as its original."""
-    return note.kind, note.key, note.text, note.why, note.status
+    return note.kind, note.key, note.text, note.why, note.status, note.assignee

@@ -8,14 +8,14 @@ from cairn import hosts
 from cairn.base import clock, limits, masking, private_spans, text
 from cairn.base.errors import CairnError, NotFoundError
 from cairn.clone import pauses, spool
-from cairn.context import causality, events, kinds, payloads, queue
+from cairn.context import causality, events, forms, kinds, payloads, queue
 from cairn.context.events import Event
 from cairn.context.log import Log
 from cairn.context.query import Query, Span
 from cairn.context.state import State
 from cairn.git import history, worktree
 from cairn.knowledge import excerpts, standing
-from cairn.notes import wording
+from cairn.notes import addressing, wording
 from cairn.workspace import Workspace
 
 
@@ -36,7 +36,8 @@ def write(
     for given, path in zip(files, paths, strict=True):
         if not os.path.lexists(workspace.repo.root / path):
             workspace.warn(f"there is no file {given}; the note names it all the same")
-    note = note._replace(key=text.well_formed(to).strip().lower() if to else None)
+    if to:
+        note = addressing.addressed(workspace, note, to)
     pins: list[Event] = []
     if replaces:
         old = standing.find(workspace, replaces)
@@ -59,7 +60,7 @@ def write(
 
 def drafted(workspace: Workspace, kind: str, body: str, why: str | None, paths: Sequence[str], private: bool) -> Event:
     """A checked note that is not stored yet. The paths are from the top of the work tree."""
-    note = _note(workspace, kind, _required(body), private)
+    note = _note(workspace, kind, required(body), private)
     blobs = worktree.blob_ids(workspace.repo, paths)
     files = {text.well_formed(path): blobs.get(path) for path in paths}
     return note._replace(why=_checked(why or "") or None, files=files)
@@ -78,7 +79,7 @@ def clear_goal(workspace: Workspace, private: bool = False) -> Event:
 
 def checkpoint(workspace: Workspace, key: str, status: str, body: str | None = None, private: bool = False) -> Event:
     """Set the state of the task that has the user's own key."""
-    key = masking.clean(_required(key))
+    key = masking.clean(required(key))
     note = _note(workspace, "checkpoint", _checked(body or ""), private)._replace(key=key)
     note = note.with_payload(payloads.TaskState(status))
     state = State(workspace.log, note.branch)
@@ -89,15 +90,24 @@ def checkpoint(workspace: Workspace, key: str, status: str, body: str | None = N
     if last and not note.text:
         note = note._replace(text=last.text, private=private or last.private)
         note = note.with_payload(payloads.Marks(copy=last.marks.copy or last.id))
+    if last and last.assignee:
+        note = note.with_payload(payloads.Assignment(last.assignee))
     note = replacing(workspace, note, earlier)
     closing = [_closing(note, note, "done")._replace(id=events.random_id())] if status == "completed" else []
     return store(workspace, [note, *closing])[0]
 
 
-def close(workspace: Workspace, name: str, dropped: bool = False, private: bool = False) -> Event:
-    """Close a task or a message, given its id or its checkpoint key. The result carries the task's text."""
-    log, state = workspace.log, State(workspace.log, workspace.repo.branch())
-    task = _named(log, state, text.well_formed(name))
+def close(workspace: Workspace, names: Sequence[str], dropped: bool = False, private: bool = False) -> list[Event]:
+    """Close all or none of some tasks and messages, given ids or checkpoint keys. Each result has its task's text."""
+    state = State(workspace.log, workspace.repo.branch())
+    named = (_open_task(workspace.log, state, text.well_formed(name)) for name in names)
+    tasks = list({task.id: task for task in named}.values())
+    stored = store(workspace, [_closing_of(workspace, state, task, dropped, private) for task in tasks])
+    return [closing._replace(text=task.text) for closing, task in zip(stored, tasks, strict=True)]
+
+
+def _open_task(log: Log, state: State, name: str) -> Event:
+    task = _named(log, state, name)
     is_inferred = task.captured and task.kind in ("task", "request", "reply", "think", "summary")
     if task.kind not in (*kinds.TASKS, "message") and not is_inferred:
         raise CairnError(
@@ -105,12 +115,17 @@ def close(workspace: Workspace, name: str, dropped: bool = False, private: bool 
         )
     if not log.is_live(task):
         raise CairnError(f"{task.id[:7]} is already closed", "`cairn recall resume` lists the open tasks")
+    return task
+
+
+def _closing_of(workspace: Workspace, state: State, task: Event, dropped: bool, private: bool) -> Event:
     kind = "done" if task.kind in (*kinds.TASKS, "task") and not dropped else "dropped"
     note = _closing(_note(workspace, kind, "", private), task, kind)
     if not any(span.branch == (task.branch or "") for span in (*state.spans, *state.inherited)):
         note = note._replace(branch=task.branch)
-    (stored,) = store(workspace, [replacing(workspace, note, [task])])
-    return stored._replace(text=task.text)
+    # Edits that were made at once are still one task.
+    rivals = forms.standing(workspace.log, task) if task.marks.revised else []
+    return replacing(workspace, note, [task, *rivals])
 
 
 def _named(log: Log, state: State, name: str) -> Event:
@@ -121,7 +136,7 @@ def _named(log: Log, state: State, name: str) -> Event:
         raise CairnError(
             f"{name} is already closed, or is another branch's", "`cairn recall resume` lists the open tasks"
         )
-    return log.find(name)
+    return forms.find(log, name)
 
 
 def finalize(workspace: Workspace, summary: str, session: str | None = None) -> Event:
@@ -196,7 +211,7 @@ def _checked(body: str) -> str:
     return text.well_formed(body).replace("\r\n", "\n").strip()
 
 
-def _required(body: str) -> str:
+def required(body: str) -> str:
     if not private_spans.cut(checked := _checked(body)).strip():
         raise CairnError("the note is empty", "give it some text outside any <private> span")
     return checked

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cairn.base.errors import CairnError, NotFoundError
 from cairn.clone import tombstones
 from cairn.clone.tombstones import Version
-from cairn.context import kinds
+from cairn.context import forms, kinds
 from cairn.context.events import Event, by_time
 from cairn.context.query import Query
 from cairn.git import refs
@@ -51,13 +51,18 @@ def hide(workspace: Workspace, note: Event) -> list[Event]:
     targets = tuple(event.id for event in with_copies(workspace, note))
     shown = workspace.log.get(target for target in targets if target != note.id).values()
     workspace.log.record([workspace.event("forget")._replace(replaces=targets, private=note.private)])
-    return sorted((event for event in shown if event.text and not event.captured), key=by_time)
+    own = {form.id for form in forms.of(workspace.log, note)} if forms.latest(workspace.log, note).marks.revised else ()
+    return sorted((event for event in shown if event.text and not event.captured and event.id not in own), key=by_time)
 
 
 def purge_notes(workspace: Workspace, notes: Sequence[Event]) -> None:
     stones: Files = {}
+    listed = {note.id for note in notes}
     for private in (False, True):
         ids = [note.id for note in notes if note.private == private]
+        # A note's first form may be only in its author's clone, hidden before it was ever pushed.
+        firsts = {forms.origin(note) for note in notes if note.private == private and note.marks.revised}
+        ids += sorted(firsts - listed)
         stones |= tombstones.carve(workspace.repo, events=ids, private=private)
     purging.begin(workspace, stones)
 

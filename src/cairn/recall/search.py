@@ -8,7 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cairn.base import clock, masking, text
+from cairn.briefing import aging
 from cairn.briefing.item import Item
+from cairn.briefing.viewpoint import Viewpoint
+from cairn.context import kinds
 from cairn.context.events import Event
 from cairn.context.index import fulltext, ranking, terms
 from cairn.context.index.filters import Filters
@@ -59,8 +62,11 @@ def find(workspace: Workspace, query: str, filters: Filters, limit: int) -> list
     def that_stand(rows: list[int]) -> list[Event]:
         return standing.found(workspace, Wanted(commits, rows=rows), filters.with_private)
 
+    ranked = list(ranking.search(workspace.log, query, filters, limit, that_stand))
+    knowledge = [source for source, _ in ranked if isinstance(source, Event) and source.kind in kinds.KNOWLEDGE]
+    given_up = aging.from_abandoned_branches(Viewpoint(workspace), knowledge) if knowledge else set()
     hits = []
-    for source, words in ranking.search(workspace.log, query, filters, limit, that_stand):
+    for source, words in ranked:
         snippet, matches = terms.snippet(fulltext.text_of(source), words)
         if isinstance(source, Document):
             item = _memory_item(workspace, source, snapshots[source.agent], snippet)
@@ -71,6 +77,8 @@ def find(workspace: Workspace, query: str, filters: Filters, limit: int) -> list
             item = Item.of(source)
         else:
             item = Item.of(source).remarked("closed or replaced")
+        if item.id in given_up:
+            item = aging.as_abandoned(item)
         hits.append(Hit(item, snippet, tuple(matches), workspace.repo.root))
     return hits
 

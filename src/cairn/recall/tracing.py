@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cairn.base import clock
-from cairn.context import kinds, links, payloads
+from cairn.context import forms, kinds, links, payloads
 from cairn.context.events import Event, by_time
 from cairn.context.lineage import Lineage
 from cairn.context.query import Query
@@ -89,7 +89,7 @@ class Tracer:
         if not window.spans:
             return []
         written = Query(kinds.REASONS, window.spans, since=window.start, until=window.end, captured=False)
-        return self._log.select(written, _MOST_EVENTS)
+        return forms.without_earlier(self._log.select(written, _MOST_EVENTS))
 
     def _turns(self, window: Window, paths: set[str]) -> list[Event]:
         """The agent's turns that edited the paths."""

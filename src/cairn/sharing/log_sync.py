@@ -34,12 +34,15 @@ class Tally:
     held: Counter[str] = field(default_factory=Counter)
     events: list[Event] = field(default_factory=list)
     held_notes: list[Event] = field(default_factory=list)
+    removals: list[Event] = field(default_factory=list)  # what hides or retires notes
     waiting: int = 0  # events of turns that are under way, which a later push looks at again
 
     def add(self, event: Event) -> Event:
         if event.kind != "stub":
             self.kinds["captured" if event.captured else event.kind] += 1
             self.authors[event.author or "unknown"] += 1
+            if event.kind in kinds.REMOVALS:
+                self.removals.append(event)
             if self.keeps_events:
                 self.events.append(event)
         return event

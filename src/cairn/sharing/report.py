@@ -58,6 +58,7 @@ class Report:
         self.received.kinds += received.kinds
         self.received.authors += received.authors
         self.received.events += received.events
+        self.received.removals += received.removals
 
     def add_merge(self, pulled: Pulled) -> None:
         if pulled.changes or pulled.refused:

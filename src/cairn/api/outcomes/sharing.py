@@ -10,6 +10,7 @@ from cairn.base import values
 from cairn.base.values import frozen
 from cairn.briefing.item import Item, items
 from cairn.context import kinds
+from cairn.notes import removals
 
 if TYPE_CHECKING:
     from cairn.sharing import exchange, log_sync, memory_merge, memory_push
@@ -82,6 +83,22 @@ class PulledMemory(NamedTuple):
         }
 
 
+class HiddenNote(NamedTuple):
+    """One of yours that a teammate hid or retired."""
+
+    item: Item
+    hidden_by: str | None
+    can_be_undone: bool
+    notice: str  # for people
+
+    @classmethod
+    def of(cls, removal: removals.Removal) -> "HiddenNote":
+        return cls(Item.of(removal.note), removal.by.author, removal.can_be_undone, removal.notice)
+
+    def to_json(self) -> dict[str, Any]:
+        return self.item.to_json() | values.fields_as_json(self, without=("item",))
+
+
 class Pulled(NamedTuple):
     events: Events
     memory: tuple[PulledMemory, ...]
@@ -92,6 +109,7 @@ class Pulled(NamedTuple):
     prefix: str
     anything: bool
     remote_was_empty: bool
+    hidden: tuple[HiddenNote, ...] = ()
 
     @classmethod
     def of(cls, workspace: "Workspace", report: "exchange.Report") -> "Pulled":
@@ -105,6 +123,7 @@ class Pulled(NamedTuple):
             prefix=report.prefix or report.remote.prefix,
             anything=report.received_anything,
             remote_was_empty=report.remote_was_empty,
+            hidden=tuple(map(HiddenNote.of, removals.among(workspace, report.received.removals))),
         )
 
     def to_json(self) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from cairn.knowledge.excerpts import CANDIDATE, QUOTED
 _COMMITS_READ = 200
 _FINDINGS_READ = 300
 _NOTES_ON_FILES = 200
+_MOST_PASSED_OVER = 200
 # How many findings are shown, by grade and relevance.
 _RATIONS = {
     (QUOTED, Relevance.THIS_WORK): 8,
@@ -38,6 +39,8 @@ class _Ranked(NamedTuple):
 
     @property
     def has_sunk(self) -> bool:
+        if self.relevance == Relevance.OTHER and "abandoned" in self.item.flags:
+            return True
         return self.relevance != Relevance.PINNED and not _OUTDATED.isdisjoint(self.item.flags)
 
     @property
@@ -52,6 +55,11 @@ class _Ranked(NamedTuple):
         return Relevance.OTHER if self.is_unconfirmed else self.relevance
 
 
+class _Sifted(NamedTuple):
+    shown: list[Event]
+    left_out: list[Event]
+
+
 def sections() -> Iterator[Section]:
     for kind, listed in kinds.lists().items():
         yield Section(listed.key, partial(_select, kind), listed.label, listed.rank, _LONGEST_LINE)
@@ -64,7 +72,8 @@ def _select(kind: str, view: Viewpoint, limit: int | None) -> Part:
         relevant = sum(each.tier < Relevance.OTHER for each in listed)
         listed = listed[: max(_room(view, limit), min(relevant, limit * len(kinds.lists())))]
     tiers = list(itertools.accumulate((each.tier for each in listed), max))
-    return Part([each.item for each in listed], total(view, kind), tiers=tiers)
+    left_out = sum(note.kind == kind for note in _written(view, limit).left_out)
+    return Part([each.item for each in listed], total(view, kind) - left_out, tiers=tiers)
 
 
 def pinned_notes(view: Viewpoint, limit: int | None) -> Part:
@@ -107,7 +116,7 @@ def _room(view: Viewpoint, limit: int) -> int:
 @once
 def _ranked(view: Viewpoint, limit: int | None, with_candidates: bool) -> list[_Ranked]:
     found = [finding for finding in _findings(view) if with_candidates or finding.grade != CANDIDATE]
-    listed = [*_written(view, limit), *found]
+    listed = [*_written(view, limit).shown, *found]
     ranks = {event.id: relevance.of(view, event) for event in listed}
     listed.sort(key=lambda event: (ranks[event.id], bool(event.grade), -relevance.close_to_goal(view).get(event.id, 0)))
     items = rewrites.flagged(view, listed, aging.checked(view, listed))
@@ -120,16 +129,37 @@ def _written_total(view: Viewpoint, kind: str) -> int:
     return view.log.count(view.state.in_project(kind))
 
 
-def _written(view: Viewpoint, limit: int | None) -> list[Event]:
+@once
+def _written(view: Viewpoint, limit: int | None) -> _Sifted:
     """The newest of each kind, and the older ones that are pinned, or about this work or its goal."""
     notes = [note for kind in kinds.lists() for note in view.log.select(view.state.in_project(kind), limit)]
+    if limit:
+        crowded = {note.kind for note in _sifted(view, notes).left_out if _written_total(view, note.kind) > limit}
+        for kind in sorted(crowded):
+            notes += _newest_shown(view, kind, limit)
     if limit and any(_written_total(view, kind) > limit for kind in kinds.lists()):
         every = view.state.in_project(*kinds.lists())
         if about_work := relevance.about_changed_paths(view, every):
             notes += view.log.select(about_work, _NOTES_ON_FILES)
         notes += view.log.among(every, relevance.close_to_goal(view))
         notes += [note for note in _pinned(view) if note.kind in kinds.lists()]
-    return list({note.id: note for note in notes}.values())
+    return _sifted(view, list({note.id: note for note in notes}.values()))
+
+
+def _newest_shown(view: Viewpoint, kind: str, limit: int) -> list[Event]:
+    """Reads on past what abandoned branches left, and returns that too."""
+    shown, left_out = _sifted(view, view.log.select(view.state.in_project(kind), limit + _MOST_PASSED_OVER))
+    return [*shown[:limit], *left_out]
+
+
+def _sifted(view: Viewpoint, listed: list[Event]) -> _Sifted:
+    """What an abandoned branch decided does not hold here. What it rejected is often why it was given up, and stays."""
+    given_up = aging.from_abandoned_branches(view, listed)
+    sifted = _Sifted([], [])
+    for event in listed:
+        stays = event.id not in given_up or event.kind == "rejected" or relevance.of(view, event) <= Relevance.THIS_WORK
+        (sifted.shown if stays else sifted.left_out).append(event)
+    return sifted
 
 
 @once
@@ -145,7 +175,7 @@ def _pinned(view: Viewpoint) -> list[Event]:
 def _findings(view: Viewpoint) -> list[Event]:
     """Those that get a line."""
     groups: dict[tuple[str | None, Relevance], list[Event]] = {}
-    for finding in _findings_read(view):
+    for finding in _sifted(view, _findings_read(view)).shown:
         groups.setdefault((finding.grade, relevance.of(view, finding)), []).append(finding)
     taken = [*groups.get((QUOTED, Relevance.PINNED), ()), *groups.get((CANDIDATE, Relevance.PINNED), ())]
     shortlists = {group: groups.get(group, [])[: 3 * ration] for group, ration in _RATIONS.items()}

@@ -32,7 +32,8 @@ def select(view: Viewpoint, limit: int | None) -> Part:
         return Part()
 
     what = ", ".join(text.count(number, noun) for noun, number in counts.items() if number)
-    people = list(dict.fromkeys(name_of(item.author) for item in (*notes, *commits, *updates)))
+    authors = [event.marks.reviser or event.author for event in arrived]
+    people = list(dict.fromkeys(map(name_of, [*authors, *(item.author for item in (*commits, *updates))])))
     summary = f"you were last here {clock.age(last.time)}: {what} from {', '.join(people[:4])}"
     to_me = [event for event in arrived if event.kind == "message" and event.key == me]
     remarks = (f"{text.count(len(to_me), 'message')} to you",) if to_me else ()

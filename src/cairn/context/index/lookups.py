@@ -112,6 +112,26 @@ class Lookups:
         sql = f"SELECT by FROM replaced WHERE target IN ({placeholders(ids)}) AND NOT hides"
         return sorted(self.get(name for (name,) in self.index.rows(sql, ids)).values(), key=by_time)
 
+    def ending(self, name: str) -> list[Event]:
+        """All that replaced, closed or hid an event, forgotten ones and stubs too. Oldest first."""
+        sql = "SELECT line FROM replaced CROSS JOIN events ON id = by WHERE target = ? ORDER BY events.time, id"
+        return self.index.events(sql, (name,))
+
+    def with_hidden(self, ids: Sequence[str]) -> list[Event]:
+        """Those of the events that the log has, forgotten ones too."""
+        sql = "SELECT line FROM json_each(?) AS wanted CROSS JOIN events ON events.id = wanted.value WHERE rank > 0"
+        return self.index.events(sql, (json.dumps(list(ids)),))
+
+    def assigned(self) -> list[Event]:
+        """The open tasks of every branch that have an assignee."""
+        sql = "SELECT line FROM tags CROSS JOIN events USING (id) WHERE tag = ? AND ended IS NULL AND captured = 0"
+        return self.index.events(sql, (schema.ASSIGNED,))
+
+    def authors(self) -> list[str]:
+        """The latest first."""
+        sql = "SELECT author FROM events WHERE author IS NOT NULL GROUP BY author ORDER BY max(time) DESC"
+        return [author for (author,) in self.index.rows(sql, ())]
+
     def ranks(self, ids: Sequence[str]) -> dict[str, int]:
         """How full a form the log has of each of a page of events, if it has one."""
         return dict(self.index.rows(f"SELECT id, rank FROM events WHERE id IN ({placeholders(ids)})", ids))

@@ -16,11 +16,12 @@ MADE_HERE = "received IS NULL AND (captured = 0 OR kind = 'request')"
 STATEMENTS = (
     "CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID",
     # `ended` is when the event was first replaced. Rows are never updated in place: a fuller form gets a new `seq`.
+    # For a note's later form, `revised` is when that was written, and `author` who wrote it.
     """CREATE TABLE events (
         seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL, kind TEXT NOT NULL, time INTEGER NOT NULL,
         branch TEXT NOT NULL, session TEXT, author TEXT, key TEXT, captured INTEGER NOT NULL,
         private INTEGER NOT NULL, received INTEGER, rank INTEGER NOT NULL, ended INTEGER,
-        hidden INTEGER NOT NULL DEFAULT 0, line BLOB NOT NULL)""",
+        hidden INTEGER NOT NULL DEFAULT 0, revised INTEGER NOT NULL, line BLOB NOT NULL)""",
     "CREATE UNIQUE INDEX by_id ON events (id)",
     "CREATE INDEX by_time ON events (time)",
     "CREATE INDEX by_kind ON events (kind, time)",
@@ -46,14 +47,17 @@ STATEMENTS = (
     "CREATE TABLE read_commits (oid TEXT PRIMARY KEY) WITHOUT ROWID",
     *cues.TABLES,
 )
-_INSERT = """INSERT INTO events (id, kind, time, branch, session, author, key, captured, private, received, rank, line)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+_INSERT = """INSERT INTO events
+    (id, kind, time, branch, session, author, key, captured, private, received, rank, revised, line)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
 _SETTLE = """UPDATE events SET (ended, hidden) = (SELECT min(time), max(hides) FROM replaced WHERE target = events.id)
     WHERE id = ? AND EXISTS (SELECT 1 FROM replaced WHERE target = events.id)"""
 _NOTE_REPLACED = """INSERT INTO replaced VALUES (?, ?, ?, ?)
     ON CONFLICT DO UPDATE SET time = min(time, excluded.time), hides = max(hides, excluded.hides)"""
 _CHUNK = 2000
 PLACED = "placed"
+ASSIGNED = "assigned"
+_UNMARKED = payloads.Marks()
 _IN_CUES = ("request", "plan", "task", "reply", "report", "summary", "act", "test", "end")  # of sessions
 _ONLY_END_THEIR_LIKE = ("goal", "task", "closing")
 
@@ -95,8 +99,10 @@ def insert(db: sqlite3.Connection, new_events: Iterable[tuple[Event, bytes]]) ->
 
 
 def _insert_one(db: sqlite3.Connection, event: Event, line: bytes) -> None:
-    where = (event.branch or "", event.session, event.author, event.key)
-    row = (event.id, event.kind, event.time, *where, event.captured, event.private, event.received, event.rank, line)
+    marks = _revision(event)
+    where = (event.branch or "", event.session, marks.reviser or event.author, event.key)
+    state = (event.captured, event.private, event.received, event.rank, marks.revised)
+    row = (event.id, event.kind, event.time, *where, *state, line)
     try:
         db.execute(_INSERT, row)
     except sqlite3.IntegrityError:
@@ -107,9 +113,18 @@ def _insert_one(db: sqlite3.Connection, event: Event, line: bytes) -> None:
             db.execute(_INSERT, row)
 
 
+def _revision(event: Event) -> payloads.Marks:
+    """Few events are revised, and reading every one's marks would slow a rebuild."""
+    return event.marks if "revised" in event.data else _UNMARKED
+
+
 def _settle(db: sqlite3.Connection, chunk: list[Event]) -> None:
     """End what these events replace, and those of them that something had replaced before they came."""
-    links = [(target, event.id, event.time, event.kind == "forget") for event in chunk for target in event.replaces]
+    links = [
+        (target, event.id, _revision(event).revised or event.time, event.kind == "forget")
+        for event in chunk
+        for target in event.replaces
+    ]
     db.executemany(_NOTE_REPLACED, links)
     ids = [event.id for event in chunk]
     replaced_early = db.execute(f"SELECT target FROM replaced WHERE target IN ({placeholders(ids)})", ids).fetchall()
@@ -154,6 +169,8 @@ def _tags(event: Event) -> Iterator[str]:
     yield from (tag("copy", source) for source in (marks.copy, *marks.quoted) if source)
     if marks.placed:
         yield PLACED
+    if event.assignee:
+        yield ASSIGNED
     if event.kind in kinds.GIT:
         change = event.payload(payloads.Rewrite)
         if change.patch:

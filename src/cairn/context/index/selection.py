@@ -80,7 +80,7 @@ def _timely(query: Query, span: Span | None) -> Clause:
     if query.live and query.until == clock.FOREVER:
         return Clause(f"{condition} AND ended IS NULL", arguments)
     if query.live:
-        condition += f" AND (ended IS NULL OR ended > {query.until})"
+        condition += f" AND (ended IS NULL OR ended > {query.until}) AND revised <= {query.until}"
     if query.standing:
         return Clause(f"({condition} OR {_AMONG})", [*arguments, json.dumps(list(query.standing))])
     return Clause(condition, arguments)

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable
 
 from cairn.base import values
+from cairn.base.errors import CairnError
 from cairn.base.people import is_someone_else
 from cairn.briefing.item import Item, items
 from cairn.briefing.session_summary import summarize
 from cairn.briefing.viewpoint import Viewpoint
-from cairn.context import kinds, payloads
+from cairn.context import forms, kinds, payloads
 from cairn.context.events import Event, by_time
 from cairn.context.index import findings
 from cairn.context.index.findings import Wanted
@@ -30,9 +31,19 @@ def starting_with(workspace: Workspace, prefix: str, limit: int) -> list[Event]:
     """Events and findings. A proposal is shown only as the finding that it gives, which goes when its source does."""
     log = workspace.log
     stored = [event for event in log.starting_with(prefix, limit) if event.kind != "proposal"]
+    stored = [forms.now(log, event) for event in stored] or _brought_back(log, prefix)
     wanted = Wanted(standing.recent_commits(workspace), prefix=prefix, with_any_commit=True)
     found = [*stored, *standing.found(workspace, wanted), *findings.reviewed(log.index, prefix)]
     return list({event.id: event for event in found}.values())
+
+
+def _brought_back(log: Log, prefix: str) -> list[Event]:
+    """The id that a note had when it was hidden still leads to it."""
+    try:
+        found = forms.find(log, prefix)
+    except CairnError:
+        return []
+    return [found] if forms.is_written(found) else []
 
 
 def note(workspace: Workspace, event: Event) -> Shown:

@@ -1,0 +1,90 @@
+"""Which branches were given up. Where this clone cannot tell, a branch goes on."""
+
+from collections.abc import Iterator, Sequence
+
+from cairn.base import clock
+from cairn.briefing.viewpoint import Viewpoint, once
+from cairn.context import kinds
+from cairn.context.events import Event
+from cairn.context.query import Query, Span
+from cairn.git import history
+
+_SILENT = 60 * clock.DAY
+# A branch that was never seen here may only be waiting for its author's push, or for our fetch.
+_UNSEEN = 14 * clock.DAY
+
+_Branch = tuple[Span, ...]  # one life, under each of its names
+
+
+def among(view: Viewpoint, unmerged: Sequence[Event]) -> set[str]:
+    """The ids of those that were written on such a branch."""
+    if view.at_commit or not unmerged or not view.workspace.default_branch.tips:
+        return set()
+    lineage, verdicts = view.state.lineage, _verdicts(view)
+    by_branch: dict[_Branch, list[Event]] = {}
+    for event in unmerged:
+        moment = lineage.moment_of(event)
+        if not lineage.merges(event.branch, moment):
+            by_branch.setdefault(tuple(lineage.spans(event.branch, moment)), []).append(event)
+    verdicts.update(_judged(view, {branch: notes for branch, notes in by_branch.items() if branch not in verdicts}))
+    return {event.id for branch, notes in by_branch.items() if verdicts[branch] for event in notes}
+
+
+@once
+def _verdicts(view: Viewpoint) -> dict[_Branch, bool]:
+    return {}
+
+
+def _judged(view: Viewpoint, notes: dict[_Branch, list[Event]]) -> dict[_Branch, bool]:
+    """All at once, so that git is asked little, and nothing about branches that are plainly alive."""
+    silent: dict[_Branch, list[str]] = {}
+    missing: dict[_Branch, Event] = {}
+    for branch, written in notes.items():
+        tips = _tips(view, branch)
+        if tips and not _is_older(written[0].time, _SILENT):
+            continue
+        last = view.log.latest(Query(kinds.ACTIVITY, branch)) or written[0]
+        if not tips:
+            missing[branch] = last
+        elif _is_older(last.time, _SILENT):
+            silent[branch] = tips
+    given_up = {*_stalled(view, silent), *_gone(view, missing)}
+    return {branch: branch in given_up for branch in notes}
+
+
+def _stalled(view: Viewpoint, tips: dict[_Branch, list[str]]) -> Iterator[_Branch]:
+    """Of branches that the log has long heard nothing of. Someone may work on one without cairn."""
+    commits = history.lookup(view.repo, (oid for oids in tips.values() for oid in oids))
+    # Cairn may have missed a merge, and this branch may be built on the other.
+    unmerged = history.beyond(view.repo, commits, *view.workspace.default_branch.tips, *view.code_tips)
+    for branch, oids in tips.items():
+        if unmerged.intersection(oids) and all(_is_older(commits[oid].time, _SILENT) for oid in oids if oid in commits):
+            yield branch
+
+
+def _gone(view: Viewpoint, last_signs: dict[_Branch, Event]) -> Iterator[_Branch]:
+    """Of branches that have no ref here."""
+    recorded = {branch: view.log.latest(Query(("commit",), branch)) for branch in last_signs}
+    code = {branch: (recorded[branch] or last).commit or last.head for branch, last in last_signs.items()}
+    present = history.lookup(view.repo, filter(None, code.values()))
+    orphaned = history.beyond(view.repo, present, "--branches", "--remotes")
+    for branch, last in last_signs.items():
+        if recorded[branch] and code[branch] in present and code[branch] not in orphaned:
+            continue  # its work is in another branch
+        if not history.fetches_every_branch(view.repo):
+            is_gone = _is_older(last.time, _SILENT)
+        else:
+            was_here = not last.received or code[branch] in orphaned
+            is_gone = was_here or _is_older(last.time, _UNSEEN)
+        is_name_reused = all(span.end != clock.FOREVER for span in branch)
+        if is_gone or is_name_reused:
+            yield branch
+
+
+def _tips(view: Viewpoint, branch: _Branch) -> list[str]:
+    names = [span.branch for span in branch if span.end == clock.FOREVER]
+    return [tip for name in names for tip in history.branch_tips(view.repo, name)]
+
+
+def _is_older(moment: int, age: int) -> bool:
+    return clock.now() - moment > age

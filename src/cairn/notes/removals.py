@@ -1,0 +1,60 @@
+"""The user's notes that a teammate has hidden or retired."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from cairn.base import text
+from cairn.base.people import email_of, is_someone_else, name_of
+from cairn.context import forms, kinds
+from cairn.context.events import Event
+from cairn.workspace import Workspace
+
+_CHARACTERS = 80
+
+
+class Removal(NamedTuple):
+    note: Event
+    by: Event
+    can_be_undone: bool
+
+    @property
+    def notice(self) -> str:
+        verb = "hid" if self.by.kind == "forget" else "retired"
+        who, short = text.clip(name_of(self.by.author), 40), self.note.id[:7]
+        words = text.clip(text.one_line(self.note.text or self.note.key or ""), _CHARACTERS)
+        undo = f"`cairn forget --undo {short}` brings it back" if self.can_be_undone else "it cannot be brought back"
+        return text.one_line(f'{who} {verb} your {self.note.kind} note {short}, "{words}"; {undo}')
+
+
+def among(workspace: Workspace, arrived: Iterable[Event]) -> list[Removal]:
+    """Without those that were undone since, or that the user has agreed to by doing the same."""
+    log, me = workspace.log, workspace.repo.author
+    found: dict[str, Removal] = {}
+    for event in arrived:
+        if event.kind not in kinds.REMOVALS or not is_someone_else(event.author, me):
+            continue
+        for target in log.with_hidden(event.replaces):
+            if not _is_removed_by(target, event) or email_of(target.author) != email_of(me):
+                continue
+            note = forms.latest(log, target)
+            if note.id in event.replaces and not _has_agreed(workspace, note):
+                found[note.id] = Removal(note, event, _can_be_undone(workspace, note))
+    return list(found.values())
+
+
+def _is_removed_by(note: Event, removal: Event) -> bool:
+    """Closing a task or a message is ordinary work."""
+    if not forms.is_written(note) or note.kind in kinds.CLOSINGS:
+        return False
+    return removal.kind == "forget" or note.kind in kinds.KNOWLEDGE
+
+
+def _has_agreed(workspace: Workspace, note: Event) -> bool:
+    own = [event for event in workspace.log.ending(note.id) if not is_someone_else(event.author, workspace.repo.author)]
+    return any(event.kind in kinds.REMOVALS and _is_removed_by(note, event) for event in own)
+
+
+def _can_be_undone(workspace: Workspace, note: Event) -> bool:
+    from cairn.notes import revising  # a session's start seldom needs it
+
+    return revising.obstacle(workspace, note) is None

@@ -1,0 +1,39 @@
+"""Bring back a note that was hidden or retired."""
+
+from cairn.base.errors import CairnError, NotFoundError
+from cairn.context import forms, kinds
+from cairn.context.events import Event
+from cairn.notes import revising
+from cairn.workspace import Workspace
+
+
+def bring_back(workspace: Workspace, name: str) -> Event:
+    """As a new form, because no version lets an event out of hiding."""
+    log = workspace.log
+    note = forms.latest(log, _named(workspace, name))
+    short = note.id[:7]
+    if log.is_live(note):
+        raise CairnError(f"{short} is not hidden", f"`cairn show {short}` shows it")
+    if error := revising.obstacle(workspace, note):
+        raise error
+    form = revising.again(workspace, note)
+    closings = revising.closings_of(workspace, note)
+    if note.kind in kinds.KNOWLEDGE or not closings:
+        return revising.store(workspace, form)
+    if log.get([note.id]):
+        raise CairnError(f"{short} is closed, not hidden", f"run `cairn capture reopen {short}`")
+    # A task that was closed when it was hidden comes back closed.
+    closing = revising.again(workspace, closings[0])._replace(replaces=(form.id,))
+    return revising.store(workspace, form, [closing])
+
+
+def _named(workspace: Workspace, name: str) -> Event:
+    try:
+        note = workspace.log.find(name, with_forgotten=True)
+    except NotFoundError as error:
+        raise NotFoundError(error.cause, "give a hidden note's id; what was purged cannot come back") from None
+    if note.kind in kinds.CLOSINGS and note.replaces:
+        raise CairnError(f"{note.id[:7]} only closes {note.replaces[0][:7]}", "give that id")
+    if not forms.is_written(note):
+        raise CairnError(f"{note.id[:7]} is a {note.kind}, not a written note", "only those can be brought back")
+    return note
