@@ -102,7 +102,7 @@ def test_a_file_that_is_not_there_is_said(dev):
         ["recall", "resume", "\udcff\udcfe"],
         ["recall", "context", "log", "--branch", "\udcff"],
         ["recall", "search", "\udcff", "--author", "\udcff", "--since", "99999w"],
-        ["capture", "message", "x", "--to", "\udcff"],
+        ["capture", "message", "x", "--to", "\udcff@example.com"],
         ["capture", "checkpoint", "\udcff", "--status", "open"],
     ],
     ids=ascii,
