@@ -11,11 +11,13 @@ import typer
 from cairn import Cairn, CairnError, ConsentError, UsageError
 from cairn.api import vocabulary
 from cairn.base import limits, text
-from cairn.cli import output
+from cairn.cli import output, pager
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", "-n", help="Show what would happen, and change nothing.")]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", "-n", callback=pager.start_if, help="Show what would happen, and change nothing.")
+]
 Agent = Annotated[
     str, typer.Option("--agent", metavar="AGENT", help=f"Whose memory: {text.one_of(vocabulary.agents_with_memory())}.")
 ]
@@ -32,7 +34,7 @@ def can_ask() -> bool:
 @contextmanager
 def project() -> Iterator[Cairn]:
     """With no terminal, nothing prompts."""
-    with usage_errors(), Cairn.open(on_warning=output.warn, ask=_ask if can_ask() else None) as opened:
+    with usage_errors(), pager.held(), Cairn.open(on_warning=output.warn, ask=_ask if can_ask() else None) as opened:
         yield opened
 
 
@@ -45,6 +47,7 @@ def usage_errors() -> Iterator[None]:
 
 
 def _ask(request: ConsentError) -> bool:
+    pager.cancel()
     output.tell_details(request)
     return typer.confirm(text.one_line(request.question), err=True)
 

@@ -50,7 +50,7 @@ class _Person:
             "PYTHONUSERBASE",
         )
         self._env = {name: os.environ[name] for name in kept if name in os.environ}
-        self._env |= {"HOME": str(self.home), "GIT_CONFIG_NOSYSTEM": "1", "CAIRN_HOOK_WAIT": "1"}
+        self._env |= {"HOME": str(self.home), "GIT_CONFIG_NOSYSTEM": "1", "CAIRN_HOOK_WAIT": "1", "GIT_PAGER": "cat"}
         self._env.setdefault("PYTHONUSERBASE", site.getuserbase())
 
     def run(self, command: str, shown: bool = True) -> str:

@@ -7,7 +7,7 @@ import typer
 from cairn import CairnError
 from cairn.base import clock, text
 from cairn.base.people import name_of
-from cairn.cli import apps, common, output
+from cairn.cli import apps, common, output, pager
 from cairn.cli.common import Json
 from cairn.cli.output import FAINT, ID, Cell
 
@@ -45,6 +45,7 @@ def list_command(as_json: Json = False) -> None:
     Example:
       cairn feature list
     """
+    pager.start()
     with common.project() as project:
         listed = project.features()
     if as_json:

@@ -8,7 +8,7 @@ import typer
 
 from cairn import CairnError
 from cairn.base import clock, stopping, text
-from cairn.cli import apps, common, output
+from cairn.cli import apps, common, output, pager
 from cairn.cli.common import Json
 from cairn.cli.output import FAINT, ID, Cell
 
@@ -197,6 +197,7 @@ def ledger_command(as_json: Json = False) -> None:
     Example:
       cairn harness ledger --json
     """
+    pager.start()
     with common.project() as project:
         rows = project.harness_ledger()
     if as_json:

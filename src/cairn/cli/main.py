@@ -12,7 +12,7 @@ import typer
 
 from cairn import __version__
 from cairn.base.errors import CairnError, ConsentError, describe
-from cairn.cli import apps, output
+from cairn.cli import apps, output, pager
 
 # Verb to module. A module's `app` holds its verbs.
 _VERBS = {
@@ -74,6 +74,7 @@ def _show_version(wanted: bool) -> None:
 @app.callback()
 def cairn(
     directory: Annotated[Path | None, typer.Option("-C", metavar="DIR", help="Run as if started in DIR.")] = None,
+    no_pager: Annotated[bool, typer.Option("--no-pager", help="Do not page long output.")] = False,
     version: Annotated[
         bool, typer.Option("--version", is_eager=True, callback=_show_version, help="Show the version.")
     ] = False,
@@ -89,6 +90,8 @@ def cairn(
     """
     if directory:
         os.chdir(directory)
+    if no_pager:
+        pager.switch_off()
 
 
 def main() -> None:
@@ -97,7 +100,10 @@ def main() -> None:
             # JSON and pipes are UTF-8 whatever the locale; a terminal gets escapes for what it cannot show.
             stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
-        app(prog_name="cairn")
+        try:
+            app(prog_name="cairn")
+        finally:
+            pager.finish()  # first, so that an error is the last thing on the screen
     except (CairnError, OSError) as caught:
         error = describe(caught)
         if isinstance(error, ConsentError):

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Protocol, TextIO
 
 from cairn.base import text
 from cairn.base.errors import ConsentError
+from cairn.cli import pager
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -105,7 +106,7 @@ def tell_details(request: ConsentError) -> None:
 
 
 def warn(message: str) -> None:
-    tell(f"warning: {message}", "yellow")
+    _write(pager.for_warnings(), [(f"warning: {message}", "yellow")], prose=True)
 
 
 def json(result: Result) -> None:

@@ -11,6 +11,7 @@ from cairn.cli import (
     apps,
     common,
     output,
+    pager,
     recall_context,
     recall_knowledge,
     recall_memory,
@@ -58,6 +59,7 @@ def sessions_command(limit: Limit = None, as_json: Json = False) -> None:
     Example:
       cairn recall sessions --limit 10
     """
+    pager.start()
     with common.project() as project:
         sessions = project.sessions(limit=limit)
     if as_json:
@@ -83,6 +85,7 @@ def branches(as_json: Json = False) -> None:
     Example:
       cairn recall branches
     """
+    pager.start()
     with common.project() as project:
         overviews = project.branches()
     if as_json:
@@ -109,6 +112,7 @@ def projects(
     Example:
       cairn recall projects
     """
+    pager.start()
     overviews = Cairn.projects(prune=prune)
     if as_json:
         output.json(overviews)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cairn.cli import apps, common, output, views
+from cairn.cli import apps, common, output, pager, views
 from cairn.cli.common import DryRun, Json, Limit, Yes
 from cairn.cli.output import FAINT, ID, Cell
 
@@ -42,6 +42,7 @@ def log(
     Example:
       cairn recall context log --kind decision --all-branches
     """
+    pager.start()
     with common.project() as project:
         items = project.context_log(kinds=kinds, branch=branch, all_branches=all_branches, limit=limit)
         if as_json:
@@ -64,6 +65,7 @@ def diff(
     Example:
       cairn recall context diff HEAD~3
     """
+    pager.start()
     with common.project() as project:
         difference = project.context_diff(first, second)
         if as_json:

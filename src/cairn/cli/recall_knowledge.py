@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from cairn.cli import apps, common, output, views
+from cairn.cli import apps, common, output, pager, views
 from cairn.cli.common import Json, Limit
 
 app = apps.new()
@@ -28,6 +28,7 @@ def knowledge(
       cairn recall knowledge
       cairn recall knowledge --file shop/cart.py --candidates
     """
+    pager.start()
     with common.project() as project:
         items, reader = project.knowledge(files=files, candidates=candidates, limit=limit), project.author
     if as_json:

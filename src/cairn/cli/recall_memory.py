@@ -7,7 +7,7 @@ import typer
 
 from cairn.base import clock, hints, text
 from cairn.base.people import name_of
-from cairn.cli import apps, common, output, views
+from cairn.cli import apps, common, output, pager, views
 from cairn.cli.common import Agent, DryRun, Json, Limit, MemoryPath, Yes
 from cairn.cli.output import FAINT, ID, Cell
 
@@ -36,6 +36,7 @@ def log(limit: Limit = None, agent: Agent = "claude", path: MemoryPath = None, a
     Example:
       cairn recall memory log --limit 10
     """
+    pager.start()
     with common.project() as project:
         snapshots = project.memory_log(limit=limit, agent=agent, path=path)
     if as_json:
@@ -67,6 +68,7 @@ def show(
     Example:
       cairn recall memory show e7a41c0 MEMORY.md
     """
+    pager.start()
     with common.project() as project:
         if file is not None:
             _show_file(project.memory_file(name, file, agent=agent, path=path), as_json)
@@ -109,6 +111,7 @@ def diff(
       cairn recall memory diff
       cairn recall memory diff HEAD~5 e7a41c0
     """
+    pager.start()
     with common.project() as project:
         difference = project.memory_diff(first, second, agent=agent, path=path)
     if as_json:
@@ -185,6 +188,7 @@ def blame(
     Example:
       cairn recall memory blame MEMORY.md
     """
+    pager.start()
     with common.project() as project:
         lines = project.memory_blame(file, agent=agent, path=path)
     if as_json:

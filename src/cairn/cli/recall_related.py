@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cairn.base import clock
-from cairn.cli import apps, common, output, views
+from cairn.cli import apps, common, output, pager, views
 from cairn.cli.common import Json
 from cairn.cli.output import ID, Cell
 
@@ -35,6 +35,7 @@ def related(
       cairn recall related "refunds are a cent short"
       cairn recall related --file shop/cart.py
     """
+    pager.start()
     said = common.given_text(" ".join(words or ()))
     with common.project() as project:
         items, reader = project.related(said, files=files, limit=limit), project.author

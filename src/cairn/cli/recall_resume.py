@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cairn.cli import apps, common, output, views
+from cairn.cli import apps, common, output, pager, views
 from cairn.cli.common import Json
 
 app = apps.new()
@@ -40,6 +40,7 @@ def resume(
       cairn recall resume discounts --format markdown
       cairn recall resume --at HEAD~3
     """
+    pager.start_if(everything)
     with common.project() as project:
         briefing = project.resume(branch, at=at, budget=budget, everything=everything, memory=memory)
     if as_json or form is Format.JSON:

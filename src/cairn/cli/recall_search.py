@@ -11,7 +11,7 @@ from cairn import Cairn
 from cairn.base import clock, text
 from cairn.base.people import is_someone_else, name_of
 from cairn.base.statefile import replace_file
-from cairn.cli import apps, common, output, views
+from cairn.cli import apps, common, output, pager, views
 from cairn.cli.common import Json
 from cairn.cli.output import ID, Cell, Span
 from cairn.cli.recall_context import Kinds
@@ -45,6 +45,7 @@ def search(
       cairn recall search "why do we round only once?"
       cairn recall search refund --kind decision --since 2w
     """
+    pager.start()
     query, start = " ".join(words), _moment(since) if since else None
     if all_projects:
         with common.usage_errors():
@@ -114,6 +115,7 @@ def pack(
     Example:
       cairn recall pack --limit 10 --output pack.json
     """
+    pager.start()
     with common.project() as project:
         packed = project.pack(session=session, limit=limit, include_private=include_private)
     if destination:

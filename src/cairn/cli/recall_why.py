@@ -6,7 +6,7 @@ import typer
 
 from cairn.base import clock, text
 from cairn.base.people import name_of
-from cairn.cli import apps, common, output, views
+from cairn.cli import apps, common, output, pager, views
 from cairn.cli.common import Json
 from cairn.cli.output import FAINT, ID, Cell
 from cairn.cli.recall_resume import Format
@@ -39,6 +39,7 @@ def why(
       cairn recall why HEAD~2
       cairn recall why main.. --format markdown
     """
+    pager.start()
     if form is Format.MARKDOWN:
         _describe(target, as_json)
         return

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from cairn.cli import apps, common, output
+from cairn.cli import apps, common, output, pager
 from cairn.cli.common import Json
 
 app = apps.new()
@@ -32,6 +32,7 @@ def show(
       cairn show HEAD~2
       cairn show tax-rules.md
     """
+    pager.start()
     with common.project() as project:
         shown, reader = project.show(name, everything=everything), project.author
     if as_json:
