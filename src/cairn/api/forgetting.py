@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from cairn.api import arguments
 from cairn.api.opening import Opened
-from cairn.base import text
+from cairn.base import ids, text
 from cairn.base.errors import CairnError, ConsentError, NotFoundError
 from cairn.base.people import name_of
 from cairn.briefing.item import Item, items
@@ -28,7 +28,7 @@ class Forgetting(Opened):
             note = _note_to_forget(workspace, arguments.one_id(name))
             if note.grade:
                 return _forget_finding(workspace, note, purge)
-            subject = f"the {note.kind} note {note.id[:7]}"
+            subject = f"the {note.kind} note {note.short_id}"
             if not purge:
                 others = tuple(map(Item.of, forgetting.hide(workspace, note)))
                 return Forgotten(note.id, None, False, subject, also_hidden=others)
@@ -92,9 +92,10 @@ def _forget_finding(workspace: "Workspace", finding: "Event", purge: bool) -> "F
     from cairn.api.outcomes.forgetting import Forgotten
     from cairn.notes import reviewing
 
-    subject = f"the {finding.grade} {finding.kind} {finding.id[:7]}"
+    subject = f"the {finding.grade} {finding.kind} {finding.short_id}"
     if purge and (source := finding.marks.quotes):
-        raise CairnError(f"{subject} only quotes {source[:7]}", f"run `cairn forget {source[:7]} --purge`")
+        name = ids.short(workspace.log.index.marked(source))
+        raise CairnError(f"{subject} only quotes {name}", f"run `cairn forget {name} --purge`")
     if purge:
         raise CairnError(f"{subject} only quotes a commit's message", "reword the commit with git")
     reviewing.drop(workspace, finding)

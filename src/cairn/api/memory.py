@@ -171,7 +171,9 @@ class MemoryHistory(Opened):
         with self._reading() as workspace:
             memory = self._memory(workspace, agent, path)
             found = blame.blame(memory, memory.history(), memory.relative(file))
-            return Listing(BlameLine.of(number, line, origin) for number, (origin, line) in enumerate(found, 1))
+            lines = [BlameLine.of(number, line, origin) for number, (origin, line) in enumerate(found, 1)]
+            marked = workspace.log.index.marked
+            return Listing(line._replace(session=line.session and marked(line.session)) for line in lines)
 
     def _memory(self, workspace: "Workspace", agent: str, path: PathName | None) -> "Memory":
         arguments.check_names(path)

@@ -90,11 +90,13 @@ class Notes(Opened):
 
     def finalize(self, summary: str = "", *, session: str | None = None) -> Item:
         """Mark a session as finished: the named one, the caller's, or this branch's latest."""
+        from cairn.context import sessions
         from cairn.notes import writing
 
         arguments.check_names(session)
         with self._writing() as workspace:
-            return Item.of(writing.finalize(workspace, summary, session))
+            named = sessions.in_full(workspace.log, session) if session else None
+            return Item.of(writing.finalize(workspace, summary, named))
 
     def capture_session(
         self,

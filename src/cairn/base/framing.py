@@ -23,7 +23,7 @@ def how_to_open(command: str) -> str:
 
 
 def pointer(item: "Mapping[str, Any]", size: int) -> str:
-    """An ITEM's JSON as one line of at most so many bytes, with the id that opens it."""
+    """An ITEM's JSON as one line of at most so many bytes, with the id that opens it: `short_id`, if it has one."""
     is_session = item["kind"] == "session"
     facts = [word for flag, word in _FLAG_WORDS.items() if flag in item["flags"]]
     if item["private"]:
@@ -33,7 +33,8 @@ def pointer(item: "Mapping[str, Any]", size: int) -> str:
     facts.append((item["time"] or "")[:10])
     remark = _clipped("; ".join([", ".join(filter(None, facts)), *item["remarks"]]), _REMARK_BYTES)
     # Some hosts' session ids begin with the time, so their first digits are not enough.
-    start = f"- {_clipped(item['id'], _NAME_BYTES) if is_session else item['id'][:7]} {item['kind']}: "
+    name = _clipped(item["id"], _NAME_BYTES) if is_session else item.get("short_id", item["id"][:7])
+    start = f"- {name} {item['kind']}: "
     end = f" ({remark})\n"
     said = (" → " if is_session else ": ").join(filter(None, (item["text"][:size], (item["why"] or "")[:size])))
     return defused(start + _clipped(said, size - len((start + end).encode())) + end)

@@ -50,7 +50,7 @@ def _fitted(groups: Sequence[Sequence[Item]], room: int) -> list[str]:
     """The groups take turns at the room, so that many pins do not crowd out the rest."""
     lines: dict[str | None, str] = {}
     for item in _in_turns(*groups):
-        line = framing.pointer(item.to_json(), _LINE_BYTES)
+        line = framing.pointer(item.to_json() | {"short_id": item.short_id}, _LINE_BYTES)
         size = len(line.encode(errors="replace"))
         if item.id not in lines and size <= room:
             lines[item.id] = line

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from cairn.base import clock
+from cairn.base import clock, ids
 from cairn.base.people import email_of, is_someone_else, name_of
 from cairn.context import kinds, payloads
 from cairn.context.events import Event
@@ -29,6 +29,8 @@ class Item(NamedTuple):
     private: bool = False
     quote: str | None = None  # of quoted knowledge or a candidate: the source's own words
     assignee: str | None = None  # of a task: an address
+    verdict: str | None = None  # of a test run: passed, failed or unknown
+    failed: tuple[str, ...] = ()  # of a test run: the tests that failed
 
     @classmethod
     def of(cls, event: Event, reader: str | None = None) -> "Item":
@@ -54,6 +56,9 @@ class Item(NamedTuple):
             item = item.remarked(f"last changed by {name_of(event.marks.reviser)}")
         if grade := event.grade:
             item = item._replace(quote=event.payload(payloads.Finding).quote).flagged(grade).remarked(_origin(event))
+        elif event.kind == "test":
+            run = event.payload(payloads.TestRun)
+            item = item._replace(verdict=run.verdict or "unknown", failed=tuple(run.failed)).remarked(run.outcome)
         return item
 
     @classmethod
@@ -66,13 +71,16 @@ class Item(NamedTuple):
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Item":
         """The reverse of `to_json`."""
-        item = cls(**fields)
+        item = cls(**{name: value for name, value in fields.items() if name != "short_id"})
+        if "short_id" in fields:  # as an offer has
+            item = item._replace(id=ids.crowded(fields["id"], len(fields["short_id"])))
         time = clock.to_datetime(clock.parse(fields["time"])) if item.time else None
-        return item._replace(time=time, flags=tuple(item.flags), remarks=tuple(item.remarks), files=tuple(item.files))
+        item = item._replace(flags=tuple(item.flags), remarks=tuple(item.remarks), files=tuple(item.files))
+        return item._replace(time=time, failed=tuple(item.failed))
 
     @property
     def short_id(self) -> str:
-        return (self.id or "")[:7]
+        return ids.short(self.id or "")
 
     @property
     def with_reason(self) -> str:
@@ -93,6 +101,10 @@ class Item(NamedTuple):
             del fields["quote"]
         if self.assignee is None:
             del fields["assignee"]
+        if self.verdict is None:
+            del fields["verdict"], fields["failed"]
+        else:
+            fields["failed"] = list(self.failed)
         return fields
 
 
@@ -107,7 +119,7 @@ def items(log: Log, events: Iterable[Event]) -> list[Item]:
         if note := notes.get(targets.get(event.id, "")):
             item = item._replace(text=_text_of(note))
         elif event.kind in kinds.VERDICTS:
-            item = item._replace(text=f"(the item {targets.get(event.id, '')[:7]})")
+            item = item._replace(text=f"(the item {ids.short(log.index.marked(targets.get(event.id, '')))})")
         if event.kind == "done" and not item.text:
             item = item._replace(text="(a forgotten task)")
         found.append(item)
@@ -136,7 +148,7 @@ def _origin(finding: Event) -> str:
         "cause": f"{agent}'s reply",
         "refusal": f"{person}'s reason to refuse a plan",
     }
-    return f"{said.get(finding.payload(payloads.Finding).signal, 'distilled')} in session {finding.session[:8]}"
+    return f"{said.get(finding.payload(payloads.Finding).signal, 'distilled')} in session {ids.short(finding.session)}"
 
 
 def _text_of(event: Event) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cairn.api import vocabulary
-from cairn.base import text
+from cairn.base import ids, text
 from cairn.cli import apps, common, output, views
 from cairn.cli.common import Agent, Json, MemoryPath, Yes
 from cairn.cli.output import FAINT, ID
@@ -287,7 +287,7 @@ def session(
     if files or everything or not finalize:
         output.say(f"Read {text.count(read.transcripts, 'transcript')}: {text.count(read.events, 'new event')}.")
     if read.finalized:
-        output.say("Finalized session ", (read.finalized[:8], ID), ".")
+        output.say("Finalized session ", (ids.short(read.finalized), ID), ".")
 
 
 @capture.command()

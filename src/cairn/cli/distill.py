@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cairn.base import stopping, text
+from cairn.base import ids, stopping, text
 from cairn.cli import apps, common, output, views
 from cairn.cli.common import Json
 from cairn.cli.output import FAINT, ID, Cell
@@ -57,7 +57,7 @@ def distill(
 
 
 def _show(distilled: "Distilled", reader: str) -> None:
-    session = f"Session {distilled.session[:8]}"
+    session = f"Session {ids.short(distilled.session)}"
     found = len(distilled.items)
     if distilled.skipped == "empty":
         output.say(f"{session} has nothing to distil: it is empty, private, or only a teammate's summary.")

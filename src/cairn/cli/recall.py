@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cairn import Cairn
-from cairn.base import clock, text
+from cairn.base import clock, ids, text
 from cairn.cli import (
     apps,
     common,
@@ -74,7 +74,7 @@ def _session_row(session: "SessionSummary") -> list[Cell]:
     about = text.one_line(session.intent or session.request or session.summary)
     when = clock.local(session.time) if session.time else None
     state = (session.state, _STATE_STYLES.get(session.state, ""))
-    return [(session.id[:8], ID), state, [about, output.aside(session.agent, session.branch, when)]]
+    return [(ids.short(session.id), ID), state, [about, output.aside(session.agent, session.branch, when)]]
 
 
 @recall.command()

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cairn.base import ids
 from cairn.cli import apps, common, output, pager, views
 from cairn.cli.common import DryRun, Json, Limit, Yes
 from cairn.cli.output import FAINT, ID, Cell
@@ -95,7 +96,8 @@ def restore(revision: Revision, yes: Yes = False, dry_run: DryRun = False, as_js
     if as_json:
         output.json(restored)
     elif restored.undo:
-        output.say(f"Restored the workspace at {revision}. To undo: cairn recall context restore {restored.undo[:7]}")
+        undo = f"cairn recall context restore {ids.short(restored.undo)}"
+        output.say(f"Restored the workspace at {revision}. To undo: {undo}")
     elif restored.difference.is_empty:
         output.say(f"The workspace is already as it was at {revision}.")
     else:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cairn.base import clock, hints, text
+from cairn.base import clock, hints, ids, text
 from cairn.base.people import name_of
 from cairn.cli import apps, common, output, pager, views
 from cairn.cli.common import Agent, DryRun, Json, Limit, MemoryPath, Yes
@@ -198,5 +198,5 @@ def blame(
 
 
 def _blame_row(line: "BlameLine") -> list[Cell]:
-    author, session = text.clip(name_of(line.author), 12), (line.session or "-")[:8]
+    author, session = text.clip(name_of(line.author), 12), ids.short(line.session or "-")
     return [(line.snapshot[:7], ID), author, (session, FAINT), (clock.local(line.time, clock.DATE), FAINT), line.text]

@@ -49,10 +49,7 @@ def related(
 
 def _row(item: "Item", reader: str) -> list[Cell]:
     width = views.LONGEST_TEXT if output.on_terminal() else None
-    name = item.short_id
     if item.kind == "session":
-        # Some hosts' ids begin with the time, so their first digits are not enough.
-        name = item.id or ""
         item = item._replace(text=" → ".join(filter(None, (item.text, item.why))), why=None)
     aged = item.remarked(clock.age(item.time)) if item.time else item
-    return [(name, ID), views.kind_cell(item.kind), views.item_cells(aged, reader, width=width)]
+    return [(item.short_id, ID), views.kind_cell(item.kind), views.item_cells(aged, reader, width=width)]

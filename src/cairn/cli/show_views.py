@@ -57,7 +57,8 @@ def _note(note: "ShownNote", reader: str) -> None:
         facts["Session"] = [(session.id, ID), output.aside(session.agent, about)]
     elif item.session:
         facts["Session"] = item.session, ID
-    facts["Note"] = ("; ".join(item.remarks), "yellow") if item.remarks else None
+    remarks = item.remarks[1:] if item.verdict else item.remarks  # a test's first is its verdict, which is shown below
+    facts["Note"] = ("; ".join(remarks), "yellow") if remarks else None
     _facts(facts)
     _body(None, item.text)
     # A finding's reason is often its quote without the Markdown.

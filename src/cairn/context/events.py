@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from cairn.base import clock, limits, masking, records, text
+from cairn.base import clock, ids, limits, masking, records, text
 from cairn.base.records import Record, is_oid
 from cairn.context import kinds, payloads
 
@@ -51,6 +51,10 @@ class Event(NamedTuple):
     data: Mapping[str, Any] = _EMPTY
     received: int | None = None
     unknown: Mapping[str, Any] = _EMPTY
+
+    @property
+    def short_id(self) -> str:
+        return ids.short(self.id)
 
     @property
     def rank(self) -> int:

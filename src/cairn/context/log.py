@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from cairn.base import clock
 from cairn.base.errors import CairnError
@@ -24,7 +25,9 @@ class Log(Lookups):
     def record(self, new_events: Iterable[Event]) -> list[Event]:
         """Mask events made here and append those that are new. Returns them as they were stored."""
         fresh = self._after_restarts([events.cleaned(event) for event in self.lacking(new_events)])
-        self._append(fresh)
+        if self._append(fresh):
+            with suppress(CairnError):  # of which `_append` has warned
+                return self.index.as_shown(fresh)
         return fresh
 
     def adopt(self, new_events: Iterable[Event]) -> int:

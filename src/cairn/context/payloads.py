@@ -104,6 +104,17 @@ class TestRun(NamedTuple):
     output: str = ""
     directory: str = ""  # where it ran, if not at the top of the work tree
 
+    @property
+    def first_failed(self) -> Sequence[str]:
+        return self.failed[:5]
+
+    @property
+    def outcome(self) -> str:
+        """For people."""
+        if self.verdict in ("", "unknown"):
+            return "ran, result unknown"
+        return f"{self.verdict}: {', '.join(self.first_failed)}" if self.failed else self.verdict
+
 
 class Action(NamedTuple):
     outcome: str | None = None

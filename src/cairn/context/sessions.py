@@ -4,7 +4,7 @@ import bisect
 from functools import cached_property
 from typing import NamedTuple
 
-from cairn.base import clock
+from cairn.base import clock, ids
 from cairn.base.errors import CairnError, NotFoundError
 from cairn.context import payloads
 from cairn.context.events import Event
@@ -15,6 +15,7 @@ ACTIVITY = ("request", "reply", "think", "observe", "act", "test")
 # Past this, a session whose end nobody recorded is no longer taken to be running.
 _QUIET = 12 * clock.HOUR
 _MOST_AHEAD = 200
+_MOST_CHOICES = 8
 TELLING = ("request", "reply", "task", "plan", "act")
 MOST_TURNS = 200
 _MOST_ACTS = 1000
@@ -63,7 +64,7 @@ class Turn(NamedTuple):
 class Session:
     def __init__(self, log: Log, identity: str, at: int = clock.FOREVER, with_private: bool = True) -> None:
         self.log = log
-        self.id = identity
+        self.id = log.index.marked(identity)
         self.at = at
         self.with_private = with_private
 
@@ -273,10 +274,19 @@ def _is_work(event: Event) -> bool:
     return event.captured
 
 
+def in_full(log: Log, name: str) -> str:
+    """For a name that may be a new session's. It means a known one only if it is as long as that is printed."""
+    found = log.sessions_starting_with(name, limit=1)
+    return find(log, name).id if found and name.startswith(ids.short(found[0])) else name
+
+
 def find(log: Log, abbreviation: str, with_private: bool = True) -> Session:
-    found = log.sessions_starting_with(abbreviation, limit=2)
+    found = log.sessions_starting_with(abbreviation, limit=_MOST_CHOICES)
     if not found:
         raise NotFoundError(f"no session has the id {abbreviation}", "`cairn recall sessions` lists them")
     if len(found) > 1 and found[0] != abbreviation:
-        raise CairnError(f"the session id {abbreviation} is ambiguous", "give more of it")
+        raise CairnError(
+            f"the session id {abbreviation} is ambiguous ({ids.listed(map(log.index.marked, found))})",
+            "give more of it",
+        )
     return Session(log, found[0], with_private=with_private)

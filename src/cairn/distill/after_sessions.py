@@ -29,4 +29,4 @@ def _distil(workspace: Workspace, name: str) -> None:
     try:
         runs.unattended(workspace, Session(workspace.log, name), Distiller.from_setting(workspace.config["distill"]))
     except (CairnError, OSError) as error:
-        workspace.warn(f"`cairn distill --session {text.one_line(name[:8])}` failed: {describe(error)}")
+        workspace.warn(f"`cairn distill --session {text.one_line(name)}` failed: {describe(error)}")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
-from cairn.base import clock, text
+from cairn.base import clock, ids, text
 from cairn.base.errors import CairnError, LimitError, NotFoundError
 from cairn.base.locks import Lock
 from cairn.base.statefile import StateFile
@@ -98,7 +98,9 @@ def _distil(
     shown = digest.fitted(told)
     question = prompt.write(shown, _known(session, told))
     _count_call(workspace)
-    on_status(f"Asking {distiller.title} about session {session.id[:8]} ({text.count(len(question), 'character')}).")
+    on_status(
+        f"Asking {distiller.title} about session {ids.short(session.id)} ({text.count(len(question), 'character')})."
+    )
     workspace.log.index.close()  # a purge may replace it meanwhile
     items = asking.ask(distiller, question, workspace.repo.root, workspace.config["distill_timeout"])
     run = _store(workspace, session, proposals.check(items, shown, workspace.repo.root))

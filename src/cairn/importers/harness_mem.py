@@ -186,7 +186,7 @@ class _Reader:
         for event in self._workspace.log.get(self._withheld).values():
             if event.text:
                 self._workspace.warn(
-                    f"{event.id[:7]} is withheld in harness-mem now, so it is hidden; purge it if it was pushed"
+                    f"{event.short_id} is withheld in harness-mem now, so it is hidden; purge it if it was pushed"
                 )
                 yield self._workspace.event("forget")._replace(id=_id(event.id, "forget"), replaces=(event.id,))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from cairn.base import clock
+from cairn.base import clock, ids
 from cairn.base.errors import CairnError, NotFoundError
 from cairn.context import forms, kinds
 from cairn.context.events import Event
@@ -92,7 +92,8 @@ def find(workspace: Workspace, abbreviation: str) -> Event:
     if prefix and not matching:  # `why` and `--file` reach further back than the recent commits
         matching = found(workspace, wanted._replace(with_any_commit=True))
     if len(matching) > 1:
-        raise CairnError(f"the id {abbreviation} is ambiguous", "give more of its digits")
+        names = ids.listed(finding.id for finding in matching[:4])
+        raise CairnError(f"the id {abbreviation} is ambiguous ({names})", "give more of its digits")
     if matching:
         return matching[0]
     if prefix and findings.has(workspace.log.index, prefix):

@@ -18,7 +18,7 @@ def named(workspace: Workspace, names: Sequence[str]) -> list[Event]:
     for event in found.values():
         writing.require_knowledge(event)
         if not workspace.log.is_live(event):
-            raise CairnError(f"{event.id[:7]} was replaced or retired", "`cairn recall knowledge` lists what stands")
+            raise CairnError(f"{event.short_id} was replaced or retired", "`cairn recall knowledge` lists what stands")
     return list(found.values())
 
 
@@ -54,13 +54,13 @@ def _refuse_shared(joined: Sequence[Event], private: Event) -> None:
     for event in joined:
         if not event.grade and not event.private:
             raise CairnError(
-                f"{event.id[:7]} is shared and {private.id[:7]} is private, so they cannot be one note",
-                f"run `cairn review drop {private.id[:7]}`; to share what it adds, {_rewrite(event)}",
+                f"{event.short_id} is shared and {private.short_id} is private, so they cannot be one note",
+                f"run `cairn review drop {private.short_id}`; to share what it adds, {_rewrite(event)}",
             )
 
 
 def _rewrite(note: Event) -> str:
-    return f"run `cairn capture {note.kind} TEXT --replaces {note.id[:7]}`"
+    return f"run `cairn capture {note.kind} TEXT --replaces {note.short_id}`"
 
 
 def drop(workspace: Workspace, event: Event) -> None:
@@ -76,10 +76,10 @@ def pin(workspace: Workspace, name: str) -> Event:
     event = standing.find(workspace, name)
     if not event.grade and (event.captured or event.kind not in kinds.NOTES or event.kind in kinds.CLOSINGS):
         raise CairnError(
-            f"{event.id[:7]} is a {event.kind}, not a note", "write one with `cairn capture`, and pin that"
+            f"{event.short_id} is a {event.kind}, not a note", "write one with `cairn capture`, and pin that"
         )
     if not workspace.log.is_live(event):
-        raise CairnError(f"{event.id[:7]} was replaced or closed", "`cairn recall knowledge` lists what stands")
+        raise CairnError(f"{event.short_id} was replaced or closed", "`cairn recall knowledge` lists what stands")
     private = event.private or bool(event.grade)
     pins = standing.pinned(workspace).get(event.id, [])
     if not any(private or not earlier.private for earlier in pins):
@@ -92,7 +92,7 @@ def unpin(workspace: Workspace, name: str) -> Event:
     pins = standing.pinned(workspace).get(event.id)
     if not pins:
         words = text.clip(text.one_line(event.text), 40)
-        raise CairnError(f"{event.id[:7]} ({words}) is not pinned", "`cairn recall resume` shows what is")
+        raise CairnError(f"{event.short_id} ({words}) is not pinned", "`cairn recall resume` shows what is")
     verdict = _verdict(workspace, "unpin", private=all(earlier.private for earlier in pins))
     writing.store(workspace, [verdict._replace(key=event.id, replaces=tuple(earlier.id for earlier in pins))])
     return event

@@ -45,7 +45,7 @@ def write(
         words = wording.of_successor(note, old)
         note = replacing(workspace, note.with_payload(words.marks), [old])
         if not private and is_private and any(map(is_private, words.taken_from)):
-            undo = f"to keep them home, run `cairn forget {note.id[:7]}` first"
+            undo = f"to keep them home, run `cairn forget {note.short_id}` first"
             workspace.warn(f"the note has the words of a private turn, and the next push shares it; {undo}")
         pins = pin_for_the_team(workspace, note, [old])
     if kind == "goal":
@@ -69,7 +69,7 @@ def drafted(workspace: Workspace, kind: str, body: str, why: str | None, paths: 
 def require_knowledge(event: Event) -> None:
     if event.kind not in kinds.KNOWLEDGE:
         hint = "name a decision, pattern, lesson or rejected approach"
-        raise CairnError(f"{event.id[:7]} is a {event.kind} note", hint)
+        raise CairnError(f"{event.short_id} is a {event.kind} note", hint)
 
 
 def clear_goal(workspace: Workspace, private: bool = False) -> Event:
@@ -111,10 +111,10 @@ def _open_task(log: Log, state: State, name: str) -> Event:
     is_inferred = task.captured and task.kind in ("task", "request", "reply", "think", "summary")
     if task.kind not in (*kinds.TASKS, "message") and not is_inferred:
         raise CairnError(
-            f"{task.id[:7]} is a {task.kind} note, not a task", f"hide it with `cairn forget {task.id[:7]}`"
+            f"{task.short_id} is a {task.kind} note, not a task", f"hide it with `cairn forget {task.short_id}`"
         )
     if not log.is_live(task):
-        raise CairnError(f"{task.id[:7]} is already closed", "`cairn recall resume` lists the open tasks")
+        raise CairnError(f"{task.short_id} is already closed", "`cairn recall resume` lists the open tasks")
     return task
 
 

@@ -67,6 +67,8 @@ def find(workspace: Workspace, query: str, filters: Filters, limit: int) -> list
     given_up = aging.from_abandoned_branches(Viewpoint(workspace), knowledge) if knowledge else set()
     hits = []
     for source, words in ranked:
+        if isinstance(source, Event):
+            (source,) = workspace.log.index.as_shown([source])
         snippet, matches = terms.snippet(fulltext.text_of(source), words)
         if isinstance(source, Document):
             item = _memory_item(workspace, source, snapshots[source.agent], snippet)

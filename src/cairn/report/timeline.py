@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from cairn.base import clock, text
+from cairn.base import clock, ids, text
 from cairn.briefing.item import Item, items
 from cairn.briefing.session_summary import summarize
 from cairn.context import kinds, payloads, sessions
@@ -67,7 +67,7 @@ def _session(session: sessions.Session) -> Entry:
         author=about.author,
         branch=about.branch,
         steps=steps,
-        id=session.id[:8],
+        id=ids.short(session.id),
         summary=about.summary,
         state=about.state,
         files=tuple(about.files),
@@ -91,7 +91,7 @@ def _steps(session: sessions.Session) -> list[Item]:
 
 
 def _step(event: Event) -> Item:
-    body = f"{event.text}: {event.payload(payloads.TestRun).verdict}" if event.kind == "test" else event.text
+    body = f"{event.text}: {event.payload(payloads.TestRun).outcome}" if event.kind == "test" else event.text
     return Item.of(event)._replace(text=text.clip(body, _CHARACTERS))
 
 

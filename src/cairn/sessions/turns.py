@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, cast
 
 from cairn.base import clock, masking, patterns, private_spans, records, text
-from cairn.context import events, payloads
+from cairn.context import events, payloads, summaries
 from cairn.context.events import Event
 from cairn.hosts import fields
 from cairn.hosts.contract import Context, Step
@@ -92,7 +92,9 @@ class Turns:
                 self.sent_by_hooks.append(events.derived_id(self._agent, step.id, "request"))
             yield from self._reply()
         elif step.kind == "summary":
-            summary = kept(step.text, _CHARACTERS["summary"])
+            # Private spans go first, since tidying could take one end of one away.
+            tidy = summaries.tidied(private_spans.cut(step.text), self._tops(self.context.get("cwd", "")))
+            summary = kept(tidy, _CHARACTERS["summary"])
             yield self._event("summary", step.id, summary, payloads.Summary(step.status))
         else:
             yield from self._thought()

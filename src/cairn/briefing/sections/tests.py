@@ -26,11 +26,6 @@ def select(view: Viewpoint, limit: int | None) -> Part:
 
 def _described(view: Viewpoint, event: Event) -> tuple[Fact, dict[str, object]]:
     run, is_outdated = event.payload(payloads.TestRun), _was_code_edited_after(view, event)
-    verdict, failed = run.verdict or "unknown", run.failed[:5]
-    if verdict == "unknown":
-        outcome = "ran, result unknown"
-    else:
-        outcome = f"{verdict}: {', '.join(failed)}" if failed else verdict
     remarks = [clock.age(event.time)]
     if run.directory:
         remarks.append(f"in {run.directory}")
@@ -38,12 +33,12 @@ def _described(view: Viewpoint, event: Event) -> tuple[Fact, dict[str, object]]:
         remarks.append("code was edited after this run")
     details = {
         "command": text.clip(event.text, 200),
-        "verdict": verdict,
-        "failed": failed,
+        "verdict": run.verdict or "unknown",
+        "failed": run.first_failed,
         "time": clock.to_datetime(event.time),
         "edited_since": is_outdated,
     }
-    return Fact("Tests", f"`{event.text}` {outcome}", tuple(remarks)), details
+    return Fact("Tests", f"`{event.text}` {run.outcome}", tuple(remarks)), details
 
 
 def _runs(view: Viewpoint) -> list[Event]:

@@ -94,17 +94,22 @@ class Cues:
         return int(found[0]) if found else 0
 
     def item(self, row: int) -> "dict[str, Any]":
-        found: dict[str, Any] = json.loads(
-            self._db.execute("SELECT item FROM cues WHERE row = ?", (row,)).fetchone()[0]
-        )
-        return found
+        sql = "SELECT item, needs FROM cues LEFT JOIN crowded USING (name) WHERE row = ?"
+        return _offer(*self._db.execute(sql, (row,)).fetchone())
 
     def items_named(self, names: "Iterable[str]") -> "list[dict[str, Any]]":
         """In the order of the names, without those that are gone or outdated."""
-        sql = f"""SELECT item FROM json_each(?)
+        sql = f"""SELECT item, needs FROM json_each(?)
             CROSS JOIN cues ON sort IN ('{SESSION}', '{NOTE}', '{FINDING}') AND name = value
+            LEFT JOIN crowded USING (name)
             WHERE {_IS_CURRENT} ORDER BY key"""
-        return [json.loads(item) for (item,) in self._db.execute(sql, (json.dumps(list(names)),))]
+        return [_offer(*row) for row in self._db.execute(sql, (json.dumps(list(names)),))]
+
+
+def _offer(item: str, needs: int | None) -> "dict[str, Any]":
+    """An ITEM, with `short_id` where the usual digits would not do."""
+    offer: dict[str, Any] = json.loads(item)
+    return offer | {"short_id": offer["id"][:needs]} if needs else offer
 
 
 class Words:

@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 
 from cairn.base.errors import BusyError, CairnError, DamagedError
 from cairn.clone.project import Project
-from cairn.context import batches, events, losses, queue
+from cairn.context import batches, events, losses, queue, summaries
 from cairn.context.events import Event
-from cairn.context.index import FILE_NAME, VERSION, cues, schema
+from cairn.context.index import FILE_NAME, VERSION, crowding, cues, schema
 from cairn.context.index.schema import insert, meta, parsed, transaction
-from cairn.git import refs
+from cairn.git import refs, worktree
 
 _NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY")
 _Result = TypeVar("_Result")
@@ -32,6 +32,7 @@ class Index:
         self._connection: sqlite3.Connection | None = None
         self._current = False
         self._on_disk = True
+        self._crowded: dict[str, str] | None = None
         self._unrecorded_losses: list[losses.Loss] = []  # where nothing can be written
         self.warns_of_losses = True
         self.wait_seconds = 120  # for another writer; read at the first use
@@ -42,11 +43,35 @@ class Index:
         return self.use(lambda db: db.execute(sql, arguments).fetchall())
 
     def events(self, sql: str, arguments: Sequence[object] = ()) -> list[Event]:
-        """The events whose `line` the query selects."""
+        """The events whose `line` the query selects, as they are shown."""
+        return self.as_shown(self.stored_events(sql, arguments))
+
+    def stored_events(self, sql: str, arguments: Sequence[object] = ()) -> list[Event]:
         found = self.use(lambda db: [parsed(line) for (line,) in db.execute(sql, arguments)])
         if self.screen is None:
             return found
         return [shown for shown in map(self.screen, found) if shown]
+
+    def as_shown(self, stored: list[Event]) -> list[Event]:
+        """With ids that know how far they can be shortened, and with tidy summaries."""
+        if stored and (crowded := self._crowded_ids()):
+            stored = [crowding.marked(event, crowded) for event in stored]
+        return [self._tidied(event) if event.kind == "summary" else event for event in stored]
+
+    def marked(self, name: str) -> str:
+        """The same id, for one that did not come with an event."""
+        return self._crowded_ids().get(name, name)
+
+    def outdate_crowding(self) -> None:
+        self._crowded = None
+
+    def _crowded_ids(self) -> dict[str, str]:
+        if self._crowded is None or not self._current:
+            self._crowded = self.use(crowding.read)
+        return self._crowded
+
+    def _tidied(self, summary: Event) -> Event:
+        return summary._replace(text=summaries.tidied(summary.text, map(str, worktree.roots(self._repo))))
 
     def use(self, action: Callable[[sqlite3.Connection], _Result]) -> _Result:
         """Run `action` on an up-to-date index, and once more on a rebuilt one if that proves damaged."""
@@ -128,6 +153,7 @@ class Index:
         if (lost := self._still_lost(db)) and self.warns_of_losses:
             self._project.warn(losses.warning(len(lost)))
         self._current = True
+        self.outdate_crowding()
         return db
 
     def _still_lost(self, db: sqlite3.Connection) -> set[str]:

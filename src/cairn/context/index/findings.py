@@ -8,6 +8,7 @@ from typing import NamedTuple
 from cairn.base import clock
 from cairn.context import events, payloads
 from cairn.context.events import Event
+from cairn.context.index import crowding
 from cairn.context.index.database import Index
 from cairn.context.index.schema import COMMITTING, meta, parsed, transaction
 from cairn.context.index.selection import placeholders
@@ -65,6 +66,7 @@ def update(index: Index, rules: int, source_kinds: Sequence[str], read: ReadSess
                 db.execute("REPLACE INTO meta VALUES ('found', ?)", (last,))
 
     index.use(store)
+    index.outdate_crowding()
 
 
 def unread_commits(index: Index, oids: Sequence[str]) -> list[str]:
@@ -79,6 +81,7 @@ def add_commits(index: Index, oids: Sequence[str], found: Sequence[Event]) -> No
             db.executemany("INSERT OR IGNORE INTO read_commits VALUES (?)", zip(oids))
 
     index.use(store)
+    index.outdate_crowding()
 
 
 def select(index: Index, wanted: Wanted) -> list[Event]:
@@ -105,7 +108,7 @@ def select(index: Index, wanted: Wanted) -> list[Event]:
     elif wanted.commits:
         of_commits = f"SELECT line FROM findings WHERE {where} AND oid {_AMONG}"
         found += index.rows(of_commits, (*arguments, json.dumps(wanted.commits)))
-    return index.use(lambda _: [parsed(line) for (line,) in found])
+    return index.as_shown(index.use(lambda _: [parsed(line) for (line,) in found]))
 
 
 def settled(index: Index, until: int) -> list[Event]:
@@ -138,7 +141,7 @@ def _start_over(db: sqlite3.Connection, rules: int) -> None:
         db.execute("REPLACE INTO meta VALUES ('found', 0), ('finding rules', ?)", (rules,))
 
 
-def _insert(db: sqlite3.Connection, found: Iterable[Event]) -> None:
+def _insert(db: sqlite3.Connection, found: Sequence[Event]) -> None:
     for finding in found:
         source, other, *_ = *sources(finding), None, None
         oid = "" if source else finding.head
@@ -147,3 +150,4 @@ def _insert(db: sqlite3.Connection, found: Iterable[Event]) -> None:
             "REPLACE INTO findings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (finding.id, finding.key, finding.grade, finding.time, *where, events.to_line(finding)),
         )
+    crowding.note(db, found)

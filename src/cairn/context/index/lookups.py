@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from cairn.base import clock, text
 from cairn.base.errors import CairnError, NotFoundError
+from cairn.base.ids import listed
 from cairn.context import events, kinds
 from cairn.context.events import Event, by_time
 from cairn.context.index import schema
@@ -63,7 +64,7 @@ class Lookups:
         """Every event, forgotten ones and stubs too, oldest first and a page at a time."""
         after = (-clock.FOREVER, "")
         sql = f"SELECT line FROM events WHERE (time, id) > (?, ?) ORDER BY time, id LIMIT {PAGE * 4}"
-        while page := self.index.events(sql, after):
+        while page := self.index.stored_events(sql, after):
             yield from page
             after = by_time(page[-1])
 
@@ -91,7 +92,7 @@ class Lookups:
         if not found:
             raise NotFoundError(f"no note has the id {abbreviation}", "`cairn recall context log` lists them")
         if len(found) > 1:
-            names = ", ".join(event.id[:10] for event in found)
+            names = listed(event.id for event in found)
             raise CairnError(f"the id {abbreviation} is ambiguous ({names})", "give more of its digits")
         return found[0]
 

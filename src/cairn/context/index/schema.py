@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from cairn.context import events, kinds, payloads
 from cairn.context.events import Event
-from cairn.context.index import cues
+from cairn.context.index import crowding, cues
 from cairn.context.index.selection import placeholders
 
 COMMITTING = """(kind = 'act' AND instr(line, CAST('"message":' AS BLOB)))"""
@@ -44,7 +44,9 @@ STATEMENTS = (
         UNIQUE (oid, id))""",
     "CREATE INDEX findings_by_time ON findings (oid, time)",
     "CREATE INDEX findings_by_session ON findings (session) WHERE session IS NOT NULL",
+    "CREATE INDEX findings_by_id ON findings (id)",
     "CREATE TABLE read_commits (oid TEXT PRIMARY KEY) WITHOUT ROWID",
+    crowding.TABLE,
     *cues.TABLES,
 )
 _INSERT = """INSERT INTO events
@@ -94,6 +96,7 @@ def insert(db: sqlite3.Connection, new_events: Iterable[tuple[Event, bytes]]) ->
         chunk = [event for event, _ in pairs]
         tags = [(name, event.id) for event in chunk for name in _tags(event)]
         db.executemany("INSERT OR IGNORE INTO tags VALUES (?, ?)", tags)
+        crowding.note(db, chunk)
         _settle(db, chunk)
         _outdate_cues(db, [*chunk, *_hide_quoting(db, chunk)])
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from cairn.base import clock, text
+from cairn.base import clock, ids, text
 from cairn.base.errors import CairnError, NotFoundError
 from cairn.context.events import Event
 from cairn.context.query import Query
@@ -24,7 +24,7 @@ _HEX = re.compile(r"[0-9a-f]{1,40}")
 
 class Match(NamedTuple):
     id: str
-    label: str  # tells it from other matches
+    label: str  # what it is
     open: Callable[[], Shown]
 
 
@@ -61,27 +61,30 @@ def _by_id(workspace: Workspace, name: str, everything: bool) -> list[Match]:
 def _only(name: str, matches: list[Match]) -> Match:
     if len(matches) == 1:
         return matches[0]
-    choices = [match.label for match in matches[:_MOST_CHOICES]]
+    names = [match.id for match in matches]
+    choices = [f"{ids.choice(match.id, names)} ({match.label})" for match in matches[:_MOST_CHOICES]]
     if len(matches) > _MOST_CHOICES:
         choices.append("others")
     raise CairnError(f"the id {name} is ambiguous: it could be {text.one_of(choices)}", "give more of it")
 
 
-def _label(name: str, kind: str, about: str) -> str:
-    return f"{name} ({text.clip(text.one_line(f'{kind} {about}'), _CHOICE_CHARACTERS)})"
+def _label(kind: str, about: str) -> str:
+    return text.clip(text.one_line(f"{kind} {about}"), _CHOICE_CHARACTERS)
 
 
 def _sessions(workspace: Workspace, abbreviation: str, everything: bool) -> Iterator[Match]:
     log = workspace.log
-    for name in log.sessions_in_any_case(abbreviation):
+    names = log.sessions_in_any_case(abbreviation)
+    # OpenCode's ids may differ only in case.
+    for name in [name for name in names if name.startswith(abbreviation)] or names:
         if last := log.latest(Query(session=name)):  # none, if all of it is forgotten
-            label = _label(name, "session", f"of {clock.local(last.time)}")
+            label = _label("session", f"of {clock.local(last.time)}")
             yield Match(name, label, partial(sessions.story, workspace, Session(log, name), everything))
 
 
 def _events(workspace: Workspace, prefix: str) -> Iterator[Match]:
     for event in notes.starting_with(workspace, prefix, _MOST_CHOICES + 1):
-        yield Match(event.id, _label(event.id[:10], event.kind, event.text), partial(_open_event, workspace, event))
+        yield Match(event.id, _label(event.kind, event.text), partial(_open_event, workspace, event))
 
 
 def _open_event(workspace: Workspace, event: Event) -> Shown:
@@ -95,7 +98,7 @@ def _snapshots(workspace: Workspace, prefix: str) -> Iterator[Match]:
     for memory in workspace.memories():
         for snapshot in memory.history().listing():
             if snapshot.id.startswith(prefix):
-                label = _label(snapshot.id[:10], "snapshot", snapshot.message)
+                label = _label("snapshot", snapshot.message)
                 yield Match(snapshot.id, label, partial(memories.snapshot, memory, snapshot))
 
 
@@ -107,13 +110,13 @@ def _commits(workspace: Workspace, prefix: str) -> Iterator[Match]:
             found[commit.oid] = _commit(workspace, commit)
     for event in workspace.log.about_commits_starting_with(prefix, _MOST_CHOICES + 1):
         if event.commit and event.commit not in found:
-            label = _label(event.commit[:10], "commit", event.text)
+            label = _label("commit", event.text)
             found[event.commit] = Match(event.commit, label, partial(_open_event, workspace, event))
     yield from found.values()
 
 
 def _commit(workspace: Workspace, commit: Commit) -> Match:
-    label = _label(commit.oid[:10], "commit", history.shown_subject(commit))
+    label = _label("commit", history.shown_subject(commit))
     return Match(commit.oid, label, partial(commits.commit, workspace, commit))
 
 

@@ -49,9 +49,6 @@ def story(workspace: Workspace, session: Session, everything: bool) -> Shown:
 
 def _step(event: Event) -> Item:
     item, details = Item.of(event), notes.details(event)
-    if verdict := details.get("verdict"):
-        names = details.get("failed")
-        return item.remarked(f"{verdict}: {names}" if names else verdict)
     return item.remarked("failed") if details.get("outcome") == "failed" else item
 
 

@@ -1,0 +1,44 @@
+"""The few ids whose usual short form would name something else too. They are noted as they come, so no reader looks."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Mapping
+
+from cairn.base import ids
+from cairn.context.events import Event
+
+TABLE = "CREATE TABLE crowded (name TEXT PRIMARY KEY, needs INTEGER NOT NULL) WITHOUT ROWID"
+# All that `show` finds in the index by its start. A commit's id is the key of its event.
+_COLUMNS = (("events", "id"), ("findings", "id"), ("events", "session"), ("events", "key"))
+# No name has more in common with it than the next in either direction.
+_NEIGHBOURS = """SELECT value,
+    (SELECT max({column}) FROM {table} WHERE {column} < value AND {column} >= substr(value, 1, ?2)) AS before,
+    (SELECT min({column}) FROM {table} WHERE {column} > value AND {column} < substr(value, 1, ?2) || ?3) AS after
+    FROM json_each(?1) WHERE before IS NOT NULL OR after IS NOT NULL"""
+_LAST_CHARACTER = "\U0010ffff"
+_NOTE = "INSERT INTO crowded VALUES (?, ?) ON CONFLICT DO UPDATE SET needs = max(needs, excluded.needs)"
+
+
+def note(db: sqlite3.Connection, added: Iterable[Event]) -> None:
+    """After events or findings were inserted."""
+    names = {name for event in added for name in (event.id, event.session, event.commit) if name}
+    arguments = (json.dumps(sorted(names)), ids.DIGITS, _LAST_CHARACTER)
+    for table, column in _COLUMNS:
+        sql = _NEIGHBOURS.format(table=table, column=column)
+        for name, *neighbours in db.execute(sql, arguments).fetchall():
+            for neighbour in filter(None, neighbours):
+                needs = ids.needed(name, [neighbour])
+                db.executemany(_NOTE, [(each, needs) for each in (name, neighbour) if needs > len(ids.short(each))])
+
+
+def read(db: sqlite3.Connection) -> dict[str, str]:
+    """Each one's marked form."""
+    return {name: ids.crowded(name, needs) for name, needs in db.execute("SELECT name, needs FROM crowded")}
+
+
+def marked(event: Event, crowded: Mapping[str, str]) -> Event:
+    if event.id in crowded:
+        event = event._replace(id=crowded[event.id])
+    if event.session and event.session in crowded:
+        event = event._replace(session=crowded[event.session])
+    return event
