@@ -52,7 +52,9 @@ class Control(Opened):
             if purge:
                 found = whole_session.events_of(workspace, session)
                 written = [event for event in found if event.text and not event.captured]
-                listed = (f"{note.kind} {note.id[:7]}: {text.clip(text.one_line(note.text), 200)}" for note in written)
+                listed = (
+                    f"{note.kind} {note.short_id}: {text.clip(text.one_line(note.text), 200)}" for note in written
+                )
                 cause = f"this removes the {text.count(len(found), 'event')} of session {session} from all history"
                 self._confirm(ConsentError(f"{cause}, for good", tuple(listed)), yes)
             with workspace.locked():  # so that no catch-up adds to it in between

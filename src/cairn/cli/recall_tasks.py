@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from cairn.cli import apps, common, output, views
+from cairn.cli import apps, common, output, pager, views
 from cairn.cli.common import Json
 
 app = apps.new()
@@ -27,6 +27,7 @@ def tasks(
       cairn recall tasks
       cairn recall tasks --all-branches --mine
     """
+    pager.start()
     with common.project() as project:
         items, reader = project.tasks(all_branches=all_branches, mine=mine), project.author
     if as_json:

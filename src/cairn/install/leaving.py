@@ -55,7 +55,7 @@ def _memory_only_here(workspace: Workspace) -> Iterator[str]:
             continue
         if not memory.keeper.team_tips():
             yield f"only here: {text.count(len(memory.history().listing()), 'snapshot')} of {memory.agent}'s memory"
-        for path in sorted(memory.keeper.held()):
+        for path in sorted(memory.keeper.rules().standing()):
             yield f"only here: the history of the held memory file {path}"
 
 

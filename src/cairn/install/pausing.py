@@ -54,7 +54,7 @@ def _hold_memory(workspace: Workspace) -> Iterator[str]:
         scan = memory.scan()
         if written := unrecorded_memory.written_in_pause(memory, scan):
             unrecorded_memory.hold(memory, scan, memory.live_files(scan))
-            yield from sorted(written.intersection(memory.keeper.held()))
+            yield from sorted(written.intersection(memory.keeper.rules().standing()))
 
 
 def _ending(workspace: Workspace) -> pauses.Ending:

@@ -20,7 +20,7 @@ class Removal(NamedTuple):
     @property
     def notice(self) -> str:
         verb = "hid" if self.by.kind == "forget" else "retired"
-        who, short = text.clip(name_of(self.by.author), 40), self.note.id[:7]
+        who, short = text.clip(name_of(self.by.author), 40), self.note.short_id
         words = text.clip(text.one_line(self.note.text or self.note.key or ""), _CHARACTERS)
         undo = f"`cairn forget --undo {short}` brings it back" if self.can_be_undone else "it cannot be brought back"
         return text.one_line(f'{who} {verb} your {self.note.kind} note {short}, "{words}"; {undo}')

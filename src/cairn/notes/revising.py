@@ -42,7 +42,7 @@ def edit(workspace: Workspace, name: str, body: str | None, to: str | None, unas
 def _editable(workspace: Workspace, name: str) -> Event:
     state = State(workspace.log, workspace.repo.branch())
     note = workspace.log.latest(state.tasks("checkpoint")._replace(key=name)) or standing.find(workspace, name)
-    short = note.id[:7]
+    short = note.short_id
     if note.grade:
         raise CairnError(f"{short} was found, not written", f"run `cairn review keep {short} --text TEXT`")
     if not forms.is_written(note) or note.kind in kinds.CLOSINGS:
@@ -79,7 +79,7 @@ def _closed_task(workspace: Workspace, name: str) -> Event:
     named = named or forms.find(log, name)
     if named.kind in kinds.CLOSINGS and named.replaces:
         named = forms.find(log, named.replaces[0])
-    short = named.id[:7]
+    short = named.short_id
     if named.captured:
         raise CairnError(f"{short} was read from a session, not written", "open a task with `cairn capture todo TEXT`")
     if named.kind not in _CLOSABLE:
@@ -87,7 +87,7 @@ def _closed_task(workspace: Workspace, name: str) -> Event:
         raise CairnError(f"{short} is a {named.kind} note, not a task", hint)
     task = forms.latest(log, named)
     if log.is_live(task):
-        raise CairnError(f"{task.id[:7]} is open already", "`cairn recall tasks` lists the open tasks")
+        raise CairnError(f"{task.short_id} is open already", "`cairn recall tasks` lists the open tasks")
     if error := obstacle(workspace, task):
         raise error
     return task
@@ -109,7 +109,7 @@ def closings_of(workspace: Workspace, note: Event) -> list[Event]:
 
 def obstacle(workspace: Workspace, note: Event) -> CairnError | None:
     """Why a note's last form cannot be brought back, if it cannot."""
-    log, short, anew = workspace.log, note.id[:7], "write a new note"
+    log, short, anew = workspace.log, note.short_id, "write a new note"
     endings, purged = log.ending(note.id), workspace.purged().events
     # Version 0.1 purges only the forms that it shows, so a hidden one may have outlived a later one.
     if note.is_among(purged) or any(event.id in purged for event in endings):
@@ -120,7 +120,7 @@ def obstacle(workspace: Workspace, note: Event) -> CairnError | None:
         if event.kind == "stub":
             return CairnError(f"{short} was replaced by a note that was never shared", anew)
         if event.kind not in (*kinds.CLOSINGS, "forget"):
-            return CairnError(f"{short} was replaced by {event.id[:7]}", f"use that one, or {anew}")
+            return CairnError(f"{short} was replaced by {event.short_id}", f"use that one, or {anew}")
     return None
 
 

@@ -11,7 +11,7 @@ def bring_back(workspace: Workspace, name: str) -> Event:
     """As a new form, because no version lets an event out of hiding."""
     log = workspace.log
     note = forms.latest(log, _named(workspace, name))
-    short = note.id[:7]
+    short = note.short_id
     if log.is_live(note):
         raise CairnError(f"{short} is not hidden", f"`cairn show {short}` shows it")
     if error := revising.obstacle(workspace, note):
@@ -33,7 +33,7 @@ def _named(workspace: Workspace, name: str) -> Event:
     except NotFoundError as error:
         raise NotFoundError(error.cause, "give a hidden note's id; what was purged cannot come back") from None
     if note.kind in kinds.CLOSINGS and note.replaces:
-        raise CairnError(f"{note.id[:7]} only closes {note.replaces[0][:7]}", "give that id")
+        raise CairnError(f"{note.short_id} only closes {note.replaces[0][:7]}", "give that id")
     if not forms.is_written(note):
-        raise CairnError(f"{note.id[:7]} is a {note.kind}, not a written note", "only those can be brought back")
+        raise CairnError(f"{note.short_id} is a {note.kind}, not a written note", "only those can be brought back")
     return note
