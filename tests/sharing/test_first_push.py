@@ -66,3 +66,28 @@ def test_choosing_auto_shows_the_first_push_that_the_hooks_will_make(dev, asked)
 
     assert dev.json("config", "sync")["value"] == "off" and "1 note" in requests[0].details[1]
     assert opened(True).configure("sync", "auto").value == "auto"
+
+
+def test_choosing_auto_asks_also_when_there_is_nothing_to_show_and_init_asks_again(world, dev, asked):
+    opened, requests = asked
+    Session(dev, "old", days_ago=40).ask("Make the cart count quantities").edit().reply("Done.")
+    dev.cairn("config", "personal_remote", world.root / "nowhere.git")
+    opened(True).configure("sync", "auto")
+    assert "Nothing waits" in requests[0].details[0] and "cannot be shown" in requests[0].details[1]
+
+    opened(False).init("claude")
+
+    assert "1 past session" in "".join(requests[1].details) and dev.json("config", "sync")["value"] == "pull"
+
+
+def test_one_part_or_one_address_does_not_use_the_question_up(world, dev, asked):
+    opened, requests = asked
+    dev.snapshot({"tax.md": topic("Tax once")})
+    dev.note("todo", "One")
+
+    opened(True).push(only="memory")
+    opened(True).push()
+    dev.git("remote", "set-url", "origin", world.bare("other").path)
+    opened(True).push()
+
+    assert len(requests) == 3

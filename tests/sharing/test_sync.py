@@ -1,5 +1,7 @@
 import json
 import shlex
+import subprocess
+import sys
 import time
 
 import pytest
@@ -237,7 +239,7 @@ def test_a_remote_that_hangs_is_given_up_with_nothing_left_running(dev):
     pid = dev.home / "pid"
     serve_with(syncing(dev), f"echo $$ >{pid}; exec sleep 600")
 
-    assert "did not answer in 5 seconds" in Session(dev).start()
+    assert "did not answer in time" in Session(dev).start()
     assert has_ended(int(pid.read_text()))
 
 
@@ -247,3 +249,22 @@ def test_init_pulls_once_sync_is_chosen(dev, mate):
 
     assert "Prices are cents" not in dev.cairn("init")
     assert "Prices are cents" in dev.cairn("init", env={"CAIRN_SYNC": "pull"})
+
+
+@pytest.mark.slow
+def test_a_push_that_was_killed_is_made_at_the_next_start(world, dev):
+    syncing(dev).note("todo", "First")
+    Session(dev).hook("SessionEnd")
+    dev.note("todo", "Round once")
+    reached = dev.home / "reached"
+    dev.git("config", "remote.origin.receivepack", f"echo $$ >{reached}; sleep 600; :")
+    worker = subprocess.Popen([sys.executable, "-m", "cairn.hook.background", dev.path, "end"], env=dev.env)
+    assert wait_for(lambda: reached.exists() and reached.read_text())
+    worker.terminate()
+    worker.wait()
+    assert has_ended(int(reached.read_text()))
+    dev.git("config", "--unset", "remote.origin.receivepack")
+
+    Session(dev, "next").start()
+
+    assert "Round once" in published(world.origin)

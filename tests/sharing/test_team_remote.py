@@ -71,3 +71,18 @@ def test_setting_it_for_the_clone_is_agreeing(dev, home):
 def test_it_cannot_be_the_personal_remote(dev, home):
     dev.cairn("config", "personal_remote", home.path)
     assert "only you can read" in dev.fails("push", "--personal")
+
+
+@pytest.mark.parametrize("filters", ["true", "false"])
+def test_a_single_branch_clone_of_an_older_branch_knows_of_it(world, dev, home, filters):
+    dev.git("push", "-q", "origin", "HEAD~:refs/heads/old")
+    world.origin.git("config", "uploadpack.allowFilter", filters)
+    thin = world.clone("thin", "--depth=1", "--single-branch", "--branch=old")
+    thin.note("todo", "Round once")
+    settings = thin.git("config", "--local", "--list")
+
+    assert "you have not agreed" in thin.fails("push")
+    thin.cairn("push", "--yes")
+
+    assert "Round once" in home.everything() and world.origin.refs() == ""
+    assert thin.git("config", "--local", "--list") == settings

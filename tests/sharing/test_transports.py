@@ -89,7 +89,7 @@ def test_a_remote_that_takes_only_branches_is_found_out(world, dev, mate):
     take_only_branches(world.origin)
     hands_off(dev, mate)
     mate.note("think", "and back")
-    assert "accepts only branches" not in mate.run("push").stderr
+    assert "it took branches" not in mate.run("push").stderr
     dev.cairn("pull")
     assert "and back" in texts(dev.log("think")) and world.origin.refs() == ""
 
@@ -114,8 +114,11 @@ def test_one_who_can_push_only_branches_works_with_those_who_use_refs(world, dev
     dev.cairn("push")
     cloud.cairn("pull")
     cloud.note("todo", "from the cloud")
-    cloud.snapshot({"b.md": "two\n"})
-    cloud.cairn("push")
+    for number in "12":
+        cloud.snapshot({"a.md": f"changed {number}\n", "b.md": "two\n"})
+        cloud.cairn("push")
+        dev.cairn("push")
+        assert dev.memory() == {"a.md": f"changed {number}\n", "b.md": "two\n"}
 
     dev.cairn("forget", leaked, "--purge", "--yes")
     dev.snapshot({"a.md": "one more\n"})
@@ -127,6 +130,16 @@ def test_one_who_can_push_only_branches_works_with_those_who_use_refs(world, dev
         assert texts(clone.log("todo", "decision")) == ["from the cloud"]
         assert clone.memory() == {"a.md": "one more\n", "b.md": "two\n"}
     assert "WALRUS" not in world.origin.everything("--all")
+
+
+def test_a_refusal_where_refs_were_accepted_before_is_an_error(world, dev):
+    dev.note("think", "one")
+    dev.cairn("push")
+    take_only_branches(world.origin)
+    dev.note("think", "two")
+
+    assert "rejected the push (only branches)" in dev.fails("push")
+    assert world.origin.git("for-each-ref", "refs/heads/cairn") == ""
 
 
 def test_a_refusal_of_both_transports_is_an_error(world, dev):

@@ -25,7 +25,7 @@ def commits_and_pushes(clone, name):
 
 
 def processes_in(clone):
-    return clone.spawn("pgrep", "-f", f"cairn.hook.background {clone.path}").stdout.split()
+    return clone.spawn("pgrep", "-f", f"(cairn.hook.background|git -C) {clone.path}").stdout.split()
 
 
 def test_a_branch_goes_round_through_an_offline_spell_and_a_racing_push(world, dev, mate):
@@ -66,11 +66,15 @@ def test_a_branch_goes_round_through_an_offline_spell_and_a_racing_push(world, d
     mate.git("config", "remote.origin.receivepack", f"{race} >/dev/null </dev/null; git receive-pack")
     rig.run(mate, "codex", "Back online", [{"text": "Good."}])
     assert raced.exists()
+    mate.git("config", "--unset", "remote.origin.receivepack")
+    mate.write("cents.py", "CENT = 1\n")
+    commits_and_pushes(mate, "Count in cents")
 
     # A throwaway clone, which can push only branches.
     cloud = world.clone("cloud", "--depth=1", "--single-branch", "--branch=discounts")
     cloud.env |= {"CAIRN_SYNC": "auto", "BEHIND_A_PROXY": "1"}
     cloud.cairn("init", "--agent", "claude")
+    cloud.remember({"tax.md": topic("Tax comes last, after shipping")})
     run = rig.run(cloud, "claude", "Finish it", [*notes("claude", "todo 'Confirm with finance'"), {"text": "Done."}])
     assert all(known in run.requests[0] for known in ("Round each line", "Prices are cents", "Refunds are slow"))
     assert origin.git("for-each-ref", "refs/heads/cairn") != ""
@@ -81,5 +85,6 @@ def test_a_branch_goes_round_through_an_offline_spell_and_a_racing_push(world, d
         assert shared <= set(texts(clone.log("rejected", "decision", "lesson", "todo")))
         assert "sync-failed" not in [warning["code"] for warning in clone.resume()["warnings"]]
     assert "WALRUS" not in origin.everything() and token() not in origin.everything()
-    assert "me.md" in dev.memory() and cloud.memory()["tax.md"] == memory["tax.md"]
+    assert "me.md" in dev.memory() and dev.memory()["tax.md"] == cloud.memory()["tax.md"] != memory["tax.md"]
+    assert not [name for name in dev.memory() if "conflict" in name]
     assert [pid for clone in (dev, mate, cloud) for pid in processes_in(clone)] == []

@@ -23,7 +23,7 @@ from cairn.workspace import Workspace
 _CATCH_UP_SECONDS = 4
 _CUEING_SECONDS = 1
 _PULL_SECONDS = 2
-_FOREGROUND_GIT_SECONDS = 5  # two of these have to fit into the time that a host gives its hook
+_FOREGROUND_PULL_SECONDS = 8  # which leaves the hook time for the briefing
 _SUBAGENT_WAIT_SECONDS = 1
 _ERROR_CHARACTERS = 500
 
@@ -63,6 +63,7 @@ class Unattended(Opened):
                 view = Viewpoint(workspace, own_session=session)
                 context, shown = resume.for_agent(view, presence.shell_command(), behind=not is_caught_up, agent=agent)
                 is_caught_up &= _prepare_for_prompts(workspace, agent, session, shown)
+                is_caught_up &= bool(detach) or not errands.waiting(workspace)  # a push that is owed
             except CairnError as error:
                 # Said to the agent, or a typo in a tracked file would end the whole team's briefings unnoticed.
                 workspace.warn(str(error))
@@ -138,7 +139,7 @@ def _upkeep(workspace: Workspace) -> None:
 @contextmanager
 def _news_from_remotes(workspace: Workspace, detach: Callable[[], None] | None) -> Iterator[None]:
     """The pull runs beside the block. If it is late, it goes on and the briefing says so."""
-    deadline = time.monotonic() + _PULL_SECONDS
+    began = time.monotonic()
     is_asked = False
     workspace.config  # noqa: B018  A broken file is for the briefing to report.
     with catchup.tolerated(workspace, "cannot start the pull"):
@@ -151,8 +152,8 @@ def _news_from_remotes(workspace: Workspace, detach: Callable[[], None] | None) 
     if not detach:
         from cairn.sharing import automatic
 
-        automatic.work_off(workspace, _FOREGROUND_GIT_SECONDS)
-    while errands.is_fetching(workspace) and time.monotonic() < deadline:
+        automatic.work_off(workspace, only="pull", deadline=began + _FOREGROUND_PULL_SECONDS)
+    while errands.is_fetching(workspace) and time.monotonic() < began + _PULL_SECONDS:
         time.sleep(0.02)
     workspace.log.index.outdate()
     workspace.reread_config()

@@ -29,7 +29,7 @@ class Upkeep(Opened):
 
         with self._writing() as workspace:
             steps = first_run.set_up(
-                workspace, arguments.names(agents), on_progress, partial(_pull_at_setup, workspace)
+                workspace, arguments.names(agents), on_progress, partial(self._begin_syncing, workspace)
             )
             return Initialized(tuple(steps), resume.Briefing(Viewpoint(workspace), workspace.config["budget"]))
 
@@ -87,7 +87,7 @@ class Upkeep(Opened):
             words = _as_typed(key, value, is_list=workspace.known_settings[key].type == "list")
             workspace.mend_config()
             if key == "sync" and [arguments.word(given or "") for given in words] == ["auto"]:
-                self._show_first_push(workspace)
+                self._ask_before_hooks_push(workspace)
             if key == "team_remote" and value is None:
                 team_remote.withdraw(workspace)
             for given in words:
@@ -104,29 +104,26 @@ class Upkeep(Opened):
             spool.withdraw_messages(str(workspace.repo.state_dir))
         return self.setting(key)
 
-    def _show_first_push(self, workspace: "Workspace") -> None:
-        """The hooks will make it with nobody there, so this is the moment to ask."""
-        from cairn.sharing import first_push, remote
+    def _ask_before_hooks_push(self, workspace: "Workspace") -> None:
+        """Scripts are not asked: for them, the setting is the consent."""
+        from cairn.sharing import first_push
 
-        if self._ask is None:
-            return
-        try:
-            summary = first_push.request(workspace, remote.choose(workspace, None, personal=False))
-        except CairnError as error:
-            workspace.warn(f"cannot show what the first push will publish, because {error}")
-            return
-        if summary:
-            summary.question = "Let the hooks push that, and all that follows?"
-            self._confirm(summary, yes=False)
+        if self._ask and (request := first_push.request_for_hooks(workspace)):
+            self._confirm(request, yes=False)
 
+    def _begin_syncing(self, workspace: "Workspace", has_read_sessions: bool) -> None:
+        """The pull spares a new clone's first session from waiting for the whole of the team's history."""
+        from cairn.clone import errands
+        from cairn.sharing import automatic
 
-def _pull_at_setup(workspace: "Workspace") -> None:
-    """So that a new clone's first session does not have to wait for the whole of the team's history."""
-    from cairn.clone import errands
-    from cairn.sharing import automatic
-
-    if errands.ask(workspace, errands.START):
-        automatic.work_off(workspace)
+        if has_read_sessions and workspace.config["sync"] == "auto":
+            try:
+                self._ask_before_hooks_push(workspace)
+            except CairnError:
+                workspace.config.set("sync", "pull")
+                workspace.warn("you declined, so this clone's `sync` is now `pull`, unless CAIRN_SYNC overrides that")
+        if errands.ask(workspace, errands.START):
+            automatic.work_off(workspace, only="pull")
 
 
 def _as_typed(key: str, value: object, is_list: bool) -> Sequence[str | None]:

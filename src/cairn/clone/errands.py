@@ -73,14 +73,15 @@ def ask(project: Project, occasion: str) -> bool:
 def _is_due(project: Project, errand: Errand, occasion: str) -> bool:
     failure = failures(project).get(errand, Failure())
     if occasion == START:
-        is_owed = errand.verb == "pull" or failure.times > 0
-        return is_owed and not failure.rests(_FREE_TRIES_AT_A_START)
+        is_owed = errand.verb == "pull" or _unfinished(project, errand).exists()
+        of_pull = failures(project).get(errand._replace(verb="pull"), Failure())  # with which a push begins
+        return is_owed and not any(each.rests(_FREE_TRIES_AT_A_START) for each in (failure, of_pull))
     if errand.verb == "pull":
         return False
     if occasion == TURN:
         since = clock.now() - exchanges.last_push(project.repo, errand.personal)
         is_recent = 0 <= since < project.config["sync_minutes"] * clock.MINUTE
-        return not failure.rests() and (failure.times > 0 or not is_recent or _unfinished(project, errand).exists())
+        return not failure.rests() and (not is_recent or _unfinished(project, errand).exists())
     return True  # a session's end may be the last chance, and a push of code shows that the network is there
 
 
@@ -96,12 +97,14 @@ def tick_off(project: Project, errand: Errand) -> None:
     _request(project, errand).unlink(missing_ok=True)
 
 
-def note_unfinished(project: Project, errand: Errand, is_unfinished: bool) -> None:
-    """A push that left out a turn under way is repeated when a turn ends, however soon."""
-    if is_unfinished:
-        _unfinished(project, errand).touch()
-    else:
-        _unfinished(project, errand).unlink(missing_ok=True)
+def leave_unfinished(project: Project, errand: Errand) -> None:
+    """A push that fails, is killed or leaves out a turn under way is repeated at the next start or turn's end."""
+    _unfinished(project, errand).touch()
+    tick_off(project, errand)
+
+
+def note_finished(project: Project, errand: Errand) -> None:
+    _unfinished(project, errand).unlink(missing_ok=True)
 
 
 def failures(project: Project) -> dict[Errand, Failure]:

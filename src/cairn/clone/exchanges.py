@@ -1,7 +1,7 @@
 """What this clone remembers of each remote: when and how far they exchanged, and what a person agreed to publish."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -43,6 +43,7 @@ class RemoteState(NamedTuple):
     pushed_at: int | None = None
     pulled_at: int | None = None
     announced: bool = False  # whether a push has ever sent anything
+    published: Sequence[str] = ()  # each part with each place that it went to
     pushed: Level | None = None
     pulled: Level | None = None
     size: LogSize | None = None
@@ -95,7 +96,7 @@ class RemoteFile:
 
     def forget_progress(self) -> None:
         """Make the next exchange compare everything. Consent stays."""
-        kept = ("pulled_at", "pushed_at", "announced", "consent")
+        kept = ("pulled_at", "pushed_at", "announced", "published", "consent")
         self._file.write({key: value for key, value in self._file.read().items() if key.startswith(kept)})
 
 

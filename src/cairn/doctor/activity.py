@@ -47,7 +47,7 @@ def check_catch_up(workspace: Workspace, fix: bool) -> Iterator[Finding]:
 def check_remotes(workspace: Workspace, fix: bool) -> Iterator[Finding]:
     try:
         if history.remote_names(workspace.repo) or workspace.config["remote"] or team_remote.named(workspace):
-            yield _check_remote(workspace, remotes.choose(workspace, None, personal=False))
+            yield _check_remote(workspace, remotes.choose(workspace, None, personal=False, goes_there=False))
     except team_remote.NotAgreedError as request:
         yield Finding("remotes", "warning", request.cause, request.hint)
     if workspace.config["personal_remote"]:

@@ -31,8 +31,8 @@ class Repo:
         self.common_dir = Path(self.location.common_dir)
         self.state_dir = Path(self.location.state_dir)
         self.root = self.work_tree or self.git_dir
-        # While this is set, a command that goes to a remote may not prompt, nor take longer.
-        self.unattended_seconds: float | None = None
+        # While this is set, a command that goes to a remote may not prompt, nor last beyond this `time.monotonic`.
+        self.unattended_until: float | None = None
         if not self.location.owned_by_user() and self.attempt("rev-parse", "--git-dir").returncode:
             raise CairnError(
                 f"{self.root} belongs to another user",

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +20,7 @@ _ATOMIC_RACE = patterns.lazy(r"reference already exists|but expected|reference d
 _FORBIDDEN = patterns.lazy(r"HTTP 403|error: 403")  # as a proxy refuses a ref
 _OWN_FILES = {"GIT_ALLOW_PROTOCOL": "file"}
 _PROBE_SECONDS = 5
+_UNATTENDED_SECONDS = 120
 
 
 class Update(NamedTuple):
@@ -72,6 +74,23 @@ def fetch(
         raise _unreachable(remote, reason)
 
 
+def fetch_head(copy: Repo, remote: str, largest_file: int) -> str | None:
+    """Only the latest commit of the remote's default branch, into a scratch repository. None if it has none."""
+    options = (
+        "--quiet",
+        "--depth=1",
+        f"--filter=blob:limit={largest_file + 1}",
+        "--no-tags",
+        "--no-recurse-submodules",
+    )
+    result = _call(
+        copy, remote, "-c", "core.hooksPath=/dev/null", "fetch", *options, "--end-of-options", remote, "HEAD"
+    )
+    if result.returncode and b"couldn't find remote ref" not in result.stderr:
+        raise _unreachable(remote, process.complaint(result))
+    return None if result.returncode else copy.find_commit("FETCH_HEAD")
+
+
 def has_refs(repo: Repo, remote: str, prefix: str) -> bool:
     """Asking only for branches spares a forge from listing every pull request."""
     scope = "--heads" if prefix.startswith("refs/heads/") else "--refs"
@@ -89,11 +108,14 @@ def _call(
     repo: Repo, remote: str, *arguments: str, env: Mapping[str, str] | None = None
 ) -> subprocess.CompletedProcess[bytes]:
     """Run a git command that goes to the remote."""
+    seconds = None
+    if repo.unattended_until is not None:
+        seconds = max(0.01, min(_UNATTENDED_SECONDS, repo.unattended_until - time.monotonic()))
     try:
-        return process.attempt(repo.root, *arguments, env=env, unattended_seconds=repo.unattended_seconds)
-    except subprocess.TimeoutExpired as late:
+        return process.attempt(repo.root, *arguments, env=env, unattended_seconds=seconds)
+    except subprocess.TimeoutExpired:
         raise CairnError(
-            f"{shown(remote)} did not answer in {late.timeout:.0f} seconds",
+            f"{shown(remote)} did not answer in time",
             "check the network, or run the command yourself",
         ) from None
 
@@ -167,6 +189,13 @@ def urls(repo: Repo, remote: str) -> Urls:
     fetched = repo.read("ls-remote", "--get-url", "--end-of-options", remote)
     pushed = repo.ask("remote", "get-url", "--push", "--all", "--", remote)
     return Urls(fetched, (pushed or fetched).split("\n"))
+
+
+def address_from_anywhere(repo: Repo, remote: str) -> str:
+    """For a command that runs in another directory."""
+    url, _ = urls(repo, remote)
+    is_path = any((repo.root / spelling).exists() for spelling in (url, f"{url}.git"))
+    return str(repo.root / url) if is_path and not Path(url).is_absolute() else remote
 
 
 def place_of(repo: Repo, url: str) -> str:

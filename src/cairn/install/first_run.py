@@ -14,7 +14,10 @@ _MOST_BACKUPS = 3
 
 
 def set_up(
-    workspace: Workspace, agents: Sequence[str], progress: Callable[[int, int], None], pull: Callable[[], None]
+    workspace: Workspace,
+    agents: Sequence[str],
+    progress: Callable[[int, int], None],
+    begin_syncing: Callable[[bool], None],
 ) -> list[Step]:
     steps = setup.install(workspace, agents)
     read = backfill.read_files(workspace, None, progress)
@@ -22,7 +25,10 @@ def set_up(
         steps.append(Step("history", f"read {text.count(read.transcripts, 'transcript')}"))
     steps += [Step("history", omission, hint) for omission, hint in read.omissions()]
     catchup.before_writing(workspace)  # with hooks, this takes the first snapshots
-    pull()  # if the user has chosen to sync
+    begin_syncing(read.events > 0)
+    if read.events and workspace.config["sync"] == "auto":
+        advice = "`cairn push --dry-run` shows what of them, and `cairn forget --session ID` keeps one here."
+        steps.append(Step("team", "`sync` is auto, so the next push shares those past sessions", advice))
     steps += _snapshots(workspace)
     steps += _what_exists_elsewhere(workspace)
     catchup.back_up(workspace)

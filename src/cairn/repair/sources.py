@@ -99,7 +99,7 @@ def _remotes(workspace: Workspace, report: Report) -> list[Remote]:
 
 def _choose(workspace: Workspace, name: str | None, report: Report, personal: bool = False) -> Remote | None:
     try:
-        return remotes.choose(workspace, name, personal)
+        return remotes.choose(workspace, name, personal, goes_there=False)
     except CairnError as error:
         report.fall_short(f"went on without a remote: {error.cause}", error.hint)
         return None

@@ -1,6 +1,7 @@
 """What a user may expect of an exchange, and does not get."""
 
 from cairn import catchup
+from cairn.base.errors import CairnError
 from cairn.clone import tombstones
 from cairn.git import transport
 from cairn.sharing import transports
@@ -42,13 +43,17 @@ def after_push(workspace: Workspace, only: str | None, report: Report) -> None:
         report.kept_memories = [memory.host.title for memory in spanning if workspace.repo.tip(memory.ref)]
 
 
-def after_partial_push(workspace: Workspace, ways: list[Remote]) -> None:
-    """A purge has to reach each transport that is in use."""
-    ours = tombstones.local_stones(workspace.repo) if len(ways) > 1 else {}
-    for way in ways if ours else ():
-        theirs = tombstones.stones(workspace.repo, workspace.repo.tip(way.tracking + TOMBSTONES), way.label)
-        if tombstones.unsent(ours, theirs, way.personal):
-            workspace.warn(f"{way.label} refused the purge under {way.prefix}; it happens when a teammate next pushes")
+def after_refusals(workspace: Workspace, refused: list[Remote], report: Report) -> None:
+    """The other transport took the push, but a purge has to reach both."""
+    repo = workspace.repo
+    for way in refused:
+        theirs = tombstones.stones(repo, repo.tip(way.tracking + TOMBSTONES), way.label)
+        if tombstones.unsent(tombstones.local_stones(repo), theirs, way.personal):
+            report.unpurged = CairnError(
+                f"{way.label} refused the purge under {way.prefix}",
+                "it happens when a teammate who may push there does",
+            )
+            workspace.warn(str(report.unpurged))
 
 
 def _by_other_transport(remote: Remote) -> Remote:

@@ -1,7 +1,6 @@
 """Run the pulls and pushes that hooks have asked for. It never prompts, and never does what needs consent."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import math
 
 from cairn import catchup
 from cairn.base import clock
@@ -15,46 +14,46 @@ from cairn.sessions.turns import label
 from cairn.sharing import exchange, remote
 from cairn.workspace import Workspace
 
-GIT_SECONDS = 120  # for each command that goes to the network
 _LONGEST_SILENCE = clock.HOUR  # of a turn that is still under way
 
 
-def work_off(workspace: Workspace, git_seconds: float = GIT_SECONDS) -> None:
-    """One process at a time does them all. It looks again after letting go, for those that found it busy."""
+def work_off(workspace: Workspace, only: str | None = None, deadline: float = math.inf) -> None:
+    """One process at a time does them all. It looks again after letting go, for those that found it busy.
+
+    `only` is pull or push, and `deadline` is by `time.monotonic`.
+    """
     lock = Lock(workspace.repo.state_dir / "sync.lock", "another process is syncing")
-    with suppress(BusyError), _unattended(workspace, git_seconds):
-        while errands.waiting(workspace):
-            with lock.held(0):
-                _round(workspace)
-
-
-@contextmanager
-def _unattended(workspace: Workspace, seconds: float) -> Iterator[None]:
-    workspace.repo.unattended_seconds = seconds
+    workspace.repo.unattended_until = deadline
     try:
-        yield
+        while waiting := [errand for errand in errands.waiting(workspace) if only in (None, errand.verb)]:
+            with lock.held(0):
+                _do(workspace, waiting[0])
+    except BusyError:
+        return
     finally:
-        workspace.repo.unattended_seconds = None
+        workspace.repo.unattended_until = None
 
 
-def _round(workspace: Workspace) -> None:
-    failed: dict[bool, CairnError] = {}  # a push begins with a pull, so it is not tried where that has just failed
-    for errand in errands.waiting(workspace):
-        if errand.verb == "push":
-            errands.tick_off(workspace, errand)  # first, so that what is written meanwhile gets a push of its own
-        try:
-            if errand.personal not in failed:
-                _run(workspace, errand)
-        except (CairnError, OSError) as error:
-            failed[errand.personal] = describe(error)
-        except Exception as error:  # nobody is there to see a traceback
-            failed[errand.personal] = CairnError(f"{type(error).__name__}: {error}", f"run `cairn {errand.name}`")
-        if errand.personal in failed:
-            errands.note_failure(workspace, errand, failed[errand.personal])
-        else:
-            errands.note_success(workspace, errand)
-        if errand.verb == "pull":
-            errands.tick_off(workspace, errand)  # last, because a starting session waits for that
+def _do(workspace: Workspace, errand: Errand) -> None:
+    push = errand._replace(verb="push")
+    if errand == push:
+        errands.leave_unfinished(workspace, push)  # first, so that what is written meanwhile gets a push of its own
+    try:
+        _run(workspace, errand)
+    except Exception as error:  # nobody is there to see a traceback
+        errands.note_failure(workspace, errand, _described(error, errand))
+        if errand != push and push in errands.waiting(workspace):
+            errands.leave_unfinished(workspace, push)  # it would begin with the same pull
+    else:
+        errands.note_success(workspace, errand)
+    if errand != push:
+        errands.tick_off(workspace, errand)  # last, because a starting session waits for that
+
+
+def _described(error: Exception, errand: Errand) -> CairnError:
+    if isinstance(error, CairnError | OSError):
+        return describe(error)
+    return CairnError(f"{type(error).__name__}: {error}", f"run `cairn {errand.name}`")
 
 
 def _run(workspace: Workspace, errand: Errand) -> None:
@@ -66,7 +65,10 @@ def _run(workspace: Workspace, errand: Errand) -> None:
         exchange.pull(workspace, exchange.Options(), report)
     else:
         _push(workspace, report)
-        errands.note_unfinished(workspace, errand, report.sent.waiting > 0)
+        if not report.sent.waiting:
+            errands.note_finished(workspace, errand)
+    if report.unpurged:
+        raise report.unpurged
     if report.rewritten:
         workspace.warn(f"{report.remote.label} was rewritten; this clone keeps what it has, and a push puts it back")
 

@@ -8,13 +8,12 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import NamedTuple
 
 from cairn.base import clock
-from cairn.base.errors import CairnError
 from cairn.base.locks import Lock
 from cairn.base.values import frozen
 from cairn.clone.exchanges import RemoteState
 from cairn.context.events import Event
 from cairn.git import refs, soundness, transport
-from cairn.sharing import advice, apply, fetch, plan, preview, publish, rules, transports
+from cairn.sharing import advice, apply, destinations, fetch, plan, preview, publish, rules, transports
 from cairn.sharing import remote as remotes
 from cairn.sharing.plan import Footing
 from cairn.sharing.rehearsal import Rehearsal
@@ -63,6 +62,8 @@ def push(workspace: Workspace, options: Options, report: Report) -> None:
             state.note(RemoteState(pushed_at=started))
         if report.sent_anything:
             state.note(RemoteState(announced=True))
+        if report.sent_anything and not options.just:
+            destinations.note_published(workspace, report.remote, options.only)
     advice.after_push(workspace, options.only, report)
     report.raise_memory_failure()
 
@@ -97,27 +98,35 @@ def _foresee(rehearsal: Rehearsal, remote: Remote, options: Options, report: Rep
 
 
 def _push_by_each_transport(workspace: Workspace, remote: Remote, options: Options, report: Report) -> None:
-    """One is enough, since a pull reads both. Where the refs are refused, branches are tried."""
+    """One is enough, since a pull reads both."""
     ways = list(transports.in_use(workspace, remote))
     if len(ways) > 1:
         _take_in(workspace, ways[1], options, report)  # so that the first gets its news and its purges
-        ways = [way for way in ways if workspace.repo.refs(way.tracking)] or [remote]  # what was deleted stays so
-    refusals = [refusal for way in ways if (refusal := _refusal_of_push(workspace, way, options, report))]
+        ways = transports.not_deleted(workspace, ways) or [remote]
+    refusals: dict[Remote, transport.RejectedError] = {}
+    for way in ways:
+        try:
+            _push_to(workspace, way, options, report)
+        except transport.RejectedError as refusal:
+            refusals[way] = refusal
     if len(refusals) < len(ways):
-        advice.after_partial_push(workspace, ways)
-        return
-    may_try_branches = transports.is_left_open(workspace) and remote.in_found_branches not in ways
-    if not may_try_branches or _refusal_of_push(workspace, remote.in_found_branches, options, report):
-        raise refusals[0]
-    workspace.warn(f"{remote.label} accepts only branches, so cairn's data is in {remote.in_found_branches.prefix}")
+        advice.after_refusals(workspace, list(refusals), report)
+    elif ways == [remote] and transports.may_change_to_branches(workspace, remote):
+        _push_branches_instead(workspace, remote, options, report, refusals[remote])
+    else:
+        raise refusals[ways[0]]
 
 
-def _refusal_of_push(workspace: Workspace, way: Remote, options: Options, report: Report) -> CairnError | None:
+def _push_branches_instead(
+    workspace: Workspace, remote: Remote, options: Options, report: Report, refusal: transport.RejectedError
+) -> None:
+    branches = remote.in_found_branches
     try:
-        _push_to(workspace, way, options, report)
-    except transport.RejectedError as refusal:
-        return refusal
-    return None
+        transports.begin_branches(workspace, remote)
+        _push_to(workspace, branches, options, report)
+    except transport.RejectedError:
+        raise refusal from None
+    workspace.warn(f"{refusal.cause}; it took branches, so cairn's data is in {branches.prefix}")
 
 
 def _push_to(workspace: Workspace, remote: Remote, options: Options, report: Report) -> None:

@@ -1,11 +1,12 @@
 """What a first push would publish, in a few lines for a person to agree to."""
 
 from cairn.base import clock, text
-from cairn.base.errors import ConsentError
+from cairn.base.errors import CairnError, ConsentError
 from cairn.context import kinds
 from cairn.context.events import Event
 from cairn.context.query import Query
-from cairn.sharing import exchange
+from cairn.sharing import destinations, exchange
+from cairn.sharing import remote as remotes
 from cairn.sharing.remote import Remote
 from cairn.workspace import Workspace
 
@@ -15,7 +16,7 @@ _NAMES_SHOWN = 5
 
 def request(workspace: Workspace, remote: Remote, only: str | None = None) -> ConsentError | None:
     """None if this clone has pushed there before, or has nothing to push."""
-    if remote.state(workspace).read().announced:
+    if not destinations.is_new(workspace, remote, only):
         return None
     report = exchange.Report(remote)
     exchange.preview_push(workspace, exchange.Options(only), report)
@@ -27,6 +28,23 @@ def request(workspace: Workspace, remote: Remote, only: str | None = None) -> Co
     closing = [*_staying(report), f"`cairn push{flag} --dry-run` lists every item."]
     lines = (opening, *(f"  {line}" for line in details), *closing)
     return ConsentError(f"this is the first push to {remote.label}", lines, question=f"Push to {remote.label}?")
+
+
+def request_for_hooks(workspace: Workspace) -> ConsentError | None:
+    """Hooks push with nobody there, so this is asked beforehand. None if they would push nowhere new."""
+    details: list[str] = []
+    for personal in (False, True) if workspace.config["personal_remote"] else (False,):
+        try:
+            remote = remotes.choose(workspace, None, personal)
+            if destinations.is_new(workspace, remote, None):
+                summary = request(workspace, remote)
+                details += summary.details if summary else [f"Nothing waits to go to {remote.label} yet."]
+        except CairnError as error:
+            details.append(f"What the first push will publish cannot be shown, because {error.cause}.")
+    if not details:
+        return None
+    question = "Let the hooks push notes, memory and sessions, past ones too, from now on?"
+    return ConsentError("the hooks would push with nobody looking", tuple(details), question=question)
 
 
 def _notes(events: list[Event]) -> list[str]:

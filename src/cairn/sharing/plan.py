@@ -99,7 +99,7 @@ def merge_each(
         report.add_merge(pulled)
         if pulled.tip:
             merged.append((memory, pulled.tip))
-        if pulled.changes and not workspace.repo.unattended_seconds and watching.running(workspace, memory.agent):
+        if pulled.changes and workspace.repo.unattended_until is None and watching.running(workspace, memory.agent):
             workspace.warn(
                 f"a {memory.host.title} session is running on this memory; it sees the changes when it next starts"
             )

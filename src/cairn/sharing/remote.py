@@ -10,7 +10,7 @@ from cairn.clone import exchanges
 from cairn.clone.project import Project
 from cairn.git import history, refs, transport
 from cairn.git.repo import Repo
-from cairn.sharing import team_remote
+from cairn.sharing import default_settings, team_remote
 
 CONTEXT = "context"
 MEMORY = "memory/"
@@ -55,12 +55,14 @@ class Remote(NamedTuple):
         return exchanges.with_remote(project.repo, self.key)
 
 
-def choose(project: Project, given: str | None, personal: bool) -> Remote:
-    """A remote that is named or configured is the only one tried."""
+def choose(project: Project, given: str | None, personal: bool, goes_there: bool = True) -> Remote:
+    """A remote that is named or configured is the only one tried. Without `goes_there`, the network is not used."""
     repo = project.repo
     names = history.remote_names(repo)
     if personal:
         return at(project, _personal_address(project, given), personal=True)
+    if goes_there and (code_remote := _usual(repo, names)) and not team_remote.named(project):
+        default_settings.look_up(project, code_remote)
     address = given or team_remote.agreed(project) or project.config["remote"] or _usual(repo, names)
     if address is None:
         cause = "this repository has several remotes" if names else "this repository has no remote"

@@ -27,6 +27,7 @@ class Report:
     was_shown: bool = False  # to a person, who agreed
     purges_received: int = 0
     purges_sent: int = 0
+    unpurged: CairnError | None = None  # where one transport of two refused them
     purged_files: list[str] = field(default_factory=list)
     lookalikes: dict[str, Lookalike] = field(default_factory=dict)
     rewritten: list[str] = field(default_factory=list)  # the remote's refs that lost history

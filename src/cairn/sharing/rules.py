@@ -18,6 +18,13 @@ class Inheritance(NamedTuple):
     mask_key: bytes | None
 
 
+class FetchedSettings(NamedTuple):
+    """The default branch's tracked file, for a clone that lacks that branch."""
+
+    at: int = 0
+    content: str = ""
+
+
 class _Inherited(NamedTuple):
     done: bool = False
 
@@ -30,6 +37,12 @@ def include_default_branch(workspace: Project) -> None:
         config.check_size(trees.size_at(workspace.repo, tip, config.TRACKED_NAME), origin)
         if (content := trees.file_at(workspace.repo, tip, config.TRACKED_NAME)) is not None:
             workspace.config.tighten(content, origin)
+    if not tips and (fetched := fetched_settings(workspace).read()).at:
+        workspace.config.tighten(fetched.content.encode(), f"{config.TRACKED_NAME} on the remote's default branch")
+
+
+def fetched_settings(project: Project) -> StateFile[FetchedSettings]:
+    return project.state("default-branch-settings", FetchedSettings)
 
 
 def left_by_first_release(workspace: Workspace) -> Inheritance:

@@ -29,10 +29,6 @@ def with_objects_of(repo: Repo) -> Iterator[Repo]:
 def fetch(repo: Repo, remote: Remote, copy: Repo, store: Path | None = None) -> None:
     """Into the copy, under the remote's tracking names. The objects go into `store`, if that is given."""
     with bare.borrowing_settings(copy, repo):
-        transport.fetch(copy, _address_from_anywhere(repo, remote), remote.prefix, remote.tracking, store=store)
-
-
-def _address_from_anywhere(repo: Repo, remote: Remote) -> str:
-    url, _ = transport.urls(repo, remote.address)
-    is_path = any((repo.root / spelling).exists() for spelling in (url, f"{url}.git"))
-    return str(repo.root / url) if is_path and not Path(url).is_absolute() else remote.address
+        transport.fetch(
+            copy, transport.address_from_anywhere(repo, remote.address), remote.prefix, remote.tracking, store=store
+        )
