@@ -76,7 +76,7 @@ def run(
             workspace.silence.switch_off(session)
     watched = _watched(workspace, hookless) if with_memory and not workspace.silence.applies() else []
     state_dir = str(workspace.repo.state_dir)
-    off_turns = turn_marks.finished_off_turns(state_dir)
+    _settle_off_turns(workspace, wait)
     changed = [memory for memory in watched if _looks_changed(memory)]
     more = bool(changed or spool.waiting(state_dir) or _is_due(workspace))
     while more and time.monotonic() < deadline:
@@ -88,10 +88,33 @@ def run(
         if more:
             changed = [memory for memory in watched if _looks_changed(memory)]
             time.sleep(0.02)  # long enough for a waiting command to get the lock
-    if watched and not more and not workspace.snapshot_failures:
-        for path in off_turns:  # what they wrote is held by now
-            Path(path).unlink(missing_ok=True)
     return not more
+
+
+def only_settles(workspace: Workspace, occasion: str) -> bool:
+    """If a hook of a session that is off is the occasion, do the little that it may. Returns whether it is."""
+    if occasion != turn_marks.OFF_TURN_ENDED:
+        return False
+    if workspace.writable:
+        _settle_off_turns(workspace, wait=30)
+    return True
+
+
+def _settle_off_turns(workspace: Workspace, wait: float) -> None:
+    """Hold what they wrote, so that what is written later is free again. It takes no snapshot and needs no hooks."""
+    finished = turn_marks.finished_off_turns(workspace.silence)
+    if not finished:
+        return
+    from cairn.memory import unrecorded
+
+    with workspace.locked(wait):
+        for memory in workspace.memories():
+            if memory.place and not memory.host.memory_spans_projects:  # the team never gets one that does
+                with _snapshotting(memory):
+                    scan = directory.scan(memory.directory)
+                    unrecorded.hold(memory, scan, memory.live_files(scan))
+        if not workspace.snapshot_failures:
+            turn_marks.forget_off_turns(workspace.silence, finished)
 
 
 def _is_due(workspace: Workspace) -> bool:

@@ -153,6 +153,42 @@ def test_a_session_that_was_off_stays_off(hooked):
     assert set(silence.SESSION_VARIABLES) == {hosts.host(name).session_variable for name in hosts.NAMES} - {None}
 
 
+def off_hook(clone, event):
+    call_hook(clone, {"hook_event_name": event, "session_id": "secret", "cwd": str(clone.path)}, env=OFF)
+
+
+@pytest.mark.parametrize("silenced", ["off", "off and killed", "paused"])
+@pytest.mark.parametrize("loss", ["uninstall", "re-clone"])
+def test_unrecorded_memory_stays_held_when_the_clones_data_is_lost(world, hooked, silenced, loss):
+    if silenced == "paused":
+        hooked.cairn("pause")
+    else:
+        off_hook(hooked, "UserPromptSubmit")
+    hooked.remember({"memo.md": topic("HIDDEN")})
+    if silenced == "off":
+        off_hook(hooked, "Stop")
+    if loss == "uninstall":
+        hooked.cairn("uninstall")
+        hooked.cairn("uninstall", "--data", "--yes")
+    else:
+        hooked.clone_again(world.origin)
+    hooked.cairn("init", "--agent", "claude")
+    hooked.cairn("unpause")
+    hooked.cairn("push")
+    assert [file["path"] for file in hooked.json("release")] == ["memo.md"]
+    assert "HIDDEN" not in world.origin.everything("--all")
+
+
+@pytest.mark.parametrize("ending", ["Stop", "StopFailure", "SessionEnd"])
+def test_memory_that_is_written_after_an_off_turn_is_not_held(hooked, ending):
+    off_hook(hooked, "UserPromptSubmit")
+    hooked.remember({"memo.md": topic("The memo.")})
+    off_hook(hooked, ending)
+    assert "memory" not in hooked.git("for-each-ref", "refs/cairn")
+    hooked.snapshot({"tax.md": topic("Tax is rounded once, at the end.")})
+    assert [file["path"] for file in hooked.json("release")] == ["memo.md"]
+
+
 def test_a_forgotten_session_is_gone_for_everyone(world, dev, mate, first_release):
     session = Session(dev, "abc-secret").ask("Draft the HIDDEN memo for the board").edit().reply("HIDDEN is drafted.")
     session.read()

@@ -8,6 +8,7 @@ from cairn.clone import departure, silence, spool, turn_marks
 from cairn.git.locate import Location, locate
 
 _SAID = ("prompt", "reply", "records")
+_TURN_ENDS = ("stop", "failure", "end")
 
 
 class UninstalledError(Exception):
@@ -25,6 +26,7 @@ class Doorbell:
         if not departure.Stay(self._location.state_dir).is_welcome:
             raise UninstalledError
         self._silence = silence.Silence(self._location.state_dir)
+        self.errand = ""  # the occasion for a catch-up that is due although the ring was not admitted
         try:
             spool.note_fired(self._location.state_dir, source)
         except OSError as error:
@@ -43,7 +45,9 @@ class Doorbell:
             if session:
                 self._silence.switch_off(session, str(ring["path"] or ""))
                 if event != "start":
-                    turn_marks.note_off_turn(state_dir, session, is_over=event in ("stop", "end"))
+                    turn_marks.note_off_turn(self._silence, session, is_over=event in _TURN_ENDS)
+                if event in _TURN_ENDS:
+                    self.errand = turn_marks.OFF_TURN_ENDED
             return None
         pauses = len(self._silence.pauses())
         is_paused = pauses > 0 and self._silence.is_paused()

@@ -96,7 +96,7 @@ class Unattended(Opened):
             return
         try:
             with closing(departure.Stay(locate(str(self._path)).state_dir)) as stay, self._workspace() as workspace:
-                if not stay.is_welcome:
+                if not stay.is_welcome or catchup.only_settles(workspace, occasion):
                     return
                 with catchup.tolerated(workspace, "cannot sync"):
                     _sync(workspace, occasion)

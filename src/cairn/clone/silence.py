@@ -1,7 +1,8 @@
 """When nothing may be recorded: while the clone is paused, and in a session that is switched off.
 
-Each fact is a file that is only ever added, and holds nothing that was said. Transcripts outlive the clone, so there
-is a copy in the user data directory, and a file counts in either place. Hooks import this, so it stays light.
+Each fact is a file that holds nothing that was said, and only the mark of a turn is ever removed. Transcripts and
+memory outlive the clone, so there is a copy in the user data directory, and a file counts in either place. Hooks import
+this, so it stays light.
 """
 
 import os
@@ -12,7 +13,7 @@ from cairn.clone import spool
 OFF = "CAIRN_OFF"
 # The hosts' `session_variable`s. A git hook has no time to import the hosts.
 SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "CAIRN_OPENCODE_SESSION")
-PAUSES, SESSIONS, COMMITS = "pauses", "sessions", "commits"  # the folders
+PAUSES, SESSIONS, COMMITS, OFF_TURNS = "pauses", "sessions", "commits", "off-turns"  # the folders
 BEGAN, ENDED = ".began", ".ended"
 _NAME_BYTES = 200
 
@@ -123,6 +124,13 @@ class Silence:
                 _write(os.path.join(self._own, folder, name), content)
         except OSError:
             pass  # .git is read-only
+
+    def remove(self, folder: str, name: str) -> None:
+        for path in self.copies(folder, name):
+            try:
+                os.unlink(path)
+            except OSError:
+                continue  # gone already, or read-only: a mark that stays only holds back more
 
     def mend_copies(self) -> None:
         """The clone may have been moved, or have started to use cairn since."""

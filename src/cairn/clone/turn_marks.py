@@ -4,7 +4,9 @@ import os
 import time
 
 from cairn.clone import spool
+from cairn.clone.silence import OFF_TURNS, Silence
 
+OFF_TURN_ENDED = "off-turn"  # the occasion of a catch-up that only holds memory back
 _IN_A_PAUSE = "paused"
 _UNDER_WAY, _OVER = ".under-way", ".over"
 _LONGEST_TURN_SECONDS = 24 * 3600
@@ -33,34 +35,37 @@ def forget(state_dir: str, session: str) -> None:
         os.unlink(path)
 
 
-def note_off_turn(state_dir: str, session: str, is_over: bool) -> None:
-    """A session that is switched off may write memory, which the next snapshot then has to hold back."""
-    path = os.path.join(state_dir, "off-turns", spool.file_name("turn", session))
-    os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-    with open(path + _UNDER_WAY, "w"):
-        pass
+def note_off_turn(quiet: Silence, session: str, is_over: bool) -> None:
+    """A session that is switched off may write memory, which has to be held back. That outlives the clone."""
+    name = spool.file_name("turn", session)
     if is_over:
-        os.replace(path + _UNDER_WAY, path + _OVER)
+        # A name of its own, or settling the turn before could take this mark away unseen.
+        quiet.add(OFF_TURNS, f"{name}-{os.urandom(4).hex()}{_OVER}")
+        quiet.remove(OFF_TURNS, name + _UNDER_WAY)
+    else:
+        quiet.add(OFF_TURNS, name + _UNDER_WAY)
 
 
-def off_turns(state_dir: str) -> list[str]:
-    directory = os.path.join(state_dir, "off-turns")
-    try:
-        return [os.path.join(directory, name) for name in os.listdir(directory)]
-    except FileNotFoundError:
-        return []
+def off_turns(quiet: Silence) -> set[str]:
+    return quiet.names(OFF_TURNS)
 
 
-def finished_off_turns(state_dir: str) -> list[str]:
-    """The files to delete once memory has been looked at. A host that was killed never says that its turn is over."""
+def finished_off_turns(quiet: Silence) -> list[str]:
+    """A host that was killed never says that its turn is over."""
     finished = []
-    for path in off_turns(state_dir):
+    for name in off_turns(quiet):
         try:
-            if path.endswith(_OVER) or time.time() - os.stat(path).st_mtime > _LONGEST_TURN_SECONDS:
-                finished.append(path)
+            began = max((os.stat(path).st_mtime for path in quiet.copies(OFF_TURNS, name)), default=time.time())
         except FileNotFoundError:
             continue
+        if name.endswith(_OVER) or time.time() - began > _LONGEST_TURN_SECONDS:
+            finished.append(name)
     return finished
+
+
+def forget_off_turns(quiet: Silence, names: list[str]) -> None:
+    for name in names:
+        quiet.remove(OFF_TURNS, name)
 
 
 def _read(state_dir: str, session: str) -> tuple[str, str]:

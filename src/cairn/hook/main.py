@@ -120,6 +120,8 @@ def _agent(call: _Call, agent: str) -> None:
             _catch_up(call, bell)
         return
     if admitted is None:
+        if bell.errand:
+            _catch_up(call, bell, bell.errand)
         return
     ring = admitted
     # Taken before the ring, at which catch-up withdraws what still waits.

@@ -38,7 +38,7 @@ def hold(memory: "Memory", scan: Scan, live: Files) -> None:
     project = memory.project
     if project.silence.is_paused():
         _hold_changed(memory, {path: live[path] for path in written_in_pause(memory, scan) & live.keys()}, _IN_A_PAUSE)
-    if turn_marks.off_turns(str(project.repo.state_dir)):
+    if turn_marks.off_turns(project.silence):
         _hold_changed(memory, live, _WHILE_OFF)
 
 
