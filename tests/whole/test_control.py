@@ -244,3 +244,14 @@ def test_uninstalling_with_data_leaves_nothing(world, dev):
     assert dev.git("status", "--porcelain", "--ignored") == status and world.origin.git("for-each-ref") == remote
     assert "HIDDEN" in dev.memory()["me.md"] and dev.git("cat-file", "-p", own) == "the user's own"
     dev.fsck()
+
+
+def test_uninstalling_lists_the_snapshots_that_no_remote_has(dev, mate):
+    dev.snapshot({"tax.md": topic("Round once.")})
+    dev.cairn("push")
+    mate.cairn("pull")
+    for clone in (dev, mate):
+        assert "only here" not in clone.run("uninstall", "--data").stderr
+    dev.snapshot({"memo.md": topic("The memo.")})
+    dev.snapshot({"memo.md": None})
+    assert "only here: 2 snapshots of claude's memory" in dev.run("uninstall", "--data").stderr

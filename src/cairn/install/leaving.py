@@ -14,6 +14,8 @@ from cairn.base.locks import Lock
 from cairn.clone import departure
 from cairn.context import batches, kinds, queue
 from cairn.git import records, refs, sweep, worktree
+from cairn.memory.snapshots import History, Snapshot
+from cairn.memory.store import Memory
 from cairn.purge import purging
 from cairn.workspace import Workspace
 
@@ -53,10 +55,20 @@ def _memory_only_here(workspace: Workspace) -> Iterator[str]:
     for memory in workspace.memories():
         if memory.latest() is None:
             continue
-        if not memory.keeper.team_tips():
-            yield f"only here: {text.count(len(memory.history().listing()), 'snapshot')} of {memory.agent}'s memory"
+        if unpushed := _snapshots_only_here(memory):
+            yield f"only here: {text.count(len(unpushed), 'snapshot')} of {memory.agent}'s memory"
         for path in sorted(memory.keeper.rules().standing()):
             yield f"only here: the history of the held memory file {path}"
+
+
+def _snapshots_only_here(memory: Memory) -> list[Snapshot]:
+    elsewhere: set[str | None] = set()
+    for ref, tip in memory.repo.refs(refs.REMOTES).items():
+        if ref.endswith(f"/memory/{memory.agent}"):
+            for published in History(memory.repo, tip, ref).by_commit.values():
+                elsewhere |= {published.id, published.view_of}
+    own = [snapshot for snapshot in memory.history().listing() if snapshot.is_made_here and snapshot.reason != "pull"]
+    return [snapshot for snapshot in own if elsewhere.isdisjoint((snapshot.id, snapshot.local_name))]
 
 
 def delete_data(workspace: Workspace) -> None:
