@@ -153,6 +153,31 @@ def test_a_session_that_was_off_stays_off(hooked):
     assert set(silence.SESSION_VARIABLES) == {hosts.host(name).session_variable for name in hosts.NAMES} - {None}
 
 
+@pytest.mark.parametrize("has_ended", [True, False])
+def test_another_clone_of_the_user_leaves_out_the_same_turns(world, hooked, has_ended):
+    second = hooked.at(hooked.home / "second")
+    hooked.git("clone", "-q", str(world.origin.path), str(second.path))
+    off = Session(hooked, "off").ask("Draft the HIDDEN memo").reply("Drafted.")
+    payload = {"hook_event_name": "Stop", "session_id": "off", "transcript_path": str(off.path)}
+    call_hook(hooked, payload, env=OFF)
+    across = Session(hooked, "across").ask("Add rounding to the cart").reply("Added.")
+    hooked.cairn("pause")
+    within = Session(hooked, "within")
+    for session in (across, within):
+        session.hook("UserPromptSubmit", prompt="Draft the HIDDEN letter")
+        session.ask("Draft the HIDDEN letter")
+    own = Session(second, "own").ask("Work in the second clone")
+    sessions = [off, fork(off, "fork-of-off"), across, within, own]
+    if has_ended:
+        hooked.cairn("unpause")
+        sessions.append(fork(within, "fork-of-paused"))
+    within.reply("The HIDDEN letter is done.")
+    for session in sessions:
+        second.run("capture", "session", str(session.path))
+    assert sorted(texts(second.log("request"))) == ["Add rounding to the cart", "Work in the second clone"]
+    assert "HIDDEN" not in second.cairn("export")
+
+
 def off_hook(clone, event):
     call_hook(clone, {"hook_event_name": event, "session_id": "secret", "cwd": str(clone.path)}, env=OFF)
 

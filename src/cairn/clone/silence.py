@@ -35,7 +35,11 @@ def began_at(pause: str) -> int:
 def lasting_place(common_dir: str) -> str:
     """Named after the path without hashlib, which is slow to import."""
     name = os.fsencode(common_dir.removesuffix("/.git")).replace(b"%", b"%%").replace(b"/", b"%-")
-    return os.path.join(machine.data_dir(), "unrecorded", name[-_NAME_BYTES:].decode(errors="ignore"))
+    return os.path.join(_lasting_places(), name[-_NAME_BYTES:].decode(errors="ignore"))
+
+
+def _lasting_places() -> str:
+    return os.path.join(machine.data_dir(), "unrecorded")
 
 
 class Silence:
@@ -45,6 +49,16 @@ class Silence:
         self.state_dir = os.fspath(state_dir)
         self._own = os.path.join(self.state_dir, "unrecorded")
         self._lasting = lasting_place(os.path.dirname(self.state_dir))
+        self._places: tuple[str, ...] = (self._own, self._lasting)
+
+    def of_other_clones(self) -> "list[Silence]":
+        """The user's, present or gone. A transcript can be read in any of them."""
+        root = _lasting_places()
+        try:
+            places = [os.path.join(root, name) for name in os.listdir(root)]
+        except OSError:
+            return []
+        return [_OtherClone(place) for place in places if place != self._lasting]
 
     def pauses(self) -> list[str]:
         """The names of all that there have been."""
@@ -58,7 +72,10 @@ class Silence:
         return bool(self.open_pauses())
 
     def is_off(self, session: str) -> bool:
-        return bool(session and self.copies(SESSIONS, spool.file_name("off", session)))
+        if not session:
+            return False
+        name = spool.file_name("off", session)
+        return any(clone.copies(SESSIONS, name) for clone in (self, *self.of_other_clones()))
 
     def is_caller_off(self) -> bool:
         return is_off_by_variable() or any(map(self.is_off, calling_sessions()))
@@ -71,7 +88,7 @@ class Silence:
         """For good. The transcript tells which records a fork has copied."""
         name = spool.file_name("off", session)
         content = os.fsencode(transcript)
-        if not self.is_off(session) or (content and content not in self.contents(SESSIONS, name)):
+        if not self.copies(SESSIONS, name) or (content and content not in self.contents(SESSIONS, name)):
             self.add(SESSIONS, name, content)
 
     def transcripts_of_off_sessions(self) -> set[str]:
@@ -94,7 +111,7 @@ class Silence:
 
     def names(self, folder: str) -> set[str]:
         found: set[str] = set()
-        for place in (self._own, self._lasting):
+        for place in self._places:
             try:
                 found.update(os.listdir(os.path.join(place, folder)))
             except OSError:
@@ -102,7 +119,7 @@ class Silence:
         return {name for name in found if not name.endswith(".tmp")}
 
     def copies(self, folder: str, name: str) -> list[str]:
-        paths = (os.path.join(place, folder, name) for place in (self._own, self._lasting))
+        paths = (os.path.join(place, folder, name) for place in self._places)
         return [path for path in paths if os.path.exists(path)]
 
     def contents(self, folder: str, name: str) -> list[bytes]:
@@ -138,6 +155,15 @@ class Silence:
             for name in self.names(folder):
                 if len(self.copies(folder, name)) == 1:
                     self.add(folder, name, self.contents(folder, name)[0])
+
+
+class _OtherClone(Silence):
+    """Only the lasting copy is known."""
+
+    def __init__(self, place: str) -> None:
+        self.state_dir = ""
+        self._own = self._lasting = place
+        self._places = (place,)
 
 
 def _write(path: str, content: bytes) -> None:

@@ -16,6 +16,7 @@ from cairn.base import clock, records
 from cairn.base.statefile import StateFile
 from cairn.clone import pauses, silence
 from cairn.clone.pauses import Extent, Pause
+from cairn.clone.silence import Silence
 from cairn.context import events
 from cairn.hosts.contract import SPOKEN_KEYS, Context, Step
 from cairn.sessions import jsonl, lasting, unhooked
@@ -95,7 +96,10 @@ class Screen:
         self._agent = agent
         self._path = path
         self._parent = parent
-        self._pauses = pauses.everything(self._silence)
+        self._others = self._silence.of_other_clones()
+        self._others_pauses = [pause for other in self._others for pause in pauses.everything(other)]
+        # Another clone's pause is no pause here, except in the transcripts that it covered.
+        self._pauses = pauses.everything(self._silence) + list(filter(self._was_covered_by, self._others_pauses))
         self._is_off: dict[str, bool] = {}
 
     def leaves_out(self, steps: list[Step], context: Context, offset: int | None) -> bool:
@@ -105,7 +109,11 @@ class Screen:
             return False
         is_left_out = self.is_session_off(context)
         if offset is not None and not is_left_out:
-            is_left_out = self._is_paused(telling, context, offset) or self._is_copied(telling)
+            is_left_out = (
+                self._is_paused(telling, context, offset)
+                or self._is_copied(telling)
+                or self._began_in_anothers_pause(context)
+            )
             context["spoken at"] = offset
         if is_left_out:
             context["unrecorded"] = True
@@ -154,6 +162,16 @@ class Screen:
                 return True
         return False
 
+    def _was_covered_by(self, pause: Pause) -> bool:
+        if pause.until is None:
+            return self._name in pause.beginning.transcripts and start_in(pause, self._path) > 0
+        return _still_at(pause.examined.get(self._name), self._path) > 0
+
+    def _began_in_anothers_pause(self, context: Context) -> bool:
+        """One that still lasts, and so has not listed its transcripts and steps yet."""
+        session = context.get("session") or ""
+        return not any(self._starts) and any(other.is_touched(session) for other in self._paused_others)
+
     def _is_subagent_involved(self, context: Context, moment: int) -> bool:
         """It has no turns, so all that follows a paused step goes with that."""
         parent = self._parent or {}
@@ -170,7 +188,9 @@ class Screen:
         return any(context.get("spoken at", -1) < start <= offset for start in self._starts if start)
 
     def _is_touched_elsewhere(self, context: Context, is_from_ring: bool) -> bool:
-        if not self._pauses or not self._silence.is_touched(context.get("session") or ""):
+        if not self._pauses and not self._others_pauses:
+            return False
+        if not any(clone.is_touched(context.get("session") or "") for clone in (self._silence, *self._others)):
             return False
         if is_from_ring:
             return True
@@ -178,7 +198,14 @@ class Screen:
         return is_new_file and not has_left_out(context) and not any(self._starts)
 
     def _is_copied(self, steps: list[Step]) -> bool:
-        return bool(self._listed) and not self._listed.isdisjoint(map(_digest, steps))
+        digests = list(map(_digest, steps)) if self._listed or self._others_pauses else []
+        if any(not pause.steps.isdisjoint(digests) for pause in self._others_pauses):
+            return True
+        return not self._listed.isdisjoint(digests)
+
+    @cached_property
+    def _paused_others(self) -> list[Silence]:
+        return [other for other in self._others if other.is_paused()]
 
     @cached_property
     def _name(self) -> str:
@@ -198,30 +225,36 @@ class Screen:
     @cached_property
     def _listed(self) -> set[str]:
         """The steps that a fork may have copied from what was left out, other than those of a pause itself."""
-        for transcript in self._silence.transcripts_of_off_sessions():
-            self._list_steps(Path(transcript))
-        names = [name for name in self._silence.names(silence.SESSIONS) if name.startswith("steps-")]
-        return {step for name in names for step in self._stored(name).steps}
+        listed: set[str] = set()
+        for clone in (self._silence, *self._others):
+            for transcript in clone.transcripts_of_off_sessions():
+                self._list_steps(clone, Path(transcript))
+            for name in clone.names(silence.SESSIONS):
+                if name.startswith("steps-"):
+                    listed.update(_stored(clone, name).steps)
+        return listed
 
-    def _list_steps(self, path: Path) -> None:
+    def _list_steps(self, clone: Silence, path: Path) -> None:
         name = f"steps-{self._agent}-{name_of(path)}"
-        stored = self._stored(name)
+        stored = _stored(clone, name)
         if not os.path.isfile(path) or not os.access(path, os.R_OK) or stored.size == (size := path.stat().st_size):
             return
-        self._store(name, _Steps(size, tuple({*stored.steps, *steps_after(self._agent, path, 0, {})})))
+        _store(clone, name, _Steps(size, tuple({*stored.steps, *steps_after(self._agent, path, 0, {})})))
 
     def _remember(self, summaries: list[str]) -> None:
         """A fork may copy a summary and nothing before it."""
         name = f"steps-{summaries[0]}"
         if not self._silence.copies(silence.SESSIONS, name):
-            self._store(name, _Steps(steps=tuple(summaries)))
+            _store(self._silence, name, _Steps(steps=tuple(summaries)))
 
-    def _stored(self, name: str) -> _Steps:
-        copies = self._silence.copies(silence.SESSIONS, name)
-        return max((StateFile(Path(path), _Steps).read() for path in copies), default=_Steps())
 
-    def _store(self, name: str, steps: _Steps) -> None:
-        self._silence.add(silence.SESSIONS, name, json.dumps(records.dump(steps)).encode())
+def _stored(clone: Silence, name: str) -> _Steps:
+    copies = clone.copies(silence.SESSIONS, name)
+    return max((StateFile(Path(path), _Steps).read() for path in copies), default=_Steps())
+
+
+def _store(clone: Silence, name: str, steps: _Steps) -> None:
+    clone.add(silence.SESSIONS, name, json.dumps(records.dump(steps)).encode())
 
 
 def _opens(step: Step) -> bool:
