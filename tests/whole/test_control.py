@@ -280,3 +280,14 @@ def test_uninstalling_lists_the_snapshots_that_no_remote_has(dev, mate):
     dev.snapshot({"memo.md": topic("The memo.")})
     dev.snapshot({"memo.md": None})
     assert "only here: 2 snapshots of claude's memory" in dev.run("uninstall", "--data").stderr
+
+
+def test_uninstalling_keeps_the_users_empty_folders(dev):
+    own = [dev.home / ".gemini", dev.path / ".claude", dev.path / ".codex"]
+    for folder in own:
+        folder.mkdir()
+    for agent in ("gemini", "claude", "codex"):
+        dev.cairn("init", "--agent", agent)
+    dev.cairn("uninstall")
+    assert [list(folder.iterdir()) for folder in own] == [[], [], []]
+    assert not (dev.path / ".gemini").exists()

@@ -144,14 +144,26 @@ def write(repo: Repo, path: Path, data: bytes | None, shared: bool = False) -> N
         excludes.show(repo, path)
     elif not path.exists():
         excludes.hide(repo, path)
+    for folder in _folders_of(repo, path):
+        if folder.is_dir() and not any(folder.iterdir()):  # the user's, which would look like ours once it is emptied
+            replace_file(_original(repo, folder), b"", 0o600)
     replace_file(path, data)
 
 
+def _folders_of(repo: Repo, path: Path) -> list[Path]:
+    """Those that may have been made for it. It lies at most two folders deep, as in `.codex/rules/`."""
+    roots = worktree.roots(repo)
+    if path.parent in roots:
+        return []
+    if path.parent.parent.parent in roots and path.parent.parent not in roots:
+        return [path.parent, path.parent.parent]
+    return [path.parent]  # and never the host's home directory, which other clones use too
+
+
 def _remove_empty_folders(repo: Repo, deleted: Path) -> None:
-    """A host's files lie at most two folders deep, as in `.codex/rules/`."""
     with contextlib.suppress(OSError):
-        for folder in deleted.parents[:2]:
-            if folder in worktree.roots(repo):
+        for folder in _folders_of(repo, deleted):
+            if _original(repo, folder).exists():
                 break
             folder.rmdir()
 
