@@ -81,6 +81,11 @@ def test_a_missing_pager_loses_nothing(long_log):
     assert "no-such-pager" in shown and shown.count("thought ") == 250
 
 
+@pytest.mark.parametrize("line", ["less 'unclosed", "cat |", "cat --no-such-option"])
+def test_a_pager_that_fails_loses_nothing(long_log, line):
+    assert Terminal(long_log, "recall", "context", "log", PAGER=line).end().count("thought ") == 250
+
+
 def test_a_person_interrupts_less_and_quits_early_while_others_write(long_log):
     needs(shutil.which("less"), "needs less")
     terminal = Terminal(long_log, "recall", "context", "log", PAGER="less; true")

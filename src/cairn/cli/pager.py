@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 # As git has them: keep colours, and get out of the way of what fits the screen.
 _DEFAULTS = {"LESS": "FRX", "LV": "-c"}
-_COULD_NOT_RUN = (126, 127)  # the shell's statuses
+_FAILED = range(1, 128)  # exit statuses; a higher one is the shell's for a signal
 
 
 class _Terminal(io.TextIOBase):
@@ -57,6 +57,7 @@ class _Paged(_Terminal):
         self._pager: Popen[bytes] | None = None
         self._sent = 0
         self._has_ended = False
+        self._was_interrupted = False
 
     def write(self, body: str, /) -> int:
         if self._has_ended:
@@ -89,18 +90,22 @@ class _Paged(_Terminal):
         # Ctrl-C is the pager's. If we or its shell left first, it would fight the user's shell for the terminal.
         stopping.unwind_on_signals()
         for number in (signal.SIGINT, signal.SIGQUIT):
-            signal.signal(number, lambda *_: None)
+            signal.signal(number, self._note_interrupt)
         script = f"trap : INT QUIT; {self._command}"
         return subprocess.Popen(script, shell=True, stdin=subprocess.PIPE, env=_DEFAULTS | dict(os.environ))
 
+    def _note_interrupt(self, *_: object) -> None:
+        self._was_interrupted = True
+
     def end(self) -> bool:
-        """Wait for the reader, and return whether a pager ran. If none did, the terminal gets everything."""
+        """Wait for the reader, and return whether a pager worked. If none did, the terminal gets everything."""
         self._has_ended = True
         has_run = False
         if self._pager and self._pager.stdin:
             with suppress(BrokenPipeError):
                 self._pager.stdin.close()
-            has_run = self._pager.wait() not in _COULD_NOT_RUN
+            # `less -K` answers Ctrl-C with the status that a shell has for a syntax error.
+            has_run = self._pager.wait() not in _FAILED or self._was_interrupted
             signal.signal(signal.SIGINT, signal.default_int_handler)
         sys.stdout = self.real
         if not has_run:
