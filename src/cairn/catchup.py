@@ -9,7 +9,6 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from cairn.base import clock
 from cairn.base.errors import BusyError, CairnError, describe
