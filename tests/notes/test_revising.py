@@ -152,3 +152,43 @@ def test_a_name_means_one_known_person(dev):
         assert dev.json("capture", "todo", "x", "--to", who)["assignee"] == address
     assert "roe@example.com, lee@new.example" in dev.fails("capture", "message", "x", "--to", "ann")
     assert "founder@example.com" in dev.fails("capture", "message", "x", "--to", "nobody")
+
+
+IN_SESSION = {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "s9"}
+
+
+def test_forgetting_a_session_takes_back_its_rewordings(world, dev, mate):
+    task, closed = dev.note("todo", "ask finance"), dev.note("todo", "rates")
+    sync(dev, mate)
+    Session(dev, "s9").ask("Tidy the tasks").reply("Done.").read()
+    dev.note("edit", task, "ask about NARWHAL", env=IN_SESSION)
+    dev.note("edit", task, "--to", "me")
+    dev.note("done", closed, env=IN_SESSION)
+    own = dev.note("todo", "NARWHAL", env=IN_SESSION)
+    dev.note("done", own)
+    dev.note("reopen", own)
+    assert texts(dev.json("forget", "--session", "s9")["closed"]) == ["rates"]
+    assert "reopened" not in [item["kind"] for item in dev.json("recall", "context", "log")]
+    sync(dev, mate)
+    assert "NARWHAL" not in world.origin.everything("--all")
+    dev.cairn("forget", "--session", "s9", "--purge", "--yes")
+    assert "NARWHAL" not in dev.cairn("export")
+    assert [(item["text"], item["assignee"]) for item in tasks(dev)] == [("ask finance", "dev@example.com")]
+    dev.note("reopen", closed)
+    sync(dev, mate)
+    assert sorted(texts(tasks(mate))) == ["ask finance", "rates"]
+
+
+def test_forgetting_a_session_takes_the_notes_of_its_turns_that_name_none(dev):
+    unnamed = {"CLAUDECODE": "1"}
+    earlier = dev.note("decision", "before", env=unnamed)
+    session = Session(dev, "s9").ask("Fix the cart")
+    dev.note("decision", "its own", env=unnamed)
+    dev.note("edit", earlier, "its words", env=unnamed)
+    dev.note("decision", "by hand")
+    other = Session(dev, "s8").ask("Fix the tax")
+    dev.note("decision", "of either", env=unnamed)
+    other.reply("Fixed.").read()
+    session.reply("Fixed.").read()
+    assert texts(dev.json("forget", "--session", "s9")["doubtful"]) == ["by hand", "of either"]
+    assert sorted(texts(dev.resume()["decisions"])) == ["before", "by hand", "of either"]

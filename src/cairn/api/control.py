@@ -45,12 +45,13 @@ class Control(Opened):
         """Hide all of a session, and record no more of it. With `purge`, remove it from all history, for good."""
         from cairn.api.outcomes.control import ForgottenSession
         from cairn.api.outcomes.forgetting import AFTER_PURGE
+        from cairn.briefing.item import Item
         from cairn.purge import whole_session
 
         with self._writing() as workspace:
             session = whole_session.named(workspace, arguments.one_id(session))
             if purge:
-                found = whole_session.events_of(workspace, session)
+                found = whole_session.plan(workspace, session).events
                 written = [event for event in found if event.text and not event.captured]
                 listed = (
                     f"{note.kind} {note.short_id}: {text.clip(text.one_line(note.text), 200)}" for note in written
@@ -60,11 +61,13 @@ class Control(Opened):
             with workspace.locked():  # so that no catch-up adds to it in between
                 whole_session.stop_recording(workspace, session)
                 workspace.log.index.outdate()
-                found = whole_session.events_of(workspace, session)
-                (whole_session.purge if purge else whole_session.hide)(workspace, session, found)
+                planned = whole_session.plan(workspace, session)
+                (whole_session.purge if purge else whole_session.hide)(workspace, session, planned)
+            found = planned.events
             notes = sum(bool(event.text) and not event.captured for event in found)
             advice = (*_NOT_REACHED, *AFTER_PURGE) if purge else _NOT_REACHED
-            return ForgottenSession(session, purge, len(found), notes, advice)
+            closed, doubtful = tuple(map(Item.of, planned.closed)), tuple(map(Item.of, planned.doubtful))
+            return ForgottenSession(session, purge, len(found), notes, advice, closed, doubtful)
 
     def uninstall(self, *, data: bool = False, yes: bool = False) -> "Uninstalled":
         """Take out all that cairn installed. With `data`, also delete its refs, state and backup, for good."""

@@ -101,3 +101,12 @@ def forget_session(session: str, purge: bool, yes: bool, as_json: bool) -> None:
             f"Hid session {forgotten.session} ({size}). It records no more; --purge removes it from the history."
         )
     output.table([["-", line] for line in forgotten.advice], gap=1)
+    for heading, listed in (
+        ("It closed these, and they stay closed until `cairn capture reopen ID`:", result.closed),
+        ("These were written during its turns, perhaps by it, and stay until `cairn forget ID`:", result.doubtful),
+    ):
+        if listed:
+            output.say(heading)
+            output.lines(
+                f"  {item.kind} {item.short_id}: {text.clip(text.one_line(item.text), 200)}" for item in listed
+            )

@@ -23,6 +23,10 @@ class Marks(NamedTuple):
     # Of a note that was edited or brought back: when, and by whom.
     revised: Number = 0
     reviser: str | None = None
+    # When its present words replaced others, and in which agent's session.
+    reworded: Number = 0
+    reworded_with: str | None = None
+    reworded_in: str | None = None
 
     @property
     def quoted(self) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from cairn.context.events import Event
 from cairn.context.log import Log
 
 # A turn that was cut off may have been in the middle of a long command.
-_UNFINISHED = clock.HOUR
+UNFINISHED = clock.HOUR
 
 
 class _Turns(NamedTuple):
@@ -61,7 +61,7 @@ class PrivateTurns:
 
     def _read(self, session: str | None) -> _Turns:
         bounds = self._lookups.session_bounds(session)
-        notes = self._lookups.private_notes(bounds[0], bounds[1] + _UNFINISHED) if bounds else []
+        notes = self._lookups.private_notes(bounds[0], bounds[1] + UNFINISHED) if bounds else []
         if not notes:
             return _Turns([], set())
         happened = self._lookups.session_timeline(session)
@@ -69,7 +69,7 @@ class PrivateTurns:
         ends: dict[int, int] = {}
         for moment, kind in happened:
             if kind not in ("start", "end", "summary"):
-                ends[turns.at(moment)] = moment if kind == "reply" else moment + _UNFINISHED
+                ends[turns.at(moment)] = moment if kind == "reply" else moment + UNFINISHED
         for note in notes:
             number = turns.at(note.time)
             is_during_turn = self._by_time and not note.captured and note.time <= ends.get(number, -1)

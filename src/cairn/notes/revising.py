@@ -7,6 +7,7 @@ two people who do the same write one event.
 
 from collections.abc import Sequence
 
+from cairn import hosts
 from cairn.base import clock, masking
 from cairn.base.errors import CairnError, UsageError
 from cairn.context import events, forms, kinds, payloads
@@ -18,6 +19,7 @@ from cairn.notes import addressing, writing
 from cairn.workspace import Workspace
 
 _CLOSABLE = (*kinds.TASKS, "message")
+_OF_REWORDING = ("reworded", "reworded_with", "reworded_in")
 
 
 def edit(workspace: Workspace, name: str, body: str | None, to: str | None, unassign: bool) -> Event:
@@ -33,10 +35,29 @@ def edit(workspace: Workspace, name: str, body: str | None, to: str | None, unas
     if changed == old and not rivals:
         return old
     if changed.text != old.text:
-        changed = changed._replace(author=workspace.repo.author)  # nobody is credited with another's words
+        agent, session = hosts.caller()
+        marks = payloads.Marks(reworded=clock.now(), reworded_with=agent, reworded_in=session)
+        changed = _worded(changed, changed.text, workspace.repo.author, marks)
     change = f"edit\0{changed.addressee or ''}\0{masking.clean(changed.text)}"
     note = next_form(workspace, changed, change, rivals)
     return store(workspace, note, _pins_of_goal(workspace, old, note))
+
+
+def _worded(note: Event, words: str, author: str | None, marks: payloads.Marks) -> Event:
+    """Nobody is credited with another's words, and no session either."""
+    return note._replace(text=words, author=author).without(*_OF_REWORDING).with_payload(marks)
+
+
+def with_words_of(workspace: Workspace, last: Event, source: Event) -> list[Event]:
+    """A new form with an earlier one's words, and what has to be stored with it. If it was closed, it stays so."""
+    was = source.marks
+    marks = payloads.Marks(reworded=was.reworded, reworded_with=was.reworded_with, reworded_in=was.reworded_in)
+    form = next_form(workspace, _worded(last, source.text, source.author, marks), f"words of\0{source.id}")
+    written = [form, *_pins_of_goal(workspace, last, form)]
+    for closing in closings_of(workspace, last):
+        name = events.derived_id(form.id, closing.id, closing.kind)
+        written.append(closing._replace(id=name, replaces=(form.id,), agent=None, session=None, data={}, received=None))
+    return written
 
 
 def _editable(workspace: Workspace, name: str) -> Event:

@@ -1,7 +1,7 @@
 """Hide a note, or purge a note or a memory file from all history. A purge is planned first, and takes just that."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from cairn.base.errors import CairnError, NotFoundError
@@ -55,14 +55,15 @@ def hide(workspace: Workspace, note: Event) -> list[Event]:
     return sorted((event for event in shown if event.text and not event.captured and event.id not in own), key=by_time)
 
 
-def purge_notes(workspace: Workspace, notes: Sequence[Event]) -> None:
+def purge_notes(workspace: Workspace, notes: Sequence[Event], sparing: Collection[str] = ()) -> None:
+    """`sparing` are the first forms of notes that lose only some of their later ones."""
     stones: Files = {}
     listed = {note.id for note in notes}
     for private in (False, True):
         ids = [note.id for note in notes if note.private == private]
         # A note's first form may be only in its author's clone, hidden before it was ever pushed.
         firsts = {forms.origin(note) for note in notes if note.private == private and note.marks.revised}
-        ids += sorted(firsts - listed)
+        ids += sorted(firsts.difference(listed, sparing))
         stones |= tombstones.carve(workspace.repo, events=ids, private=private)
     purging.begin(workspace, stones)
 

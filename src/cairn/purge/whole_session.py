@@ -1,19 +1,30 @@
 """Hide or purge all of a session, and see that it records no more."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from cairn.base import text
 from cairn.base.errors import CairnError, NotFoundError
 from cairn.clone import spool
-from cairn.context import kinds
+from cairn.context import forms, kinds
 from cairn.context.events import Event
+from cairn.context.log import Log
 from cairn.context.query import Query
-from cairn.purge import forgetting
+from cairn.notes import revising
+from cairn.purge import authorship, forgetting
 from cairn.sessions import bookmarks, unrecorded
 from cairn.workspace import Workspace
 
 _IDS_IN_ONE_EVENT = 2000  # well within an event's limit
 _MOST_CHOICES = 4
+
+
+class Plan(NamedTuple):
+    events: list[Event]  # all that goes
+    surviving: set[str]  # the first forms of the notes that it only reworded or closed
+    mended: list[Event]  # what those notes need in order to stay as they were
+    closed: list[Event]  # the tasks and messages that it closed, which stay closed
+    doubtful: list[Event]  # notes that it may have written, which stay
 
 
 def named(workspace: Workspace, abbreviation: str) -> str:
@@ -30,17 +41,66 @@ def named(workspace: Workspace, abbreviation: str) -> str:
     return found[0]
 
 
-def events_of(workspace: Workspace, session: str) -> list[Event]:
-    """With the notes that hold their words and what closed any of them, whichever session those are from."""
+def plan(workspace: Workspace, session: str) -> Plan:
     log = workspace.log
-    found = {event.id: event for event in log.for_privacy.of_session(session)}
+    written = authorship.beyond_its_events(log, session)
+    first_forms = [note for note in written.certain if not note.marks.reworded]
+    found = _with_repeats(log, [*log.for_privacy.of_session(session), *first_forms])
+    rewordings = [form for form in written.certain if form.id not in found]
+    closings = [event for event in found.values() if event.kind in kinds.CLOSINGS]
+    targets = log.get(name for closing in closings for name in closing.replaces[:1] if name not in found)
+    closed = [note for note in targets.values() if forms.is_written(note)]
+    for form in rewordings:
+        found |= _with_repeats(log, _built_on(log, form))
+    # What closed or reopened a note says nothing without it.
+    for wanted in (kinds.CLOSINGS, ("reopened",)):
+        found |= {
+            event.id: event for event in log.select(Query(wanted)) if event.replaces and event.replaces[0] in found
+        }
+
+    touched = {forms.origin(note): note for note in (*rewordings, *closed)}
+    mended = {origin: _mended(workspace, note, found) for origin, note in touched.items()}
+    still_closed = [events[0] for origin in dict.fromkeys(map(forms.origin, closed)) if (events := mended[origin])]
+    doubtful = [note for note in written.doubtful if note.text and note.id not in found and log.is_live(note)]
+    additions = [event for events in mended.values() for event in events]
+    return Plan(list(found.values()), set(touched), additions, still_closed, doubtful)
+
+
+def _with_repeats(log: Log, events: Sequence[Event]) -> dict[str, Event]:
+    """With the notes that hold their words, whichever session those are from."""
+    found = {event.id: event for event in events}
     sources = list(found)
     while sources:
         copies = {event.id: event for event in log.for_privacy.repeating(sources) if event.id not in found}
         found |= copies
         sources = list(copies)
-    closings = [event for event in log.select(Query(kinds.CLOSINGS)) if event.replaces and event.replaces[0] in found]
-    return list((found | {event.id: event for event in closings}).values())
+    return found
+
+
+def _built_on(log: Log, rewording: Event) -> list[Event]:
+    """With the later forms that may hold its words: all, until one goes back to words from before it."""
+    every = forms.of(log, rewording)
+    earlier_words = {form.text for form in every if form.time < rewording.time}
+    taken = {rewording.id: rewording}
+    for form in every:
+        follows = form.text == rewording.text or not taken.keys().isdisjoint(form.replaces)
+        if follows and form.text not in earlier_words:
+            taken[form.id] = form
+    return list(taken.values())
+
+
+def _mended(workspace: Workspace, note: Event, going: dict[str, Event]) -> list[Event]:
+    """As a new form, because what was replaced stays so, even once its replacement is gone."""
+    log = workspace.log
+    staying = [form for form in forms.of(log, note) if form.id not in going and log.get([form.id])]
+    last = forms.latest(log, note)
+    if not staying or any(map(log.is_live, staying)):
+        return []
+    if any(event.kind not in kinds.CLOSINGS for event in log.ending(last.id)):
+        return []  # it is hidden, or another note has replaced it
+    if last.id not in going and not any(event.id in going for event in log.ending(last.id)):
+        return []
+    return revising.with_words_of(workspace, last, staying[-1])
 
 
 def stop_recording(workspace: Workspace, session: str) -> None:
@@ -52,19 +112,19 @@ def stop_recording(workspace: Workspace, session: str) -> None:
     spool.withdraw_messages(str(workspace.repo.state_dir), session)
 
 
-def hide(workspace: Workspace, session: str, found: Sequence[Event]) -> None:
+def hide(workspace: Workspace, session: str, planned: Plan) -> None:
     """Every event is named, since that is all that version 0.1 understands. The key stops the user's other clones."""
     hidden = workspace.log.forgotten_ids()
     key = unrecorded.session_key(session)
     masks = []
     for private in (False, True):
-        ids = [event.id for event in found if event.private == private and event.id not in hidden]
+        ids = [event.id for event in planned.events if event.private == private and event.id not in hidden]
         for start in range(0, len(ids), _IDS_IN_ONE_EVENT):
             targets = tuple(ids[start : start + _IDS_IN_ONE_EVENT])
             masks.append(workspace.event("forget")._replace(replaces=targets, private=private, key=key))
-    workspace.log.record(masks)
+    workspace.log.record([*masks, *planned.mended])
 
 
-def purge(workspace: Workspace, session: str, found: Sequence[Event]) -> None:
-    hide(workspace, session, found)
-    forgetting.purge_notes(workspace, found)
+def purge(workspace: Workspace, session: str, planned: Plan) -> None:
+    hide(workspace, session, planned)
+    forgetting.purge_notes(workspace, planned.events, planned.surviving)

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from cairn.base import values
+from cairn.briefing.item import Item
 from cairn.install.setup import Step
 
 
@@ -23,6 +24,8 @@ class ForgottenSession(NamedTuple):
     events: int
     notes: int  # those of the events that were written on purpose
     advice: tuple[str, ...]
+    closed: tuple[Item, ...] = ()  # the tasks and messages that it closed, which stay closed
+    doubtful: tuple[Item, ...] = ()  # notes that it may have written, which stay
 
     def to_json(self) -> dict[str, Any]:
         return values.fields_as_json(self)

@@ -128,6 +128,11 @@ class Lookups:
         sql = "SELECT line FROM tags CROSS JOIN events USING (id) WHERE tag = ? AND ended IS NULL AND captured = 0"
         return self.index.events(sql, (schema.ASSIGNED,))
 
+    def reworded(self) -> list[Event]:
+        """The forms of notes whose words came from an edit, forgotten ones too."""
+        sql = "SELECT line FROM tags CROSS JOIN events USING (id) WHERE tag = ? AND rank > 0 ORDER BY time, id"
+        return self.index.events(sql, (schema.REWORDED,))
+
     def authors(self) -> list[str]:
         """The latest first."""
         sql = "SELECT author FROM events WHERE author IS NOT NULL GROUP BY author ORDER BY max(time) DESC"
@@ -289,6 +294,12 @@ class PrivacyLookups:
 
     def of_session(self, session: str) -> list[Event]:
         return self._events("events INDEXED BY by_session WHERE session = ? AND rank > 0 ORDER BY time", (session,))
+
+    def sessionless_notes(self, start: int, end: int) -> list[Event]:
+        """Without later forms, whose time is not when they were written."""
+        source = f"""events INDEXED BY by_time WHERE time BETWEEN ? AND ? AND session IS NULL AND captured = 0
+            AND revised = 0 AND kind IN ({placeholders(kinds.NOTES)}) ORDER BY time"""
+        return self._events(source, (start, end, *kinds.NOTES))
 
     def repeating(self, sources: Sequence[str]) -> list[Event]:
         """The events that hold the words of any of these."""

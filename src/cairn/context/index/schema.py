@@ -59,6 +59,7 @@ _NOTE_REPLACED = """INSERT INTO replaced VALUES (?, ?, ?, ?)
 _CHUNK = 2000
 PLACED = "placed"
 ASSIGNED = "assigned"
+REWORDED = "reworded"
 _UNMARKED = payloads.Marks()
 _IN_CUES = ("request", "plan", "task", "reply", "report", "summary", "act", "test", "end")  # of sessions
 _ONLY_END_THEIR_LIKE = ("goal", "task", "closing")
@@ -172,6 +173,8 @@ def _tags(event: Event) -> Iterator[str]:
     yield from (tag("copy", source) for source in (marks.copy, *marks.quoted) if source)
     if marks.placed:
         yield PLACED
+    if marks.reworded:
+        yield REWORDED
     if event.assignee:
         yield ASSIGNED
     if event.kind in kinds.GIT:
