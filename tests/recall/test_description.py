@@ -130,3 +130,43 @@ def test_lines_lead_to_each_of_their_commits_and_dots_do_not_make_a_path_a_range
     assert "names no lines" in dev.run("why", "a..b:21-19").stderr
     dev.git("rm", "-q", "a..b")
     assert dev.json("why", "a..b")["path"] == "a..b"
+
+
+def test_a_range_that_ends_early_has_its_notes_as_they_are_now(dev, mate):
+    dev.git("switch", "-qc", "tax")
+    reworded = {kind: dev.note(kind, f"old {kind}") for kind in ("goal", "todo", "rejected")}
+    reopened = dev.note("todo", "reopened")
+    first = dev.commit("One")
+    dev.commit("Two")
+    for kind, name in reworded.items():
+        dev.note("edit", name, f"new {kind}")
+    dev.note("done", reopened)
+    dev.note("reopen", reopened)
+    dev.git("push", "-q", "origin", "tax")
+    dev.cairn("push")
+    mate.git("fetch", "-q")
+    mate.cairn("pull")
+    descriptions = [described(clone, f"main..{first}") for clone in (dev, mate)]
+    dev.git("switch", "-q", "main")
+    dev.git("merge", "-q", "--no-ff", "-m", "Merge branch 'tax'", "tax")
+    dev.commit("Later")
+    for description in (*descriptions, described(dev, "HEAD~2..HEAD~1")):
+        assert sorted(re.findall(r"(?:old|new) \w+|reopened", description)) == [
+            "new goal",
+            "new rejected",
+            "new todo",
+            "reopened",
+        ]
+
+
+def test_what_is_replaced_or_closed_privately_stays_in_a_description(dev):
+    dev.git("switch", "-qc", "tax")
+    dev.note("goal", "shared goal")
+    decision, task = dev.note("decision", "shared decision"), dev.note("todo", "shared task")
+    dev.commit("One")
+    before = described(dev, "main..")
+    dev.note("goal", "own goal", "--private")
+    dev.note("decision", "own decision", "--private", "--replaces", decision)
+    dev.note("done", task, "--private")
+    assert described(dev, "main..") == before and before.count("shared") == 3
+    assert (decisions(dev, "main.."), dev.resume()["open"]) == (["own decision"], [])

@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from cairn.base import clock
-from cairn.context import kinds, payloads
+from cairn.context import forms, kinds, payloads
 from cairn.context.events import Event, by_time
 from cairn.context.lineage import Lineage
 from cairn.context.log import Log
@@ -38,6 +38,15 @@ class State:
     def goals(self) -> list[Event]:
         """The goals that stand: several when they were set concurrently. One with no text means "cleared"."""
         return self.log.select(self.on_branch("goal")._replace(live=True, standing=self._stood))
+
+    def goals_as_worded_now(self) -> list[Event]:
+        """An edit mends a goal's words, so it counts for the past too."""
+        stood = self.goals()
+        if not stood:
+            # The form that stood then may be hidden, or may never have left its author's clone.
+            stood = [goal for goal in self.log.select(self.on_branch("goal"), 1) if goal.marks.revised]
+        present = self.log.get(forms.now(self.log, goal).id for goal in stood)
+        return sorted(present.values(), key=by_time, reverse=True)
 
     def tasks(self, *wanted: str) -> Query:
         """Open tasks, with those that merged branches left."""

@@ -39,6 +39,8 @@ def of(workspace: Workspace, stretch: Stretch, commit_goals: list[Item]) -> Outl
         view = Viewpoint(workspace, f"refs/heads/{stretch.branch}", at, with_private=not workspace.log.index.screen)
         # One without an id only repeats the branch's name.
         goals = [item for item in goal.current(view) if item.id]
+        if not stretch.reaches_tip:
+            goals = [Item.of(note) for note in view.state.goals_as_worded_now() if note.text] or goals
         if stretch.reaches_tip:
             still_open = [*tasks.written(view, None), *captured.open_tasks(view)]
     return Outline(tuple(goals or _latest_goals(commit_goals)), _tests(workspace, stretch), tuple(still_open))
@@ -55,11 +57,12 @@ def _latest_goals(newest_first: list[Item]) -> list[Item]:
 def during(workspace: Workspace, stretch: Stretch, query: Query, limit: int | None = None) -> list[Event]:
     """Oldest first. The limit is for each window, and keeps its latest."""
     found: dict[str, Event] = {}
+    # A live query would go by the window's end, and miss the forms that notes were given after it.
+    wanted = query._replace(live=False, captured=False) if query.live else query
     for window in stretch.windows:
-        within = query._replace(spans=window.spans, since=max(window.start, query.since), until=window.end)
+        within = wanted._replace(spans=window.spans, since=max(window.start, query.since), until=window.end)
         found |= {event.id: event for event in workspace.log.select(within, limit)}
     listed = sorted(found.values(), key=by_time)
-    # The query knows only what had been replaced by the window's end.
     return list(filter(workspace.log.is_live, listed)) if query.live else listed
 
 

@@ -10,4 +10,5 @@ def screen(workspace: Workspace, with_whole_sessions: bool = False) -> None:
     rules.include_default_branch(workspace)
     share = "full" if with_whole_sessions else workspace.config["share_sessions"]
     for_the_team = event_filter.Filter(workspace.log, share, False, PersonalMemory(workspace).includes)
+    workspace.log.index.ignore_private_endings()
     workspace.log.index.screen = for_the_team.outgoing

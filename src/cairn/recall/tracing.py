@@ -82,7 +82,7 @@ class Tracer:
     def _goal(self, window: Window) -> Event | None:
         if not window.spans:
             return None
-        goals = State(self._log, window.spans[0].branch, window.end).goals()
+        goals = State(self._log, window.spans[0].branch, window.end).goals_as_worded_now()
         return next((goal for goal in goals if goal.text), None)
 
     def _notes(self, window: Window) -> list[Event]:

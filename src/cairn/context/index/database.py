@@ -91,6 +91,17 @@ class Index:
             self._explain(error)
             raise CairnError(f"the index {self.path} cannot be built ({error})", "run `cairn doctor`") from None
 
+    def ignore_private_endings(self) -> None:
+        """From here on, a shared note stands if only private ones replaced or closed it. That takes a temporary copy."""
+        if not self.use(schema.has_private_endings):
+            return
+        copy = sqlite3.connect("", isolation_level=None)
+        self.use(lambda db: db.backup(copy))
+        with transaction(copy):
+            schema.drop_private_endings(copy)
+        self.close()
+        self._connection, self._current, self._on_disk = copy, True, False
+
     def lost_events(self) -> set[str]:
         """The ids of the events that the log once had and still lacks."""
         return self.use(self._still_lost)

@@ -56,6 +56,9 @@ _SETTLE = """UPDATE events SET (ended, hidden) = (SELECT min(time), max(hides) F
     WHERE id = ? AND EXISTS (SELECT 1 FROM replaced WHERE target = events.id)"""
 _NOTE_REPLACED = """INSERT INTO replaced VALUES (?, ?, ?, ?)
     ON CONFLICT DO UPDATE SET time = min(time, excluded.time), hides = max(hides, excluded.hides)"""
+_PRIVATE_ENDINGS = """SELECT target, by FROM replaced
+    CROSS JOIN events AS ending ON ending.id = by CROSS JOIN events AS note ON note.id = target
+    WHERE NOT hides AND ending.private = 1 AND note.private = 0 AND note.kind != 'proposal'"""
 _CHUNK = 2000
 PLACED = "placed"
 ASSIGNED = "assigned"
@@ -133,6 +136,19 @@ def _settle(db: sqlite3.Connection, chunk: list[Event]) -> None:
     ids = [event.id for event in chunk]
     replaced_early = db.execute(f"SELECT target FROM replaced WHERE target IN ({placeholders(ids)})", ids).fetchall()
     db.executemany(_SETTLE, [*replaced_early, *((target,) for target, *_ in links)])
+
+
+def has_private_endings(db: sqlite3.Connection) -> bool:
+    return db.execute(f"{_PRIVATE_ENDINGS} LIMIT 1").fetchone() is not None
+
+
+def drop_private_endings(db: sqlite3.Connection) -> None:
+    """Only for a copy of the index."""
+    links = db.execute(_PRIVATE_ENDINGS).fetchall()
+    targets = [(target,) for target, _ in links]
+    db.executemany("DELETE FROM replaced WHERE target = ? AND by = ?", links)
+    db.executemany("UPDATE events SET ended = NULL WHERE id = ?", targets)
+    db.executemany(_SETTLE, targets)
 
 
 def _hide_quoting(db: sqlite3.Connection, chunk: list[Event]) -> list[Event]:
