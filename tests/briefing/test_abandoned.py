@@ -49,3 +49,18 @@ def test_a_branch_that_was_not_fetched_goes_on_until_it_is_long_silent(world, de
     dev.git("push", "-q", "origin", ":redis")
     mate.git("fetch", "-qp")
     assert mate.resume()["decisions"] == []
+
+
+def test_a_deleted_branch_whose_work_may_have_landed_goes_on_for_a_while(dev):
+    for branch in ("squashed", "dropped"):
+        dev.git("switch", "-qc", branch, "main")
+        dev.commit(branch, {f"{branch}.py": "a\n"})
+        dev.note("decision", branch)
+    dev.git("switch", "-qc", "empty", "main")
+    dev.note("decision", "empty")
+    dev.git("switch", "-q", "main")
+    dev.commit("With a suggestion (#2)", {"squashed.py": "b\n"})
+    dev.git("branch", "-qD", "squashed", "dropped", "empty")
+    assert sorted(texts(dev.resume()["decisions"])) == ["empty", "squashed"]
+    with off_by(90, dev):
+        assert dev.resume()["decisions"] == []

@@ -7,11 +7,13 @@ from cairn.briefing.viewpoint import Viewpoint, once
 from cairn.context import kinds
 from cairn.context.events import Event
 from cairn.context.query import Query, Span
-from cairn.git import history
+from cairn.git import history, provenance
 
 _SILENT = 60 * clock.DAY
 # A branch that was never seen here may only be waiting for its author's push, or for our fetch.
 _UNSEEN = 14 * clock.DAY
+_MOST_COMMITS = 1000
+_MOST_PATHS = 500
 
 _Branch = tuple[Span, ...]  # one life, under each of its names
 
@@ -71,14 +73,23 @@ def _gone(view: Viewpoint, last_signs: dict[_Branch, Event]) -> Iterator[_Branch
     for branch, last in last_signs.items():
         if recorded[branch] and code[branch] in present and code[branch] not in orphaned:
             continue  # its work is in another branch
-        if not history.fetches_every_branch(view.repo):
-            is_gone = _is_older(last.time, _SILENT)
-        else:
-            was_here = not last.received or code[branch] in orphaned
-            is_gone = was_here or _is_older(last.time, _UNSEEN)
+        tip = code[branch] if code[branch] in orphaned else None
+        sees_all = history.fetches_every_branch(view.repo)
+        was_here = not last.received or tip is not None
         is_name_reused = all(span.end != clock.FOREVER for span in branch)
-        if is_gone or is_name_reused:
+        is_silent = _is_older(last.time, _UNSEEN if sees_all and not was_here else _SILENT)
+        if is_silent or (tip and (sees_all or is_name_reused) and not _may_have_landed(view, tip)):
             yield branch
+
+
+def _may_have_landed(view: Viewpoint, tip: str) -> bool:
+    """A squash that was changed on the way in leaves no other sign than a commit to the branch's files."""
+    default_tips = view.workspace.default_branch.tips
+    own = history.reached_ids(view.repo, [tip], _MOST_COMMITS, default_tips)
+    paths = sorted({path for changed in provenance.changed_by(view.repo, own).values() for path in changed})
+    # With no paths, or too many for a command line, any commit counts.
+    wanted = paths if len(paths) <= _MOST_PATHS else []
+    return bool(history.commits(view.repo, *default_tips, without=[tip], limit=1, paths=wanted))
 
 
 def _tips(view: Viewpoint, branch: _Branch) -> list[str]:
