@@ -192,3 +192,22 @@ def test_forgetting_a_session_takes_the_notes_of_its_turns_that_name_none(dev):
     session.reply("Fixed.").read()
     assert texts(dev.json("forget", "--session", "s9")["doubtful"]) == ["by hand", "of either"]
     assert sorted(texts(dev.resume()["decisions"])) == ["before", "by hand", "of either"]
+
+
+def test_an_edit_does_not_undo_what_a_teammate_closed_or_hid_meanwhile(dev, mate):
+    task, decision = dev.note("todo", "rates"), dev.note("decision", "cnets")
+    sync(dev, mate)
+    mate.note("done", task)
+    mate.cairn("forget", decision)
+    dev.note("edit", task, "--to", "me")
+    dev.note("edit", task, "tax rates")
+    dev.note("edit", decision, "cents")
+    sync(dev, mate)
+    for clone in (dev, mate):
+        assert (tasks(clone), clone.resume()["decisions"]) == ([], [])
+    assert "note-hidden" in codes(dev.resume())
+    dev.cairn("forget", "--undo", decision)
+    dev.note("reopen", task)
+    dev.note("edit", task, "--unassign")
+    sync(dev, mate)
+    assert texts([*tasks(mate), *mate.resume()["decisions"]]) == ["tax rates", "cents"]

@@ -90,6 +90,12 @@ class Event(NamedTuple):
         return self.payload(payloads.Marks)
 
     @property
+    def edit_of(self) -> tuple[str, ...]:
+        """The forms that an edit goes on from. A copy of it, as a restore makes, goes on from none."""
+        earlier = tuple(self.marks.edit_of) if "edit_of" in self.data else ()
+        return earlier if self.replaces and self.replaces[0] in earlier else ()
+
+    @property
     def status(self) -> str | None:
         return self.payload(payloads.TaskState).status
 

@@ -23,6 +23,8 @@ class Marks(NamedTuple):
     # Of a note that was edited or brought back: when, and by whom.
     revised: Number = 0
     reviser: str | None = None
+    # Of an edit: the forms that it goes on from, back to when the note was last opened.
+    edit_of: Sequence[str] = ()
     # When its present words replaced others, and in which agent's session.
     reworded: Number = 0
     reworded_with: str | None = None

@@ -37,7 +37,8 @@ def among(workspace: Workspace, arrived: Iterable[Event]) -> list[Removal]:
             if not _is_removed_by(target, event) or email_of(target.author) != email_of(me):
                 continue
             note = forms.latest(log, target)
-            if note.id in event.replaces and not _has_agreed(workspace, note):
+            is_ended_by_it = any(ending.id == event.id for ending in log.ending(note.id))
+            if is_ended_by_it and not _has_agreed(workspace, note):
                 found[note.id] = Removal(note, event, _can_be_undone(workspace, note))
     return list(found.values())
 

@@ -39,7 +39,9 @@ def edit(workspace: Workspace, name: str, body: str | None, to: str | None, unas
         marks = payloads.Marks(reworded=clock.now(), reworded_with=agent, reworded_in=session)
         changed = _worded(changed, changed.text, workspace.repo.author, marks)
     change = f"edit\0{changed.addressee or ''}\0{masking.clean(changed.text)}"
+    continued = (name for form in (old, *rivals) for name in (*form.edit_of, form.id))
     note = next_form(workspace, changed, change, rivals)
+    note = note.with_payload(payloads.Marks(edit_of=tuple(dict.fromkeys(continued))))
     return store(workspace, note, _pins_of_goal(workspace, old, note))
 
 
@@ -158,7 +160,7 @@ def next_form(workspace: Workspace, note: Event, change: str, rivals: Sequence[E
         received=None,
     )
     marks = payloads.Marks(copy=forms.origin(note), revised=clock.now(), reviser=workspace.repo.author)
-    return form.with_payload(marks)
+    return form.without("edit_of").with_payload(marks)
 
 
 def store(workspace: Workspace, form: Event, others: Sequence[Event] = ()) -> Event:

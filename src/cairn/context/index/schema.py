@@ -1,6 +1,7 @@
 """The index's tables, and how events get into them."""
 
 import itertools
+import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -65,10 +66,11 @@ ASSIGNED = "assigned"
 REWORDED = "reworded"
 _UNMARKED = payloads.Marks()
 _IN_CUES = ("request", "plan", "task", "reply", "report", "summary", "act", "test", "end")  # of sessions
+_ENDING_EDITS = ("forget", *kinds.CLOSINGS)
 _ONLY_END_THEIR_LIKE = ("goal", "task", "closing")
 
 
-def tag(name: Literal["copy", "file", "patch", "branch_patch", "old", "pull_request"], value: object) -> str:
+def tag(name: Literal["copy", "edit", "file", "patch", "branch_patch", "old", "pull_request"], value: object) -> str:
     return f"{name}:{value}"
 
 
@@ -102,7 +104,7 @@ def insert(db: sqlite3.Connection, new_events: Iterable[tuple[Event, bytes]]) ->
         db.executemany("INSERT OR IGNORE INTO tags VALUES (?, ?)", tags)
         crowding.note(db, chunk)
         _settle(db, chunk)
-        _outdate_cues(db, [*chunk, *_hide_quoting(db, chunk)])
+        _outdate_cues(db, [*chunk, *_hide_quoting(db, chunk), *_end_edits(db, chunk)])
 
 
 def _insert_one(db: sqlite3.Connection, event: Event, line: bytes) -> None:
@@ -168,6 +170,23 @@ def _hide_quoting(db: sqlite3.Connection, chunk: list[Event]) -> list[Event]:
     return hidden
 
 
+def _end_edits(db: sqlite3.Connection, chunk: list[Event]) -> list[Event]:
+    """Only an open note can be edited, so an edit of one that is closed or hidden was made without sight of that."""
+    edits = [event for event in chunk if event.edit_of]
+    for target in (target for event in chunk if event.kind in _ENDING_EDITS for target in event.replaces):
+        rows = db.execute("SELECT line FROM tags CROSS JOIN events USING (id) WHERE tag = ?", (tag("edit", target),))
+        edits += (parsed(line) for (line,) in rows)
+    ended = []
+    for form in edits:
+        sql = f"""SELECT ?, by, replaced.time, hides FROM replaced CROSS JOIN events ON id = by
+            WHERE target IN (SELECT value FROM json_each(?)) AND kind IN ({placeholders(_ENDING_EDITS)})"""
+        if links := db.execute(sql, (form.id, json.dumps(form.edit_of), *_ENDING_EDITS)).fetchall():
+            db.executemany(_NOTE_REPLACED, links)
+            db.execute(_SETTLE, (form.id,))
+            ended.append(form)
+    return ended
+
+
 def _outdate_cues(db: sqlite3.Connection, chunk: list[Event]) -> None:
     """In the same transaction as the events, so that what was forgotten or replaced is never offered."""
     changing = list(chunk)
@@ -187,6 +206,7 @@ def _tags(event: Event) -> Iterator[str]:
         return
     marks = event.marks
     yield from (tag("copy", source) for source in (marks.copy, *marks.quoted) if source)
+    yield from (tag("edit", earlier) for earlier in event.edit_of)
     if marks.placed:
         yield PLACED
     if marks.reworded:
