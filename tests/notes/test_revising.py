@@ -211,3 +211,18 @@ def test_an_edit_does_not_undo_what_a_teammate_closed_or_hid_meanwhile(dev, mate
     dev.note("edit", task, "--unassign")
     sync(dev, mate)
     assert texts([*tasks(mate), *mate.resume()["decisions"]]) == ["tax rates", "cents"]
+
+
+def test_the_author_is_told_of_a_rewording_and_can_undo_one_that_was_hidden_unpushed(dev, mate):
+    hidden, reworded = dev.note("todo", "rates"), dev.note("decision", "cents")
+    sync(dev, mate)
+    mate.note("edit", reworded, "floats")
+    mate.note("edit", hidden, "other words")
+    mate.cairn("forget", mate.note("edit", hidden, "yet other words"))
+    sync(mate, dev)
+    dev.cairn("pull")
+    assert 'from "cents" to "floats"' in dev.cairn("resume") and "note-reworded" not in codes(mate.resume())
+    dev.cairn("forget", "--undo", hidden)
+    sync(dev, mate)
+    mate.note("done", hidden)
+    assert mate.json("capture", "reopen", hidden)["text"] == "rates"

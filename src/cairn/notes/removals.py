@@ -1,4 +1,4 @@
-"""The user's notes that a teammate has hidden or retired."""
+"""The user's notes that a teammate has hidden, retired or reworded."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -59,3 +59,21 @@ def _can_be_undone(workspace: Workspace, note: Event) -> bool:
     from cairn.notes import revising  # a session's start seldom needs it
 
     return revising.obstacle(workspace, note) is None
+
+
+def rewordings(workspace: Workspace, arrived_after: int, written_after: int) -> list[str]:
+    """A notice for each of the user's notes that stands in a teammate's words."""
+    log, me = workspace.log, workspace.repo.author
+    notices = []
+    for form in log.reworded():
+        is_recent = (form.received or 0) > arrived_after and form.marks.reworded > written_after
+        if not is_recent or not is_someone_else(form.author, me) or not log.is_live(form):
+            continue
+        own = [earlier for earlier in forms.of(log, form) if email_of(earlier.author) == email_of(me)]
+        if own and own[-1].time < form.time:
+            who = text.clip(name_of(form.author), 40)
+            old, new = (text.clip(text.one_line(note.text), _CHARACTERS) for note in (own[-1], form))
+            notices.append(
+                text.one_line(f'{who} reworded your {form.kind} note {form.short_id} from "{old}" to "{new}"')
+            )
+    return notices

@@ -139,7 +139,10 @@ def obstacle(workspace: Workspace, note: Event) -> CairnError | None:
         return CairnError(f"{short} was purged, or what replaced it was", anew)
     if any(source.id not in log.get([source.id]) for source in log.with_hidden(note.marks.quoted)):
         return CairnError(f"{short} holds the words of a session's step that is hidden", anew)
+    hidden_with_it = {name for event in endings if event.kind == "forget" for name in event.replaces}
     for event in endings:
+        if event.kind == "stub" and event.id in hidden_with_it:
+            continue  # a later form, which was hidden with it before it was pushed
         if event.kind == "stub":
             return CairnError(f"{short} was replaced by a note that was never shared", anew)
         if event.kind not in (*kinds.CLOSINGS, "forget"):

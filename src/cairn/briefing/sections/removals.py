@@ -1,4 +1,4 @@
-"""Warnings about the reader's notes that a teammate has hidden or retired."""
+"""Warnings about the reader's notes that a teammate has hidden, retired or reworded."""
 
 from cairn.base import clock, text
 from cairn.briefing.model import Notice, Part
@@ -27,4 +27,13 @@ def select(view: Viewpoint, limit: int | None) -> Part:
     notices = [removal.notice for removal in shown]
     if rest := len(found) - len(shown):
         notices.append(f"teammates hid {text.count(rest, 'more note')} of yours, which `cairn resume --all` lists")
-    return Part(warnings=[Notice("note-hidden", notice) for notice in notices])
+    warnings = [Notice("note-hidden", notice) for notice in notices]
+    return Part(warnings=[*warnings, *_rewordings(view, last_here, limit)])
+
+
+def _rewordings(view: Viewpoint, last_here: int, limit: int | None) -> list[Notice]:
+    found = removals.rewordings(view.workspace, last_here - _SHOWN_FOR, last_here - _OLDEST)
+    notices = found[:_MOST] if limit else found
+    if rest := len(found) - len(notices):
+        notices.append(f"teammates reworded {text.count(rest, 'more note')} of yours, which `cairn resume --all` lists")
+    return [Notice("note-reworded", notice) for notice in notices]
