@@ -226,3 +226,23 @@ def test_the_author_is_told_of_a_rewording_and_can_undo_one_that_was_hidden_unpu
     sync(dev, mate)
     mate.note("done", hidden)
     assert mate.json("capture", "reopen", hidden)["text"] == "rates"
+
+
+def test_words_that_were_edited_before_a_push_stay_home(world, dev, mate, first_release):
+    dev.note("goal", "first")
+    goal, decision = dev.note("goal", "NARWHAL"), dev.note("decision", "NARWHAL")
+    dev.cairn("pin", decision)
+    dev.note("edit", goal, "second")
+    dev.note("edit", decision, "NARWHAL again")
+    dev.note("edit", decision, "cents")
+    sync(dev, mate)
+    assert "NARWHAL" not in world.origin.everything("--all")
+    old = world.clone("old")
+    first_release(old, "pull")
+    for briefing in (mate.resume(), json.loads(first_release(old, "recall", "resume", "--json"))):
+        assert texts([briefing["goal"], *briefing["concurrent_goals"], *briefing["decisions"]]) == ["second", "cents"]
+    (shared,) = mate.resume()["decisions"]
+    assert "pinned" in shared["flags"]
+    mate.cairn("forget", shared["id"])
+    sync(mate, dev)
+    assert dev.json("search", "NARWHAL", "--kind", "decision") == []

@@ -204,7 +204,8 @@ def edit(
 ) -> None:
     """Reword a note, or hand a task on.
 
-    All else about it stays. It gets a new id, and the old one leads to it. The old words stay in the history.
+    All else about it stays. It gets a new id, and the old one leads to it. The old words stay in the history, and
+    reach the team only if they were pushed before.
 
     \b
     Examples:

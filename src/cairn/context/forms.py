@@ -54,3 +54,13 @@ def without_earlier(notes: Sequence[Event]) -> list[Event]:
     """For a list that has replaced notes too, in which an edited one would appear twice."""
     earlier = {old for note in notes if note.data and note.marks.revised for old in note.replaces}
     return [note for note in notes if note.id not in earlier]
+
+
+def with_replaced_words(log: Log) -> set[str]:
+    """The ids of the forms whose words a shared edit has replaced."""
+    found = set()
+    for later in log.reworded():
+        if not later.private:
+            earlier = [form for form in of(log, later) if form.time < later.time and form.text != later.text]
+            found |= {form.id for form in earlier if not log.is_live(form)}
+    return found

@@ -81,7 +81,9 @@ def _pins_of_goal(workspace: Workspace, old: Event, note: Event) -> list[Event]:
     pins = standing.pinned(workspace).get(old.id) if old.kind == "goal" else None
     if not pins:
         return []
-    return [writing.by_caller(workspace, "pin", "")._replace(key=note.id, private=all(pin.private for pin in pins))]
+    # The old pins go, since a clone that never gets the old form cannot tell that they were a goal's.
+    pin = workspace.event("pin")._replace(key=note.id, replaces=tuple(each.id for each in pins))
+    return [pin._replace(private=all(each.private for each in pins))]
 
 
 def reopen(workspace: Workspace, name: str) -> Event:

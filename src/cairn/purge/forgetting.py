@@ -48,7 +48,10 @@ def with_copies(workspace: Workspace, note: Event) -> list[Event]:
 
 def hide(workspace: Workspace, note: Event) -> list[Event]:
     """Returns the other written notes that this takes out of sight."""
-    targets = tuple(event.id for event in with_copies(workspace, note))
+    copies = with_copies(workspace, note)
+    # Earlier forms may be only in their author's clone.
+    earlier = [name for form in copies if form.marks.revised for name in (forms.origin(form), *form.edit_of)]
+    targets = tuple(dict.fromkeys([*(event.id for event in copies), *earlier]))
     shown = workspace.log.get(target for target in targets if target != note.id).values()
     workspace.log.record([workspace.event("forget")._replace(replaces=targets, private=note.private)])
     own = {form.id for form in forms.of(workspace.log, note)} if forms.latest(workspace.log, note).marks.revised else ()

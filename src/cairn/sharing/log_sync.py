@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from cairn.base import clock, limits
 from cairn.base.errors import LimitError
 from cairn.clone.exchanges import Level, LogSize, RemoteState
-from cairn.context import batches, events, kinds, log_size, payloads
+from cairn.context import batches, events, forms, kinds, log_size, payloads
 from cairn.context.events import Event
 from cairn.git import refs
 from cairn.git.records import Files
@@ -134,6 +134,7 @@ class LogSync:
             self._remote.personal,
             PersonalMemory(self._workspace).includes,
         )
+        reworded = set() if self._remote.personal else forms.with_replaced_words(self._workspace.log)
         unvetted = 0
         for event in self._candidates(new_here):
             if their_ranks.get(event.id, -1) >= event.rank:
@@ -142,10 +143,11 @@ class LogSync:
                 tally.waiting += 1
                 continue
             is_forgotten = event.id in hidden
-            shown = rules.outgoing(event, is_forgotten)
+            shown = rules.outgoing(event, is_forgotten or event.id in reworded)
             if not is_forgotten and rules.awaits_vetting(event):
                 unvetted += 1
-            if (shown is None or shown.rank < event.rank) and event.kind not in kinds.MASKS:
+            is_held = (shown is None or shown.rank < event.rank) and event.id not in reworded
+            if is_held and event.kind not in kinds.MASKS:
                 tally.add_held(event, is_forgotten)
             if shown and shown.rank > their_ranks.get(shown.id, -1):
                 their_ranks[shown.id] = shown.rank
@@ -177,10 +179,10 @@ class LogSync:
         return batches.all_in(self._repo, local_tree), batches.all_in(self._repo, self._remote_tree)
 
 
-def best_ranks(forms: Iterable[Event]) -> dict[str, int]:
+def best_ranks(found: Iterable[Event]) -> dict[str, int]:
     """By id, the rank of each event's fullest form."""
     ranks: dict[str, int] = {}
-    for event in forms:
+    for event in found:
         ranks[event.id] = max(event.rank, ranks.get(event.id, 0))
     return ranks
 
