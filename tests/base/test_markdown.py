@@ -25,6 +25,8 @@ def letters(words):
 @given(st.lists(st.sampled_from(PIECES), max_size=8).map("".join).filter(letters))
 @example(" ".join(PIECES))
 @example("__init__")
+@example("``\xa0``#")
+@example("` ` ` `- a")
 @example("$`x`$")
 def test_any_text_stays_one_paragraph_of_the_same_words(words):
     opening, inline, _ = PARSER.parse(markdown.escaped(words))

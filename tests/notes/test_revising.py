@@ -148,6 +148,8 @@ def test_a_name_means_one_known_person(dev):
         dev.commit(email, env={"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email})
     dev.write(".mailmap", "Ann Lee <lee@new.example> <ann@old.example>\nAnn Lee <lee@new.example>\n")
     meanings = {"ann LEE": "lee@new.example", "roe": "roe@example.com", " X@Y.example": "x@y.example"}
+    meanings["@roe"] = "roe@example.com"
+    assert "nobody here" in dev.fails("capture", "todo", "x", "--to", "roe@")
     for who, address in meanings.items():
         assert dev.json("capture", "todo", "x", "--to", who)["assignee"] == address
     assert "roe@example.com, lee@new.example" in dev.fails("capture", "message", "x", "--to", "ann")
@@ -246,3 +248,12 @@ def test_words_that_were_edited_before_a_push_stay_home(world, dev, mate, first_
     mate.cairn("forget", shared["id"])
     sync(mate, dev)
     assert dev.json("search", "NARWHAL", "--kind", "decision") == []
+
+
+def test_an_edited_note_is_listed_once(dev):
+    decision = dev.note("decision", "round with floats", "--file", "cart.py")
+    dev.commit("Round", {"cart.py": "rounded\n"})
+    dev.note("edit", decision, "round with cents")
+    for command in (("why", "cart.py:1-1"), ("show", "cart.py")):
+        assert texts(dev.json(*command)["decisions"]) == ["round with cents"]
+    assert texts(dev.json("search", "round", "--kind", "decision")) == ["round with cents"]

@@ -34,6 +34,9 @@ _AFTER_CLOSING_WORD = patterns.lazy(
 def escaped(words: str) -> str:
     """As one line, which may start a paragraph or a list's item. Code in balanced backticks stays code."""
     line = text.one_line(words)
+    # A blank span is left out, so what follows it starts the line.
+    while (span := _SPAN.match(line)) and not code(span["code"]):
+        line = line[span.end() :].lstrip()
     parts, done = [], 0
     for word in _WORD.finditer(line):
         parts += [line[done : word.start()], _word(word[0], line[word.end() : word.end() + 1], word.start() == 0)]

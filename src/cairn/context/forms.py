@@ -50,10 +50,16 @@ def find(log: Log, abbreviation: str) -> Event:
     return present if log.get([present.id]) else log.find(abbreviation)
 
 
-def without_earlier(notes: Sequence[Event]) -> list[Event]:
+def without_earlier(log: Log, notes: Sequence[Event]) -> list[Event]:
     """For a list that has replaced notes too, in which an edited one would appear twice."""
-    earlier = {old for note in notes if note.data and note.marks.revised for old in note.replaces}
-    return [note for note in notes if note.id not in earlier]
+    last: dict[tuple[str, str], int] = {}
+    for note in notes:
+        if note.data and note.marks.revised:
+            name = (origin(note), note.kind)
+            last[name] = max(note.time, last.get(name, 0))
+    if not last:
+        return list(notes)
+    return [note for note in notes if note.time >= last.get((origin(note), note.kind), 0) or log.is_live(note)]
 
 
 def with_replaced_words(log: Log) -> set[str]:

@@ -23,9 +23,10 @@ def addressed(workspace: Workspace, note: Event, who: str | None) -> Event:
 
 def address(workspace: Workspace, who: str) -> str:
     given = text.well_formed(who).strip()
-    if "@" in given:
+    local_part, _, domain = email_of(given).partition("@")
+    if local_part and domain:
         return email_of(given)
-    wanted = _plain(given)
+    wanted = _plain(given.removeprefix("@"))
     if wanted == "me":
         return email_of(workspace.repo.author)
     known = _people(workspace)

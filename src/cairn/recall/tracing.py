@@ -89,7 +89,7 @@ class Tracer:
         if not window.spans:
             return []
         written = Query(kinds.REASONS, window.spans, since=window.start, until=window.end, captured=False)
-        return forms.without_earlier(self._log.select(written, _MOST_EVENTS))
+        return forms.without_earlier(self._log, self._log.select(written, _MOST_EVENTS))
 
     def _turns(self, window: Window, paths: set[str]) -> list[Event]:
         """The agent's turns that edited the paths."""

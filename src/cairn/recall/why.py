@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from cairn.base import clock, values
 from cairn.base.errors import NotFoundError, UsageError
 from cairn.briefing.item import Item, place_name
-from cairn.context import kinds, payloads
+from cairn.context import forms, kinds, payloads
 from cairn.context.events import Event, by_time
 from cairn.context.index.findings import Wanted
 from cairn.context.lineage import covers
@@ -182,7 +182,8 @@ def _of_file(workspace: Workspace, target: str, path: str, lines: tuple[int, int
     quoted = standing.found(workspace, Wanted([oid for oid, _ in touched], (QUOTED,)))
     about = [finding for finding in quoted if finding.session is None or standing.is_about(finding, names)]
     naming |= {finding.id: finding for finding in about[:_QUOTED_ON_A_FILE]}
-    untold = [note for note in naming.values() if note.id not in told and note.kind in kinds.KNOWLEDGE]
+    present = forms.without_earlier(workspace.log, list(naming.values()))
+    untold = [note for note in present if note.id not in told and note.kind in kinds.KNOWLEDGE]
     about_file = tuple(_reason(workspace, note) for note in sorted(untold, key=by_time))
     first, last = lines or (None, None)
     return Explanation(path, first, stories, about_file, last_line=last if last != first else None)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from cairn.context import payloads
+from cairn.context import forms, payloads
 from cairn.context.events import Event
 from cairn.context.index import fulltext, matching, neighbours, scores, terms
 from cairn.context.index.filters import Filters, commit_of
@@ -133,9 +133,13 @@ def _distinct(log: Log, hits: list[_Hit]) -> list[_Hit]:
     for hit in hits:
         if isinstance(hit.source, Event) and hit.source.text and (oid := commit_of(hit.source)):
             commits.setdefault(hit.source.text, oid)
+    notes = [hit.source for hit in hits if isinstance(hit.source, Event) and forms.is_written(hit.source)]
+    earlier_forms = {note.id for note in notes} - {note.id for note in forms.without_earlier(log, notes)}
     found: dict[object, _Hit] = {}
     for hit in hits:
         source = hit.source
+        if isinstance(source, Event) and source.id in earlier_forms:
+            continue
         name: object = id(source)
         if isinstance(source, Event) and source.captured:
             name = commit_of(source) or _commit_told(source, commits) or source.text
