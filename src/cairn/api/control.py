@@ -9,6 +9,7 @@ from cairn.base.errors import CairnError, ConsentError
 
 if TYPE_CHECKING:
     from cairn.api.outcomes.control import ForgottenSession, Pause, Uninstalled
+    from cairn.context.events import Event
 
 _NOT_REACHED = (
     "The host's own transcript stays, and so do the session's commits.",
@@ -46,6 +47,7 @@ class Control(Opened):
         from cairn.api.outcomes.control import ForgottenSession
         from cairn.api.outcomes.forgetting import AFTER_PURGE
         from cairn.briefing.item import Item
+        from cairn.notes import revising
         from cairn.purge import whole_session
 
         with self._writing() as workspace:
@@ -62,7 +64,10 @@ class Control(Opened):
                 whole_session.stop_recording(workspace, session)
                 workspace.log.index.outdate()
                 planned = whole_session.plan(workspace, session)
-                (whole_session.purge if purge else whole_session.hide)(workspace, session, planned)
+                mended: list[Event] = []
+                for mending in planned.mendings:
+                    mended += revising.with_words_of(workspace, mending.last, mending.words)
+                (whole_session.purge if purge else whole_session.hide)(workspace, session, planned, mended)
             found = planned.events
             notes = sum(bool(event.text) and not event.captured for event in found)
             advice = (*_NOT_REACHED, *AFTER_PURGE) if purge else _NOT_REACHED

@@ -102,8 +102,8 @@ def forget_session(session: str, purge: bool, yes: bool, as_json: bool) -> None:
         )
     output.table([["-", line] for line in forgotten.advice], gap=1)
     for heading, listed in (
-        ("It closed these, and they stay closed until `cairn capture reopen ID`:", result.closed),
-        ("These were written during its turns, perhaps by it, and stay until `cairn forget ID`:", result.doubtful),
+        ("It closed these, and they stay closed until `cairn capture reopen ID`:", forgotten.closed),
+        ("It may have written these, which stay until `cairn forget ID`:", forgotten.doubtful),
     ):
         if listed:
             output.say(heading)

@@ -63,7 +63,8 @@ def restore(workspace: Workspace, change: Difference) -> Event | None:
         if old.kind == "goal":
             undone += [goal.id for goal in state.goals() if not goal.text]
         copy = old._replace(id=events.random_id(), time=base.time, replaces=tuple(undone), received=None)
-        copy = copy.without("placed", "revised", "reviser").with_payload(payloads.Marks(copy=old.marks.copy or old.id))
+        copy = copy.without("placed", "revised", "reviser", "edit_of")
+        copy = copy.with_payload(payloads.Marks(copy=old.marks.copy or old.id))
         written.append(causality.with_predecessors(workspace.log, copy))
     return next(iter(workspace.log.record(written)), None)
 

@@ -10,7 +10,6 @@ from cairn.context import forms, kinds
 from cairn.context.events import Event
 from cairn.context.log import Log
 from cairn.context.query import Query
-from cairn.notes import revising
 from cairn.purge import authorship, forgetting
 from cairn.sessions import bookmarks, unrecorded
 from cairn.workspace import Workspace
@@ -19,10 +18,17 @@ _IDS_IN_ONE_EVENT = 2000  # well within an event's limit
 _MOST_CHOICES = 4
 
 
+class Mending(NamedTuple):
+    """A note that needs a new form, because what was replaced stays so, even once its replacement is gone."""
+
+    last: Event
+    words: Event  # the form whose words are to stand
+
+
 class Plan(NamedTuple):
     events: list[Event]  # all that goes
     surviving: set[str]  # the first forms of the notes that it only reworded or closed
-    mended: list[Event]  # what those notes need in order to stay as they were
+    mendings: list[Mending]
     closed: list[Event]  # the tasks and messages that it closed, which stay closed
     doubtful: list[Event]  # notes that it may have written, which stay
 
@@ -59,11 +65,11 @@ def plan(workspace: Workspace, session: str) -> Plan:
         }
 
     touched = {forms.origin(note): note for note in (*rewordings, *closed)}
-    mended = {origin: _mended(workspace, note, found) for origin, note in touched.items()}
-    still_closed = [events[0] for origin in dict.fromkeys(map(forms.origin, closed)) if (events := mended[origin])]
+    mendings = {origin: mending for origin, note in touched.items() if (mending := _mending(log, note, found))}
+    closed_origins = set(map(forms.origin, closed))
+    still_closed = [mending.words for origin, mending in mendings.items() if origin in closed_origins]
     doubtful = [note for note in written.doubtful if note.text and note.id not in found and log.is_live(note)]
-    additions = [event for events in mended.values() for event in events]
-    return Plan(list(found.values()), set(touched), additions, still_closed, doubtful)
+    return Plan(list(found.values()), set(touched), list(mendings.values()), still_closed, doubtful)
 
 
 def _with_repeats(log: Log, events: Sequence[Event]) -> dict[str, Event]:
@@ -89,18 +95,16 @@ def _built_on(log: Log, rewording: Event) -> list[Event]:
     return list(taken.values())
 
 
-def _mended(workspace: Workspace, note: Event, going: dict[str, Event]) -> list[Event]:
-    """As a new form, because what was replaced stays so, even once its replacement is gone."""
-    log = workspace.log
+def _mending(log: Log, note: Event, going: dict[str, Event]) -> Mending | None:
     staying = [form for form in forms.of(log, note) if form.id not in going and log.get([form.id])]
     last = forms.latest(log, note)
     if not staying or any(map(log.is_live, staying)):
-        return []
+        return None
     if any(event.kind not in kinds.CLOSINGS for event in log.ending(last.id)):
-        return []  # it is hidden, or another note has replaced it
+        return None  # it is hidden, or another note has replaced it
     if last.id not in going and not any(event.id in going for event in log.ending(last.id)):
-        return []
-    return revising.with_words_of(workspace, last, staying[-1])
+        return None
+    return Mending(last, staying[-1])
 
 
 def stop_recording(workspace: Workspace, session: str) -> None:
@@ -112,7 +116,7 @@ def stop_recording(workspace: Workspace, session: str) -> None:
     spool.withdraw_messages(str(workspace.repo.state_dir), session)
 
 
-def hide(workspace: Workspace, session: str, planned: Plan) -> None:
+def hide(workspace: Workspace, session: str, planned: Plan, mended: Sequence[Event]) -> None:
     """Every event is named, since that is all that version 0.1 understands. The key stops the user's other clones."""
     hidden = workspace.log.forgotten_ids()
     key = unrecorded.session_key(session)
@@ -122,9 +126,9 @@ def hide(workspace: Workspace, session: str, planned: Plan) -> None:
         for start in range(0, len(ids), _IDS_IN_ONE_EVENT):
             targets = tuple(ids[start : start + _IDS_IN_ONE_EVENT])
             masks.append(workspace.event("forget")._replace(replaces=targets, private=private, key=key))
-    workspace.log.record([*masks, *planned.mended])
+    workspace.log.record([*masks, *mended])
 
 
-def purge(workspace: Workspace, session: str, planned: Plan) -> None:
-    hide(workspace, session, planned)
+def purge(workspace: Workspace, session: str, planned: Plan, mended: Sequence[Event]) -> None:
+    hide(workspace, session, planned, mended)
     forgetting.purge_notes(workspace, planned.events, planned.surviving)

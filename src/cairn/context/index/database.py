@@ -92,7 +92,7 @@ class Index:
             raise CairnError(f"the index {self.path} cannot be built ({error})", "run `cairn doctor`") from None
 
     def ignore_private_endings(self) -> None:
-        """From here on, a shared note stands if only private ones replaced or closed it. That takes a temporary copy."""
+        """From here on, a shared note stands if only private ones replaced or closed it. It works on a copy."""
         if not self.use(schema.has_private_endings):
             return
         copy = sqlite3.connect("", isolation_level=None)
