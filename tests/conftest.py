@@ -52,18 +52,19 @@ def project(dev, monkeypatch):
         yield opened
 
 
-@pytest.fixture
-def first_release(tmp_path):
-    """Runs a command with the code of version 0.1.0."""
+@pytest.fixture(scope="session")
+def first_release(tmp_path_factory):
+    """Runs a command with the code of version 0.1.0, which is unpacked and compiled only once."""
+    place = tmp_path_factory.mktemp("release")
     command = ["git", "-c", "safe.directory=*", "archive", FIRST_RELEASE, "src"]
     archive = subprocess.run(command, cwd=support.PROJECT, env={"PATH": support.PATH}, capture_output=True)
     if archive.returncode:
         pytest.skip("needs the project's git history")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
-        tar.extractall(tmp_path / "release", filter="data")
+        tar.extractall(place, filter="data")
 
     def run(clone, *arguments):
-        result = clone.spawn("cairn", *arguments, env={"PYTHONPATH": str(tmp_path / "release/src")})
+        result = clone.spawn("cairn", *arguments, env={"PYTHONPATH": str(place / "src")})
         assert result.returncode == 0, result.stderr
         return result.stdout
 

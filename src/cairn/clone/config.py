@@ -96,6 +96,7 @@ class Config:
         self._values = {key: setting.default for key, setting in known.items()}
         self._sources = dict.fromkeys(known, "default")
         self._from_tracked_file: set[str] = set()
+        self.tightened_by: set[str] = set()  # the commits whose tracked file has been taken in
         self.paths: list[Path] = []  # the files that it comes from, or would if they were there
         self._load(user_config_path())
         if work_tree:

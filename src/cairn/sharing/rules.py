@@ -34,9 +34,13 @@ def include_default_branch(workspace: Project) -> None:
     name, tips = workspace.default_branch
     origin = f"{config.TRACKED_NAME} on {name}"
     for tip in tips:
-        config.check_size(trees.size_at(workspace.repo, tip, config.TRACKED_NAME), origin)
-        if (content := trees.file_at(workspace.repo, tip, config.TRACKED_NAME)) is not None:
+        if tip in workspace.config.tightened_by:
+            continue
+        size = trees.size_at(workspace.repo, tip, config.TRACKED_NAME)
+        config.check_size(size, origin)
+        if size and (content := trees.file_at(workspace.repo, tip, config.TRACKED_NAME)) is not None:
             workspace.config.tighten(content, origin)
+        workspace.config.tightened_by.add(tip)
     if not tips and (fetched := fetched_settings(workspace).read()).at:
         workspace.config.tighten(fetched.content.encode(), f"{config.TRACKED_NAME} on the remote's default branch")
 
