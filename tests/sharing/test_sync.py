@@ -198,7 +198,8 @@ def test_offline_it_backs_off_says_so_and_makes_up_for_it(world, dev):
 
     dev.git("config", "--unset", "remote.origin.uploadpack")
     grow_older(dev, 31)
-    assert "automatic" not in Session(dev, "later").start()
+    assert "it is being tried again" in Session(dev, "later").start()
+    assert "sync-failed" not in codes(dev.resume())
     assert "Round once" in published(world.origin)
 
 

@@ -86,3 +86,25 @@ def test_a_single_branch_clone_of_an_older_branch_knows_of_it(world, dev, home, 
 
     assert "Round once" in home.everything() and world.origin.refs() == ""
     assert thin.git("config", "--local", "--list") == settings
+
+
+def test_a_single_branch_clone_obeys_the_default_branchs_private_patterns(world, dev, home):
+    dev.git("push", "-q", "origin", "HEAD:refs/heads/old")
+    dev.commit("Hold", {".cairn.yaml": f"team_remote: {home.path}\nprivate: [secret.md]\n"})
+    dev.git("push", "-q")
+    thin = world.clone("thin", "--single-branch", "--branch=old")
+    thin.snapshot({"secret.md": "WALRUS\n", "open.md": "OTTER\n"})
+
+    thin.cairn("push", "--yes")
+
+    assert "OTTER" in home.everything() and "WALRUS" not in home.everything()
+
+
+def test_a_single_branch_clone_reaches_another_remote_without_the_codes(world, dev):
+    dev.git("push", "-q", "origin", "HEAD:refs/heads/old")
+    thin, other = world.clone("thin", "--single-branch", "--branch=old"), world.bare("other")
+    thin.git("remote", "set-url", "origin", world.root / "nowhere.git")
+    thin.note("todo", "Round once")
+
+    assert "cannot read the default branch's .cairn.yaml" in thin.run("push", other.path).stderr
+    assert "Round once" in other.everything()

@@ -142,6 +142,28 @@ def test_a_refusal_where_refs_were_accepted_before_is_an_error(world, dev):
     assert world.origin.git("for-each-ref", "refs/heads/cairn") == ""
 
 
+def test_a_purge_that_reaches_only_the_branches_says_so(world, dev, mate):
+    leaked = dev.note("decision", "WALRUS")
+    dev.cairn("push")
+    take_only_branches(world.origin)
+    mate.cairn("pull")
+    mate.cairn("forget", leaked, "--purge", "--yes")
+
+    assert "refused the purge under refs/cairn/shared/" in mate.run("push").stderr
+    assert "WALRUS" not in world.origin.everything("--branches")
+
+
+def test_a_refused_first_push_leaves_no_branches(world, dev, mate):
+    dev.note("think", "one")
+    dev.cairn("push")
+    new_content = '[ -z "$(git rev-list "$3" --not --all)" ]'
+    world.origin.write("hooks/update", f"#!/bin/sh\n{new_content}\n").chmod(0o755)
+    mate.note("think", "two")
+
+    assert "rejected the push" in mate.fails("push")
+    assert world.origin.git("for-each-ref", "refs/heads/cairn") == ""
+
+
 def test_a_refusal_of_both_transports_is_an_error(world, dev):
     world.origin.write("hooks/update", '#!/bin/sh\necho "read-only"; exit 1\n').chmod(0o755)
     dev.note("think", "x")

@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 from cairn.base import clock, limits, text
+from cairn.base.errors import CairnError
 from cairn.clone import config
 from cairn.clone.project import Project
 from cairn.git import bare, transport, trees
@@ -11,14 +12,21 @@ from cairn.git.repo import Repo
 from cairn.sharing import rules
 
 
-def look_up(project: Project, code_remote: str) -> None:
-    """At most once a day, and only the file is kept. A failure stops the exchange, which would be a guess."""
+def look_up(project: Project, code_remote: str, is_needed: bool) -> None:
+    """At most once a day, and only the file is kept. `is_needed` where the exchange would be with the code's remote."""
     if project.default_branch.tips:
         return
     file = rules.fetched_settings(project)
     if 0 <= clock.now() - file.read().at < clock.DAY:
         return
-    content = _fetched(project, code_remote)
+    try:
+        content = _fetched(project, code_remote)
+    except CairnError as error:
+        cause = f"cannot read the default branch's {config.TRACKED_NAME}, which this clone lacks: {error.cause}"
+        if is_needed and not file.read().at:
+            raise CairnError(cause, f"{error.hint}, or fetch that branch") from None
+        project.warn(cause)
+        return
     project.config.tighten(content.encode(), f"{config.TRACKED_NAME} on the default branch of {code_remote}")
     if project.in_use and project.writable:
         file.write(rules.FetchedSettings(clock.now(), content))

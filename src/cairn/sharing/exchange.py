@@ -120,12 +120,18 @@ def _push_by_each_transport(workspace: Workspace, remote: Remote, options: Optio
 def _push_branches_instead(
     workspace: Workspace, remote: Remote, options: Options, report: Report, refusal: transport.RejectedError
 ) -> None:
+    """They go on from what the refs have, so that memory merges between the two have a common base."""
     branches = remote.in_found_branches
+    footing = _take_in(workspace, remote, options, report)._replace(remote=branches, leases={})
     try:
-        transports.begin_branches(workspace, remote)
-        _push_to(workspace, branches, options, report)
+        try:
+            publish.run(workspace, footing, report, options.consent, options.just, options.under_way)
+        except transport.RemoteMovedError:  # someone else has just begun them
+            _push_to(workspace, branches, options, report)
     except transport.RejectedError:
         raise refusal from None
+    if workspace.repo.refs(remote.tracking):
+        advice.after_refusals(workspace, [remote], report)
     workspace.warn(f"{refusal.cause}; it took branches, so cairn's data is in {branches.prefix}")
 
 

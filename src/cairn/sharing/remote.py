@@ -61,8 +61,9 @@ def choose(project: Project, given: str | None, personal: bool, goes_there: bool
     names = history.remote_names(repo)
     if personal:
         return at(project, _personal_address(project, given), personal=True)
-    if goes_there and (code_remote := _usual(repo, names)) and not team_remote.named(project):
-        default_settings.look_up(project, code_remote)
+    if goes_there and (code_remote := _usual(repo, names)):
+        goes_elsewhere = given not in (None, code_remote) or project.config["remote"] or team_remote.named(project)
+        default_settings.look_up(project, code_remote, is_needed=not goes_elsewhere)
     address = given or team_remote.agreed(project) or project.config["remote"] or _usual(repo, names)
     if address is None:
         cause = "this repository has several remotes" if names else "this repository has no remote"

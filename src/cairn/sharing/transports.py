@@ -4,12 +4,9 @@ It has both when only some of a team can push refs, as where a cloud agent's pro
 """
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 from cairn.clone.project import Project
 from cairn.git import transport
-from cairn.git.transport import Update
-from cairn.sharing import tracking
 from cairn.sharing.remote import Remote
 
 
@@ -35,17 +32,6 @@ def not_deleted(project: Project, ways: list[Remote]) -> list[Remote]:
 def may_change_to_branches(project: Project, remote: Remote) -> bool:
     """Not where this clone's refs were accepted before, since a refusal then has another cause."""
     return is_left_open(project) and not remote.state(project).read().announced
-
-
-def begin_branches(project: Project, remote: Remote) -> None:
-    """From what the refs have, so that memory merges between the two have a common base."""
-    prefix = remote.in_found_branches.prefix
-    tips = tracking.tips(project.repo, remote)
-    with suppress(transport.RemoteMovedError):  # someone else has just begun them
-        if tips:
-            transport.push(
-                project.repo, remote.address, {prefix + name: Update(None, tip) for name, tip in tips.items()}
-            )
 
 
 def is_left_open(project: Project) -> bool:

@@ -19,13 +19,12 @@ def _of_automatic_sync(view: Viewpoint) -> Iterator[Notice]:
     if errands.is_fetching(view.workspace):
         behind = "this may be behind the team, since the pull has not finished; `cairn resume` has it once it has"
         yield Notice("sync-behind", behind, urgent=True)
-    retried = errands.waiting(view.workspace)
-    failures = [entry for entry in errands.failures(view.workspace).items() if entry[0] not in retried]
     # A push begins with a pull, so one cause often stops both.
-    by_cause = {failure.cause: (errand, failure) for errand, failure in failures}
+    by_cause = {failure.cause: (errand, failure) for errand, failure in errands.failures(view.workspace).items()}
     for errand, failure in by_cause.values():
         behind = ", so this may be behind the team" if errand.verb == "pull" else ""
-        yield Notice("sync-failed", f"{failure.explained(errand)}{behind}; {failure.hint}", urgent=True)
+        what_next = "it is being tried again" if errand in errands.waiting(view.workspace) else failure.hint
+        yield Notice("sync-failed", f"{failure.explained(errand)}{behind}; {what_next}", urgent=True)
 
 
 def _reminders(view: Viewpoint) -> list[Notice]:
