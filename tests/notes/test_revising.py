@@ -181,6 +181,56 @@ def test_forgetting_a_session_takes_back_its_rewordings(world, dev, mate):
     assert sorted(texts(tasks(mate))) == ["ask finance", "rates"]
 
 
+def test_forgetting_a_session_does_not_undo_what_a_teammate_closed_or_hid_meanwhile(dev, mate):
+    task, decision, other = dev.note("todo", "rates"), dev.note("decision", "cents"), dev.note("todo", "tax")
+    sync(dev, mate)
+    Session(dev, "s9").ask("Tidy the tasks").reply("Done.").read()
+    for note in (task, decision, other):
+        dev.note("edit", note, "NARWHAL", env=IN_SESSION)
+    mate.note("done", task)
+    mate.cairn("forget", decision)
+    dev.cairn("forget", "--session", "s9")
+    sync(dev, mate)
+    for clone in (dev, mate):
+        assert (texts(tasks(clone)), clone.resume()["decisions"]) == (["tax"], [])
+
+
+def test_forgetting_a_session_keeps_a_note_whose_rewording_was_taken_back(dev):
+    task = dev.note("todo", "rates")
+    Session(dev, "s9").ask("Tidy the tasks").reply("Done.").read()
+    dev.note("edit", task, "NARWHAL", env=IN_SESSION)
+    dev.note("edit", task, "rates")
+    dev.note("edit", task, "tax rates")
+    dev.cairn("forget", "--session", "s9")
+    assert texts(tasks(dev)) == ["tax rates"]
+    dev.cairn("forget", "--session", "s9", "--purge", "--yes")
+    assert texts(tasks(dev)) == ["tax rates"]
+
+
+def test_the_authors_clone_mends_a_note_whose_earlier_words_were_never_pushed(dev, mate):
+    task = dev.note("todo", "rates")
+    Session(dev, "s9").ask("Tidy the tasks").reply("Done.").read()
+    dev.note("edit", task, "NARWHAL", env=IN_SESSION)
+    sync(dev, mate)
+    assert texts(mate.json("forget", "--session", "s9")["unmended"]) == ["NARWHAL"]
+    sync(mate, dev)
+    for _ in range(2):
+        assert dev.json("forget", "--session", "s9")["unmended"] == []
+    sync(dev, mate)
+    assert (texts(tasks(dev)), texts(tasks(mate))) == (["rates"], ["rates"])
+
+
+def test_an_id_that_was_never_pushed_leads_to_the_note_in_a_teammates_clone(dev, mate):
+    first = dev.note("todo", "frist")
+    second = dev.note("edit", first, "fisrt")
+    dev.note("edit", second, "first")
+    sync(dev, mate)
+    assert "first" in mate.cairn("show", first[:8])
+    assert texts([mate.json("capture", "edit", second[:8], "--to", "me")]) == ["first"]
+    mate.note("done", first[:8])
+    assert tasks(mate) == []
+
+
 def test_forgetting_a_session_takes_the_notes_of_its_turns_that_name_none(dev):
     unnamed = {"CLAUDECODE": "1"}
     earlier = dev.note("decision", "before", env=unnamed)

@@ -66,13 +66,14 @@ class Control(Opened):
                 planned = whole_session.plan(workspace, session)
                 mended: list[Event] = []
                 for mending in planned.mendings:
-                    mended += revising.with_words_of(workspace, mending.last, mending.words)
+                    mended += revising.with_words_of(workspace, mending.last, mending.words, mending.edit_of)
                 (whole_session.purge if purge else whole_session.hide)(workspace, session, planned, mended)
             found = planned.events
             notes = sum(bool(event.text) and not event.captured for event in found)
             advice = (*_NOT_REACHED, *AFTER_PURGE) if purge else _NOT_REACHED
             closed, doubtful = tuple(map(Item.of, planned.closed)), tuple(map(Item.of, planned.doubtful))
-            return ForgottenSession(session, purge, len(found), notes, advice, closed, doubtful)
+            unmended = tuple(map(Item.of, planned.unmended))
+            return ForgottenSession(session, purge, len(found), notes, advice, closed, doubtful, unmended)
 
     def uninstall(self, *, data: bool = False, yes: bool = False) -> "Uninstalled":
         """Take out all that cairn installed. With `data`, also delete its refs, state and backup, for good."""

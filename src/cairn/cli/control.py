@@ -101,9 +101,11 @@ def forget_session(session: str, purge: bool, yes: bool, as_json: bool) -> None:
             f"Hid session {forgotten.session} ({size}). It records no more; --purge removes it from the history."
         )
     output.table([["-", line] for line in forgotten.advice], gap=1)
+    remedy = "write them anew" if purge else "to bring them back, push, then pull and run this there"
     for heading, listed in (
         ("It closed these, and they stay closed until `cairn capture reopen ID`:", forgotten.closed),
         ("It may have written these, which stay until `cairn forget ID`:", forgotten.doubtful),
+        (f"It reworded these, and only their author's clone has the earlier words; {remedy}:", forgotten.unmended),
     ):
         if listed:
             output.say(heading)

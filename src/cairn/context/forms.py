@@ -45,7 +45,9 @@ def find(log: Log, abbreviation: str) -> Event:
     try:
         named = log.find(abbreviation)
     except NotFoundError:
-        named = log.find(abbreviation, with_forgotten=True)
+        # A form that was reworded before its first push is only in its author's clone.
+        edits = {origin(form): form for form in log.edits_of(abbreviation)}
+        named = edits.popitem()[1] if len(edits) == 1 else log.find(abbreviation, with_forgotten=True)
     present = now(log, named)
     return present if log.get([present.id]) else log.find(abbreviation)
 

@@ -50,11 +50,15 @@ def _worded(note: Event, words: str, author: str | None, marks: payloads.Marks) 
     return note._replace(text=words, author=author).without(*_OF_REWORDING).with_payload(marks)
 
 
-def with_words_of(workspace: Workspace, last: Event, source: Event) -> list[Event]:
+def with_words_of(workspace: Workspace, last: Event, source: Event, edit_of: Sequence[str]) -> list[Event]:
     """A new form with an earlier one's words, and what has to be stored with it. If it was closed, it stays so."""
     was = source.marks
     marks = payloads.Marks(reworded=was.reworded, reworded_with=was.reworded_with, reworded_in=was.reworded_in)
     form = next_form(workspace, _worded(last, source.text, source.author, marks), f"words of\0{source.id}")
+    if edit_of:
+        # `edit_of` counts only if it has the first of the forms that are replaced.
+        form = form._replace(replaces=tuple(dict.fromkeys((edit_of[-1], last.id))))
+        form = form.with_payload(payloads.Marks(edit_of=tuple(edit_of)))
     written = [form, *_pins_of_goal(workspace, last, form)]
     for closing in closings_of(workspace, last):
         name = events.derived_id(form.id, closing.id, closing.kind)

@@ -23,6 +23,7 @@ class Mending(NamedTuple):
 
     last: Event
     words: Event  # the form whose words are to stand
+    edit_of: list[str]  # the forms that a teammate may have closed or hidden meanwhile
 
 
 class Plan(NamedTuple):
@@ -31,6 +32,7 @@ class Plan(NamedTuple):
     mendings: list[Mending]
     closed: list[Event]  # the tasks and messages that it closed, which stay closed
     doubtful: list[Event]  # notes that it may have written, which stay
+    unmended: list[Event]  # notes that it reworded, whose earlier words this clone never got
 
 
 def named(workspace: Workspace, abbreviation: str) -> str:
@@ -65,11 +67,14 @@ def plan(workspace: Workspace, session: str) -> Plan:
         }
 
     touched = {forms.origin(note): note for note in (*rewordings, *closed)}
-    mendings = {origin: mending for origin, note in touched.items() if (mending := _mending(log, note, found))}
+    lasts = {origin: forms.latest(log, note) for origin, note in touched.items()}
+    lost = {origin: last for origin, last in lasts.items() if _is_lost(log, last, found, session)}
+    mendings = {origin: mending for origin, last in lost.items() if (mending := _mending(log, last, found))}
+    unmended = [last for origin, last in lost.items() if origin not in found and not _staying(log, last, found)]
     closed_origins = set(map(forms.origin, closed))
     still_closed = [mending.words for origin, mending in mendings.items() if origin in closed_origins]
     doubtful = [note for note in written.doubtful if note.text and note.id not in found and log.is_live(note)]
-    return Plan(list(found.values()), set(touched), list(mendings.values()), still_closed, doubtful)
+    return Plan(list(found.values()), set(touched), list(mendings.values()), still_closed, doubtful, unmended)
 
 
 def _with_repeats(log: Log, events: Sequence[Event]) -> dict[str, Event]:
@@ -95,16 +100,28 @@ def _built_on(log: Log, rewording: Event) -> list[Event]:
     return list(taken.values())
 
 
-def _mending(log: Log, note: Event, going: dict[str, Event]) -> Mending | None:
-    staying = [form for form in forms.of(log, note) if form.id not in going and log.get([form.id])]
-    last = forms.latest(log, note)
-    if not staying or any(map(log.is_live, staying)):
+def _is_lost(log: Log, last: Event, going: dict[str, Event], session: str) -> bool:
+    """Whether a note's last form, or what closed it, goes with the session. Another clone may have hidden it so."""
+    key = unrecorded.session_key(session)
+    endings = [event for event in log.ending(last.id) if (event.kind, event.key) != ("forget", key)]
+    if any(event.kind not in kinds.CLOSINGS for event in endings):
+        return False  # it is hidden for its own sake, or another note has replaced it
+    return not going.keys().isdisjoint((last.id, *last.edit_of, *(event.id for event in endings)))
+
+
+def _staying(log: Log, note: Event, going: dict[str, Event]) -> list[Event]:
+    return [form for form in forms.of(log, note) if form.id not in going and log.get([form.id])]
+
+
+def _mending(log: Log, last: Event, going: dict[str, Event]) -> Mending | None:
+    staying = _staying(log, last, going)
+    # An edit that goes on from one of the session's is hidden with it, even if it has none of its words.
+    shown = [form for form in staying if going.keys().isdisjoint(form.edit_of)]
+    if not staying or any(map(log.is_live, shown)):
         return None
-    if any(event.kind not in kinds.CLOSINGS for event in log.ending(last.id)):
-        return None  # it is hidden, or another note has replaced it
-    if last.id not in going and not any(event.id in going for event in log.ending(last.id)):
-        return None
-    return Mending(last, staying[-1])
+    # Naming a form that the session's `forget` hides, or that is closed, would let that end the new one too.
+    unclosed = {form.id for form in shown if not any(end.kind in kinds.CLOSINGS for end in log.ending(form.id))}
+    return Mending(last, staying[-1], [name for name in last.edit_of if name in unclosed])
 
 
 def stop_recording(workspace: Workspace, session: str) -> None:

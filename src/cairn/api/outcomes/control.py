@@ -26,6 +26,7 @@ class ForgottenSession(NamedTuple):
     advice: tuple[str, ...]
     closed: tuple[Item, ...] = ()  # the tasks and messages that it closed, which stay closed
     doubtful: tuple[Item, ...] = ()  # notes that it may have written, which stay
+    unmended: tuple[Item, ...] = ()  # notes that it reworded, whose earlier words this clone never got
 
     def to_json(self) -> dict[str, Any]:
         return values.fields_as_json(self)

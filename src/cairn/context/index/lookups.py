@@ -169,6 +169,14 @@ class Lookups:
         sql = "SELECT line FROM events WHERE rank > 0 AND (id = ? OR id IN (SELECT id FROM tags WHERE tag = ?))"
         return self.index.events(sql, (source, schema.tag("copy", source)))
 
+    def edits_of(self, abbreviation: str) -> list[Event]:
+        """The edits that go on from a form, which the log may lack. Forgotten ones too."""
+        prefix = abbreviation.strip().lower()
+        if not re.fullmatch(r"[0-9a-f]+", prefix):
+            return []
+        sql = "SELECT line FROM tags CROSS JOIN events USING (id) WHERE tag >= ? AND tag < ? AND rank > 0"
+        return self.index.events(sql, (schema.tag("edit", prefix), schema.tag("edit", prefix + "g")))
+
     def naming_file(self, path: str, limit: int) -> list[Event]:
         return self._tagged(schema.tag("file", path), limit)
 
