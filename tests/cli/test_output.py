@@ -18,6 +18,8 @@ from transcript import FORMS, Transcript
 
 from cairn.cli.main import app
 
+pytestmark = pytest.mark.slow
+
 STORIES = []
 STEPS = "Deploy from the root once the tests pass. Run the migrations, restart the workers, then check the dashboard."
 

@@ -4,6 +4,8 @@ import pytest
 from sessions_support import Session
 from support import codes, texts
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=["hooks", "no hooks"])
 def work(request, dev):

@@ -8,6 +8,8 @@ import time
 import pytest
 from support import has_ended, wait_for
 
+pytestmark = pytest.mark.slow
+
 PLAN = json.dumps(
     [{"id": name, "description": f"has {name}", "passes": False, "verify": f"test -e {name}"} for name in "ab"]
 )

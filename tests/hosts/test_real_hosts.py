@@ -161,33 +161,23 @@ def test_claude_code_is_briefed_again(dev, command):
 
 
 @pytest.mark.parametrize("host", UNATTENDED)
-def test_the_agent_may_write_a_note_but_not_push(world, dev, host):
+def test_the_agent_may_read_and_write_a_note_but_not_push(world, dev, host):
     set_up(dev, host)
     if host == "opencode":  # which otherwise allows every command
         dev.write("opencode.json", json.dumps({"permission": {"bash": "ask"}}))
-    turns = [rig.shell(host, "cairn capture decision 'Use cents' --why rounding"), rig.shell(host, "cairn push")]
+    thought = dev.note("think", "walruses round down")
+    lines = (f"show {thought[:7]}", "why HEAD", "capture decision 'Use cents' --why rounding", "push")
 
-    rig.run(dev, host, ASKED, turns)
+    run = rig.run(dev, host, ASKED, [rig.shell(host, f"cairn {line}") for line in lines])
 
+    assert thought not in run.requests[0]
+    assert f"think {thought}" in run.requests[-1] and "nothing was recorded" in run.requests[-1]
+    assert [act for act in texts(dev.log("act")) if "cairn" in act and "push" not in act] == []
     assert not (dev.path / ".cairn-queue").exists()
     assert texts(dev.log("decision")) == ["Use cents"]
     assert world.origin.refs() == ""
     dev.cairn("push")
     assert world.origin.refs() != ""
-
-
-@pytest.mark.parametrize("host", UNATTENDED)
-def test_the_agent_may_read_by_the_short_commands(dev, host):
-    set_up(dev, host)
-    if host == "opencode":
-        dev.write("opencode.json", json.dumps({"permission": {"bash": "ask"}}))
-    thought = dev.note("think", "walruses round down")
-
-    run = rig.run(dev, host, ASKED, [rig.shell(host, f"cairn show {thought[:7]}"), rig.shell(host, "cairn why HEAD")])
-
-    assert thought not in run.requests[0]
-    assert f"think {thought}" in run.requests[-1] and "nothing was recorded" in run.requests[-1]
-    assert "cairn" not in str(texts(dev.log("act")))
 
 
 def test_a_killed_claude_code_session_is_interrupted_at_the_next_start(dev):

@@ -7,6 +7,8 @@ import subprocess
 import pytest
 from support import token, topic
 
+pytestmark = pytest.mark.slow
+
 STEPS = "Deploy from the root once the tests pass. Run the migrations, restart the workers, then check the dashboard."
 LEAK = topic(f"{STEPS}\nThe customer list is LEAKED.")
 INDEX = "- [Staging](staging.md) LEAKED\n- [Other](other.md), unlike staging.md\n- [Sub](sub/staging.md)\n"

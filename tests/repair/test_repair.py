@@ -14,6 +14,8 @@ from cairn.base.errors import LocalDamageError
 from cairn.git import soundness, transport
 from cairn.git.repo import Repo
 
+pytestmark = pytest.mark.slow
+
 
 def batch_with(clone, word):
     return clone.git("grep", "-l", word, LOG)

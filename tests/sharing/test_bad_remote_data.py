@@ -3,6 +3,8 @@ import json
 import pytest
 from support import texts
 
+pytestmark = pytest.mark.slow
+
 SNAPSHOT = f"x\n\nSnapshot-Id: {'a' * 40}\nTime: 2026-01-01T00:00:00Z\nFiles: 1\nPublished: team\nCairn-Format: 1"
 LOG = "Log\n\nCairn-Format: 1"
 

@@ -7,6 +7,8 @@ import pytest
 from sessions_support import Session
 from support import codes, texts, topic
 
+pytestmark = pytest.mark.slow
+
 BODY = "one\n\ntwo\n\nthree"
 FILES = {"sub/tax.md": topic(BODY), "other.md": "other\n", "MEMORY.md": "- [Tax](sub/tax.md)\n- [Other](other.md)\n"}
 

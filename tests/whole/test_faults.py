@@ -12,6 +12,8 @@ from kill_support import killed
 from sessions_support import Session
 from support import LONG, OUTER_ENV, in_mount_namespace, texts, wait_for
 
+pytestmark = pytest.mark.slow
+
 SEED = int(OUTER_ENV.get("CAIRN_TEST_SEED", 1))
 KILLS = 100 if LONG else 6
 
@@ -60,7 +62,6 @@ class Victim:
 
 
 @pytest.mark.parametrize("operation", ["capture", "restore", "pull", "push", "purge"])
-@pytest.mark.slow
 def test_kill_9_at_random_points(world, dev, mate, operation):
     victim, chance = Victim(world, dev, mate), random.Random(SEED)
     dev.note("think", "first")
@@ -153,7 +154,6 @@ def test_damaged_state_files_cost_nothing(dev, damage):
     assert (sorted(texts(dev.log("todo", "request", "reply", "commit"))), dev.memory()) == (before, {"a.md": "a"})
 
 
-@pytest.mark.slow
 def test_racing_gc_and_pack_refs(dev):
     script = "while [ ! -e ../stop ]; do git pack-refs --all; git gc -q; done"
     with subprocess.Popen(["sh", "-c", script], cwd=dev.path, env=dev.env, stderr=subprocess.DEVNULL):
@@ -166,7 +166,6 @@ def test_racing_gc_and_pack_refs(dev):
     assert (len(dev.log()), len(dev.json("recall", "memory", "log"))) == (25, 25)
 
 
-@pytest.mark.slow
 def test_commits_never_fail_while_cairn_works_beside_them(dev):
     dev.cairn("hook", "setup")
     reader = "import os\nfrom cairn.cli.main import app\n"

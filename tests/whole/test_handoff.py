@@ -7,6 +7,8 @@ import subprocess
 import pytest
 from support import texts, topic
 
+pytestmark = pytest.mark.slow
+
 
 def installed(clone, *arguments):
     status = clone.git("status", "--porcelain", "--ignored")
@@ -72,7 +74,6 @@ for number in range(25):
 """
 
 
-@pytest.mark.slow
 def test_sixteen_racing_writers_in_four_worktrees_lose_nothing(dev):
     places = [dev.path, *(dev.home / f"tree-{number}" for number in range(3))]
     for place in places[1:]:

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from support import PROJECT, needs, texts
 
+pytestmark = pytest.mark.slow
+
 
 def reftable(world):
     newer = PROJECT / ".tools/git/bin"
