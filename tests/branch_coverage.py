@@ -30,7 +30,7 @@ def _exit_with_arcs(status):
 
 
 os._exit = _exit_with_arcs
-_from_forks = {}
+_gathered = {}
 
 
 def pytest_collection_finish():
@@ -38,14 +38,19 @@ def pytest_collection_finish():
 
 
 def pytest_runtest_logfinish():
+    # This process's own arcs are set aside too, or every later fork would hand them all back again.
+    for file, arcs in list(_arcs_by_file.items()):
+        if arcs:
+            _gathered.setdefault(file, set()).update(arcs)
+            arcs.clear()
     for path in _handed_back.glob("*.arcs"):
         for file, arcs in marshal.loads(path.read_bytes()).items():
-            _from_forks.setdefault(file, set()).update(arcs)
+            _gathered.setdefault(file, set()).update(arcs)
         path.unlink()
 
 
 def pytest_sessionfinish():
-    for file, arcs in _from_forks.items():
+    for file, arcs in _gathered.items():
         _arcs_by_file.setdefault(file, set()).update(arcs)
     _measurement.stop()
     _measurement.save()
