@@ -12,6 +12,7 @@ _CODE = r"(?<!`)(?P<ticks>`+)(?!`)(?P<code>.+?)(?<!`)(?P=ticks)(?!`)"
 _SPAN = patterns.lazy(_CODE)
 # Chinese and Japanese have no spaces, so their characters end a word too.
 _WORD = patterns.lazy(rf"(?:{_CODE}|[^ \u2e80-\uffff])+")
+_ASCII_WORD = patterns.lazy(rf"(?:{_CODE}|[^ ])+")  # which is much quicker to compile
 _MARKUP = patterns.lazy(r"[\\*\[\]<>~|]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
 _BLOCK_START = patterns.lazy(r"^(?:\d{1,9}(?=[.)](?: |$))|(?=[#+=:-]))")
 _ACTED_ON = patterns.lazy(
@@ -38,7 +39,7 @@ def escaped(words: str) -> str:
     while (span := _SPAN.match(line)) and not code(span["code"]):
         line = line[span.end() :].lstrip()
     parts, done = [], 0
-    for word in _WORD.finditer(line):
+    for word in (_ASCII_WORD if line.isascii() else _WORD).finditer(line):
         parts += [line[done : word.start()], _word(word[0], line[word.end() : word.end() + 1], word.start() == 0)]
         done = word.end()
     return _BLOCK_START.sub(r"\g<0>\\", "".join(parts) + line[done:])
@@ -50,6 +51,8 @@ def code(words: str) -> str:
 
 
 def _word(word: str, following: str, starts_line: bool) -> str:
+    if word.isalnum() and following in (" ", ""):
+        return word
     is_quick_action = starts_line and word.startswith("/")
     if is_quick_action or _ACTED_ON.search(_SPAN.sub(" ", word) + following):
         inner = word.lstrip("(\"'").rstrip(".,;)\"'?") or word
