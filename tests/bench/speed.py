@@ -22,7 +22,8 @@ _counter = itertools.count()
 
 def once(clone, command, stdin=""):
     """Seconds and peak megabytes of one process."""
-    env = clone.env | {"CAIRN_HOOK_WAIT": "", "GIT_TEST_FSYNC": "1"}
+    # Without a host's process to watch, each start would first have to settle the other measures' sessions.
+    env = clone.env | {"CAIRN_HOOK_WAIT": "", "GIT_TEST_FSYNC": "1", "CAIRN_HOST_PID": str(os.getpid())}
     # Whatever the process detaches inherits this pipe, so the next measurement can wait for it.
     reading, writing = os.pipe()
     started = time.perf_counter()

@@ -13,6 +13,8 @@ from support import texts
 
 from cairn.base.errors import UsageError
 
+pytestmark = pytest.mark.slow
+
 
 def reasons(clone):
     return [(entry["reason"], entry["text"]) for entry in clone.json("review")]

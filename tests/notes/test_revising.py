@@ -2,9 +2,12 @@
 
 import json
 
+import pytest
 from knowledge_support import finds_a_cause, knowledge
 from sessions_support import Session
 from support import codes, texts
+
+pytestmark = pytest.mark.slow
 
 
 def sync(*clones):

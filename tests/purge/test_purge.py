@@ -5,6 +5,8 @@ import pytest
 from sessions_support import Session
 from support import texts, token, topic
 
+pytestmark = pytest.mark.slow
+
 
 def traces(clone, word):
     """Where the word can still be found: in any object, or in any file of the home."""

@@ -4,6 +4,8 @@ import pytest
 from sessions_support import Session, stored
 from support import texts, token
 
+pytestmark = pytest.mark.slow
+
 ASKED = "Add refunds to the cart page"
 REPORT = "The root cause is that the walrus module rounds `List<Item>` twice."
 

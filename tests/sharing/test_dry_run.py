@@ -5,6 +5,8 @@ import os
 import pytest
 from support import topic
 
+pytestmark = pytest.mark.slow
+
 COMMANDS = ["pull", "push"]
 
 

@@ -6,6 +6,8 @@ import pytest
 from knowledge_support import CAUSE, carries_out_a_plan, finds_a_cause, knowledge
 from support import texts, token, topic
 
+pytestmark = pytest.mark.slow
+
 STEPS = "Deploy from the root once the tests pass. Run the migrations, restart the workers, then check the dashboard."
 
 

@@ -7,6 +7,8 @@ import pytest
 from sessions_support import Session
 from support import token, topic
 
+pytestmark = pytest.mark.slow
+
 PAY = topic("PERSONAL: the pay of everyone in the team, by name and by year")
 INDEX = "- [A](a.md)\n- [Pay](pay.md) PERSONAL\n"
 

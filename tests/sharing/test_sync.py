@@ -8,6 +8,8 @@ import pytest
 from sessions_support import Session
 from support import codes, has_ended, texts, token, topic, wait_for
 
+pytestmark = pytest.mark.slow
+
 DETACHED = {"CAIRN_HOOK_WAIT": "0"}
 
 
@@ -217,7 +219,6 @@ def test_it_never_prompts(dev):
     assert asked.exists()
 
 
-@pytest.mark.slow
 def test_a_start_does_not_wait_for_a_slow_remote_and_the_pull_goes_on(dev, mate):
     mate.note("decision", "Prices are cents")
     mate.cairn("push")
@@ -235,7 +236,6 @@ def test_a_start_does_not_wait_for_a_slow_remote_and_the_pull_goes_on(dev, mate)
     assert texts(dev.resume()["decisions"]) == ["Prices are cents"]
 
 
-@pytest.mark.slow
 def test_a_remote_that_hangs_is_given_up_with_nothing_left_running(dev):
     pid = dev.home / "pid"
     serve_with(syncing(dev), f"echo $$ >{pid}; exec sleep 600")
@@ -252,7 +252,6 @@ def test_init_pulls_once_sync_is_chosen(dev, mate):
     assert "Prices are cents" in dev.cairn("init", env={"CAIRN_SYNC": "pull"})
 
 
-@pytest.mark.slow
 def test_a_push_that_was_killed_is_made_at_the_next_start(world, dev):
     syncing(dev).note("todo", "First")
     Session(dev).hook("SessionEnd")

@@ -4,6 +4,8 @@ import pytest
 import servers
 from support import take_only_branches, texts, token
 
+pytestmark = pytest.mark.slow
+
 
 def hands_off(dev, mate, *remote):
     for sender, receiver, name in ((dev, mate, "a"), (mate, dev, "b")):
@@ -187,7 +189,6 @@ def test_a_remote_that_was_rewound_rolls_nothing_back(world, dev, mate):
     assert texts(late.log()) == ["two", "one"]
 
 
-@pytest.mark.slow
 def test_eight_clones_pushing_at_once_all_succeed(world, dev):
     clones = [world.clone(f"dev{number}") for number in range(8)]
     for number, clone in enumerate(clones):

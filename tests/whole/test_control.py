@@ -13,6 +13,8 @@ from support import codes, texts, topic
 from cairn import hosts
 from cairn.clone import silence
 
+pytestmark = pytest.mark.slow
+
 OFF = {"CAIRN_OFF": "1"}
 
 
