@@ -153,6 +153,7 @@ TABLE = (
     Kind("claim", "harness", payload=payloads.Claim),
     Kind("accept", "harness", payload=payloads.Acceptance),
     Kind("transition", "harness", payload=payloads.Transition),
+    Kind("recheck", "harness", payload=payloads.Recheck),
     Kind("reviewed", "upkeep"),
     Kind("reopened", "upkeep"),
     Kind("pin", "upkeep"),

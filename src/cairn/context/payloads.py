@@ -8,6 +8,7 @@ from cairn.base import clock
 from cairn.base.records import Oid
 
 Number = Annotated[int, lambda number: abs(number) < clock.FOREVER]  # so that it fits the index
+Amount = Annotated[float, lambda amount: 0 <= amount < clock.FOREVER]
 
 
 class Marks(NamedTuple):
@@ -175,18 +176,36 @@ class Evidence(NamedTuple):
 class Claim(NamedTuple):
     until: Number = 0
     policy: str | None = None
+    landed: Oid | None = None  # the commit that built the feature; the claim then keeps others from building it again
 
 
 class Acceptance(NamedTuple):
     terms: dict[str, Any] | None = None
     policy: str | None = None
     enrols: bool = False
+    settles: Sequence[str] = ()  # the transitions that waited for a person
 
 
 class Transition(NamedTuple):
     verdict: str | None = None
     policy: str | None = None
     rescue: str | None = None
+    output: str = ""  # of the check, hook or host that was the cause
+    paths: Sequence[str] = ()
+    kept: str | None = None  # the folder, under the git directory, with the files that did not land
+    work: Oid | None = None  # the session's work as a commit, which can be offered to the gate again
+    checks: Sequence[str] = ()  # digests of the checks that it is about
+    # Of one that ends a session: when that began, the branch that it was on, and what it used.
+    began: Number = 0
+    branch: str | None = None
+    seconds: Amount | None = None
+    cost_usd: Amount | None = None
+    tokens_in: Number | None = None
+    tokens_out: Number | None = None
+
+
+class Recheck(NamedTuple):
+    upheld: Mapping[str, Sequence[str]] = MappingProxyType({})  # by fingerprint, the evidence whose checks passed on it
 
 
 class Rules(NamedTuple):
