@@ -2,10 +2,12 @@
 
 import importlib.util
 from collections.abc import Callable
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from cairn.api import arguments
 from cairn.api.opening import Opened, ignore
+from cairn.base import clock
 from cairn.base.errors import CairnError, UsageError
 from cairn.base.values import Listing, frozen
 
@@ -55,15 +57,24 @@ class Harness(Opened):
         max_tries: int | None = None,
         session_minutes: float = 120,
         goal: str | None = None,
+        max_cost: float | None = None,
+        until: datetime | None = None,
+        jobs: int = 1,
+        remote: bool | None = None,
         checkpointer: str | None = None,
         thread: str | None = None,
         on_status: Callable[[str], None] = ignore,
         on_output: Callable[[str], None] = ignore,
     ) -> "HarnessRun":
-        """Run the initializer, then a fresh session for each feature. The result says how far it got."""
-        from cairn import hosts
+        """Run the initializer, then a fresh session for each feature. The result says how far it got.
+
+        `max_cost` is in US dollars. `remote` says whether claims go to the team's remote; by default they do if the team
+        keeps its memory there.
+        """
         from cairn.api.outcomes.backlog import HarnessRun
-        from cairn.harness import gate, loop
+        from cairn.harness import choosing, gate, loop
+        from cairn.harness.settings import Settings
+        from cairn.hosts import unattended
 
         if (checkpointer is None) != (thread is None):
             raise UsageError("a checkpointer and a thread go together", "give both")
@@ -71,15 +82,24 @@ class Harness(Opened):
         max_sessions = arguments.count(max_sessions, "number of sessions", least=0)
         max_tries = arguments.optional_count(max_tries, "number of tries")
         session_minutes = arguments.duration(session_minutes, "session's length")
-        command = command or hosts.host(agent).unattended_command
-        if not command:
-            raise CairnError(f"cairn does not know how to start {agent}", "give the shell line with --command")
+        jobs = arguments.count(jobs, "number of jobs")
+        deadline = clock.FOREVER if until is None else arguments.moment(until)
+        runner = command or unattended.driver(agent)
+        if max_cost is not None:
+            max_cost = arguments.duration(max_cost, "most cost")
+            if not isinstance(runner, str) and not runner.gives_cost:
+                raise UsageError(
+                    f"{agent} does not say what a session costs", "limit it with --max-sessions or --until"
+                )
         if checkpointer and not importlib.util.find_spec("langgraph"):
             hint = "install it from the clone with `pip install '.[langgraph]'`"
             raise CairnError("--checkpointer needs the `langgraph` extra", hint)
         with self._writing() as workspace:
             tries = max_tries or workspace.config["max_tries"]
-            settings = loop.Settings(command, max_sessions, tries, session_minutes * 60, goal)
+            backoff = workspace.config["backoff_seconds"]
+            settings = Settings(
+                runner, max_sessions, tries, session_minutes * 60, backoff, goal, max_cost, deadline, jobs, remote
+            )
             steps = loop.Loop(workspace, settings, on_status, on_output)
             if checkpointer and thread:
                 from cairn.harness import graph
@@ -88,8 +108,11 @@ class Harness(Opened):
             else:
                 state = loop.run(steps)
             board, outcome = gate.open_board(workspace), state["outcome"] or "stuck"
-            obstacles = tuple(board.obstacles()) if outcome == "stuck" else ()
-            return HarnessRun(outcome, state.get("sessions", 0), frozen(board.counts()), obstacles)
+            obstacles = tuple(choosing.obstacles(board, steps.given_up(state))) if outcome == "stuck" else ()
+            record = steps.record
+            return HarnessRun(
+                outcome, record.sessions, frozen(board.counts()), obstacles, record.cause, record.cost_usd
+            )
 
     def harness_ledger(self) -> Listing["LedgerRow"]:
         """Every transition of a feature, oldest first."""

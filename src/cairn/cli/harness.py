@@ -8,7 +8,7 @@ import typer
 
 from cairn import CairnError
 from cairn.base import clock, stopping, text
-from cairn.cli import apps, common, output, pager
+from cairn.cli import apps, common, deadlines, output, pager
 from cairn.cli.common import Json
 from cairn.cli.output import FAINT, ID, Cell
 
@@ -40,7 +40,13 @@ _VERDICTS = {
     "failed": "red",
     "contaminated": "red",
     "gave-up": "red",
+    "held": "yellow",
+    "never-failed": "yellow",
 }
+_EXPLAINED = (
+    *("contaminated", "deferred", "held", "never-failed", "gave-up"),
+    *("baseline", "rechecked", "asked", "stopped", "complete"),
+)
 
 
 class Entry(StrEnum):
@@ -138,6 +144,23 @@ def run(
         float, typer.Option("--session-minutes", min=0.001, max=10**6, metavar="N", help="A session's time limit.")
     ] = 120,
     goal: Goal = None,
+    max_cost: Annotated[
+        float | None, typer.Option("--max-cost", metavar="USD", help="Stop once the sessions have cost this much.")
+    ] = None,
+    until: Annotated[
+        str | None, typer.Option("--until", metavar="TIME", help="Stop at 07:00, 2027-01-04T07:00, or after 8h.")
+    ] = None,
+    jobs: Annotated[
+        int, typer.Option("--jobs", "-j", min=1, max=64, metavar="N", help="Sessions at once, each in a worktree.")
+    ] = 1,
+    remote: Annotated[
+        bool | None,
+        typer.Option(
+            "--remote/--no-remote",
+            help="Whether claims go to the team's remote. By default, if its memory is there.",
+            show_default=False,
+        ),
+    ] = None,
     checkpointer: Annotated[
         str | None,
         typer.Option("--checkpointer", metavar="URL", help="Keep the run's state in PostgreSQL, with LangGraph."),
@@ -148,14 +171,14 @@ def run(
     """Run the initializer, then a fresh session for each feature.
 
     cairn runs each check itself. A session that fails is kept under refs/cairn/rescue/, and the next starts from the
-    last good commit. The agent's permissions are left as you have set them.
+    last good commit. The agent is granted what its ritual needs, which is printed; with --command, nothing.
 
-    It exits 0 only when every feature is verified.
+    It exits 0 only when every feature is verified. `cairn harness status` says what needs you.
 
     \b
     Examples:
       cairn harness run --goal "a to-do web app" --max-sessions 20
-      cairn harness run --command "claude -p --permission-mode acceptEdits"
+      cairn harness run --max-sessions 100 --max-cost 50 --until 07:00 --jobs 3
     """
     if (checkpointer is None) != (thread is None):
         raise typer.BadParameter("--checkpointer and --thread go together")
@@ -168,21 +191,26 @@ def run(
             max_tries=max_tries,
             session_minutes=minutes,
             goal=common.given_text(goal) if goal else None,
+            max_cost=max_cost,
+            until=deadlines.parse(until) if until is not None else None,
+            jobs=jobs,
+            remote=remote,
             checkpointer=checkpointer,
             thread=thread,
             on_status=lambda line: output.tell(line, "bold"),
             on_output=output.echo,
         )
     summary = f"{_verified(result.features)} after {text.count(result.sessions, 'session')}"
+    if result.cost_usd is not None:
+        summary += f" and ${result.cost_usd:.2f}"
     if as_json:
         output.json(result)
-    if result.outcome == "out-of-sessions":
-        raise CairnError(f"stopped at --max-sessions with {summary}", "run it again to go on")
-    if result.outcome != "complete":
+    if result.outcome == "stuck":
         for obstacle in result.obstacles:
             output.tell(obstacle)
-        hint = "see `cairn feature list` and `cairn harness ledger`"
-        raise CairnError(f"nothing more can be done, with {summary}", hint)
+        raise CairnError(f"nothing more can be done, with {summary}", "`cairn harness status` says what needs you")
+    if result.outcome != "complete":
+        raise CairnError(f"stopped with {summary}, because {result.cause}", "run it again to go on")
     if not as_json:
         output.say((f"Complete: {summary}.", "bold green"))
 
@@ -211,7 +239,7 @@ def ledger_command(as_json: Json = False) -> None:
 def _ledger_cells(row: "LedgerRow") -> list[Cell]:
     facts = {"session": (row.session or "")[:8], "policy": row.policy_version, "saved at": row.rescue}
     about = output.aside(*(f"{label} {value}" for label, value in facts.items() if value))
-    detail = f": {text.one_line(row.detail)}" if row.verdict in ("contaminated", "gave-up", "complete") else ""
+    detail = f": {text.one_line(row.detail)}" if row.verdict in _EXPLAINED else ""
     return [
         (clock.local(row.time, "%m-%d %H:%M"), FAINT),
         ((row.commit or "")[:7], ID),

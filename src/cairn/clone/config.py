@@ -54,6 +54,9 @@ SETTINGS = {
     "verify_timeout": Setting("number", 600, "Seconds that a feature's check may take", tracked=True),
     "claim_minutes": Setting("number", 120, "Minutes after which a claim on a feature expires", tracked=True),
     "max_tries": Setting("number", 3, "Sessions that the harness spends on one feature", tracked=True),
+    "backoff_seconds": Setting(
+        "number", 5, "The harness's first wait after a host's error; each next is 3 times as long"
+    ),
 }
 _DIRECTORY = Setting("text", None, "")
 _SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}

@@ -15,6 +15,7 @@ from cairn.workspace import Workspace
 
 STATES = ("verified", "claimed", "stale", "failing", "open", "dropped")
 _RUNS = 30
+_RECHECKS = 10
 
 
 class Board:
@@ -23,6 +24,7 @@ class Board:
         self.list = listed
         self.features = listed.features
         self._evidence: dict[str, Event | None] = {}
+        self._states: dict[str, str] = {}
         self._reached: dict[tuple[str | None, str | None], bool] = {}
 
     @cached_property
@@ -48,10 +50,24 @@ class Board:
         for run in runs:
             if self.is_current(feature, run):
                 return run
-        for run in runs:
+        for run in sorted(runs, key=self._last_seen, reverse=True):
             if self._is_in_our_past(run):
                 return run
         return None
+
+    @cached_property
+    def _rechecks(self) -> list[tuple[Event, dict[str, str]]]:
+        """The latest first, each with the fingerprint on which it upheld a piece of evidence, by that one's id."""
+        rechecks = []
+        for event in self.workspace.log.most_recent(Query(("recheck",)), _RECHECKS):
+            upheld = event.payload(payloads.Recheck).upheld
+            rechecks.append((event, {name: code for code, names in upheld.items() for name in names}))
+        return rechecks
+
+    def _last_seen(self, run: Event) -> int:
+        """When a check last gave this result."""
+        again = (recheck for recheck, upheld in self._rechecks if run.id in upheld and self._is_in_our_past(recheck))
+        return self.workspace.log.believed_time(next(again, run))
 
     def _is_in_our_past(self, run: Event) -> bool:
         """What passed on another, unmerged branch is no evidence here."""
@@ -73,9 +89,17 @@ class Board:
         return [span for name in names for span in (*lineage.spans(name), *lineage.inherited(name))]
 
     def is_current(self, feature: Feature, run: Event) -> bool:
-        return self.code.fingerprint(feature.paths) in run.payload(payloads.Evidence).code
+        fingerprint = self.code.fingerprint(feature.paths)
+        if fingerprint in run.payload(payloads.Evidence).code:
+            return True
+        return any(upheld.get(run.id) == fingerprint for _, upheld in self._rechecks)
 
     def state(self, feature: Feature) -> str:
+        if feature.id not in self._states:
+            self._states[feature.id] = self._find_state(feature)
+        return self._states[feature.id]
+
+    def _find_state(self, feature: Feature) -> str:
         if feature.dropped:
             return "dropped"
         if (run := self.evidence(feature)) is None:
@@ -100,7 +124,17 @@ class Board:
         return [claim for claim in claims if _expiry(claim) > clock.now()]
 
     def claims_on(self, feature: Feature) -> list[Event]:
-        return [claim for claim in self.claims if claim.key == feature.id]
+        return [claim for claim in self.claims if claim.key == feature.id and self._holds(claim, feature)]
+
+    def _holds(self, claim: Event, feature: Feature) -> bool:
+        """One for work that has landed holds only where that work is yet to be merged."""
+        if (landed := claim.payload(payloads.Claim).landed) is None:
+            return True
+        repo = self.workspace.repo
+        if feature.says_done or self.is_regression(feature) or history.is_ancestor(repo, landed, "HEAD"):
+            return False
+        # Work on this very branch, or on one that was deleted here, was thrown away on purpose.
+        return bool(claim.received or (claim.branch != repo.branch() and history.branch_tip(repo, claim.branch or "")))
 
     def claim_on(self, feature: Feature) -> Event | None:
         claims = self.claims_on(feature)
@@ -141,7 +175,10 @@ class Board:
         if not self.list.has_check(feature):
             yield "has no check"
         for claim in self.claims_on(feature):
-            yield f"is claimed by {claim.author}"
+            if claim.payload(payloads.Claim).landed:
+                yield f"was built by {claim.author} on {claim.branch}, which is not merged here"
+            else:
+                yield f"is claimed by {claim.author}"
 
     def is_regression(self, feature: Feature) -> bool:
         if self.state(feature) != "failing":

@@ -1,5 +1,6 @@
 """JSON that remembers where each value is, so that one can be changed and every other byte kept."""
 
+import functools
 import json
 import re
 from typing import Any, NamedTuple
@@ -18,13 +19,19 @@ class Node(NamedTuple):
 
     def get(self, *names: str) -> "Node | None":
         """The member with the first of the names that has a value, in any letter case and spelling."""
-        members = {re.sub(r"[\s_-]", "", child.key or "").lower(): child for child in self.children}
+        members = {_plain(child.key): child for child in self.children}
         for name in names:
             if name in members and members[name].value not in (None, ""):
                 return members[name]
         return None
 
 
+@functools.lru_cache(maxsize=256)
+def _plain(key: str | None) -> str:
+    return re.sub(r"[\s_-]", "", key or "").lower()
+
+
+@functools.lru_cache(maxsize=4)  # the harness reads the same list at each step
 def parse(source: str) -> Node:
     """Raises ValueError, with the line and column."""
     json.loads(source)

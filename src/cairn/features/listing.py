@@ -16,6 +16,8 @@ from cairn.base.errors import CairnError, NotFoundError
 from cairn.base.statefile import replace_file
 from cairn.features import document
 from cairn.features.document import Node
+from cairn.git import trees
+from cairn.git.repo import Repo
 
 NAMES = ("features.json", "feature_list.json")
 PROGRESS = "claude-progress.txt"
@@ -73,6 +75,8 @@ class FeatureList:
         wrapped = root.get("features", "featurelist")
         self._container = wrapped or root
         shared = root.get("verify") if wrapped else None
+        self.quick_check = self._command(root.get("quickcheck"), "quick_check") if wrapped else None
+        self.protected = _strings(root.get("protected")) if wrapped else ()
         entries = self._container.children
         if not isinstance(self._container.value, list | dict) or (entries and not any(map(_is_feature, entries))):
             other_name = NAMES[1] if path.name == NAMES[0] else NAMES[0]
@@ -119,6 +123,10 @@ class FeatureList:
         """Change the one value that says whether the feature is done, in the file's own words."""
         if feature.says_done != done:
             self._save(self._marked(feature.node, done))
+
+    def adopt(self, feature: Feature) -> None:
+        """Add a feature from another version of this list, as it is written there."""
+        self._save(document.with_member(self._source, self._container, feature.node.key, feature.node.value))
 
     def _marked(self, node: Node, done: bool) -> str:
         if passes := node.get("passes"):
@@ -177,11 +185,8 @@ class FeatureList:
         if not isinstance(node.value, dict):
             raise self._error(node, "a feature has to be an object")
         named = node.get("id")
-        check = node.get("verify") or shared
         if named and (not isinstance(named.value, str | int | float) or isinstance(named.value, bool)):
             raise self._error(named, "an id has to be text or a number")
-        if check and (not isinstance(check.value, str) or "\0" in check.value):
-            raise self._error(check, "`verify` has to be one shell command")
         titled = node.get(*_TITLES)
         title = _clean(titled.value) if titled else ""
         if named:
@@ -194,7 +199,6 @@ class FeatureList:
         passes = _word_of(node.get("passes"))
         status = _word_of(node.get("status"))
         priority = node.get("priority")
-        command = text.well_formed(check.value).strip() if check else ""
         return Feature(
             id=identity,
             title=title or identity,
@@ -204,9 +208,16 @@ class FeatureList:
             blocked=status == "blocked",
             depends_on=_strings(node.get("dependson", "dependencies")),
             paths=_strings(node.get("paths")),
-            declared_check=command or None,
+            declared_check=self._command(node.get("verify") or shared, "verify"),
             node=node,
         )
+
+    def _command(self, node: Node | None, key: str) -> str | None:
+        if node is None:
+            return None
+        if not isinstance(node.value, str) or "\0" in node.value:
+            raise self._error(node, f"`{key}` has to be one shell command")
+        return text.well_formed(node.value).strip() or None
 
     def _check_ids(self) -> None:
         by_id: dict[str, Feature] = {}
@@ -239,6 +250,20 @@ def look_for(root: Path | None) -> FeatureList | None:
             continue
         with contextlib.suppress(NotAListError), open(path, "rb") as file:
             feature_list = FeatureList(path, file.read(_MOST_BYTES + 1))
+            if feature_list.features:
+                return feature_list
+            empty = empty or feature_list
+    return empty
+
+
+def committed(repo: Repo, commit: str) -> FeatureList | None:
+    """As `look_for`, in a commit. One that is broken there counts as none."""
+    empty = None
+    for name in NAMES:
+        if (content := trees.file_at(repo, commit, name)) is None:
+            continue
+        with contextlib.suppress(CairnError):
+            feature_list = FeatureList(repo.root / name, content)
             if feature_list.features:
                 return feature_list
             empty = empty or feature_list

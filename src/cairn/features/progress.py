@@ -45,17 +45,21 @@ def has_grown_since(repo: Repo, revision: str) -> bool:
 
 
 def append(repo: Repo, entry: str) -> None:
+    extend(repo, [f"{time.strftime(clock.DAY_AND_TIME, time.gmtime())} {text.one_line(entry)}"])
+
+
+def extend(repo: Repo, lines: list[str]) -> None:
     path = repo.root / PROGRESS
     data = path.read_bytes() if os.path.exists(path) else b""
     content = text.as_text(data)
     ending = "\r\n" if "\r\n" in text.decode(data, "replace") else "\n"
-    line = f"{time.strftime(clock.DAY_AND_TIME, time.gmtime())} {text.one_line(entry)}{ending}"
+    added = "".join(line + ending for line in lines)
     if content is None:
         separator = "" if data.endswith(b"\n") else ending
-        replace_file(path, data + (separator + line).encode())
+        replace_file(path, data + (separator + added).encode())
     else:
         separator = "" if not content or content.endswith("\n") else ending
-        replace_file(path, text.encode_like(content + separator + line, data))
+        replace_file(path, text.encode_like(content + separator + added, data))
 
 
 def _lines(data: bytes) -> list[str]:

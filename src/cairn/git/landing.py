@@ -18,6 +18,13 @@ _DIRTY_SUBMODULE = r"1 .. S.(M.|.U) "
 _FIELDS_BEFORE_THE_PATH = 8
 
 
+class RefusedError(GitError):
+    def __init__(self, said: str) -> None:
+        _, _, last_line = said.rpartition("\n")
+        super().__init__(f"git refused the commit ({last_line})", "check your git identity and hooks")
+        self.said = said
+
+
 def commit(repo: Repo, message: str, only: Sequence[str] = (), env: dict[str, str] | None = None) -> None:
     """Everything, or only some paths. The user's hooks run."""
     selection = ["--force", "--", *only] if only else ["--all"]
@@ -26,8 +33,7 @@ def commit(repo: Repo, message: str, only: Sequence[str] = (), env: dict[str, st
     command = ("-c", "i18n.commitEncoding=UTF-8", "commit", "--quiet", "--cleanup=whitespace", "--message", message)
     result = process.attempt(repo.root, *command, "--", *only, env=env)
     if result.returncode:
-        _, _, last_line = _said(result).rpartition("\n")
-        raise GitError(f"git refused the commit ({last_line})", "check your git identity and hooks")
+        raise RefusedError(_said(result))
 
 
 def _said(result: subprocess.CompletedProcess[bytes]) -> str:
@@ -41,17 +47,27 @@ def withdraw(repo: Repo, paths: Sequence[str]) -> None:
         (repo.root / path).unlink()
 
 
+def restore(repo: Repo, path: str) -> None:
+    """Take back our own change to a file, which could not be committed."""
+    repo.attempt("restore", "--source=HEAD", "--staged", "--worktree", "--", path)
+
+
 def tag(repo: Repo, name: str) -> None:
     repo.run("update-ref", f"refs/tags/{name}", "HEAD", "")
 
 
-def set_aside(repo: Repo, ref: str, branch: str, good: str, message: str) -> bool:
-    """Save all that differs from the commit `good` under `ref`, then go back to it. Returns whether anything did."""
+def save(repo: Repo, ref: str, branch: str, start: str, good: str, message: str) -> None:
+    """Put under `ref` the work tree and all commits since `start`, unless that comes to no more than `good`."""
     visited = (entry.commit for entry in history.reflog(repo, "HEAD", _REFLOG_ENTRIES))
-    strays = [oid for oid in sorted(history.outside(repo, visited, "--all")) if history.is_ancestor(repo, good, oid)]
-    tips = [tip for tip in dict.fromkeys((repo.head(), repo.tip(f"refs/heads/{branch}"), *strays)) if tip]
+    strays = [oid for oid in sorted(history.outside(repo, visited, "--all")) if history.is_ancestor(repo, start, oid)]
+    heads = (repo.head(), repo.tip(f"refs/heads/{branch}"), repo.find_commit("MERGE_HEAD"), *strays)
+    tips = [tip for tip in dict.fromkeys(heads) if tip]
     if tips != [good] or worktree.changed_paths(repo):
         _save(repo, ref, tips, message)
+
+
+def go_back(repo: Repo, ref: str, branch: str, good: str, message: str) -> None:
+    """After `save`: put the branch and the work tree at the commit `good`."""
     for operation in ("rebase", "merge", "cherry-pick"):
         repo.attempt(operation, "--quit")
     # Not `reset --hard`, which would delete an ignored file of the user's that the session had added.
@@ -64,7 +80,6 @@ def set_aside(repo: Repo, ref: str, branch: str, good: str, message: str) -> boo
         # What only the session's own .gitignore hid shows once that is gone, and has not been saved yet.
         _save(repo, ref, [], message, add_only=True)
         repo.run("clean", "--force", "-d", "--quiet")
-    return repo.tip(ref) is not None
 
 
 def nested_repositories(repo: Repo) -> list[str]:

@@ -16,13 +16,11 @@ from cairn.context.state import State
 from cairn.features import listing, progress
 from cairn.features.board import Board
 from cairn.features.listing import Feature, FeatureList
-from cairn.git import history, trees, worktree
-from cairn.git.repo import Repo
-from cairn.harness import ledger, policy
+from cairn.git import history, worktree
+from cairn.harness import ledger, policy, waiting
+from cairn.harness.attempt import is_under_harness
 from cairn.workspace import Workspace
 
-# Set for everything that `harness run` starts.
-SESSION_VARIABLE = "CAIRN_HARNESS_SESSION"
 _START = "refs/tags/initializer"
 _CHANGES = {
     "priority": "was reprioritised",
@@ -81,7 +79,7 @@ def _of_unfinished(board: Board) -> Iterator[Problem]:
 
 def of_list(board: Board) -> Iterator[Breach]:
     for feature in board.features:
-        if feature.says_done and board.state(feature) in ("claimed", "failing"):
+        if _lacks_evidence(board, feature):
             advice = f"run `cairn feature verify {feature.id}`, or `cairn pull` if someone else has"
             yield Breach("no-evidence", feature.id, f"{feature.id} is marked as passing without evidence", advice)
     for name, change in changes(board).items():
@@ -94,8 +92,39 @@ def of_list(board: Board) -> Iterator[Breach]:
 
 def changes(board: Board) -> dict[str, str]:
     """How each feature differs from what was last accepted or, failing that, first committed."""
-    agreed = _first_committed(board) | _accepted(board.workspace)
-    current = {feature.id: _terms(feature) for feature in board.features}
+    return _differences(_first_committed(board) | _accepted(board.workspace), board.features)
+
+
+def breach_since(before: FeatureList, board: Board, own: str | None) -> str | None:
+    """The first rule of the list that was broken since it was `before`. The flag of `own` is for its check to settle."""
+    for key in ("protected", "quick_check"):
+        if getattr(before, key) != getattr(board.list, key):
+            return f"it changed the list's `{key}`"
+    earlier = {feature.id: feature for feature in before.features}
+    touched = [
+        each
+        for each in board.features
+        if each.id not in earlier
+        or earlier[each.id].node.value != each.node.value
+        or earlier[each.id].command != each.command
+    ]
+    untouched = {feature.id for feature in board.features} - {feature.id for feature in touched}
+    agreed: dict[str, Terms | None] = {name: _terms(each) for name, each in earlier.items() if name not in untouched}
+    for name, change in _differences(agreed, touched).items():
+        return f"{name} {change}"
+    for feature in touched:
+        was_done = feature.id in earlier and earlier[feature.id].says_done
+        if feature.id != own and not was_done and _lacks_evidence(board, feature):
+            return f"{feature.id} is marked as passing without evidence"
+    return None
+
+
+def _lacks_evidence(board: Board, feature: Feature) -> bool:
+    return feature.says_done and board.state(feature) in ("claimed", "failing")
+
+
+def _differences(agreed: dict[str, Terms | None], features: Sequence[Feature]) -> dict[str, str]:
+    current = {feature.id: _terms(feature) for feature in features}
     by_name = {}
     for name, terms in agreed.items():
         if not terms:
@@ -108,19 +137,26 @@ def changes(board: Board) -> dict[str, str]:
 
 
 def accept(board: Board, names: Sequence[str]) -> dict[str, str]:
-    """The named features' changes, or all of them."""
+    """For the named features, or for all: their changes in the list, and whatever of theirs waits for a person."""
     agent, _ = hosts.caller()
-    if agent or os.environ.get(SESSION_VARIABLE):
+    if agent or is_under_harness():
         raise CairnError(
             "only a person may accept a change to the list, and this is an agent's shell", "ask them to run it"
         )
     pending = changes(board)
+    settled = {}
+    for event in waiting.for_a_person(board):
+        name = event.key or ""
+        # What waited was about the feature as it stood before.
+        if name not in pending:
+            pending[name], settled[name] = f"goes ahead although {event.text}", (event.id,)
     current = {feature.id: feature for feature in board.features}
     if unknown := [name for name in names if name not in pending and name not in current]:
         raise NotFoundError(f"there is no feature {unknown[0]}", "`cairn harness check` lists the changes")
     chosen = {name: change for name, change in pending.items() if not names or name in names}
     board.workspace.log.record(
-        _acceptance(board.workspace, name, current.get(name), change) for name, change in chosen.items()
+        _acceptance(board.workspace, name, current.get(name), change, settles=settled.get(name, ()))
+        for name, change in chosen.items()
     )
     return chosen
 
@@ -132,10 +168,17 @@ def enrol(workspace: Workspace, features: Iterable[Feature]) -> None:
     workspace.log.record(_acceptance(workspace, feature.id, feature, "was added", enrols=True) for feature in new)
 
 
-def _acceptance(workspace: Workspace, name: str, feature: Feature | None, change: str, enrols: bool = False) -> Event:
+def _acceptance(
+    workspace: Workspace,
+    name: str,
+    feature: Feature | None,
+    change: str,
+    enrols: bool = False,
+    settles: Sequence[str] = (),
+) -> Event:
     earlier = workspace.log.select(Query(("accept",), key=name, live=True))
     event = workspace.event("accept", f"{name} {change}")
-    acceptance = payloads.Acceptance(_terms(feature) if feature else None, policy.version(workspace), enrols)
+    acceptance = payloads.Acceptance(_terms(feature) if feature else None, policy.version(workspace), enrols, settles)
     event = event._replace(key=name, replaces=tuple(replaced.id for replaced in earlier))
     return event.with_payload(acceptance, with_defaults=True)
 
@@ -176,21 +219,11 @@ def _first_committed(board: Board) -> dict[str, Terms | None]:
     later = history.commits(repo, "HEAD", without=start, paths=listing.NAMES, order="ancestry", oldest_first=True)
     first: dict[str, Terms | None] = {}
     for oid in start + [commit.oid for commit in later]:
-        for feature in _features_at(repo, oid):
+        listed = listing.committed(repo, oid)
+        for feature in listed.features if listed else ():
             if feature.id not in first:
                 first[feature.id] = _terms(feature)
     return first
-
-
-def _features_at(repo: Repo, commit: str) -> list[Feature]:
-    for name in listing.NAMES:
-        if (content := trees.file_at(repo, commit, name)) is None:
-            continue
-        try:
-            return FeatureList(repo.root / name, content).features
-        except CairnError:
-            continue  # broken in that commit, so it agreed to nothing
-    return []
 
 
 def _of_staged_list(board: Board) -> Iterable[Breach]:
@@ -229,10 +262,13 @@ def _last_session(workspace: Workspace) -> _LastSession | None:
         began = workspace.log.earliest(session.query("request", "act"))
         if began and session.files and began.time > harness_last_acted:
             return None if session.state == "running" else _LastSession(session.id, began)
-    for transition in transitions:
-        if transition.payload(payloads.Transition).verdict == "started":
-            is_running = transition.session == os.environ.get(SESSION_VARIABLE)
-            return None if is_running else _LastSession(transition.session or "", transition)
+    never_began = set()
+    for transition in transitions if not is_under_harness() else ():
+        details = transition.payload(payloads.Transition)
+        if details.verdict == "deferred" and not details.rescue:
+            never_began.add(transition.session)
+        elif details.verdict == "started" and transition.session not in never_began:
+            return _LastSession(transition.session or "", transition)
     return None
 
 

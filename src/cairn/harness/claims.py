@@ -13,6 +13,10 @@ from cairn.sharing.remote import Remote
 from cairn.workspace import Workspace
 
 
+class TakenError(BusyError):
+    pass
+
+
 def claim(
     workspace: Workspace, feature: Feature, minutes: float, remote: Remote | None = None, session: str | None = None
 ) -> Event:
@@ -31,24 +35,24 @@ def claim(
     if remote:
         try:
             # A push pulls before it sends, so of two racers the later one has seen the earlier.
-            _publish(workspace, remote, mine)
+            publish(workspace, remote, mine)
             rivals = [other for other in _held(workspace, feature) if other.id != mine.id]
         except BaseException:
-            _withdraw(workspace, feature, [mine])
+            withdraw(workspace, feature.id, [mine])
             raise
         if rivals:
-            _publish(workspace, remote, _withdraw(workspace, feature, [mine]))
+            publish(workspace, remote, withdraw(workspace, feature.id, [mine]))
             _yield_to(rivals)
     return mine
 
 
-def release(workspace: Workspace, feature: Feature, remote: Remote | None = None, session: str | None = None) -> bool:
-    """Anyone's claim, or only a given session's. Returns whether there was one."""
-    held = [event for event in _held(workspace, feature) if session is None or event.session == session]
+def release(workspace: Workspace, feature: Feature, remote: Remote | None = None) -> bool:
+    """Anyone's claim. Returns whether there was one."""
+    held = _held(workspace, feature)
     if held:
-        withdrawn = _withdraw(workspace, feature, held)
+        withdrawn = withdraw(workspace, feature.id, held)
         if remote:
-            _publish(workspace, remote, withdrawn)
+            publish(workspace, remote, withdrawn)
     return bool(held)
 
 
@@ -60,18 +64,19 @@ def _held(workspace: Workspace, feature: Feature) -> list[Event]:
 def _yield_to(rivals: list[Event]) -> None:
     if rivals:
         first = rivals[0]
-        until = clock.local(first.payload(payloads.Claim).until)
-        raise BusyError(
-            f"{first.key} is claimed by {name_of(first.author)} until {until}",
-            "take another with `cairn feature next`",
-        )
+        details, who = first.payload(payloads.Claim), name_of(first.author)
+        if details.landed:
+            cause = f"{first.key} was built by {who} on {first.branch}, which is not merged here"
+        else:
+            cause = f"{first.key} is claimed by {who} until {clock.local(details.until)}"
+        raise TakenError(cause, "take another with `cairn feature next`")
 
 
-def _withdraw(workspace: Workspace, feature: Feature, held: list[Event]) -> Event:
-    event = writing.by_caller(workspace, "dropped", f"released {feature.id}")
+def withdraw(workspace: Workspace, feature: str, held: list[Event]) -> Event:
+    event = writing.by_caller(workspace, "dropped", f"released {feature}")
     (recorded,) = workspace.log.record([event._replace(replaces=tuple(ended.id for ended in held))])
     return recorded
 
 
-def _publish(workspace: Workspace, remote: Remote, event: Event) -> None:
+def publish(workspace: Workspace, remote: Remote, event: Event) -> None:
     exchange.push(workspace, exchange.Options("context", just=(event,)), exchange.Report(remote))

@@ -1,5 +1,6 @@
 """The ledger: every transition of a feature, read from the log."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -24,6 +25,10 @@ class LedgerRow(NamedTuple):
     author: str | None
     detail: str
     rescue: str | None
+    seconds: float | None
+    cost_usd: float | None
+    tokens_in: int | None
+    tokens_out: int | None
 
     def to_json(self) -> dict[str, Any]:
         return values.fields_as_json(self)
@@ -35,10 +40,26 @@ def note(
     feature: str | None,
     session: str | None,
     detail: str = "",
-    rescue: str | None = None,
+    *,
+    paths: Sequence[str] = (),
+    checks: Sequence[str] = (),
 ) -> None:
-    event = workspace.event("transition", detail)._replace(key=feature, session=session)
-    workspace.log.record([event.with_payload(payloads.Transition(verdict, policy.version(workspace), rescue))])
+    write(workspace, feature, session, detail, payloads.Transition(verdict, paths=paths, checks=checks))
+
+
+def write(
+    workspace: Workspace,
+    feature: str | None,
+    session: str | None,
+    detail: str,
+    details: payloads.Transition,
+    *,
+    head: str | None = None,
+    private: bool = False,
+) -> None:
+    event = workspace.event("transition", detail)._replace(key=feature, session=session, private=private)
+    event = event._replace(head=head or event.head)
+    workspace.log.record([event.with_payload(details._replace(policy=policy.version(workspace)))])
 
 
 def transitions(workspace: Workspace, spans: list[Span] | None = None) -> list[Event]:
@@ -64,6 +85,10 @@ def _row(event: Event) -> LedgerRow:
         author=event.author,
         detail=event.text,
         rescue=transition.rescue,
+        seconds=transition.seconds,
+        cost_usd=transition.cost_usd,
+        tokens_in=transition.tokens_in,
+        tokens_out=transition.tokens_out,
     )
 
 
@@ -72,7 +97,9 @@ def _verdict(event: Event) -> str:
         case "evidence":
             return "passed" if event.payload(payloads.Evidence).passed else "failed"
         case "claim":
-            return "taken"
+            return "built" if event.payload(payloads.Claim).landed else "taken"
+        case "recheck":
+            return "rechecked"
         case "accept":
             return "enrolled" if event.payload(payloads.Acceptance).enrols else "accepted"
     return event.payload(payloads.Transition).verdict or ""

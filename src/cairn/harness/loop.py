@@ -1,49 +1,48 @@
 """The loop, as steps over a small JSON state. `run` chains them, and `graph` wires the same ones into LangGraph.
 
-choose ──► work ──► check ──► land ───┐
-  ▲  └──► confirm      └────► rescue ─┤
-  └───────────┴───────────────────────┘
+choose ──► work ──► check ──► land ───┐     With --jobs, `work` runs several sessions, and their
+  ▲  └──► confirm    ▲ └────► rescue ─┤     work goes through `check` one at a time, after all
+  └───────────┴──────┴────────────────┘     have ended: no other session's server can answer a check.
 """
 
 import contextlib
-import os
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from types import MappingProxyType
-from typing import NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
-from cairn import catchup, processes
 from cairn.base import clock, records, text
 from cairn.base.errors import CairnError
-from cairn.base.locks import Lock
-from cairn.context import events, payloads
-from cairn.features import listing, progress
+from cairn.context import events
 from cairn.features.board import Board
-from cairn.features.listing import Feature
-from cairn.git import history, landing, refs, worktree
-from cairn.git.records import Commit
-from cairn.harness import audit, claims, gate, ledger, policy, scaffold
-from cairn.harness.open_session import OpenSession, OpenSessionFile
+from cairn.features.code import Code
+from cairn.git import history
+from cairn.harness import audit, choosing, gate, jobs, ledger, run_record, scaffold, stale_locks, waiting
+from cairn.harness.attempt import INITIALIZER, Attempt, Fault
+from cairn.harness.closing import Closing
+from cairn.harness.judging import Trial
+from cairn.harness.open_session import OpenSession
+from cairn.harness.patience import Patience, Stop
+from cairn.harness.run_claims import RunClaims
+from cairn.harness.run_record import RunRecord
+from cairn.harness.settings import Settings
+from cairn.harness.site import Site
+from cairn.harness.staffing import Staffing
+from cairn.harness.stand import Stand
+from cairn.harness.survey import Survey
 from cairn.notes import writing
 from cairn.workspace import Workspace
 
 
-class Settings(NamedTuple):
-    command: str  # a shell line that runs the agent, with the prompt on stdin
-    max_sessions: int
-    max_tries: int
-    session_seconds: float
-    goal: str | None = None
-
-
 class Progress(TypedDict, total=False):
-    sessions: int  # started by this run
     tries: dict[str, int]
-    feature: str | None  # the one active feature; None for the initializer
+    feature: str | None  # the one that is at the gate, or will be first; None for the initializer
     session: str | None
-    good: str  # the last good commit, which the active session started from
-    fault: str | None  # why that session cannot land
-    outcome: str | None  # complete, out-of-sessions or stuck
+    claimed: dict[str, str]  # by feature, the session that took it
+    good: str  # the last good commit
+    fault: str | None  # why the session cannot land
+    outcome: str | None
 
 
 class _Checkpoint(NamedTuple):
@@ -52,16 +51,14 @@ class _Checkpoint(NamedTuple):
     tries: Mapping[str, int] = MappingProxyType({})
     feature: str | None = None
     session: str | None = None
+    claimed: Mapping[str, str] = MappingProxyType({})
     good: records.Oid | None = None
     outcome: str | None = None
 
 
-_INITIALIZER = "(initializer)"
-# The shell's statuses for a command that is not executable, and for one that is not there.
-_COULD_NOT_RUN = (126, 127)
 _GOAL_CHARACTERS = 500
-_SUBJECT_CHARACTERS = 72
-_SET_UP_OUTPUT_CHARACTERS = 1000
+# `harness status` holds the lock for a moment.
+_LOCK_SECONDS = 1
 
 
 class Loop:
@@ -73,286 +70,257 @@ class Loop:
         self._settings = settings
         self._say = say
         self._echo = echo
-        self._root = self._repo.require_work_tree()
-        self._branch = self._repo.branch() or ""
-        self._open = OpenSessionFile(self._repo)
-        self._servers = contextlib.ExitStack()
-        self._known_breaches: set[audit.Breach] = set()
+        self._site = Site(workspace, say)
+        self._patience = Patience(settings)
+        self._claims = RunClaims(workspace, settings, say)
+        self._closing = Closing(self._site, self._claims)
+        self._staffing = Staffing(self._site, settings, self._patience, echo)
+        self.record = RunRecord()
+        # A run is never resumed between these steps, so none of this has to be in the state.
+        self._queue: list[Attempt] = []  # the first is at the gate
+        self._start: str | None = None  # the commit under its work, once that is in the work tree
+        self._code_at_start: Code | None = None
+        self._fault: Fault | None = None
 
     @contextlib.contextmanager
     def active(self) -> Iterator[None]:
         """Hold the worktree, and leave it at a good commit whatever happens."""
-        if not self._branch:
+        if not self._site.branch:
             raise CairnError("HEAD is detached", "check out the branch to work on")
         finished = threading.Event()
-        lock = Lock(self._repo.git_dir / "cairn-harness.lock", "the harness is already running in this worktree")
-        with lock.held(0), contextlib.ExitStack() as ending:
+        with run_record.lock(self._repo).held(_LOCK_SECONDS), contextlib.ExitStack() as ending:
             ending.callback(finished.set)
-            self._recover("the run was killed")
-            threading.Thread(target=self._open.keep_fresh, args=(finished,), daemon=True).start()
+            stale_locks.clear(self._repo, self._say)
+            self._closing.recover("the run was killed")
+            threading.Thread(target=self._site.open.keep_fresh, args=(finished,), daemon=True).start()
             self._prepare()
+            self._note(started=clock.now())
             try:
-                yield
-            except BaseException:
-                self._recover("the run was interrupted")
+                with Stand(self._workspace, self._echo) as self._stand:
+                    self._survey = Survey(self._site, self._stand)
+                    yield
+            except BaseException as error:
+                self._break_off(error)
                 raise
+            finally:
+                self._site.forget_ignored()
+                self._note(ended=clock.now(), features=(), waiting_until=0)
 
     def _prepare(self) -> None:
-        if changed := worktree.changed_paths(self._repo):
-            raise CairnError(f"the work tree is not clean ({', '.join(changed[:3])})", "commit or stash that first")
+        self._site.require_clean()
         scaffold.scaffold(self._workspace)
-        if changes := audit.changes(gate.open_board(self._workspace)):
+        board = gate.open_board(self._workspace)
+        if changes := audit.changes(board):
             name, change = next(iter(changes.items()))
             raise CairnError(f"{name} {change} without a person's consent", "undo that, or run `cairn feature accept`")
+        if self._settings.max_sessions and not (board.features and all(each.says_done for each in board.features)):
+            self._staffing.preflight()
+        self._claims.choose_remote()
+
+    def _break_off(self, error: BaseException) -> None:
+        stop = (
+            Stop("failed", str(error)) if isinstance(error, CairnError) else Stop("interrupted", "it was interrupted")
+        )
+        self._note(outcome=stop.outcome, cause=stop.cause)
+        self._closing.recover("the run was interrupted", self._queue)
+        self._stop(stop)
+
+    def _note(self, **changes: Any) -> None:
+        used = {"sessions": self._patience.sessions, "cost_usd": self._patience.cost_usd}
+        self.record = self.record._replace(**used | changes)
+        run_record.file(self._repo).write(self.record)
+
+    def _stop(self, stop: Stop) -> Progress:
+        ledger.note(self._workspace, "stopped", None, None, stop.cause)
+        self._note(outcome=stop.outcome, cause=stop.cause)
+        return {"outcome": stop.outcome}
 
     def resume(self, saved: Mapping[str, object]) -> Progress:
         """The state to start from, given one that any clone may have saved. Only names and counts are taken."""
         checkpoint = records.load(_Checkpoint, saved)
-        feature, session, good = checkpoint.feature, checkpoint.session, checkpoint.good
+        feature, good = checkpoint.feature, checkpoint.good
         # A run that reached its end starts afresh, as it does without a checkpoint.
         tries = {} if checkpoint.outcome in ("complete", "stuck") else dict(checkpoint.tries)
         if good and not (self._repo.find_commit(good) and history.is_ancestor(self._repo, good, "HEAD")):
             self._workspace.warn(
                 f"this branch lacks the thread's last good commit, {good[:7]}, so its work may be done again"
             )
+        # The thread's earlier runner is gone, and its claims would keep this one off those features.
+        for name, session in (*checkpoint.claimed.items(), (feature, checkpoint.session)):
+            self._claims.release(name, session)
         if feature and gate.open_board(self._workspace).list.with_id(feature):
             spent = text.count(tries.get(feature, 0), "failed try", "failed tries")
             ledger.note(self._workspace, "resumed", feature, None, f"after {spent}")
             self._say(f"Resuming {feature} after {spent}")
-        return {"sessions": 0, "tries": tries, "feature": feature, "session": session, "fault": None, "outcome": None}
+        return {"tries": tries, "feature": feature, "session": None, "claimed": {}, "fault": None, "outcome": None}
 
     def choose(self, state: Progress) -> Progress:
-        """The next thing to do: a session, or the final check. A feature that is already active goes first."""
-        tries = dict(state.get("tries", {}))
-        board = gate.open_board(self._workspace)
-        # Whatever is only said to be done is checked before a session is spent on it.
-        if claimed := [feature.id for feature in board.in_state("claimed")]:
-            self._verify(claimed)
-            board = gate.open_board(self._workspace)
-        spent = frozenset(name for name, count in tries.items() if count >= self._settings.max_tries)
-        chosen = _next_feature(board, state, spent)
-        # The session of a run that was taken over is dead, and its claim would keep everyone off the feature.
-        active = board.list.with_id(state.get("feature"))
-        if active and state.get("session"):
-            claims.release(self._workspace, active, session=state["session"])
-        idle: Progress = {"tries": tries, "feature": None, "session": None, "fault": None, "outcome": None}
-        idle["good"] = self._repo.commit("HEAD")
-        if (board.features and chosen is None) or _INITIALIZER in spent:
-            return idle
-        if state.get("sessions", 0) >= self._settings.max_sessions:
-            return idle | {"outcome": "out-of-sessions"}
-        return idle | {"feature": chosen.id if chosen else None, "session": events.random_id()}
+        """The next thing to do: sessions, accepted work, or the final check. An active feature goes first."""
+        self._site.require_clean()
+        self._workspace.log.index.outdate()
+        board = self._survey.settle(gate.open_board(self._workspace))
+        if clock.now() < self._settings.until:
+            board = self._survey.see_checks_fail(board)
+        cases = waiting.cases(board)
+        spent = self.given_up(state)
+        idle: Progress = {"tries": state.get("tries", {}), "feature": None, "session": None, "fault": None}
+        self._queue = self._accepted_work(board, cases)
+        if not self._queue:
+            has_work = any(choosing.candidates(board, cases, spent)) if board.features else INITIALIZER not in spent
+            if has_work and (stop := self._patience.stop()):
+                return idle | self._stop(stop)
+            if has_work and self._wait_for_host():
+                return self.choose(state)
+            self._queue = self._new_attempts(board, cases, state) if has_work else []
+        self._code_at_start = board.code
+        claimed = state.get("claimed", {}) | {attempt.name: attempt.session for attempt in self._queue}
+        return idle | {"claimed": claimed, "outcome": None} | self._next_in_queue()
 
-    def work(self, state: Progress) -> Progress:
-        """Run `init.sh`, then one fresh session."""
-        name = state["feature"]
-        session = state["session"] or ""
-        number = state.get("sessions", 0) + 1
-        board = gate.open_board(self._workspace)
-        self._known_breaches = set(audit.of_list(board))
-        self._open.write(OpenSession(self._branch, state["good"], session, name))
-        ledger.note(self._workspace, "started", name, session)
-        self._say(f"Session {number} of at most {self._settings.max_sessions}: {name or 'the initializer'}")
-        env = {audit.SESSION_VARIABLE: session, "CAIRN_FEATURE": name or ""}
-        if name is None:
-            if _INITIALIZER not in state["tries"]:
+    def given_up(self, state: Progress) -> set[str]:
+        return {name for name, count in state.get("tries", {}).items() if count >= self._settings.max_tries}
+
+    def _accepted_work(self, board: Board, cases: Mapping[str, waiting.Case]) -> list[Attempt]:
+        for case in choosing.accepted_work(board, cases):
+            attempt = self._attempt(case.event.key)._replace(began=0, work=case.details.work)
+            if self._claims.take(board.list.find(attempt.name), attempt.session):
+                self._say(f"Taking up the accepted work on {attempt.name}")
+                return [attempt]
+        return []
+
+    def _new_attempts(self, board: Board, cases: Mapping[str, waiting.Case], state: Progress) -> list[Attempt]:
+        if not board.features:
+            if INITIALIZER not in state.get("tries", {}):
                 self._record_goal()
-            prompt = policy.initializer_prompt(self._workspace, self._settings.goal)
-        else:
-            feature = board.list.find(name)
-            claims.claim(self._workspace, feature, self._settings.session_seconds / 60, session=session)
-            prompt = policy.coding_prompt(board, feature, self._set_up(env) + self._earlier_attempt(name))
-        return {"sessions": number, "fault": self._run_agent(prompt, env)}
+            return [self._attempt(None)]
+        attempts = []
+        for feature in choosing.candidates(board, cases, self.given_up(state), state.get("feature")):
+            attempt = self._attempt(feature.id)
+            if self._claims.take(feature, attempt.session):
+                attempts.append(attempt)
+            if len(attempts) == min(self._settings.jobs, self._patience.sessions_left):
+                break
+        return attempts
+
+    def _attempt(self, feature: str | None) -> Attempt:
+        return Attempt(events.random_id(), feature, self._repo.commit("HEAD"), self._site.branch, clock.now())
 
     def _record_goal(self) -> None:
         """Without a goal on record, later briefings would infer one from the entry prompt's own words."""
         if goal := text.one_line(self._settings.goal or "").strip():
             writing.write(self._workspace, "goal", text.clip(goal, _GOAL_CHARACTERS))
 
-    def _run_agent(self, prompt: str, env: dict[str, str]) -> str | None:
-        """Returns the session's fault, if it ended badly."""
-        with processes.running(
-            self._settings.command, self._root, self._settings.session_seconds, env, prompt, self._echo
-        ) as outcome:
-            status = outcome.status
-        if status in _COULD_NOT_RUN:
-            raise CairnError(f"`{self._settings.command}` could not be run", "install the agent, or give --command")
-        if status is None:
-            return "it ran out of time"
-        return f"it ended with status {status}" if status else None
+    def _wait_for_host(self) -> bool:
+        """Returns whether it had to."""
+        resume_at, cause = self._patience.resume_at, self._patience.waiting_for
+        if resume_at <= clock.now():
+            return False
+        self._say(f"Waiting until {clock.local(resume_at, '%H:%M:%S')}: {cause}")
+        self._note(waiting_until=resume_at, cause=cause)
+        while (left := resume_at - clock.now()) > 0:  # by the wall clock, which goes on while the machine sleeps
+            time.sleep(min(left / clock.SECOND, 10))
+        self._note(waiting_until=0, cause="")
+        return True
+
+    def _next_in_queue(self) -> Progress:
+        self._note(features=[attempt.feature for attempt in self._queue if attempt.feature])
+        first = self._queue[0] if self._queue else None
+        return {
+            "feature": first.feature if first else None,
+            "session": first.session if first else None,
+            "good": self._repo.commit("HEAD"),
+            "fault": None,
+        }
+
+    def work(self, state: Progress) -> Progress:
+        """Run `init.sh`, then a fresh session, for each feature that was chosen."""
+        if self._queue[0].began:
+            self._note(sessions=self._patience.sessions + len(self._queue))
+            self._queue = self._staffing.run(self._queue)
+        return self._next_in_queue()
 
     def check(self, state: Progress) -> Progress:
-        """The gate. What the agent said does not count."""
-        catchup.before_writing(self._workspace)
+        """The gate."""
+        attempt = self._queue[0]
+        self._start = attempt.base if attempt.branch == self._site.branch and not attempt.work else None
+        fault = attempt.fault
+        if attempt.work and not fault:
+            fault = self._bring(attempt, attempt.work)
+        if self._start and self._code_at_start and not fault:
+            fault = Trial(self._site, self._stand, attempt, self._start, self._code_at_start).fault()
+        self._fault = fault
+        return {"fault": fault.reason if fault else None}
+
+    def _bring(self, attempt: Attempt, work: str) -> Fault | None:
+        site = self._site
+        site.require_clean()
+        self._code_at_start = self._survey.settle(gate.open_board(self._workspace)).code
+        self._start = self._repo.commit("HEAD")
+        site.remember_ignored()
+        site.open.enter(OpenSession(site.branch, self._start, attempt.session, attempt.feature, attempt.began, True))
         try:
-            return {"fault": state.get("fault") or self._fault(state)}
+            return jobs.bring(self._repo, work)
         except CairnError as error:
-            return {"fault": error.cause}
-        finally:
-            self._servers.close()
+            return Fault(error.cause)
 
     def land(self, state: Progress) -> Progress:
-        """See to the progress line and the commit. Either may still fail, which sends the session to `rescue`."""
-        name = state["feature"]
-        session = state["session"] or ""
-        board = gate.open_board(self._workspace)
-        if name:
-            subject = f"{name}: {board.list.find(name).title}"
-            entry = f"verified {subject}"
-        else:
-            subject = entry = f"Plan {text.count(len(board.features), 'feature')}"
-        progress.append(self._repo, f"{entry} (session {session[:8]})")
-        message = f"{text.clip(text.one_line(subject), _SUBJECT_CHARACTERS)}\n\nCairn-Session: {session}"
-        try:
-            self._commit(message, session)
-        except CairnError as error:
-            return {"fault": error.cause}
-        self._close(state, "verified" if name else "initialized", subject)
-        self._say(f"Committed {self._repo.commit('HEAD')[:7]} {subject}")
-        return {"feature": None, "session": None, "good": self._repo.commit("HEAD")}
+        """Commit. That may still fail, which sends the work to `rescue`."""
+        self._fault = self._closing.land(self._queue[0])
+        if self._fault:
+            return {"fault": self._fault.reason}
+        self._patience.after_verdict(self._queue.pop(0), None)
+        return self._next_in_queue()
 
     def rescue(self, state: Progress) -> Progress:
-        """Keep a contaminated session's work under a ref, and go back to the last good commit."""
-        self._set_aside(state, state.get("fault") or "")
-        name = state["feature"] or _INITIALIZER
-        tries = state["tries"] | {name: state["tries"].get(name, 0) + 1}
-        if tries[name] >= self._settings.max_tries:
-            spent = text.count(tries[name], "try", "tries")
-            ledger.note(self._workspace, "gave-up", state["feature"], None, f"after {spent}")
-            self._say(f"Gave up on {name}.")
-        return {"tries": tries, "feature": None, "session": None}
+        """Keep the work under a ref, go back to the last good commit, and count the try if it was one."""
+        assert self._fault
+        fault = self._closing.in_context(self._queue[0], self._fault)
+        attempt = self._queue[0] = self._closing.take_away(self._queue[0], self._start, fault)
+        if fault.broken and (broken_anyway := self._broken_anyway(fault.broken)):
+            fault = Fault(f"{broken_anyway} fails without its work too", verdict="deferred")
+            self._queue.insert(1, self._attempt(attempt.feature)._replace(began=0, work=attempt.work))
+        self._closing.note_fault(attempt, fault)
+        self._patience.after_verdict(self._queue.pop(0), fault)
+        tries = dict(state["tries"])
+        if fault.verdict == "contaminated":
+            tries[attempt.name] = tries.get(attempt.name, 0) + 1
+            if tries[attempt.name] >= self._settings.max_tries:
+                spent = text.count(tries[attempt.name], "try", "tries")
+                ledger.note(self._workspace, "gave-up", attempt.feature, None, f"after {spent}")
+                self._say(f"Gave up on {attempt.name}.")
+        return {"tries": tries} | self._next_in_queue()
+
+    def _broken_anyway(self, names: tuple[str, ...]) -> str:
+        """Someone's commit, the date or a service may be the cause. The features that are, are marked as failing."""
+        listed = gate.open_board(self._workspace).list
+        failed = self._survey.verify([listed.find(name) for name in names])
+        return ", ".join(failed) if len(failed) == len(names) else ""
 
     def confirm(self, state: Progress) -> Progress:
-        """Verify everything again on the final code. A regression sends the loop round once more."""
-        board = gate.open_board(self._workspace)
-        finished = [feature.id for feature in board.in_state("verified", "stale")]
-        self._say(f"Verifying {text.count(len(finished), 'feature')} again")
-        if not self._verify(finished):
-            return {"outcome": None}
-        board = gate.open_board(self._workspace)
-        counts = board.counts()
+        """Verify everything again on the final code. A failure sends the loop round once more."""
+        finished = gate.open_board(self._workspace).in_state("verified", "stale")
+        if finished:
+            self._say(f"Verifying {text.count(len(finished), 'feature')} again")
+            if self._survey.verify(finished):
+                return {"outcome": None}
+        counts = gate.open_board(self._workspace).counts()
         if not counts["total"] or counts["verified"] < counts["total"]:
-            return {"outcome": "stuck"}
+            return self._stop(Stop("stuck", "nothing more can be done"))
         ledger.note(self._workspace, "complete", None, None, f"{text.count(counts['total'], 'feature')} verified")
+        self._note(outcome="complete", cause="")
         return {"outcome": "complete"}
-
-    def _fault(self, state: Progress) -> str | None:
-        name = state["feature"]
-        board = gate.open_board(self._workspace)
-        if self._repo.branch() != self._branch or not history.is_ancestor(self._repo, state["good"], "HEAD"):
-            return "it left the branch or rewrote its history"
-        if name is None and not board.features:
-            return "it wrote no features"
-        for breach in audit.of_list(board):
-            # The active feature's own flag is about to be settled by its check.
-            is_own_flag = breach.code == "no-evidence" and breach.feature == name
-            if breach not in self._known_breaches and not is_own_flag:
-                return breach.fact
-        if nested := landing.nested_repositories(self._repo):
-            return f"its work in {nested[0]} is in another repository, which no commit here would hold"
-        if name is None:
-            return None
-        script = [listing.E2E]
-        if history.blobs_at(self._repo, state["good"], script) != worktree.blob_ids(self._repo, script):
-            return f"it changed {listing.E2E}, which only the initializer or a person may"
-        evidence = gate.verify(self._workspace, name, session=state["session"], echo=self._echo)
-        return None if evidence.payload(payloads.Evidence).passed else f"the check of {evidence.text}"
-
-    def _set_up(self, env: dict[str, str]) -> str:
-        """Servers that `init.sh` starts stay up until the check is over."""
-        script = "./init.sh" if os.access(self._root / "init.sh", os.X_OK) else "sh init.sh"
-        seconds = self._workspace.config["verify_timeout"]
-        outcome = self._servers.enter_context(processes.running(script, self._root, seconds, env, echo=self._echo))
-        if outcome.status == 0:
-            return "init.sh has been run.\n"
-        return f"init.sh failed; mend it first:\n{outcome.output[-_SET_UP_OUTPUT_CHARACTERS:]}\n"
-
-    def _earlier_attempt(self, name: str) -> str:
-        for transition in ledger.transitions(self._workspace):
-            rescue = transition.payload(payloads.Transition).rescue
-            if transition.key == name and rescue and not transition.received:
-                return f"An earlier attempt was set aside because {transition.text}. Its work is at {rescue}."
-        return ""
-
-    def _verify(self, names: list[str]) -> bool:
-        """Outside any session; the list's changes get a commit of their own. Returns whether all passed."""
-        self._open.write(OpenSession(self._branch, self._repo.commit("HEAD"), events.random_id()))
-        failed = []
-        with self._servers:
-            self._set_up({})
-            for evidence in gate.verify_all(self._workspace, names, echo=self._echo):
-                self._say(evidence.text)
-                if not evidence.payload(payloads.Evidence).passed:
-                    failed.append(evidence.key or "")
-        if worktree.changed_paths(self._repo):
-            entry = f"Checks fail for {', '.join(failed)}" if failed else "Checked the features again"
-            progress.append(self._repo, entry)
-            self._commit(text.clip(entry, _SUBJECT_CHARACTERS), "none")
-        self._open.delete()
-        return not failed
-
-    def _commit(self, message: str, session: str) -> None:
-        landing.commit(self._repo, message, env={audit.SESSION_VARIABLE: session})
-        catchup.after_commit(self._workspace, self._repo.commit("HEAD"))
-
-    def _close(self, state: Progress, verdict: str, detail: str, rescue: str | None = None) -> None:
-        feature_list = listing.look_for(self._root)
-        if feature_list and (active := feature_list.with_id(state.get("feature"))):
-            claims.release(self._workspace, active, session=state.get("session"))
-        if verdict == "initialized":
-            audit.enrol(self._workspace, feature_list.features if feature_list else [])
-        ledger.note(self._workspace, verdict, state.get("feature"), state.get("session"), detail, rescue)
-        self._open.delete()
-
-    def _set_aside(self, state: Progress, fault: str) -> None:
-        self._servers.close()
-        ref = refs.RESCUE + str(state["session"])[:8]
-        saved = landing.set_aside(self._repo, ref, self._branch, state["good"], f"Set aside because {fault}")
-        self._close(state, "contaminated", fault, rescue=ref if saved else None)
-        whereabouts = f" Its work is at {ref}." if saved else ""
-        self._say(f"Set the session aside, because {fault}.{whereabouts}")
-
-    def _recover(self, fault: str) -> None:
-        saved = self._open.read()
-        if saved.branch != self._branch or not saved.good or not self._repo.find_commit(saved.good):
-            return
-        state: Progress = {"feature": saved.feature, "session": saved.session, "good": saved.good}
-        since = history.commits(self._repo, "HEAD", without=[saved.good])
-        if any(commit.message.endswith(f"Cairn-Session: {saved.session}") for commit in since):
-            self._close(state, "verified" if saved.feature else "initialized", "it had landed")
-        elif self._is_touched_since(self._open.died_by(), since):
-            self._close(
-                state, "contaminated", f"{fault}, and its work was left in place because someone has worked here since"
-            )
-            self._say("Someone has worked here since the last run died, so what its session left was not set aside.")
-        else:
-            self._set_aside(state, fault)
-
-    def _is_touched_since(self, moment: float, commits: list[Commit]) -> bool:
-        paths = (self._root / path for path in worktree.changed_paths(self._repo, each_untracked_file=True))
-        edit_times = [os.lstat(path).st_ctime for path in paths if os.path.lexists(path)]
-        commit_times = [commit.time / clock.SECOND for commit in commits]
-        return any(time > moment for time in edit_times + commit_times)
-
-
-def _next_feature(board: Board, state: Progress, spent: frozenset[str]) -> Feature | None:
-    """The active feature while it can go on; else the next that has a check."""
-    inactive = {feature.id for feature in board.features if feature.id != state.get("feature")}
-    without_check = {feature.id for feature in board.features if not board.list.has_check(feature)}
-    return board.next(state.get("session"), spent | inactive) or board.next(None, spent | without_check)
 
 
 def following(step: str, state: Progress) -> str | None:
-    """The step after this one, or None at the end. Only a session without a fault gets from the gate to `land`."""
+    """The step after this one, or None at the end. Only work without a fault gets from the gate to `land`."""
     if state.get("outcome"):
         return None
     if step == "choose":
         return "work" if state.get("session") else "confirm"
-    if step == "work":
-        return "check"
-    if step in ("check", "land") and state.get("fault"):
+    if state.get("fault"):
         return "rescue"
-    return "land" if step == "check" else "choose"
+    if step == "check":
+        return "land"
+    return "check" if state.get("session") else "choose"
 
 
 STEPS = ("choose", "work", "check", "land", "rescue", "confirm")

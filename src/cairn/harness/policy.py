@@ -3,6 +3,7 @@
 import hashlib
 import json
 import string
+from collections.abc import Callable
 from pathlib import Path
 
 from cairn.base import text
@@ -15,7 +16,7 @@ from cairn.features.listing import Feature
 from cairn.workspace import Workspace
 
 # Raise it when the gate's or the audit's rules change.
-_GATE = 1
+_GATE = 2
 _OVERRIDES = Path(".cairn/prompts")
 _NAMES = ("initializer", "coding")
 # An override changes the words, but cannot leave the session without these.
@@ -40,23 +41,36 @@ def initializer_prompt(workspace: Workspace, goal: str | None) -> str:
         "goal": goal or "See the README and the briefing.",
         "list": feature_list.path.name if feature_list else listing.NAMES[0],
     }
-    return _filled(workspace, "initializer", values)
+    return _filled(_template(workspace, "initializer"), values | _facts(workspace))
 
 
-def coding_prompt(board: Board, feature: Feature, remarks: str = "") -> str:
+def coding_prompt(board: Board, feature: Feature) -> str:
+    return coding_prompt_writer(board, feature)("")
+
+
+def coding_prompt_writer(board: Board, feature: Feature) -> Callable[[str], str]:
+    """A function from further remarks to the prompt. It reads nothing, so any thread may call it."""
     about = json.dumps(feature.node.value, indent=2, ensure_ascii=False)
     if board.state(feature) == "failing" and (run := board.evidence(feature)):
         output = run.payload(payloads.Evidence).output[-_QUOTED_CHARACTERS:]
-        quoted = "\n".join(f"> {text.inert(line)}" for line in output.splitlines())
-        about += f"\n\nIts last check: {text.one_line(run.text)}\n{quoted}"
-    values = {"id": feature.id, "check": feature.command, "list": board.list.path.name}
-    return _filled(board.workspace, "coding", values | {"feature": text.inert(f"{about}\n\n{remarks}".strip())})
+        about += f"\n\nIts last check: {text.one_line(run.text)}\n{quoted(output)}"
+    workspace = board.workspace
+    template = _template(workspace, "coding")
+    values = {"id": feature.id, "check": feature.command, "list": board.list.path.name, **_facts(workspace)}
+    return lambda remarks: _filled(template, {"feature": text.inert(f"{about}\n\n{remarks}".strip()), **values})
 
 
-def _filled(workspace: Workspace, name: str, values: dict[str, str]) -> str:
+def quoted(output: str) -> str:
+    return "\n".join(f"> {text.inert(line)}" for line in output.splitlines())
+
+
+def _facts(workspace: Workspace) -> dict[str, str]:
     briefing = resume.Briefing(Viewpoint(workspace), workspace.config["budget"]).as_text()
-    values = values | {"briefing": briefing.rstrip(), "policy_version": version(workspace)}
-    template = string.Template(_template(workspace, name))
+    return {"briefing": briefing.rstrip(), "policy_version": version(workspace)}
+
+
+def _filled(source: str, values: dict[str, str]) -> str:
+    template = string.Template(source)
     missing = [key for key in _FACTS if key in values and key not in template.get_identifiers()]
     return template.safe_substitute(values) + "".join(f"\n{key}: {values[key]}\n" for key in missing)
 

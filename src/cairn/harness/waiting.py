@@ -1,35 +1,64 @@
 """What only a person can let through: work that changes a protected file, and a check that passed before any work."""
 
+from typing import NamedTuple
+
 from cairn.context import payloads
 from cairn.context.events import Event
 from cairn.context.query import Query
 from cairn.features.board import Board
+from cairn.git import history, worktree
+from cairn.harness.attempt import Attempt
 
 HELD = "held"
 NEVER_FAILED = "never-failed"
 
 
+class Case(NamedTuple):
+    event: Event  # the feature's latest such transition
+    times: int  # that the feature has come to this since it last landed
+    is_accepted: bool
+    is_tried: bool = False  # the accepted work has been offered to the gate again
+
+    @property
+    def details(self) -> payloads.Transition:
+        return self.event.payload(payloads.Transition)
+
+
 def for_a_person(board: Board) -> list[Event]:
-    """The latest such transition of each feature that is still unfinished, unless it has been accepted."""
-    accepted = accepted_ids(board)
-    return [event for event in latest(board).values() if event.id not in accepted]
+    return [case.event for case in cases(board).values() if not case.is_accepted]
 
 
-def accepted_ids(board: Board) -> set[str]:
-    acceptances = board.workspace.log.select(Query(("accept",)))
-    return {name for event in acceptances for name in event.payload(payloads.Acceptance).settles}
-
-
-def latest(board: Board) -> dict[str, Event]:
-    """By feature, oldest first. They name local refs, so another clone's do not count."""
+def cases(board: Board) -> dict[str, Case]:
+    """Of the unfinished features. They name local refs, so another clone's do not count."""
+    log, repo = board.workspace.log, board.workspace.repo
     unfinished = {feature.id for feature in board.features if not feature.says_done and not feature.dropped}
-    by_feature: dict[str, Event] = {}
-    for event in board.workspace.log.select(Query(("transition",)), oldest_first=True):
+    found: dict[str, Case] = {}
+    for event in log.select(Query(("transition",)), oldest_first=True):
         if event.key is None or event.key not in unfinished or event.received:
             continue
-        verdict = event.payload(payloads.Transition).verdict
-        if verdict in (HELD, NEVER_FAILED):
-            by_feature[event.key] = event
-        elif verdict == "verified":
-            by_feature.pop(event.key, None)
-    return by_feature
+        details, case = event.payload(payloads.Transition), found.get(event.key)
+        if details.verdict in (HELD, NEVER_FAILED):
+            # Deleting the rescue ref is how a person refuses the work.
+            if not details.rescue or repo.tip(details.rescue):
+                found[event.key] = Case(event, case.times + 1 if case else 1, is_accepted=False)
+        elif case is None:
+            continue
+        elif details.verdict == "verified" or (details.verdict == "baseline" and case.details.verdict == NEVER_FAILED):
+            del found[event.key]
+        elif details.work and details.work == case.details.work:
+            found[event.key] = case._replace(is_tried=True)
+    acceptances = log.select(Query(("accept",))) if found else []
+    accepted = {name for event in acceptances for name in event.payload(payloads.Acceptance).settles}
+    return {name: case._replace(is_accepted=case.event.id in accepted) for name, case in found.items()}
+
+
+def accepted_paths(board: Board, attempt: Attempt) -> set[str]:
+    """The protected files that are, in the work tree, as a person has accepted them for this feature."""
+    case = cases(board).get(attempt.name)
+    if case is None or not case.is_accepted or not case.details.work:
+        return set()
+    repo, paths = board.workspace.repo, case.details.paths
+    if attempt.work == case.details.work:
+        return set(paths)
+    agreed, present = history.blobs_at(repo, case.details.work, paths), worktree.blob_ids(repo, paths)
+    return {path for path in paths if agreed.get(path) == present.get(path)}

@@ -89,7 +89,8 @@ def delete_data(workspace: Workspace) -> None:
         for root in worktree.present(repo):
             _delete_queue(workspace, root / queue.NAME)
         for git_dir in (repo.common_dir, *repo.common_dir.glob("worktrees/*")):
-            (git_dir / "cairn-harness.lock").unlink(missing_ok=True)
+            for name in ("cairn-harness.lock", "cairn-harness-run.json"):
+                (git_dir / name).unlink(missing_ok=True)
         shutil.rmtree(repo.state_dir)
 
 

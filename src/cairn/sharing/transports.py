@@ -36,3 +36,11 @@ def may_change_to_branches(project: Project, remote: Remote) -> bool:
 
 def is_left_open(project: Project) -> bool:
     return bool(project.config["transport"] == "auto")
+
+
+def has_data(project: Project, remote: Remote) -> bool:
+    """Whether anyone has pushed cairn's data there."""
+    ways = (remote, remote.in_found_branches)
+    if any(project.repo.refs(way.tracking) for way in ways):
+        return True
+    return any(transport.has_refs(project.repo, way.address, way.prefix) for way in ways)

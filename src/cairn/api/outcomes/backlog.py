@@ -121,10 +121,12 @@ class HarnessCheck(NamedTuple):
 
 
 class HarnessRun(NamedTuple):
-    outcome: str  # complete, out-of-sessions or stuck
+    outcome: str  # complete, stuck, no-progress, out-of-sessions, out-of-money or out-of-time
     sessions: int
     features: Mapping[str, int]
     obstacles: tuple[str, ...]  # if it is stuck
+    cause: str  # why it stopped short
+    cost_usd: float | None
 
     def to_json(self) -> dict[str, Any]:
         return values.fields_as_json(self, without=("obstacles",))

@@ -1,0 +1,67 @@
+"""Tell a session's commits from those that a person made on the same branch meanwhile.
+
+A session commits under a committer's name of its own, which needs neither hooks nor a reflog.
+"""
+
+import os
+import tempfile
+from pathlib import Path
+
+from cairn.base.people import name_of
+from cairn.git import history, process
+from cairn.git.records import Commit
+from cairn.git.repo import Repo
+
+_MARK = "(cairn harness)"
+_IDENTITY = ("AUTHOR_NAME", "AUTHOR_EMAIL", "AUTHOR_DATE", "COMMITTER_NAME", "COMMITTER_EMAIL")
+_IDENTITY_FORMAT = "--format=%an%x00%ae%x00%aI%x00%cn%x00%ce"
+
+
+def session_variables(repo: Repo) -> dict[str, str]:
+    name = os.environ.get("GIT_COMMITTER_NAME") or repo.setting("committer.name") or name_of(repo.author)
+    variables = {"GIT_COMMITTER_NAME": f"{name} {_MARK}"}
+    if repo.setting("commit.gpgsign") and not repo.setting("user.signingkey") and not repo.setting("gpg.format"):
+        # gpg would look for a key under the marked name.
+        number = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+        variables["GIT_CONFIG_COUNT"] = str(number + 1)
+        variables[f"GIT_CONFIG_KEY_{number}"] = "user.signingKey"
+        variables[f"GIT_CONFIG_VALUE_{number}"] = repo.author
+    return variables
+
+
+def without_session(repo: Repo, start: str, tip: str) -> str | None:
+    """The branch as it would be with only other people's commits since `start`. None if theirs need the session's."""
+    if tip == start:
+        return start
+    listing = repo.read("rev-list", "--first-parent", "--no-commit-header", "--format=%H %cn", tip, f"^{start}", "--")
+    theirs = [row.partition(" ")[0] for row in reversed(listing.splitlines()) if not row.endswith(_MARK)]
+    commits = history.commits(repo, tip, without=[start], first_parent=True, oldest_first=True) if theirs else []
+    base: str | None = start
+    is_unmixed = True
+    for commit in commits:
+        if commit.oid not in theirs:
+            is_unmixed = False
+        elif is_unmixed:
+            base = commit.oid
+        elif base:
+            base = _replayed(repo, commit, base)
+    return base
+
+
+def _replayed(repo: Repo, commit: Commit, onto: str) -> str | None:
+    patch = repo.run("diff-tree", "-p", "--binary", "--full-index", commit.parents[0], commit.oid)
+    with tempfile.TemporaryDirectory() as scratch:
+        index = {"GIT_INDEX_FILE": str(Path(scratch) / "index")}
+        repo.run("read-tree", onto, env=index)
+        if patch and not _applies(repo, patch, index):
+            return None
+        tree = repo.run("write-tree", env=index).decode().strip()
+    people = repo.read("rev-list", "--no-walk", "--no-commit-header", _IDENTITY_FORMAT, commit.oid, "--").split("\0")
+    env = {f"GIT_{name}": value for name, value in zip(_IDENTITY, people, strict=True)}
+    parents = [word for parent in (onto, *commit.parents[1:]) for word in ("-p", parent)]
+    return repo.run("commit-tree", *parents, tree, stdin=f"{commit.message}\n".encode(), env=env).decode().strip()
+
+
+def _applies(repo: Repo, patch: bytes, index: dict[str, str]) -> bool:
+    options = ("--cached", "--3way", "--whitespace=nowarn")
+    return not process.attempt(repo.root, "apply", *options, stdin=patch, env=index).returncode
