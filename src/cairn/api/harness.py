@@ -68,8 +68,8 @@ class Harness(Opened):
     ) -> "HarnessRun":
         """Run the initializer, then a fresh session for each feature. The result says how far it got.
 
-        `max_cost` is in US dollars. `remote` says whether claims go to the team's remote; by default they do if the team
-        keeps its memory there.
+        `max_cost` is in US dollars. `remote` says whether claims go to the team's remote; by default they do if the
+        team keeps its memory there.
         """
         from cairn.api.outcomes.backlog import HarnessRun
         from cairn.harness import choosing, gate, loop

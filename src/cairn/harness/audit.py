@@ -1,5 +1,6 @@
 """`harness check`: was the list changed in a way that only a person may, and did the last session hand over?"""
 
+import functools
 import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -96,23 +97,14 @@ def changes(board: Board) -> dict[str, str]:
 
 
 def breach_since(before: FeatureList, board: Board, own: str | None) -> str | None:
-    """The first rule of the list that was broken since it was `before`. The flag of `own` is for its check to settle."""
+    """The first rule that was broken since the list was `before`. The flag of `own` is for its check to settle."""
     for key in ("protected", "quick_check"):
         if getattr(before, key) != getattr(board.list, key):
             return f"it changed the list's `{key}`"
     earlier = {feature.id: feature for feature in before.features}
-    touched = [
-        each
-        for each in board.features
-        if each.id not in earlier
-        or earlier[each.id].node.value != each.node.value
-        or earlier[each.id].command != each.command
-    ]
-    untouched = {feature.id for feature in board.features} - {feature.id for feature in touched}
-    agreed: dict[str, Terms | None] = {name: _terms(each) for name, each in earlier.items() if name not in untouched}
-    for name, change in _differences(agreed, touched).items():
-        return f"{name} {change}"
-    for feature in touched:
+    if differences := _differences({name: _terms(each) for name, each in earlier.items()}, board.features):
+        return " ".join(next(iter(differences.items())))
+    for feature in board.features:
         was_done = feature.id in earlier and earlier[feature.id].says_done
         if feature.id != own and not was_done and _lacks_evidence(board, feature):
             return f"{feature.id} is marked as passing without evidence"
@@ -184,8 +176,13 @@ def _acceptance(
 
 
 def _terms(feature: Feature) -> Terms:
-    priority = feature.priority if math.isfinite(feature.priority) else None
-    terms = {"priority": priority, "check": feature.command, "paths": list(feature.paths), "dropped": feature.dropped}
+    return _masked_terms(feature.priority, feature.command, feature.paths, feature.dropped)
+
+
+@functools.lru_cache(maxsize=4096)  # masking is slow, and a run compares the whole list after each session
+def _masked_terms(priority: float, check: str, paths: tuple[str, ...], dropped: bool) -> Terms:
+    rank = priority if math.isfinite(priority) else None
+    terms = {"priority": rank, "check": check, "paths": list(paths), "dropped": dropped}
     cleaned: Terms = events.cleaned_value(terms)
     return cleaned
 

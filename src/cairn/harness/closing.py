@@ -1,5 +1,6 @@
 """The two ends of an attempt, landed or set aside, also after the run that began it has died."""
 
+import math
 import os
 from collections.abc import Sequence
 
@@ -69,7 +70,7 @@ class Closing:
         verdict = "deferred" if attempt.excuse else fault.verdict
         return fault._replace(reason=reason, output="\n".join(remarks), verdict=verdict, trouble=trouble)
 
-    def take_away(self, attempt: Attempt, start: str | None, fault: Fault) -> Attempt:
+    def take_away(self, attempt: Attempt, start: str | None, fault: Fault, ended_by: float = math.inf) -> Attempt:
         """Move the work to its rescue ref. `start` is the commit under it, if it is in the run's work tree."""
         site = self._site
         if start is None:
@@ -85,7 +86,7 @@ class Closing:
             self.note_fault(attempt, Fault(f"{fault.reason}; {error.cause}", fault.output), is_in_place=True)
             raise
         if site.open.read().has_remembered:
-            site.take_back_ignored(attempt.session)
+            site.take_back_ignored(attempt.session, ended_by)
         site.open.enter(OpenSession())
         return attempt
 
@@ -120,6 +121,7 @@ class Closing:
         if attempt.branch != site.branch:
             side_work.delete_branch(self._repo, attempt.branch)
         site.open.close(attempt.session)
+        site.forget_ignored()
 
     def recover(self, reason: str, known: Sequence[Attempt] = ()) -> None:
         """Close what a run left open. `known` has what this process remembers of those sessions."""
@@ -147,7 +149,7 @@ class Closing:
                 "Someone has worked here since the last run died, so what its session left was not set aside."
             )
         else:
-            self.take_away(attempt, start, fault)
+            self.take_away(attempt, start, fault, died_by)
             if attempt.began or self._repo.tip(sites.rescue_ref(attempt.session)):
                 self.note_fault(attempt, fault)
             self._site.open.close(attempt.session)

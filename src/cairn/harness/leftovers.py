@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import stat
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -46,6 +47,14 @@ def take_back(repo: Repo, store: Path, kept: Path, in_use: Callable[[Path], set[
     if not record.is_whole:
         return Taken([], [])
     return _Undoing(repo, copies, record, kept, in_use).run()
+
+
+def changed_since(repo: Repo, moment: float) -> set[Path]:
+    """The ignored files that were written after a time, in seconds since the epoch."""
+    if moment > time.time():
+        return set()
+    found = ignored_files.survey(repo.root, uncommitted.untracked(repo).ignored).found
+    return {repo.root / path for path, status in found.items() if status.st_ctime > moment}
 
 
 class _Undoing:

@@ -103,7 +103,6 @@ class Loop:
                 self._break_off(error)
                 raise
             finally:
-                self._site.forget_ignored()
                 self._note(ended=clock.now(), features=(), waiting_until=0)
 
     def _prepare(self) -> None:

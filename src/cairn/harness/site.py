@@ -1,6 +1,6 @@
 """The work tree and the branch that a run lands on."""
 
-import shutil
+import math
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from cairn.base.errors import CairnError
 from cairn.features import listing, progress
 from cairn.git import bystanders, landing, refs, worktree
 from cairn.git.repo import Repo
-from cairn.harness import leftovers, stale_locks, strays
+from cairn.harness import kept_files, leftovers, stale_locks, strays
 from cairn.harness.attempt import SESSION_VARIABLE
 from cairn.harness.open_session import OpenSessionFile
 from cairn.workspace import Workspace
@@ -61,14 +61,19 @@ class Site:
         leftovers.remember(self.repo, self._ignored_store)
 
     def forget_ignored(self) -> None:
-        shutil.rmtree(self._ignored_store, ignore_errors=True)
+        leftovers.forget(self._ignored_store)
 
-    def take_back_ignored(self, session: str) -> None:
-        taken = leftovers.take_back(self.repo, self._ignored_store, self.kept(session), processes.open_files)
+    def take_back_ignored(self, session: str, ended_by: float = math.inf) -> None:
+        """What has changed after `ended_by`, in seconds since the epoch, is someone else's."""
+
+        def others(root: Path) -> set[Path]:
+            return processes.open_files(root) | leftovers.changed_since(self.repo, ended_by)
+
+        taken = leftovers.take_back(self.repo, self._ignored_store, self.kept(session), others)
         self._ignored.setdefault(session, []).extend(taken.moved)
         if taken.unrestored:
             names = text.first_few(taken.unrestored, 3)
-            self.workspace.warn(f"a session changed ignored files that were too large to copy beforehand: {names}")
+            self.workspace.warn(f"could not undo what a session did to these ignored files: {names}")
 
     def take_out_strays(self, session: str, repo: Repo | None = None) -> None:
         """From this work tree, or from a job's."""
@@ -84,11 +89,8 @@ class Site:
 
     def take_out_repositories(self, session: str, repo: Repo) -> None:
         """No ref can hold a repository that a session made inside the work tree."""
-        for path in landing.nested_repositories(repo):
-            if path.endswith("/"):
-                target = self.kept(session) / path
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.move(repo.root / path, target)
+        nested = [path.removesuffix("/") for path in landing.nested_repositories(repo) if path.endswith("/")]
+        kept_files.take(repo.root, self.kept(session), nested)
 
     def commit(self, entry: str, message: str, session: str) -> None:
         """All that is in the work tree, with a progress line."""
