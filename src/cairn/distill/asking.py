@@ -3,8 +3,6 @@
 import json
 import os
 import re
-import shlex
-import sys
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -47,7 +45,7 @@ def ask(distiller: Distiller, prompt: str, project: Path, seconds: float) -> lis
         tempfile.TemporaryFile() as stdout,
     ):
         directory = Path(scratch)
-        command = _reaped(way.command(directory))
+        command = way.command(directory)
         with processes.running(
             command, directory, seconds, _environment(), prompt, stdout=stdout, most_bytes=_OUTPUT_BYTES
         ) as outcome:
@@ -61,12 +59,6 @@ def _outside(project: Path) -> str:
     """Inside the project, a host would load its instructions and hooks."""
     temporary = tempfile.gettempdir()
     return "/tmp" if Path(temporary).resolve().is_relative_to(project) else temporary
-
-
-def _reaped(command: str) -> str:
-    if sys.platform != "linux":
-        return command
-    return shlex.join(["exec", sys.executable, "-I", "-S", str(Path(__file__).with_name("reaper.py")), command])
 
 
 def _environment() -> dict[str, str | None]:
