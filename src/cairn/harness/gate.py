@@ -59,21 +59,6 @@ class Run(NamedTuple):
         return f"{self.feature.id} {self.verdict}"
 
 
-def verify(
-    workspace: Workspace, name: str, seconds: float | None = None, echo: Callable[[str], None] | None = None
-) -> Event:
-    board = open_board(workspace)
-    feature = board.list.find(name)
-    before = board.code
-    if not workspace.writable:
-        raise CairnError(".git is read-only, so no evidence could be recorded", "run the check outside the sandbox")
-    with processes.Keeper() as keeper:
-        run = run_check(board, feature, keeper, seconds, echo)
-    # Under the harness a feature stays taken until it has landed.
-    (recorded,) = record(workspace, [run], before, ends_claims=not is_under_harness())
-    return recorded
-
-
 def run_check(
     board: Board,
     feature: Feature,
@@ -170,12 +155,22 @@ def verify_all(
     workspace: Workspace, names: Sequence[str], seconds: float | None = None, echo: Callable[[str], None] | None = None
 ) -> Iterator[Event]:
     """Each check in turn, and once more those that a later check's leavings made stale."""
-    for name in names:
-        yield verify(workspace, name, seconds, echo=echo)
-    board = open_board(workspace)
-    stale = [name for name in names[:-1] if board.state(board.list.find(name)) == "stale"]
-    for name in stale:
-        yield verify(workspace, name, seconds, echo=echo)
+    if not workspace.writable:
+        raise CairnError(".git is read-only, so no evidence could be recorded", "run the check outside the sandbox")
+    with processes.Keeper() as keeper:
+
+        def verify(name: str) -> Event:
+            board = open_board(workspace)
+            before = board.code
+            run = run_check(board, board.list.find(name), keeper, seconds, echo)
+            # Under the harness a feature stays taken until it has landed.
+            (recorded,) = record(workspace, [run], before, ends_claims=not is_under_harness())
+            return recorded
+
+        yield from map(verify, names)
+        board = open_board(workspace)
+        stale = [name for name in names[:-1] if board.state(board.list.find(name)) == "stale"]
+        yield from map(verify, stale)
 
 
 def _screenshots(workspace: Workspace, directory: Path) -> Iterator[tuple[str, str]]:
