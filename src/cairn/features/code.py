@@ -1,10 +1,10 @@
 """A fingerprint of the code in the work tree, the same before and after it is committed."""
 
-import fnmatch
 import hashlib
 import os
 from collections.abc import Sequence
 
+from cairn.features import globs
 from cairn.features.listing import E2E, PROGRESS
 from cairn.git import worktree
 from cairn.git.repo import Repo
@@ -30,12 +30,7 @@ class Code:
         return self._known[key]
 
     def _named_by(self, patterns: Sequence[str]) -> set[str]:
-        paths: set[str] = set()
-        for pattern in patterns:
-            plain = pattern.removeprefix("./").strip("/")
-            for glob in (plain, f"{plain}/*", plain.replace("**/", "")):
-                paths.update(fnmatch.filter(self.files, glob))
-        return paths
+        return {path for pattern in patterns for path in globs.matching(self.files, pattern)}
 
     def altered_since(self, earlier: "Code") -> list[str]:
         """The files that were changed or removed; new ones do not count."""
