@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from cairn.base import text
 from cairn.base.errors import CairnError, NotFoundError
 from cairn.base.statefile import replace_file
-from cairn.features import document
+from cairn.features import document, new_ids
 from cairn.features.document import Node
 from cairn.git import trees
 from cairn.git.repo import Repo
@@ -148,9 +148,8 @@ class FeatureList:
         return self.find(identity)
 
     def _new_id(self, title: str) -> str:
-        ids = [feature.id for feature in self.features]
-        is_numbered = ids and all(re.fullmatch(r"[0-9]{1,9}", identity) for identity in ids)
-        return str(max(map(int, ids)) + 1) if is_numbered else _slug(title)
+        titles = {feature.id: feature.title for feature in self.features}
+        return new_ids.for_title(title, titles, _slug(title))
 
     def _new_entry(self, identity: str, title: str, more: dict[str, object]) -> dict[str, object]:
         """In the words of the last one."""
