@@ -21,6 +21,17 @@ def after_pull(workspace: Workspace, report: Report) -> None:
         workspace.warn(f"{other.label} keeps cairn's data in {place}; run `cairn config transport auto`")
 
 
+def after_claims_came(workspace: Workspace, since: int) -> None:
+    from cairn.features import listing, rivals
+    from cairn.features.board import Board
+
+    with catchup.tolerated(workspace, "cannot compare the claims that came with yours"):
+        listed = listing.look_for(workspace.repo.work_tree)
+        for rivalry in rivals.of(Board(workspace, listed)) if listed else ():
+            if (rivalry.theirs.received or 0) >= since:
+                workspace.warn(rivalry.notice)
+
+
 def before_push(workspace: Workspace, only: str | None) -> None:
     with catchup.tolerated(workspace, "cannot look at the memory"):
         memory = workspace.memory()

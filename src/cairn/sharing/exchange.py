@@ -89,7 +89,12 @@ def _take_in_all(workspace: Workspace, remote: Remote, options: Options, report:
 
 def _take_in(workspace: Workspace, remote: Remote, options: Options, report: Report) -> Footing:
     fetched = fetch.to_keep(workspace, remote, options.only)
-    return apply.run(workspace, plan.make(workspace, fetched), report)
+    started, claims = clock.now(), report.received.kinds["claim"]
+    footing = apply.run(workspace, plan.make(workspace, fetched), report)
+    # Whoever publishes just a claim looks for rivals itself.
+    if report.received.kinds["claim"] > claims and not options.just:
+        advice.after_claims_came(workspace, started)
+    return footing
 
 
 def _foresee(rehearsal: Rehearsal, remote: Remote, options: Options, report: Report) -> Footing:

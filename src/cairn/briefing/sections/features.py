@@ -21,7 +21,7 @@ def select(view: Viewpoint, limit: int | None) -> Part:
         return Part(warnings=[Notice("features-unreadable", board.cause)])
     if board is None:
         return Part()
-    from cairn.features import progress
+    from cairn.features import progress, rivals
 
     counts, feature = board.counts(), board.next(view.own_session)
     others = [f"{counts[state]} {state}" for state in ("failing", "claimed", "stale", "open") if counts[state]]
@@ -34,7 +34,11 @@ def select(view: Viewpoint, limit: int | None) -> Part:
     if entry := progress.newest(view.repo):
         entry = text.clip(entry, _CHARACTERS)
         facts.append(Fact("Progress", entry))
-    return Part(facts=facts, details={"features": {**counts, "next": next_one, "progress": entry}})
+    contested = rivals.of(board) if view.is_own_present else []
+    warnings = [
+        Notice("claim-lost" if each.is_lost else "claim-contested", each.notice, each.is_lost) for each in contested
+    ]
+    return Part(facts=facts, warnings=warnings, details={"features": {**counts, "next": next_one, "progress": entry}})
 
 
 def upcoming(view: Viewpoint) -> list[Item]:
