@@ -5,15 +5,17 @@ import os
 from collections.abc import Sequence
 
 from cairn.briefing import abandoned
-from cairn.briefing.item import Item
+from cairn.briefing.item import Item, with_fate
 from cairn.briefing.viewpoint import Viewpoint, once
+from cairn.context import links
 from cairn.context.events import Event
-from cairn.context.lineage import covers
+from cairn.context.lineage import covers, is_temporary
 from cairn.context.query import Span
 from cairn.git import history, worktree
 from cairn.knowledge import standing
 
 _PATHS_AT_ONCE = 1000
+_MOST_COMMITS_OF_A_SESSION = 100
 
 
 def checked(view: Viewpoint, knowledge: Sequence[Event]) -> list[Item]:
@@ -28,12 +30,15 @@ def checked(view: Viewpoint, knowledge: Sequence[Event]) -> list[Item]:
     for event in knowledge:
         item = Item.of(event).flagged("pinned") if event.id in pins(view) else Item.of(event)
         changed = [path for path, blob in event.files.items() if blob and blobs is not None and blobs.get(path) != blob]
-        if event.id in unmerged:
+        if view.attempts.is_discarded(event):
+            item = with_fate(item, event, view.attempts)
+            changed = []  # it saw them with that session's changes
+        elif event.id in unmerged:
             item = item.flagged("not-on-branch")
             item = (
                 as_abandoned(item)
                 if event.id in given_up
-                else item.remarked(f"from the unmerged branch {event.branch}")
+                else item.remarked(f"from the unmerged branch {_home(view, event)}")
             )
             # Its files may differ here only because that branch has changed or added them.
             changed = [path for path in changed if blobs and path in blobs and event.head not in heads_elsewhere]
@@ -48,9 +53,10 @@ def checked(view: Viewpoint, knowledge: Sequence[Event]) -> list[Item]:
 
 
 def whose_files_are_gone(view: Viewpoint, knowledge: Sequence[Event]) -> set[str]:
-    """Ids. An unmerged branch's files may only have not arrived yet."""
+    """Ids. An unmerged branch's files may only have not arrived yet, and the next try may bring a discarded one's."""
     unmerged = _unmerged(view, knowledge)
     about_files = [event for event in knowledge if event.files and event.id not in unmerged]
+    about_files = [event for event in about_files if not view.attempts.is_discarded(event)]
     missing = _missing(view, {path for event in about_files for path in _known_files(event)})
     return {event.id for event in about_files if missing.issuperset(event.files)}
 
@@ -58,11 +64,18 @@ def whose_files_are_gone(view: Viewpoint, knowledge: Sequence[Event]) -> set[str
 def from_abandoned_branches(view: Viewpoint, knowledge: Sequence[Event]) -> set[str]:
     """Ids."""
     unmerged = _unmerged(view, knowledge)
-    return abandoned.among(view, [event for event in knowledge if event.id in unmerged])
+    elsewhere = [event for event in knowledge if event.id in unmerged and not view.attempts.is_discarded(event)]
+    return abandoned.among(view, elsewhere)
 
 
 def as_abandoned(item: Item) -> Item:
     return item.flagged("abandoned").remarked(f"from the abandoned branch {item.branch}")
+
+
+def _home(view: Viewpoint, event: Event) -> str | None:
+    """Its branch or, for a session's own, the one where that landed."""
+    merges = view.state.lineage.merges(event.branch) if is_temporary(event.branch) else []
+    return merges[0].branch if merges else event.branch
 
 
 def _unmerged(view: Viewpoint, knowledge: Sequence[Event]) -> set[str]:
@@ -77,7 +90,21 @@ def pins(view: Viewpoint) -> set[str]:
 @once
 def _settled(view: Viewpoint) -> list[Span]:
     lineage, default = view.state.lineage, view.workspace.default_branch.name
-    return [*view.state.spans, *view.state.inherited, *lineage.spans(default), *lineage.inherited(default)]
+    settled = [*view.state.spans, *view.state.inherited, *lineage.spans(default), *lineage.inherited(default)]
+    if (run := _branch_of_the_run(view)) and run != default:
+        settled += [*lineage.spans(run), *lineage.inherited(run)]
+    return settled
+
+
+def _branch_of_the_run(view: Viewpoint) -> str | None:
+    """The one that a session's own branch was made from."""
+    if not is_temporary(view.branch) or not view.tip:
+        return None
+    for commit in history.commits(view.repo, view.tip, first_parent=True, limit=_MOST_COMMITS_OF_A_SESSION):
+        made = links.recorded(view.log, commit.oid)
+        if made and not is_temporary(made.branch):
+            return made.branch
+    return None
 
 
 def _subject(paths: list[str], singular: str, plural: str) -> str:

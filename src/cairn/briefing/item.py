@@ -11,6 +11,7 @@ from cairn.context.events import Event
 from cairn.context.log import Log
 from cairn.git import history
 from cairn.git.records import Commit
+from cairn.knowledge.attempts import LASTING, Attempts
 
 
 class Item(NamedTuple):
@@ -124,6 +125,14 @@ def items(log: Log, events: Iterable[Event]) -> list[Item]:
             item = item._replace(text="(a forgotten task)")
         found.append(item)
     return found
+
+
+def with_fate(item: Item, event: Event, attempts: Attempts) -> Item:
+    """Says so if the event is of a session of the harness whose work has not landed."""
+    if not attempts.is_discarded(event):
+        return item
+    item = item.remarked("from a session that was set aside")
+    return item if event.kind in LASTING else item.flagged("abandoned")
 
 
 def _target(event: Event) -> str | None:

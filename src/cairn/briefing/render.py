@@ -23,7 +23,7 @@ _FLAG_WORDS = {
     "inferred": "inferred",
     "unverified": "unverified",
 }
-_DOUBTFUL = frozenset({"candidate", "files-gone", "reverted", "files-changed", "not-on-branch", "blocked"})
+_DOUBTFUL = frozenset({"abandoned", "candidate", "files-gone", "reverted", "files-changed", "not-on-branch", "blocked"})
 # In the JSON even when their section has nothing to say.
 _ALWAYS = {
     "last_session": None,

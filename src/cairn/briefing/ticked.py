@@ -17,7 +17,7 @@ def believable(view: Viewpoint) -> list[Item]:
     by_text: dict[str, Event] = {}
     for session in filter(view.is_still_here, view.sessions):
         if session.completed_tasks and (has_worked(session) or session is view.main_session):
-            by_text |= {task.text: task for task in _standing(session)}
+            by_text |= {task.text: task for task in _standing(session) if not view.attempts.is_discarded(task)}
     return [captured.inferred(task, "task", task.text).flagged("unverified") for task in by_text.values()]
 
 

@@ -15,6 +15,7 @@ from cairn.context.sessions import Session
 from cairn.context.state import State
 from cairn.git import history, worktree
 from cairn.git.records import Commit
+from cairn.knowledge.attempts import Attempts
 from cairn.sessions import intent
 from cairn.workspace import Workspace
 
@@ -48,6 +49,7 @@ class Viewpoint:
         self.branch = workspace.branch_named(branch)
         self.is_checked_out = self.branch == current and not at
         self.state = State(self.log, self.branch, moment, with_private)
+        self.attempts = Attempts(self.log, moment)
         self.answers: dict[tuple[object, ...], Any] = {}  # for `once`
 
     def of_branch(self, branch: str) -> "Viewpoint":

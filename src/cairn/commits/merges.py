@@ -13,7 +13,7 @@ from cairn.base.errors import CairnError, NotFoundError
 from cairn.commits.branches import Branches, forget_scan
 from cairn.context import events, kinds, payloads
 from cairn.context.events import Event
-from cairn.context.lineage import Lineage
+from cairn.context.lineage import Lineage, is_temporary
 from cairn.context.query import Query, Span
 from cairn.git import history
 from cairn.git.records import Commit
@@ -48,7 +48,8 @@ def record(workspace: Workspace, branches: Branches) -> list[str]:
     candidates: list[tuple[Merge, str]] = []  # each with its target
     for local in branches.merges:
         source = _plain(workspace, local.source)
-        if source not in (default, local.target):
+        # A session that catches up with the run's branch does not end that.
+        if source not in (default, local.target) and not is_temporary(local.target):
             candidates.append((Merge(source, lineage.present(source), local.commit), local.target))
     scanned = branches.before.scanned
     if default and tips and tuple(tips) != scanned and workspace.log.branches(kinds.WORK) - {default, ""}:
@@ -63,6 +64,18 @@ def record(workspace: Workspace, branches: Branches) -> list[str]:
         if _is_news(workspace, lineage, merge)
     )
     return tips
+
+
+def record_landing(workspace: Workspace, branch: str) -> None:
+    """HEAD has just taken in the work of a session's branch. Git cannot tell: the message need not name it."""
+    target = workspace.repo.branch()
+    if target is None or target == branch:
+        return
+    workspace.log.index.outdate()
+    lineage = Lineage(workspace.log)
+    if not any(merged.branch == target for merged in lineage.merges(branch)):
+        merge = Merge(branch, lineage.present(branch), workspace.repo.commit("HEAD"))
+        workspace.log.record([_event(workspace, lineage, merge, target)])
 
 
 def declare(workspace: Workspace, branch: str, revision: str) -> Event:

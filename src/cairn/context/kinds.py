@@ -202,4 +202,7 @@ REASONS = named("step", "knowledge", "milestone")
 WORK = (*NOTES, "commit", "request")
 ACTIVITY = (*WORK, "reply")
 
+# The verdicts with which a session of the harness ends when its work does not land.
+SET_ASIDE = ("contaminated", "deferred", "held")
+
 STATUSES = ("open", "in-progress", "blocked", "completed")

@@ -6,11 +6,13 @@ A `restart` event cuts a name's history into lives. A `rename` joins two lives; 
 import bisect
 from collections import defaultdict
 
-from cairn.base import clock
+from cairn.base import clock, patterns
 from cairn.context import payloads
 from cairn.context.events import Event, by_time
 from cairn.context.log import Log
 from cairn.context.query import Query, Span
+
+_TEMPORARY = patterns.lazy(r"harness/[0-9a-f]{8}$")
 
 
 class Lineage:
@@ -115,6 +117,11 @@ class Lineage:
             frontier += neighbours - found
             found |= neighbours
         return sorted(found)
+
+
+def is_temporary(branch: str | None) -> bool:
+    """Whether the harness made it for one session."""
+    return bool(branch and _TEMPORARY.match(branch))
 
 
 def place(event: Event) -> int:

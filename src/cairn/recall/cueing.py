@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from cairn.base import text
 from cairn.briefing import purpose, session_summary
-from cairn.briefing.item import Item
+from cairn.briefing.item import Item, with_fate
 from cairn.clone import offers
 from cairn.context import payloads
 from cairn.context.events import Event
@@ -17,6 +17,7 @@ from cairn.context.index.findings import Wanted
 from cairn.context.sessions import Session
 from cairn.install import presence
 from cairn.knowledge import reading, standing
+from cairn.knowledge.attempts import Attempts
 from cairn.workspace import Workspace
 
 _AT_ONCE = 25
@@ -40,7 +41,8 @@ def renew(workspace: Workspace, deadline: float = math.inf) -> bool:
     reading.read_sessions(workspace.log)
     cue_store.notice_new_findings(index)
     while (due := cue_store.outdated(index, _AT_ONCE)) and time.monotonic() < deadline:
-        cue_store.renew(index, [(each, *_made_anew(workspace, each)) for each in due])
+        attempts = Attempts(workspace.log)
+        cue_store.renew(index, [(each, *_made_anew(workspace, attempts, each)) for each in due])
     return not due
 
 
@@ -71,31 +73,37 @@ def note_settings(workspace: Workspace) -> None:
         offers.note_settings(workspace.repo.location, workspace.config["recall"], presence.shell_command(), sources)
 
 
-def _made_anew(workspace: Workspace, due: Outdated) -> tuple[Sequence[str], Sequence[Cue]]:
+def _made_anew(workspace: Workspace, attempts: Attempts, due: Outdated) -> tuple[Sequence[str], Sequence[Cue]]:
     """The names of the cues that go, and the cues that come."""
     log = workspace.log
     if due.sort == cues.SESSION:
-        cue = _of_session(Session(log, due.name), workspace.default_branch.name)
+        cue = _of_session(Session(log, due.name), attempts, workspace.default_branch.name)
         return [due.name], [cue] if cue else []
     if due.sort == cues.NOTE:
-        return [due.name], [_of_knowledge(note) for note in log.get([due.name]).values() if log.is_live(note)]
+        return [due.name], [_of_knowledge(note, attempts) for note in log.get([due.name]).values() if log.is_live(note)]
     wanted = Wanted(standing.recent_commits(workspace), of_sessions=_FINDINGS_OF_SESSIONS)
     found = {finding.id: finding for finding in standing.found(workspace, wanted)}
     cued = cue_store.items_of_findings(log.index)
-    changed = [finding for finding in found.values() if Item.of(finding).to_json() != cued.get(finding.id)]
-    return [name for name in cued if name not in found], [_of_knowledge(finding) for finding in reversed(changed)]
+    changed = [finding for finding in found.values() if _offer(finding, attempts) != cued.get(finding.id)]
+    return [name for name in cued if name not in found], [
+        _of_knowledge(finding, attempts) for finding in reversed(changed)
+    ]
 
 
-def _of_knowledge(event: Event) -> Cue:
-    return Cue(event.id, event.time, Item.of(event).to_json(), *knowledge_words.of(event))
+def _of_knowledge(event: Event, attempts: Attempts) -> Cue:
+    return Cue(event.id, event.time, _offer(event, attempts), *knowledge_words.of(event))
 
 
-def _of_session(session: Session, default_branch: str | None) -> Cue | None:
+def _offer(event: Event, attempts: Attempts) -> dict[str, object]:
+    return with_fate(Item.of(event), event, attempts).to_json()
+
+
+def _of_session(session: Session, attempts: Attempts, default_branch: str | None) -> Cue | None:
     last = session.last_activity
     asked = session.select(session.words()._replace(kinds=("request", "plan", "task")), _MOST_SAID)
     if last is None or not (asked or session.files) or session.is_helper:
         return None
-    item = _item(session)
+    item = with_fate(_item(session), last, attempts)
     files = session.files[:_MOST_FILES]
     branches = {event.branch for event in (*asked, *session.acts, last) if event.branch}
     own_branches = branches - {default_branch, "main", "master", "HEAD"}

@@ -62,7 +62,7 @@ def during(workspace: Workspace, stretch: Stretch, query: Query, limit: int | No
     for window in stretch.windows:
         within = wanted._replace(spans=window.spans, since=max(window.start, query.since), until=window.end)
         found |= {event.id: event for event in workspace.log.select(within, limit)}
-    listed = sorted(found.values(), key=by_time)
+    listed = sorted((event for event in found.values() if not stretch.attempts.is_discarded(event)), key=by_time)
     return list(filter(workspace.log.is_live, listed)) if query.live else listed
 
 

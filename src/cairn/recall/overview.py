@@ -8,6 +8,7 @@ from cairn.briefing import captured
 from cairn.briefing.sections import goal, tasks
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import kinds
+from cairn.context.lineage import is_temporary
 from cairn.workspace import Workspace
 
 _CHARACTERS = 300
@@ -47,9 +48,12 @@ def stop(view: Viewpoint) -> Stop:
 
 
 def branches(workspace: Workspace) -> list[BranchOverview]:
-    """The latest first. A renamed branch is listed under its new name."""
+    """The latest first. A renamed branch is listed under its new name, and a session's own only while it lasts."""
     found = []
+    local = workspace.repo.refs("refs/heads/")
     for name in workspace.log.branches((*kinds.ACTIVITY, "rename")) - {""}:
+        if is_temporary(name) and f"refs/heads/{name}" not in local:
+            continue
         view = Viewpoint(workspace, f"refs/heads/{name}")
         if view.tip or not view.state.lineage.renamed_to(name):
             found.append(BranchOverview(*stop(view), view.is_checked_out, bool(view.tip), _merged_into(view)))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from cairn.base import clock, masking, text
 from cairn.briefing import aging
-from cairn.briefing.item import Item
+from cairn.briefing.item import Item, with_fate
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import kinds
 from cairn.context.events import Event
@@ -19,6 +19,7 @@ from cairn.context.index.findings import Wanted
 from cairn.context.index.fulltext import Document
 from cairn.context.query import Query
 from cairn.knowledge import standing
+from cairn.knowledge.attempts import Attempts
 from cairn.memory import naming
 from cairn.memory.snapshots import Snapshot
 from cairn.memory.store import Memory
@@ -65,6 +66,7 @@ def find(workspace: Workspace, query: str, filters: Filters, limit: int) -> list
     ranked = list(ranking.search(workspace.log, query, filters, limit, that_stand))
     knowledge = [source for source, _ in ranked if isinstance(source, Event) and source.kind in kinds.KNOWLEDGE]
     given_up = aging.from_abandoned_branches(Viewpoint(workspace), knowledge) if knowledge else set()
+    attempts = Attempts(workspace.log)
     hits = []
     for source, words in ranked:
         if isinstance(source, Event):
@@ -81,6 +83,8 @@ def find(workspace: Workspace, query: str, filters: Filters, limit: int) -> list
             item = Item.of(source).remarked("closed or replaced")
         if item.id in given_up:
             item = aging.as_abandoned(item)
+        elif isinstance(source, Event) and source.kind in kinds.REASONS:
+            item = with_fate(item, source, attempts)
         hits.append(Hit(item, snippet, tuple(matches), workspace.repo.root))
     return hits
 

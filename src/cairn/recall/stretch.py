@@ -14,6 +14,7 @@ from cairn.context.query import Query, Span
 from cairn.git import history, ranges
 from cairn.git.ranges import Range
 from cairn.git.records import Commit
+from cairn.knowledge.attempts import Attempts
 from cairn.recall.tracing import Tracer
 from cairn.recall.unrecorded import Window
 from cairn.workspace import Workspace
@@ -23,6 +24,7 @@ _RECENT_NOTES = 500
 
 
 class Stretch(NamedTuple):
+    attempts: Attempts
     commits: list[Commit]  # newest first, with merges
     windows: list[Window]
     topic: list[Span]  # the range's own branch, unless that is the default branch or a detached HEAD
@@ -30,19 +32,19 @@ class Stretch(NamedTuple):
     reaches_tip: bool = False
 
     def holds(self, event: Event) -> bool:
-        return any(window.holds(event) for window in self.windows)
+        return any(window.holds(event) for window in self.windows) and not self.attempts.is_discarded(event)
 
 
 def of_commits(tracer: Tracer, commits: list[Commit]) -> Stretch:
     windows = [tracer.up_to(made.branch, made.time) for commit in commits for made in _records(tracer, commit)]
-    return Stretch(commits, windows, [])
+    return Stretch(tracer.attempts, commits, windows, [])
 
 
 def of_range(workspace: Workspace, tracer: Tracer, wanted: Range) -> Stretch:
     repo = workspace.repo
     commits = history.commits(repo, wanted.tip, without=[wanted.base], limit=_MOST_COMMITS, order="ancestry")
     if not commits:
-        return Stretch([], [], [])
+        return Stretch(tracer.attempts, [], [], [])
     tracer.prepare(commits)
     sign = None if wanted.branch else _sign_of_branch(workspace, tracer, commits)
     branch = sign.branch if sign else wanted.branch
@@ -63,11 +65,11 @@ def of_range(workspace: Workspace, tracer: Tracer, wanted: Range) -> Stretch:
             # Everyone's work passes through here, so the last recorded commit may be long before the range.
             tail = tracer.up_to(branch, clock.FOREVER)
             windows.append(tail._replace(start=max(tail.start, commits[0].time)))
-        return Stretch(commits, windows, [], branch, reaches_tip)
+        return Stretch(tracer.attempts, commits, windows, [], branch, reaches_tip)
     start = _start(workspace, tracer, commits, spans, first)
     whole = Window(spans, start, clock.FOREVER if reaches_tip else last)
     others = [window for window in windows if window.spans != spans]
-    return Stretch(commits, [whole, *others], spans, branch, reaches_tip)
+    return Stretch(tracer.attempts, commits, [whole, *others], spans, branch, reaches_tip)
 
 
 def _records(tracer: Tracer, commit: Commit) -> list[Event]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from cairn.base import clock, values
 from cairn.base.errors import NotFoundError, UsageError
-from cairn.briefing.item import Item, place_name
+from cairn.briefing.item import Item, place_name, with_fate
 from cairn.context import forms, kinds, payloads
 from cairn.context.events import Event, by_time
 from cairn.context.index.findings import Wanted
@@ -17,6 +17,7 @@ from cairn.context.query import Query
 from cairn.git import history, provenance, ranges
 from cairn.git.records import Commit
 from cairn.knowledge import standing
+from cairn.knowledge.attempts import Attempts
 from cairn.knowledge.excerpts import QUOTED
 from cairn.recall import outline, stretch
 from cairn.recall.outline import Outline
@@ -108,7 +109,8 @@ def warn_if_cut_off(workspace: Workspace, explanation: Explanation) -> None:
 
 def of_commit(workspace: Workspace, commit: Commit) -> Story:
     paths = set(provenance.changed_paths(workspace.repo, commit.oid))
-    return _story(workspace, Tracer(workspace).trace(commit, paths), commit, paths)
+    tracer = Tracer(workspace)
+    return _story(workspace, tracer.attempts, tracer.trace(commit, paths), commit, paths)
 
 
 def _of_range(workspace: Workspace, wanted: ranges.Range) -> Explanation:
@@ -122,13 +124,15 @@ def _of_range(workspace: Workspace, wanted: ranges.Range) -> Explanation:
     for commit in commits:
         paths = set(changed[commit.oid])
         trace = _within(work, tracer.trace(commit, paths), is_recorded=bool(tracer.origins(commit)))
-        story = _story(workspace, trace, commit, paths)
+        story = _story(workspace, tracer.attempts, trace, commit, paths)
         stories.append(story._replace(reasons=tuple(reason for reason in story.reasons if reason.stands)))
 
     told = {reason.item.id for story in stories for reason in story.reasons}
     notes = outline.during(workspace, work, Query(kinds.REASONS, live=True))
     found = filter(work.holds, standing.found(workspace, Wanted(oids)))
     untold = [event for event in (*notes, *(each for each in found if each.session)) if event.id not in told]
+    # Work that landed after all may have done so outside the range.
+    untold = [event for event in untold if not tracer.attempts.set_aside_with(event)]
     is_cut_off = ranges.is_cut_off(repo, wanted)
     return Explanation(
         path=None,
@@ -136,7 +140,7 @@ def _of_range(workspace: Workspace, wanted: ranges.Range) -> Explanation:
         commits=tuple(stories),
         about_file=(),
         range=wanted.name,
-        about_range=tuple(_reason(workspace, event) for event in sorted(untold, key=by_time)),
+        about_range=tuple(_reason(workspace, tracer.attempts, event) for event in sorted(untold, key=by_time)),
         outline=outline.of(workspace, work, [story.goal for story in stories if story.goal]),
         omitted_commits=0 if is_cut_off else ranges.size(repo, wanted) - len(commits),
         is_cut_off=is_cut_off,
@@ -153,7 +157,8 @@ def _within(work: Stretch, trace: Trace, is_recorded: bool) -> Trace:
         ]
     else:
         events = [event for event in trace.events if not work.topic or covers(work.topic, event)]
-    return trace._replace(events=events)
+    kept = trace.set_aside | {event.id for event in events}
+    return trace._replace(events=[event for event in trace.events if event.id in kept])
 
 
 def _of_file(workspace: Workspace, target: str, path: str, lines: tuple[int, int] | None) -> Explanation:
@@ -176,7 +181,9 @@ def _of_file(workspace: Workspace, target: str, path: str, lines: tuple[int, int
     known, tracer = history.lookup(repo, filter(None, oids)), Tracer(workspace)
     tracer.prepare(list(known.values()))
     commits = [known.get(oid or "") for oid in oids]
-    stories = tuple(_story(workspace, tracer.trace(commit, names), commit, names) for commit in commits)
+    stories = tuple(
+        _story(workspace, tracer.attempts, tracer.trace(commit, names), commit, names) for commit in commits
+    )
 
     told = {reason.item.id for story in stories for reason in story.reasons}
     quoted = standing.found(workspace, Wanted([oid for oid, _ in touched], (QUOTED,)))
@@ -184,7 +191,8 @@ def _of_file(workspace: Workspace, target: str, path: str, lines: tuple[int, int
     naming |= {finding.id: finding for finding in about[:_QUOTED_ON_A_FILE]}
     present = forms.without_earlier(workspace.log, list(naming.values()))
     untold = [note for note in present if note.id not in told and note.kind in kinds.KNOWLEDGE]
-    about_file = tuple(_reason(workspace, note) for note in sorted(untold, key=by_time))
+    untold = [note for note in untold if not tracer.attempts.is_void(note)]
+    about_file = tuple(_reason(workspace, tracer.attempts, note) for note in sorted(untold, key=by_time))
     first, last = lines or (None, None)
     return Explanation(path, first, stories, about_file, last_line=last if last != first else None)
 
@@ -195,10 +203,10 @@ def _newest_first(oids: set[str | None], of_the_file: list[str]) -> list[str | N
     return [*in_order, *sorted(oids.difference(in_order), key=str)]
 
 
-def _story(workspace: Workspace, trace: Trace, commit: Commit | None, paths: set[str]) -> Story:
+def _story(workspace: Workspace, attempts: Attempts, trace: Trace, commit: Commit | None, paths: set[str]) -> Story:
     goal = Item.of(trace.goal) if trace.goal else None
     told = sorted([*trace.events, *_findings(workspace, commit, trace.events, paths)], key=by_time)
-    reasons = tuple(_reason(workspace, event, event.id in trace.inferred) for event in told)
+    reasons = tuple(_reason(workspace, attempts, event, event.id in trace.inferred) for event in told)
     if commit is None:
         return Story(None, None, None, None, goal, reasons)
     subject = history.shown_subject(commit)
@@ -221,8 +229,8 @@ def _findings(workspace: Workspace, commit: Commit | None, traced: list[Event], 
     return list(filter(belongs, found))
 
 
-def _reason(workspace: Workspace, event: Event, is_inferred: bool = False) -> Reason:
-    item = Item.of(event)
+def _reason(workspace: Workspace, attempts: Attempts, event: Event, is_inferred: bool = False) -> Reason:
+    item = with_fate(Item.of(event), event, attempts)
     if is_inferred:
         item = item.flagged("inferred").remarked(f"from {place_name(event.branch)}")
     gist = replies.summary(event.text) if event.kind == "reply" else item.text

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from cairn.base import clock, ids, text
-from cairn.briefing.item import Item, items
+from cairn.briefing.item import Item, items, with_fate
 from cairn.briefing.session_summary import summarize
 from cairn.context import kinds, payloads, sessions
 from cairn.context.events import Event, by_time
 from cairn.context.query import Query, Span
 from cairn.git import history
+from cairn.knowledge.attempts import Attempts
 from cairn.workspace import Workspace
 
 _SESSIONS = 60
@@ -97,35 +98,45 @@ def _step(event: Event) -> Item:
 
 def _work(workspace: Workspace, happened: list[Event]) -> Iterator[Entry]:
     """Each commit with the notes since its branch's previous one; and the notes that no commit follows, by day."""
+    attempts = Attempts(workspace.log)
     waiting: dict[str | None, list[Event]] = defaultdict(list)
     previous: dict[str | None, int] = {}
     for event in sorted(happened, key=by_time):
+        # A session that was set aside is like a branch of its own.
+        attempt = attempts.set_aside_with(event)
+        lane = attempt.ending.id if attempt else event.branch
         if event.kind == "commit":
-            since = previous.get(event.branch, event.time - clock.DAY)
-            yield _commit(workspace, event, waiting.pop(event.branch, []), since)
-            previous[event.branch] = event.time
+            since = previous.get(lane, event.time - clock.DAY)
+            lanes = [lane, *(landed.ending.id for landed in attempts.landed_by(event))]
+            behind = [note for name in lanes for note in waiting.pop(name, [])]
+            yield _commit(workspace, attempts, event, behind, since)
+            previous[lane] = event.time
         else:
-            waiting[event.branch].append(event)
+            waiting[lane].append(event)
     for notes in waiting.values():
         days: dict[str, list[Event]] = defaultdict(list)
         for note in notes:
             days[clock.local(note.time, clock.DATE)].append(note)
         for day in days.values():
-            yield _day(workspace, day)
+            yield _day(workspace, attempts, day)
 
 
-def _commit(workspace: Workspace, commit: Event, notes: list[Event], since: int) -> Entry:
+def _commit(workspace: Workspace, attempts: Attempts, commit: Event, notes: list[Event], since: int) -> Entry:
     window = Query(("request",), [Span(commit.branch or "")], since=since, until=commit.time)
     asked = [request for request in workspace.log.select(window, _REQUESTS_OF_A_COMMIT) if request.text]
+    asked = [request for request in asked if attempts.set_aside_with(request) == attempts.set_aside_with(commit)]
     behind = sorted([*asked, *notes], key=lambda event: event.time)
     short_id = (commit.commit or "")[:7]
-    return Entry("commit", commit.time, commit.text, commit.author, commit.branch, _items(workspace, behind), short_id)
+    steps = _items(workspace, attempts, behind)
+    return Entry("commit", commit.time, commit.text, commit.author, commit.branch, steps, short_id)
 
 
-def _day(workspace: Workspace, notes: list[Event]) -> Entry:
+def _day(workspace: Workspace, attempts: Attempts, notes: list[Event]) -> Entry:
     last = notes[-1]
     title = text.clip(_leading(notes).text, _TITLE_CHARACTERS) or "Notes"
-    return Entry("notes", last.time, title, last.author, last.branch, _items(workspace, notes))
+    if attempts.is_discarded(last):
+        title = f"Set aside: {title}"
+    return Entry("notes", last.time, title, last.author, last.branch, _items(workspace, attempts, notes))
 
 
 def _leading(notes: list[Event]) -> Event:
@@ -136,8 +147,9 @@ def _leading(notes: list[Event]) -> Event:
     return notes[-1]
 
 
-def _items(workspace: Workspace, events: list[Event]) -> list[Item]:
-    return [_clipped(item) for item in items(workspace.log, events) if item.text]
+def _items(workspace: Workspace, attempts: Attempts, events: list[Event]) -> list[Item]:
+    pairs = zip(items(workspace.log, events), events, strict=True)
+    return [_clipped(with_fate(item, event, attempts)) for item, event in pairs if item.text]
 
 
 def _clipped(item: Item) -> Item:

@@ -2,12 +2,13 @@
 
 from cairn.base import clock, text
 from cairn.briefing import ticked
-from cairn.briefing.item import Item, items
+from cairn.briefing.item import Item, items, with_fate
 from cairn.briefing.model import Part
 from cairn.briefing.sections import reverts
 from cairn.briefing.viewpoint import Viewpoint, once
 from cairn.context import links, payloads
 from cairn.context.events import Event
+from cairn.context.query import Query
 from cairn.git import history
 
 # A commit is not listed again beside one of this many newest milestones.
@@ -18,7 +19,7 @@ _COMMITS_TO_MATCH = 100
 @once
 def select(view: Viewpoint, limit: int | None) -> Part:
     log, state = view.log, view.state
-    written = log.select(state.milestones(), max(limit, _PAIRED) if limit else None)
+    written, milestone_count = _landed(view, state.milestones(), max(limit, _PAIRED) if limit else None)
     located = _located(view, [*(_milestone(view, event) for event in written), *_recorded_commits(view)])
     milestones, recorded = located[: len(written)], located[len(written) :]
 
@@ -32,9 +33,20 @@ def select(view: Viewpoint, limit: int | None) -> Part:
         commit_count = len(commits)
     work, inferred = _folded(view, _with_reverts(view, [*milestones, *commits][:limit]))
 
-    tasks = [item._replace(commit=None) for item in items(log, log.select(state.completed(), limit))]
-    total = log.count(state.milestones()) + commit_count + log.count(state.completed()) + len(inferred)
+    completed = log.select(state.completed(), limit)
+    closings = zip(items(log, completed), completed, strict=True)
+    tasks = [with_fate(item._replace(commit=None), event, view.attempts) for item, event in closings]
+    total = milestone_count + commit_count + log.count(state.completed()) + len(inferred)
     return Part([*work, *tasks, *inferred][:limit], total)
+
+
+def _landed(view: Viewpoint, query: Query, limit: int | None) -> tuple[list[Event], int]:
+    """The newest, and how many there are, without those of sessions that were set aside."""
+    found = view.log.select(query, limit)
+    if found and view.attempts.set_aside:
+        found = [event for event in view.log.select(query) if not view.attempts.is_discarded(event)]
+        return found[:limit], len(found)
+    return found, view.log.count(query)
 
 
 def _folded(view: Viewpoint, work: list[Item]) -> tuple[list[Item], list[Item]]:
@@ -67,11 +79,14 @@ def _milestone(view: Viewpoint, milestone: Event) -> Item:
     item = Item.of(milestone)
     if not milestone.payload(payloads.Milestone).uncommitted:
         return item
+    if (attempt := view.attempts.set_aside_with(milestone)) and attempt.landing:
+        return item._replace(commit=attempt.landing.head)
     spans = view.state.lineage.spans(milestone.branch, view.state.lineage.moment_of(milestone))
     later = view.state.on_branch("commit")._replace(spans=spans, since=milestone.time)
     for event in view.log.select(later, 20, oldest_first=True):
         # A teammate's commit on the same branch is not what this author's milestone was waiting for.
-        if event.author == milestone.author or event.head == milestone.head:
+        is_its_own = event.author == milestone.author or event.head == milestone.head
+        if is_its_own and not view.attempts.is_discarded(event):
             return item._replace(commit=event.commit)
     return item.remarked("not committed yet")
 
@@ -81,7 +96,7 @@ def _recorded_commits(view: Viewpoint) -> list[Item]:
     if view.own_commits or view.is_default:
         return []
     recorded = view.log.select(view.state.on_branch("commit"), _PAIRED)
-    return [Item.of(event)._replace(id=event.commit) for event in recorded]
+    return [Item.of(event)._replace(id=event.commit) for event in recorded if not view.attempts.is_discarded(event)]
 
 
 def _latest_forms(view: Viewpoint, recorded: list[Item]) -> list[Item]:

@@ -155,6 +155,8 @@ def _newest_shown(view: Viewpoint, kind: str, limit: int) -> list[Event]:
 def _sifted(view: Viewpoint, listed: list[Event]) -> _Sifted:
     """What an abandoned branch decided does not hold here. What it rejected is often why it was given up, and stays."""
     given_up = aging.from_abandoned_branches(view, listed)
+    # So it is with a session that was set aside, unless its note is all that is left of one that it replaced.
+    given_up |= {event.id for event in listed if view.attempts.is_void(event) and (event.edit_of or not event.replaces)}
     sifted = _Sifted([], [])
     for event in listed:
         stays = event.id not in given_up or event.kind == "rejected" or relevance.of(view, event) <= Relevance.THIS_WORK

@@ -94,6 +94,8 @@ def _later_turns(view: Viewpoint, session: Session) -> Iterator[Fact]:
 def _remarks(view: Viewpoint, session: Session) -> Iterator[str]:
     if session.id == view.own_session:
         yield "this session"
+    if session.last_activity and view.attempts.is_discarded(session.last_activity):
+        yield "its work was set aside"
     if session.last_event and email_of(session.last_event.author) != email_of(view.repo.author):
         yield name_of(session.last_event.author)
     place = session.start.payload(payloads.Start) if session.start else payloads.Start()

@@ -1,7 +1,7 @@
 """The branch's latest written thoughts. An agent's captured narration is not among them."""
 
 from cairn.base import clock
-from cairn.briefing.item import Item
+from cairn.briefing.item import Item, with_fate
 from cairn.briefing.model import Part
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import kinds
@@ -15,4 +15,4 @@ def select(view: Viewpoint, limit: int | None) -> Part:
     thoughts = view.log.most_recent(view.state.on_branch("think")._replace(live=True), _MOST)
     activity = view.log.most_recent(view.state.on_branch(*kinds.ACTIVITY), 1) if thoughts else []
     since = view.log.believed_time(activity[0]) - _RECENT if activity else 0
-    return Part([Item.of(thought) for thought in thoughts if thought.time >= since])
+    return Part([with_fate(Item.of(each), each, view.attempts) for each in thoughts if each.time >= since])

@@ -197,7 +197,28 @@ def _outdate_cues(db: sqlite3.Connection, chunk: list[Event]) -> None:
     outdated += [(cues.SESSION, event.session) for event in changing if event.session and event.kind in _IN_CUES]
     if retiring:
         outdated.append((cues.FINDING, ""))
+    outdated += [cue for event in chunk if event.kind == "transition" for cue in _cues_judged_by(db, event)]
     db.executemany("REPLACE INTO outdated_cues (sort, name) VALUES (?, ?)", dict.fromkeys(outdated))
+
+
+def _cues_judged_by(db: sqlite3.Connection, event: Event) -> Iterator[tuple[str, str]]:
+    """A cue says whether its session was set aside. Work that lands after all may be of any earlier try."""
+    transition = event.payload(payloads.Transition)
+    if transition.verdict not in kinds.SET_ASIDE and not transition.work:
+        return
+    rows = db.execute("SELECT line FROM events WHERE key IS ? AND kind = 'transition'", (event.key,))
+    ledger = [parsed(line) for (line,) in rows]
+    if not any(each.payload(payloads.Transition).verdict in kinds.SET_ASIDE for each in ledger):
+        return
+    start = min(each.payload(payloads.Transition).began or each.time for each in ledger)
+    wanted = (*kinds.KNOWLEDGE, "request")
+    sql = f"SELECT id, kind, session FROM events WHERE kind IN ({placeholders(wanted)}) AND time BETWEEN ? AND ?"
+    for name, kind, session in db.execute(sql, (*wanted, start, event.time)).fetchall():
+        if kind != "request":
+            yield cues.NOTE, name
+        elif session:
+            yield cues.SESSION, session
+    yield cues.FINDING, ""
 
 
 def _tags(event: Event) -> Iterator[str]:
