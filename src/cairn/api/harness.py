@@ -18,12 +18,15 @@ if TYPE_CHECKING:
 
 
 class Harness(Opened):
-    def harness_init(self) -> "Scaffolded":
-        """Add the harness's files, or adopt the ones that are there."""
+    def harness_init(self, *, browser: bool | None = None) -> "Scaffolded":
+        """Add the harness's files, or adopt the ones that are there.
+
+        `browser` says whether `e2e.sh` drives a browser. By default it does in a web project.
+        """
         from cairn.harness import scaffold
 
         with self._writing() as workspace:
-            return scaffold.scaffold(workspace)
+            return scaffold.scaffold(workspace, browser)
 
     def harness_prompt(self, entry: str, *, feature: str | None = None, goal: str | None = None) -> "Prompt":
         """A session's entry prompt: `initializer`, for a goal, or `coding`, for a feature or the next one."""

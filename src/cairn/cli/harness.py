@@ -55,22 +55,37 @@ class Entry(StrEnum):
 
 
 @harness.command()
-def init(as_json: Json = False) -> None:
+def init(
+    browser: Annotated[
+        bool | None,
+        typer.Option("--browser/--no-browser", help="Check features in a browser. The default in a web project."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
     """Add the harness's files, or adopt the ones that are there.
 
-    It overwrites nothing, commits only what it wrote, and tags the commit `initializer`.
+    It commits only what it wrote, and tags the commit `initializer`. It overwrites nothing, except that --browser
+    replaces the plain init.sh and e2e.sh while they are untouched.
 
     \b
-    Example:
+    Examples:
       cairn harness init
+      cairn harness init --browser
     """
     with common.project() as project:
-        result = project.harness_init()
+        result = project.harness_init(browser=browser)
     if as_json:
         output.json(result)
         return
     output.table([[("wrote  ", "green"), name] for name in result.written])
     output.table([[("adopted", FAINT), name] for name in result.adopted])
+    if result.detected:
+        output.say(f"This is a web project ({result.detected}), so e2e.sh drives a browser.")
+        output.say("For the plain scripts: `git revert HEAD`, then `cairn harness init --no-browser`.")
+    if result.browser:
+        if "init.sh" in result.adopted:
+            output.say("Your init.sh is kept. It has to start the app on $PORT, whose default is set in e2e.sh.")
+        output.say("Try `./init.sh`, then `./e2e.sh smoke`. A feature's check is e2e/ID.cjs.")
     tagged = "Tagged the commit `initializer`. " if result.tagged else ""
     output.say(f"{tagged}Next: `cairn feature add`, or `cairn harness run`.")
 

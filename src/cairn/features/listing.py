@@ -4,6 +4,7 @@ import contextlib
 import graphlib
 import hashlib
 import math
+import os
 import re
 import shlex
 from collections import Counter
@@ -22,6 +23,8 @@ from cairn.git.repo import Repo
 NAMES = ("features.json", "feature_list.json")
 PROGRESS = "claude-progress.txt"
 E2E = "e2e.sh"
+# How the browser scaffold's script names a feature's own file.
+CHECK_FILE_CALL = '"e2e/$1.cjs"'
 
 _MOST_BYTES = 10 * 1024 * 1024
 _TITLES = ("title", "name", "description", "notes")
@@ -110,8 +113,10 @@ class FeatureList:
             return False
         if _NO_CASE not in self._script:
             return True
-        # The scaffold's script refuses every feature that has not been given a case.
-        case = rf"(?m)^[^#\n]*(?<![\w-]){re.escape(feature.id)}['\"]?[|)]"
+        # The scaffolds' scripts refuse every feature that has not been given a file or a case.
+        if CHECK_FILE_CALL in self._script and os.path.isfile(f"{self.path.parent}/e2e/{feature.id}.cjs"):
+            return True
+        case = rf"(?m)^[^#\n]*(?<![\w$-]){re.escape(feature.id)}['\"]?[|)]"
         return re.search(case, self._script) is not None
 
     @cached_property
