@@ -24,7 +24,8 @@ def agent(clone, **tries):
         f"{name if name[-1].isdigit() else name + '[0-9]*'}) {script} ;;\n" for name, script in tries.items()
     )
     script = (
-        'echo >> ~/"tries-$CAIRN_FEATURE"; try=$CAIRN_FEATURE$(grep -c "" ~/"tries-$CAIRN_FEATURE"); cat > ~/"prompt-$try"\n'
+        'echo >> ~/"tries-$CAIRN_FEATURE"; try=$CAIRN_FEATURE$(grep -c "" ~/"tries-$CAIRN_FEATURE")\n'
+        'cat > ~/"prompt-$try"\n'
         f"case $try in\n{cases}*) {BUILDS} ;;\nesac\n"
     )
     return f"sh {clone.write(clone.home / 'agent.sh', script)}"

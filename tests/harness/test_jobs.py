@@ -10,6 +10,7 @@ from support import has_ended, wait_for
 pytestmark = pytest.mark.slow
 
 MEETS = 'touch ~/"here-$CAIRN_JOB"; until [ -e ~/here-1 ] && [ -e ~/here-3 ]; do sleep .05; done'
+COMMITS = "git add -A; git commit -qm Mine"
 RITUAL = 'cairn feature verify "$CAIRN_FEATURE"; echo "did $CAIRN_FEATURE" >> claude-progress.txt'
 
 
@@ -23,7 +24,7 @@ def test_jobs_work_at_once_and_land_one_at_a_time(dev):
     decides = 'cairn capture decision "the way of $CAIRN_FEATURE" --why fits'
     command = agent(
         dev,
-        a=f"{MEETS}; {BUILDS}; echo a > src/README; {decides}; {adds.format('e')}; {RITUAL}; git add -A; git commit -qm A",
+        a=f"{MEETS}; {BUILDS}; echo a > src/README; {decides}; {adds.format('e')}; {RITUAL}; {COMMITS}",
         b=f"{MEETS}; {BUILDS}; {decides}; {adds.format('f')}; {RITUAL}",
         c1=f"{MEETS}; {BUILDS}; echo c > src/README",
         d1=f"{BUILDS}; rm src/b",
@@ -45,7 +46,7 @@ def test_jobs_work_at_once_and_land_one_at_a_time(dev):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_interrupted_jobs_lose_nothing(dev, how):
     project(dev, "ab")
-    waits = 'echo half > "draft-$CAIRN_FEATURE"; echo $$ > ~/"new-$CAIRN_JOB"; mv ~/"new-$CAIRN_JOB" ~/"pid-$CAIRN_JOB"; sleep 60'
+    waits = 'echo half > "draft-$CAIRN_FEATURE"; echo $$ > ~/new$$; mv ~/new$$ ~/"pid-$CAIRN_JOB"; sleep 60'
     command = agent(dev, a1=waits, b1=waits)
     pids = [dev.home / "pid-1", dev.home / "pid-2"]
     with subprocess.Popen(

@@ -40,6 +40,7 @@ class Attempt(NamedTuple):
     branch: str
     began: int = 0  # 0 when earlier work is offered again
     work: str | None = None  # a commit that holds all of it, if it is not in the run's work tree
+    made_on: str | None = None  # the branch of the session that made earlier work
     used: Usage = Usage()
     is_empty: bool = False
     mishap: str | None = None  # how the session ended, if badly

@@ -2,10 +2,12 @@
 
 import math
 import os
+import time
 from collections.abc import Sequence
 
 from cairn.base import clock, text
 from cairn.base.errors import CairnError
+from cairn.commits import merges
 from cairn.context import payloads
 from cairn.features import listing
 from cairn.git import history, landing, side_work, worktree
@@ -25,6 +27,7 @@ class Closing:
         self._site = site
         self._repo = site.repo
         self._claims = claims
+        self._died_at: int | None = None  # while a dead run is recovered: what was written since is not its sessions'
 
     def land(self, attempt: Attempt) -> Fault | None:
         """See to the progress line and the commit, which a hook may still refuse."""
@@ -46,6 +49,7 @@ class Closing:
         return None
 
     def _note_landing(self, attempt: Attempt, detail: str) -> None:
+        merges.record_landing(self._site.workspace, attempt.made_on or attempt.branch)
         audit.enrol(self._site.workspace, listing.load(self._site.root).features)
         self._claims.mark_as_built(attempt, self._repo.commit("HEAD"))
         left_out = [stray.path for stray in self._site.strays_of(attempt.session)]
@@ -113,11 +117,10 @@ class Closing:
             kept=kept.relative_to(self._repo.common_dir).as_posix() if kept.exists() else None,
             work=attempt.work,
             began=attempt.began,
-            branch=attempt.branch,
+            branch=attempt.branch if attempt.began else None,
             **attempt.used._asdict(),
         )
-        head = attempt.base if details.verdict not in ("verified", "initialized") else None
-        ledger.write(site.workspace, attempt.feature, attempt.session, detail, details, head=head)
+        ledger.write(site.workspace, attempt.feature, attempt.session, detail, details, time=self._died_at)
         if attempt.branch != site.branch:
             side_work.delete_branch(self._repo, attempt.branch)
         site.open.close(attempt.session)
@@ -125,9 +128,15 @@ class Closing:
 
     def recover(self, reason: str, known: Sequence[Attempt] = ()) -> None:
         """Close what a run left open. `known` has what this process remembers of those sessions."""
+        if not self._site.open.exists():
+            return
+        died_by = self._site.open.died_by()
+        self._died_at = int(died_by * clock.SECOND) if died_by < time.time() else None
+        self._recover({attempt.session: attempt for attempt in known}, reason, died_by)
+        self._died_at = None
+
+    def _recover(self, remembered: dict[str, Attempt], reason: str, died_by: float) -> None:
         site, saved = self._site, self._site.open.read()
-        remembered = {attempt.session: attempt for attempt in known}
-        died_by = site.open.died_by() if site.open.exists() else 0
         if saved.session and saved.good and saved.branch == site.branch and self._repo.find_commit(saved.good):
             job = next((job for job in saved.jobs if job.session == saved.session), None)
             attempt = Attempt(saved.session, saved.feature, saved.good, job.branch if job else site.branch, saved.began)

@@ -54,11 +54,11 @@ def write(
     detail: str,
     details: payloads.Transition,
     *,
-    head: str | None = None,
+    time: int | None = None,
     private: bool = False,
 ) -> None:
     event = workspace.event("transition", detail)._replace(key=feature, session=session, private=private)
-    event = event._replace(head=head or event.head)
+    event = event._replace(time=time or event.time)
     workspace.log.record([event.with_payload(details._replace(policy=policy.version(workspace)))])
 
 

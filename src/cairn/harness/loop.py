@@ -180,7 +180,9 @@ class Loop:
 
     def _accepted_work(self, board: Board, cases: Mapping[str, waiting.Case]) -> list[Attempt]:
         for case in choosing.accepted_work(board, cases):
-            attempt = self._attempt(case.event.key)._replace(began=0, work=case.details.work)
+            attempt = self._attempt(case.event.key)._replace(
+                began=0, work=case.details.work, made_on=case.details.branch
+            )
             if self._claims.take(board.list.find(attempt.name), attempt.session):
                 self._say(f"Taking up the accepted work on {attempt.name}")
                 return [attempt]
@@ -276,7 +278,8 @@ class Loop:
         attempt = self._queue[0] = self._closing.take_away(self._queue[0], self._start, fault)
         if fault.broken and (broken_anyway := self._broken_anyway(fault.broken)):
             fault = Fault(f"{broken_anyway} fails without its work too", verdict="deferred")
-            self._queue.insert(1, self._attempt(attempt.feature)._replace(began=0, work=attempt.work))
+            again = self._attempt(attempt.feature)._replace(began=0, work=attempt.work)
+            self._queue.insert(1, again._replace(made_on=attempt.made_on or attempt.branch))
         self._closing.note_fault(attempt, fault)
         self._patience.after_verdict(self._queue.pop(0), fault)
         tries = dict(state["tries"])

@@ -1,11 +1,12 @@
 """What a session is told beyond its feature: how earlier tries ended, and what the gate will ask."""
 
 from cairn.base import text
-from cairn.context import attempts, payloads
+from cairn.context import payloads
 from cairn.context.events import Event
 from cairn.context.query import Query
 from cairn.harness import gate, policy, waiting
 from cairn.harness.attempt import Fault
+from cairn.knowledge import attempts
 from cairn.workspace import Workspace
 
 _ENDED_BADLY = ("contaminated", "deferred", waiting.HELD)
