@@ -12,7 +12,7 @@ def project(clone, names, files=None, **list_keys):
     listed = json.dumps({"features": features, **list_keys}, indent=1)
     clone.commit("Plan", {"features.json": listed, "src/README": "", **checks, **(files or {})})
     clone.cairn("harness", "init")
-    clone.cairn("config", "backoff_seconds", 0)
+    clone.cairn("config", "backoff_seconds", 1)
 
 
 def agent(clone, **tries):

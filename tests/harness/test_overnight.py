@@ -39,7 +39,7 @@ def test_twenty_features_reach_a_true_result(dev):
     dev.git("add", ".")
     files = {"server.py": SERVER.replace("PORT", str(port)), "src/index": "", "features.json": json.dumps(features)}
     dev.commit("Plan", files)
-    dev.cairn("config", "backoff_seconds", 0)
+    dev.cairn("config", "backoff_seconds", 1)
     tries = {
         "page-b1": "printf '#!/bin/sh\\n' > e2e.sh; cairn feature verify --all; git commit -qam Done",
         "page-c1": "sed -i.bak s/false/true/g features.json",

@@ -18,7 +18,7 @@ def parse(given: str) -> datetime:
     with contextlib.suppress(ValueError, OverflowError):
         if re.fullmatch(f"(?:{_PART})+", compact):
             parts = (timedelta(**{_UNITS[unit]: float(number)}) for number, unit in re.findall(_PART, compact))
-            return sum(parts, now.astimezone())
+            return now.astimezone() + sum(parts, timedelta())
         if (clock_time := _time_of_day(compact)) is None:
             return datetime.fromisoformat(given.strip().upper())
         today = datetime.combine(date.today(), clock_time)

@@ -125,8 +125,8 @@ class Loop:
         self._stop(stop)
 
     def _note(self, **changes: Any) -> None:
-        used = {"sessions": self._patience.sessions, "cost_usd": self._patience.cost_usd}
-        self.record = self.record._replace(**used | changes)
+        counted = self.record._replace(sessions=self._patience.sessions, cost_usd=self._patience.cost_usd)
+        self.record = counted._replace(**changes)
         run_record.file(self._repo).write(self.record)
 
     def _stop(self, stop: Stop) -> Progress:

@@ -92,7 +92,8 @@ class Staffing:
 
     def _order(self, board: Board, attempt: Attempt, root: Path, at_once: int) -> agent.Order:
         self._patience.sessions += 1
-        ledger.note(self._workspace, "started", attempt.feature, attempt.session)
+        started = payloads.Transition("started", branch=attempt.branch)
+        ledger.write(self._workspace, attempt.feature, attempt.session, "", started)
         self._site.say(f"Session {self._patience.sessions}: {attempt.feature or 'the initializer'}")
         env = attempt.variables(self._site.repo)
         if attempt.feature is None:
