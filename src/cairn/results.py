@@ -48,7 +48,10 @@ from cairn.briefing.session_summary import SessionSummary
 from cairn.doctor.findings import Finding
 from cairn.harness.audit import Problem
 from cairn.harness.ledger import LedgerRow
+from cairn.harness.need import Need, Remedy
 from cairn.harness.scaffold import Scaffolded
+from cairn.harness.status import HarnessStatus, OtherRun
+from cairn.harness.usage import FeatureUsage, SessionUsage, Usage
 from cairn.importers.jsonl import Imported
 from cairn.install.setup import Step
 from cairn.recall.description import Description
@@ -91,6 +94,7 @@ __all__ = [
     "Explanation",
     "Exported",
     "Feature",
+    "FeatureUsage",
     "Features",
     "FileChange",
     "FileSize",
@@ -99,6 +103,7 @@ __all__ = [
     "ForgottenSession",
     "HarnessCheck",
     "HarnessRun",
+    "HarnessStatus",
     "Health",
     "HeldFile",
     "HiddenNote",
@@ -114,8 +119,10 @@ __all__ = [
     "MemoryFile",
     "MemoryRestore",
     "Migration",
+    "Need",
     "NextFeature",
     "Notice",
+    "OtherRun",
     "Outline",
     "Pack",
     "Pause",
@@ -127,11 +134,13 @@ __all__ = [
     "Pushed",
     "PushedMemory",
     "Reason",
+    "Remedy",
     "Report",
     "ReviewEntry",
     "Row",
     "Scaffolded",
     "SessionSummary",
+    "SessionUsage",
     "SessionsRead",
     "Setting",
     "Settings",
@@ -148,5 +157,6 @@ __all__ = [
     "Story",
     "TestResult",
     "Uninstalled",
+    "Usage",
     "Verdict",
 ]

@@ -5,6 +5,7 @@ import os
 import re
 from pathlib import Path
 
+import morning_support
 import pytest
 import typer
 from distill_support import DECISION, LESSON, taught
@@ -427,6 +428,26 @@ def backlog(run):
     run(dev, "harness check")
     run(dev, "harness ledger")
     run(dev, "export")
+
+
+@story
+def morning(run):
+    dev, _ = started(run)
+    run(dev, "harness status")
+    run.commit(dev, "Plan", {"features.json": morning_support.features("login", "cart", "pay", "search")})
+    night = morning_support.Night(dev, start=run.now * 10**6)
+    night.session("login", "contaminated", "the check of login failed with exit 1", work={"login": "?"}, cost_usd=0.4)
+    night.session("login", "verified", cost_usd=1.25, tokens_in=1_200_000, tokens_out=9_400)
+    night.note("asked", "login", "Should a session outlive the browser?", private=True)
+    night.session("cart", "held", work={"e2e.sh": "true"}, paths=["e2e.sh"], cost_usd=2.0)
+    night.session("pay", "contaminated", "it broke login", work={"pay": "?"}, output="expected 200\ngot 500")
+    night.note("gave-up", "pay", "after 1 try")
+    night.note("never-failed", "search")
+    night.note("stopped", None, "nothing more could be done")
+    run.wait(8 * 3600)
+    dev.write("login", "")
+    run.quietly(dev, "feature verify login")
+    run(dev, "harness status")
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -5,6 +5,7 @@ from cairn.api.control import Control
 from cairn.api.distilling import Distilling
 from cairn.api.forgetting import Forgetting
 from cairn.api.harness import Harness
+from cairn.api.harness_status import HarnessWatch
 from cairn.api.knowledge import Knowledge
 from cairn.api.memory import MemoryHistory
 from cairn.api.notes import Notes
@@ -26,6 +27,7 @@ class Cairn(
     Forgetting,
     Backlog,
     Harness,
+    HarnessWatch,
     Transfer,
     Upkeep,
     Control,

@@ -8,7 +8,7 @@ import typer
 
 from cairn import CairnError
 from cairn.base import clock, stopping, text
-from cairn.cli import apps, common, deadlines, output, pager
+from cairn.cli import apps, common, deadlines, harness_status, output, pager
 from cairn.cli.common import Json
 from cairn.cli.output import FAINT, ID, Cell
 
@@ -228,6 +228,9 @@ def run(
         raise CairnError(f"stopped with {summary}, because {result.cause}", "run it again to go on")
     if not as_json:
         output.say((f"Complete: {summary}.", "bold green"))
+
+
+harness.command()(harness_status.status)
 
 
 @harness.command("ledger")
