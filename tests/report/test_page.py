@@ -6,6 +6,7 @@ import shutil
 import struct
 import zlib
 
+from morning_support import Night, features
 from sessions_support import Session
 from support import OUTER_ENV, needs, token, topic
 
@@ -49,9 +50,13 @@ def test_the_page_works_in_a_browser_and_markup_stays_text(dev):
     dev.commit("Work")
     dev.snapshot({"<b>.md": HOSTILE}, "-m", HOSTILE)
     check = f"cp {dev.write('../shot.png', png())} \"$CAIRN_ARTIFACTS\"; echo '{HOSTILE}'; false"
-    features = [{"id": "a", "title": HOSTILE, "verify": check}, {"id": "b", "verify": "true"}]
-    dev.write("features.json", json.dumps(features))
+    listed = [{"id": "a", "title": HOSTILE, "verify": check}, {"id": "b", "verify": "true"}]
+    dev.write("features.json", json.dumps(listed))
     dev.fails("feature", "verify", "--all")
+    night = Night(dev)
+    night.session("a", "contaminated", HOSTILE, output=HOSTILE + "wide" * 100)
+    night.note("gave-up", "a", "after 1 try")
+    night.session(HOSTILE + "wide" * 20, "verified", cost_usd=1234.5)
     assert not re.search(r"""(src|href)=["'](?!#|data:)""", report(dev))
     flags = [
         "--headless",
@@ -75,7 +80,7 @@ def test_the_page_works_in_a_browser_and_markup_stays_text(dev):
     seen = json.loads(html.unescape(re.search(r'<pre id="seen">(.*?)</pre>', page.stdout, re.DOTALL)[1]))
     assert (
         "ran" not in seen
-        and seen["text"].count('<script>top.ran = 1</script><img src=x onerror="top.ran = 1">{{ 7*7 }}') >= 6
+        and seen["text"].count('<script>top.ran = 1</script><img src=x onerror="top.ran = 1">{{ 7*7 }}') >= 9
     )
     assert (seen["overflow"], seen["pictures"], seen["chart"]) == (0, [900], 50)
     assert seen["light"] != seen["dark"]
@@ -104,3 +109,29 @@ def test_it_says_what_it_left_out(dev):
     dev.cairn("import", "events", "-", stdin="".join(f'{{"kind": "think", "text": "step {n}"}}\n' for n in range(1600)))
     page = report(dev)
     assert "100 notes" in page and "step 1599" in page and "step 99<" not in page
+
+
+def test_it_opens_with_what_needs_a_person_and_keeps_their_private_words(dev):
+    dev.commit("Plan", {"features.json": features("cart")})
+    assert "Needs you" not in report(dev)
+    night = Night(dev)
+
+    def ask():
+        night.write("message", "Which currency?")
+        night.write("message", "PERSONAL note", private=True)
+
+    night.session("cart", "held", work={"e2e.sh": "true"}, during=ask, paths=["e2e.sh"], cost_usd=2.0)
+    night.note("asked", "cart", "PERSONAL reply?", private=True)
+    night.record(ended=night.now, outcome="failed", cause=f"the host refused {token()}")
+    shared, whole = report(dev), report(dev, "--include-private")
+    order = [
+        "refused [masked",
+        "Which currency?",
+        "ended with a question",
+        "feature accept cart",
+        "<td>$2.00",
+        "<h2>Brief",
+    ]
+    assert sorted(order, key=shared.index) == order
+    assert "PERSONAL" not in shared and "4 things" in shared and str(dev.home) not in shared
+    assert "PERSONAL reply?" in whole and "5 things" in whole and token() not in whole

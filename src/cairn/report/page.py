@@ -18,6 +18,7 @@ from cairn.briefing.viewpoint import Viewpoint
 from cairn.git import worktree
 from cairn.recall import team_view
 from cairn.report import feature_cards, snapshot_cards, timeline
+from cairn.report.morning import Morning
 from cairn.workspace import Workspace
 
 _TEMPLATES = Path(__file__).parent / "templates"
@@ -34,6 +35,7 @@ class Report(NamedTuple):
 
 def write(workspace: Workspace, destination: Path, branch: str | None, with_private: bool) -> Report:
     workspace.repo.objects.keep_nothing()
+    morning = Morning(workspace)
     if not with_private:
         team_view.screen(workspace)
     briefing = _briefing(Viewpoint(workspace, branch, with_private=with_private))
@@ -44,6 +46,7 @@ def write(workspace: Workspace, destination: Path, branch: str | None, with_priv
     template = _environment().get_template("report.html")
     html = template.render(
         project=worktree.main_root(workspace.repo).name,
+        morning=morning.section(left_out),
         briefing=briefing,
         rows=render.rows(briefing),
         entries=entries,
@@ -82,6 +85,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"when": clock.local, "name": name_of, "counted": text.count, "spans": _spans}
+    environment.filters["masked"] = masking.clean  # before a cut, which could leave half a secret
     return environment
 
 
