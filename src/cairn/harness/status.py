@@ -11,8 +11,8 @@ from cairn.context.query import Query
 from cairn.features import listing
 from cairn.features.board import Board
 from cairn.harness import audit, questions, runs, unfinished, usage
-from cairn.harness.leftovers import Leftovers
 from cairn.harness.need import Need, on_feature, remedy, run_again
+from cairn.harness.remains import Remains
 from cairn.harness.runs import Run
 from cairn.harness.usage import FeatureUsage, SessionUsage, Transition, Usage
 from cairn.workspace import Workspace
@@ -164,17 +164,17 @@ def _of_changes(changes: Mapping[str, str]) -> Iterator[Need]:
 
 
 def _of_ledger(workspace: Workspace, board: Board | None, ledger: Sequence[Transition]) -> Iterator[Need]:
-    leftovers = Leftovers(workspace.repo, ledger)
+    remains = Remains(workspace.repo, ledger)
     dropped = {feature.id for feature in board.features if feature.dropped} if board else set()
     since = min(ledger[-1].event.time, clock.now()) - _NEWS if ledger else 0
     recent = [each for each in ledger if each.event.time >= since and each.event.key not in dropped]
     yield from questions.in_replies(recent)
-    yield from left_behind.left_out_of_commits(recent)
+    yield from remains.left_out_of_commits(recent)
     yield from _of_own_checks(recent)
     if board:
-        yield from unfinished.Unfinished(board, ledger, leftovers).needs()
+        yield from unfinished.Unfinished(board, ledger, remains).needs()
         listed = {None, *(feature.id for feature in board.features)}
-        yield from left_behind.of_finished(listed - unfinished.names(board))
+        yield from remains.of_finished(listed - unfinished.names(board))
 
 
 def _of_own_checks(recent: Sequence[Transition]) -> Iterator[Need]:

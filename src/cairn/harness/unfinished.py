@@ -9,8 +9,8 @@ from cairn.context import payloads
 from cairn.features.board import Board
 from cairn.features.listing import Feature
 from cairn.harness import usage, waiting
-from cairn.harness.leftovers import Leftovers
 from cairn.harness.need import Need, on_feature, remedy, run_again
+from cairn.harness.remains import Remains
 from cairn.harness.usage import Transition
 
 _NAMED = 3
@@ -25,12 +25,12 @@ def names(board: Board) -> set[str | None]:
 
 
 class Unfinished:
-    def __init__(self, board: Board, ledger: Sequence[Transition], leftovers: Leftovers) -> None:
+    def __init__(self, board: Board, ledger: Sequence[Transition], remains: Remains) -> None:
         self._board = board
-        self._leftovers = left_behind
+        self._remains = remains
         self._names = names(board)
         self._latest = usage.latest_by_feature(ledger)
-        self._waiting = {event.id for event in waiting.for_a_person(board)}
+        self._waiting = {event.key: event for event in waiting.for_a_person(board)}
         self._accepted = waiting.accepted_ids(board)
         landed = {event.session for event, said in ledger if said.verdict == "verified"}
         self._unlanded = {event.session for event, _ in ledger if event.session} - landed
@@ -55,6 +55,8 @@ class Unfinished:
 
     def _of(self, feature: Feature) -> Need | None:
         last = self._latest.get(feature.id)
+        if event := self._waiting.get(feature.id):  # a later try may have failed, and this work still waits
+            last = Transition(event, event.payload(payloads.Transition))
         if last and last.said.verdict in (waiting.HELD, waiting.NEVER_FAILED):
             return self._of_waiting(feature.id, last)
         tried = self._of_tries(feature.id)
@@ -72,17 +74,17 @@ class Unfinished:
             )
             pull = remedy("see if it has been", "cairn", "pull")
             return Need(said.verdict or "", name, words, (pull,), paths=tuple(said.paths)).told_by(event)
-        if event.id not in self._waiting:
+        if name not in self._waiting:
             return None
         if said.verdict == waiting.NEVER_FAILED:
             check = self._board.list.find(name).command
             words = f"{_why_it_waits(said)} Mend `{check}` and accept the change, or accept the feature as done."
             accept = on_feature("accept", "accept", name)
             return Need(waiting.NEVER_FAILED, name, words, (accept,), said.output).told_by(event)
-        if not said.rescue or not self._leftovers.has_ref(said.rescue):
+        if not said.rescue or not self._remains.has_ref(said.rescue):
             return None
         commands = (
-            self._leftovers.diff(last, said.paths if len(said.paths) <= _NAMED else ()),
+            self._remains.diff(last, said.paths if len(said.paths) <= _NAMED else ()),
             on_feature("accept", "accept", name),
             remedy("refuse", "git", "update-ref", "-d", said.rescue),
         )
@@ -91,7 +93,7 @@ class Unfinished:
 
     def _of_tries(self, name: str | None) -> Need | None:
         last = self._latest.get(name)
-        saved = self._leftovers.work_on(name)
+        saved = self._remains.work_on(name)
         if last is None:
             return None
         if last.said.verdict == "gave-up":
@@ -103,8 +105,8 @@ class Unfinished:
             kind, words, cause = "set-aside", f"Its last session did not land: {last.event.text.rstrip('.')}.", last
         else:
             return None
-        commands = [self._leftovers.diff(saved[-1])] if saved else []
-        if folder := self._leftovers.folder(cause):
+        commands = [self._remains.diff(saved[-1])] if saved else []
+        if folder := self._remains.folder(cause):
             commands.append(remedy("see its other files", "ls", "-AR", folder))
         refs = tuple(transition.said.rescue or "" for transition in saved)
         need = Need(kind, name, words, (*commands, run_again("try again")), cause.said.output, rescue=refs)

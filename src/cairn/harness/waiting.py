@@ -47,9 +47,14 @@ def cases(board: Board) -> dict[str, Case]:
             del found[event.key]
         elif details.work and details.work == case.details.work:
             found[event.key] = case._replace(is_tried=True)
-    acceptances = log.select(Query(("accept",))) if found else []
-    accepted = {name for event in acceptances for name in event.payload(payloads.Acceptance).settles}
+    accepted = accepted_ids(board) if found else set()
     return {name: case._replace(is_accepted=case.event.id in accepted) for name, case in found.items()}
+
+
+def accepted_ids(board: Board) -> set[str]:
+    """Of the transitions that a person has let through."""
+    acceptances = board.workspace.log.select(Query(("accept",)))
+    return {name for event in acceptances for name in event.payload(payloads.Acceptance).settles}
 
 
 def accepted_paths(board: Board, attempt: Attempt) -> set[str]:

@@ -13,7 +13,7 @@ from cairn.harness.usage import Transition
 _NAMED = 6
 
 
-class Leftovers:
+class Remains:
     """Only what is still there counts, so deleting it is how a person settles it."""
 
     def __init__(self, repo: Repo, ledger: Sequence[Transition]) -> None:
@@ -54,7 +54,7 @@ class Leftovers:
             if folder := self.folder(transition):
                 words = (
                     f"It landed without {text.first_few(said.paths, _NAMED)}, since cairn commits no secret or large "
-                    "file. Take what the project needs, then delete the folder."
+                    "file. Each is in its place, hidden by .git/info/exclude, or else in a folder to delete when done."
                 )
                 look = remedy("look", "ls", "-AR", folder)
                 yield Need("left-out", event.key, words, (look,), paths=tuple(said.paths)).told_by(event)
