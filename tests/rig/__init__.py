@@ -41,19 +41,26 @@ def _namespace():
 
 def run(clone, host, prompt, turns, *arguments):
     """One process of the host, in the clone's directory and with its home. It must play every turn."""
-    return _run(clone, host, turns, {"prompt": prompt, "arguments": arguments, "harness": False}, {})
+    return _run(clone, host, turns, {"prompt": prompt, "arguments": arguments}, {})
 
 
-def harness(clone, host, turns, *arguments):
+def harness(clone, host, turns, *arguments, status=0, trusted=False):
     """`cairn harness run`, whose sessions share the turns. `{"kill": "session"}` kills one, and `true` the run."""
+    command = ["cairn", "harness", "run", "--agent", host, *arguments]
+    return with_host(clone, host, turns, *command, status=status, trusted=trusted)
+
+
+def with_host(clone, host, turns, *command, prompt="", status=0, trusted=False):
+    """Any command, with the host on the PATH and permitted nothing. `trusted` is Codex's trust in project and hooks."""
+    job = {"prompt": prompt, "arguments": (), "command": [*map(str, command)], "status": status, "trusted": trusted}
     # Chromium puts a socket in TMPDIR, and a socket's path has to be short.
     with tempfile.TemporaryDirectory(dir="/tmp") as short:
-        return _run(clone, host, turns, {"prompt": "", "arguments": arguments, "harness": True}, {"TMPDIR": short})
+        return _run(clone, host, turns, job, {"TMPDIR": short})
 
 
 def distill(clone, host, turns, *arguments):
     """`cairn distill`, with the host on the PATH. It prints its exit status last."""
-    return _run(clone, host, turns, {"prompt": "", "arguments": arguments, "harness": False, "distill": True}, {})
+    return _run(clone, host, turns, {"prompt": "", "arguments": arguments, "distill": True}, {})
 
 
 def _run(clone, host, turns, job, more_env):
@@ -80,12 +87,18 @@ def _run(clone, host, turns, job, more_env):
     done = clone.spawn(*namespace, sys.executable, "-B", runner, stdin=json.dumps(job), env=env, timeout=200)
     assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout)
-    expected = {"status": -9 if any(turn.get("kill") is True for turn in turns) else 0, "unplayed": [], "survivors": []}
+    status = -9 if any(turn.get("kill") is True for turn in turns) else job.get("status", 0)
+    expected = {"status": status, "unplayed": [], "survivors": []}
     outcome = {name: result[name] for name in expected}
     assert outcome == expected, f"{outcome}\n{result['stdout'][-2000:]}\n{result['stderr'][-2000:]}"
     return Run(
         [json.dumps(body, ensure_ascii=False) for body in result["requests"]], result["stdout"], result["stderr"]
     )
+
+
+def refusal(status, kind, message, headers=None, **more):
+    """A turn in which the API answers with an error, and goes on doing so until the host is started again."""
+    return {"status": status, "error": {"type": kind, "message": message, **more}, "headers": headers, "lasts": True}
 
 
 def call(name, **given):

@@ -14,8 +14,10 @@ import sys
 import tempfile
 import threading
 import time
+import tomllib
 from pathlib import Path
 
+import tomlkit
 from mock_model import MockModel
 
 DUMMY_KEY = "dummy-key-for-the-loopback-mock"
@@ -29,30 +31,29 @@ def claude(url, job):
 
 
 def codex(url, job):
-    overrides = [
-        'model_provider="mock"',
-        f'model_providers.mock={{name="mock",base_url="{url}/v1",wire_api="responses",env_key="MOCK_API_KEY"}}',
-        'approval_policy="never"',
-        'sandbox_mode="workspace-write"',
-        "check_for_update_on_startup=false",
-        "analytics.enabled=false",
-        "feedback.enabled=false",
-        'otel.metrics_exporter="none"',
-        "features.plugins=false",
-        "features.apps=false",
-    ]
-    options, env = [part for each in overrides for part in ("-c", each)], {"MOCK_API_KEY": DUMMY_KEY}
-    config = Path.home() / ".codex" / "config.toml"
-    if not config.exists():
-        # Only once, so a later run also shows that the trust has survived whatever happened in between.
-        config.parent.mkdir(exist_ok=True)
-        config.write_text(f'[projects.{json.dumps(job["root"])}]\ntrust_level = "trusted"\n')
-        states = (
-            f"[hooks.state.{json.dumps(hook['key'])}]\ntrusted_hash = {json.dumps(hook['currentHash'])}\n"
-            for hook in codex_hooks([job["program"], "app-server", *options], env)
-        )
-        config.write_text(config.read_text() + "".join(states))
-    return ["exec", *options], env
+    """The provider goes into the user's settings. Behind the harness, nothing is permitted or trusted unasked."""
+    path, env = Path.home() / ".codex" / "config.toml", {"MOCK_API_KEY": DUMMY_KEY}
+    path.parent.mkdir(exist_ok=True)
+    is_new = not path.exists()
+    config = {} if is_new else tomllib.loads(path.read_text())
+    provider = {"name": "mock", "base_url": f"{url}/v1", "wire_api": "responses", "env_key": "MOCK_API_KEY"}
+    config |= {
+        "model_provider": "mock",
+        "model_providers": {"mock": config.get("model_providers", {}).get("mock", {}) | provider},
+        "check_for_update_on_startup": False,
+        "analytics": {"enabled": False},
+        "feedback": {"enabled": False},
+        "otel": {"metrics_exporter": "none"},
+        "features": config.get("features", {}) | {"plugins": False, "apps": False},
+    }
+    # Only once, so a later run also shows that the trust has survived whatever happened in between.
+    if is_new and job.get("trusted", True):
+        config["projects"] = {job["root"]: {"trust_level": "trusted"}}
+        path.write_text(tomlkit.dumps(config))
+        hooks = codex_hooks([job["program"], "app-server"], env)
+        config["hooks"] = {"state": {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in hooks}}
+    path.write_text(tomlkit.dumps(config))
+    return ["exec", "-c", 'approval_policy="never"', "-c", 'sandbox_mode="workspace-write"'], env
 
 
 def codex_hooks(command, env):
@@ -153,9 +154,10 @@ def main():
     )
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
         command = [job["program"], *arguments, *job["arguments"]]
-        if job["harness"]:
+        if job.get("command"):
             path, pid = behind_harness(job)
-            command, env = ["cairn", "harness", "run", "--agent", job["host"], *job["arguments"]], env | path
+            command, env = job["command"], env | path
+            model.host_process = pid.read_text
         if job.get("distill"):
             path, pid = behind_harness(job, arguments[1:])  # cairn gives the first itself
             command, env = ["sh", "-c", 'cairn distill "$@"; echo $?', "sh", *job["arguments"]], env | path
