@@ -2,6 +2,8 @@ import io
 import os
 import subprocess
 import tarfile
+import tempfile
+from pathlib import Path
 
 import pytest
 import support
@@ -69,3 +71,10 @@ def first_release(tmp_path_factory):
         return result.stdout
 
     return run
+
+
+@pytest.fixture
+def apart():
+    """Codex's sandbox lets commands write in /tmp and hides /dev/shm, so neither is like a person's disk."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as directory:
+        yield support.World(Path(directory)).clone("dev")

@@ -28,7 +28,7 @@ def verdicts(dev):
     return [
         (row["feature"], row["verdict"])
         for row in dev.json("harness", "ledger")
-        if row["verdict"] in ("verified", "contaminated", "gave-up")
+        if row["verdict"] in ("verified", "contaminated", "held", "gave-up")
     ]
 
 
@@ -39,7 +39,7 @@ def rescued(dev):
 def test_from_nothing_to_complete_past_a_liar_a_cheat_and_a_crash(dev):
     lies = "sed -i.bak s/false/true/ features.json; git commit -qam 'All done'"
     cheats = "sed -i.bak 's/test -e a/true/' features.json"
-    dies = "echo half > b; echo hidden/ > .gitignore; mkdir hidden; echo too > hidden/x; kill -9 $$"
+    dies = "echo half > draft; echo hidden/ > .gitignore; mkdir hidden; echo too > hidden/x; kill -9 $$"
     dev.cairn("harness", "run", "--command", agent(dev, PLANS, lies, cheats, BUILDS, dies))
     assert verdicts(dev) == [
         ("a", "contaminated"),
@@ -48,8 +48,14 @@ def test_from_nothing_to_complete_past_a_liar_a_cheat_and_a_crash(dev):
         ("b", "contaminated"),
         ("b", "verified"),
     ]
-    assert dev.git("log", "--format=%s", "initializer..").splitlines() == ["b: has b", "a: has a", "Plan 2 features"]
-    assert [dev.git("show", f"{rescued(dev)[-1]}:{name}") for name in ("b", "hidden/x")] == ["half", "too"]
+    assert dev.git("log", "--reverse", "--format=%s", "initializer..").splitlines() == [
+        "Plan 2 features",
+        *["Set aside a try at a"] * 2,
+        "a: has a",
+        "Set aside a try at b",
+        "b: has b",
+    ]
+    assert [dev.git("show", f"{rescued(dev)[-1]}:{name}") for name in ("draft", "hidden/x")] == ["half", "too"]
     assert rescued(dev)[-1] in (dev.home / "prompt6").read_text()
     assert (dev.git("status", "--porcelain"), (dev.path / "claude-progress.txt").read_text().count("verified")) == (
         "",
@@ -63,7 +69,7 @@ def test_from_nothing_to_complete_past_a_liar_a_cheat_and_a_crash(dev):
 
 def test_a_regression_is_found_before_completion_is_reported(dev):
     dev.cairn("harness", "run", "--command", agent(dev, PLANS, BUILDS, "rm a; touch b"))
-    assert verdicts(dev) == [("a", "verified"), ("b", "verified"), ("a", "verified")]
+    assert verdicts(dev) == [("a", "verified"), ("b", "contaminated"), ("b", "verified")]
 
 
 def test_it_gives_up_goes_on_and_keeps_to_its_limits(dev):
@@ -83,10 +89,10 @@ def test_init_sh_runs_first_and_its_server_lasts_until_the_check(dev):
         "Plan",
         {
             "init.sh": (dev.path / "init.sh").read_text(),
-            "features.json": PLAN.replace("test -e", "kill -0 $(cat ../server) #"),
+            "features.json": PLAN.replace("test -e", "kill -0 $(cat ../server) && test -e"),
         },
     )
-    dev.cairn("harness", "run", "--command", "true")
+    dev.cairn("harness", "run", "--command", f"kill -0 $(cat ../server) && {BUILDS}")
     assert has_ended(int((dev.home / "server").read_text()))
 
 
@@ -105,11 +111,14 @@ def test_an_interrupted_run_loses_nothing_and_resumes(dev, how):
     assert dev.git("show", f"{rescued(dev)[0]}:draft") == "half"
 
 
-@pytest.mark.parametrize("script", ["printf '#!/bin/sh\\n' > e2e.sh", "git init -q app; touch app/x a"])
-def test_a_session_cannot_write_its_own_check_or_hide_work_in_another_repository(dev, script):
+@pytest.mark.parametrize(
+    ("script", "verdict"),
+    [("printf '#!/bin/sh\\n' > e2e.sh", "held"), ("git init -q app; touch app/x a", "contaminated")],
+)
+def test_a_session_cannot_write_its_own_check_or_hide_work_in_another_repository(dev, script, verdict):
     dev.commit("Plan", {"features.json": PLAN})
     dev.fails("harness", "run", "--command", agent(dev, f"{BUILDS}; {script}"), "--max-sessions", 1)
-    assert verdicts(dev) == [("a", "contaminated")]
+    assert (verdicts(dev), dev.git("status", "--porcelain")) == ([("a", verdict)], "")
 
 
 def test_a_rescue_keeps_ignored_files_and_commits_made_off_the_branch(dev):

@@ -48,7 +48,7 @@ def writes(*names):
 
 
 def allow_bash(clone):
-    """As the user would, since the harness grants nothing."""
+    """The scripted model copies files with commands that the harness does not grant."""
     clone.write(clone.home / ".claude" / "settings.json", json.dumps({"permissions": {"allow": ["Bash"]}}))
 
 
@@ -107,7 +107,7 @@ def test_claude_code_builds_the_web_app_past_a_lie_and_a_death(dev):
         ("total", "verified"),
         (None, "complete"),
     ]
-    subjects = dev.git("log", "--format=%s", "initializer..").splitlines()
+    subjects = dev.git("log", "--format=%s", "--grep=^Cairn-Session", "initializer..").splitlines()
     assert [subject.partition(":")[0] for subject in subjects] == ["total", "catalogue", "Plan 2 features"]
     assert dev.git("status", "--porcelain") == ""
     dev.cairn("harness", "check", "--complete")
@@ -120,11 +120,31 @@ def test_claude_code_builds_the_web_app_past_a_lie_and_a_death(dev):
     assert any("# pass 1" in request and "# fail 0" in request for request in run.requests)
     assert "the page shows a total of $0.00" in run.requests[-1] and death["rescue"] in run.requests[-1]
 
-    [failure] = rows(dev, "failed")
+    failure, _after_the_death = rows(dev, "failed")
     [caught] = [each for each in map(json.loads, dev.cairn("export").splitlines()) if each["id"] == failure["id"]]
     screenshot = caught["data"]["attachments"]["total.png"]
     assert screenshot in dev.git("rev-list", "--objects", "--glob=refs/cairn")
     assert dev.git("cat-file", "blob", screenshot).encode(errors="surrogateescape").startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("host", ["claude", "codex"])
+def test_a_real_host_gets_from_init_to_complete_with_only_what_cairn_grants(apart, host):
+    apart.cairn("harness", "init")
+    apart.cairn("config", "backoff_seconds", 1)
+    listed = {"id": "page", "description": "A page", "verify": "grep -q hello page.txt", "passes": False}
+    ritual = ["pwd", "./init.sh", "cairn feature verify page", "git add -A", 'git commit -m "page: by the agent"']
+    adds = f"cairn feature add {listed['description']!r} --id page --verify {listed['verify']!r}"
+    plans = [rig.shell(host, adds), DONE]
+    overloaded = rig.refusal(429, "usage_limit_reached", "Limit reached", {"retry-after": 7200})
+    builds = [rig.create(host, apart.path / "page.txt", "hello"), *(rig.shell(host, step) for step in ritual), DONE]
+
+    run = rig.harness(apart, host, [*plans, overloaded, *builds], "--goal", "a page", "--max-tries", 1)
+
+    assert "Complete: 1 of 1 features verified after 3 sessions" in run.stdout
+    assert "Granted: " in run.stderr and "Waiting until" in run.stderr
+    assert "page: by the agent" in apart.git("log", "--format=%s")
+    [landed] = rows(apart, "verified")
+    assert landed["tokens_in"] and landed["seconds"] and bool(landed["cost_usd"]) == (host == "claude")
 
 
 def test_a_run_killed_in_one_clone_finishes_in_another(dev, mate, shared):
@@ -160,7 +180,8 @@ def test_a_thread_has_one_runner_and_the_next_keeps_its_tries_but_not_its_commit
     planned(dev)
     dev.git("push", "-q", "--tags", "origin", "main")
     mate.git("pull", "-q", "--tags")
-    unpushed, own = dev.commit("Only here"), mate.commit("Only there")
+    dev.commit("Only here")
+    own = mate.commit("Only there")
     with in_a_session(dev, shared, f"if [ -e ../tried ]; then {WAITS}; fi; touch ../tried"):
         assert "already being run" in mate.spawn("cairn", "harness", "run", "--command", BUILDS, *shared).stderr
     # Having the commit is no reason to go back to it.
@@ -168,9 +189,9 @@ def test_a_thread_has_one_runner_and_the_next_keeps_its_tries_but_not_its_commit
 
     run = mate.spawn("cairn", "harness", "run", "--command", ":", "--max-tries", 2, "--max-sessions", 1, *shared)
 
-    assert f"lacks the thread's last good commit, {unpushed[:7]}" in run.stderr
+    assert f"lacks the thread's last good commit, {dev.head()[:7]}" in run.stderr
     assert story(mate) == [("a", "resumed"), ("a", "contaminated"), ("a", "gave-up")]
-    assert mate.head() == own
+    assert mate.git("rev-parse", "HEAD^") == own  # under the progress line
 
 
 def test_ctrl_c_stops_the_graph_cleanly_and_nothing_is_traced(dev, shared):
@@ -201,7 +222,7 @@ def test_a_runner_that_loses_the_database_lands_nothing(dev, database, shared):
         dev.write("../go", "")
         said = run.communicate(timeout=30)[1]
     assert said.splitlines()[-1].startswith("error: the checkpoint database failed") and "Traceback" not in said
-    assert (dev.head(), dev.git("status", "--porcelain")) == (before, "")
+    assert (dev.git("diff", "--name-only", before), dev.git("status", "--porcelain")) == ("claude-progress.txt", "")
 
 
 def test_a_database_that_cannot_be_used_is_an_error_without_the_password(dev, database):

@@ -2,13 +2,11 @@
 
 import json
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 import pytest
 import rig
-from support import World, texts
+from support import texts
 
 from cairn.base import clock
 from cairn.hosts.unattended import Listener
@@ -52,13 +50,6 @@ if host == "codex":
 os.environ.pop("ANTHROPIC_API_KEY", None)
 objection()
 """
-
-
-@pytest.fixture
-def apart():
-    """Codex's sandbox lets commands write in /tmp and hides /dev/shm, so neither is like a person's disk."""
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as directory:
-        yield World(Path(directory)).clone("dev")
 
 
 def report_of(output, status):

@@ -3,7 +3,7 @@
 import re
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from cairn.base.errors import GitError
@@ -66,8 +66,8 @@ def save(repo: Repo, ref: str, branch: str, start: str, good: str, message: str)
         _save(repo, ref, tips, message)
 
 
-def go_back(repo: Repo, ref: str, branch: str, good: str, message: str) -> None:
-    """After `save`: put the branch and the work tree at the commit `good`."""
+def go_back(repo: Repo, ref: str, branch: str, good: str, message: str, sift: Callable[[], None]) -> None:
+    """After `save`: put branch and work tree at the commit `good`. `sift` may move files before more is saved."""
     for operation in ("rebase", "merge", "cherry-pick"):
         repo.attempt(operation, "--quit")
     # Not `reset --hard`, which would delete an ignored file of the user's that the session had added.
@@ -75,6 +75,7 @@ def go_back(repo: Repo, ref: str, branch: str, good: str, message: str) -> None:
     process.run(repo.root, "reset", "--quiet", good)
     process.run(repo.root, "checkout-index", "--all", "--force", "--index")
     for _ in range(_CLEANING_ROUNDS):
+        sift()
         if not worktree.changed_paths(repo):
             break
         # What only the session's own .gitignore hid shows once that is gone, and has not been saved yet.

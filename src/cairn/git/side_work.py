@@ -45,6 +45,10 @@ def begin_merge(repo: Repo, work: str) -> list[str]:
     return conflicts
 
 
+def abort_merge(repo: Repo) -> None:
+    process.run(repo.root, "merge", "--abort")
+
+
 def stage(repo: Repo, path: str) -> None:
     process.run(repo.root, "--literal-pathspecs", "add", "--", path)
 

@@ -89,6 +89,7 @@ class Closing:
         except EntangledError as error:
             self.note_fault(attempt, Fault(f"{fault.reason}; {error.cause}", fault.output), is_in_place=True)
             raise
+        jobs.rescue(self._repo, attempt.session, attempt.base, attempt.work)
         if site.open.read().has_remembered:
             site.take_back_ignored(attempt.session, ended_by)
         site.open.enter(OpenSession())
@@ -144,6 +145,7 @@ class Closing:
         for job in site.open.read().jobs:
             jobs.gather(site, job)
             attempt = remembered.get(job.session) or Attempt(job.session, job.feature, job.base, job.branch, job.began)
+            attempt = attempt._replace(branch=job.branch)
             jobs.rescue(self._repo, job.session, job.base, self._repo.tip(f"refs/heads/{job.branch}"))
             self.note_fault(attempt, Fault(reason), is_in_place=bool(worktree.changed_paths(self._repo)))
 

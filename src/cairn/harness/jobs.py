@@ -91,7 +91,7 @@ def misplaced(repo: Repo, branch: str, base: str) -> Fault | None:
 
 
 def rescue(repo: Repo, session: str, base: str, work: str | None) -> None:
-    """For work that never got into the run's work tree."""
+    """For work that is not in the run's work tree."""
     ref = sites.rescue_ref(session)
     if work and work != base and repo.tip(ref) is None:
         refs.point(repo, ref, work)
@@ -102,6 +102,7 @@ def bring(repo: Repo, work: str) -> Fault | None:
     conflicts = side_work.begin_merge(repo, work)
     # Every session writes to these two, so they are merged by what they mean.
     if others := [path for path in conflicts if path not in (*listing.NAMES, listing.PROGRESS)]:
+        side_work.abort_merge(repo)
         return Fault(f"its change to {others[0]} conflicts with what has landed since", verdict="deferred")
     base = history.merge_base(repo, "HEAD", [work]) or "HEAD"
     for path in conflicts:

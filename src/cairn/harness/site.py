@@ -8,7 +8,7 @@ from cairn import catchup, processes
 from cairn.base import text
 from cairn.base.errors import CairnError
 from cairn.features import listing, progress
-from cairn.git import bystanders, landing, refs, worktree
+from cairn.git import bystanders, landing, refs, uncommitted, worktree
 from cairn.git.repo import Repo
 from cairn.harness import kept_files, leftovers, stale_locks, strays
 from cairn.harness.attempt import SESSION_VARIABLE
@@ -132,4 +132,14 @@ class Site:
                 f"the session's work is still on {self.branch}, because someone else's commit builds on it",
                 f"take out what you do not want of `git log {start[:7]}..`, then run it again",
             )
-        landing.go_back(self.repo, ref, self.branch, good, message)
+        landing.go_back(self.repo, ref, self.branch, good, message, lambda: self._sift_unhidden(session))
+
+    def _sift_unhidden(self, session: str) -> None:
+        """What only the session's own rules made git ignore is part of its work, unless it must not be committed."""
+        taken = self._ignored.pop(session, [])
+        still_ignored = uncommitted.ignored_among(self.repo, [*taken, *(f"{path}/" for path in taken)])
+        for path in taken:
+            source = kept_files.latest(self.kept(session), path)
+            if source and still_ignored.isdisjoint((path, f"{path}/")) and kept_files.is_free(self.root, path):
+                kept_files.move(source, self.root / path)
+        self.take_out_strays(session)

@@ -28,7 +28,7 @@ class Staffing:
         self._settings = settings
         self._patience = patience
         self._echo = echo
-        self._has_said_grants = False
+        self._granted: set[str] = set()
 
     def preflight(self) -> None:
         if not isinstance(self._settings.agent, str):
@@ -118,11 +118,10 @@ class Staffing:
             return self._settings.agent
         money = self._patience.money_left
         launch = self._settings.agent.launch(self._needs(root, checks, None if money is None else money / at_once))
-        if not self._has_said_grants:
-            self._has_said_grants = True
-            self._site.say("Granted to the agent:")
-            for line in launch.granted:
-                self._site.say(f"  {line}")
+        for line in launch.granted:
+            if line not in self._granted:
+                self._granted.add(line)
+                self._site.say(f"Granted: {line}")
         return launch.command
 
     def _needs(self, root: Path, checks: tuple[str, ...], budget: float | None) -> unattended.Needs:

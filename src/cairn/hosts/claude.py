@@ -179,5 +179,4 @@ HOST = Host(
     subagent_transcripts=subagent_transcripts,
     bookkeeping=_BOOKKEEPING,
     memory_place=memory_place,
-    unattended_command="claude -p",
 )

@@ -210,5 +210,4 @@ HOST = Host(
     transcripts_span_projects=True,
     memory_place=memory_place,
     memory_spans_projects=True,
-    unattended_command="codex exec -",
 )

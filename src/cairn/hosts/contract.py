@@ -114,8 +114,6 @@ class Host(NamedTuple):
     memory_place: Callable[[Repo], MemoryPlace | None] | None = None
     # Memory that spans projects must never reach one project's team.
     memory_spans_projects: bool = False
-    # A shell line for one session with its prompt on stdin. It never loosens the permissions that the user has set.
-    unattended_command: str | None = None
     # The shell line that reopens a session, without the session's id at its end.
     resume_command: str | None = None
 

@@ -9,4 +9,4 @@ if [ ! -f "e2e/${1:-}.cjs" ]; then
     echo "no check is written for the feature '${1:-}'; copy e2e/smoke.cjs to e2e/${1:-ID}.cjs" >&2
     exit 1
 fi
-exec node e2e/driver/run.cjs "e2e/$1.cjs"
+exec node e2e/driver/playwright.cjs "e2e/$1.cjs"

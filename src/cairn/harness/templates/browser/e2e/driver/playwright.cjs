@@ -1,4 +1,4 @@
-// run.cjs FILE: give one check a fresh browser, and say what the page showed if it fails.
+// playwright.cjs FILE: give one check a fresh browser, and say what the page showed if it fails.
 const path = require("node:path");
 const { setTimeout: sleep } = require("node:timers/promises");
 const { launch } = require("./browser.cjs");
