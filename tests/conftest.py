@@ -16,6 +16,11 @@ support.preload()
 FIRST_RELEASE = "73ab9592d8104b6b0c68f06e01d4ce4ab27522b1"
 
 
+@pytest.fixture(scope="session", autouse=True)
+def warm_process():
+    support.warm_up()
+
+
 @pytest.fixture(autouse=True)
 def empty_environment(monkeypatch, tmp_path):
     """Code that runs in the test's own process must not find the real home or an agent's variables either."""

@@ -88,7 +88,6 @@ def _play(world):
 
 def _pack(root, archive):
     shutil.rmtree(root / "mate")
-    shutil.rmtree(root / "founder")
     for unwanted in (*root.rglob("*.sample"), *root.rglob("projects.sqlite")):
         unwanted.unlink()
     portable = {value: placeholder for placeholder, value in _placeholders(root).items()}

@@ -18,6 +18,7 @@ import time
 import traceback
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import cairn
 from cairn.hosts import claude
@@ -26,6 +27,14 @@ PROJECT = Path(__file__).resolve().parent.parent
 FIXTURES = PROJECT / "fixtures"
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 PATH = os.pathsep.join([str(SCRIPTS), str(Path(shutil.which("git")).parent), "/usr/bin", "/bin"])
+_IMPORTED_LATE = (
+    "detect_secrets.plugins.github_token",
+    "encodings.ascii",
+    "filelock",
+    "platformdirs",
+    "typer._adapters",
+    "yaml",
+)
 
 
 def preload():
@@ -33,7 +42,7 @@ def preload():
     for module in pkgutil.walk_packages(cairn.__path__, "cairn."):
         if not any(part in module.name for part in ("__main__", "mcp", "graph")):
             importlib.import_module(module.name)
-    for name in ("filelock", "platformdirs", "typer._adapters", "yaml", "detect_secrets.plugins.github_token"):
+    for name in _IMPORTED_LATE:
         importlib.import_module(name)
     _build_ahead()
     # Flushing guards against a power cut, which no test makes, and takes a third of a command's time.
@@ -47,21 +56,44 @@ def _build_ahead():
     import typer.main
 
     from cairn.base import patterns
+    from cairn.cli import main
 
     typer.main.get_group = functools.cache(typer.main.get_group)
+    typer.main.get_command = functools.cache(typer.main.get_command)
+    top = _build_parameters(typer.main.get_command(main.app), None)
     for name, module in list(sys.modules.items()):
         for value in vars(module).values() if name.startswith("cairn.") else ():
             if isinstance(value, typer.Typer) and name != "cairn.cli.main" and value is getattr(module, "app", None):
-                _build_parameters(typer.main.get_group(value))
+                _build_parameters(typer.main.get_group(value), top)
             elif type(value) is type(patterns.lazy("")):
                 value.match("")
 
 
-def _build_parameters(command):
-    for parameter in command.params:
+def _build_parameters(command, parent):
+    context = command.context_class(command, parent, **command.context_settings)
+    for parameter in command.get_params(context):
         parameter.get_runtime_param()
     for child in getattr(command, "commands", {}).values():
-        _build_parameters(child)
+        _build_parameters(child, context)
+    return context
+
+
+def warm_up():
+    """Do the commonest work once here, so that no fork has to fill the caches or report those lines to coverage."""
+    with tempfile.TemporaryDirectory() as scratch:
+        world = World(Path(scratch))
+        for clone in (world.clone("first"), world.clone("second")):
+            clone.remember({f"{clone.home.name}.md": topic("Totals are in cents.")})
+            with mock.patch.dict(os.environ, clone.env, clear=True), cairn.Cairn.open(clone.path) as project:
+                project.note("goal", "Add tax")
+                project.note("decision", "Round once", why="cents add up", files=["cart.py"])
+                clone.commit(f"Work of {clone.home.name}")
+                project.capture_memory()
+                project.pull(yes=True)
+                project.push(yes=True)
+                project.search("cents")
+                project.resume().to_json()
+    gc.freeze()
 
 
 def forked(function, argv, cwd, env, stdin):
@@ -244,6 +276,19 @@ def _put(path, content):
     return path
 
 
+_FIRST_COMMIT = """\
+commit refs/heads/main
+committer Founder <founder@example.com> now
+data <<END
+Start
+END
+M 644 inline cart.py
+data <<END
+def total(): ...
+END
+"""
+
+
 class World:
     def __init__(self, root):
         self.root = root.resolve()
@@ -265,10 +310,8 @@ class World:
     @property
     def origin(self):
         if self._origin is None:
-            self._origin, founder = self.bare("forge"), self.person("founder")
-            founder.git("init", "-q")
-            founder.commit("Start", {"cart.py": "def total(): ...\n"})
-            founder.git("push", "-q", self._origin.path, "main")
+            self._origin = self.bare("forge")
+            self._origin.git("fast-import", "--quiet", "--date-format=now", stdin=_FIRST_COMMIT)
         return self._origin
 
     def clone(self, name, *options, folder="shop"):
