@@ -9,6 +9,7 @@ import os
 import shutil
 import tempfile
 from pathlib import Path
+from types import CodeType
 
 import coverage
 
@@ -23,7 +24,7 @@ def _exit_with_arcs(status):
     try:
         if os.getpid() != _owner:
             draft = _handed_back / f"{os.getpid()}.tmp"
-            draft.write_bytes(marshal.dumps({file: arcs for file, arcs in _arcs_by_file.items() if arcs}))
+            draft.write_bytes(marshal.dumps({file: list(arcs) for file, arcs in _arcs_by_file.items() if arcs}))
             draft.rename(draft.with_suffix(".arcs"))
     finally:
         _real_exit(status)
@@ -33,7 +34,19 @@ os._exit = _exit_with_arcs
 _gathered = {}
 
 
+def _prepare_every_function():
+    """sys.monitoring's tracer tokenizes a file when it first meets a branch there, which each fork would do again."""
+    for tracer in _measurement._collector.tracers:
+        waiting = [code for code in getattr(tracer, "code_objects", ()) if tracer.code_infos[id(code)].tracing]
+        while waiting:
+            code = waiting.pop()
+            tracer.sysmon_py_start(code, 0)  # which records no line
+            tracer.get_multiline_map(code.co_filename)
+            waiting.extend(inner for inner in code.co_consts if isinstance(inner, CodeType))
+
+
 def pytest_collection_finish():
+    _prepare_every_function()
     _measurement.save()  # which empties the arcs, so that no fork hands back the imports
 
 
