@@ -421,7 +421,7 @@ def backlog(run):
     run(dev, "feature verify --all")
     run(dev, "recall resume")
     run(dev, "harness check --complete")
-    dev.write("features.json", dev.path.joinpath("features.json").read_text().replace("echo no; false", "true"))
+    dev.write("features.json", dev.path.joinpath("features.json").read_text().replace("echo no; false", "test -e pay"))
     run(dev, "feature accept")
     run.git(dev, "commit -qam Easier")
     run(dev, "harness run --command 'touch pay'")

@@ -2,7 +2,6 @@
 
 import contextlib
 import threading
-import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -71,7 +70,7 @@ def run_all(orders: Sequence[Order], limits: Limits, echo: Callable[[str], None]
 def _run(
     order: Order, keeper: processes.Keeper, limits: Limits, echo: Callable[[str], None], stopping: threading.Event
 ) -> Ending:
-    started = time.monotonic()
+    started = clock.now()
     listener = unattended.Listener()
 
     def hear(line: str) -> None:
@@ -88,7 +87,7 @@ def _run(
     seconds = min(limits.session_seconds, max(0, limits.until - clock.now()) / clock.SECOND)
     outcome = keeper.run(order.command, order.root, seconds, order.env, order.prompt(failure), hear)
     keeper.end_all()
-    elapsed = time.monotonic() - started
+    elapsed = max(0, clock.now() - started) / clock.SECOND
     return Ending(outcome.status, elapsed, _files(repo) == before, outcome.output, listener.report(outcome.status))
 
 

@@ -136,10 +136,11 @@ class Site:
 
     def _sift_unhidden(self, session: str) -> None:
         """What only the session's own rules made git ignore is part of its work, unless it must not be committed."""
-        taken = self._ignored.pop(session, [])
+        taken = self.ignored_of(session)
         still_ignored = uncommitted.ignored_among(self.repo, [*taken, *(f"{path}/" for path in taken)])
         for path in taken:
             source = kept_files.latest(self.kept(session), path)
             if source and still_ignored.isdisjoint((path, f"{path}/")) and kept_files.is_free(self.root, path):
                 kept_files.move(source, self.root / path)
+                self._ignored[session] = [other for other in self._ignored[session] if other != path]
         self.take_out_strays(session)

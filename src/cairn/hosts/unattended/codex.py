@@ -32,21 +32,20 @@ _LOGIN_VARIABLES = ("CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY")
 _USAGE_ERROR = 2
 _ALL_SOCKETS = "dangerously_allow_all_unix_sockets"
 _BROWSER = re.compile(r"^(?![ \t]*#).*(?:playwright|puppeteer|cypress|selenium|chrom(?:e|ium))", re.I | re.M)
-_ADVICE = """
-
-# Your sandbox
+_ADVICE = """# Your sandbox
 
 Each command may get processes and a loopback network of its own, so a server ends with the command that started it.
-Start it and use it in one command, as in `./init.sh && cairn feature verify ID`. Nobody is there to approve more. If
-the sandbox refuses something, such as a download, do without it, and say in your last reply what you needed.
+Whatever is said below, start it and use it in one command, as in `./init.sh && cairn feature verify ID`. If the
+sandbox refuses something, such as a download, do without it, and say in your last reply what you needed.
+
 """
 
 
 def launch(needs: Needs) -> Launch:
     base = _users_profile(needs)
     words = ["codex", "exec", "--json", "-c", 'approval_policy="never"', *_sandbox_options(needs, base), "-"]
-    # The advice follows the prompt, since `developer_instructions` would replace the user's own.
-    command = f"{{ cat; printf %s {shlex.quote(_ADVICE)}; }} | {programs.shell_line(*words)}"
+    # The advice goes in front of the prompt, since `developer_instructions` would replace the user's own.
+    command = f"{{ printf %s {shlex.quote(_ADVICE)}; cat; }} | {programs.shell_line(*words)}"
     reading = f"all that your permission profile {text.one_line(base)} allows" if base else "read any file"
     loopback = "their own loopback servers" if sys.platform == "linux" else "this machine's loopback servers"
     granted = (
