@@ -31,7 +31,6 @@ def _plain(key: str | None) -> str:
     return re.sub(r"[\s_-]", "", key or "").lower()
 
 
-@functools.lru_cache(maxsize=4)  # the harness reads the same list at each step
 def parse(source: str) -> Node:
     """Raises ValueError, with the line and column."""
     json.loads(source)

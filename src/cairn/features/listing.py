@@ -1,6 +1,8 @@
 """A feature list as people really write one. A list that cannot be read is an error, never an empty list."""
 
 import contextlib
+import copy
+import functools
 import graphlib
 import hashlib
 import math
@@ -8,7 +10,6 @@ import os
 import re
 import shlex
 from collections import Counter
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -119,7 +120,7 @@ class FeatureList:
         case = rf"(?m)^[^#\n]*(?<![\w$-]){re.escape(feature.id)}['\"]?[|)]"
         return re.search(case, self._script) is not None
 
-    @cached_property
+    @functools.cached_property
     def _script(self) -> str | None:
         path = self.path.parent / E2E
         return text.decode(path.read_bytes(), "replace") if path.is_file() else None
@@ -173,7 +174,7 @@ class FeatureList:
         return entry
 
     def _save(self, source: str) -> None:
-        checked = FeatureList(self.path, text.encode_like(source, self._data))
+        checked = _read(self.path, text.encode_like(source, self._data))
         replace_file(self.path, checked._data)
         self.__dict__.update(checked.__dict__)
 
@@ -243,6 +244,14 @@ class FeatureList:
         return CairnError(f"{self.path.name}, line {self._line(node)}: {problem}", _MEND)
 
 
+def _read(path: Path, data: bytes) -> FeatureList:
+    """A run reads the same list at each of its steps. Each reader gets a copy, since a list can be changed."""
+    return copy.copy(_parsed(path, data))
+
+
+_parsed = functools.lru_cache(maxsize=4)(FeatureList)
+
+
 def look_for(root: Path | None) -> FeatureList | None:
     """The first that has features; an empty one does not hide the other."""
     if root is None:
@@ -253,7 +262,7 @@ def look_for(root: Path | None) -> FeatureList | None:
         if not path.is_file():
             continue
         with contextlib.suppress(NotAListError), open(path, "rb") as file:
-            feature_list = FeatureList(path, file.read(_MOST_BYTES + 1))
+            feature_list = _read(path, file.read(_MOST_BYTES + 1))
             if feature_list.features:
                 return feature_list
             empty = empty or feature_list
@@ -267,7 +276,7 @@ def committed(repo: Repo, commit: str) -> FeatureList | None:
         if (content := trees.file_at(repo, commit, name)) is None:
             continue
         with contextlib.suppress(CairnError):
-            feature_list = FeatureList(repo.root / name, content)
+            feature_list = _read(repo.root / name, content)
             if feature_list.features:
                 return feature_list
             empty = empty or feature_list

@@ -50,8 +50,10 @@ class Lookups:
     def most_recent(self, query: Query, limit: int) -> list[Event]:
         """As `select`, but an event that is dated ahead does not stay in front of those that came after it."""
         horizon = clock.horizon()
-        found = self.select(query._replace(until=min(query.until, horizon)), limit)
-        found += self.select(query._replace(since=max(query.since, horizon + 1)), limit)
+        found = self.select(query, limit)
+        if found and found[0].time > horizon:
+            found = [event for event in found if event.time > horizon]
+            found += self.select(query._replace(until=horizon), limit)
         return sorted(found, key=lambda event: (self.believed_time(event), event.time), reverse=True)[:limit]
 
     def count(self, query: Query) -> int:
