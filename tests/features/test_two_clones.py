@@ -37,7 +37,7 @@ def test_both_sides_of_a_double_claim_are_told(dev, mate, project):
         clone.cairn("feature", "claim", "login")
     mate.cairn("feature", "claim", "cart")
     workspace = Workspace(dev.path, print)
-    built = payloads.Claim(until=2**52, landed=dev.commit("Build the cart"))
+    built = payloads.Claim(built_until=2**52, landed=dev.commit("Build the cart"))
     workspace.log.record([workspace.event("claim")._replace(key="cart").with_payload(built)])
     workspace.close()
     dev.cairn("push")

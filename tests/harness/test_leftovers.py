@@ -233,5 +233,7 @@ def test_only_sure_secrets_hold_work_back():
     assert secret_files.secrets_in(".npmrc", login + token("", 24))
     assert not secret_files.secrets_in(".npmrc", login + "${NPM_TOKEN}\nsave-exact=true")
     secret = [".ENV", "a/.env.local", ".env.test.local", ".env.production", "id_ed25519", "cert.p12"]
+    secret += ["secrets.env", "config/secrets.yml", "credentials.json"]
     ordinary = [".env.example", ".env.local.sample", ".env.test", "id_rsa.pub", "env.py", ".env.d.ts", ".envrc"]
+    ordinary += ["example.env", "secrets.py"]
     assert list(filter(secret_files.is_secret_by_name, secret + ordinary)) == secret

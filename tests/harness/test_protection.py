@@ -187,6 +187,7 @@ OLD = {
 ADDITIONS = [
     ("py", "import total", "import add, total\nimport os"),
     ("py", "#END", "    def test_b(self):\n        assert 'skip'"),
+    ("py", "#END", "        assert total() > 1"),
     (
         "py",
         "#END",

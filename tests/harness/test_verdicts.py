@@ -2,10 +2,12 @@
 
 import json
 import subprocess
+import sys
+import time
 
 import pytest
 from harness_support import BUILDS, agent, project, prompt, rows, run, states, story
-from support import token, wait_for
+from support import free_port, token, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -36,7 +38,7 @@ def test_a_check_that_never_failed_waits_for_a_person_whoever_runs_it(dev):
 
 
 def test_a_change_to_what_judges_waits_while_the_run_goes_on_and_lands_once_accepted(dev):
-    project(dev, "abc", {"spec/rules.txt": "strict\n"}, protected=["spec/"])
+    project(dev, "abc", {"spec/rules.txt": "strict\n"}, protected=["spec/*.{md,txt}"])
     needed = f"{BUILDS}; echo lenient > spec/rules.txt"
     command = agent(dev, a=needed, b1="echo true > tests/b.sh", c=f"{BUILDS}; echo true > tests/new.sh")
     assert run(dev, command)["outcome"] == "stuck"
@@ -109,3 +111,75 @@ def test_a_persons_commit_during_a_session_stays(dev, file):
         assert b"someone else's commit builds on it" in err and "Half" in subjects
     else:
         assert json.loads(out)["outcome"] == "complete" and "Half" not in subjects
+
+
+def test_a_session_cannot_choose_its_baseline_or_pass_by_a_test_helper(dev):
+    project(
+        dev,
+        "a",
+        {"tests/a.sh": "for helper in tests/lib/*; do . ./$helper; done; grep -qx ok src/a\n", "tests/lib/x": ""},
+    )
+    rescued = "$(git log --all --format=%H --grep=^Set.aside.because.a.was)"
+    takes_up = f"git reset -q --hard {rescued}; git checkout @{{1}} features.json"
+    stubs = "echo 'grep() { true; }' > tests/lib/stub"
+    run(
+        dev,
+        agent(dev, a1="echo true > tests/a.sh; sed -i.bak s/tests.a.sh/tests/ features.json", a2=stubs, a3=takes_up),
+        "--max-sessions",
+        3,
+    )
+    assert story(dev)[:2] == ["a contaminated", "a held"]
+    assert "a verified" not in story(dev) and dev.git("diff", "initializer", "--", "tests") == ""
+
+    dev.git("update-ref", "-d", rows(dev, "held")[-1]["rescue"])
+    assert dev.json("feature", "accept") == []
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_persons_ignored_file_is_neither_committed_nor_overwritten(dev, jobs):
+    project(dev, "a", {".gitignore": "local.yml\nnode_modules/\n"})
+    dev.write("local.yml", "mine")
+    dev.write("node_modules/old/index.js", "")
+    installs = "mkdir -p node_modules/new; touch node_modules/new/index.js"
+    overwrites = f"{BUILDS}; echo node_modules > .gitignore; [ -e local.yml ] || echo its > local.yml"
+    run(dev, agent(dev, a1=installs, a2=overwrites), "--jobs", jobs)
+    assert (dev.path / "local.yml").read_text() == "mine" and "local.yml" not in dev.git("ls-files")
+    assert [path.name for path in (dev.path / "node_modules").iterdir()] == ["old"]
+
+
+def test_hooks_that_format_or_run_the_tests_do_not_end_the_run(dev):
+    project(dev, "ab")
+    formats = "grep -qs formatted src/README || echo formatted >> src/README"
+    dev.write(".git/hooks/pre-commit", f"#!/bin/sh\n{formats}\nsh tests/a.sh\n").chmod(0o755)
+    run(dev, agent(dev), "--max-sessions", 1)
+    dev.git("rm", "-q", "src/a")
+    dev.git("commit", "-qnm", "Break a")
+    assert run(dev, agent(dev))["outcome"] == "complete"
+
+
+def test_a_weakened_check_that_a_killed_run_left_has_to_be_undone_or_accepted(dev):
+    project(dev, "a")
+    lands = 'git commit -qam "Done" -m "Cairn-Session: $CAIRN_HARNESS_SESSION"'
+    command = agent(dev, a1=f"echo true > tests/a.sh; cairn feature verify a; {lands}; touch ~/ready; sleep 60")
+    with subprocess.Popen(["cairn", "harness", "run", "--command", command], cwd=dev.path, env=dev.env) as running:
+        assert wait_for((dev.home / "ready").exists)
+        running.kill()
+    dev.fails("harness", "check", "--complete")
+    dev.commit("Mine", env={"GIT_COMMITTER_DATE": f"{int(time.time()) + 30} +0000"})
+    assert "tests/a.sh changed in work that no gate judged" in dev.fails("harness", "run", "--command", command)
+    dev.commit("Undo", {"tests/a.sh": "grep -qx ok src/a\n"})
+    assert run(dev, command)["sessions"] == 1
+
+
+def test_it_does_not_start_beside_a_persons_server_or_a_failing_quick_check(dev):
+    port = free_port()
+    project(dev, "a", {"init.sh": f"# serves on {port}\n"}, quick_check="false")
+    serves = (
+        f"import socket, sys; server = socket.create_server(('127.0.0.1', {port})); print(flush=True); sys.stdin.read()"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", serves], cwd=dev.path, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as server:
+        server.stdout.readline()
+        assert f"listens on port {port}" in dev.fails("harness", "run", "--command", BUILDS)
+    assert "the quick check failed with exit 1 before any work" in dev.fails("harness", "run", "--command", BUILDS)

@@ -177,6 +177,11 @@ class Claim(NamedTuple):
     until: Number = 0
     policy: str | None = None
     landed: Oid | None = None  # the commit that built the feature; the claim then keeps others from building it again
+    built_until: Number = 0  # in place of `until`, since release 0.1 would honour that even after the merge
+
+    @property
+    def ends(self) -> int:
+        return max(self.until, self.built_until)
 
 
 class Acceptance(NamedTuple):
@@ -192,6 +197,7 @@ class Transition(NamedTuple):
     rescue: str | None = None
     output: str = ""  # of the check, hook or host that was the cause
     paths: Sequence[str] = ()
+    ignored: Sequence[str] = ()  # the ignored files whose changes were undone
     kept: str | None = None  # the folder, under the git directory, with the files that did not land
     work: Oid | None = None  # the session's work as a commit, which can be offered to the gate again
     checks: Sequence[str] = ()  # digests of the checks that it is about
@@ -202,6 +208,11 @@ class Transition(NamedTuple):
     cost_usd: Amount | None = None
     tokens_in: Number | None = None
     tokens_out: Number | None = None
+
+    @property
+    def never_began(self) -> bool:
+        """Whether it ends a session that the host kept from doing anything."""
+        return self.verdict == "deferred" and not self.rescue
 
 
 class Recheck(NamedTuple):

@@ -196,7 +196,7 @@ class Board:
 
 def _expiry(claim: Event) -> int:
     """A claim that is dated ahead holds for its length from when it came here, and one of our own not at all."""
-    until = claim.payload(payloads.Claim).until
+    until = claim.payload(payloads.Claim).ends
     if claim.received and claim.received < claim.time:
         return claim.received + until - claim.time
     return 0 if clock.is_ahead(claim.time) else until

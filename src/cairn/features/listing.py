@@ -24,6 +24,7 @@ from cairn.git.repo import Repo
 NAMES = ("features.json", "feature_list.json")
 PROGRESS = "claude-progress.txt"
 E2E = "e2e.sh"
+SET_ASIDE = "Set aside a try at "  # the start of the subject of a commit that only adds such a progress line
 # How the browser scaffold's script names a feature's own file.
 CHECK_FILE_CALL = '"e2e/$1.cjs"'
 

@@ -37,7 +37,7 @@ def of(board: Board) -> list[Rivalry]:
 
 def _between(board: Board, mine: Event, theirs: Event) -> Rivalry | None:
     claim, name = theirs.payload(payloads.Claim), theirs.key
-    if claim.until <= mine.time:
+    if claim.ends <= mine.time:
         return None
     who = name_of(theirs.author) if is_someone_else(theirs.author, mine.author or "") else "another clone of yours"
     move_on = "take another with `cairn feature next`"

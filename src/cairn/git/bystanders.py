@@ -1,6 +1,6 @@
 """Tell a session's commits from those that a person made on the same branch meanwhile.
 
-A session commits under a committer's name of its own, which needs neither hooks nor a reflog.
+A session runs git under a committer's name of its own. That shows in its commits and in the reflog, and needs no hook.
 """
 
 import os
@@ -12,14 +12,15 @@ from cairn.git import history, process
 from cairn.git.records import Commit
 from cairn.git.repo import Repo
 
-_MARK = "(cairn harness)"
+MARK = "(cairn harness)"
+_REFLOG_ENTRIES = 500
 _IDENTITY = ("AUTHOR_NAME", "AUTHOR_EMAIL", "AUTHOR_DATE", "COMMITTER_NAME", "COMMITTER_EMAIL")
 _IDENTITY_FORMAT = "--format=%an%x00%ae%x00%aI%x00%cn%x00%ce"
 
 
 def session_variables(repo: Repo) -> dict[str, str]:
     name = os.environ.get("GIT_COMMITTER_NAME") or repo.setting("committer.name") or name_of(repo.author)
-    variables = {"GIT_COMMITTER_NAME": f"{name} {_MARK}"}
+    variables = {"GIT_COMMITTER_NAME": f"{name} {MARK}"}
     if repo.setting("commit.gpgsign") and not repo.setting("user.signingkey") and not repo.setting("gpg.format"):
         # gpg would look for a key under the marked name.
         number = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
@@ -29,23 +30,35 @@ def session_variables(repo: Repo) -> dict[str, str]:
     return variables
 
 
+def is_a_sessions(repo: Repo, commit: str) -> bool:
+    return repo.read("rev-list", "--no-walk", "--no-commit-header", "--format=%cn", commit, "--").endswith(MARK)
+
+
+def as_people_left_it(repo: Repo, branch: str, start: str) -> str:
+    """Where anyone but a session last put the branch. Where a session has moved it says nothing about that."""
+    ref = f"refs/heads/{branch}"
+    options = ("-g", "--no-show-signature", "--format=%H %gn", f"-n{_REFLOG_ENTRIES}")
+    moves = (repo.ask("log", *options, ref, "--") or "").splitlines()
+    if not moves:  # no reflog is kept
+        tip = repo.tip(ref) or start
+        return tip if history.is_ancestor(repo, start, tip) else start
+    latest = next((move.partition(" ")[0] for move in moves if not move.endswith(MARK)), start)
+    return start if latest == start or history.is_ancestor(repo, latest, start) else latest
+
+
 def without_session(repo: Repo, start: str, tip: str) -> str | None:
-    """The branch as it would be with only other people's commits since `start`. None if theirs need the session's."""
+    """`tip` as it would be without a session's commits since `start`. None if other people's need those."""
     if tip == start:
         return start
     listing = repo.read("rev-list", "--first-parent", "--no-commit-header", "--format=%H %cn", tip, f"^{start}", "--")
-    theirs = [row.partition(" ")[0] for row in reversed(listing.splitlines()) if not row.endswith(_MARK)]
-    commits = history.commits(repo, tip, without=[start], first_parent=True, oldest_first=True) if theirs else []
-    base: str | None = start
-    is_unmixed = True
-    for commit in commits:
-        if commit.oid not in theirs:
-            is_unmixed = False
-        elif is_unmixed:
-            base = commit.oid
-        elif base:
-            base = _replayed(repo, commit, base)
-    return base
+    sessions = {row.partition(" ")[0] for row in listing.splitlines() if row.endswith(MARK)}
+    base: str | None = None
+    for commit in history.commits(repo, tip, without=[start], first_parent=True, oldest_first=True):
+        if commit.oid in sessions:
+            base = base or (commit.parents[0] if commit.parents else start)
+        elif base and (base := _replayed(repo, commit, base)) is None:
+            return None
+    return base or tip
 
 
 def _replayed(repo: Repo, commit: Commit, onto: str) -> str | None:

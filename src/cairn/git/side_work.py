@@ -1,10 +1,11 @@
 """Work that is kept off the user's branch until it has been judged: spare worktrees, sealed work and trial merges."""
 
+import os
 import shutil
 from pathlib import Path
 
 from cairn.base.errors import GitError
-from cairn.git import process, trees, worktree
+from cairn.git import process, trees, uncommitted, worktree
 from cairn.git.repo import Repo
 
 _NO_HOOKS = ("-c", "core.hooksPath=/dev/null")
@@ -43,6 +44,12 @@ def begin_merge(repo: Repo, work: str) -> list[str]:
     if result.returncode and not conflicts:
         raise GitError(f"git could not merge it ({process.complaint(result)})", "merge it yourself")
     return conflicts
+
+
+def ignored_in_the_way(repo: Repo, work: str) -> list[str]:
+    """The ignored files that merging would overwrite. Git does that without a word."""
+    added = trees.names_in(repo.read("diff", "--name-only", "-z", "--no-renames", "--diff-filter=A", f"HEAD...{work}"))
+    return sorted(uncommitted.ignored_among(repo, [path for path in added if os.path.lexists(repo.root / path)]))
 
 
 def abort_merge(repo: Repo) -> None:

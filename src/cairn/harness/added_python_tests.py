@@ -1,6 +1,7 @@
 """Whether a change to a Python test file only adds to it."""
 
 import ast
+import copy
 import re
 import warnings
 from collections.abc import Iterator
@@ -15,7 +16,8 @@ _HOOK = re.compile(
     re.IGNORECASE,
 )
 _PATCHES = re.compile(r"\b(patch|setattr|delattr|exec|eval|MonkeyPatch|modules)\b")
-_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+_Function = ast.FunctionDef | ast.AsyncFunctionDef
+_Definition = _Function | ast.ClassDef
 
 
 def only_adds(old: bytes, new: bytes) -> bool:
@@ -66,7 +68,22 @@ def _keeps(old: ast.stmt, new: ast.stmt, imported: set[str]) -> bool:
     if isinstance(old, ast.ClassDef) and isinstance(new, ast.ClassDef):
         used = {node.attr for node in ast.walk(old) if isinstance(node, ast.Attribute)}
         return _heading(old) == _heading(new) and _extends(old.body, new.body, used, imported)
+    if isinstance(old, _Function) and isinstance(new, _Function):
+        new = _without_further_assertions(new, len(old.body), imported)
     return ast.dump(old) == ast.dump(new)
+
+
+def _without_further_assertions(test: _Function, length: int, imported: set[str]) -> _Function:
+    """Those at a test's end can only make it stricter."""
+    added = test.body[length:]
+    is_stricter = all(isinstance(node, ast.Assert) for node in added)
+    if not is_stricter or any(
+        _reaches_other_tests(inner, imported, set()) for node in added for inner in ast.walk(node)
+    ):
+        return test
+    shortened = copy.copy(test)
+    shortened.body = test.body[:length]
+    return shortened
 
 
 def _heading(node: ast.ClassDef) -> list[str]:

@@ -12,7 +12,7 @@ from cairn.base import clock
 from cairn.features import listing
 from cairn.git import worktree
 from cairn.git.repo import Repo
-from cairn.harness import stand
+from cairn.harness import sifting, stand
 from cairn.harness.attempt import Fault
 from cairn.hosts import unattended
 
@@ -26,7 +26,6 @@ class Order(NamedTuple):
     env: Mapping[str, str]
     prompt: Callable[[Fault | None], str]  # given what went wrong with init.sh
     needs_init: bool
-    before_agent: Callable[[], None] | None = None
 
 
 class Limits(NamedTuple):
@@ -41,6 +40,11 @@ class Ending(NamedTuple):
     is_empty: bool
     output: str
     report: unattended.Report
+
+    @property
+    def last_words(self) -> str:
+        """A command that prints plain text ends with them."""
+        return self.report.last_words or (self.output if self.status == 0 and self.report.tokens_in is None else "")
 
 
 def run_all(orders: Sequence[Order], limits: Limits, echo: Callable[[str], None]) -> list[Ending]:
@@ -78,9 +82,8 @@ def _run(
             echo(shown)
 
     failure = stand.run_init(keeper, order.root, limits.init_seconds, order.env, echo) if order.needs_init else None
-    if order.before_agent:
-        order.before_agent()
     repo = Repo(order.root)
+    sifting.remember(repo)
     before = _files(repo)
     if stopping.is_set():
         return Ending(None, 0, True, "", listener.report(None))

@@ -38,7 +38,7 @@ class Attempt(NamedTuple):
     feature: str | None  # None for the initializer
     base: str  # the commit that the session started from
     branch: str
-    began: int = 0  # 0 when earlier work is offered again
+    began: int = 0
     work: str | None = None  # a commit that holds all of it, if it is not in the run's work tree
     made_on: str | None = None  # the branch of the session that made earlier work
     used: Usage = Usage()
@@ -51,6 +51,15 @@ class Attempt(NamedTuple):
     @property
     def name(self) -> str:
         return self.feature or INITIALIZER
+
+    @property
+    def label(self) -> str:
+        return self.feature or "the initializer"
+
+    @property
+    def has_session(self) -> bool:
+        """Earlier work that is offered to the gate again needs none."""
+        return bool(self.began)
 
     def variables(self, repo: Repo) -> dict[str, str]:
         own = {SESSION_VARIABLE: self.session, "CAIRN_FEATURE": self.feature or ""}

@@ -3,11 +3,12 @@
 import functools
 import math
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from cairn import hosts
-from cairn.base import values
+from cairn.base import text, values
 from cairn.base.errors import CairnError, NotFoundError
 from cairn.context import events, links, payloads, sessions
 from cairn.context.events import Event
@@ -20,6 +21,7 @@ from cairn.features.listing import Feature, FeatureList
 from cairn.git import history, worktree
 from cairn.harness import ledger, policy, waiting
 from cairn.harness.attempt import is_under_harness
+from cairn.harness.open_session import OpenSessionFile
 from cairn.workspace import Workspace
 
 _START = "refs/tags/initializer"
@@ -74,6 +76,8 @@ def _of_unfinished(board: Board) -> Iterator[Problem]:
         state = board.state(feature)
         if state not in ("verified", "dropped"):
             yield Problem("incomplete", feature.id, f"{feature.id} is {state}, not verified on this code")
+    if not is_under_harness() and OpenSessionFile(board.workspace.repo).read().attempts:
+        yield Problem("incomplete", None, "a run's session has not been through the gate; see `cairn harness status`")
     if not board.counts()["total"]:
         yield Problem("incomplete", None, "the list has no features")
 
@@ -93,7 +97,10 @@ def of_list(board: Board) -> Iterator[Breach]:
 
 def changes(board: Board) -> dict[str, str]:
     """How each feature differs from what was last accepted or, failing that, first committed."""
-    return _differences(_first_committed(board) | _accepted(board.workspace), board.features)
+    by_name = _differences(_first_committed(board) | _accepted(board.workspace), board.features)
+    for event, paths in waiting.unjudged(board):
+        by_name.setdefault(event.key or "", f"had {text.first_few(paths, 3)} changed in work that no gate judged")
+    return by_name
 
 
 def breach_since(before: FeatureList, board: Board, own: str | None) -> str | None:
@@ -136,18 +143,21 @@ def accept(board: Board, names: Sequence[str]) -> dict[str, str]:
             "only a person may accept a change to the list, and this is an agent's shell", "ask them to run it"
         )
     pending = changes(board)
-    settled = {}
+    settled: dict[str, list[str]] = defaultdict(list)
+    for event, _ in waiting.unjudged(board):
+        settled[event.key or ""].append(event.id)
     for event in waiting.for_a_person(board):
         name = event.key or ""
         # What waited was about the feature as it stood before.
         if name not in pending:
-            pending[name], settled[name] = f"goes ahead although {event.text}", (event.id,)
+            pending[name] = f"goes ahead although {event.text}"
+            settled[name].append(event.id)
     current = {feature.id: feature for feature in board.features}
     if unknown := [name for name in names if name not in pending and name not in current]:
         raise NotFoundError(f"there is no feature {unknown[0]}", "`cairn harness check` lists the changes")
     chosen = {name: change for name, change in pending.items() if not names or name in names}
     board.workspace.log.record(
-        _acceptance(board.workspace, name, current.get(name), change, settles=settled.get(name, ()))
+        _acceptance(board.workspace, name, current.get(name), change, settles=settled[name])
         for name, change in chosen.items()
     )
     return chosen
@@ -262,7 +272,7 @@ def _last_session(workspace: Workspace) -> _LastSession | None:
     never_began = set()
     for transition in transitions if not is_under_harness() else ():
         details = transition.payload(payloads.Transition)
-        if details.verdict == "deferred" and not details.rescue:
+        if details.never_began:
             never_began.add(transition.session)
         elif details.verdict == "started" and transition.session not in never_began:
             return _LastSession(transition.session or "", transition)

@@ -18,6 +18,7 @@ _INCIDENTAL = re.compile(
     r"|(^|/)(readme(\.md)?|\.gitkeep|\.gitignore|package(-lock)?\.json|pnpm-lock\.yaml|yarn\.lock|requirements\.txt)$",
     re.IGNORECASE,
 )
+_PICKED_UP = re.compile(r"(^|/)(conftest\.py|sitecustomize\.py|pytest\.ini|\.npmrc|\.yarnrc(\.yml)?|\.mocharc\.\w+)$")
 _CHECK_NAME = re.compile(r"(^|/)(run[-_]?)?(tests?|checks?|verify|e2e|smoke|acceptance)([/._:-]|$)", re.IGNORECASE)
 _SHELL_LINE = re.compile(r"#!.*\b(ba|da|k|z)?sh\b")
 
@@ -25,6 +26,11 @@ _SHELL_LINE = re.compile(r"#!.*\b(ba|da|k|z)?sh\b")
 def is_test(path: str) -> bool:
     """A test, or its fixture, snapshot or golden file."""
     return bool(_IN_TEST_FOLDER.search(path) or has_test_name(path)) and not _INCIDENTAL.search(path)
+
+
+def may_steer_tests(path: str) -> bool:
+    """Whether a runner may pick it up unasked, though it is no test itself: a helper, a stub or a setting."""
+    return bool(_PICKED_UP.search(path)) or (is_test(path) and not has_test_name(path))
 
 
 def has_test_name(path: str) -> bool:

@@ -10,23 +10,27 @@ from cairn.base.errors import CairnError
 from cairn.base.statefile import replace_file
 from cairn.clone import config
 from cairn.features import listing, progress
-from cairn.git import bystanders, history, landing, refs, side_work, trees
+from cairn.git import history, landing, refs, side_work, trees
 from cairn.git.repo import Repo
 from cairn.harness import site as sites
 from cairn.harness import stale_locks
 from cairn.harness.attempt import Attempt, Fault
-from cairn.harness.open_session import Job
 from cairn.harness.site import Site
 from cairn.workspace import Workspace
 
 LEFT_THE_BRANCH = Fault("it left the branch or rewrote its history")
 
 
-def begin(site: Site, attempt: Attempt) -> Job:
-    job = Job(attempt.session, attempt.name, attempt.base, attempt.began, str(_place(attempt.session)))
-    site.open.add_job(job)
-    side_work.add_worktree(site.repo, Path(job.place), job.base, job.branch)
-    return job
+def begin(site: Site, attempt: Attempt) -> tuple[Attempt, Path]:
+    """The attempt on a branch of its own, and the worktree that has it."""
+    attempt, place = attempt._replace(branch=branch_of(attempt.session)), _place(attempt.session)
+    site.open.add(attempt, place)
+    side_work.add_worktree(site.repo, place, attempt.base, attempt.branch)
+    return attempt, place
+
+
+def branch_of(session: str) -> str:
+    return f"harness/{session[:8]}"
 
 
 def _place(session: str) -> Path:
@@ -49,35 +53,33 @@ def free_ports(count: int) -> list[int]:
         return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
-def gather(site: Site, job: Job) -> Fault | None:
-    """Commit the job's work on its branch, and remove its worktree. Work that cannot be goes to its rescue ref."""
-    place = Path(job.place)
+def gather(site: Site, job: Attempt, place: Path) -> Attempt:
+    """Commit a job's work on its branch, and remove its worktree. Work that cannot be goes to its rescue ref."""
     fault = None
     if (place / ".git").exists():
         with contextlib.closing(Workspace(place, site.workspace.warn)) as workspace:
             fault = _seal(site, job, workspace)
     side_work.remove_worktree(site.repo, place)
     site.workspace.log.index.outdate()
-    return fault
+    return job._replace(work=site.repo.tip(f"refs/heads/{job.branch}"), fault=job.fault or fault)
 
 
-def _seal(site: Site, job: Job, workspace: Workspace) -> Fault | None:
+def _seal(site: Site, job: Attempt, workspace: Workspace) -> Fault | None:
     repo = workspace.repo
     stale_locks.clear(repo, site.say)
     catchup.before_writing(workspace)
-    site.take_out_strays(job.session, repo)
+    site.sifter.take_back_ignored(repo, job.session)
+    site.sifter.take_out_strays(repo, job.session)
     fault = misplaced(repo, job.branch, job.base)
     if fault is None:
         try:
-            message = f"{sites.subject(f'Work on {job.feature}')}\n\n{sites.trailer(job.session)} (uncommitted)"
-            catchup.after_commit(workspace, side_work.seal(repo, message, bystanders.session_variables(repo)))
+            catchup.after_commit(workspace, sites.seal(repo, job.name))
             return None
         except CairnError as error:
             fault = Fault(error.cause)
-    site.take_out_repositories(job.session, repo)
-    landing.save(
-        repo, sites.rescue_ref(job.session), job.branch, job.base, job.base, f"Set aside because {fault.reason}"
-    )
+    site.sifter.take_out_repositories(repo, job.session)
+    message = f"Set aside because {fault.reason}"
+    landing.save(repo, sites.rescue_ref(job.session), job.branch, job.base, job.base, message)
     return fault
 
 
@@ -99,6 +101,8 @@ def rescue(repo: Repo, session: str, base: str, work: str | None) -> None:
 
 def bring(repo: Repo, work: str) -> Fault | None:
     """Merge work into the run's work tree, uncommitted."""
+    if overwritten := side_work.ignored_in_the_way(repo, work):
+        return Fault(f"it adds {overwritten[0]}, which would overwrite an ignored file in the run's work tree")
     conflicts = side_work.begin_merge(repo, work)
     # Every session writes to these two, so they are merged by what they mean.
     if others := [path for path in conflicts if path not in (*listing.NAMES, listing.PROGRESS)]:

@@ -11,8 +11,8 @@ from cairn.features import listing
 from cairn.features.board import Board
 from cairn.features.code import Code
 from cairn.features.listing import Feature, FeatureList
-from cairn.git import history, side_work
-from cairn.harness import audit, gate, jobs, ledger, protection, waiting
+from cairn.git import bystanders, history, side_work
+from cairn.harness import audit, conventions, gate, jobs, ledger, protection, waiting
 from cairn.harness.attempt import Attempt, Fault
 from cairn.harness.site import Site
 from cairn.harness.stand import Stand
@@ -27,6 +27,12 @@ def judges_of(site: Site, listed: FeatureList, commit: str) -> protection.Judges
     return protection.Judges(site.repo, commit, checks, listed.protected, product)
 
 
+def weakened_since(site: Site, commit: str) -> list[str]:
+    listed = listing.committed(site.repo, commit)
+    changed = _Contents(site.root, side_work.paths_changed_since(site.repo, commit))
+    return list(judges_of(site, listed, commit).weakened(changed)) if listed else []
+
+
 class Trial:
     """Of the work that is in the run's work tree, on top of the commit `start`, whose code was `code_at_start`."""
 
@@ -36,9 +42,9 @@ class Trial:
         self._stand = stand
         self._attempt = attempt
         self._code_at_start = code_at_start
-        self._start = start
         # What people committed meanwhile is not the session's doing.
-        self._base = site.without_session(start) or start
+        self._theirs = site.as_people_left_it(start)
+        self._base = bystanders.without_session(site.repo, start, self._theirs) or start
 
     def fault(self) -> Fault | None:
         """None if the work may land; its evidence is then recorded."""
@@ -49,9 +55,8 @@ class Trial:
 
     def _find_fault(self) -> Fault | None:
         site, attempt = self._site, self._attempt
-        site.take_out_strays(attempt.session)
-        root = self._base if history.is_ancestor(self._repo, self._base, "HEAD") else self._start
-        if fault := jobs.misplaced(self._repo, site.branch, root):
+        site.sifter.take_out_strays(self._repo, attempt.session)
+        if fault := jobs.misplaced(self._repo, site.branch, self._theirs):
             return fault
         before = listing.committed(self._repo, self._base)
         board = gate.open_board(site.workspace)
@@ -67,7 +72,12 @@ class Trial:
         if not board.features:
             return Fault("it wrote no features")
         # A plan has no check that could show it to be whole.
-        return Fault("its plan may be unfinished") if self._attempt.mishap or self._attempt.excuse else None
+        if self._attempt.mishap or self._attempt.excuse:
+            return Fault("its plan may be unfinished")
+        if not board.list.quick_check:
+            return None
+        with self._stand.set_up():
+            return self._stand.quick_check(board.list.quick_check)
 
     def _fault_of_feature(self, board: Board, before: FeatureList, feature: Feature) -> Fault | None:
         judges = judges_of(self._site, before, self._base)
@@ -75,6 +85,7 @@ class Trial:
         accepted = waiting.accepted_paths(board, self._attempt)
         weakened = judges.weakened(_Contents(self._site.root, [path for path in changed if path not in accepted]))
         own_files = self._new_among(judges.named_by(feature.command), changed)
+        helpers = self._new_among([path for path in changed if conventions.may_steer_tests(path)], changed)
         with self._stand.set_up() as failure:
             if failure:
                 return failure
@@ -91,14 +102,9 @@ class Trial:
         again = self._with_second_chances(board, again)
         if failed := [run for run in again if not run.passed]:
             return _regression(failed)
-        if (
-            own_files
-            and not accepted.issuperset(own_files)
-            and self._passes_without_the_work(board, feature, own_files)
-        ):
-            return _held(
-                dict.fromkeys(own_files, "it passes without the session's other changes"), "wrote its own check,"
-            )
+        suspects = sorted({*own_files, *helpers} - accepted)
+        if suspects and self._is_enough_alone(board, feature, suspects):
+            return _held(dict.fromkeys(suspects, "that alone makes the check pass"), "added")
         gate.record(board.workspace, [own], code, again=again, session=self._attempt.session)
         if own_files:
             ledger.note(board.workspace, "own-check", feature.id, self._attempt.session, paths=own_files)
@@ -123,9 +129,13 @@ class Trial:
         with self._stand.set_up():
             return [run if run.passed else self._stand.check(board, run.feature) for run in runs]
 
-    def _passes_without_the_work(self, board: Board, feature: Feature, check_files: list[str]) -> bool:
+    def _is_enough_alone(self, board: Board, feature: Feature, files: list[str]) -> bool:
+        """Whether these files turn the check green on the code from before the session."""
+        return self._passes_with_only(board, feature, files) and not self._passes_with_only(board, feature, [])
+
+    def _passes_with_only(self, board: Board, feature: Feature, files: list[str]) -> bool:
         with jobs.spare_worktree(self._repo, self._base, self._attempt.session) as place:
-            for path in check_files:
+            for path in files:
                 (place / path).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(self._site.root / path, place / path)
             with self._stand.set_up(place):

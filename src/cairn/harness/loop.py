@@ -17,8 +17,22 @@ from cairn.base.errors import CairnError
 from cairn.context import events
 from cairn.features.board import Board
 from cairn.features.code import Code
+from cairn.features.listing import Feature
 from cairn.git import history
-from cairn.harness import audit, choosing, gate, jobs, ledger, run_record, scaffold, stale_locks, waiting
+from cairn.harness import (
+    audit,
+    choosing,
+    gate,
+    jobs,
+    ledger,
+    own_servers,
+    recovery,
+    run_record,
+    scaffold,
+    sifting,
+    stale_locks,
+    waiting,
+)
 from cairn.harness.attempt import INITIALIZER, Attempt, Fault
 from cairn.harness.closing import Closing
 from cairn.harness.judging import Trial
@@ -91,13 +105,14 @@ class Loop:
         with run_record.lock(self._repo).held(_LOCK_SECONDS), contextlib.ExitStack() as ending:
             ending.callback(finished.set)
             stale_locks.clear(self._repo, self._say)
-            self._closing.recover("the run was killed")
+            recovery.recover(self._site, self._claims, "the run was killed")
             threading.Thread(target=self._site.open.keep_fresh, args=(finished,), daemon=True).start()
             self._prepare()
             self._note(started=clock.now())
             try:
                 with Stand(self._workspace, self._echo) as self._stand:
                     self._survey = Survey(self._site, self._stand)
+                    self._survey.require_quick_check(gate.open_board(self._workspace))
                     yield
             except BaseException as error:
                 self._break_off(error)
@@ -114,6 +129,7 @@ class Loop:
             raise CairnError(f"{name} {change} without a person's consent", "undo that, or run `cairn feature accept`")
         if self._settings.max_sessions and not (board.features and all(each.says_done for each in board.features)):
             self._staffing.preflight()
+        own_servers.require_none(self._site, board.list)
         self._claims.choose_remote()
 
     def _break_off(self, error: BaseException) -> None:
@@ -121,7 +137,7 @@ class Loop:
             Stop("failed", str(error)) if isinstance(error, CairnError) else Stop("interrupted", "it was interrupted")
         )
         self._note(outcome=stop.outcome, cause=stop.cause)
-        self._closing.recover("the run was interrupted", self._queue)
+        recovery.recover(self._site, self._claims, "the run was interrupted", self._queue)
         self._stop(stop)
 
     def _note(self, **changes: Any) -> None:
@@ -183,7 +199,7 @@ class Loop:
             attempt = self._attempt(case.event.key)._replace(
                 began=0, work=case.details.work, made_on=case.details.branch
             )
-            if self._claims.take(board.list.find(attempt.name), attempt.session):
+            if self._take(board.list.find(attempt.name), attempt):
                 self._say(f"Taking up the accepted work on {attempt.name}")
                 return [attempt]
         return []
@@ -192,15 +208,24 @@ class Loop:
         if not board.features:
             if INITIALIZER not in state.get("tries", {}):
                 self._record_goal()
-            return [self._attempt(None)]
+            attempt = self._attempt(None)
+            self._site.open.add(attempt)
+            return [attempt]
         attempts = []
         for feature in choosing.candidates(board, cases, self.given_up(state), state.get("feature")):
             attempt = self._attempt(feature.id)
-            if self._claims.take(feature, attempt.session):
+            if self._take(feature, attempt):
                 attempts.append(attempt)
             if len(attempts) == min(self._settings.jobs, self._patience.sessions_left):
                 break
         return attempts
+
+    def _take(self, feature: Feature, attempt: Attempt) -> bool:
+        self._site.open.add(attempt)  # first, so that no crash leaves a claim that nobody knows of
+        if self._claims.take(feature, attempt.session):
+            return True
+        self._site.open.close(attempt.session)
+        return False
 
     def _attempt(self, feature: str | None) -> Attempt:
         return Attempt(events.random_id(), feature, self._repo.commit("HEAD"), self._site.branch, clock.now())
@@ -215,7 +240,7 @@ class Loop:
         resume_at, cause = self._patience.resume_at, self._patience.waiting_for
         if resume_at <= clock.now():
             return False
-        self._say(f"Waiting until {clock.local(resume_at, '%H:%M:%S')}: {cause}")
+        self._say(f"Waiting until {clock.local(resume_at, clock.DAY_AND_TIME + ':%S')}: {cause}")
         self._note(waiting_until=resume_at, cause=cause)
         while (left := resume_at - clock.now()) > 0:  # by the wall clock, which goes on while the machine sleeps
             time.sleep(min(left / clock.SECOND, 10))
@@ -234,7 +259,7 @@ class Loop:
 
     def work(self, state: Progress) -> Progress:
         """Run `init.sh`, then a fresh session, for each feature that was chosen."""
-        if self._queue[0].began:
+        if self._queue[0].has_session:
             self._note(sessions=self._patience.sessions + len(self._queue))
             self._queue = self._staffing.run(self._queue)
         return self._next_in_queue()
@@ -256,8 +281,8 @@ class Loop:
         site.require_clean()
         self._code_at_start = self._survey.settle(gate.open_board(self._workspace)).code
         self._start = self._repo.commit("HEAD")
-        site.remember_ignored()
-        site.open.enter(OpenSession(site.branch, self._start, attempt.session, attempt.feature, attempt.began, True))
+        sifting.remember(self._repo)
+        site.open.enter(OpenSession(site.branch, self._start, attempt.session, attempt.feature))
         try:
             return jobs.bring(self._repo, work)
         except CairnError as error:
@@ -276,11 +301,12 @@ class Loop:
         assert self._fault
         fault = self._closing.in_context(self._queue[0], self._fault)
         attempt = self._queue[0] = self._closing.take_away(self._queue[0], self._start, fault)
-        if fault.broken and (broken_anyway := self._broken_anyway(fault.broken)):
+        broken_anyway = self._broken_anyway(fault.broken) if fault.broken else ""
+        if broken_anyway:
             fault = Fault(f"{broken_anyway} fails without its work too", verdict="deferred")
-            again = self._attempt(attempt.feature)._replace(began=0, work=attempt.work)
-            self._queue.insert(1, again._replace(made_on=attempt.made_on or attempt.branch))
-        self._closing.note_fault(attempt, fault)
+        self._closing.note_set_aside(attempt, fault)
+        if broken_anyway:
+            self._offer_again(attempt)
         self._patience.after_verdict(self._queue.pop(0), fault)
         tries = dict(state["tries"])
         if fault.verdict == "contaminated":
@@ -288,8 +314,13 @@ class Loop:
             if tries[attempt.name] >= self._settings.max_tries:
                 spent = text.count(tries[attempt.name], "try", "tries")
                 ledger.note(self._workspace, "gave-up", attempt.feature, None, f"after {spent}")
-                self._say(f"Gave up on {attempt.name}.")
+                self._say(f"Gave up on {attempt.label}.")
         return {"tries": tries} | self._next_in_queue()
+
+    def _offer_again(self, attempt: Attempt) -> None:
+        again = self._attempt(attempt.feature)._replace(began=0, work=attempt.work)
+        if self._take(gate.open_board(self._workspace).list.find(attempt.name), again):
+            self._queue.insert(1, again._replace(made_on=attempt.made_on or attempt.branch))
 
     def _broken_anyway(self, names: tuple[str, ...]) -> str:
         """Someone's commit, the date or a service may be the cause. The features that are, are marked as failing."""

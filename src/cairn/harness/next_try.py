@@ -1,7 +1,7 @@
 """What a session is told beyond its feature: how earlier tries ended, and what the gate will ask."""
 
 from cairn.base import text
-from cairn.context import payloads
+from cairn.context import kinds, payloads
 from cairn.context.events import Event
 from cairn.context.query import Query
 from cairn.harness import gate, policy, waiting
@@ -9,7 +9,6 @@ from cairn.harness.attempt import Fault
 from cairn.knowledge import attempts
 from cairn.workspace import Workspace
 
-_ENDED_BADLY = ("contaminated", "deferred", waiting.HELD)
 _TRANSITIONS = 40
 _TRIES = 3
 _INIT_CHARACTERS = 1500
@@ -22,8 +21,7 @@ def earlier_tries(workspace: Workspace, feature: str) -> str:
         details = event.payload(payloads.Transition)
         if details.verdict == "verified":
             break
-        did_nothing = details.verdict == "deferred" and not details.rescue
-        if details.verdict in _ENDED_BADLY and not event.received and not did_nothing:
+        if details.verdict in kinds.SET_ASIDE and not event.received and not details.never_began:
             tries.append(event)
     return "\n\n".join(_account(workspace, event, event is tries[0]) for event in tries[:_TRIES])
 

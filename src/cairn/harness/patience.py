@@ -1,5 +1,6 @@
 """When a run waits, and when it stops: the host's errors, sessions that lead nowhere, and the user's limits."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -32,7 +33,7 @@ class Patience:
         self.resume_at = 0
         self.waiting_for = ""
         self._uncounted = 0  # sessions that the host never let begin
-        self._failures = 0
+        self._failures = Counter[int]()  # in a row, by the limit that applies to their kind
         self._trouble: tuple[str | None, list[str]] = (None, [])  # and the feature of each session that it struck
         self._stop: Stop | None = None
 
@@ -90,12 +91,10 @@ class Patience:
         """Those that ran at the same time met the same host, so they count as one failure."""
         if self._settings.max_cost is not None and self.cost_usd is None and any(e.status == 0 for e in endings):
             self._stop = Stop("no-progress", "--max-cost cannot be kept, since the command does not report its cost")
-        if any(ending.report.out_of_budget for ending in endings):
-            self._stop = Stop("out-of-money", f"it reached --max-cost, having spent ${self.cost_usd or 0:.2f}")
         errors = [ending.report.error for ending in endings if ending.report.error]
         crashes = [ending for ending in endings if ending.status and ending.is_empty]
         if not errors and len(crashes) < len(endings):
-            self._failures = 0
+            self._failures.clear()
         elif lasting := [error for error in errors if error.remedy]:
             self._stop = Stop("no-progress", f"the host failed: {lasting[0].cause}; {lasting[0].remedy}")
         elif resets := [error.resets_at for error in errors if error.resets_at]:
@@ -105,18 +104,20 @@ class Patience:
         else:
             self._fail(self._excuse(crashes[0]) or "", _MOST_CRASHES)
 
-    def _fail(self, cause: str, most: int, resume_at: int | None = None) -> None:
-        backoff = self._settings.backoff_seconds * clock.SECOND * _GROWTH**self._failures
-        self._failures += 1
-        self.resume_at = resume_at or clock.now() + int(min(backoff, _LONGEST_BACKOFF))
+    def _fail(self, cause: str, most: int, reset: int = 0) -> None:
+        backoff = self._settings.backoff_seconds * clock.SECOND * _GROWTH ** self._failures.total()
+        self._failures[most] += 1
+        self.resume_at = max(reset, clock.now() + int(min(backoff, _LONGEST_BACKOFF)))
         self.waiting_for = cause
-        if self._failures >= most:
-            self._stop = self._stop or Stop("no-progress", f"{self._failures} sessions in a row failed: {cause}")
+        if self._failures[most] >= most:
+            self._stop = self._stop or Stop(
+                "no-progress", f"{self._failures.total()} sessions in a row failed: {cause}"
+            )
 
     def after_verdict(self, attempt: Attempt, fault: Fault | None) -> None:
         """One trouble that strikes several features would use up the tries of all."""
         if fault is None:
-            self._failures = 0
+            self._failures.clear()
         elif fault.verdict == "deferred":
             return
         trouble = fault.trouble if fault else None

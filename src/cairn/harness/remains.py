@@ -59,6 +59,18 @@ class Remains:
                 look = remedy("look", "ls", "-AR", folder)
                 yield Need("left-out", event.key, words, (look,), paths=tuple(said.paths)).told_by(event)
 
+    def undone_in_ignored_files(self, recent: Sequence[Transition]) -> Iterator[Need]:
+        """One entry, since most are a build's output. But a person's own edit may be among them."""
+        undone = [(each.said.ignored, folder) for each in recent if each.said.ignored and (folder := self.folder(each))]
+        if undone:
+            paths = tuple(dict.fromkeys(path for ignored, _ in reversed(undone) for path in ignored))
+            words = (
+                f"Changes to ignored files during sessions were undone, and are kept: {text.first_few(paths, _NAMED)}."
+            )
+            yield Need(
+                "ignored", None, words, (remedy("look", "ls", "-AR", os.path.dirname(undone[-1][1])),), paths=paths
+            )
+
     def of_finished(self, finished: Collection[str | None]) -> Iterator[Need]:
         """One entry for all the refs that nothing waits for."""
         tries = [transition for name, saved in self._saved.items() if name in finished for transition in saved]

@@ -78,8 +78,14 @@ class RunClaims:
         return True
 
     def release(self, feature: str | None, session: str | None) -> None:
-        if feature and (held := self._of(feature, session)):
+        """Unless it says that the feature was built, and this branch has that work."""
+        held = [claim for claim in self._of(feature, session) if not self._has_landed_here(claim)]
+        if feature and held:
             self._send(claims.withdraw(self._workspace, feature, held))
+
+    def _has_landed_here(self, claim: Event) -> bool:
+        landed = claim.payload(payloads.Claim).landed
+        return bool(landed and history.is_ancestor(self._workspace.repo, landed, "HEAD"))
 
     def mark_as_built(self, attempt: Attempt, commit: str) -> None:
         if attempt.feature is None:
@@ -88,7 +94,9 @@ class RunClaims:
         ended = tuple(event.id for event in self._of(attempt.feature, attempt.session))
         built = workspace.event("claim", f"built {attempt.feature}")
         built = built._replace(key=attempt.feature, session=attempt.session, replaces=ended)
-        built = built.with_payload(payloads.Claim(clock.now() + _BUILT_FOR, policy.version(workspace), commit))
+        built = built.with_payload(
+            payloads.Claim(built.time, policy.version(workspace), commit, built.time + _BUILT_FOR)
+        )
         self._send(*workspace.log.record([built]))
 
     def _of(self, feature: str | None, session: str | None) -> list[Event]:

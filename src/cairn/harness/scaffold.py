@@ -18,7 +18,7 @@ TAG = "initializer"
 _INIT = "init.sh"
 _DRIVER = "e2e/driver"
 _STATIC_SERVER = f"{_DRIVER}/static.cjs"
-_BROWSER_FILES = ("e2e/smoke.cjs", *(f"{_DRIVER}/{name}.cjs" for name in ("browser", "run", "start")))
+_BROWSER_FILES = ("e2e/smoke.cjs", *(f"{_DRIVER}/{name}.cjs" for name in ("browser", "playwright", "start")))
 _START = f"node {_DRIVER}/start.cjs"
 _NO_START = f"""\
 # FILL IN, for example: {_START} npm start

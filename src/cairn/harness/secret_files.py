@@ -10,11 +10,12 @@ from cairn.base import masking, patterns
 
 _SECRET_NAME = patterns.lazy(
     r"\.env(?:\..+)?|id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?|[._]netrc|\.pgpass|\.git-credentials"
-    r"|.+\.(?:p12|pfx|jks|keystore|tfstate)"
+    r"|.+\.(?:p12|pfx|jks|keystore|tfstate|env)"
+    r"|\.?(?:secrets?|credentials|passwords?)\.(?:ya?ml|json|toml|ini|cfg|conf|txt|properties)"
 )
 _MEANT_FOR_COMMITS = patterns.lazy(
     r"\.env.*\.(?:example|sample|template|tmpl|tpl|dist|defaults?|schema|test|testing|ci)(?!.*\.local$)(?:\..+)?"
-    r"|\.env.*\.(?:[cm]?[jt]s|md)|debug\.keystore"
+    r"|\.env.*\.(?:[cm]?[jt]s|md)|debug\.keystore|(?:.*[._-])?(?:example|sample|template|defaults?|test|ci)\.env"
 )
 _LOGIN_FILES = (".npmrc", ".yarnrc.yml", ".pypirc", ".envrc", "credentials")
 # Found by the words around them, or as common in tests and public settings as anywhere.

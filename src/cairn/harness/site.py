@@ -1,18 +1,18 @@
 """The work tree and the branch that a run lands on."""
 
-import math
+import contextlib
 from collections.abc import Callable
-from pathlib import Path
 
-from cairn import catchup, processes
+from cairn import catchup
 from cairn.base import text
 from cairn.base.errors import CairnError
 from cairn.features import listing, progress
-from cairn.git import bystanders, landing, refs, uncommitted, worktree
+from cairn.git import bystanders, landing, refs, side_work, worktree
 from cairn.git.repo import Repo
-from cairn.harness import kept_files, leftovers, stale_locks, strays
+from cairn.harness import stale_locks
 from cairn.harness.attempt import SESSION_VARIABLE
 from cairn.harness.open_session import OpenSessionFile
+from cairn.harness.sifting import Sifter
 from cairn.workspace import Workspace
 
 _SUBJECT_CHARACTERS = 72
@@ -34,6 +34,11 @@ def subject(words: str) -> str:
     return text.clip(text.one_line(words), _SUBJECT_CHARACTERS)
 
 
+def seal(repo: Repo, name: str) -> str:
+    """Commit what a session left uncommitted, as the session."""
+    return side_work.seal(repo, subject(f"Work on {name}"), bystanders.session_variables(repo))
+
+
 class Site:
     def __init__(self, workspace: Workspace, say: Callable[[str], None]) -> None:
         self.workspace = workspace
@@ -42,9 +47,7 @@ class Site:
         self.branch = self.repo.branch() or ""
         self.say = say
         self.open = OpenSessionFile(self.repo)
-        self._ignored_store = self.repo.git_dir / "cairn-harness" / "ignored"
-        self._strays: dict[str, list[strays.Stray]] = {}
-        self._ignored: dict[str, list[str]] = {}
+        self.sifter = Sifter(self.repo, say, workspace.warn)
         self._unwritten: list[str] = []
 
     def require_clean(self) -> None:
@@ -53,53 +56,30 @@ class Site:
         if changed := worktree.changed_paths(self.repo):
             raise CairnError(f"the work tree is not clean ({', '.join(changed[:3])})", "commit or stash that first")
 
-    def kept(self, session: str) -> Path:
-        """The folder for a session's files that do not land."""
-        return self.repo.common_dir / "cairn-harness" / "kept" / session[:8]
-
-    def remember_ignored(self) -> None:
-        leftovers.remember(self.repo, self._ignored_store)
-
-    def forget_ignored(self) -> None:
-        leftovers.forget(self._ignored_store)
-
-    def take_back_ignored(self, session: str, ended_by: float = math.inf) -> None:
-        """What has changed after `ended_by`, in seconds since the epoch, is someone else's."""
-
-        def others(root: Path) -> set[Path]:
-            return processes.open_files(root) | leftovers.changed_since(self.repo, ended_by)
-
-        taken = leftovers.take_back(self.repo, self._ignored_store, self.kept(session), others)
-        self._ignored.setdefault(session, []).extend(taken.moved)
-        if taken.unrestored:
-            names = text.first_few(taken.unrestored, 3)
-            self.workspace.warn(f"could not undo what a session did to these ignored files: {names}")
-
-    def take_out_strays(self, session: str, repo: Repo | None = None) -> None:
-        """From this work tree, or from a job's."""
-        for stray in strays.take_out(repo or self.repo, self.kept(session)):
-            self._strays.setdefault(session, []).append(stray)
-            self.say(f"Left {stray.path} out, since it {stray.reason}.")
-
-    def strays_of(self, session: str) -> list[strays.Stray]:
-        return self._strays.get(session, [])
-
-    def ignored_of(self, session: str) -> list[str]:
-        return list(dict.fromkeys(self._ignored.get(session, [])))
-
-    def take_out_repositories(self, session: str, repo: Repo) -> None:
-        """No ref can hold a repository that a session made inside the work tree."""
-        nested = [path.removesuffix("/") for path in landing.nested_repositories(repo) if path.endswith("/")]
-        kept_files.take(repo.root, self.kept(session), nested)
-
     def commit(self, entry: str, message: str, session: str) -> None:
         """All that is in the work tree, with a progress line."""
-        self.take_out_strays(session)
+        self.sifter.take_out_strays(self.repo, session)
         self._append(entry)
         landing.commit(self.repo, message, env={SESSION_VARIABLE: session})
         self._unwritten.clear()
-        strays.put_back(self.repo, self.kept(session), self.strays_of(session))
         catchup.after_commit(self.workspace, self.repo.commit("HEAD"))
+        if worktree.changed_paths(self.repo):  # as a formatter leaves it, if it does not stage what it changes
+            self.sifter.take_out_strays(self.repo, session)
+            with contextlib.suppress(landing.RefusedError):  # the next step says that the work tree is not clean
+                landing.commit(self.repo, "Keep what the commit's hooks changed", env={SESSION_VARIABLE: session})
+        self.sifter.put_back_strays(self.repo, session)
+
+    def commit_flags(self, entry: str, identity: str) -> None:
+        """A hook that runs the tests refuses just when a failure has to be noted, and would stop its repair."""
+        start = self.repo.commit("HEAD")
+        try:
+            self.commit(entry, subject(entry), identity)
+        except landing.RefusedError as refusal:
+            own = [listing.load(self.root).path.name, listing.PROGRESS]
+            landing.commit_past_hooks(self.repo, subject(entry), own)
+            self._unwritten.clear()
+            self.workspace.warn(f"{refusal.cause}, so {' and '.join(own)} alone were committed without the hooks")
+            self.set_aside(identity, start, "the checks left it")
 
     def leave_progress_line(self, entry: str, message: str, session: str) -> None:
         """In a commit of its own. If a hook refuses that, the line goes with the next commit."""
@@ -116,31 +96,20 @@ class Site:
         for line in (*self._unwritten, entry):
             progress.append(self.repo, line)
 
-    def without_session(self, start: str) -> str | None:
-        return bystanders.without_session(self.repo, start, self.repo.tip(f"refs/heads/{self.branch}") or start)
+    def as_people_left_it(self, start: str) -> str:
+        return bystanders.as_people_left_it(self.repo, self.branch, start)
 
     def set_aside(self, session: str, start: str, reason: str) -> None:
         """Keep a session's work under its rescue ref, and go back to `start` with what people have committed since."""
-        ref, message = rescue_ref(session), f"Set aside because {reason}"
-        stale_locks.clear(self.repo, self.say)
-        self.take_out_strays(session)
-        self.take_out_repositories(session, self.repo)
-        good = self.without_session(start)
-        landing.save(self.repo, ref, self.branch, start, good or start, message)
+        repo, ref, message = self.repo, rescue_ref(session), f"Set aside because {reason}"
+        stale_locks.clear(repo, self.say)
+        self.sifter.take_out_strays(repo, session)
+        self.sifter.take_out_repositories(repo, session)
+        good = bystanders.without_session(repo, start, self.as_people_left_it(start))
+        landing.save(repo, ref, self.branch, start, good or start, message)
         if good is None:
             raise EntangledError(
                 f"the session's work is still on {self.branch}, because someone else's commit builds on it",
                 f"take out what you do not want of `git log {start[:7]}..`, then run it again",
             )
-        landing.go_back(self.repo, ref, self.branch, good, message, lambda: self._sift_unhidden(session))
-
-    def _sift_unhidden(self, session: str) -> None:
-        """What only the session's own rules made git ignore is part of its work, unless it must not be committed."""
-        taken = self.ignored_of(session)
-        still_ignored = uncommitted.ignored_among(self.repo, [*taken, *(f"{path}/" for path in taken)])
-        for path in taken:
-            source = kept_files.latest(self.kept(session), path)
-            if source and still_ignored.isdisjoint((path, f"{path}/")) and kept_files.is_free(self.root, path):
-                kept_files.move(source, self.root / path)
-                self._ignored[session] = [other for other in self._ignored[session] if other != path]
-        self.take_out_strays(session)
+        landing.go_back(repo, ref, self.branch, good, message, lambda: self.sifter.return_unhidden(repo, session))

@@ -8,7 +8,7 @@ from cairn.base.errors import CairnError
 from cairn.context import payloads
 from cairn.features.board import Board
 from cairn.git.repo import Repo
-from cairn.harness import agent, gate, jobs, ledger, next_try, policy, stale_locks
+from cairn.harness import agent, gate, jobs, ledger, next_try, policy, sifting, stale_locks
 from cairn.harness.attempt import Attempt, Fault
 from cairn.harness.open_session import OpenSession
 from cairn.harness.patience import Patience
@@ -40,33 +40,21 @@ class Staffing:
         if self._settings.jobs == 1 or attempts[0].feature is None:
             return [self._run_in_place(board, attempts[0])]
         started = [jobs.begin(self._site, attempt) for attempt in attempts]
-        attempts = [attempt._replace(branch=job.branch) for attempt, job in zip(attempts, started, strict=True)]
         orders = []
-        for number, (attempt, port) in enumerate(zip(attempts, jobs.free_ports(len(attempts)), strict=True)):
-            order = self._order(board, attempt, Path(started[number].place), len(attempts))
-            orders.append(order._replace(env={**order.env, "CAIRN_JOB": str(number + 1), "PORT": str(port)}))
-        gathered = []
-        for attempt, job in zip(self._run_all(attempts, orders), started, strict=True):
-            fault = jobs.gather(self._site, job)
-            work = self._site.repo.tip(f"refs/heads/{job.branch}")
-            gathered.append(attempt._replace(work=work, fault=attempt.fault or fault))
-        return gathered
+        for number, ((job, place), port) in enumerate(zip(started, jobs.free_ports(len(started)), strict=True), 1):
+            order = self._order(board, job, place, len(started))
+            orders.append(order._replace(env={**order.env, "CAIRN_JOB": str(number), "PORT": str(port)}))
+        ended = self._run_all([job for job, _ in started], orders)
+        return [jobs.gather(self._site, job, order.root) for job, order in zip(ended, orders, strict=True)]
 
     def _run_in_place(self, board: Board, attempt: Attempt) -> Attempt:
         site = self._site
-        entered = OpenSession(site.branch, attempt.base, attempt.session, attempt.feature, attempt.began)
-        site.open.enter(entered)
-
-        def remember() -> None:
-            site.remember_ignored()
-            site.open.enter(entered._replace(has_remembered=True))
-
-        (attempt,) = self._run_all(
-            [attempt], [self._order(board, attempt, site.root, 1)._replace(before_agent=remember)]
-        )
+        sifting.forget(site.repo)
+        site.open.enter(OpenSession(site.branch, attempt.base, attempt.session, attempt.feature))
+        (attempt,) = self._run_all([attempt], [self._order(board, attempt, site.root, 1)])
         stale_locks.clear(site.repo, site.say)
         catchup.before_writing(self._workspace)
-        site.take_back_ignored(attempt.session)
+        site.sifter.take_back_ignored(site.repo, attempt.session)
         return attempt
 
     def _run_all(self, attempts: Sequence[Attempt], orders: list[agent.Order]) -> list[Attempt]:
@@ -78,7 +66,7 @@ class Staffing:
         for attempt, order, ending in zip(attempts, orders, endings, strict=True):
             if ending.status in _COULD_NOT_RUN and ending.is_empty:
                 raise CairnError(f"`{order.command}` could not be run", "install the agent, or give --command")
-            self._note_question(attempt, ending.report.last_words)
+            self._note_question(attempt, ending.last_words)
             ended.append(self._patience.ended(attempt, ending))
         self._patience.after_sessions(endings)
         return ended
@@ -94,7 +82,7 @@ class Staffing:
         self._patience.sessions += 1
         started = payloads.Transition("started", branch=attempt.branch)
         ledger.write(self._workspace, attempt.feature, attempt.session, "", started)
-        self._site.say(f"Session {self._patience.sessions}: {attempt.feature or 'the initializer'}")
+        self._site.say(f"Session {self._patience.sessions}: {attempt.label}")
         env = attempt.variables(self._site.repo)
         if attempt.feature is None:
             prompt = policy.initializer_prompt(self._workspace, self._settings.goal)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
@@ -34,6 +35,7 @@ class Stand(contextlib.ExitStack):
         super().__init__()
         self._root = workspace.repo.root
         self._seconds: float = workspace.config["verify_timeout"]
+        self._pause: float = workspace.config["backoff_seconds"]
         self._echo = echo
         # Two, so that what a check leaves can be ended while the servers stay.
         self._servers = self.enter_context(processes.Keeper())
@@ -43,7 +45,12 @@ class Stand(contextlib.ExitStack):
     def set_up(self, root: Path | None = None) -> Iterator[Fault | None]:
         """Yields what went wrong with `init.sh`, if anything."""
         try:
-            yield run_init(self._servers, root or self._root, self._seconds, {}, self._echo)
+            failure = run_init(self._servers, root or self._root, self._seconds, {}, self._echo)
+            if failure:  # a port may not have been free yet, or a download may have failed
+                self._servers.end_all()
+                time.sleep(self._pause)
+                failure = run_init(self._servers, root or self._root, self._seconds, {}, self._echo)
+            yield failure
         finally:
             self._servers.end_all()
 

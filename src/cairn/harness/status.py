@@ -32,7 +32,7 @@ _URGENT = (
     "no-check",
     "left-out",
 )
-_QUIET = ("incomplete", "accepted", "own-check", "rescue")
+_QUIET = ("incomplete", "accepted", "own-check", "ignored", "rescue")
 # A live run sees to these itself, and its agent may be halfway through an edit.
 _IN_HAND = ("broken-list", "unaccepted", "regression", "set-aside")
 # For what has no natural end. It counts back from the ledger's last entry, so nothing lapses during a holiday.
@@ -144,8 +144,10 @@ def _of_ending(run: Run, board: Board | None) -> Iterator[Need]:
         commands = (remedy("see why", "cairn", "harness", "check", "--complete"), run_again("verify again"))
         yield Need("incomplete", None, "The list or the code has changed since the run completed.", commands)
     elif run.state == "stopped" and (cause := _cause(run)) and (board is None or unfinished.names(board)):
-        obstacles = board.obstacles() if board and run.record.outcome == "stuck" else []
-        commands = (remedy("look", "cairn", "harness", "ledger"), run_again("go on"))
+        is_stuck = run.record.outcome == "stuck"
+        obstacles = board.obstacles() if board and is_stuck else []
+        go_on = run_again("once the rest is settled" if is_stuck else "go on")
+        commands = (remedy("look", "cairn", "harness", "ledger"), go_on)
         yield Need("stopped", None, f"The run stopped: {cause}.", commands, "\n".join(obstacles))
 
 
@@ -170,6 +172,7 @@ def _of_ledger(workspace: Workspace, board: Board | None, ledger: Sequence[Trans
     recent = [each for each in ledger if each.event.time >= since and each.event.key not in dropped]
     yield from questions.in_replies(recent)
     yield from remains.left_out_of_commits(recent)
+    yield from remains.undone_in_ignored_files(recent)
     yield from _of_own_checks(recent)
     if board:
         yield from unfinished.Unfinished(board, ledger, remains).needs()

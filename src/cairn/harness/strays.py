@@ -23,9 +23,9 @@ class Stray(NamedTuple):
     tracked: bool
 
 
-def take_out(repo: Repo, kept: Path) -> list[Stray]:
+def take_out(repo: Repo, kept: Path, known: Sequence[Stray] = ()) -> list[Stray]:
     """Move to `kept` what `git add --all` must not add. A tracked file goes back to HEAD's content."""
-    strays = _Search(repo).strays()
+    strays = sorted({stray.path: stray for stray in (*_Search(repo).strays(), *known)}.values())
     # The index first: if it is locked, nothing has moved yet.
     uncommitted.unstage(repo, (stray.path for stray in strays))
     for stray in strays:
@@ -38,11 +38,12 @@ def put_back(repo: Repo, kept: Path, strays: Sequence[Stray]) -> None:
     """Return the untracked ones, hidden from git. One that cannot be hidden, or whose place is taken, stays kept."""
     for stray in strays:
         source = None if stray.tracked else kept_files.latest(kept, stray.path)
-        if source and kept_files.is_free(repo.root, stray.path) and _hide(repo, stray.path):
+        if source and kept_files.is_free(repo.root, stray.path) and hide(repo, stray.path):
             kept_files.move(source, repo.root / stray.path)
 
 
-def _hide(repo: Repo, path: str) -> bool:
+def hide(repo: Repo, path: str) -> bool:
+    """Returns whether git ignores it now."""
     if uncommitted.ignored_among(repo, [path]):
         return True
     if "\n" in path or path != path.rstrip():

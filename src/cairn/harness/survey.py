@@ -14,7 +14,6 @@ from cairn.features.code import Code
 from cairn.features.listing import Feature
 from cairn.git import worktree
 from cairn.harness import gate, judging, ledger, waiting
-from cairn.harness import site as sites
 from cairn.harness.attempt import Fault
 from cairn.harness.open_session import OpenSession
 from cairn.harness.site import Site
@@ -95,9 +94,19 @@ class Survey:
         self._site.say(f"Running {text.count(len(features), 'check')} before any work")
         with self._outside_sessions([]) as failure:
             runs = [self._stand.check(board, feature) for feature in features]
+        if not failure:
+            return runs
+        self._workspace.warn(f"{failure.reason} before any work")
+        return [run for run in runs if run.passed]  # that the others failed says nothing of them
+
+    def require_quick_check(self, board: Board) -> None:
+        """Nothing could land."""
+        if not board.list.quick_check:
+            return
+        with self._outside_sessions([]):
+            failure = self._stand.quick_check(board.list.quick_check)
         if failure:
-            self._workspace.warn(f"{failure.reason} before any work")
-        return runs
+            raise CairnError(f"{failure.reason} before any work", "mend that, or change the list's `quick_check`")
 
     def _note_failing(self, digests: dict[str, str], were_waiting: Collection[str]) -> None:
         self._failed_early.update(digests.values())
@@ -131,5 +140,5 @@ class Survey:
             yield failure
         if worktree.changed_paths(site.repo):
             entry = f"Checks fail for {', '.join(failed)}" if failed else "Checked the features again"
-            site.commit(entry, sites.subject(entry), identity)
+            site.commit_flags(entry, identity)
         site.open.close(identity)

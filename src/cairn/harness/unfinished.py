@@ -140,7 +140,7 @@ class Unfinished:
             f"No check is written for {text.first_few(unchecked, 2 * _NAMED)}, and a run builds nothing without one. "
             f"Add `verify` in {self._board.list.path.name}, or a case in e2e.sh."
         )
-        commands = (on_feature("accept the check", "accept", unchecked[0]),)
+        commands = (on_feature("then accept the check", "accept", unchecked[0]),)
         return Need("no-check", unchecked[0] if len(unchecked) == 1 else None, words, commands)
 
 

@@ -6,10 +6,10 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from cairn.base import clock, values
-from cairn.context import payloads
+from cairn.context import kinds, payloads
 from cairn.context.events import Event
 
-ENDINGS = ("initialized", "verified", "contaminated", "deferred", "held")
+ENDINGS = ("initialized", "verified", *kinds.SET_ASIDE)
 _UNKNOWN = "unknown"
 
 

@@ -1,5 +1,6 @@
 """What only a person can let through: work that changes a protected file, and a check that passed before any work."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from cairn.context import payloads
@@ -7,10 +8,12 @@ from cairn.context.events import Event
 from cairn.context.query import Query
 from cairn.features.board import Board
 from cairn.git import history, worktree
+from cairn.git.repo import Repo
 from cairn.harness.attempt import Attempt
 
 HELD = "held"
 NEVER_FAILED = "never-failed"
+UNJUDGED = "unjudged"
 
 
 class Case(NamedTuple):
@@ -39,7 +42,9 @@ def cases(board: Board) -> dict[str, Case]:
         details, case = event.payload(payloads.Transition), found.get(event.key)
         if details.verdict in (HELD, NEVER_FAILED):
             # Deleting the rescue ref is how a person refuses the work.
-            if not details.rescue or repo.tip(details.rescue):
+            if details.rescue and not repo.tip(details.rescue):
+                found.pop(event.key, None)
+            else:
                 found[event.key] = Case(event, case.times + 1 if case else 1, is_accepted=False)
         elif case is None:
             continue
@@ -49,6 +54,27 @@ def cases(board: Board) -> dict[str, Case]:
             found[event.key] = case._replace(is_tried=True)
     accepted = accepted_ids(board) if found else set()
     return {name: case._replace(is_accepted=case.event.id in accepted) for name, case in found.items()}
+
+
+def unjudged(board: Board) -> list[tuple[Event, list[str]]]:
+    """Work that was left on this branch without a verdict, with the protected files that it still has changed."""
+    log, repo = board.workspace.log, board.workspace.repo
+    own = [event for event in log.select(Query(("transition",))) if not event.received]
+    left = [event for event in own if event.payload(payloads.Transition).verdict == UNJUDGED]
+    accepted = accepted_ids(board) if left else set()
+    found = []
+    for event in left:
+        details = event.payload(payloads.Transition)
+        is_open = event.id not in accepted and event.branch == repo.branch()
+        if is_open and details.work and (paths := _differing(repo, details.work, details.paths)):
+            found.append((event, paths))
+    return found
+
+
+def _differing(repo: Repo, commit: str, paths: Sequence[str]) -> list[str]:
+    """Those that are not, in the work tree, as in the commit."""
+    committed, present = history.blobs_at(repo, commit, paths), worktree.blob_ids(repo, paths)
+    return [path for path in paths if committed.get(path) != present.get(path)]
 
 
 def accepted_ids(board: Board) -> set[str]:
@@ -65,5 +91,4 @@ def accepted_paths(board: Board, attempt: Attempt) -> set[str]:
     repo, paths = board.workspace.repo, case.details.paths
     if attempt.work == case.details.work:
         return set(paths)
-    agreed, present = history.blobs_at(repo, case.details.work, paths), worktree.blob_ids(repo, paths)
-    return {path for path in paths if agreed.get(path) == present.get(path)}
+    return set(paths) - set(_differing(repo, case.details.work, paths))

@@ -9,6 +9,7 @@ from cairn.briefing.viewpoint import Viewpoint, once
 from cairn.context import links, payloads
 from cairn.context.events import Event
 from cairn.context.query import Query
+from cairn.features import listing
 from cairn.git import history
 
 # A commit is not listed again beside one of this many newest milestones.
@@ -26,6 +27,7 @@ def select(view: Viewpoint, limit: int | None) -> Part:
     paired = {item.commit for item in milestones[:_PAIRED]}
     if view.own_commits:
         unpaired = [commit for commit in view.own_commits if commit.oid not in paired]
+        unpaired = [commit for commit in unpaired if not commit.message.startswith(listing.SET_ASIDE)]
         # Only those that can be shown, since masking a subject takes time.
         commits, commit_count = [Item.of_commit(commit) for commit in unpaired[:limit]], len(unpaired)
     else:
