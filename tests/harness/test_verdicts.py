@@ -142,7 +142,7 @@ def test_a_persons_ignored_file_is_neither_committed_nor_overwritten(dev, jobs):
     dev.write("node_modules/old/index.js", "")
     installs = "mkdir -p node_modules/new; touch node_modules/new/index.js"
     overwrites = f"{BUILDS}; echo node_modules > .gitignore; [ -e local.yml ] || echo its > local.yml"
-    run(dev, agent(dev, a1=installs, a2=overwrites), "--jobs", jobs)
+    run(dev, agent(dev, a1=f"{installs}; {overwrites}; git add -A; git commit -qm All", a2=overwrites), "--jobs", jobs)
     assert (dev.path / "local.yml").read_text() == "mine" and "local.yml" not in dev.git("ls-files")
     assert [path.name for path in (dev.path / "node_modules").iterdir()] == ["old"]
 
@@ -183,3 +183,9 @@ def test_it_does_not_start_beside_a_persons_server_or_a_failing_quick_check(dev)
         server.stdout.readline()
         assert f"listens on port {port}" in dev.fails("harness", "run", "--command", BUILDS)
     assert "the quick check failed with exit 1 before any work" in dev.fails("harness", "run", "--command", BUILDS)
+
+
+def test_a_check_that_failed_only_with_init_sh_proves_nothing(dev):
+    project(dev, "a", {"init.sh": "test -e ~/mended\n", "tests/a.sh": "test -e ~/mended\n"})
+    assert run(dev, "touch ~/mended")["outcome"] == "stuck"
+    assert story(dev) == ["a deferred", "a never-failed"]

@@ -3,6 +3,7 @@
 A session runs git under a committer's name of its own. That shows in its commits and in the reflog, and needs no hook.
 """
 
+import itertools
 import os
 import tempfile
 from pathlib import Path
@@ -34,16 +35,23 @@ def is_a_sessions(repo: Repo, commit: str) -> bool:
     return repo.read("rev-list", "--no-walk", "--no-commit-header", "--format=%cn", commit, "--").endswith(MARK)
 
 
-def as_people_left_it(repo: Repo, branch: str, start: str) -> str:
-    """Where anyone but a session last put the branch. Where a session has moved it says nothing about that."""
+def as_people_left_it(repo: Repo, branch: str, start: str) -> str | None:
+    """Where anyone but a session last put the branch. None if they went on from where a session had reset it to."""
     ref = f"refs/heads/{branch}"
     options = ("-g", "--no-show-signature", "--format=%H %gn", f"-n{_REFLOG_ENTRIES}")
     moves = (repo.ask("log", *options, ref, "--") or "").splitlines()
     if not moves:  # no reflog is kept
         tip = repo.tip(ref) or start
         return tip if history.is_ancestor(repo, start, tip) else start
-    latest = next((move.partition(" ")[0] for move in moves if not move.endswith(MARK)), start)
-    return start if latest == start or history.is_ancestor(repo, latest, start) else latest
+    since = list(itertools.takewhile(lambda move: not move.startswith(start) or move.endswith(MARK), moves))
+    until_theirs = list(itertools.dropwhile(lambda move: move.endswith(MARK), since))
+    if not until_theirs:
+        return start
+    latest, _, _ = until_theirs[0].partition(" ")
+    if history.is_ancestor(repo, latest, start):
+        return start
+    follows_a_session = any(move.endswith(MARK) for move in until_theirs)
+    return None if follows_a_session and not history.is_ancestor(repo, start, latest) else latest
 
 
 def without_session(repo: Repo, start: str, tip: str) -> str | None:

@@ -67,6 +67,8 @@ def save(repo: Repo, ref: str, branch: str, start: str, good: str, message: str)
     heads = (repo.head(), repo.tip(f"refs/heads/{branch}"), repo.find_commit("MERGE_HEAD"), *strays)
     tips = [tip for tip in dict.fromkeys(heads) if tip]
     if tips != [good] or worktree.changed_paths(repo):
+        if not any(history.is_ancestor(repo, start, tip) for tip in tips):
+            tips.append(start)  # the session has reset the branch, so nothing else may hold it
         _save(repo, ref, tips, message)
 
 

@@ -37,7 +37,7 @@ _ASSIGNED = re.compile(r"(?<![.\w])(\w+)(?:\.\w+)+ *=(?![=>])")
 _DIRECTIVE = re.compile(r"//\s*(go:build|\+build)|@(jest|vitest)-environment|@ts-nocheck")
 _IMPORTS = (
     re.compile(r"import (?P<names>[^;'\"]*)\bfrom (?P<source>['\"][^'\"]*['\"]);?"),
-    re.compile(r"(?:const|let|var) (?P<names>[^=]*)= require\((?P<source>[^)]*)\)(?:\.\w+)?;?"),
+    re.compile(r"(?:const|let|var) (?P<names>[^=]*)=\s*require\((?P<source>[^)]*)\)(?:\.\w+)?;?"),
     re.compile(r"use (?P<source>(?:\w+::)+)(?P<names>[^;]*);"),
     re.compile(r"import (?P<source>(?:static )?(?:\w+\.)+)(?P<names>\w+|\*);?"),
     re.compile(r"require(?:_relative)? (?P<source>\S+)(?P<names>)"),

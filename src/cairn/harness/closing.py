@@ -88,6 +88,7 @@ class Closing:
                 raise
             site.sifter.take_back_ignored(self._repo, attempt.session, ended_by)
             site.sifter.take_back_packages(self._repo, attempt.session, ended_by)
+            site.sifter.stop_hiding(self._repo)
             sifting.forget(self._repo)
             site.open.enter(OpenSession())
         jobs.rescue(self._repo, attempt.session, attempt.base, attempt.work)

@@ -12,7 +12,7 @@ from cairn.features.board import Board
 from cairn.features.code import Code
 from cairn.features.listing import Feature, FeatureList
 from cairn.git import bystanders, history, side_work
-from cairn.harness import audit, conventions, gate, jobs, ledger, protection, waiting
+from cairn.harness import audit, conventions, gate, jobs, ledger, packages, protection, sifting, waiting
 from cairn.harness.attempt import Attempt, Fault
 from cairn.harness.site import Site
 from cairn.harness.stand import Stand
@@ -43,21 +43,23 @@ class Trial:
         self._attempt = attempt
         self._code_at_start = code_at_start
         # What people committed meanwhile is not the session's doing.
-        self._theirs = site.as_people_left_it(start)
+        self._theirs = site.as_people_left_it(start) or start
         self._base = bystanders.without_session(site.repo, start, self._theirs) or start
 
-    def fault(self) -> Fault | None:
+    def fault(self, is_check_unproven: bool) -> Fault | None:
         """None if the work may land; its evidence is then recorded."""
         try:
-            return self._find_fault()
+            return self._find_fault(is_check_unproven)
         except CairnError as error:
             return Fault(error.cause)
 
-    def _find_fault(self) -> Fault | None:
+    def _find_fault(self, is_check_unproven: bool) -> Fault | None:
         site, attempt = self._site, self._attempt
         site.sifter.take_out_strays(self._repo, attempt.session)
         if fault := jobs.misplaced(self._repo, site.branch, self._theirs):
             return fault
+        if exposed := sifting.committed_though_ignored(self._repo, self._base):
+            return Fault(f"it committed {text.first_few(exposed, _NAMES_SHOWN)}, which git had been told to ignore")
         before = listing.committed(self._repo, self._base)
         board = gate.open_board(site.workspace)
         if before and before.features and (breach := audit.breach_since(before, board, attempt.feature)):
@@ -66,7 +68,10 @@ class Trial:
         if attempt.feature is None:
             return self._fault_of_plan(board)
         board = gate.open_board(site.workspace)
-        return self._fault_of_feature(board, before or board.list, board.list.find(attempt.feature))
+        feature = board.list.find(attempt.feature)
+        if is_check_unproven and self._passes_with_only(board, feature, []):
+            return Fault("its check passes without its work", verdict="deferred")  # the next survey asks a person
+        return self._fault_of_feature(board, before or board.list, feature)
 
     def _fault_of_plan(self, board: Board) -> Fault | None:
         if not board.features:
@@ -139,6 +144,7 @@ class Trial:
                 (place / path).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(self._site.root / path, place / path)
             with self._stand.set_up(place):
+                packages.lend(self._repo, place)  # only now, so that init.sh installs nothing into them
                 return self._stand.check(board, feature, root=place).passed
 
 

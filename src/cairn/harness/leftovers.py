@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from cairn.git import uncommitted
 from cairn.git.repo import Repo
-from cairn.harness import ignored_files, kept_files
+from cairn.harness import ignored_files, kept_files, tool_folders
 from cairn.harness.ignored_files import Record, Store, is_bytecode
 from cairn.harness.kept_files import folders_above
 
@@ -32,6 +32,13 @@ def remember(repo: Repo, store: Path) -> None:
     # A file that git shows now is not new either, if the session comes to ignore it.
     spared |= {*repositories, *listed.shown}
     Store(repo.root, store).replace({path: found[path] for path in found.keys() - repositories}, spared)
+
+
+def remembered(repo: Repo, store: Path) -> set[str]:
+    """The ignored files, and the tools' folders, that `remember` saw."""
+    record = Store(repo.root, store).read()
+    files = {path for path, entry in record.entries.items() if not stat.S_ISDIR(entry.mode)}
+    return files | {path for path in record.spared if tool_folders.belongs_to_a_tool(f"{repo.root}/{path}")}
 
 
 def forget(store: Path) -> None:

@@ -126,7 +126,7 @@ class Loop:
         board = gate.open_board(self._workspace)
         if changes := audit.changes(board):
             name, change = next(iter(changes.items()))
-            raise CairnError(f"{name} {change} without a person's consent", "undo that, or run `cairn feature accept`")
+            raise CairnError(f"{name} {change}, and no person has agreed", "undo that, or run `cairn feature accept`")
         if self._settings.max_sessions and not (board.features and all(each.says_done for each in board.features)):
             self._staffing.preflight()
         own_servers.require_none(self._site, board.list)
@@ -272,7 +272,8 @@ class Loop:
         if attempt.work and not fault:
             fault = self._bring(attempt, attempt.work)
         if self._start and self._code_at_start and not fault:
-            fault = Trial(self._site, self._stand, attempt, self._start, self._code_at_start).fault()
+            trial = Trial(self._site, self._stand, attempt, self._start, self._code_at_start)
+            fault = trial.fault(is_check_unproven=attempt.name in self._survey.unproven)
         self._fault = fault
         return {"fault": fault.reason if fault else None}
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from cairn import processes
 from cairn.base import text
 from cairn.base.statefile import StateFile
-from cairn.git import landing, uncommitted
+from cairn.git import excludes, landing, trees, uncommitted
 from cairn.git.repo import Repo
 from cairn.harness import kept_files, leftovers, packages, strays
 from cairn.harness.strays import Stray
@@ -19,7 +19,6 @@ _NAMED = 5
 
 
 class _Before(NamedTuple):
-    ignored: Sequence[str] = ()
     packages: Sequence[str] = ()
     is_whole: bool = False
 
@@ -35,8 +34,20 @@ def _before(repo: Repo) -> StateFile[_Before]:
 def remember(repo: Repo) -> None:
     """What git ignores in a work tree, before a session's work gets there."""
     leftovers.remember(repo, _store(repo))
-    ignored = uncommitted.untracked(repo).ignored
-    _before(repo).write(_Before(ignored, list(packages.installed(repo.root, ignored)), is_whole=True))
+    installed = list(packages.installed(repo.root, uncommitted.untracked(repo).ignored))
+    _before(repo).write(_Before(installed, is_whole=True))
+
+
+def _were_ignored(repo: Repo) -> set[str]:
+    """Files, and the folders of tools."""
+    return leftovers.remembered(repo, _store(repo))
+
+
+def committed_though_ignored(repo: Repo, base: str) -> list[str]:
+    """What a session's own `git add` took in after it had changed the rules."""
+    ignored = _were_ignored(repo)
+    changed = trees.differing_paths(repo, base, "HEAD") if ignored else []
+    return [path for path in changed if not ignored.isdisjoint((path, *kept_files.folders_above(path)))]
 
 
 def forget(repo: Repo) -> None:
@@ -51,6 +62,7 @@ class Sifter:
         self._common_dir = repo.common_dir
         self._say = say
         self._warn = warn
+        self._hidden: list[str] = []  # for the work that is being judged
         # By session.
         self.strays: dict[str, list[Stray]] = defaultdict(list)
         self.ignored: dict[str, list[str]] = defaultdict(list)
@@ -75,9 +87,10 @@ class Sifter:
         before = _before(repo).read()
         if not before.is_whole:
             return
-        new = set(packages.installed(repo.root, uncommitted.untracked(repo).ignored)) - set(before.packages)
-        outermost = [path for path in sorted(new) if new.isdisjoint(kept_files.folders_above(path))]
-        added = [path for path in outermost if os.lstat(repo.root / path).st_ctime <= ended_by]
+        new = packages.added(
+            set(before.packages), set(packages.installed(repo.root, uncommitted.untracked(repo).ignored))
+        )
+        added = [path for path in new if os.lstat(repo.root / path).st_ctime <= ended_by]
         kept_files.take(repo.root, self.kept(session), added)
         self._note_ignored(session, added)
 
@@ -89,12 +102,13 @@ class Sifter:
 
     def _hide_again(self, repo: Repo) -> list[str]:
         """A new `.gitignore` must not get a person's files committed. Returns those that cannot be hidden."""
-        present = [path for path in _before(repo).read().ignored if os.path.lexists(repo.root / path)]
+        present = [path for path in _were_ignored(repo) if os.path.lexists(repo.root / path)]
         showing = sorted(set(present) - uncommitted.ignored_among(repo, present))
         committed = uncommitted.committed_files(repo) if showing else {}
         showing = [path for path in showing if path not in committed]
         uncommitted.unstage(repo, showing)
         hidden = [path for path in showing if strays.hide(repo, path)]
+        self._hidden += hidden
         if hidden:
             self._say(f"Still ignored, now by .git/info/exclude: {text.first_few(hidden, _NAMED)}.")
         return [path for path in showing if path not in hidden and (repo.root / path).is_file()]
@@ -105,7 +119,14 @@ class Sifter:
             self.strays[session].append(stray)
             self._say(f"Left {stray.path} out, since it {stray.reason}.")
 
+    def stop_hiding(self, repo: Repo) -> None:
+        """Once the session's ignore rules are gone."""
+        while self._hidden:
+            excludes.show(repo, repo.root / self._hidden.pop())
+
     def put_back_strays(self, repo: Repo, session: str) -> None:
+        """After a landing, which also makes lasting what was hidden."""
+        self._hidden.clear()
         strays.put_back(repo, self.kept(session), self.strays[session])
 
     def take_out_repositories(self, repo: Repo, session: str) -> None:

@@ -96,7 +96,7 @@ class Site:
         for line in (*self._unwritten, entry):
             progress.append(self.repo, line)
 
-    def as_people_left_it(self, start: str) -> str:
+    def as_people_left_it(self, start: str) -> str | None:
         return bystanders.as_people_left_it(self.repo, self.branch, start)
 
     def set_aside(self, session: str, start: str, reason: str) -> None:
@@ -105,11 +105,12 @@ class Site:
         stale_locks.clear(repo, self.say)
         self.sifter.take_out_strays(repo, session)
         self.sifter.take_out_repositories(repo, session)
-        good = bystanders.without_session(repo, start, self.as_people_left_it(start))
+        theirs = self.as_people_left_it(start)
+        good = bystanders.without_session(repo, start, theirs) if theirs else None
         landing.save(repo, ref, self.branch, start, good or start, message)
         if good is None:
             raise EntangledError(
                 f"the session's work is still on {self.branch}, because someone else's commit builds on it",
-                f"take out what you do not want of `git log {start[:7]}..`, then run it again",
+                f"mend what `git log --left-right {start[:7]}...` shows, then run it again",
             )
         landing.go_back(repo, ref, self.branch, good, message, lambda: self.sifter.return_unhidden(repo, session))

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 from cairn.base import clock, masking, text, values
 from cairn.base.errors import CairnError, describe
+from cairn.context import payloads
 from cairn.context.query import Query
 from cairn.features import listing
 from cairn.features.board import Board
-from cairn.harness import audit, questions, runs, unfinished, usage
+from cairn.harness import audit, questions, runs, unfinished, usage, waiting
 from cairn.harness.need import Need, on_feature, remedy, run_again
 from cairn.harness.remains import Remains
 from cairn.harness.runs import Run
@@ -97,7 +98,7 @@ def of(workspace: Workspace) -> HarnessStatus:
     if run.state == "complete" and not is_done:
         run = run._replace(state="stopped", record=run.record._replace(cause="it completed, but that no longer holds"))
     needs += _of_death(run)
-    needs += _of_changes(changes)
+    needs += _of_changes(changes, board)
     needs += questions.in_notes(workspace.log, sessions)
     needs += _of_ledger(workspace, board, ledger)
     urgent, quiet = _ranked(needs, run)
@@ -158,9 +159,14 @@ def _of_death(run: Run) -> Iterator[Need]:
         yield Need("dead", name, words, (remedy("look", "git", "status"), run_again("recover and go on")))
 
 
-def _of_changes(changes: Mapping[str, str]) -> Iterator[Need]:
+def _of_changes(changes: Mapping[str, str], board: Board | None) -> Iterator[Need]:
+    unjudged = {event.key: (event, paths) for event, paths in waiting.unjudged(board)} if board else {}
     for name, change in changes.items():
         look = remedy("look", "git", "log", "-p", "-3", "--", *(f":/{file}" for file in listing.NAMES))
+        if name in unjudged:
+            event, paths = unjudged[name]
+            start = event.payload(payloads.Transition).work or ""
+            look = remedy("look", "git", "diff", start[:7], "--", *(f":/{path}" for path in paths))
         words = f"It {change}, and no person has agreed. No run starts until that is accepted or undone."
         yield Need("unaccepted", name, words, (look, on_feature("accept", "accept", name)))
 

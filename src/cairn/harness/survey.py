@@ -27,6 +27,7 @@ class Survey:
         self._site = site
         self._workspace = site.workspace
         self._stand = stand
+        self.unproven: set[str] = set()  # the features whose checks could not be seen to fail
         self._passed_early: set[str] = set()  # digests, in this run
         self._failed_early = {
             digest
@@ -72,6 +73,7 @@ class Survey:
         known = self._failed_early | self._passed_early
         unseen = [board.list.find(name) for name, digest in digests.items() if digest not in known]
         unseen = [feature for feature in unseen if feature not in accepted]
+        self.unproven = {feature.id for feature in unseen}
         if not accepted and not unseen:
             return board
         failed = self.verify(accepted) if accepted else []
@@ -85,6 +87,7 @@ class Survey:
             if name not in as_asked:
                 reason = "its check passed before any work"
                 ledger.note(self._workspace, waiting.NEVER_FAILED, name, None, reason, checks=[digests[name]])
+        self.unproven -= set(failed)
         self._note_failing({name: digests[name] for name in failed}, asked.keys())
         return gate.open_board(self._workspace)
 
@@ -103,10 +106,11 @@ class Survey:
         """Nothing could land."""
         if not board.list.quick_check:
             return
-        with self._outside_sessions([]):
+        with self._outside_sessions([]) as earlier:
             failure = self._stand.quick_check(board.list.quick_check)
         if failure:
-            raise CairnError(f"{failure.reason} before any work", "mend that, or change the list's `quick_check`")
+            reasons = " and ".join(each.reason for each in (earlier, failure) if each)
+            raise CairnError(f"{reasons} before any work", "mend that, or change the list's `quick_check`")
 
     def _note_failing(self, digests: dict[str, str], were_waiting: Collection[str]) -> None:
         self._failed_early.update(digests.values())

@@ -8,7 +8,7 @@ _INSTALLED |= {".tox", ".nox", ".terraform", ".dart_tool", ".stack-work", ".dire
 _MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", ".rustc_info.json")
 # Some projects commit these, or a part of them.
 _VENDORED = {"vendor", "pods", "carthage", "deps", ".bundle", ".yarn", ".pnp.cjs", ".pnp.loader.mjs", ".npm", ".m2"}
-_VENDORED |= {".venv", ".pixi", ".eggs", ".cargo", ".nuget", ".swiftpm"}
+_VENDORED |= {".venv", ".pixi", ".eggs", ".cargo", ".nuget", ".swiftpm", ".e2e"}
 _SETTINGS = {".claude", "claude.local.md", ".mcp.json", ".codex", ".gemini", ".opencode", "opencode.json", ".cursor"}
 _SETTINGS |= {".idea", ".vscode", ".vs", ".zed", ".ds_store", ".jj"}
 _SETTINGS |= {".husky", ".githooks", ".lefthook", ".lefthook-local", "lefthook-local.yml"}
