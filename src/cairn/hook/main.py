@@ -12,6 +12,7 @@ import time
 from cairn.api import doorbell
 from cairn.api.doorbell import Doorbell
 from cairn.base.errors import NotARepositoryError
+from cairn.hook import dialects
 
 _EVENTS = {
     "SessionStart": "start",
@@ -32,6 +33,7 @@ _FIELDS = {
     "reply": ("last_assistant_message", "prompt_response"),
     "reason": ("reason",),
 }
+_ORIGINS = ("--global", "--plugin", "--shared")  # where a hook line is installed, if not in the clone
 _PAYLOAD_BYTES = 32 * 1024 * 1024
 _FIELD_CHARACTERS = 200_000
 
@@ -52,7 +54,7 @@ def main() -> None:
         if source == "git":
             _git(call, arguments[0])
         else:
-            _agent(call, source)
+            _agent(call, source, arguments)
     except (NotARepositoryError, doorbell.UninstalledError):
         pass
     except BaseException as error:
@@ -101,15 +103,18 @@ def _git(call: _Call, name: str) -> None:
     _catch_up(call, bell)
 
 
-def _agent(call: _Call, agent: str) -> None:
-    if not agent.isalpha():
-        raise ValueError("usage: cairn-hook AGENT, with the host's JSON on stdin")
-    payload = json.loads(sys.stdin.buffer.read(_PAYLOAD_BYTES).decode("utf-8-sig", "replace"))
-    bell = _enter(call, _directory(agent, payload.get("cwd")), agent)
+def _agent(call: _Call, named: str, arguments: list[str]) -> None:
+    if not named.isalpha():
+        raise ValueError("usage: cairn-hook AGENT [--global | --plugin | --shared], with the host's JSON on stdin")
+    given = json.loads(sys.stdin.buffer.read(_PAYLOAD_BYTES).decode("utf-8-sig", "replace"))
+    if (agent := dialects.caller(named, given)) is None:
+        return
+    payload = dialects.translated(agent, [word for word in arguments if word not in _ORIGINS], given)
+    bell = _enter(call, dialects.directory(agent, payload), agent)
     if payload.get("hook_event_name") == "SubagentStart":
         _brief_subagent(bell, agent, _fields(payload))
         return
-    event = _EVENTS.get(payload.get("hook_event_name"))
+    event = _EVENTS.get(str(payload.get("hook_event_name")))
     is_subagents = payload.get("agent_id")
     if event is None or is_subagents:
         return
@@ -130,17 +135,8 @@ def _agent(call: _Call, agent: str) -> None:
     if event == "prompt" and ring["prompt"] and ring["session"]:
         messages += bell.pointers(agent, str(ring["session"]), str(ring["prompt"]))
     if messages:
-        _answer(payload["hook_event_name"], "\n".join(messages))
+        _answer(agent, str(payload["hook_event_name"]), "\n".join(messages))
     _catch_up(call, bell, _OCCASIONS.get(event, ""))
-
-
-def _directory(agent: str, cwd: object) -> str:
-    """The agent may have changed to another directory; the session belongs where it started."""
-    started_in = os.environ.get("CLAUDE_PROJECT_DIR") if agent == "claude" else None
-    for path in (started_in, cwd):
-        if isinstance(path, str) and os.path.isdir(path):
-            return path
-    return "."
 
 
 def _host_pid(agent: str) -> int | None:
@@ -166,7 +162,7 @@ def _brief(bell: Doorbell, ring: dict[str, object], is_recorded: bool) -> bool:
     _limit_time()
     detach = None if _waits() else lambda: _detach(bell.root)
     greeting = Unattended(bell.root).start_session(ring, detach, is_recorded)
-    _answer("SessionStart", greeting.context)
+    _answer(str(ring["agent"]), "SessionStart", greeting.context)
     faulthandler.cancel_dump_traceback_later()
     return greeting.is_caught_up
 
@@ -178,7 +174,7 @@ def _brief_subagent(bell: Doorbell, agent: str, given: dict[str, object]) -> Non
     _limit_time()
     context = Unattended(bell.root).start_subagent(agent, str(given["session"]), str(given["prompt"] or ""))
     if context:
-        _answer("SubagentStart", context)
+        _answer(agent, "SubagentStart", context)
 
 
 def _limit_time() -> None:
@@ -188,10 +184,9 @@ def _limit_time() -> None:
     faulthandler.dump_traceback_later(14, exit=True)
 
 
-def _answer(hook: str, context: str) -> None:
-    """Give the model something to read. A host takes one answer from a hook, under its own name for the event."""
-    answer = {"hookSpecificOutput": {"hookEventName": hook, "additionalContext": context}}
-    os.write(1, json.dumps(answer).encode() + b"\n")
+def _answer(agent: str, hook: str, context: str) -> None:
+    """Give the model something to read."""
+    os.write(1, json.dumps(dialects.answer(agent, hook, context)).encode() + b"\n")
 
 
 def _waits() -> bool:

@@ -74,6 +74,7 @@ class Wiring(NamedTuple):
     shell_command: str
     shared: bool
     mcp: bool
+    for_user: bool = False  # for all of the user's repositories
 
 
 class Installed(NamedTuple):
@@ -89,6 +90,14 @@ class Trouble(NamedTuple):
     advice: str | None = None
 
 
+class ForUser(NamedTuple):
+    """Hooks in the host's own directory, which it runs in every repository. `user_files` writes them."""
+
+    install: Callable[[Wiring], Installed]
+    remove: Callable[[], list[Path]]  # returns the files that held something of cairn's
+    hook_files: Callable[[], list[Path]]  # those that hold cairn's hooks now
+
+
 class Host(NamedTuple):
     title: str
     # Variables in the agent's shell: one that shows it is this host's, and one that holds the session's id.
@@ -101,6 +110,7 @@ class Host(NamedTuple):
     trouble: Callable[[Repo], Trouble | None]  # asked only where hooks are installed, or were
     # The steps in one record, or None for a record that is not one of this host's. Any JSON object may come.
     read: Callable[[dict[str, Any], Context], list[Step] | None]
+    for_user: ForUser | None = None
     # What an earlier setup lacks, though its sessions are recorded. Installing again adds it.
     lacking: Callable[[Repo], list[str]] = lambda _: []
     # Transcripts that may be this project's. Each is kept only if its `cwd` is in the project.

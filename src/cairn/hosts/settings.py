@@ -21,7 +21,7 @@ from cairn.git.repo import Repo
 from cairn.hosts.contract import AGENT_COMMANDS, Trouble, Wiring
 from cairn.hosts.fields import mapping, mappings
 
-_OURS = patterns.lazy(r"(?<![\w-])cairn-hook'? \w+ \|\| true")
+_OURS = patterns.lazy(r"(?<![\w-])cairn-hook'? \w+(?: [\w-]+)* \|\| true")
 _MOST_BYTES = 4 * 1024 * 1024
 
 
@@ -76,20 +76,25 @@ def peek(path: Path) -> dict[str, Any]:
 
 def edit(repo: Repo, path: Path, change: Callable[[dict[str, Any]], None], shared: bool = False) -> bool:
     """Change the settings in place, keeping all that `change` leaves. Returns whether anything changed."""
+    return rewrite(path, change, _original(repo, path), lambda data: write(repo, path, data, shared))
+
+
+def rewrite(
+    path: Path, change: Callable[[dict[str, Any]], None], original: Path, store: Callable[[bytes | None], None]
+) -> bool:
+    """The first version that we saw is kept at `original`, so that removing our part can give back the same bytes."""
     before = load(path)
     after = _changed(path, before, change)
     if after == before:
         return False
     old = read(path) if path.exists() else None
-    # The first version that we saw is kept, so that removing our part can give back the same bytes.
-    original = _original(repo, path)
     if original.exists() and load(original) == after:
-        write(repo, path, original.read_bytes(), shared)
+        store(original.read_bytes())
         original.unlink()
     elif not after:
-        write(repo, path, None, shared)
+        store(None)
     else:
-        write(repo, path, _formatted(after, old or b"\n"), shared)
+        store(_formatted(after, old or b"\n"))
         if old is not None and not original.exists() and not _OURS.search(text.decode(old, "replace")):
             replace_file(original, old, 0o600)
     return True
@@ -179,9 +184,13 @@ def _formatted(value: dict[str, Any], like: bytes) -> bytes:
     return text.encode_like(body, like)
 
 
-def hook_line(wiring: Wiring, agent: str) -> str:
-    """The shell line that a host runs. It succeeds even when cairn is gone, and tells cairn which process to watch."""
-    return f"CAIRN_HOST_PID=$PPID {shlex.quote(wiring.hook_program)} {agent} || true"
+def hook_line(wiring: Wiring, agent: str, *words: str) -> str:
+    """The shell line that a host runs. It succeeds even when cairn is gone, and tells cairn which process to watch.
+
+    `words` are for a host whose payload does not name the event.
+    """
+    arguments = " ".join([agent, *(["--global"] if wiring.for_user else []), *words])
+    return f"CAIRN_HOST_PID=$PPID {shlex.quote(wiring.hook_program)} {arguments} || true"
 
 
 def set_hooks(settings: dict[str, Any], handlers: Mapping[str, dict[str, Any]]) -> None:
