@@ -34,5 +34,6 @@ def lend(repo: Repo, place: Path) -> None:
     """Link into another worktree the folders that it lacks."""
     for folder in uncommitted.untracked(repo).ignored:
         link = place / folder
-        if tool_folders.is_installed(f"{repo.root}/{folder}") and link.parent.is_dir() and not os.path.lexists(link):
+        is_lacking = link.parent.is_dir() and not os.path.lexists(link)
+        if is_lacking and tool_folders.belongs_to_a_tool(f"{repo.root}/{folder}"):
             link.symlink_to(repo.root / folder)
