@@ -24,6 +24,7 @@ os.setsid()
 while True:
     with server.accept()[0] as client:
         page = pages.get(client.recv(1000).split()[1])
+        print(page, flush=True)
         client.sendall(b"HTTP/1.0 200 OK\\r\\n\\r\\n" + page if page else b"HTTP/1.0 404 No\\r\\n\\r\\n")
 """
 RESTARTS = "kill $(tail -n 1 ~/servers); until ./init.sh 2>/dev/null; do sleep .05; done"
@@ -34,7 +35,7 @@ def test_twenty_features_reach_a_true_result(dev):
     features = [{"id": name, "description": f"shows {name}", "passes": False} for name in NAMES]
     for feature in features[10:]:
         feature["depends_on"] = ["page-b"]
-    dev.write("init.sh", f"#!/bin/sh\n{sys.executable} -IS server.py\n").chmod(0o755)
+    dev.write("init.sh", f"#!/bin/sh\n{sys.executable} -IS server.py >server.log\n").chmod(0o755)
     dev.write("e2e.sh", f'#!/bin/sh\n{curl} -sf "http://127.0.0.1:{port}/$1" | grep -qx ok\n').chmod(0o755)
     dev.git("add", ".")
     files = {"server.py": SERVER.replace("PORT", str(port)), "src/index": "", "features.json": json.dumps(features)}

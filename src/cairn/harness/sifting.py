@@ -16,6 +16,7 @@ from cairn.harness import kept_files, leftovers, packages, strays
 from cairn.harness.strays import Stray
 
 _NAMED = 5
+_LOGS = (".log", ".pid", "nohup.out")
 
 
 class _Before(NamedTuple):
@@ -112,6 +113,12 @@ class Sifter:
         if hidden:
             self._say(f"Still ignored, now by .git/info/exclude: {text.first_few(hidden, _NAMED)}.")
         return [path for path in showing if path not in hidden and (repo.root / path).is_file()]
+
+    def hide_logs(self, repo: Repo) -> None:
+        """Those that `init.sh` or a check has just left. Once committed, each would make all evidence stale."""
+        logs = [path for path in uncommitted.untracked(repo).shown if path.endswith(_LOGS)]
+        if hidden := [path for path in logs if strays.hide(repo, path)]:
+            self._say(f"Ignored from now on, by .git/info/exclude: {text.first_few(hidden, _NAMED)}.")
 
     def take_out_strays(self, repo: Repo, session: str) -> None:
         known = [Stray(path, "was ignored before the session", False) for path in self._hide_again(repo)]

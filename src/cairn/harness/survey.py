@@ -142,6 +142,7 @@ class Survey:
         site.open.enter(OpenSession(site.branch, site.repo.commit("HEAD"), identity))
         with self._stand.set_up() as failure:
             yield failure
+        site.sifter.hide_logs(site.repo)
         if worktree.changed_paths(site.repo):
             entry = f"Checks fail for {', '.join(failed)}" if failed else "Checked the features again"
             site.commit_flags(entry, identity)
