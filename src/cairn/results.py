@@ -38,7 +38,7 @@ from cairn.api.outcomes.sharing import (
     PushedMemory,
 )
 from cairn.api.outcomes.transfer import Backup, BackupImport, Exported, Migration
-from cairn.api.outcomes.upkeep import Health, Initialized, Setting, Settings
+from cairn.api.outcomes.upkeep import Health, Initialized, InitializedGlobally, Setting, Settings
 from cairn.base.values import Listing
 from cairn.briefing.item import Item
 from cairn.briefing.model import Notice
@@ -110,6 +110,7 @@ __all__ = [
     "Hit",
     "Imported",
     "Initialized",
+    "InitializedGlobally",
     "Item",
     "LedgerRow",
     "Listing",

@@ -17,6 +17,10 @@ from cairn.memory.snapshots import History, Snapshot
 from cairn.memory.store import Memory
 
 
+def known_settings() -> Mapping[str, config.Setting]:
+    return config.SETTINGS | config.memory_settings({name: hosts.host(name).title for name in hosts.with_memory()})
+
+
 class Workspace(Project):
     @cached_property
     def log(self) -> Log:
@@ -24,7 +28,7 @@ class Workspace(Project):
 
     @property
     def known_settings(self) -> Mapping[str, config.Setting]:
-        return config.SETTINGS | config.memory_settings({name: hosts.host(name).title for name in hosts.with_memory()})
+        return known_settings()
 
     def memory(self, agent: str = "claude", path: Path | None = None) -> Memory:
         return Memory(self, agent, path)

@@ -4,36 +4,57 @@ The hook's caller waits for this, so it imports almost nothing.
 """
 
 from cairn.base import machine
-from cairn.clone import departure, silence, spool, turn_marks
+from cairn.clone import departure, reach, repeats, silence, spool, turn_marks
 from cairn.git.locate import Location, locate
 
 _SAID = ("prompt", "reply", "records")
 _TURN_ENDS = ("stop", "failure", "end")
 
 
-class UninstalledError(Exception):
-    """A host that was running when cairn's data was deleted may go on calling its hooks."""
+class UnwelcomeError(Exception):
+    """A user's hook is called everywhere, and a host that was running when cairn's data was deleted may call on."""
+
+
+def is_user_level(origin: str) -> bool:
+    return origin in reach.USER_LEVEL
 
 
 class Doorbell:
-    def __init__(self, directory: str, source: str) -> None:
-        """`source` is git or an agent's name. Raises if the directory is in no repository that the user trusts."""
+    def __init__(self, directory: str, source: str, origin: str = "") -> None:
+        """`source` is git or an agent's name, and `origin` the flag that says where the hook's line is installed.
+
+        Raises if the directory is in no repository that the user trusts.
+        """
         self._location = locate(directory)
+        self._source, self._origin = source, origin
+        if is_user_level(origin) and reach.obstacle(self._location, directory, source, origin):
+            raise UnwelcomeError
         self.root = self._location.work_tree or self._location.git_dir
         if not self._location.owned_by_user():
             _ask_git_for_branch(directory)  # git refuses a repository that the user does not trust
         # Never closed, since the hook may write until its process does.
         if not departure.Stay(self._location.state_dir).is_welcome:
-            raise UninstalledError
+            raise UnwelcomeError
         self._silence = silence.Silence(self._location.state_dir)
         self.errand = ""  # the occasion for a catch-up that is due although the ring was not admitted
         try:
             spool.note_fired(self._location.state_dir, source)
+            if origin == reach.PLUGIN:
+                reach.note_plugin(self._location.state_dir, source)
         except OSError as error:
             self.log_problem(f"cannot write to {self._location.state_dir}: {error}")
 
     def log_problem(self, problem: str) -> None:
         spool.log_problem(self._location.state_dir, problem)
+
+    def is_first(self, named: str, session: object, event: str, cause: object = None) -> bool:
+        """Whether no other hook line has called for this event. `named` is the agent that this line names."""
+        if event == "start" and cause != "compact":
+            event = repeats.OPENING
+        return repeats.is_first(self._location.state_dir, self._source, str(session or ""), event, named + self._origin)
+
+    def is_first_for_subagent(self, named: str, session: object, subagent: object) -> bool:
+        return self.is_first(named, session, f"{repeats.SUBAGENT} {subagent}")
 
     def ring(self, record: dict[str, object]) -> None:
         spool.ring(self._location.state_dir, record)
@@ -103,6 +124,7 @@ class Doorbell:
             "process_space": spool.process_space(),
             "root": self._location.work_tree,
             "branch": _branch(self._location),
+            "for_user": is_user_level(self._origin),
         }
 
 

@@ -3,6 +3,7 @@
 from cairn.api.backlog import Backlog
 from cairn.api.control import Control
 from cairn.api.distilling import Distilling
+from cairn.api.everywhere import Everywhere
 from cairn.api.forgetting import Forgetting
 from cairn.api.harness import Harness
 from cairn.api.harness_status import HarnessWatch
@@ -31,6 +32,7 @@ class Cairn(
     Transfer,
     Upkeep,
     Control,
+    Everywhere,
 ):
     """One repository's notes and memory, with a method for each command. Get one with `Cairn.open()`.
 

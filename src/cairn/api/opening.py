@@ -41,6 +41,16 @@ def described_errors() -> Iterator[None]:
         raise describe(error) from error
 
 
+def confirm(request: ConsentError, yes: bool, ask: Ask | None) -> None:
+    """Returns only if there is consent."""
+    if yes:
+        return
+    if ask is None:
+        raise request
+    if not ask(request):
+        raise CairnError("you declined", "nothing was changed")
+
+
 class Opened:
     """Each call opens its own workspace, so calls may come from any thread, and each sees the present branch."""
 
@@ -135,13 +145,7 @@ class Opened:
         return self._reading() if dry_run else self._writing()
 
     def _confirm(self, request: ConsentError, yes: bool) -> None:
-        """Returns only if there is consent."""
-        if yes:
-            return
-        if self._ask is None:
-            raise request
-        if not self._ask(request):
-            raise CairnError("you declined", "nothing was changed")
+        confirm(request, yes, self._ask)
 
     def _located(self, path: PathName) -> Path:
         return self._path / path

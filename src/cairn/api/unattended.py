@@ -13,7 +13,7 @@ from cairn.base import masking, text
 from cairn.base.errors import BusyError, CairnError
 from cairn.briefing import resume
 from cairn.briefing.viewpoint import Viewpoint
-from cairn.clone import departure, ended, errands, offers, spool
+from cairn.clone import departure, ended, errands, offers, repeats, spool
 from cairn.git.locate import LOG_REF, locate
 from cairn.install import presence
 from cairn.recall import cueing
@@ -129,6 +129,7 @@ def _upkeep(workspace: Workspace) -> None:
         rereading.of_all(workspace)
     cueing.follow_commits(workspace)  # so that no session's start has to
     offers.forget_old_sessions(str(workspace.repo.state_dir))
+    repeats.forget_old_sessions(str(workspace.repo.state_dir))
     cueing.renew_for_prompts(workspace)
     if ended.any_waiting(workspace):
         from cairn.distill import after_sessions

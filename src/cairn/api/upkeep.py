@@ -84,7 +84,7 @@ class Upkeep(Opened):
 
         with self._workspace() as workspace:
             key = config.known_key(key, workspace.known_settings)
-            words = _as_typed(key, value, is_list=workspace.known_settings[key].type == "list")
+            words = as_typed(key, value, is_list=workspace.known_settings[key].holds_many)
             workspace.mend_config()
             if key == "sync" and [arguments.word(given or "") for given in words] == ["auto"]:
                 self._ask_before_hooks_push(workspace)
@@ -116,7 +116,7 @@ class Upkeep(Opened):
         from cairn.clone import errands
         from cairn.sharing import automatic
 
-        if has_read_sessions and workspace.config["sync"] == "auto":
+        if has_read_sessions and errands.pushes_to_team(workspace):
             try:
                 self._ask_before_hooks_push(workspace)
             except CairnError:
@@ -126,7 +126,7 @@ class Upkeep(Opened):
             automatic.work_off(workspace, only="pull")
 
 
-def _as_typed(key: str, value: object, is_list: bool) -> Sequence[str | None]:
+def as_typed(key: str, value: object, is_list: bool) -> Sequence[str | None]:
     """The values as the command line would give them, one at a time."""
     if value is None:
         return [None]

@@ -1,7 +1,7 @@
 """Options and steps that many commands share."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
@@ -34,7 +34,7 @@ def can_ask() -> bool:
 @contextmanager
 def project() -> Iterator[Cairn]:
     """With no terminal, nothing prompts."""
-    with usage_errors(), pager.held(), Cairn.open(on_warning=output.warn, ask=_ask if can_ask() else None) as opened:
+    with usage_errors(), pager.held(), Cairn.open(on_warning=output.warn, ask=asker()) as opened:
         yield opened
 
 
@@ -44,6 +44,10 @@ def usage_errors() -> Iterator[None]:
         yield
     except UsageError as error:
         raise typer.BadParameter(str(error)) from None
+
+
+def asker() -> Callable[[ConsentError], bool] | None:
+    return _ask if can_ask() else None
 
 
 def _ask(request: ConsentError) -> bool:

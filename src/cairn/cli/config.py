@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cairn.cli import apps, common, output
+from cairn import Cairn
+from cairn.cli import apps, common, everywhere, output
 from cairn.cli.common import Json
 from cairn.cli.output import FAINT, Cell
 
 if TYPE_CHECKING:
-    from cairn.results import Setting
+    from cairn.results import Setting, Settings
 
 app = apps.new()
 
@@ -22,6 +23,7 @@ def config(
         str | None, typer.Argument(metavar="VALUE", help="Its value for this clone. A list gains it.")
     ] = None,
     unset: Annotated[bool, typer.Option("--unset", help="Remove this clone's value.")] = False,
+    for_user: everywhere.Global = False,
     as_json: Json = False,
 ) -> None:
     """Show the settings, or set one for this clone.
@@ -31,19 +33,23 @@ def config(
       cairn config
       cairn config budget 4000
       cairn config private "scratch/*"
+      cairn config --global sync pull
     """
     if unset and (value is not None or not name):
         raise typer.BadParameter("--unset takes a KEY and no VALUE")
     is_change = unset or value is not None
-    with common.project() as project:
-        if not name:
-            settings = project.settings()
-            if as_json:
-                output.json(settings)
-            else:
-                _show(settings)
-            return
-        setting = project.configure(name, value) if is_change else project.setting(name)
+    if not name:
+        settings = _all(for_user)
+        if as_json:
+            output.json(settings)
+        else:
+            _show(settings)
+        return
+    if for_user:
+        setting = everywhere.setting(name, value, is_change)
+    else:
+        with common.project() as project:
+            setting = project.configure(name, value) if is_change else project.setting(name)
     if unset and setting.key == "private":
         output.tell("Files that were held back stay so; `cairn release` lists them.", FAINT)
     if as_json:
@@ -53,6 +59,13 @@ def config(
     else:
         output.say(_value(setting))
         output.tell(f"{setting.help} (from {setting.source})", FAINT)
+
+
+def _all(for_user: bool) -> "Settings":
+    if for_user:
+        return Cairn.global_settings(on_warning=output.warn)
+    with common.project() as project:
+        return project.settings()
 
 
 def _show(settings: Iterable["Setting"]) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from cairn.base import clock, text
-from cairn.cli import apps, common, output, setup
+from cairn.cli import apps, common, everywhere, output, setup
 from cairn.cli.common import Json, Yes
 
 app = apps.new()
@@ -58,6 +58,7 @@ def unpause(as_json: Json = False) -> None:
 @app.command()
 def uninstall(
     data: Annotated[bool, typer.Option("--data", help="Also delete this clone's refs, state and backup.")] = False,
+    for_user: everywhere.Global = False,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
@@ -70,7 +71,11 @@ def uninstall(
     Examples:
       cairn uninstall
       cairn uninstall --data
+      cairn uninstall --global
     """
+    if for_user:
+        everywhere.uninstall(data, as_json)
+        return
     with common.project() as project:
         result = project.uninstall(data=data, yes=yes)
     if as_json:

@@ -8,7 +8,7 @@ import typer
 from cairn import CairnError
 from cairn.api import vocabulary
 from cairn.base import text
-from cairn.cli import apps, common, output, views
+from cairn.cli import apps, common, everywhere, output, views
 from cairn.cli.common import Json
 from cairn.cli.output import Cell
 
@@ -27,16 +27,28 @@ Agents = Annotated[
 
 
 @app.command()
-def init(agents: Agents = None, as_json: Json = False) -> None:
+def init(
+    agents: Agents = None,
+    for_user: everywhere.Global = False,
+    exclude: everywhere.Exclude = None,
+    yes: common.Yes = False,
+    as_json: Json = False,
+) -> None:
     """Set this clone up for automatic capture.
 
     It installs the hooks, reads existing transcripts, takes a first snapshot and shows the briefing. No tracked file is
     changed, and nothing is published.
 
     \b
-    Example:
+    Examples:
       cairn init
+      cairn init --global --exclude ~/clients
     """
+    if for_user:
+        everywhere.init(agents, exclude, yes, as_json)
+        return
+    if exclude:
+        raise typer.BadParameter("--exclude goes with --global")
     with common.project() as project, output.progress("Reading transcripts") as progress:
         result = project.init(agents, on_progress=progress)
     if as_json:

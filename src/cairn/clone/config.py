@@ -1,5 +1,6 @@
 """Settings: the user's file, then the tracked `.cairn.yaml`, then this clone's. Later wins."""
 
+import contextlib
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -9,19 +10,25 @@ from typing import Any, Literal, NamedTuple
 from cairn.base import limits, text
 from cairn.base.errors import CairnError, LimitError
 from cairn.base.statefile import replace_file
+from cairn.clone import excluded
 
 TRACKED_NAME = ".cairn.yaml"
+EXCLUDE = excluded.KEY
 SYNC_VARIABLE = "CAIRN_SYNC"
 
 
 class Setting(NamedTuple):
-    type: Literal["number", "switch", "text", "command", "list", "choice"]
+    type: Literal["number", "switch", "text", "command", "list", "folders", "choice"]
     default: Any
     help: str
     # Anyone can write the tracked file, so it never names a directory or command, or loosens privacy.
     # The one remote that it may name counts only once the user has agreed.
     tracked: bool = False
     choices: tuple[str, ...] = ()  # most private first
+
+    @property
+    def holds_many(self) -> bool:
+        return self.type in ("list", "folders")
 
     def is_more_private(self, choice: str, than: str) -> bool:
         return self.choices.index(choice) < self.choices.index(than)
@@ -46,6 +53,7 @@ SETTINGS = {
     "sync_minutes": Setting("number", 5, "Minutes after a push before a turn's end makes another"),
     "transport": Setting("choice", "auto", "Where a remote keeps cairn's data", choices=("auto", "refs", "branches")),
     "backup": Setting("switch", True, "Mirror this clone's data into the user data directory"),
+    EXCLUDE: Setting("folders", [], "Folders in which user-level hooks do nothing"),
     "remind": Setting("switch", True, "Remind the agent to write a note after a turn that changed code", tracked=True),
     "recall": Setting("switch", True, "Offer the agent related notes and sessions at a prompt", tracked=True),
     "distill": Setting("command", None, "Who proposes knowledge when a session ends: claude, codex or a command"),
@@ -61,6 +69,7 @@ SETTINGS = {
 _DIRECTORY = Setting("text", None, "")
 _SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _MOST_DIGITS = 9
+_HOW_TO_EXCLUDE = f"use `cairn config --global {EXCLUDE} DIR`"
 
 
 def memory_settings(titles: Mapping[str, str]) -> dict[str, Setting]:
@@ -87,24 +96,29 @@ class Config:
     def __init__(
         self,
         work_tree: Path | None,
-        state_dir: Path,
+        state_dir: Path | None,
         warn: Callable[[str], None],
         known: Mapping[str, Setting] = SETTINGS,
         mending: bool = False,
     ) -> None:
-        """While `mending`, a value in this clone's file that is not valid is passed over, so that it can be set."""
+        """With no `state_dir`, these are the user's settings alone, and `set` changes the user's file.
+
+        While `mending`, a value in the file that `set` changes is passed over if it is not valid.
+        """
         self.known = known
-        self._clone_path = state_dir / "config.yaml"
+        self._own_path = state_dir / "config.yaml" if state_dir else user_config_path()
         self._warn = warn
         self._values = {key: setting.default for key, setting in known.items()}
         self._sources = dict.fromkeys(known, "default")
         self._from_tracked_file: set[str] = set()
         self.tightened_by: set[str] = set()  # the commits whose tracked file has been taken in
         self.paths: list[Path] = []  # the files that it comes from, or would if they were there
-        self._load(user_config_path())
+        self._load(user_config_path(), mending=mending and not state_dir)
+        if not state_dir:
+            return
         if work_tree:
             self._load(work_tree / TRACKED_NAME, tracked=True)
-        self._load(self._clone_path, mending=mending)
+        self._load(self._own_path, mending=mending)
         if mode := os.environ.get(SYNC_VARIABLE, "").strip():
             self._take("sync", _checked("sync", mode, SYNC_VARIABLE), SYNC_VARIABLE, tracked=False)
 
@@ -114,28 +128,49 @@ class Config:
     def source(self, key: str) -> str:
         return self._sources[key]
 
+    def is_from_users_file(self, key: str) -> bool:
+        return self._sources[key] == str(user_config_path())
+
     def is_from_tracked_file(self, key: str) -> bool:
         return key in self._from_tracked_file
 
     def set(self, key: str, value: str | None) -> None:
-        """Set a key for this clone, or remove it. A list gains the value."""
-        import yaml
-
-        stored = dict(_read(self._clone_path))
+        """Set a key, or remove it. A list gains the value."""
+        if key == EXCLUDE and value is not None and self._own_path != user_config_path():
+            raise CairnError(f"{key} is not a setting of one clone", _HOW_TO_EXCLUDE)
+        stored = dict(_read(self._own_path))
         if value is None:
             stored.pop(key, None)
         else:
             checked = _checked(key, value, "the command")
-            if self.known[key].type == "list":
-                earlier = _checked(key, stored.get(key) or [], self._clone_path)
-                checked = list(dict.fromkeys([*earlier, *checked]))
-                _check_patterns(checked, self._clone_path)
+            if self.known[key].holds_many:
+                earlier = _checked(key, stored.get(key) or [], self._own_path)
+                as_written = stored[key] if isinstance(stored.get(key), list) else earlier
+                checked = [*as_written, *(item for item in checked if item not in earlier)]
+                _check_patterns(checked, self._own_path)
             stored[key] = checked
-        data = yaml.safe_dump(stored, allow_unicode=True).encode()
-        list(_parse(data, self._clone_path))  # a file that is past a limit would stop every later command
-        replace_file(self._clone_path, data)
+        data = self._rewritten(key, stored)
+        list(_parse(data, self._own_path))  # a file that is past a limit would stop every later command
+        replace_file(self._own_path, data)
         if value is not None:
-            self._take(key, stored[key], self._clone_path, tracked=False)
+            self._take(key, _checked(key, stored[key], self._own_path), self._own_path, tracked=False)
+
+    def _rewritten(self, key: str, stored: dict[str, Any]) -> bytes:
+        """The file with that key changed, and with its comments where its layout allows."""
+        import yaml
+
+        from cairn.clone import yaml_lines
+
+        old = self._own_path.read_bytes() if self._own_path.is_file() else b""
+        source = text.as_text(old) or ""
+        changed = yaml_lines.with_value(source, key, stored.get(key), lambda name: _normal(name) == key)
+        data = text.encode_like(changed, old)
+        with contextlib.suppress(CairnError):
+            if dict(_parse(data, self._own_path)) == stored:
+                return data
+        if "#" in source:
+            self._warn(f"{self._own_path} had to be written anew, without its comments")
+        return yaml.safe_dump(stored, allow_unicode=True).encode()
 
     def tighten(self, data: bytes, origin: str) -> None:
         """Take what makes things more private from another version of the tracked file."""
@@ -153,6 +188,8 @@ class Config:
             setting = self.known.get(key)
             if setting is None:
                 self._warn(f"{path}: there is no setting {key}; see `cairn config`")
+            elif key == EXCLUDE and path != user_config_path():
+                self._warn(f"{path}: ignored {key}, which only your own settings may have; {_HOW_TO_EXCLUDE}")
             elif tracked and not setting.tracked:
                 self._warn(f"{path}: ignored {key}, which a tracked file may not set; use `cairn config {key} VALUE`")
             elif given is not None:
@@ -166,7 +203,7 @@ class Config:
         setting, current = self.known[key], self._values[key]
         if tracked and setting.choices and setting.is_more_private(current, than=value):
             self._warn(f"{path}: ignored {key}, because a tracked file may not make anything less private")
-        elif setting.type == "list":
+        elif setting.holds_many:
             # Lists add up, so that no file can take back another's private pattern.
             self._values[key] = list(dict.fromkeys([*current, *value]))
             self._sources[key] = f"{self._sources[key]}, {path}" if current else str(path)
@@ -184,6 +221,11 @@ def private_patterns_in(path: Path) -> list[str]:
         if key == "private":
             patterns += _checked(key, value or [], path)
     return patterns
+
+
+def excluded_folders() -> list[str]:
+    given = dict(_read(user_config_path())).get(EXCLUDE)
+    return list(_checked(EXCLUDE, given or [], user_config_path()))
 
 
 def known_key(name: str, known: Mapping[str, Setting]) -> str:
@@ -314,6 +356,8 @@ def _checked(key: str, value: Any, origin: object) -> Any:
             patterns = list(dict.fromkeys(filter(None, map(str.strip, [*items, *parts]))))
             _check_patterns(patterns, origin)
             return patterns
+        case "folders" if all(isinstance(item, str) and item.strip() and "\0" not in item for item in items):
+            return [os.path.normpath(Path.home() / os.path.expanduser(item)) for item in items]
     wanted = {
         "number": "a whole number above 0",
         "switch": "true or false",
@@ -321,5 +365,6 @@ def _checked(key: str, value: Any, origin: object) -> Any:
         "text": "text",
         "command": "an agent's name, a command on one line, or none",
         "list": "a list of patterns",
+        "folders": "a list of folders",
     }[setting.type]
     raise CairnError(f"{origin} gives {key} a value that it cannot take", f"make it {wanted}")

@@ -30,7 +30,7 @@ def has_left(state_dir: str) -> bool:
         return False
     try:
         with open(_marker(state_dir), encoding="ascii", errors="replace") as file:
-            return file.read() == _identity(state_dir)
+            return file.read() == identity(state_dir)
     except OSError:
         return False
 
@@ -46,7 +46,7 @@ def begin(state_dir: str) -> int:
             time.sleep(0.02)
         os.makedirs(os.path.dirname(_marker(state_dir)), mode=0o700, exist_ok=True)
         with open(_marker(state_dir), "w", encoding="ascii") as file:
-            file.write(_identity(state_dir))
+            file.write(identity(state_dir))
     except BaseException:
         os.close(descriptor)
         raise
@@ -72,7 +72,7 @@ def _marker(state_dir: str) -> str:
     return os.path.join(silence.lasting_place(os.path.dirname(state_dir)), "uninstalled")
 
 
-def _identity(state_dir: str) -> str:
+def identity(state_dir: str) -> str:
     """Inodes are used again, but git writes `description` once, when it makes the repository."""
     common_dir = os.path.dirname(state_dir)
     description = os.path.join(common_dir, "description")

@@ -56,9 +56,18 @@ def allowed(project: Project) -> list[Errand]:
         return []
     has_personal = bool(project.config["personal_remote"])
     has_team = any((project.config["team_remote"], project.config["remote"], history.remote_names(project.repo)))
-    # With no remote at all, the team's is tried, so that its failure says so.
-    wanted = [errand for errand in ALL if (has_personal if errand.personal else has_team or not has_personal)]
-    return [errand for errand in wanted if errand.verb == "pull" or mode == "auto"]
+    # Where sync was chosen for a clone with no remote at all, the team's is tried, so that its failure says so.
+    tries_team = has_team or not (has_personal or project.config.is_from_users_file("sync"))
+    wanted = [errand for errand in ALL if (has_personal if errand.personal else tries_team)]
+    pushes = {True: mode == "auto", False: pushes_to_team(project)}
+    return [errand for errand in wanted if errand.verb == "pull" or pushes[errand.personal]]
+
+
+def pushes_to_team(project: Project) -> bool:
+    """The user's own setting also meets clones of strangers' projects, so it waits for a first push by hand."""
+    if project.config["sync"] != "auto":
+        return False
+    return not project.config.is_from_users_file("sync") or exchanges.has_published(project.repo)
 
 
 def ask(project: Project, occasion: str) -> bool:

@@ -125,6 +125,12 @@ def with_team(repo: Repo) -> Exchanges:
     )
 
 
+def has_published(repo: Repo) -> bool:
+    """To a team. Version 0.1 did not note where."""
+    states = (file.read() for file in with_every_remote(repo) if not file.is_personal)
+    return any(state.published or (state.announced and state.pushed_at) for state in states)
+
+
 def last_push(repo: Repo, personal: bool) -> int:
     """0 for never."""
     files = (file for file in with_every_remote(repo) if file.is_personal == personal)

@@ -25,6 +25,7 @@ class Ring(NamedTuple):
     reply: str = ""
     reason: str = ""  # why the session ended
     only_ends: bool = False  # it rang in a pause, to close a session that was recorded before
+    for_user: bool = False  # by a hook that serves all of the user's repositories
     headless: bool | None = None  # where there is no transcript to say so
     records: tuple[dict[str, Any], ...] = ()  # in place of a transcript's
     root: str = ""

@@ -59,7 +59,9 @@ def check_sync(workspace: Workspace, fix: bool) -> Iterator[Finding]:
     for errand, failure in failures.items():
         yield Finding("sync", "warning", failure.explained(errand), failure.hint)
     if mode != "off" and not failures:
-        yield Finding("sync", "ok", f"{mode}, from {workspace.config.source('sync')}")
+        waits = mode == "auto" and not errands.pushes_to_team(workspace)
+        how_far = "; nothing goes to the team until you have run `cairn push` here once" if waits else ""
+        yield Finding("sync", "ok", f"{mode}, from {workspace.config.source('sync')}{how_far}")
 
 
 def _check_remote(workspace: Workspace, remote: remotes.Remote) -> Finding:

@@ -1,19 +1,20 @@
 """Whether the hooks would run. "ok" and "fixed" are said only after a look at what git or the host would read."""
 
-import shutil
 from collections.abc import Iterator
-from pathlib import Path
 
 from cairn import hosts
 from cairn.base import clock
 from cairn.base.errors import CairnError, describe
 from cairn.clone import spool
 from cairn.clone.installed_hooks import InstalledHooks
+from cairn.doctor import programs, user_wiring
 from cairn.doctor.findings import Finding, repairable
 from cairn.git import worktree
 from cairn.hosts.contract import Trouble
-from cairn.install import git_hooks, hook_script, presence, setup
+from cairn.install import git_hooks, presence, setup
 from cairn.workspace import Workspace
+
+_IF_NEVER_FIRED = "start a session here; if you have, check that the agent trusts these hooks"
 
 
 def check_hooks(workspace: Workspace, fix: bool) -> Iterator[Finding]:
@@ -58,13 +59,20 @@ def _check_host(workspace: Workspace, name: str, fix: bool) -> Iterator[Finding]
     repo = workspace.repo
     installed = InstalledHooks(workspace)
     files = hosts.host(name).hook_files(repo)
+    of_users = list(user_wiring.check(workspace, name, fix))
+    is_served = user_wiring.serves(workspace, name)
+    if is_served:
+        yield _last_fired(workspace, name, _IF_NEVER_FIRED, "user-level setup")
+    yield from of_users
     if repo.work_tree is None or (name not in installed.names() and not files):
         return
     trouble = _trouble(workspace, name)
+    if is_served and trouble == hosts.host(name).trouble(repo):
+        return  # what the clone's own hooks lack, the user's do
     options = installed.options(name)
     is_the_teams = options.shared or (bool(files) and all(worktree.is_tracked(repo, path) for path in files))
     if trouble is None:
-        yield _last_fired(workspace, name, "start a session here; if you have, check that the agent trusts these hooks")
+        yield _last_fired(workspace, name, _IF_NEVER_FIRED)
         yield from _check_completeness(workspace, name, fix, is_the_teams)
         return
     cause = f"{name}: {trouble.cause}"
@@ -110,17 +118,12 @@ def _trouble(workspace: Workspace, name: str) -> Trouble | None:
     host = hosts.host(name)
     if trouble := host.trouble(workspace.repo):
         return trouble
-    programs = [program for path in host.hook_files(workspace.repo) for program in setup.programs_in(path)]
-    for program in programs:
-        if reason := hook_script.cannot_start(Path(program)):
-            return Trouble(f"its hooks call {program}, which {reason}")
-    if not programs and not shutil.which("cairn-hook"):
-        return Trouble("its hooks call cairn-hook, which is not on the PATH", "add cairn's directory to the PATH")
-    return None
+    return programs.trouble(host.hook_files(workspace.repo))
 
 
-def _last_fired(workspace: Workspace, name: str, hint: str) -> Finding:
+def _last_fired(workspace: Workspace, name: str, hint: str, whose: str = "") -> Finding:
     fired = spool.fired(str(workspace.repo.state_dir))
+    subject = f"{name}: {whose}".strip()
     if name in fired:
-        return Finding("hooks", "ok", f"{name}: last fired {clock.age(fired[name])}")
-    return Finding("hooks", "warning", f"{name}: installed, but has never fired", hint)
+        return Finding("hooks", "ok", f"{subject} last fired {clock.age(fired[name])}")
+    return Finding("hooks", "warning", f"{subject} installed, but has never fired", hint)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 from cairn.base import clock
 from cairn.base.errors import CairnError
+from cairn.clone import errands
 from cairn.context import payloads
 from cairn.context.events import Event
 from cairn.context.query import Query
@@ -42,7 +43,7 @@ class RunClaims:
             with self._online("cannot tell whether other clones are at work"):
                 remote = remotes.choose(workspace, None, personal=False)
                 remotes.check_not_beside_team_remote(workspace, remote)
-                if workspace.config["sync"] == "auto" or transports.has_data(workspace, remote):
+                if errands.pushes_to_team(workspace) or transports.has_data(workspace, remote):
                     self._remote = remote
                 else:
                     self._say("Runs in other clones will not see this one's claims; --remote would publish them.")

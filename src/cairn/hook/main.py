@@ -55,7 +55,7 @@ def main() -> None:
             _git(call, arguments[0])
         else:
             _agent(call, source, arguments)
-    except (NotARepositoryError, doorbell.UninstalledError):
+    except (NotARepositoryError, doorbell.UnwelcomeError):
         pass
     except BaseException as error:
         _report(call, f"cairn-hook {' '.join(sys.argv[1:2])}: {type(error).__name__}: {error}")
@@ -79,14 +79,18 @@ def _report(call: _Call, problem: str) -> None:
     try:
         if call.bell:
             call.bell.log_problem(problem)
-        else:
+        elif not doorbell.is_user_level(_origin(sys.argv[2:])):  # which may have no business here
             doorbell.log_problem_here(problem)
     except Exception:  # there is nowhere to write it
         return
 
 
-def _enter(call: _Call, directory: str, source: str) -> Doorbell:
-    call.bell = Doorbell(directory, source)
+def _origin(arguments: list[str]) -> str:
+    return next((word for word in arguments if word in _ORIGINS), "")
+
+
+def _enter(call: _Call, directory: str, source: str, origin: str = "") -> Doorbell:
+    call.bell = Doorbell(directory, source, origin)
     call.deadline = time.monotonic() + 12
     return call.bell
 
@@ -110,15 +114,21 @@ def _agent(call: _Call, named: str, arguments: list[str]) -> None:
     if (agent := dialects.caller(named, given)) is None:
         return
     payload = dialects.translated(agent, [word for word in arguments if word not in _ORIGINS], given)
-    bell = _enter(call, dialects.directory(agent, payload), agent)
+    bell = _enter(call, dialects.directory(agent, payload), agent, _origin(arguments))
+    if not isinstance(payload.get("hook_event_name"), str | None):
+        raise ValueError("hook_event_name is not text")
+    fields = _fields(payload)
     if payload.get("hook_event_name") == "SubagentStart":
-        _brief_subagent(bell, agent, _fields(payload))
+        if bell.is_first_for_subagent(named, fields["session"], payload.get("agent_id")):
+            _brief_subagent(bell, agent, fields)
         return
     event = _EVENTS.get(str(payload.get("hook_event_name")))
     is_subagents = payload.get("agent_id")
     if event is None or is_subagents:
         return
-    ring = {"agent": agent, "event": event, "pid": _host_pid(agent), **bell.surroundings(), **_fields(payload)}
+    if not bell.is_first(named, fields["session"], event, payload.get("source")):
+        return
+    ring = {"agent": agent, "event": event, "pid": _host_pid(agent), **bell.surroundings(), **fields}
     admitted = bell.admitted(ring)
     if event == "start":
         if not _brief(bell, ring, is_recorded=admitted is not None):

@@ -3,16 +3,16 @@
 import os
 import shutil
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from cairn.git import worktree
 from cairn.git.removal import Removal
 from cairn.git.repo import Repo
-from cairn.hosts import claude_transcript, fields, settings
+from cairn.hosts import claude_transcript, fields, settings, user_files
 from cairn.hosts.claude_transcript import home
-from cairn.hosts.contract import AGENT_COMMANDS, Host, Installed, MemoryPlace, Trouble, Wiring
+from cairn.hosts.contract import AGENT_COMMANDS, ForUser, Host, Installed, MemoryPlace, Trouble, Wiring
 
 _EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "SessionEnd")
 # Sessions are recorded without these, so one that is missing is no trouble.
@@ -131,6 +131,41 @@ def lacking(repo: Repo) -> list[str]:
     return settings.lacking_hooks(files, _OPTIONAL_EVENTS) + settings.lacking_rules([*files, home() / "settings.json"])
 
 
+def _user_file() -> Path:
+    return home() / "settings.json"
+
+
+def _install_for_user(wiring: Wiring) -> Installed:
+    handler = {"type": "command", "command": settings.hook_line(wiring, "claude"), "timeout": 15}
+    rules = [f"Bash({wiring.shell_command} {command} *)" for command in AGENT_COMMANDS]
+    user_files.edit(_user_file(), _for_user(dict.fromkeys((*_EVENTS, *_OPTIONAL_EVENTS), handler), rules))
+    return Installed([_user_file()], "Claude Code runs them in each folder that you trust when it asks.")
+
+
+def _for_user(handlers: dict[str, dict[str, Any]], rules: list[str]) -> Callable[[dict[str, Any]], None]:
+    """The change that makes cairn's part just these. A rule that the user had written already stays theirs."""
+    allowed = fields.mapping(user_files.original(_user_file()).get("permissions")).get("allow")
+    users_own = allowed if isinstance(allowed, list) else []
+
+    def is_ours(rule: str) -> bool:
+        return _is_our_rule(rule, with_mcp=False) and rule not in users_own
+
+    def change(values: dict[str, Any]) -> None:
+        settings.set_hooks(values, handlers)
+        settings.set_members(values, ("permissions", "allow"), rules, is_ours)
+
+    return change
+
+
+_FOR_USER = ForUser(
+    install=_install_for_user,
+    remove=lambda: user_files.take_out(_user_file(), _for_user({}, [])),
+    hook_files=lambda: user_files.with_hooks(_user_file()),
+    trouble=lambda: settings.missing_hooks([_user_file()], _EVENTS),
+    lacking=lambda: settings.lacking_hooks([_user_file()], _OPTIONAL_EVENTS) + settings.lacking_rules([_user_file()]),
+)
+
+
 def _without_cairn(values: dict[str, Any]) -> None:
     settings.set_hooks(values, {})
     settings.set_members(values, ("permissions", "allow"), (), lambda rule: _is_our_rule(rule, with_mcp=True))
@@ -171,6 +206,7 @@ HOST = Host(
     is_present=lambda: home().is_dir() or bool(shutil.which("claude")),
     install=install,
     remove=remove,
+    for_user=_FOR_USER,
     hook_files=lambda repo: [path for path in _settings_files(repo) if settings.has_hooks(path)],
     trouble=trouble,
     lacking=lacking,

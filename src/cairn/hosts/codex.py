@@ -14,9 +14,9 @@ from cairn.base.errors import CairnError
 from cairn.git import worktree
 from cairn.git.removal import Removal
 from cairn.git.repo import Repo
-from cairn.hosts import codex_config, settings
+from cairn.hosts import codex_config, settings, user_files
 from cairn.hosts.codex_rollout import read
-from cairn.hosts.contract import AGENT_COMMANDS, Context, Host, Installed, MemoryPlace, Trouble, Wiring
+from cairn.hosts.contract import AGENT_COMMANDS, Context, ForUser, Host, Installed, MemoryPlace, Trouble, Wiring
 from cairn.hosts.fields import embedded, mapping, mapping_at, transcript_files
 
 # Trust is a hash of each entry, so any change here makes every user review the hooks again. SessionEnd is capped at 3.
@@ -110,8 +110,12 @@ def trouble(repo: Repo) -> Trouble | None:
     directory = repo.root / ".codex"
     if not directory.is_dir():
         return Trouble(f"the main worktree's hooks do not apply here without {directory}")
+    return _switched_off(hook_paths)
+
+
+def _switched_off(hook_paths: list[Path]) -> Trouble | None:
     ours = {key for path in hook_paths for key in _state_keys(path)}
-    for key, state in mapping_at(layers[user_config], "hooks", "state").items():
+    for key, state in mapping_at(codex_config.load(_user_files().config), "hooks", "state").items():
         if key in ours and mapping(state).get("enabled") is False:
             return Trouble(f"the hook {key} is switched off", "switch it on in Codex's `/hooks`")
     return None
@@ -121,6 +125,47 @@ def lacking(repo: Repo) -> list[str]:
     applying = _applying(repo)
     hooks = settings.lacking_hooks([files.hooks for files in applying], _OPTIONAL_TIMEOUTS)
     return hooks + settings.lacking_rules([files.rules for files in applying])
+
+
+def _user_files() -> _Files:
+    return _Files(home() / "hooks.json", home() / "rules" / "cairn.rules", home() / "config.toml")
+
+
+def _install_for_user(wiring: Wiring) -> Installed:
+    files = _user_files()
+    line = settings.hook_line(wiring, "codex")
+    timeouts = _TIMEOUTS | _OPTIONAL_TIMEOUTS
+    handlers = {event: {"type": "command", "command": line, "timeout": limit} for event, limit in timeouts.items()}
+    user_files.check_ours(files.rules, _are_our_rules)
+    user_files.edit(files.hooks, lambda values: settings.set_hooks(values, handlers))
+    user_files.write(files.rules, _rules(wiring.shell_command))
+    advice = "Codex skips them, silently, until you start `codex` and trust each of cairn's five hooks in `/hooks`."
+    return Installed([files.hooks, files.rules], advice)
+
+
+def _remove_for_user() -> list[Path]:
+    files = _user_files()
+    removed = user_files.take_out(files.hooks, lambda values: settings.set_hooks(values, {}))
+    return removed + user_files.delete(files.rules, _are_our_rules)
+
+
+def _trouble_for_user() -> Trouble | None:
+    hook_paths = [_user_files().hooks]
+    return settings.missing_hooks(hook_paths, _TIMEOUTS) or _switched_off(hook_paths)
+
+
+def _lacking_for_user() -> list[str]:
+    files = _user_files()
+    return settings.lacking_hooks([files.hooks], _OPTIONAL_TIMEOUTS) + settings.lacking_rules([files.rules])
+
+
+_FOR_USER = ForUser(
+    install=_install_for_user,
+    remove=_remove_for_user,
+    hook_files=lambda: user_files.with_hooks(_user_files().hooks),
+    trouble=_trouble_for_user,
+    lacking=_lacking_for_user,
+)
 
 
 def _state_keys(path: Path) -> Iterator[str]:
@@ -201,6 +246,7 @@ HOST = Host(
     is_present=lambda: home().is_dir() or bool(shutil.which("codex")),
     install=install,
     remove=remove,
+    for_user=_FOR_USER,
     hook_files=hook_files,
     trouble=trouble,
     lacking=lacking,

@@ -96,6 +96,9 @@ class ForUser(NamedTuple):
     install: Callable[[Wiring], Installed]
     remove: Callable[[], list[Path]]  # returns the files that held something of cairn's
     hook_files: Callable[[], list[Path]]  # those that hold cairn's hooks now
+    # As the host's own two, of these files alone. They are asked only where `hook_files` names one.
+    trouble: Callable[[], Trouble | None] = lambda: None
+    lacking: Callable[[], list[str]] = list
 
 
 class Host(NamedTuple):

@@ -12,8 +12,8 @@ from typing import Any
 from cairn.git import worktree
 from cairn.git.removal import Removal
 from cairn.git.repo import Repo
-from cairn.hosts import fields, gemini_words, settings
-from cairn.hosts.contract import AGENT_COMMANDS, Context, Host, Installed, MemoryPlace, Step, Trouble, Wiring
+from cairn.hosts import fields, gemini_words, settings, user_files
+from cairn.hosts.contract import AGENT_COMMANDS, Context, ForUser, Host, Installed, MemoryPlace, Step, Trouble, Wiring
 from cairn.hosts.fields import embedded, mapping, mapping_at, mappings, word
 
 _EVENTS = ("SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd")
@@ -90,6 +90,40 @@ def trouble(repo: Repo) -> Trouble | None:
 def hook_files(repo: Repo) -> list[Path]:
     path = _settings_file(repo.root)
     return [path] if settings.has_hooks(path) else []
+
+
+def _user_file() -> Path:
+    return home() / "settings.json"
+
+
+def _user_policy() -> Path:
+    return home() / "policies" / "cairn.toml"
+
+
+def _is_our_policy(path: Path) -> bool:
+    return settings.read(path).startswith(b"# Written by `cairn ")
+
+
+def _install_for_user(wiring: Wiring) -> Installed:
+    handler = {"name": "cairn", "type": "command", "command": settings.hook_line(wiring, "gemini"), "timeout": 15_000}
+    user_files.check_ours(_user_policy(), _is_our_policy)
+    user_files.edit(_user_file(), lambda values: settings.set_hooks(values, dict.fromkeys(_EVENTS, handler)))
+    user_files.write(_user_policy(), _policy(wiring.shell_command))
+    return Installed([_user_file(), _user_policy()], "Gemini CLI runs them in each folder that you trust when it asks.")
+
+
+def _remove_for_user() -> list[Path]:
+    removed = user_files.take_out(_user_file(), lambda values: settings.set_hooks(values, {}))
+    return removed + user_files.delete(_user_policy(), _is_our_policy)
+
+
+_FOR_USER = ForUser(
+    install=_install_for_user,
+    remove=_remove_for_user,
+    hook_files=lambda: user_files.with_hooks(_user_file()),
+    trouble=lambda: settings.missing_hooks([_user_file()], _EVENTS),
+    lacking=lambda: settings.lacking_rules([_user_policy()]),
+)
 
 
 def _settings_file(root: Path) -> Path:
@@ -267,6 +301,7 @@ HOST = Host(
     is_present=lambda: home().is_dir() or bool(shutil.which("gemini")),
     install=install,
     remove=remove,
+    for_user=_FOR_USER,
     hook_files=hook_files,
     trouble=trouble,
     lacking=lambda repo: settings.lacking_rules([_policy_file(repo)]),

@@ -11,8 +11,8 @@ from cairn.base.errors import CairnError
 from cairn.git import worktree
 from cairn.git.removal import Removal
 from cairn.git.repo import Repo
-from cairn.hosts import fields, questions, settings
-from cairn.hosts.contract import AGENT_COMMANDS, Context, Host, Installed, Step, Trouble, Wiring
+from cairn.hosts import fields, questions, settings, user_files
+from cairn.hosts.contract import AGENT_COMMANDS, Context, ForUser, Host, Installed, Step, Trouble, Wiring
 from cairn.hosts.fields import word
 
 _HEADING = b"// cairn's plugin for OpenCode."
@@ -30,19 +30,24 @@ def install(repo: Repo, wiring: Wiring) -> Installed:
         raise CairnError(f"{path} was not written by cairn", "rename it and run the command again")
     old = settings.read(path)
     has_server = b'"mcp": [' in old
-    wired = {
-        "hook": wiring.hook_program,
-        "allow": [f"{wiring.shell_command} {command} *" for command in AGENT_COMMANDS],
-        # As with the other hosts, a server that was once asked for stays until `hook remove`.
-        "mcp": [wiring.cairn_program, "mcp"] if wiring.mcp or has_server else None,
-    }
-    template = Path(__file__).with_name("opencode_plugin.js").read_bytes()
-    plugin = template.replace(b"const WIRING = {};", f"const WIRING = {json.dumps(wired, indent=2)};".encode())
+    # As with the other hosts, a server that was once asked for stays until `hook remove`.
+    plugin = _plugin(wiring._replace(mcp=wiring.mcp or has_server))
     is_the_teams = bool(old) and not wiring.shared and worktree.is_tracked(repo, path)
     adds_server = wiring.mcp and not has_server
     if plugin != old and (adds_server or not is_the_teams):
         settings.write(repo, path, plugin, wiring.shared)
     return Installed([path])
+
+
+def _plugin(wiring: Wiring) -> bytes:
+    wired = {
+        "hook": wiring.hook_program,
+        "origin": ["--global"] if wiring.for_user else [],
+        "allow": [f"{wiring.shell_command} {command} *" for command in AGENT_COMMANDS],
+        "mcp": [wiring.cairn_program, "mcp"] if wiring.mcp else None,
+    }
+    template = Path(__file__).with_name("opencode_plugin.js").read_bytes()
+    return template.replace(b"const WIRING = {};", f"const WIRING = {json.dumps(wired, indent=2)};".encode())
 
 
 def remove(removal: Removal) -> None:
@@ -52,7 +57,10 @@ def remove(removal: Removal) -> None:
 
 
 def trouble(repo: Repo) -> Trouble | None:
-    path = _plugin_file(repo.root)
+    return _trouble_with(_plugin_file(repo.root))
+
+
+def _trouble_with(path: Path) -> Trouble | None:
     if not _is_ours(path):
         return Trouble(f"there is no plugin of cairn's at {path}")
     if b"export " not in settings.read(path):
@@ -63,6 +71,26 @@ def trouble(repo: Repo) -> Trouble | None:
 def hook_files(repo: Repo) -> list[Path]:
     path = _plugin_file(repo.root)
     return [path] if _is_ours(path) else []
+
+
+def _user_plugin() -> Path:
+    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config").absolute()
+    return config / "opencode" / "plugins" / "cairn.js"
+
+
+def _install_for_user(wiring: Wiring) -> Installed:
+    user_files.check_ours(_user_plugin(), _is_ours)
+    user_files.write(_user_plugin(), _plugin(wiring))
+    return Installed([_user_plugin()])
+
+
+_FOR_USER = ForUser(
+    install=_install_for_user,
+    remove=lambda: user_files.delete(_user_plugin(), _is_ours),
+    hook_files=lambda: [_user_plugin()] if _is_ours(_user_plugin()) else [],
+    trouble=lambda: _trouble_with(_user_plugin()),
+    lacking=lambda: settings.lacking_rules([_user_plugin()]),
+)
 
 
 def _plugin_file(root: Path) -> Path:
@@ -142,6 +170,7 @@ HOST = Host(
     is_present=is_present,
     install=install,
     remove=remove,
+    for_user=_FOR_USER,
     hook_files=hook_files,
     trouble=trouble,
     lacking=lambda repo: settings.lacking_rules([_plugin_file(repo.root)]),

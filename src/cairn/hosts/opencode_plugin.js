@@ -1,4 +1,5 @@
 // cairn's plugin for OpenCode. `cairn hook setup` rewrites this file, and `cairn hook remove` deletes it.
+// The copy in the user's own directory is that of `cairn init --global` and `cairn uninstall --global`.
 // It gives `cairn-hook` the payloads that other hosts' hooks would. Nothing that fails here may reach OpenCode.
 import { spawn } from "node:child_process";
 import { readFileSync } from "node:fs";
@@ -17,7 +18,7 @@ const REFUSED = /^(?:Error: )?The user rejected permission .*? with the followin
 function hook(cwd, payload) {
   return new Promise((done) => {
     const env = { ...process.env, CAIRN_HOST_PID: String(process.pid) };
-    const child = spawn(WIRING.hook, ["opencode"], { cwd, env, stdio: ["pipe", "pipe", "ignore"] });
+    const child = spawn(WIRING.hook, ["opencode", ...WIRING.origin], { cwd, env, stdio: ["pipe", "pipe", "ignore"] });
     const chunks = [];
     const timer = setTimeout(() => {
       child.kill("SIGKILL");

@@ -1,45 +1,148 @@
 """Files in a host's own directory, which serve every repository. Taking cairn out leaves them as they were."""
 
 import contextlib
+import copy
 import hashlib
 import os
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 from cairn.base import machine, text
+from cairn.base.errors import CairnError
 from cairn.base.statefile import replace_file
 from cairn.hosts import settings
+
+_rehearsed: ContextVar[list[Path] | None] = ContextVar("rehearsed", default=None)
+
+
+@contextlib.contextmanager
+def rehearsal() -> Iterator[list[Path]]:
+    """Inside it, `edit` and `write` change nothing, and list the files that they would."""
+    paths: list[Path] = []
+    token = _rehearsed.set(paths)
+    try:
+        yield paths
+    finally:
+        _rehearsed.reset(token)
 
 
 def edit(path: Path, change: Callable[[dict[str, Any]], None]) -> bool:
     """As `settings.edit`."""
-    return settings.rewrite(path, change, _record(path, "original"), lambda data: write(path, data))
+    saved = _record(path, "original")
+    if (rehearsed := _rehearsed.get()) is not None:
+        import tempfile
+
+        with tempfile.TemporaryDirectory() as scratch:
+            return settings.rewrite(path, change, Path(scratch, saved.name), lambda _: rehearsed.append(path))
+    if not _mentions_cairn(path):
+        _forget(path)  # someone took cairn out by hand, so the file as it is now is the one to give back
+
+    def store(data: bytes | None) -> None:
+        write(path, b"{}\n" if data is None and saved.exists() else data)
+
+    return settings.rewrite(path, change, saved, store)
+
+
+def original(path: Path) -> dict[str, Any]:
+    """The settings as they were before cairn's came, as far as that is known."""
+    if not _mentions_cairn(path):
+        return settings.peek(path)
+    if _record(path, "original").exists():
+        return settings.peek(_record(path, "original"))
+    return {} if _record(path, "made").exists() or settings.has_hooks(path) else settings.peek(path)
 
 
 def take_out(path: Path, change: Callable[[dict[str, Any]], None]) -> list[Path]:
     """Make a change that removes cairn's part. Returns the file, if it had one."""
-    is_changed = "cairn" in text.decode(settings.read(path), "replace") and edit(path, change)
-    _record(path, "original").unlink(missing_ok=True)
+    first = original(path)
+
+    def without_cairn(values: dict[str, Any]) -> None:
+        before = copy.deepcopy(values)
+        change(values)
+        _put_back_empty(values, before, first)
+
+    is_changed = _mentions_cairn(path) and edit(path, without_cairn)
+    _forget(path)
     return [path] if is_changed else []
 
 
+def _put_back_empty(after: dict[str, Any], before: dict[str, Any], first: dict[str, Any]) -> None:
+    """A list or object that cairn's removal empties is dropped, but the user may have had it, empty, all along."""
+    for key, value in first.items():
+        if key in before and key not in after and _is_hollow(value):
+            after[key] = value
+        elif all(isinstance(each.get(key), dict) for each in (after, before, first)):
+            _put_back_empty(after[key], before[key], value)
+
+
+def _is_hollow(value: object) -> bool:
+    return all(map(_is_hollow, value.values())) if isinstance(value, dict) else value == []
+
+
 def write(path: Path, data: bytes | None) -> None:
-    """Write a file, or delete it with the folders that were made for it."""
+    """Write a file, or delete it with the folders that were made for it. A link to it stays."""
+    if data == (settings.read(path) if path.exists() else None):
+        return
+    if (rehearsed := _rehearsed.get()) is not None:
+        rehearsed.append(path)
+        return
+    target = path.resolve()
     if data is not None:
-        for folder in path.parents:
-            if not folder.exists():
-                replace_file(_record(folder, "made"), b"", 0o600)
+        for missing in [each for each in (path, *target.parents) if not each.exists()]:
+            replace_file(_record(missing, "made"), b"", 0o600)
         replace_file(path, data)
         return
-    path.unlink(missing_ok=True)
+    target.unlink()
+    _record(path, "made").unlink(missing_ok=True)
     with contextlib.suppress(OSError):  # a folder that holds more stays
-        for folder in path.parents:
+        for folder in target.parents:
             if not _record(folder, "made").exists():
                 break
             folder.rmdir()
             _record(folder, "made").unlink()
 
 
+def check_ours(path: Path, is_ours: Callable[[Path], bool]) -> None:
+    """Before a file that is wholly cairn's is written."""
+    if path.exists() and not is_ours(path):
+        raise CairnError(f"{path} was not written by cairn", "rename it and run the command again")
+
+
+def delete(path: Path, is_ours: Callable[[Path], bool]) -> list[Path]:
+    """Remove a file that is wholly cairn's. Returns it, if it was there."""
+    if not is_ours(path):
+        return []
+    write(path, None)
+    return [path]
+
+
+def with_hooks(path: Path) -> list[Path]:
+    """The settings file, if cairn's hooks are in it."""
+    return [path] if settings.has_hooks(path) else []
+
+
+def forget_originals() -> None:
+    """Once nothing of cairn's is left in any host's directory. A settings file may hold credentials."""
+    shutil.rmtree(_records(), ignore_errors=True)
+    with contextlib.suppress(OSError):  # only an empty one goes
+        _records().parent.rmdir()
+
+
+def _mentions_cairn(path: Path) -> bool:
+    return "cairn" in text.decode(settings.read(path), "replace")
+
+
+def _forget(path: Path) -> None:
+    for what in ("original", "made"):
+        _record(path, what).unlink(missing_ok=True)
+
+
+def _records() -> Path:
+    return Path(machine.data_dir(), "originals")
+
+
 def _record(path: Path, what: str) -> Path:
-    return Path(machine.data_dir(), "originals", f"{hashlib.sha256(os.fsencode(path)).hexdigest()[:16]}.{what}")
+    return _records() / f"{hashlib.sha256(os.fsencode(path)).hexdigest()[:16]}.{what}"

@@ -12,7 +12,7 @@ from cairn.clone import departure
 from cairn.clone.installed_hooks import HostOptions, InstalledHooks
 from cairn.git import excludes, worktree
 from cairn.git.removal import Removal
-from cairn.hosts import settings
+from cairn.hosts import settings, user_level
 from cairn.hosts.contract import Wiring
 from cairn.install import git_hooks
 from cairn.install.presence import program, shell_command
@@ -40,6 +40,7 @@ def install(workspace: Workspace, agents: Sequence[str] = (), shared: bool = Fal
         hosts.host(name)  # a misspelt name is refused before anything is written
     hook_changes.before_changing(workspace)
     departure.call_off(str(workspace.repo.state_dir))
+    user_level.resume(workspace.repo, agents)
     workspace.silence.mend_copies()
     steps = _install_git_hooks(workspace)
     if workspace.repo.work_tree:
@@ -117,8 +118,9 @@ def remove(workspace: Workspace, agents: Sequence[str] = (), shared: bool = Fals
         with catchup.tolerated(workspace, "cannot catch up"):
             catchup.run(workspace, wait=1, with_memory=False)  # rings that come later do not count
         hook_changes.before_changing(workspace)
+    stopped = user_level.stop(workspace.repo, agents)
     _forget(workspace, list(removers))
-    steps = []
+    steps = [Step(name, "its user-level hooks pass over this clone until `cairn init`") for name in stopped]
     complete = not agents
     for name, remover in removers.items():
         removal = Removal(workspace.repo, shared)

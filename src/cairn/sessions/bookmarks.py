@@ -47,6 +47,10 @@ def write(repo: Repo, transcript: Path, bookmark: Bookmark) -> None:
     replace_file(_place(repo, transcript), json.dumps({**content, "check": _checksum(content)}).encode())
 
 
+def forget(repo: Repo, transcript: Path) -> None:
+    _place(repo, transcript).unlink(missing_ok=True)
+
+
 def read_all(repo: Repo) -> list[Bookmark]:
     """Unchecked, so not to read on from."""
     return [StateFile(path, Bookmark).read() for path in sorted(_folder(repo).glob("*.json"))]

@@ -7,7 +7,7 @@ from pathlib import Path
 from cairn import hosts
 from cairn.base import clock
 from cairn.clone.installed_hooks import InstalledHooks
-from cairn.sessions import discovery, transcripts, unhooked
+from cairn.sessions import bookmarks, discovery, transcripts, unhooked
 from cairn.sessions.unhooked import Mark, Marks, Setups
 from cairn.workspace import Workspace
 
@@ -48,8 +48,9 @@ def before_changing(workspace: Workspace) -> None:
 def hooks_installed(workspace: Workspace, agent: str) -> None:
     with workspace.locked():
         setups = Setups(workspace)
-        if not setups.knows(agent):
-            _take_history(workspace, agent)
+        if setups.knows(agent) and setups.history_waits(agent):
+            _rewind(workspace, agent)
+        _take_history(workspace, setups, agent)
         setups.note(agent, removed=False)
 
 
@@ -58,8 +59,7 @@ def hooks_removed(workspace: Workspace, agent: str) -> None:
         return
     with workspace.locked():
         setups = Setups(workspace)
-        if not setups.knows(agent):
-            _take_history(workspace, agent)
+        _take_history(workspace, setups, agent)
         for path, status in transcripts_of(workspace, agent):
             marks = Marks(workspace, agent, path)
             # One that is at rest needs no mark: no ring will speak for what it gains.
@@ -69,9 +69,19 @@ def hooks_removed(workspace: Workspace, agent: str) -> None:
         setups.note(agent, removed=True)
 
 
-def _take_history(workspace: Workspace, agent: str) -> None:
+def _take_history(workspace: Workspace, setups: Setups, agent: str) -> None:
+    if not setups.history_waits(agent):
+        return
     for path, status in transcripts_of(workspace, agent):
         Marks(workspace, agent, path).take_up_to(status.st_size)
+    setups.note_history_taken(agent)
+
+
+def _rewind(workspace: Workspace, agent: str) -> None:
+    """An earlier session that was resumed under user-level hooks has been read without its beginning."""
+    for bookmark in bookmarks.read_all(workspace.repo):
+        if bookmark.agent == agent and unhooked.has_left_out(bookmark.context):
+            bookmarks.forget(workspace.repo, Path(bookmark.path))
 
 
 def _mark_the_ends(workspace: Workspace, agent: str) -> None:

@@ -13,6 +13,7 @@ from cairn.base import clock, text
 from cairn.base.errors import CairnError
 from cairn.git import worktree
 from cairn.git.repo import Repo
+from cairn.hosts import user_level
 from cairn.hosts.contract import Context, Step
 from cairn.sessions import lasting
 from cairn.sessions.lasting import LastingFile
@@ -53,6 +54,23 @@ class Setups:
         if removed != self.is_removed(name):
             self._changes[name] += 1
         self._file.write(self._changes)
+
+    def note_unasked(self, agent: str) -> None:
+        """A user-level hook has rung. Nobody set it up for this clone, so earlier sessions wait until someone does."""
+        if not self.knows(agent):
+            self._changes[_history(agent)] = 1
+            self.note(agent, removed=False)
+
+    def history_waits(self, agent: str) -> bool:
+        return not self.knows(agent) or self.is_removed(_history(agent))
+
+    def note_history_taken(self, agent: str) -> None:
+        if self.knows(_history(agent)):
+            self.note(_history(agent), removed=False)
+
+
+def _history(agent: str) -> str:
+    return f"{agent} history"
 
 
 class Mark(NamedTuple):
@@ -137,7 +155,7 @@ class Marks:
 
 def hooks_would_run(workspace: Workspace, agent: str) -> bool:
     """Whether they are there and switched on, in any worktree."""
-    if _would_run_in(workspace.repo, agent):
+    if _would_run_in(workspace.repo, agent) or _users_would_run(workspace.repo, agent):
         return True
     for root in worktree.present(workspace.repo):
         try:
@@ -157,6 +175,13 @@ def _would_run_in(repo: Repo, agent: str) -> bool:
     except (CairnError, OSError):
         return False
     return trouble is None or trouble.advice is None  # only a switch needs a person
+
+
+def _users_would_run(repo: Repo, agent: str) -> bool:
+    try:
+        return any(user_level.applies(repo, agent, origin) for origin in user_level.origins(repo, agent))
+    except (CairnError, OSError):
+        return False
 
 
 def passing(steps: list[Step], context: Context, in_gap: bool) -> list[Step]:

@@ -11,7 +11,7 @@ from cairn.clone.errands import Errand
 from cairn.context.sessions import Session
 from cairn.sessions import watching
 from cairn.sessions.turns import label
-from cairn.sharing import exchange, remote
+from cairn.sharing import destinations, exchange, remote
 from cairn.workspace import Workspace
 
 _LONGEST_SILENCE = clock.HOUR  # of a turn that is still under way
@@ -74,6 +74,9 @@ def _run(workspace: Workspace, errand: Errand) -> None:
 
 
 def _push(workspace: Workspace, report: exchange.Report) -> None:
+    needs_agreement = workspace.config.is_from_users_file("sync") and not report.remote.personal
+    if needs_agreement and destinations.is_new(workspace, report.remote, None):  # its address may have changed
+        raise CairnError(f"you have not agreed to publish at {report.remote.label}", "run `cairn push` once")
     options = exchange.Options(under_way={} if report.remote.personal else _turns_under_way(workspace))
     try:
         exchange.push(workspace, options, report)

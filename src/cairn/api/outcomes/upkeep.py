@@ -19,6 +19,16 @@ class Initialized(NamedTuple):
         return values.fields_as_json(self)
 
 
+class InitializedGlobally(NamedTuple):
+    steps: tuple["Step", ...]
+    changed: tuple[str, ...]  # the files; none if all was in place
+    excluded: tuple[str, ...]
+    next: str | None  # the step for a person to take. None if no host has hooks
+
+    def to_json(self) -> dict[str, Any]:
+        return values.fields_as_json(self)
+
+
 class Health(NamedTuple):
     ok: bool  # there may be warnings
     checks: tuple["Finding", ...]

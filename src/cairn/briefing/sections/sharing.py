@@ -31,7 +31,7 @@ def _reminders(view: Viewpoint) -> list[Notice]:
     if not (view.exchanges.remotes or history.remote_names(view.repo)):
         return []
     last, warnings = view.exchanges, []
-    will_be_pushed = view.workspace.config["sync"] == "auto" and not errands.failures(view.workspace)
+    will_be_pushed = errands.pushes_to_team(view.workspace) and not errands.failures(view.workspace)
     if will_be_pushed:
         return []
     if unpushed := view.log.count_written_since(last.pushed_at, view.repo.author, last.pushed_trees):

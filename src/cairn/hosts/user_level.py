@@ -1,0 +1,55 @@
+"""What a host's user-level hooks, from `init --global` or from a plugin, mean for one clone."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from cairn import hosts
+from cairn.clone import reach
+from cairn.git.repo import Repo
+from cairn.hosts.contract import Trouble
+
+
+def hook_files(agent: str) -> list[Path]:
+    for_user = hosts.host(agent).for_user
+    return for_user.hook_files() if for_user else []
+
+
+def origins(repo: Repo, agent: str) -> list[str]:
+    """Those from which the host is known to have hooks."""
+    present = {reach.GLOBAL: hook_files(agent), reach.PLUGIN: reach.has_plugin(str(repo.state_dir), agent)}
+    return [origin for origin, is_there in present.items() if is_there]
+
+
+def obstacle(repo: Repo, agent: str, origin: str) -> str | None:
+    return reach.obstacle(repo.location, str(repo.root), agent, origin)
+
+
+def switch(repo: Repo, agent: str, origin: str) -> Trouble | None:
+    """A setting of the project's or the user's that keeps the host from running them. Only those need a person."""
+    host = hosts.host(agent)
+    troubles = [host.trouble(repo), host.for_user.trouble() if host.for_user and origin == reach.GLOBAL else None]
+    return next((trouble for trouble in troubles if trouble and trouble.advice), None)
+
+
+def applies(repo: Repo, agent: str, origin: str) -> bool:
+    return not obstacle(repo, agent, origin) and not switch(repo, agent, origin)
+
+
+def stop(repo: Repo, agents: Sequence[str]) -> list[str]:
+    """Keep those of the named agents, or of all, out of the clone. Returns the agents that are known to have any.
+
+    A plugin may be installed without having called yet. A later `init --global` asks about every repository itself.
+    """
+    stopped = []
+    for agent in agents or hosts.NAMES:
+        known = origins(repo, agent)
+        for origin in {*known, reach.PLUGIN}:
+            reach.stop(str(repo.state_dir), agent, origin)
+        if known:
+            stopped.append(agent)
+    return stopped
+
+
+def resume(repo: Repo, agents: Sequence[str]) -> None:
+    for agent in agents or hosts.NAMES:
+        reach.resume(str(repo.state_dir), agent)
