@@ -402,6 +402,23 @@ def control(run):
 
 
 @story
+def everywhere(run):
+    dev, _ = started(run)
+    outside = dev.at(dev.home)
+    for folder in (".claude", ".codex", "clients"):
+        (dev.home / folder).mkdir()
+    run(outside, "init --global --agent claude --agent codex --exclude clients")
+    run(outside, "init --global --agent claude --agent codex --exclude clients --yes")
+    run(outside, "config --global sync auto")
+    run(outside, "config --global exclude")
+    run(dev, "config exclude .")
+    run(dev, "uninstall")
+    run(outside, "uninstall --global --data")
+    run(outside, "uninstall --global")
+    run(outside, "uninstall --global")
+
+
+@story
 def backlog(run):
     dev, _ = started(run)
     run(dev, "harness ledger")

@@ -79,7 +79,8 @@ def gemini(url, job):
         "telemetry": {"enabled": False},
         "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
     }
-    (home / "settings.json").write_text(json.dumps(settings))
+    path = home / "settings.json"
+    path.write_text(json.dumps((json.loads(path.read_text()) if path.exists() else {}) | settings))
     (home / "trustedFolders.json").write_text(json.dumps({job["root"]: "TRUST_FOLDER"}))
     return ["-m", "gemini-2.5-pro"], {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": DUMMY_KEY}
 
