@@ -51,7 +51,10 @@ def test_a_file_that_cannot_be_understood_is_not_overwritten(dev, content):
 def test_shared_settings_hold_no_path_of_this_machine(dev):
     dev.cairn("hook", "setup", "--agent", "claude", "--shared")
     assert dev.git("status", "--porcelain", "-uall") == "?? .claude/settings.json"
-    assert "/" not in (dev.path / ".claude/settings.json").read_text()
+    content = (dev.path / ".claude/settings.json").read_text()
+    for everyones in ("/dev/null", "$HOME/.local/state/cairn-notice", "$HOME/.local/state"):
+        content = content.replace(everyones, "")
+    assert "/" not in content
 
 
 def test_the_installed_line_briefs_and_survives_an_uninstall(dev):

@@ -2,7 +2,7 @@
 // The copy in the user's own directory is that of `cairn init --global` and `cairn uninstall --global`.
 // It gives `cairn-hook` the payloads that other hosts' hooks would. Nothing that fails here may reach OpenCode.
 import { spawn } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { mkdirSync, readFileSync } from "node:fs";
 import { resolve } from "node:path";
 
 const WIRING = {};
@@ -14,11 +14,24 @@ const HEADLESS = process.argv.includes("run") && !process.argv.some((word) => ["
 const PLAN_FILE = /^(?:\*\*\* \w+ File: )?((?:.*\/)?\.opencode\/plans\/.*\.md)$/m;
 const REFUSED = /^(?:Error: )?The user rejected permission .*? with the following feedback: (.+)/s;
 
+// Only the team's copy calls the hook by name.
+const ORIGIN = WIRING.hook === "cairn-hook" ? ["--shared"] : WIRING.origin;
+const MISSING = "This project uses cairn, which is not on your PATH. To get it, run in a clone of cairn: pipx install .";
+let tui;
+
+// For a teammate without cairn. Only the user's first mkdir of the mark succeeds.
+async function sayOnce(error) {
+  if (error.code !== "ENOENT" || !ORIGIN.length || HEADLESS || !tui) return;
+  mkdirSync(resolve(process.env.HOME, ".local/state"), { recursive: true });
+  mkdirSync(resolve(process.env.HOME, ".local/state/cairn-notice"));
+  await tui.showToast({ body: { message: MISSING, variant: "info", duration: 15000 } });
+}
+
 // Resolves to what the hook printed; to nothing if it is missing, fails or hangs.
 function hook(cwd, payload) {
   return new Promise((done) => {
     const env = { ...process.env, CAIRN_HOST_PID: String(process.pid) };
-    const child = spawn(WIRING.hook, ["opencode", ...WIRING.origin], { cwd, env, stdio: ["pipe", "pipe", "ignore"] });
+    const child = spawn(WIRING.hook, ["opencode", ...ORIGIN], { cwd, env, stdio: ["pipe", "pipe", "ignore"] });
     const chunks = [];
     const timer = setTimeout(() => {
       child.kill("SIGKILL");
@@ -29,6 +42,7 @@ function hook(cwd, payload) {
       done(Buffer.concat(chunks).toString());
     };
     child.on("error", finish).on("close", finish);
+    child.on("error", (error) => sayOnce(error).catch(() => {}));
     child.stdout.on("data", (chunk) => chunks.push(chunk));
     child.stdin.on("error", () => {}).end(JSON.stringify({ ...payload, cwd }));
   }).catch(() => "");
@@ -68,7 +82,8 @@ function allowNotes(config) {
   config.permission = { ...rules, bash: { ...("*" in bash && { "*": bash["*"] }), ...ours, ...bash } };
 }
 
-export const Cairn = async ({ directory }) => {
+export const Cairn = async ({ directory, client }) => {
+  tui = client?.tui;
   const sessions = new Map();
   const parents = new Map();
   const children = new Map();

@@ -22,6 +22,7 @@ from cairn.hosts.contract import AGENT_COMMANDS, Trouble, Wiring
 from cairn.hosts.fields import mapping, mappings
 
 _OURS = patterns.lazy(r"(?<![\w-])cairn-hook'? \w+(?: [\w-]+)* \|\| true")
+_MISSING = "This project uses cairn, which is not on your PATH. To get it, run in a clone of cairn: pipx install ."
 _MOST_BYTES = 4 * 1024 * 1024
 
 
@@ -189,8 +190,26 @@ def hook_line(wiring: Wiring, agent: str, *words: str) -> str:
 
     `words` are for a host whose payload does not name the event.
     """
-    arguments = " ".join([agent, *(["--global"] if wiring.for_user else []), *words])
-    return f"CAIRN_HOST_PID=$PPID {shlex.quote(wiring.hook_program)} {arguments} || true"
+    origin = ["--global"] if wiring.for_user else ["--shared"] if wiring.shared else []
+    program = shlex.quote(wiring.hook_program)
+    call = f"CAIRN_HOST_PID=$PPID {program} {' '.join([agent, *origin, *words])} || true"
+    if not wiring.shared:
+        return call
+    return f"if command -v {program} >/dev/null; then {call}; else {_where_missing(agent)}; fi"
+
+
+def _where_missing(agent: str) -> str:
+    """What a shared hook does for a teammate without cairn. Only the user's first `mkdir` of the mark succeeds."""
+    if agent in ("claude", "codex", "gemini"):
+        # `:` does nothing. Its words are those by which cairn 0.1 knows a line as its own.
+        opening = f": cairn-hook {agent} || true; "
+        mark, say = "cairn-notice", f"echo '{json.dumps({'systemMessage': _MISSING})}'"
+    else:
+        # These have no reply for the person. A line in their log must not use up the notice that is shown.
+        opening = ""
+        mark, say = f"cairn-notice-{agent}", f"echo '{_MISSING}' >&2"
+    is_first = f'mkdir -p "$HOME/.local/state" 2>/dev/null && mkdir "$HOME/.local/state/{mark}" 2>/dev/null'
+    return f"{opening}cat >/dev/null; {is_first} && {say} || true"
 
 
 def set_hooks(settings: dict[str, Any], handlers: Mapping[str, dict[str, Any]]) -> None:
