@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
 from pydantic import Field, WithJsonSchema
 
 from cairn import Cairn, CairnError, __version__
@@ -24,6 +25,10 @@ _INSTRUCTIONS = (
 _HIT_CHARACTERS = 1000
 _STORY_LISTS = ("steps", "notes", "tasks", "tests", "commits")
 _STORY_FIELDS = ("kind", "text", "why", "flags", "remarks", "private")
+# Hosts decide by these what to ask the user. A tool without them counts as destructive and as reaching the network.
+_READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+_ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+_CHANGES = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
 
 
 def _offering(choices: Sequence[str]) -> WithJsonSchema:
@@ -65,7 +70,7 @@ def _tell(message: str) -> None:
     sys.stderr.write(_warning_line(message))
 
 
-@server.tool()
+@server.tool(annotations=_READS)
 def resume(branch: str | None = None, budget: Annotated[int, Field(ge=300)] | None = None, memory: bool = False) -> str:
     """The briefing for a branch: goal, next step, and what is done, open, decided and rejected. `memory` adds the
     index of the project's memory files."""
@@ -75,13 +80,13 @@ def resume(branch: str | None = None, budget: Annotated[int, Field(ge=300)] | No
     return briefing.as_text() + "".join(map(_warning_line, warnings))
 
 
-@server.tool()
+@server.tool(annotations=_READS)
 def resume_pack(session: str | None = None, limit: Count = 5, include_private: bool = False) -> dict[str, Any]:
     """Recent decisions and patterns, the last session's state and unfinished tasks, and the last checkpoint."""
     return _answer(lambda project: project.pack(session=session, limit=limit, include_private=include_private))
 
 
-@server.tool()
+@server.tool(annotations=_READS)
 def search(query: str, limit: Count = 10, kind: str | None = None) -> list[dict[str, Any]]:
     """Search notes, past sessions, commit messages and memory. Any text is a valid query, such as a whole question."""
     with _project(_tell) as project:
@@ -89,21 +94,21 @@ def search(query: str, limit: Count = 10, kind: str | None = None) -> list[dict[
     return [hit.to_json() | {"text": clip(hit.text, _HIT_CHARACTERS)} for hit in hits]
 
 
-@server.tool()
+@server.tool(annotations=_READS)
 def related(text: str = "", files: list[str] | None = None, limit: Count = 3) -> list[dict[str, Any]]:
     """The knowledge and earlier sessions that clearly bear on a task, an error or some files. Often there are none."""
     with _project(_tell) as project:
         return project.related(text, files=files, limit=limit).to_json()
 
 
-@server.tool()
+@server.tool(annotations=_READS)
 def knowledge(files: list[str] | None = None, candidates: bool = False, limit: Count = 30) -> list[dict[str, Any]]:
     """The standing decisions, rejected approaches, patterns and lessons. Name the files that you will change."""
     with _project(_tell) as project:
         return project.knowledge(files=files, candidates=candidates, limit=limit).to_json()
 
 
-@server.tool()
+@server.tool(annotations=_READS)
 def show(id: str, everything: bool = False) -> dict[str, Any]:
     """Open a note, session, snapshot or commit by its id, or a memory file by its path.
 
@@ -121,7 +126,7 @@ def _brief(item: dict[str, Any]) -> dict[str, Any]:
     return {"id": item["id"][:7]} | {field: item[field] for field in _STORY_FIELDS if item[field]}
 
 
-@server.tool()
+@server.tool(annotations=_READS)
 def why(target: str, format: Literal["json", "markdown"] = "json") -> dict[str, Any]:
     """The requests, reasoning and decisions behind a commit, a range such as main..HEAD, a file, PATH:LINE or
     PATH:10-20. `markdown` gives a pull request's description, with only what the team may see."""
@@ -130,7 +135,7 @@ def why(target: str, format: Literal["json", "markdown"] = "json") -> dict[str, 
     return _answer(lambda project: project.why(target))
 
 
-@server.tool()
+@server.tool(annotations=_ADDS)
 def note(
     kind: Kind,
     text: str,
@@ -149,38 +154,38 @@ def note(
     )
 
 
-@server.tool()
+@server.tool(annotations=_READS)
 def tasks(all_branches: bool = False, mine: bool = False) -> list[dict[str, Any]]:
     """The open tasks: those assigned to the user, then this branch's."""
     with _project(_tell) as project:
         return project.tasks(all_branches=all_branches, mine=mine).to_json()
 
 
-@server.tool()
+@server.tool(annotations=_CHANGES)
 def edit(id: str, text: str | None = None, to: str | None = None, unassign: bool = False) -> dict[str, Any]:
     """Reword a note, or hand a task to a teammate. All else about it stays."""
     return _answer(lambda project: project.edit(id, text, to=to, unassign=unassign))
 
 
-@server.tool()
+@server.tool(annotations=_ADDS)
 def reopen(id: str) -> dict[str, Any]:
     """Open a closed task or message again."""
     return _answer(lambda project: project.reopen(id))
 
 
-@server.tool()
+@server.tool(annotations=_ADDS)
 def checkpoint(key: str, status: Status, message: str = "", private: bool = False) -> dict[str, Any]:
     """Set the state of a task under your own key, such as R42."""
     return _answer(lambda project: project.checkpoint(key, status, message, private=private))
 
 
-@server.tool()
+@server.tool(annotations=_ADDS)
 def finalize(summary: str = "", session: str | None = None) -> dict[str, Any]:
     """Mark this session as finished, with a summary for whoever comes next."""
     return _answer(lambda project: project.finalize(summary, session=session))
 
 
-@server.tool()
+@server.tool(annotations=_ADDS)
 def capture_memory(message: str = "", agent: str = "claude") -> dict[str, Any]:
     """Snapshot the agent's memory directory, with an optional label."""
     return _answer(lambda project: project.capture_memory(message, agent=agent))
