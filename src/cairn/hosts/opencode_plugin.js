@@ -21,7 +21,7 @@ let tui;
 
 // For a teammate without cairn. Only the user's first mkdir of the mark succeeds.
 async function sayOnce(error) {
-  if (error.code !== "ENOENT" || !ORIGIN.length || HEADLESS || !tui) return;
+  if (error.code !== "ENOENT" || !ORIGIN.includes("--shared") || HEADLESS || !tui) return;
   mkdirSync(resolve(process.env.HOME, ".local/state"), { recursive: true });
   mkdirSync(resolve(process.env.HOME, ".local/state/cairn-notice"));
   await tui.showToast({ body: { message: MISSING, variant: "info", duration: 15000 } });
