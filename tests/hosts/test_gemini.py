@@ -62,7 +62,7 @@ def test_other_settings_are_kept_and_given_back(dev):
     assert path.read_bytes() == THEIRS.encode()
 
 
-@pytest.mark.parametrize("content", ['{"ui": {} // a comment\n}', '{"hooks": 3}'])
+@pytest.mark.parametrize("content", ['{"ui": {}, // a trailing comma\n}', '{"hooks": 3}'])
 def test_a_file_that_cannot_be_merged_is_refused(dev, content):
     path = dev.write(".gemini/settings.json", content)
 

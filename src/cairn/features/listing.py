@@ -13,11 +13,11 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cairn.base import text
+from cairn.base import document, text
+from cairn.base.document import Node
 from cairn.base.errors import CairnError, NotFoundError
 from cairn.base.statefile import replace_file
-from cairn.features import document, new_ids
-from cairn.features.document import Node
+from cairn.features import new_ids
 from cairn.git import trees
 from cairn.git.repo import Repo
 

@@ -55,16 +55,35 @@ def read(path: Path) -> bytes:
 
 def load(path: Path) -> dict[str, Any]:
     """The settings, or an error for a file that must not be overwritten."""
-    data = read(path)
+    return _loaded(path, read(path))
+
+
+def _loaded(path: Path, data: bytes) -> dict[str, Any]:
     if not text.decode(data, "replace").strip():
         return {}
     try:
-        value = json.loads(data)
+        value = _parsed(data, _allows_comments(path))
     except (ValueError, RecursionError) as error:
         raise CairnError(f"{path} is not valid JSON ({error})", "correct it and run the command again") from None
     if not isinstance(value, dict):
         raise CairnError(f"{path} does not hold a JSON object", "correct it and run the command again")
     return value
+
+
+def _allows_comments(path: Path) -> bool:
+    """Gemini CLI takes them in the project's settings and the user's. It refuses a trailing comma."""
+    return path.parts[-2:] == (".gemini", "settings.json")
+
+
+def _parsed(data: bytes, allows_comments: bool) -> object:
+    try:
+        return json.loads(data)
+    except json.JSONDecodeError as error:
+        if not allows_comments:
+            raise
+        from cairn.base import commented_json
+
+        return json.loads(commented_json.blanked(error.doc))
 
 
 def peek(path: Path) -> dict[str, Any]:
@@ -89,16 +108,49 @@ def rewrite(
     if after == before:
         return False
     old = read(path) if path.exists() else None
-    if original.exists() and load(original) == after:
-        store(original.read_bytes())
-        original.unlink()
-    elif not after:
+    if original.exists():
+        first = read(original)
+        first_values = _loaded(path, first)
+        _put_back_empty(after, before, first_values)
+        if first_values == after and not _has_edited_comments(path, first, old or b"", before):
+            store(first)
+            original.unlink()
+            return True
+    if not after and not path.is_symlink() and not _has_comments(path, old or b""):
         store(None)
-    else:
-        store(_formatted(after, old or b"\n"))
-        if old is not None and not original.exists() and not _OURS.search(text.decode(old, "replace")):
-            replace_file(original, old, 0o600)
+        return True
+    store(_formatted(path, after, old or b"\n"))
+    if old is not None and not original.exists() and not _OURS.search(text.decode(old, "replace")):
+        replace_file(original, old, 0o600)
     return True
+
+
+def _put_back_empty(after: dict[str, Any], before: dict[str, Any], first: dict[str, Any]) -> None:
+    """An empty list or object that the user had goes with our members, since it looks like one made for them."""
+    for key, value in first.items():
+        if key in before and key not in after and _is_empty(value):
+            after[key] = value
+        elif all(isinstance(values.get(key), dict) for values in (after, before, first)):
+            _put_back_empty(after[key], before[key], value)
+
+
+def _is_empty(value: object) -> bool:
+    return value == [] or (isinstance(value, dict) and all(map(_is_empty, value.values())))
+
+
+def _has_comments(path: Path, data: bytes) -> bool:
+    if not _allows_comments(path):
+        return False
+    from cairn.base import commented_json
+
+    return commented_json.has_comments(text.decode(data, "replace"))
+
+
+def _has_edited_comments(path: Path, first: bytes, present: bytes, values: dict[str, Any]) -> bool:
+    """Whether the file may differ from its first version in more than its values say."""
+    if not _has_comments(path, first):
+        return _has_comments(path, present)
+    return _formatted(path, values, first) != present
 
 
 def take_out(removal: Removal, path: Path, change: Callable[[dict[str, Any]], None]) -> None:
@@ -174,8 +226,12 @@ def _remove_empty_folders(repo: Repo, deleted: Path) -> None:
             folder.rmdir()
 
 
-def _formatted(value: dict[str, Any], like: bytes) -> bytes:
+def _formatted(path: Path, value: dict[str, Any], like: bytes) -> bytes:
     old = text.decode(like, "replace")
+    if _has_comments(path, like):
+        from cairn.base import commented_json
+
+        return text.encode_like(commented_json.changed_to(old, value), like)
     indent = re.search(r"^[ \t]+(?=\")", old, re.MULTILINE)
     body = json.dumps(value, indent=indent[0] if indent else 2, ensure_ascii=False)
     if old.endswith("\n"):

@@ -26,6 +26,23 @@ class Node(NamedTuple):
         return None
 
 
+class Layout(NamedTuple):
+    ending: str  # of a line
+    unit: str  # of indentation
+
+    @classmethod
+    def of(cls, source: str) -> "Layout":
+        first_indent = re.search(r"^[ \t]+(?=\S)", source, re.MULTILINE)
+        return cls("\r\n" if "\r\n" in source else "\n", first_indent[0] if first_indent else "  ")
+
+    def member(self, key: str | None, value: object, gap: str, is_spread: bool) -> str:
+        """`gap` is the white space that a member follows."""
+        _, _, margin = gap.rpartition("\n")
+        label = "" if key is None else f"{json.dumps(key)}: "
+        body = json.dumps(value, ensure_ascii=False, indent=self.unit if is_spread else None)
+        return label + body.replace("\n", self.ending + margin)
+
+
 @functools.lru_cache(maxsize=256)
 def _plain(key: str | None) -> str:
     return re.sub(r"[\s_-]", "", key or "").lower()
@@ -34,7 +51,7 @@ def _plain(key: str | None) -> str:
 def parse(source: str) -> Node:
     """Raises ValueError, with the line and column."""
     json.loads(source)
-    return _node(source, _skip(source, 0))
+    return _node(source, skip(source, 0))
 
 
 def line_of(source: str, node: Node) -> int:
@@ -47,31 +64,21 @@ def with_value(source: str, node: Node, value: object) -> str:
 
 def with_member(source: str, parent: Node, key: str | None, value: object) -> str:
     """Add to an array or object, laid out like its last member."""
-    ending = "\r\n" if "\r\n" in source else "\n"
-    first_indent = re.search(r"^[ \t]+(?=\S)", source, re.MULTILINE)
-    unit = first_indent[0] if first_indent else "  "
-
-    def member(gap: str, is_spread: bool) -> str:
-        """`gap` is the white space that a member follows."""
-        _, _, margin = gap.rpartition("\n")
-        label = "" if key is None else f"{json.dumps(key)}: "
-        body = json.dumps(value, ensure_ascii=False, indent=unit if is_spread else None)
-        return label + body.replace("\n", ending + margin)
-
+    layout = Layout.of(source)
     if not parent.children:
         line_start = source.rfind("\n", 0, parent.lead) + 1
-        closing_gap = ending + source[line_start : _skip(source, line_start)]
-        gap = closing_gap + unit
-        inside = gap + member(gap, is_spread=True) + closing_gap
+        closing_gap = layout.ending + source[line_start : skip(source, line_start)]
+        gap = closing_gap + layout.unit
+        inside = gap + layout.member(key, value, gap, is_spread=True) + closing_gap
         return source[: parent.start + 1] + inside + source[parent.end - 1 :]
     last = parent.children[-1]
     gap = source[len(source[: last.lead].rstrip()) : last.lead]
     usual_space = " " if ": " in source else ""
-    added = "," + (gap or usual_space) + member(gap, is_spread="\n" in source[last.start : last.end])
+    added = "," + (gap or usual_space) + layout.member(key, value, gap, is_spread="\n" in source[last.start : last.end])
     return source[: last.end] + added + source[last.end :]
 
 
-def _skip(source: str, position: int) -> int:
+def skip(source: str, position: int) -> int:
     return _SPACE.match(source, position).end()  # type: ignore[union-attr]
 
 
@@ -82,18 +89,18 @@ def _node(source: str, start: int) -> Node:
         return Node(value, start, end, lead=start)
     is_object = source[start] == "{"
     children = []
-    position = _skip(source, start + 1)
+    position = skip(source, start + 1)
     while source[position] not in "]}":
         lead = position
         key = None
         if is_object:
             key, position = _scalar(source, position)
-            colon = _skip(source, position)
-            position = _skip(source, colon + 1)
+            colon = skip(source, position)
+            position = skip(source, colon + 1)
         child = _node(source, position)._replace(key=key, lead=lead)
         children.append(child)
-        position = _skip(source, child.end)
+        position = skip(source, child.end)
         if source[position] == ",":
-            position = _skip(source, position + 1)
+            position = skip(source, position + 1)
     value = {child.key: child.value for child in children} if is_object else [child.value for child in children]
     return Node(value, start, position + 1, tuple(children), lead=start)
