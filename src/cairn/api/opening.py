@@ -1,12 +1,13 @@
 """What every method does around its own work: open a workspace, catch up, word the errors, and tidy up."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from cairn.base.errors import CairnError, ConsentError, GitError, NotARepositoryError, describe
+from cairn.base.errors import CairnError, ConsentError, GitError, NotARepositoryError, OnWindowsError, describe
 from cairn.git.locate import locate
 
 if TYPE_CHECKING:
@@ -68,6 +69,8 @@ class Opened:
         `on_warning` gets each warning; by default they go to the logger `cairn`. `ask` decides what needs consent;
         without it, such a call raises `ConsentError` unless it is given `yes=True`.
         """
+        if sys.platform == "win32":
+            raise OnWindowsError
         try:
             directory = Path(path).absolute()
         except FileNotFoundError:

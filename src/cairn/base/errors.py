@@ -18,6 +18,14 @@ class UsageError(CairnError):
     """An argument that can never be right. The command line exits 2 for it."""
 
 
+class OnWindowsError(CairnError):
+    def __init__(self) -> None:
+        super().__init__(
+            "cairn does not run on Windows itself",
+            "install and run it in WSL (https://learn.microsoft.com/windows/wsl/install)",
+        )
+
+
 class NotARepositoryError(CairnError):
     pass
 
