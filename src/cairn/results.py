@@ -53,9 +53,11 @@ from cairn.harness.scaffold import Scaffolded
 from cairn.harness.status import HarnessStatus, OtherRun
 from cairn.harness.usage import FeatureUsage, SessionUsage, Usage
 from cairn.importers.jsonl import Imported
+from cairn.install.next_step import NextStep
 from cairn.install.setup import Step
 from cairn.recall.description import Description
 from cairn.recall.knowledge import ReviewEntry
+from cairn.recall.learned import Learned
 from cairn.recall.outline import Outline, TestResult
 from cairn.recall.overview import BranchOverview
 from cairn.recall.pack import Checkpoint, Pack
@@ -112,6 +114,7 @@ __all__ = [
     "Initialized",
     "InitializedGlobally",
     "Item",
+    "Learned",
     "LedgerRow",
     "Listing",
     "Lookalike",
@@ -122,6 +125,7 @@ __all__ = [
     "Migration",
     "Need",
     "NextFeature",
+    "NextStep",
     "Notice",
     "OtherRun",
     "Outline",

@@ -72,6 +72,6 @@ def test_init_briefs_from_this_projects_past_transcripts_only(dev):
     Session(neighbour, "other", days_ago=1).ask("Rewrite the admin login page").reply("Rewritten.")
     dev.remember({"a.md": "a"})
     shown = dev.cairn("init")
-    assert "Goal:      Add refunds to the cart page" in shown and "Memory:    1 file" in shown
+    assert "Goal:   Add refunds to the cart page" in shown and "1 past session, 1 memory file" in shown
     assert [session["id"] for session in dev.json("recall", "sessions")] == ["old"]
     assert dev.git("status", "--porcelain") == ""

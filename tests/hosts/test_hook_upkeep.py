@@ -115,6 +115,8 @@ def test_init_passes_over_tracked_settings_and_names_the_way_to_change_them(dev)
     dev.commit("Add settings", {FILES["gemini"]: "{}"})
     [step] = [step for step in dev.json("init")["steps"] if step["subject"] == "gemini"]
     assert dev.git("status", "--porcelain") == ""
+    assert named_command(step["advice"]) == ["init", "--global"]
+    [step] = [step for step in dev.json("hook", "setup") if step["subject"] == "gemini"]
     dev.cairn(*named_command(step["advice"]))
     assert "cairn-hook gemini" in (dev.path / FILES["gemini"]).read_text()
 

@@ -117,7 +117,7 @@ def test_a_deleted_clones_backup_is_offered_and_adopted_only_when_asked(world, d
     dev.at(dev.home).git("clone", "-q", "--depth=1", world.origin.path.as_uri(), "again")
     dev.remember({"new.md": "new"})
     shown = dev.cairn("init")
-    assert "cairn import backup" in shown and "cairn pull" in shown and "only copy" not in shown
+    assert "cairn import backup" in shown and "only copy" not in shown
     dev.cairn("import", "backup")
     assert texts(dev.resume()["open"]) == ["only copy"]
     assert dev.memory() == {"mine.md": "PERSONAL", "new.md": "new"}

@@ -112,7 +112,7 @@ def test_no_order_of_commands_takes_in_a_session_that_never_rang(dev):
     read = dev.json("capture", "session")
     assert (read["transcripts"], read["unhooked"]) == (1, ["deleted", "off"])
     dev.cairn("hook", "remove")
-    assert "read 1 transcript" in init(dev)
+    assert "1 past session" in init(dev)
     assert texts(dev.log("request")) == ["Add rounding to the cart totals"]
 
 

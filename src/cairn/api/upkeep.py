@@ -25,13 +25,23 @@ class Upkeep(Opened):
         from cairn.api.outcomes.upkeep import Initialized
         from cairn.briefing import resume
         from cairn.briefing.viewpoint import Viewpoint
-        from cairn.install import first_run
+        from cairn.install import first_run, next_step
+        from cairn.recall import learned
+        from cairn.sharing import unpulled
 
         with self._writing() as workspace:
             steps = first_run.set_up(
                 workspace, arguments.names(agents), on_progress, partial(self._begin_syncing, workspace)
             )
-            return Initialized(tuple(steps), resume.Briefing(Viewpoint(workspace), workspace.config["budget"]))
+            steps += first_run.team_steps(unpulled.awaits_first_pull(workspace))
+            view = Viewpoint(workspace)
+            found = learned.so_far(view)
+            return Initialized(
+                tuple(steps),
+                resume.Briefing(view, workspace.config["budget"]),
+                found,
+                next_step.choose(workspace, steps, found.agents, found.unreviewed),
+            )
 
     def hook_setup(self, agents: Names = (), *, shared: bool = False, mcp: bool = False) -> Listing["Step"]:
         """Install git's hooks, and those of the named agents or of all that are on this machine."""

@@ -1,6 +1,7 @@
 """Files that are replaced whole, so that a crash leaves the old content or the new."""
 
 import contextlib
+import errno
 import json
 import os
 import stat
@@ -31,8 +32,13 @@ def replace_file(path: Path, data: bytes, mode: int | None = None) -> None:
             file.flush()
             os.fsync(file.fileno())
         os.replace(draft, path)
+    except OSError as error:
+        if error.errno in (errno.EACCES, errno.EROFS):  # it is the folder that refuses, and the draft means nothing
+            error.filename = str(path.parent)
+        raise
     finally:
-        draft.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            draft.unlink()
 
 
 class StateFile(Generic[_State]):

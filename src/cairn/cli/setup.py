@@ -8,7 +8,7 @@ import typer
 from cairn import CairnError
 from cairn.api import vocabulary
 from cairn.base import text
-from cairn.cli import apps, common, everywhere, output, views
+from cairn.cli import apps, common, everywhere, output, welcome
 from cairn.cli.common import Json
 from cairn.cli.output import Cell
 
@@ -36,8 +36,8 @@ def init(
 ) -> None:
     """Set this clone up for automatic capture.
 
-    It installs the hooks, reads existing transcripts, takes a first snapshot and shows the briefing. No tracked file is
-    changed, and nothing is published.
+    It installs the hooks, reads existing transcripts, takes a first snapshot, and shows what it learned and the next
+    step. No tracked file is changed, and nothing is published.
 
     \b
     Examples:
@@ -54,10 +54,7 @@ def init(
     if as_json:
         output.json(result)
     else:
-        _show(result.steps)
-        output.say("")
-        views.briefing(result.briefing)
-    fail_if_any(result.steps)
+        welcome.show(result)
 
 
 @hook.command("setup")

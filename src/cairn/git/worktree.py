@@ -153,7 +153,7 @@ def holds_tracked_files(repo: Repo, folder: Path) -> bool:
 
 def main_root(repo: Repo) -> Path:
     """The main worktree, or the git directory where there is no telling."""
-    if repo.git_dir == repo.common_dir:
+    if repo.git_dir == repo.common_dir and repo.work_tree:
         return repo.root
     return repo.common_dir.parent if repo.common_dir.name == ".git" else repo.common_dir
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from cairn.base.errors import CairnError
 from cairn.git import worktree
+from cairn.git.locate import locate
 from cairn.git.removal import Removal
 from cairn.git.repo import Repo
 from cairn.hosts import codex_config, settings, user_files
@@ -25,8 +26,8 @@ _TIMEOUTS = {"SessionStart": 15, "UserPromptSubmit": 15, "Stop": 15, "SessionEnd
 _OPTIONAL_TIMEOUTS = {"SubagentStart": 15}
 _RULES_HEADING = "# Written by `cairn hook setup`: the agent may write notes and read them.\n"
 _ADVICE = (
-    "Codex skips these hooks, silently, until you trust them: start `codex` here, trust the project, "
-    "then trust each of cairn's five hooks in `/hooks`."
+    "Start `codex`, trust the project, then trust each of cairn's five hooks in `/hooks`. "
+    "Until then Codex skips them, silently."
 )
 _OPENING_LINES = 20
 _OPENING_LINE_BYTES = 1024 * 1024
@@ -48,7 +49,7 @@ def memory_place(repo: Repo) -> MemoryPlace:
 
 
 def install(repo: Repo, wiring: Wiring) -> Installed:
-    files = _files(repo.root if wiring.shared else settings.main_worktree(repo))
+    files = _files(repo.root) if wiring.shared else _personal_files(repo)
     line = settings.hook_line(wiring, "codex")
     timeouts = _TIMEOUTS | _OPTIONAL_TIMEOUTS
     handlers = {event: {"type": "command", "command": line, "timeout": limit} for event, limit in timeouts.items()}
@@ -79,7 +80,7 @@ def install(repo: Repo, wiring: Wiring) -> Installed:
 
 
 def remove(removal: Removal) -> None:
-    for root in worktree.present(removal.repo):
+    for root in dict.fromkeys([*worktree.present(removal.repo), _hooks_root(removal.repo)]):
         files = _files(root)
         settings.take_out(removal, files.hooks, lambda values: settings.set_hooks(values, {}))
         if codex_config.has_our_server(files.config) and removal.may_change(files.config):
@@ -183,7 +184,26 @@ def hook_files(repo: Repo) -> list[Path]:
 
 def _applying(repo: Repo) -> list[_Files]:
     """The main worktree's, whose hooks apply in linked worktrees too, and this one's."""
-    return [_files(root) for root in dict.fromkeys((settings.main_worktree(repo), repo.root))]
+    return list(dict.fromkeys((_personal_files(repo), _files(repo.root))))
+
+
+def _personal_files(repo: Repo) -> _Files:
+    return _files(settings.main_worktree(repo))._replace(hooks=_files(_hooks_root(repo)).hooks)
+
+
+def _hooks_root(repo: Repo) -> Path:
+    """Codex takes a folder whose `.git` file leads to the `.bare` inside it for the main worktree."""
+    around = repo.common_dir.parent
+    with contextlib.suppress(CairnError, OSError):
+        if (around / ".git").is_file() and locate(str(around)).git_dir == str(repo.common_dir):
+            return around
+    return settings.main_worktree(repo)
+
+
+def admit_worktree(repo: Repo) -> None:
+    """Have the main worktree's hooks apply in this one, which is new."""
+    if hook_files(repo):
+        (repo.root / ".codex").mkdir(exist_ok=True)
 
 
 def _linked_worktrees(repo: Repo) -> list[Path]:

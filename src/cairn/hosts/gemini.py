@@ -18,10 +18,7 @@ from cairn.hosts.fields import embedded, mapping, mapping_at, mappings, word
 
 _EVENTS = ("SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd")
 _SERVER = ("mcpServers", "cairn")
-_ADVICE = (
-    "Gemini CLI runs these hooks only in a folder that you have trusted, and only when it is started at the top of "
-    "this worktree. It warns once about the new hooks."
-)
+_ADVICE = "Start `gemini` at the top of a worktree: it runs the hooks only there, once you have trusted the folder."
 _REMEMBERED_IDS = 60
 # The tool may be named for the subagent, so its result is what tells.
 _SUBAGENT_FINISHED = r"(?s)Subagent '[^'\n]*' finished\.\nTermination Reason: GOAL\nResult:\n(?P<result>.*)"

@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from cairn import backup, catchup
+from cairn import backup, catchup, hosts
 from cairn.base import clock, text
-from cairn.git import history, refs
+from cairn.base.errors import CairnError, describe
+from cairn.clone.installed_hooks import InstalledHooks
+from cairn.hosts.contract import Trouble
 from cairn.install import setup
 from cairn.install.setup import Step
 from cairn.sessions import backfill
 from cairn.workspace import Workspace
 
 _MOST_BACKUPS = 3
+_IF_TRACKED = "Run `cairn init --global`, which changes none of the team's files."
+PULL = "Run `cairn pull` to get the team's notes and memory."
 
 
 def set_up(
@@ -19,7 +23,8 @@ def set_up(
     progress: Callable[[int, int], None],
     begin_syncing: Callable[[bool], None],
 ) -> list[Step]:
-    steps = setup.install(workspace, agents)
+    steps = [_unless_covered(step) for step in setup.install(workspace, agents, if_tracked=_IF_TRACKED)]
+    steps += _switched_off(workspace)
     read = backfill.read_files(workspace, None, progress)
     if read.transcripts:
         steps.append(Step("history", f"read {text.count(read.transcripts, 'transcript')}"))
@@ -30,9 +35,30 @@ def set_up(
         advice = "`cairn push --dry-run` shows what of them, and `cairn forget --session ID` keeps one here."
         steps.append(Step("team", "`sync` is auto, so the next push shares those past sessions", advice))
     steps += _snapshots(workspace)
-    steps += _what_exists_elsewhere(workspace)
+    steps += _backups(workspace)
     catchup.back_up(workspace)
     return steps
+
+
+def _unless_covered(step: Step) -> Step:
+    """The remedy for a tracked file may have been taken already."""
+    for_user = hosts.host(step.subject).for_user if step.advice == _IF_TRACKED else None
+    if for_user and for_user.hook_files():
+        return Step(step.subject, f"{step.outcome}; the hooks of `cairn init --global` are there for that")
+    return step
+
+
+def _switched_off(workspace: Workspace) -> Iterator[Step]:
+    """Hooks that are in place, and that a setting keeps from running."""
+    installed = InstalledHooks(workspace).names()
+    for repo in setup.worktrees(workspace, only_this=bool(workspace.repo.work_tree))[:1]:
+        for name in filter(installed.__contains__, hosts.NAMES):
+            try:
+                trouble = hosts.host(name).trouble(repo) if hosts.host(name).hook_files(repo) else None
+            except (CairnError, OSError) as caught:
+                trouble = Trouble(describe(caught).cause, describe(caught).hint)
+            if trouble and trouble.advice:
+                yield Step(name, f"its hooks will not run: {trouble.cause}", trouble.advice)
 
 
 def _snapshots(workspace: Workspace) -> Iterator[Step]:
@@ -43,12 +69,14 @@ def _snapshots(workspace: Workspace) -> Iterator[Step]:
             yield Step("memory", f"snapshot {latest.id[:7]}: {size} in {memory.place.directory}")
 
 
-def _what_exists_elsewhere(workspace: Workspace) -> Iterator[Step]:
-    """Said without going to the network."""
-    has_not_pulled = history.remote_names(workspace.repo) and not workspace.repo.refs(refs.REMOTES)
-    if has_not_pulled and workspace.config["sync"] == "off":
-        advice = "Run `cairn pull` to get them, or `cairn config sync pull` to have each session start with them."
-        yield Step("team", "a clone does not bring the team's notes and memory", advice)
+def team_steps(has_notes: bool | None) -> list[Step]:
+    """`has_notes` is None if the remote did not say."""
+    if has_notes is None:
+        return [Step("team", "the remote did not say whether it has notes", "If it has, `cairn pull` gets them.")]
+    return [Step("team", "has notes, which a clone does not bring", PULL)] if has_notes else []
+
+
+def _backups(workspace: Workspace) -> Iterator[Step]:
     for kept in backup.matching(workspace)[:_MOST_BACKUPS]:
         about = f"one of {kept.clone}, from {clock.age(kept.time)}, may be this project's"
         yield Step("backup", about, f"To adopt it: cairn import backup {kept.path.stem}")

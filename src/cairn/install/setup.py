@@ -1,5 +1,6 @@
 """Install and remove the hooks that make capture automatic."""
 
+import contextlib
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,8 +13,9 @@ from cairn.clone import departure
 from cairn.clone.installed_hooks import HostOptions, InstalledHooks
 from cairn.git import excludes, worktree
 from cairn.git.removal import Removal
-from cairn.hosts import settings, user_level
-from cairn.hosts.contract import Wiring
+from cairn.git.repo import Repo
+from cairn.hosts import codex, settings, user_level
+from cairn.hosts.contract import Installed, Wiring
 from cairn.install import git_hooks
 from cairn.install.presence import program, shell_command
 from cairn.sessions import hook_changes
@@ -21,6 +23,7 @@ from cairn.workspace import Workspace
 
 # What becomes of commits while git does not run cairn's lines.
 WITHOUT_GIT_HOOKS = "commits are still recorded, by the next cairn command or agent session"
+HOOKED = "hooks in "  # how the step of a host that was set up begins
 
 
 class Step(NamedTuple):
@@ -33,8 +36,17 @@ class Step(NamedTuple):
         return values.fields_as_json(self)
 
 
-def install(workspace: Workspace, agents: Sequence[str] = (), shared: bool = False, mcp: bool = False) -> list[Step]:
-    """Git's hooks, and those of the named agents or of all that are on this machine. One failure stops no other."""
+def install(
+    workspace: Workspace,
+    agents: Sequence[str] = (),
+    shared: bool = False,
+    mcp: bool = False,
+    if_tracked: str | None = None,
+) -> list[Step]:
+    """Git's hooks, and those of the named agents or of all that are on this machine. One failure stops no other.
+
+    `if_tracked` is the advice for a host whose settings are tracked, in place of changing them for the team.
+    """
     chosen = list(dict.fromkeys(agents)) or [name for name in hosts.NAMES if hosts.host(name).is_present()]
     for name in chosen:
         hosts.host(name)  # a misspelt name is refused before anything is written
@@ -43,27 +55,88 @@ def install(workspace: Workspace, agents: Sequence[str] = (), shared: bool = Fal
     user_level.resume(workspace.repo, agents)
     workspace.silence.mend_copies()
     steps = _install_git_hooks(workspace)
-    if workspace.repo.work_tree:
-        steps += [_install_host(workspace, name, shared, mcp, asked_for=bool(agents) or mcp) for name in chosen]
+    repos = worktrees(workspace, only_this=shared)
+    asked_for = bool(agents) or mcp
+    for name in chosen:
+        steps += _install_host(workspace, repos, name, _wiring(shared, mcp), asked_for, if_tracked)
+    if chosen and not repos:
+        advice = "Make a worktree with `git worktree add PATH`, then run this command there."
+        steps.append(Step("agents", "their hooks belong in a worktree, and this is a bare repository", advice))
     if not chosen:
-        advice = f"Add one with `cairn hook setup --agent NAME`, where NAME is one of {', '.join(hosts.NAMES)}."
+        advice = f"Add an agent with `cairn hook setup --agent NAME`, where NAME is one of {', '.join(hosts.NAMES)}."
         steps.append(Step("agents", "none found", advice))
     return steps
 
 
-def _install_host(workspace: Workspace, name: str, shared: bool, mcp: bool, asked_for: bool = True) -> Step:
-    host = hosts.host(name)
-    wiring = _wiring(shared, mcp)
-    try:
-        installed = host.install(workspace.repo, wiring)
-    except settings.TrackedError as error:
-        # A host that merely is on this machine is no reason for `init` to fail.
-        return Step(name, error.cause, shared_setup_hint(name, mcp), failed=asked_for)
-    except (CairnError, OSError) as caught:
-        return _failure(name, caught)
-    InstalledHooks(workspace).add_host(name, HostOptions(shared, mcp))
+def worktrees(workspace: Workspace, only_this: bool = False) -> list[Repo]:
+    """Where an agent can be started, this one first. The directory of a bare repository is no such place."""
+    repos = [workspace.repo]
+    for root in [] if only_this else worktree.present(workspace.repo)[1:]:
+        with contextlib.suppress(CairnError, OSError):  # git refuses to open it, so nobody works there
+            repos.append(Repo(root))
+    return [repo for repo in repos if repo.work_tree]
+
+
+def _install_host(
+    workspace: Workspace,
+    repos: Sequence[Repo],
+    name: str,
+    wiring: Wiring,
+    asked_for: bool = True,
+    if_tracked: str | None = None,
+) -> list[Step]:
+    """In each of the worktrees, since some hosts read only the one that they start in. Only this one's can fail."""
+    done: dict[tuple[Path, ...], tuple[Repo, Installed]] = {}
+    tracked: list[Step] = []
+    problems: list[Step] = []
+    for repo in repos:
+        is_here = repo is workspace.repo
+        try:
+            installed = hosts.host(name).install(repo, wiring)
+            done.setdefault(tuple(installed.paths), (repo, installed))
+        except settings.TrackedError as error:
+            # A host that merely is on this machine is no reason to fail.
+            advice = if_tracked or shared_setup_hint(name, wiring.mcp)
+            tracked.append(Step(name, error.cause, advice, failed=asked_for and is_here))
+        except (CairnError, OSError) as caught:
+            problems.append(_failure(name, caught)._replace(failed=is_here))
+    # A file that is tracked is so in most worktrees, and one that they share fails for each.
+    problems = [*tracked[:1], *_distinct(problems)]
+    if not done:
+        return problems
+    InstalledHooks(workspace).add_host(name, HostOptions(wiring.shared, wiring.mcp))
     hook_changes.hooks_installed(workspace, name)
-    return Step(name, "hooks in " + _listed(workspace, installed.paths), installed.advice)
+    (repo, installed), *others = done.values()
+    places = ", ".join(_with_target(repo, path) for path in installed.paths)
+    if others:
+        places += f" ({text.count(len(done), 'worktree')})"
+    return [Step(name, HOOKED + places, installed.advice), *problems]
+
+
+def _distinct(steps: Sequence[Step]) -> list[Step]:
+    by_outcome: dict[str, Step] = {}
+    for step in steps:
+        by_outcome.setdefault(step.outcome, step)
+    return list(by_outcome.values())
+
+
+def _with_target(repo: Repo, path: Path) -> str:
+    """A link may lead to a file that the user keeps under version control elsewhere, and that has now changed."""
+    if not path.is_relative_to(repo.root):
+        return str(path)
+    name = path.relative_to(repo.root)
+    return str(name) if path.resolve() == path else f"{name} (a link to {path.resolve()})"
+
+
+def prepare_worktree(workspace: Workspace, root: Path, agent: str) -> None:
+    """Have an agent that is set up in this clone run its hooks in a new worktree too. No existing hook is changed."""
+    try:
+        repo = Repo(root)
+        codex.admit_worktree(repo)
+        if agent in InstalledHooks(workspace).names() and not hosts.host(agent).hook_files(repo):
+            hosts.host(agent).install(repo, _wiring(shared=False, mcp=False))
+    except (CairnError, OSError) as error:
+        workspace.warn(f"{agent} will not run cairn's hooks in {root}: {describe(error)}")
 
 
 def _wiring(shared: bool, mcp: bool) -> Wiring:
@@ -84,7 +157,10 @@ def _install_git_hooks(workspace: Workspace) -> list[Step]:
     for hook in outcomes:
         if not hook.fault:
             working.setdefault(hook.path.parent, []).append(hook.path.name)
-    steps = [Step("git", f"{', '.join(names)} in {_listed(workspace, [place])}") for place, names in working.items()]
+    places: dict[str, list[Path]] = {}
+    for place, names in working.items():
+        places.setdefault(", ".join(names), []).append(place)
+    steps = [Step("git", f"{names} in {_listed(workspace, folders)}") for names, folders in places.items()]
     reasons = dict.fromkeys(hook.obstacle or f"{hook.path} {hook.fault}" for hook in outcomes if hook.fault)
     return steps + [Step("git", f"left alone: {reason}", f"{WITHOUT_GIT_HOOKS.capitalize()}.") for reason in reasons]
 
@@ -95,7 +171,7 @@ def reinstall(workspace: Workspace, name: str) -> list[Step]:
         return _install_git_hooks(workspace)
     hook_changes.before_changing(workspace)
     options = InstalledHooks(workspace).options(name)
-    return [_install_host(workspace, name, shared=False, mcp=options.mcp)]
+    return _install_host(workspace, [workspace.repo], name, _wiring(shared=False, mcp=options.mcp))
 
 
 def programs_in(hook_file: Path) -> list[str]:

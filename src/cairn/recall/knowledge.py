@@ -32,11 +32,15 @@ def listing(view: Viewpoint, paths: Sequence[str], with_candidates: bool) -> lis
     return checked(view, knowledge)
 
 
+def unreviewed(view: Viewpoint) -> list[Event]:
+    commits = history.latest_ids(view.repo, view.code_tips, _COMMITS_TO_REVIEW)
+    return standing.found(view.workspace, Wanted(commits))
+
+
 def to_review(view: Viewpoint, is_private: Callable[[Event], bool]) -> list[ReviewEntry]:
     """Candidates first, since nobody sees those until they are kept."""
     notes = view.log.select(Query(kinds.KNOWLEDGE, live=True), oldest_first=True)
-    commits = history.latest_ids(view.repo, view.code_tips, _COMMITS_TO_REVIEW)
-    found = standing.found(view.workspace, Wanted(commits))
+    found = unreviewed(view)
     found.sort(key=lambda finding: (finding.grade != excerpts.CANDIDATE, finding.session is None))
     items = {item.id: item for item in checked(view, [*notes, *found])}
     for finding in filter(is_private, found):

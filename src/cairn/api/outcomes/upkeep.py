@@ -8,12 +8,16 @@ if TYPE_CHECKING:
     from cairn.briefing.resume import Briefing
     from cairn.clone.config import Config
     from cairn.doctor.findings import Finding
+    from cairn.install.next_step import NextStep
     from cairn.install.setup import Step
+    from cairn.recall.learned import Learned
 
 
 class Initialized(NamedTuple):
     steps: tuple["Step", ...]
     briefing: "Briefing"
+    learned: "Learned"
+    next_step: "NextStep"
 
     def to_json(self) -> dict[str, Any]:
         return values.fields_as_json(self)
