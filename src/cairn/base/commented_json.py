@@ -36,7 +36,7 @@ def _comments_in(source: str) -> Iterator[tuple[int, str]]:
     from pygments.lexers.data import JsonLexer
     from pygments.token import Comment
 
-    for start, kind, token in JsonLexer().get_tokens_unprocessed(source):
+    for start, kind, token in JsonLexer().get_tokens_unprocessed(source):  # type: ignore[no-untyped-call]
         if kind in Comment:
             yield start, token.removesuffix("\r")
 
