@@ -17,7 +17,7 @@ from cairn.clone import departure, ended, errands, offers, repeats, spool
 from cairn.git.locate import LOG_REF, locate
 from cairn.install import presence
 from cairn.recall import cueing
-from cairn.sessions import watching
+from cairn.sessions import late_writers, watching
 from cairn.workspace import Workspace
 
 _CATCH_UP_SECONDS = 4
@@ -98,6 +98,8 @@ class Unattended(Opened):
             with closing(departure.Stay(locate(str(self._path)).state_dir)) as stay, self._workspace() as workspace:
                 if not stay.is_welcome or catchup.only_settles(workspace, occasion):
                     return
+                if occasion in (errands.TURN, errands.END):
+                    late_writers.await_transcripts(workspace)
                 with catchup.tolerated(workspace, "cannot sync"):
                     _sync(workspace, occasion)
                 _upkeep(workspace)

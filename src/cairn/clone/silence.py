@@ -12,7 +12,10 @@ from cairn.clone import spool
 
 OFF = "CAIRN_OFF"
 # The hosts' `session_variable`s. A git hook has no time to import the hosts.
-SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "CAIRN_OPENCODE_SESSION")
+SESSION_VARIABLES = (
+    *("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "CAIRN_OPENCODE_SESSION"),
+    *("COPILOT_AGENT_SESSION_ID", "CURSOR_CONVERSATION_ID"),
+)
 PAUSES, SESSIONS, COMMITS, OFF_TURNS = "pauses", "sessions", "commits", "off-turns"  # the folders
 BEGAN, ENDED = ".began", ".ended"
 _NAME_BYTES = 200

@@ -6,7 +6,7 @@ import os
 from cairn.base.errors import CairnError
 from cairn.hosts.contract import Host
 
-NAMES = ("claude", "codex", "gemini", "opencode")
+NAMES = ("claude", "codex", "gemini", "opencode", "copilot", "cursor")
 
 
 def host(name: str) -> Host:
@@ -22,9 +22,17 @@ def with_memory() -> list[str]:
 
 def caller() -> tuple[str | None, str | None]:
     """The agent whose shell is running this command, and its session."""
-    for name in NAMES:
-        agent = host(name)
-        if os.environ.get(agent.shell_variable):
-            session = os.environ.get(agent.session_variable) if agent.session_variable else None
-            return name, session or None
-    return None, None
+    present = {name: agent for name in NAMES if os.environ.get((agent := host(name)).shell_variable)}
+    if not present:
+        return None, None
+    name = next(iter(present))
+    if len(present) > 1:
+        from cairn.hosts import nesting
+
+        name = nesting.innermost({each: _variables(agent) for each, agent in present.items()})
+    session_variable = present[name].session_variable
+    return name, (os.environ.get(session_variable) or None) if session_variable else None
+
+
+def _variables(agent: Host) -> list[str]:
+    return list(filter(None, (agent.shell_variable, agent.session_variable)))

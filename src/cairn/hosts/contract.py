@@ -129,6 +129,12 @@ class Host(NamedTuple):
     memory_spans_projects: bool = False
     # The shell line that reopens a session, without the session's id at its end.
     resume_command: str | None = None
+    # The transcript always comes, but may get a turn only after the hooks for its end and the session's have run.
+    writes_late: bool = False
+    # The records have no ids or times, and only the file's name tells the session. `undated` makes up for that.
+    is_undated: bool = False
+    # The type of a last record that the host takes away again before it writes more.
+    trailer: str | None = None
 
 
 # What the agent may run unasked: writing notes and reading. Not push, restore or purge, nor capturing any directory.

@@ -177,6 +177,11 @@ def forget_originals(repo: Repo) -> None:
     shutil.rmtree(repo.state_dir / "originals", ignore_errors=True)
 
 
+def before_setup(repo: Repo, path: Path) -> dict[str, Any]:
+    """What the file held before cairn first changed it."""
+    return peek(_original(repo, path))
+
+
 def _original(repo: Repo, path: Path) -> Path:
     return repo.state_dir / "originals" / hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
 

@@ -144,5 +144,10 @@ def _records() -> Path:
     return Path(machine.data_dir(), "originals")
 
 
+def before_setup(path: Path) -> dict[str, Any]:
+    """As `settings.before_setup`."""
+    return settings.peek(_record(path, "original"))
+
+
 def _record(path: Path, what: str) -> Path:
     return _records() / f"{hashlib.sha256(os.fsencode(path)).hexdigest()[:16]}.{what}"

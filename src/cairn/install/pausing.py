@@ -17,7 +17,7 @@ from cairn.workspace import Workspace
 def begin(workspace: Workspace) -> None:
     _catch_up(workspace)
     with _locked(workspace):
-        extents = {unrecorded.name_of(path): unrecorded.extent(path) for _, path in _transcripts(workspace)}
+        extents = {unrecorded.name_of(path): unrecorded.extent(agent, path) for agent, path in _transcripts(workspace)}
         stamps: list[str] = []
         for memory in workspace.memories():
             with catchup.tolerated(workspace, f"cannot look at {memory.agent}'s memory"):
@@ -63,7 +63,7 @@ def _ending(workspace: Workspace) -> pauses.Ending:
     steps: set[str] = set()
     for agent, path in _transcripts(workspace):
         start = min((unrecorded.start_in(pause, path) for pause in under_way), default=0)
-        extent = unrecorded.extent(path)
+        extent = unrecorded.extent(agent, path)
         examined[unrecorded.name_of(path)] = extent
         context: Context = {}
         if extent.size > start and (found := set(unrecorded.steps_after(agent, path, start, context))):

@@ -11,6 +11,7 @@ from cairn.clone.installed_hooks import InstalledHooks
 from cairn.clone.rings import Ring
 from cairn.context import events, payloads
 from cairn.context.events import Event
+from cairn.hosts import undated
 from cairn.hosts.contract import Context, Step
 from cairn.sessions import private_times, unhooked, watching
 from cairn.sessions.watching import Watched
@@ -75,6 +76,7 @@ class _Follower:
     def __init__(self, workspace: Workspace, watched: Watched) -> None:
         self._workspace = workspace
         self._defaults: Context = {"session": watched.session, "branch": watched.branch, "cwd": watched.root}
+        self._host = hosts.host(watched.agent)
         self.watched = watched
 
     def follow(self, rings: list[Ring]) -> bool:
@@ -98,13 +100,17 @@ class _Follower:
             transcript.hear(rings)
         if rings:  # for hosts whose transcripts do not follow the branch; the others overwrite it at once
             transcript.turns.context["branch"] = self.watched.branch
-        new, more = transcript.read_chunk() if on_disk else ([], False)
         for ring in rings:
-            new += self._from_ring(transcript, ring, on_disk and transcript.tally.understood > 0, more)
+            if self._host.is_undated and ring.prompt:
+                undated.note_prompt(ring.prompt, ring.time, transcript.turns.context)
+        new, more = transcript.read_chunk() if on_disk else ([], False)
+        is_legible = self._host.writes_late or (on_disk and transcript.tally.understood > 0 and transcript.has_begun())
+        for ring in rings:
+            new += self._from_ring(transcript, ring, is_legible, more)
         if not more and self.watched.has_died():
             new += self._killed(transcript)
         transcript.save(new)
-        if (rings or was_live) and not self.watched.live:
+        if self._has_said_all(transcript, rings, was_live):
             transcript.stop_hearing()
         if on_disk and not more:
             more = self._read_subagents(transcript)
@@ -113,6 +119,14 @@ class _Follower:
             reminder.settle(self._workspace, transcript, self.watched.session, rings[-1] if has_stopped else None)
         self.watched = self.watched._replace(size=watching.PARTLY_READ if more else size)
         return more
+
+    def _has_said_all(self, transcript: "Transcript", rings: list[Ring], was_live: bool) -> bool:
+        if self.watched.live:
+            return False
+        has_rung_its_end = bool(rings) and rings[-1].event == "end"
+        if self._host.writes_late and (has_rung_its_end or not was_live):
+            return bool(transcript.turns.context.get("time", 0) >= self.watched.seen)
+        return bool(rings) or was_live
 
     def _read_subagents(self, parent: "Transcript") -> bool:
         from cairn.sessions.transcripts import Transcript
@@ -171,8 +185,10 @@ def _is_under_way(turn: str, transcript: "Transcript") -> bool:
 
 def _unannounced_request(transcript: "Transcript") -> Iterator[Event]:
     announced = transcript.turns.books.pop("announced", None)
-    if announced and not transcript.tally.offset:
+    if announced and not transcript.has_begun():
         turn, prompt, moment = announced
+        if hosts.host(transcript.agent).is_undated:
+            turn = undated.request_id(prompt, transcript.turns.context, undated.FROM_HOOKS)
         transcript.turns.context["time"] = moment
         yield from transcript.feed([Step("request", turn, prompt)])
 

@@ -2,6 +2,7 @@
 
 import codecs
 import hashlib
+import io
 import json
 import os
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from typing import IO, Any
 from cairn.base import limits
 
 _FINGERPRINT_BYTES = 256
+_TRAILER_BYTES = 8192
 _SKIPPED_AT_ONCE = 1024 * 1024
 
 
@@ -53,6 +55,17 @@ def _skip_to_end_of(line: bytes, file: IO[bytes]) -> bool:
     while line and not line.endswith(b"\n"):
         line = file.readline(_SKIPPED_AT_ONCE)
     return bool(line)
+
+
+def lasting_size(file: IO[bytes], trailer: str | None) -> int:
+    """Without a last record of the type `trailer`, which the writer will take away again."""
+    size = os.fstat(file.fileno()).st_size
+    if trailer is None:
+        return size
+    ending = os.pread(file.fileno(), _TRAILER_BYTES, max(0, size - _TRAILER_BYTES))
+    last = ending[ending.rstrip().rfind(b"\n") + 1 :]
+    is_trailer = any(record.get("type") == trailer for record in records(io.BytesIO(last), Tally()))
+    return size - len(last) if is_trailer else size
 
 
 def fingerprint(file: IO[bytes], offset: int) -> str:

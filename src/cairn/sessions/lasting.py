@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from pathlib import Path
 from typing import Generic
 
 from cairn.base.records import Record
@@ -14,6 +15,11 @@ from cairn.workspace import Workspace
 def name_for(path: str | os.PathLike[str]) -> str:
     """A file name that stands for a path."""
     return hashlib.sha256(os.fsencode(path)).hexdigest()[:24]
+
+
+def name_for_transcript(path: Path) -> str:
+    """Without its directory, since Codex moves one to archive it. But Copilot CLI's differ only in that."""
+    return name_for(f"{path.parent.name}/{path.name}" if path.name == "events.jsonl" else path.name)
 
 
 class LastingFile(Generic[Record]):

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from cairn import hosts
 from cairn.base import clock, text
@@ -14,6 +14,7 @@ from cairn.context.events import Event
 from cairn.context.query import Query
 from cairn.git import worktree
 from cairn.git.locate import locate
+from cairn.hosts import undated
 from cairn.hosts.contract import SPOKEN_KEYS, Context, Step
 from cairn.sessions import (
     additions,
@@ -117,6 +118,8 @@ class Transcript:
         """Where the turn begins that a ring belongs to. The two were dated by one clock, at about one time."""
         if not os.path.isfile(self.path):
             return Mark(0, unhooked.TAKEN, ring.time - _RING_DELAY)
+        if self._host.is_undated:
+            return self._last_turn(ring, start)
         tally = Tally(offset=start)
         context: Context = {}
         ends_a_turn = ring.event in ("stop", "failure")
@@ -141,11 +144,30 @@ class Transcript:
             return Mark(record_start, unhooked.TAKEN, ring.time - _RING_DELAY)
         return Mark(turn_start, unhooked.TAKEN)
 
+    def _last_turn(self, ring: Ring, start: int) -> Mark:
+        """With no times to go by, only the file's last turn can be the ring's."""
+        tally = Tally()
+        turn_start = None
+        record_start = 0
+        with open(self.path, "rb") as file:
+            for record in jsonl.records(file, tally):
+                if _opens_a_turn(self._host.read(record, {}) or [], {}) and tally.offset > start:
+                    turn_start = record_start
+                record_start = tally.offset
+            is_its_own = ring.event in ("stop", "failure") or _written(file) >= ring.time
+            if turn_start is None or not is_its_own:
+                turn_start = jsonl.lasting_size(file, self._host.trailer)
+        return Mark(turn_start, unhooked.TAKEN)
+
     def _size(self) -> int:
         try:
             return self.path.stat().st_size
         except (OSError, ValueError):
             return 0
+
+    def has_begun(self) -> bool:
+        """Whether anything was read from the file. Cursor's may hold nothing but the ends of turns."""
+        return undated.IN_FILE in self.turns.context if self._host.is_undated else bool(self.tally.offset)
 
     def _notice_rewriting(self) -> None:
         if not self.tally.offset or not os.path.isfile(self.path):
@@ -165,12 +187,21 @@ class Transcript:
         tally = self.tally
         start = tally.offset
         with open(self.path, "rb") as file:
+            if self._host.is_undated:
+                self.turns.context[undated.WRITTEN] = _written(file)
             file.seek(start)
+            before_trailer = None
+            record_start = start
             for record in jsonl.records(file, tally):
                 new += self._take_last_read(record)
+                is_trailer = self._host.trailer is not None and record.get("type") == self._host.trailer
+                before_trailer = record_start if is_trailer else None
+                record_start = tally.offset
                 if tally.offset - start > _CHUNK_BYTES:
                     more = True
                     break
+            if before_trailer is not None and not more:
+                tally.offset = before_trailer  # the next turn will be written in its place
             self._fingerprint = jsonl.fingerprint(file, tally.offset)
         return new, more
 
@@ -288,6 +319,10 @@ class Transcript:
             fingerprint=self._fingerprint,
         )
         return bookmark.made_current() if self._is_current else bookmark
+
+
+def _written(file: IO[bytes]) -> int:
+    return os.fstat(file.fileno()).st_mtime_ns // 1000
 
 
 def _spoken(steps: list[Step]) -> list[Step]:

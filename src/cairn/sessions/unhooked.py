@@ -96,8 +96,7 @@ class Marks:
     """One transcript's parts. A mark holds from its offset on, over those that were made before it."""
 
     def __init__(self, workspace: Workspace, agent: str, path: Path) -> None:
-        # By name, since Codex moves a transcript to archive it.
-        self._file = LastingFile(workspace, f"{agent}-{lasting.name_for(path.name)}", _StoredMarks)
+        self._file = LastingFile(workspace, f"{agent}-{lasting.name_for_transcript(path)}", _StoredMarks)
         self._marks: list[Mark] = []
         self._heard = 0  # the file's size at the latest ring
         for copy in self._file.read_all():

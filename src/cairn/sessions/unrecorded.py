@@ -33,8 +33,7 @@ class _Steps(NamedTuple):
 
 
 def name_of(path: Path) -> str:
-    """Without its directory, since Codex moves a transcript to archive it."""
-    return lasting.name_for(path.name)
+    return lasting.name_for_transcript(path)
 
 
 def session_key(session: str) -> str:
@@ -42,9 +41,9 @@ def session_key(session: str) -> str:
     return events.derived_id("session", label(session), "forget")
 
 
-def extent(path: Path) -> Extent:
+def extent(agent: str, path: Path) -> Extent:
     with open(path, "rb") as file:
-        size = os.fstat(file.fileno()).st_size
+        size = jsonl.lasting_size(file, hosts.host(agent).trailer)
         return Extent(size, jsonl.fingerprint(file, size))
 
 
@@ -62,6 +61,8 @@ def _still_at(before: Extent | None, path: Path) -> int:
 
 def steps_after(agent: str, path: Path, start: int, context: Context) -> Iterator[str]:
     host = hosts.host(agent)
+    if host.is_undated:
+        context["session"] = path.stem
     tally = jsonl.Tally()
     with open(path, "rb") as file:
         for record in jsonl.records(file, tally):

@@ -106,5 +106,6 @@ def _reopening(workspace: Workspace, session: Session, agent: str | None, author
 
 
 def _is_named_after(transcript: Path, session: str) -> bool:
-    """A host puts the id, or its start, at the end of the file's name."""
-    return transcript.stem == session or transcript.stem.endswith((f"-{session}", f"-{session[:8]}"))
+    """A host puts the id, or its start, at the end of the file's name, or names its directory after it."""
+    names = (transcript.stem, transcript.parent.name)
+    return session in names or transcript.stem.endswith((f"-{session}", f"-{session[:8]}"))

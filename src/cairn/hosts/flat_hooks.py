@@ -1,0 +1,125 @@
+"""The hook files of Copilot CLI and Cursor, which have a `version` and a plain list of handlers for each event."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cairn.base import patterns
+from cairn.base.errors import CairnError
+from cairn.git import worktree
+from cairn.git.removal import Removal
+from cairn.git.repo import Repo
+from cairn.hosts import settings, user_files
+from cairn.hosts.contract import ForUser, Installed, Trouble, Wiring
+from cairn.hosts.fields import mapping, mappings
+
+Values = dict[str, Any]
+
+_OURS = patterns.lazy(r"(?<![\w-])cairn-hook'? (?:copilot|cursor)\b")
+_SERVER = ("mcpServers", "cairn")
+
+
+class Files(NamedTuple):
+    hooks: Path
+    servers: Path
+
+
+class FlatHooks(NamedTuple):
+    in_project: Callable[[Path], Files]  # given the top of a worktree
+    in_home: Callable[[], Files]
+    handlers: Callable[[Wiring], Mapping[str, Values]]  # by event
+    advice: str
+
+    def install(self, repo: Repo, wiring: Wiring) -> Installed:
+        files = self.in_project(repo.root)
+        # There is no personal project file, so hooks that the team tracks are left as they are.
+        if wiring.shared or not (self.hook_files(repo) and worktree.is_tracked(repo, files.hooks)):
+            settings.edit(repo, files.hooks, partial(_add_hooks, self.handlers(wiring)), wiring.shared)
+        if wiring.mcp:
+            settings.edit(repo, files.servers, partial(_add_server, wiring), wiring.shared)
+        return Installed(list(files) if wiring.mcp else [files.hooks], self.advice)
+
+    def remove(self, removal: Removal) -> None:
+        for files in map(self.in_project, worktree.present(removal.repo)):
+            for path, drop in ((files.hooks, _drop_hooks), (files.servers, _drop_server)):
+                settings.take_out(removal, path, partial(drop, settings.before_setup(removal.repo, path)))
+
+    def hook_files(self, repo: Repo) -> list[Path]:
+        return _if_hooked(self.in_project(repo.root).hooks)
+
+    def missing(self, repo: Repo, events: Iterable[str]) -> Trouble | None:
+        path = self.in_project(repo.root).hooks
+        try:
+            hooked = _hooked_events(settings.load(path))
+        except CairnError as error:
+            return Trouble(error.cause, error.hint)
+        absent = [event for event in events if event not in hooked]
+        return Trouble(f"there is no hook for {', '.join(absent)} in {path}") if absent else None
+
+    def for_user(self) -> ForUser:
+        return ForUser(self._install_for_user, self._remove_for_user, lambda: _if_hooked(self.in_home().hooks))
+
+    def _install_for_user(self, wiring: Wiring) -> Installed:
+        files = self.in_home()
+        user_files.edit(files.hooks, partial(_add_hooks, self.handlers(wiring)))
+        if wiring.mcp:
+            user_files.edit(files.servers, partial(_add_server, wiring))
+        return Installed(list(files) if wiring.mcp else [files.hooks])
+
+    def _remove_for_user(self) -> list[Path]:
+        files = self.in_home()
+        removed = []
+        for path, drop in ((files.hooks, _drop_hooks), (files.servers, _drop_server)):
+            removed += user_files.take_out(path, partial(drop, user_files.before_setup(path)))
+        return removed
+
+
+def _if_hooked(path: Path) -> list[Path]:
+    return [path] if _hooked_events(settings.peek(path)) else []
+
+
+def _hooked_events(values: Values) -> list[str]:
+    hooks = mapping(values.get("hooks"))
+    return [event for event, handlers in hooks.items() if any(map(_is_ours, mappings(handlers)))]
+
+
+def _is_ours(handler: object) -> bool:
+    return any(_OURS.search(str(mapping(handler).get(key))) for key in ("bash", "command"))
+
+
+def _add_hooks(wanted: Mapping[str, Values], values: Values) -> None:
+    """One that is already right keeps its place."""
+    if not values.get("hooks"):
+        values.setdefault("version", 1)
+    hooks = values.setdefault("hooks", {})
+    for event, handler in wanted.items():
+        handlers = hooks.setdefault(event, [])
+        if list(filter(_is_ours, handlers)) != [handler]:
+            handlers[:] = [*(other for other in handlers if not _is_ours(other)), handler]
+
+
+def _drop_hooks(original: Values, values: Values) -> None:
+    """With whatever was only added to hold them."""
+    events = _hooked_events(values)
+    if not events:
+        return
+    hooks = values["hooks"]
+    for event in events:
+        hooks[event] = [handler for handler in hooks[event] if not _is_ours(handler)]
+        if not hooks[event] and event not in mapping(original.get("hooks")):
+            del hooks[event]
+    if not hooks:
+        for key in {"hooks", "version"} - original.keys():
+            values.pop(key, None)
+
+
+def _add_server(wiring: Wiring, values: Values) -> None:
+    settings.set_value(values, _SERVER, {"type": "stdio", "command": wiring.cairn_program, "args": ["mcp"]})
+
+
+def _drop_server(original: Values, values: Values) -> None:
+    if "cairn" in mapping(values.get("mcpServers")):
+        settings.set_value(values, _SERVER, None)
+        if "mcpServers" in original:
+            values.setdefault("mcpServers", {})
