@@ -19,6 +19,7 @@ _PROGRAMS = {
     "codex": "@openai/codex-linux-*/vendor/*/bin/codex",
     "gemini": ".bin/gemini",
     "opencode": "opencode-linux-*/bin/opencode",
+    "copilot": "@github/copilot-linux-*/copilot",
 }
 
 
@@ -101,7 +102,7 @@ def refusal(status, kind, message, headers=None, **more):
     return {"status": status, "error": {"type": kind, "message": message, **more}, "headers": headers, "lasts": True}
 
 
-def call(name, **given):
+def call(name, /, **given):
     return {"tools": [{"name": name, "input": given}]}
 
 
@@ -113,7 +114,7 @@ def shell(host, command):
     """A turn in which the model runs a command."""
     if host == "codex":
         return _script(f"exec_command({json.dumps({'cmd': command})})")
-    tool = {"claude": "Bash", "gemini": "run_shell_command", "opencode": "bash"}[host]
+    tool = {"claude": "Bash", "gemini": "run_shell_command", "opencode": "bash", "copilot": "bash"}[host]
     return call(tool, command=command, description="Run it")
 
 
@@ -122,6 +123,8 @@ def create(host, path, line):
     if host == "codex":
         patch = f"*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch"
         return _script(f"apply_patch({json.dumps(patch)})")
+    if host == "copilot":
+        return call("create", path=str(path), file_text=line + "\n")
     if host == "opencode":
         return call("write", filePath=str(path), content=line + "\n")
     return call("Write" if host == "claude" else "write_file", file_path=str(path), content=line + "\n")

@@ -98,6 +98,17 @@ def opencode(url, job):
     )
 
 
+def copilot(url, job):
+    """It takes the prompt from stdin. The folder is trusted, unless the test has written that file."""
+    path = Path.home() / ".copilot" / "config.json"
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(json.dumps({"trustedFolders": [job["root"]]}))
+    provider = {"BASE_URL": url, "TYPE": "anthropic", "API_KEY": DUMMY_KEY}
+    env = {"COPILOT_MODEL": "claude-sonnet-4.5", "COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false"}
+    return [], env | {f"COPILOT_PROVIDER_{name}": value for name, value in provider.items()}
+
+
 def converse(host, out, prompt):
     """What is left to send. A list is Claude Code's streamed input, each message after the last one's result."""
     if isinstance(prompt, str):
@@ -150,9 +161,8 @@ def main():
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     model = MockModel(job["turns"])
     threading.Thread(target=model.serve_forever, daemon=True).start()
-    arguments, env = {"claude": claude, "codex": codex, "gemini": gemini, "opencode": opencode}[job["host"]](
-        model.url, job
-    )
+    hosts = {"claude": claude, "codex": codex, "gemini": gemini, "opencode": opencode, "copilot": copilot}
+    arguments, env = hosts[job["host"]](model.url, job)
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
         command = [job["program"], *arguments, *job["arguments"]]
         if job.get("command"):
