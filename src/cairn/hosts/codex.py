@@ -1,6 +1,7 @@
 """Codex."""
 
 import contextlib
+import io
 import json
 import os
 import re
@@ -8,14 +9,14 @@ import shlex
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from cairn.base.errors import CairnError
 from cairn.git import worktree
 from cairn.git.locate import locate
 from cairn.git.removal import Removal
 from cairn.git.repo import Repo
-from cairn.hosts import codex_config, settings, user_files
+from cairn.hosts import codex_config, settings, user_files, zstd_files
 from cairn.hosts.codex_rollout import read
 from cairn.hosts.contract import AGENT_COMMANDS, Context, ForUser, Host, Installed, MemoryPlace, Trouble, Wiring
 from cairn.hosts.fields import embedded, mapping, mapping_at, transcript_files
@@ -236,7 +237,10 @@ def transcripts(repo: Repo) -> Iterator[Path]:
 def subagent_transcripts(transcript: Path) -> list[Path]:
     """Those of the same day. Names sort by time, and a subagent starts after its parent."""
     started = transcript.name[:_NAME_THROUGH_TIME]
-    same_day = sorted(transcript.parent.glob("rollout-*.jsonl"))
+    # Only beside one that is compressed itself, so that following a live session unpacks nothing.
+    ending = ".jsonl" if transcript.exists() else ".jsonl*"
+    named = map(zstd_files.plain_name, transcript.parent.glob(f"rollout-*{ending}"))
+    same_day = sorted({path for path in named if path.suffix == ".jsonl"})
     openings = {path: _opening(path) for path in same_day if path.name >= started and path != transcript}
     parents = {path: opening.get("session") for path, opening in openings.items() if opening.get("subagent")}
     if not parents:
@@ -247,9 +251,16 @@ def subagent_transcripts(transcript: Path) -> list[Path]:
     return [path for path, parent in parents.items() if parent == own.get("session")]
 
 
+def _beginning(path: Path) -> IO[bytes]:
+    actual = zstd_files.on_disk(path)
+    if not actual.is_file():
+        return io.BytesIO()
+    return open(path, "rb") if actual == path else io.BytesIO(zstd_files.beginning(actual))
+
+
 def _opening(path: Path) -> Context:
     context: Context = {}
-    with contextlib.suppress(OSError), open(path if path.is_file() else os.devnull, "rb") as file:
+    with contextlib.suppress(OSError), _beginning(path) as file:
         for _ in range(_OPENING_LINES):
             line = file.readline(_OPENING_LINE_BYTES).decode("utf-8-sig", "replace")
             read(embedded(line), context)

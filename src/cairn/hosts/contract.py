@@ -13,6 +13,7 @@ from cairn.git.repo import Repo
 #   session, cwd, branch   text, where the transcript says
 #   time                   microseconds, of the latest record
 #   headless               true if a program started the session, as with `claude -p`
+#   marks ends             true if a turn that no `turn_end` has closed is still under way, or failed
 #   subagent               true while the records are a subagent's
 Context = dict[str, Any]
 # The only keys under which a reader may keep what was said. They are dropped where that may not be stored.
@@ -54,6 +55,24 @@ class Step(NamedTuple):
     tasks: tuple[tuple[str, str], ...] = ()
     about: str = ""
     options: tuple[tuple[str, str], ...] = ()  # each one's label and meaning
+
+
+class UnreadableError(OSError):
+    """A transcript or a store of them that is there, but gives no records."""
+
+    def __init__(self, path: Path, reason: str, hint: str) -> None:
+        super().__init__(0, reason, str(path))
+        self.reason = reason
+        self.hint = hint
+
+
+class Store(NamedTuple):
+    """Sessions that the host keeps together, as in a database. Reading one may raise `UnreadableError`."""
+
+    places: Callable[[], list[Path]]  # where several hold a session, the first counts
+    sessions: Callable[[Path], dict[str, str]]  # each one's id, and the directory that it ran in
+    changed_ns: Callable[[Path, str], int]  # no earlier than the session's last change
+    records: Callable[[Path, str], Iterable[dict[str, Any]]]  # for `read`, with those of its subagents
 
 
 class MemoryPlace(NamedTuple):
@@ -120,6 +139,12 @@ class Host(NamedTuple):
     # Those that cannot be read are listed too, and so is a directory that cannot be, so that the user is told.
     transcripts: Callable[[Repo], Iterable[Path]] = lambda _: ()
     subagent_transcripts: Callable[[Path], Iterable[Path]] = lambda _: ()
+    # Where the session ran, for a transcript whose records may not say.
+    start_directory: Callable[[Repo, Path], Path | None] = lambda _repo, _transcript: None
+    store: Store | None = None
+    # The records in a transcript that is one JSON object, or None if it is not this host's.
+    # For one that must not be read, it raises ValueError with what it is and the next step.
+    records_in_document: Callable[[dict[str, Any]], Iterable[dict[str, Any]] | None] = lambda _: None
     # Where all projects' transcripts lie together, one that does not say where it ran is nobody's.
     transcripts_span_projects: bool = False
     # The types of record that the host writes even where nothing was said.

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from cairn.base import clock
-from cairn.hosts.contract import Context
+from cairn.base import clock, limits
+from cairn.hosts.contract import Context, UnreadableError
 
 _TRANSCRIPT_ENDINGS = (".jsonl", ".jsonl.zst", ".jsonl.gz", ".jsonl.xz", ".jsonl.bz2")
 _STATUSES = {"in_progress": "in-progress", "completed": "completed", "deleted": "removed", "cancelled": "removed"}
@@ -31,6 +31,20 @@ def transcript_files(directory: Path, prefix: str = "", deep: bool = False) -> I
             yield Path(entry.path)
         elif deep and entry.is_dir(follow_symlinks=False):
             yield from transcript_files(Path(entry.path), prefix, deep)
+
+
+def decoded(data: bytes) -> str:
+    """JSON text. A shell may have written it in UTF-16."""
+    return data.decode(json.detect_encoding(data), "replace")
+
+
+def document(path: Path) -> dict[str, Any]:
+    """A file that is one JSON object."""
+    if path.stat().st_size > limits.TRANSCRIPT_LINE_BYTES:
+        raise UnreadableError(path, "over the limit of 64 MiB for one JSON document", "it is read only as JSON Lines")
+    if found := embedded(decoded(path.read_bytes())):
+        return found
+    raise UnreadableError(path, "damaged or cut short", "if it is an export, make it again, straight into a file")
 
 
 def word(value: object) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 from cairn.git import worktree
 from cairn.git.removal import Removal
 from cairn.git.repo import Repo
-from cairn.hosts import fields, gemini_words, settings, user_files
+from cairn.hosts import fields, gemini_older, gemini_words, settings, user_files
 from cairn.hosts.contract import AGENT_COMMANDS, Context, ForUser, Host, Installed, MemoryPlace, Step, Trouble, Wiring
 from cairn.hosts.fields import embedded, mapping, mapping_at, mappings, word
 
@@ -149,12 +149,23 @@ def _policy(shell_command: str) -> bytes:
 
 def transcripts(repo: Repo) -> Iterator[Path]:
     roots = worktree.roots(repo)
-    for start, directory in sorted(_project_directories().items()):
-        if any(Path(start).is_relative_to(root) for root in roots):
-            yield from fields.transcript_files(directory / "chats", "session-")
-            # Older versions wrote one JSON document, which the host converts when the session is resumed.
-            older = sorted((directory / "chats").glob("session-*.json"))
-            yield from (path for path in older if not path.with_suffix(".jsonl").exists())
+    known = sorted(_project_directories().items())
+    folders = [folder for start, folder in known if any(Path(start).is_relative_to(root) for root in roots)]
+    hashed = gemini_older.starts((chats.parent for chats in home().glob("tmp/*/chats")), roots)
+    # The host leaves the original behind when it copies a hashed folder, and when it converts a chat to resume it.
+    listed: set[str] = set()
+    for folder in (*folders, *hashed):
+        chats = folder / "chats"
+        for path in (*fields.transcript_files(chats, "session-"), *sorted(chats.glob("session-*.json"))):
+            is_original = folder in hashed or path.suffix == ".json"
+            if not is_original or listed.isdisjoint((path.name, f"{path.name}l")):
+                listed.add(path.name)
+                yield path
+
+
+def start_directory(repo: Repo, transcript: Path) -> Path | None:
+    folder = transcript.parent.parent
+    return gemini_older.starts([folder], worktree.roots(repo)).get(folder)
 
 
 def subagent_transcripts(transcript: Path) -> list[Path]:
@@ -305,5 +316,7 @@ HOST = Host(
     read=read,
     transcripts=transcripts,
     subagent_transcripts=subagent_transcripts,
+    start_directory=start_directory,
+    records_in_document=gemini_older.records,
     memory_place=memory_place,
 )

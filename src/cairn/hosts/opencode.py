@@ -11,7 +11,7 @@ from cairn.base.errors import CairnError
 from cairn.git import worktree
 from cairn.git.removal import Removal
 from cairn.git.repo import Repo
-from cairn.hosts import fields, questions, settings, user_files
+from cairn.hosts import fields, opencode_store, questions, settings, user_files
 from cairn.hosts.contract import AGENT_COMMANDS, Context, ForUser, Host, Installed, Step, Trouble, Wiring
 from cairn.hosts.fields import word
 
@@ -102,15 +102,22 @@ def _is_ours(path: Path) -> bool:
 
 
 def read(record: dict[str, Any], context: Context) -> list[Step] | None:
-    """A record that the plugin buffered."""
+    """A record that the plugin buffered, or that was made from a stored session."""
     kind = record.get("opencode")
     session = word(record.get("session"))
-    if kind not in ("text", "summary", "tool", "typed", "refusal", "report"):
+    if kind not in ("text", "summary", "tool", "typed", "refusal", "report", "session", "request", "end"):
         return None
     if not session or not word(record.get("id")):
         return None
     fields.note(context, session=session, time=record.get("time"), cwd=record.get("cwd"))
     identity = f"{session} {record['id']}"
+    if kind == "session":
+        context.update({"headless": record.get("headless") is True, "marks ends": True})
+        return []
+    if kind == "request":
+        return [Step("request", identity, word(record.get("text")))]
+    if kind == "end":
+        return [Step("turn_end", identity)]
     if kind == "text":
         return [Step("prose", identity, word(record.get("text")))]
     if kind == "summary":
@@ -142,6 +149,8 @@ def _persons_part(call: dict[str, Any], identity: str) -> Iterator[Step]:
 def _call(call: dict[str, Any], identity: str) -> Step:
     subject = word(call.get("subject"))
     match call.get("tool"):
+        case _ if call.get("private") is True:
+            return Step("private_note", identity)
         case "bash":
             status = fields.command_status(call.get("exit"))
             return Step("command", identity, subject, status=status, output=word(call.get("output")))
@@ -175,4 +184,6 @@ HOST = Host(
     trouble=trouble,
     lacking=lambda repo: settings.lacking_rules([_plugin_file(repo.root)]),
     read=read,
+    store=opencode_store.STORE,
+    records_in_document=opencode_store.of_export,
 )

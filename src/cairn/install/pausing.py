@@ -1,6 +1,5 @@
 """Begin and end a pause: note how things stand, and afterwards what has come since."""
 
-import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -10,7 +9,7 @@ from cairn.base import clock
 from cairn.clone import pauses, spool
 from cairn.hosts.contract import Context
 from cairn.memory import unrecorded as unrecorded_memory
-from cairn.sessions import hook_changes, unrecorded, watching
+from cairn.sessions import contents, hook_changes, unrecorded, watching
 from cairn.workspace import Workspace
 
 
@@ -76,4 +75,4 @@ def _transcripts(workspace: Workspace) -> list[tuple[str, Path]]:
     """Those that can be read: where the hosts keep them, and wherever a hook has said."""
     found = {(agent, path) for agent in hosts.NAMES for path, _ in hook_changes.transcripts_of(workspace, agent)}
     found |= {(watched.agent, watched.transcript_path) for watched in watching.file(workspace).read().values()}
-    return sorted((agent, path) for agent, path in found if os.path.isfile(path) and os.access(path, os.R_OK))
+    return sorted((agent, path) for agent, path in found if contents.is_readable(path))

@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 from cairn.base import clock, text
 from cairn.context.events import Event
-from cairn.hosts.contract import Context
+from cairn.hosts import zstd_files
+from cairn.hosts.contract import Context, UnreadableError
 from cairn.sessions import (
+    contents,
     discovery,
     hook_changes,
     private_times,
@@ -25,6 +27,7 @@ from cairn.sessions.watching import Watched
 from cairn.workspace import Workspace
 
 _REST_SECONDS = 120
+_STORED_WEIGHT = 100_000
 
 
 @dataclass
@@ -82,31 +85,54 @@ def read_files(
     sources = [_named(workspace, path) for path in paths or ()]
     if everything or paths is None:
         found, result.skipped = discovery.survey(workspace)
-        sources += [_discovered(workspace, transcript) for transcript in found]
+        wanted = [transcript for transcript in found if everything or not _is_followed_by_hooks(workspace, transcript)]
+        sources += [_discovered(workspace, transcript) for transcript in wanted]
     result.transcripts = len(sources)
     sources += _subagents(sources, result.skipped)
-    total = sum(source.path.stat().st_size for source in sources)
+    weights = {source.path: _weight(source.path) for source in sources}
+    total = sum(weights[source.path] for source in sources)
     done = 0
     parents: dict[tuple[str, str], Context] = {}
     # A subagent's steps count if its session's turn did, so that is read first.
     for source in sorted(sources, key=lambda source: source.is_subagent):
         session = source.agent, source.defaults["session"]
         parent = parents.get(session) if source.is_subagent else None
-        for transcript, added in _chunks(workspace, source, parent, is_asked_for=everything or source.named):
-            result.events += added
-            progress(done + transcript.tally.offset, total)
+        try:
+            for transcript, added in _chunks(workspace, source, parent, is_asked_for=everything or source.named):
+                result.events += added
+                progress(done + min(transcript.tally.offset, weights[source.path]), total)
+        except UnreadableError as error:
+            result.skipped.append(Skipped.of(source.agent, source.path, error))
+            result.transcripts -= not source.is_subagent
+            continue
+        finally:
+            done += weights[source.path]
         result.events += rereading.of_one(workspace, source.path)
-        done += transcript.tally.offset
         result.add_omissions(transcript, source.is_subagent)
         if not source.is_subagent:
             parents[session] = transcript.turns.context
+    contents.let_go()
     return result
+
+
+def _is_followed_by_hooks(workspace: Workspace, found: Found) -> bool:
+    """They tell of a turn only when it ends, so in the host's store it would look like one without hooks."""
+    if not contents.is_stored(found.path):
+        return False
+    watched = watching.file(workspace).read().get(watching.key(found.agent, found.opening["session"]))
+    return watched is not None and watched.is_running()
+
+
+def _weight(path: Path) -> int:
+    """Its share of the progress, known without unpacking it."""
+    return _STORED_WEIGHT if contents.is_stored(path) else zstd_files.on_disk(path).stat().st_size
 
 
 def _chunks(
     workspace: Workspace, source: _Source, parent: Context | None, is_asked_for: bool
 ) -> Iterator[tuple[Transcript, int]]:
     """Read to the end, giving up the lock after each chunk. Yields the transcript and how many events were new."""
+    contents.opened(source.path).close()  # unpacking can take a while, and needs no lock
     more = True
     while more:
         with workspace.locked():
@@ -122,15 +148,15 @@ def _chunks(
 
 
 def _named(workspace: Workspace, path: Path) -> _Source:
+    path = zstd_files.plain_name(path.resolve()) if path.is_file() else path
     agent, opening = transcripts.identify(path)
     foreign = not transcripts.is_ours(workspace, opening.get("cwd", str(workspace.repo.root)))
-    return _Source(
-        agent, path.resolve(), discovery.surroundings(workspace, path, opening) | {"foreign": foreign}, named=True
-    )
+    defaults = discovery.surroundings(workspace, agent, path, opening) | {"foreign": foreign}
+    return _Source(agent, path.resolve(), defaults, named=True)
 
 
 def _discovered(workspace: Workspace, found: Found) -> _Source:
-    defaults = discovery.surroundings(workspace, found.path, found.opening)
+    defaults = discovery.surroundings(workspace, found.agent, found.path, found.opening)
     return _Source(found.agent, found.path, defaults, named=False, is_subagent=bool(found.opening.get("subagent")))
 
 
@@ -150,15 +176,15 @@ def _subagents(sources: list[_Source], skipped: list[Skipped]) -> list[_Source]:
 def _finish(workspace: Workspace, transcript: Transcript, named: bool) -> list[Event]:
     """Keep watching a transcript that may still grow, and settle one that will not."""
     context = transcript.turns.context
-    status = transcript.path.stat()
     file = watching.file(workspace)
     key = watching.key(transcript.agent, context["session"])
     watched = file.read().get(key) or Watched(transcript.agent, context["session"], seen=0)
     if watched.live or context.get("subagent"):
         return []
-    still_seconds = time.time() - status.st_mtime
-    if still_seconds < watching.WATCH_SECONDS:
-        file.set(key, watched._replace(path=str(transcript.path), size=status.st_size, seen=clock.now()))
+    still_seconds = time.time() - contents.changed_ns(transcript.path) / 1e9
+    if still_seconds < watching.WATCH_SECONDS and contents.is_plain(transcript.path):
+        size = contents.size(transcript.path)
+        file.set(key, watched._replace(path=str(transcript.path), size=size, seen=clock.now()))
     if named or still_seconds > _REST_SECONDS:
-        return list(transcript.turns.at_rest())
+        return transcript.at_rest()
     return []

@@ -1,5 +1,6 @@
 """Find this project's transcripts, and say which of them cannot be read."""
 
+import functools
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -7,8 +8,9 @@ from typing import NamedTuple
 
 from cairn import hosts
 from cairn.base import text
-from cairn.hosts.contract import Context
-from cairn.sessions import transcripts
+from cairn.hosts import zstd_files
+from cairn.hosts.contract import Context, UnreadableError
+from cairn.sessions import contents, transcripts
 from cairn.workspace import Workspace
 
 _NAMED = 3
@@ -34,14 +36,22 @@ class Skipped(NamedTuple):
     agent: str
     path: Path
     reason: str
+    hint: str = ""  # for a reason that is a host's own
+
+    @classmethod
+    def of(cls, agent: str, path: Path, error: OSError) -> "Skipped":
+        if isinstance(error, UnreadableError):
+            return cls(agent, zstd_files.on_disk(path), error.reason, error.hint)
+        return cls(agent, zstd_files.on_disk(path), _UNREADABLE)
 
 
-def survey(workspace: Workspace) -> tuple[list[Found], list[Skipped]]:
+def survey(workspace: Workspace, only_plain: bool = False) -> tuple[list[Found], list[Skipped]]:
     found: list[Found] = []
     skipped: list[Skipped] = []
     for agent in hosts.NAMES:
-        for path in hosts.host(agent).transcripts(workspace.repo):
-            outcome = _examine(workspace, agent, path)
+        paths = [path for path in files(workspace, agent) if not only_plain or contents.is_plain(path)]
+        outcomes = [_examine(workspace, agent, path) for path in paths]
+        for outcome in outcomes if only_plain else (*outcomes, *in_store(workspace, agent)):
             if isinstance(outcome, Found):
                 found.append(outcome)
             elif outcome:
@@ -53,24 +63,56 @@ def survey(workspace: Workspace) -> tuple[list[Found], list[Skipped]]:
     return found, skipped
 
 
-def surroundings(workspace: Workspace, path: Path, opening: Context) -> Context:
+def files(workspace: Workspace, agent: str) -> list[Path]:
+    """Those that may be this project's, each by the name that it has when it is not compressed."""
+    return list(dict.fromkeys(map(zstd_files.plain_name, hosts.host(agent).transcripts(workspace.repo))))
+
+
+def in_store(workspace: Workspace, agent: str) -> Iterator[Found | Skipped]:
+    """This project's sessions among those that the host keeps together. None of their messages is read yet."""
+    store = hosts.host(agent).store
+    if store is None:
+        return
+    is_ours = functools.cache(lambda directory: transcripts.is_ours(workspace, directory))
+    seen: set[str] = set()
+    for place in store.places():
+        try:
+            sessions = store.sessions(place)
+        except OSError as error:
+            yield Skipped.of(agent, place, error)
+            continue
+        for session, directory in sorted(sessions.items()):
+            if session in seen:
+                continue
+            seen.add(session)
+            path = contents.in_store(agent, place, session)
+            if not os.path.isabs(directory):
+                yield Skipped(agent, path, _PLACELESS, "if one is this project's, export it and name that file")
+            elif is_ours(directory):
+                yield Found(agent, path, {"session": session, "cwd": directory})
+
+
+def surroundings(workspace: Workspace, agent: str, path: Path, opening: Context) -> Context:
     """What holds for a transcript until it says otherwise."""
     repo = workspace.repo
-    return {"cwd": str(repo.root), "session": opening.get("session", path.stem), "branch": repo.branch()}
+    start = hosts.host(agent).start_directory(repo, path) or repo.root
+    return {"cwd": str(start), "session": opening.get("session", path.stem), "branch": repo.branch()}
 
 
 def subagent_files(agent: str, path: Path) -> list[Path]:
     return list(hosts.host(agent).subagent_transcripts(path))
 
 
-def unreadable(agent: str, path: Path) -> Skipped | None:
-    """Why the file cannot be read as lines of text, if it cannot."""
+def unreadable(agent: str, path: Path, whole: bool = False) -> Skipped | None:
+    """Why the file cannot be read as lines of text, if it cannot. Only `whole` unpacks more than its beginning."""
     try:
-        if not os.path.isfile(path):  # opening a pipe would wait for ever
-            return Skipped(agent, path, _UNREADABLE)
+        if not contents.exists(path):  # opening a pipe would wait for ever
+            return Skipped(agent, zstd_files.on_disk(path), _UNREADABLE)
+        if whole:
+            contents.opened(path).close()
         return Skipped(agent, path, _COMPRESSED) if transcripts.is_compressed(path) else None
-    except OSError:
-        return Skipped(agent, path, _UNREADABLE)
+    except OSError as error:
+        return Skipped.of(agent, path, error)
 
 
 def _examine(workspace: Workspace, agent: str, path: Path) -> Found | Skipped | None:
@@ -81,24 +123,29 @@ def _examine(workspace: Workspace, agent: str, path: Path) -> Found | Skipped | 
         return None if is_a_copy else obstacle
     opened = transcripts.opening(path, (agent,))
     if opened is None:
-        return None if transcripts.holds_no_conversation(path, agent) else Skipped(agent, path, _NOT_UNDERSTOOD)
+        if obstacle := unreadable(agent, path, whole=True):
+            return obstacle
+        is_empty = transcripts.holds_no_conversation(path, agent)
+        return None if is_empty else Skipped(agent, zstd_files.on_disk(path), _NOT_UNDERSTOOD)
     context = opened.context
     if "cwd" not in context and host.transcripts_span_projects:
-        return Skipped(agent, path, _PLACELESS)
+        return Skipped(agent, zstd_files.on_disk(path), _PLACELESS)
     is_ours = transcripts.is_ours(workspace, context.get("cwd", str(workspace.repo.root)))
-    return Found(agent, path, context) if is_ours else None
+    if not is_ours:
+        return None
+    return unreadable(agent, path, whole=True) or Found(agent, path, context)
 
 
 def explained(skipped: Sequence[Skipped]) -> Iterator[tuple[str, str]]:
     """One statement and one next step for each agent and reason."""
-    groups: dict[tuple[str, str], list[Path]] = {}
+    groups: dict[tuple[str, str, str], list[Path]] = {}
     for file in skipped:
-        groups.setdefault((file.agent, file.reason), []).append(file.path)
-    for (agent, reason), paths in groups.items():
+        groups.setdefault((file.agent, file.reason, file.hint or _HINTS[file.reason]), []).append(file.path)
+    for (agent, reason, hint), paths in groups.items():
         host = hosts.host(agent)
         what = text.count(len(paths), f"{host.title} transcript")
-        whose = " that may be this project's" if host.transcripts_span_projects else ""
+        whose = " that may be this project's" if host.transcripts_span_projects or host.store else ""
         names = ", ".join(map(str, paths[:_NAMED]))
         if len(paths) > _NAMED:
             names += f" and {len(paths) - _NAMED:,} more, which `cairn capture session --json` lists"
-        yield f"skipped {what}{whose}, {reason}: {names}", _HINTS[reason]
+        yield f"skipped {what}{whose}, {reason}: {names}", hint

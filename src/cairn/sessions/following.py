@@ -12,7 +12,7 @@ from cairn.clone.rings import Ring
 from cairn.context import events, payloads
 from cairn.context.events import Event
 from cairn.hosts import undated
-from cairn.hosts.contract import Context, Step
+from cairn.hosts.contract import Context, Step, UnreadableError
 from cairn.sessions import private_times, unhooked, watching
 from cairn.sessions.watching import Watched
 from cairn.workspace import Workspace
@@ -83,7 +83,7 @@ class _Follower:
         """Returns whether there is more to read."""
         try:
             return self._read(rings)
-        except (PermissionError, FileNotFoundError, IsADirectoryError) as error:
+        except (PermissionError, FileNotFoundError, IsADirectoryError, UnreadableError) as error:
             self._workspace.warn(f"cannot read a transcript: {describe(error)}")
             self.watched = self.watched._replace(size=self.watched.present_size(), live=self.watched.is_running())
             return False

@@ -1,13 +1,12 @@
 """Mark how far each transcript had got when its agent's hooks were installed or removed."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
 from cairn import hosts
 from cairn.base import clock
 from cairn.clone.installed_hooks import InstalledHooks
-from cairn.sessions import bookmarks, discovery, transcripts, unhooked
+from cairn.sessions import bookmarks, contents, discovery, transcripts, unhooked
 from cairn.sessions.unhooked import Mark, Marks, Setups
 from cairn.workspace import Workspace
 
@@ -93,18 +92,19 @@ def _mark_the_ends(workspace: Workspace, agent: str) -> None:
             marks.add(Mark(status.st_size, unhooked.UNHEARD))
 
 
-def transcripts_of(workspace: Workspace, agent: str) -> Iterator[tuple[Path, os.stat_result]]:
+def transcripts_of(workspace: Workspace, agent: str) -> Iterator[tuple[Path, contents.Status]]:
     """With those that cannot be read yet, and those of subagents."""
     host = hosts.host(agent)
     paths = []
-    for path in host.transcripts(workspace.repo):
+    for path in discovery.files(workspace, agent):
         if not host.transcripts_span_projects:
             paths += [path, *host.subagent_transcripts(path)]
         elif not _is_another_projects(workspace, agent, path):
             paths.append(path)
+    paths += [found.path for found in discovery.in_store(workspace, agent) if isinstance(found, discovery.Found)]
     for path in paths:
         try:
-            yield path, path.stat()
+            yield path, contents.status(path)
         except OSError:
             continue
 

@@ -6,7 +6,6 @@ purged stays out.
 """
 
 import bisect
-import os
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -17,7 +16,7 @@ from cairn.base.errors import describe
 from cairn.base.statefile import StateFile
 from cairn.context.events import Event
 from cairn.hosts.contract import Context
-from cairn.sessions import additions, bookmarks, discovery, hook_changes, misread, pull_requests
+from cairn.sessions import additions, bookmarks, contents, discovery, hook_changes, misread, pull_requests
 from cairn.sessions.bookmarks import Bookmark
 from cairn.sessions.transcripts import Transcript
 from cairn.workspace import Workspace
@@ -71,15 +70,15 @@ def of_one(workspace: Workspace, path: Path) -> int:
 
 def _stand_ins(workspace: Workspace) -> Iterator[Bookmark]:
     """For bookmarks that are gone, as after a purge. Then only the log can say how much of a transcript was read."""
-    found, _ = discovery.survey(workspace)
+    found, _ = discovery.survey(workspace, only_plain=True)  # 0.1 read no others
     for agent, path, opening in found:
         if not opening.get("subagent"):
-            context = discovery.surroundings(workspace, path, opening)
+            context = discovery.surroundings(workspace, agent, path, opening)
             yield Bookmark(str(path), agent, path.stat().st_size, context=context)
 
 
 def _read_again(workspace: Workspace, saved: Bookmark) -> int:
-    if saved.is_current or saved.agent not in hosts.NAMES or not os.path.isfile(saved.path):
+    if saved.is_current or saved.agent not in hosts.NAMES or not contents.exists(Path(saved.path)):
         return 0
     defaults = {name: value for name, value in saved.context.items() if name in _SURROUNDINGS}
     transcript = Transcript(workspace, saved.agent, Path(saved.path), defaults)
@@ -116,10 +115,10 @@ def _add_by_time(turns: list[_Turn], found: Iterable[Event]) -> None:
 def _of_subagents(workspace: Workspace, parent: Transcript, defaults: Context) -> Iterator[Event]:
     context = parent.turns.context
     for path in discovery.subagent_files(parent.agent, parent.path):
-        if discovery.unreadable(parent.agent, path):
+        if discovery.unreadable(parent.agent, path, whole=True):
             continue
         was_read = bookmarks.read(workspace.repo, path) is not None
-        for event in Transcript(workspace, parent.agent, path, defaults, context).replay(path.stat().st_size):
+        for event in Transcript(workspace, parent.agent, path, defaults, context).replay(contents.size(path)):
             # What is later than the session's last record may belong to a turn that was never read.
             if event.time <= context.get("time", 0) and (additions.is_one(event) or not was_read):
                 yield event

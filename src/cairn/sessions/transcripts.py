@@ -15,10 +15,11 @@ from cairn.context.query import Query
 from cairn.git import worktree
 from cairn.git.locate import locate
 from cairn.hosts import undated
-from cairn.hosts.contract import SPOKEN_KEYS, Context, Step
+from cairn.hosts.contract import SPOKEN_KEYS, Context, Step, UnreadableError
 from cairn.sessions import (
     additions,
     bookmarks,
+    contents,
     jsonl,
     memory_reads,
     misread,
@@ -116,7 +117,7 @@ class Transcript:
 
     def _first_heard(self, ring: Ring, start: int) -> Mark:
         """Where the turn begins that a ring belongs to. The two were dated by one clock, at about one time."""
-        if not os.path.isfile(self.path):
+        if not contents.exists(self.path):
             return Mark(0, unhooked.TAKEN, ring.time - _RING_DELAY)
         if self._host.is_undated:
             return self._last_turn(ring, start)
@@ -125,7 +126,7 @@ class Transcript:
         ends_a_turn = ring.event in ("stop", "failure")
         turn_start = None
         record_start = start
-        with open(self.path, "rb") as file:
+        with contents.opened(self.path) as file:
             file.seek(start)
             for record in jsonl.records(file, tally):
                 steps = _spoken(self._host.read(record, context) or [])
@@ -159,9 +160,21 @@ class Transcript:
                 turn_start = jsonl.lasting_size(file, self._host.trailer)
         return Mark(turn_start, unhooked.TAKEN)
 
+    def at_rest(self) -> list[Event]:
+        """The last reply, of a transcript that does not mark a turn's end and is not expected to grow."""
+        if self.turns.context.get("marks ends"):
+            return []
+        # The host may yet convert a document and go on, so its reply gets the id that it would then have.
+        turn = self.turns.books["turn"]
+        reply = events.derived_id(self.agent, turn.get("id", ""), "reply")
+        is_known = not turn.get("replied") and bool(self._workspace.log.ranks([reply]))
+        if is_known or contents.is_converted(self.path):
+            return list(self.turns.feed(Step("turn_end", "")))
+        return list(self.turns.at_rest())
+
     def _size(self) -> int:
         try:
-            return self.path.stat().st_size
+            return contents.size(self.path)
         except (OSError, ValueError):
             return 0
 
@@ -170,9 +183,9 @@ class Transcript:
         return undated.IN_FILE in self.turns.context if self._host.is_undated else bool(self.tally.offset)
 
     def _notice_rewriting(self) -> None:
-        if not self.tally.offset or not os.path.isfile(self.path):
+        if not self.tally.offset or not contents.exists(self.path):
             return
-        with open(self.path, "rb") as file:
+        with contents.opened(self.path) as file:
             if self._fingerprint != jsonl.fingerprint(file, self.tally.offset):
                 self._start()  # truncated or replaced; ids keep a second reading from adding anything twice
                 if self._marks:
@@ -186,7 +199,7 @@ class Transcript:
         more = False
         tally = self.tally
         start = tally.offset
-        with open(self.path, "rb") as file:
+        with contents.opened(self.path) as file:
             if self._host.is_undated:
                 self.turns.context[undated.WRITTEN] = _written(file)
             file.seek(start)
@@ -207,7 +220,7 @@ class Transcript:
 
     def replay(self, end: int) -> Iterator[Event]:
         """The events of the file up to an offset, read afresh. It writes nothing, and so needs no lock."""
-        with open(self.path, "rb") as file:
+        with contents.opened(self.path) as file:
             if self.tally.offset and self._fingerprint != jsonl.fingerprint(file, self.tally.offset):
                 return  # rewritten, so which parts of it count is no longer known
             self._start()
@@ -343,7 +356,11 @@ def opening(path: Path, agents: tuple[str, ...] = hosts.NAMES) -> Opening | None
     """Which host wrote a file, and what its first records say about where."""
     candidates = [Opening(agent, {}) for agent in agents]
     known = None
-    with open(path, "rb") as file:
+    try:
+        beginning = contents.beginning(path)
+    except UnreadableError:
+        return None
+    with beginning as file:
         for number, record in enumerate(jsonl.records(file, Tally())):
             readers = [candidate for candidate in candidates if _understands(candidate, record)]
             if not readers:
@@ -360,7 +377,8 @@ def _understands(candidate: Opening, record: dict[str, Any]) -> bool:
 
 
 def is_compressed(path: Path) -> bool:
-    with open(path, "rb") as file:
+    """In a way that cairn does not unpack. Raises `UnreadableError` if it tries, and cannot."""
+    with contents.beginning(path) as file:
         return file.read(8).startswith(_COMPRESSED_OPENINGS)
 
 
@@ -368,18 +386,24 @@ def holds_no_conversation(path: Path, agent: str) -> bool:
     """Whether a file is empty, or has only what its host writes before anything is said."""
     tally = Tally()
     bookkeeping = hosts.host(agent).bookkeeping
-    with open(path, "rb") as file:
+    with contents.opened(path) as file:
         only_bookkeeping = all(record.get("type") in bookkeeping for record in jsonl.records(file, tally))
         is_all_legible = not tally.broken and not tally.too_long and tally.offset == file.tell()
     return only_bookkeeping and is_all_legible
 
 
 def identify(path: Path) -> Opening:
-    if path.is_file() and is_compressed(path):
+    try:
+        if contents.exists(path):
+            contents.opened(path).close()
+    except UnreadableError as error:
+        raise CairnError(f"{error.filename} is {error.reason}", error.hint) from None
+    if contents.exists(path) and is_compressed(path):
         raise CairnError(f"{path} is compressed", "decompress a copy (`zstd -d` for .zst) and name that")
     if opened := opening(path):
         return opened
-    raise CairnError(f"{path} is not a transcript that cairn understands", "name an agent's UTF-8 .jsonl transcript")
+    hint = "name an agent's UTF-8 .jsonl transcript or an export; with no FILE, OpenCode's database is read too"
+    raise CairnError(f"{path} is not a transcript that cairn understands", hint)
 
 
 def session_in(path: Path) -> str | None:
@@ -407,7 +431,7 @@ def unhooked_sessions(workspace: Workspace) -> set[str]:
         for bookmark in bookmarks.read_all(workspace.repo)
         if unhooked.has_left_out(bookmark.context)
         and not unrecorded.has_left_out(bookmark.context)
-        and os.path.exists(bookmark.path)
+        and contents.exists(Path(bookmark.path))
     }
 
 

@@ -1,7 +1,8 @@
 """Which records of a transcript are never taken in: those of a pause, and those of a session that is off or forgotten.
 
 They are known by their place in the file and, for any copy of it, by digests of their steps' ids. Neither asks a clock.
-Only a transcript that cairn could not examine when the pause ended is judged by its times.
+Only a transcript that cairn could not examine when the pause ended is judged by its times, and so, as well, is one
+whose lines cairn makes itself, since places in those can shift.
 """
 
 import json
@@ -18,8 +19,9 @@ from cairn.clone import pauses, silence
 from cairn.clone.pauses import Extent, Pause
 from cairn.clone.silence import Silence
 from cairn.context import events
+from cairn.hosts import zstd_files
 from cairn.hosts.contract import SPOKEN_KEYS, Context, Step
-from cairn.sessions import jsonl, lasting, unhooked
+from cairn.sessions import contents, jsonl, lasting, unhooked
 from cairn.sessions.turns import label, task_key
 from cairn.workspace import Workspace
 
@@ -42,7 +44,7 @@ def session_key(session: str) -> str:
 
 
 def extent(agent: str, path: Path) -> Extent:
-    with open(path, "rb") as file:
+    with contents.opened(path) as file:
         size = jsonl.lasting_size(file, hosts.host(agent).trailer)
         return Extent(size, jsonl.fingerprint(file, size))
 
@@ -53,9 +55,9 @@ def start_in(pause: Pause, path: Path) -> int:
 
 
 def _still_at(before: Extent | None, path: Path) -> int:
-    if before is None or not os.path.isfile(path):
+    if before is None or not contents.exists(path):
         return 0
-    with open(path, "rb") as file:
+    with contents.opened(path) as file:
         return before.size if jsonl.fingerprint(file, before.size) == before.fingerprint else 0
 
 
@@ -64,7 +66,7 @@ def steps_after(agent: str, path: Path, start: int, context: Context) -> Iterato
     if host.is_undated:
         context["session"] = path.stem
     tally = jsonl.Tally()
-    with open(path, "rb") as file:
+    with contents.opened(path) as file:
         for record in jsonl.records(file, tally):
             steps = host.read(record, context) or []
             if tally.offset - 1 > start:
@@ -155,7 +157,7 @@ class Screen:
             return True
         # A tool may have run all through the pause, with no record until afterwards.
         goes_on = any(step.kind != "summary" for step in steps) and not any(_opens(step) for step in steps)
-        if goes_on and self._has_crossed_a_start(context, offset):
+        if goes_on and (self._has_crossed_a_start(context, offset) or self._is_dated_across(context, moment)):
             return True
         digests = list(map(_digest, steps)) if self._pauses else []
         for pause, start, end in zip(self._pauses, self._starts, self._ends, strict=True):
@@ -180,10 +182,16 @@ class Screen:
 
     def _is_dated_within(self, pause: Pause, moment: int) -> bool:
         until = pause.until
-        if until is None or self._name in pause.examined or not pause.since <= moment <= until:
+        if until is None or not pause.since <= moment <= until:
+            return False
+        if self._name in pause.examined and not self._is_converted:
             return False
         # A pause that ended under a clock that ran ahead must not swallow the sessions until then.
         return clock.is_ahead(moment) or not clock.is_ahead(until)
+
+    def _is_dated_across(self, context: Context, moment: int) -> bool:
+        before = context.get("last time", moment)
+        return any(before < pause.since <= moment for pause in self._pauses) and self._is_converted
 
     def _has_crossed_a_start(self, context: Context, offset: int) -> bool:
         return any(context.get("spoken at", -1) < start <= offset for start in self._starts if start)
@@ -207,6 +215,10 @@ class Screen:
     @cached_property
     def _paused_others(self) -> list[Silence]:
         return [other for other in self._others if other.is_paused()]
+
+    @cached_property
+    def _is_converted(self) -> bool:
+        return contents.is_converted(self._path)
 
     @cached_property
     def _name(self) -> str:
@@ -238,9 +250,11 @@ class Screen:
     def _list_steps(self, clone: Silence, path: Path) -> None:
         name = f"steps-{self._agent}-{name_of(path)}"
         stored = _stored(clone, name)
-        if not os.path.isfile(path) or not os.access(path, os.R_OK) or stored.size == (size := path.stat().st_size):
+        file = zstd_files.on_disk(path)
+        if not os.path.isfile(file) or not os.access(file, os.R_OK) or stored.size == (size := file.stat().st_size):
             return
-        _store(clone, name, _Steps(size, tuple({*stored.steps, *steps_after(self._agent, path, 0, {})})))
+        found = steps_after(self._agent, path, 0, {}) if contents.is_readable(path) else ()
+        _store(clone, name, _Steps(size, tuple({*stored.steps, *found})))
 
     def _remember(self, summaries: list[str]) -> None:
         """A fork may copy a summary and nothing before it."""

@@ -14,6 +14,7 @@ from cairn.context.events import Event, by_time
 from cairn.context.index.findings import Wanted
 from cairn.context.query import Query
 from cairn.context.sessions import Session
+from cairn.hosts import zstd_files
 from cairn.knowledge import excerpts, standing
 from cairn.recall.show import notes, session_commits, shortening
 from cairn.recall.show.shown import Shown, ShownSession
@@ -107,5 +108,5 @@ def _reopening(workspace: Workspace, session: Session, agent: str | None, author
 
 def _is_named_after(transcript: Path, session: str) -> bool:
     """A host puts the id, or its start, at the end of the file's name, or names its directory after it."""
-    names = (transcript.stem, transcript.parent.name)
-    return session in names or transcript.stem.endswith((f"-{session}", f"-{session[:8]}"))
+    stem = zstd_files.plain_name(transcript).stem
+    return session in (stem, transcript.parent.name) or stem.endswith((f"-{session}", f"-{session[:8]}"))
