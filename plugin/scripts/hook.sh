@@ -11,5 +11,5 @@ done
 cat >/dev/null
 # Only one mkdir can succeed, however many hooks run at once. Shared hooks make the same directory.
 if mkdir -p "$HOME/.local/state" 2>/dev/null && mkdir "$HOME/.local/state/cairn-notice" 2>/dev/null; then
-    echo '{"systemMessage": "The cairn plugin does nothing until cairn is installed. In a clone of cairn, run: pipx install \".[mcp]\""}'
+    echo '{"systemMessage": "The cairn plugin does nothing until cairn is installed. In a clone of cairn, run: pipx install ."}'
 fi

@@ -1,15 +1,16 @@
+# Usage: sh mcp.sh HOST
 # cairn's MCP server or, where that cannot serve, one with no tools: hosts report a server that exits as failed.
 
 for program in "$(command -v cairn-hook)" "${PIPX_BIN_DIR:-$HOME/.local/bin}/cairn-hook" \
     "${UV_TOOL_BIN_DIR:-$HOME/.local/bin}/cairn-hook" "$HOME/.local/bin/cairn-hook"; do
     if [ -x "$program" ]; then
-        "${program%-hook}" mcp --plugin && exit
+        "${program%-hook}" mcp --plugin "$1" && exit
         break
     fi
 done
 
 # Gemini CLI also reports a server that offers nothing at all. A prompt is not shown to the model.
-about='cairn has no tools here. They need a git repository, and cairn installed with its mcp extra.'
+about='cairn has no tools here. They need cairn installed, and a git repository of yours that you have not excluded or removed cairn from.'
 while read -r request; do
     id=$(printf '%s\n' "$request" | sed -nE 's/.*"id": *("[^"]*"|[0-9]+).*/\1/p')
     [ -n "$id" ] || continue

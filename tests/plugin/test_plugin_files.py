@@ -32,7 +32,12 @@ def test_the_manifests_have_cairns_version_and_codex_has_the_same_script():
     manifests = [*PLUGIN.glob(".*-plugin/plugin.json"), PROJECT / "gemini-extension.json"]
     assert [load(path)["version"] for path in manifests] == [cairn.__version__] * 3
     server = load(PLUGIN / ".codex-plugin/plugin.json")["mcpServers"]["cairn"]
-    assert server["args"] == ["-c", (PLUGIN / "scripts/mcp.sh").read_text()], "see docs/plugin.md, Changing it"
+    assert server["args"][:2] == ["-c", (PLUGIN / "scripts/mcp.sh").read_text()], "see docs/plugin.md, Changing it"
+    assert [load(path)["mcpServers"]["cairn"]["args"][-1] for path in sorted(manifests)] == [
+        "gemini",
+        "claude",
+        "codex",
+    ]
 
 
 @pytest.mark.parametrize("host", HOOKS)
@@ -61,20 +66,24 @@ def test_without_cairn_one_hook_speaks_and_later_it_is_found_off_the_path(dev):
     assert hook({"UV_TOOL_BIN_DIR": str(program.parent)}) == "codex --plugin\n"
 
 
-@pytest.mark.parametrize("lacking", ["cairn", "a repository", "the extra"])
+@pytest.mark.parametrize("lacking", ["cairn", "a repository", "an included folder", "this host's hooks"])
 def test_the_server_starts_with_no_tools_where_it_cannot_serve(dev, lacking):
-    (dev.home / "sitecustomize.py").write_text("import sys\nsys.modules['mcp'] = None\n")
-    env = {"cairn": WITHOUT_CAIRN, "the extra": {"PYTHONPATH": str(dev.home)}}.get(lacking, {})
+    if lacking == "an included folder":
+        dev.cairn("config", "--global", "exclude", ".")
+    if lacking == "this host's hooks":
+        dev.cairn("hook", "remove", "--agent=codex")
+        assert dev.spawn("cairn", "mcp", "--plugin", "claude", stdin="").returncode == 0
+    env = WITHOUT_CAIRN if lacking == "cairn" else {}
     directory = dev.home if lacking == "a repository" else dev.path
     script = str(PLUGIN / "scripts/mcp.sh")
 
     async def converse():
         async with Client(
-            StdioServerParameters(command="sh", args=[script], cwd=directory, env=dev.env | env)
+            StdioServerParameters(command="sh", args=[script, "codex"], cwd=directory, env=dev.env | env)
         ) as client:
             assert (await client.list_tools()).tools == []
             [prompt] = (await client.list_prompts()).prompts
-            assert "mcp extra" in (await client.get_prompt(prompt.name)).messages[0].content.text
+            assert "no tools here" in (await client.get_prompt(prompt.name)).messages[0].content.text
 
     anyio.run(converse)
 

@@ -4,6 +4,7 @@ The hook's caller waits for this, so it imports almost nothing.
 """
 
 from cairn.base import machine
+from cairn.base.errors import CairnError
 from cairn.clone import departure, reach, repeats, silence, spool, turn_marks
 from cairn.git.locate import Location, locate
 
@@ -17,6 +18,12 @@ class UnwelcomeError(Exception):
 
 def is_user_level(origin: str) -> bool:
     return origin in reach.USER_LEVEL
+
+
+def check_plugin_may_serve(directory: str, agent: str) -> None:
+    """Raises wherever the plugin's hooks do nothing."""
+    if obstacle := reach.obstacle(locate(directory), directory, agent, reach.PLUGIN):
+        raise CairnError(f"the plugin offers no tools, because {obstacle}", "`cairn hook setup --mcp` adds them here")
 
 
 class Doorbell:

@@ -1,6 +1,5 @@
 """Setting a clone up, its settings and its health."""
 
-import importlib.util
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -47,10 +46,6 @@ class Upkeep(Opened):
         """Install git's hooks, and those of the named agents or of all that are on this machine."""
         from cairn.install import setup
 
-        if mcp and not importlib.util.find_spec("mcp"):
-            self._on_warning(
-                "the MCP server will not start until cairn is installed with its extra: `pip install '.[mcp]'`"
-            )
         with self._writing() as workspace:
             return Listing(setup.install(workspace, arguments.names(agents), shared, mcp))
 

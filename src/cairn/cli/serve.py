@@ -1,19 +1,17 @@
 """`cairn mcp`."""
 
-import importlib.util
 from typing import Annotated
 
 import typer
 
-from cairn import Cairn
-from cairn.base.errors import CairnError
+from cairn.api import doorbell
 from cairn.cli import apps
 
 app = apps.new()
 
 
 @app.command()
-def mcp(plugin: Annotated[bool, typer.Option("--plugin", hidden=True)] = False) -> None:
+def mcp(plugin_of: Annotated[str | None, typer.Option("--plugin", metavar="AGENT", hidden=True)] = None) -> None:
     """Run the MCP server on stdio.
 
     `cairn hook setup --mcp` registers it with the agents.
@@ -22,13 +20,9 @@ def mcp(plugin: Annotated[bool, typer.Option("--plugin", hidden=True)] = False) 
     Example:
       cairn mcp
     """
-    if not importlib.util.find_spec("mcp"):
-        raise CairnError(
-            "the MCP server needs the `mcp` extra", "install it from the clone with `pip install '.[mcp]'`"
-        )
-    if plugin:
-        # The plugin starts this in every folder. Outside a repository it fails here, and the plugin offers no tools.
-        Cairn.open().close()
+    if plugin_of:
+        # The plugin starts this in every folder. Where it fails here, the plugin offers no tools.
+        doorbell.check_plugin_may_serve(".", plugin_of)
     from cairn.mcp.server import server
 
     server.run("stdio")

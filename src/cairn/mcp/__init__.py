@@ -1,1 +1,1 @@
-"""The MCP server. It needs the `mcp` extra."""
+"""The MCP server."""
