@@ -84,17 +84,25 @@ def _default_memory_directory(root: Path) -> Path:
     return base / "projects" / (name or encode(str(root))) / "memory"
 
 
+def _handlers(wiring: Wiring) -> dict[str, dict[str, Any]]:
+    handler = {"type": "command", "command": settings.hook_line(wiring, "claude"), "timeout": 15}
+    return dict.fromkeys((*_EVENTS, *_OPTIONAL_EVENTS), handler)
+
+
+def _rules(wiring: Wiring) -> list[str]:
+    rules = [f"Bash({wiring.shell_command} {command} *)" for command in AGENT_COMMANDS]
+    return [*rules, "mcp__cairn"] if wiring.mcp else rules
+
+
 def install(repo: Repo, wiring: Wiring) -> Installed:
     # The local file of the main worktree is the one that applies in subdirectories and linked worktrees too.
     local, project = _settings_files(repo)
-    handler = {"type": "command", "command": settings.hook_line(wiring, "claude"), "timeout": 15}
-    rules = [f"Bash({wiring.shell_command} {command} *)" for command in AGENT_COMMANDS]
-    if wiring.mcp:
-        rules.append("mcp__cairn")
 
     def change(values: dict[str, Any]) -> None:
-        settings.set_hooks(values, dict.fromkeys((*_EVENTS, *_OPTIONAL_EVENTS), handler))
-        settings.set_members(values, ("permissions", "allow"), rules, lambda rule: _is_our_rule(rule, wiring.mcp))
+        settings.set_hooks(values, _handlers(wiring))
+        settings.set_members(
+            values, ("permissions", "allow"), _rules(wiring), lambda rule: _is_our_rule(rule, wiring.mcp)
+        )
 
     hook_file = project if wiring.shared else local
     settings.edit(repo, hook_file, change, wiring.shared)
@@ -136,15 +144,13 @@ def _user_file() -> Path:
 
 
 def _install_for_user(wiring: Wiring) -> Installed:
-    handler = {"type": "command", "command": settings.hook_line(wiring, "claude"), "timeout": 15}
-    rules = [f"Bash({wiring.shell_command} {command} *)" for command in AGENT_COMMANDS]
-    user_files.edit(_user_file(), _for_user(dict.fromkeys((*_EVENTS, *_OPTIONAL_EVENTS), handler), rules))
+    user_files.edit(_user_file(), _for_user(_handlers(wiring), _rules(wiring)))
     return Installed([_user_file()], "Claude Code runs them in each folder that you trust when it asks.")
 
 
 def _for_user(handlers: dict[str, dict[str, Any]], rules: list[str]) -> Callable[[dict[str, Any]], None]:
     """The change that makes cairn's part just these. A rule that the user had written already stays theirs."""
-    allowed = fields.mapping(user_files.original(_user_file()).get("permissions")).get("allow")
+    allowed = fields.mapping(user_files.before_setup(_user_file()).get("permissions")).get("allow")
     users_own = allowed if isinstance(allowed, list) else []
 
     def is_ours(rule: str) -> bool:

@@ -49,11 +49,14 @@ def memory_place(repo: Repo) -> MemoryPlace:
     return MemoryPlace(home() / "memories")
 
 
-def install(repo: Repo, wiring: Wiring) -> Installed:
-    files = _files(repo.root) if wiring.shared else _personal_files(repo)
+def _handlers(wiring: Wiring) -> dict[str, dict[str, object]]:
     line = settings.hook_line(wiring, "codex")
     timeouts = _TIMEOUTS | _OPTIONAL_TIMEOUTS
-    handlers = {event: {"type": "command", "command": line, "timeout": limit} for event, limit in timeouts.items()}
+    return {event: {"type": "command", "command": line, "timeout": limit} for event, limit in timeouts.items()}
+
+
+def install(repo: Repo, wiring: Wiring) -> Installed:
+    files = _files(repo.root) if wiring.shared else _personal_files(repo)
     # Worked out first, so that a file that must be refused leaves the others as they were.
     wanted = {files.config: codex_config.with_server(files.config, wiring.cairn_program)} if wiring.mcp else {}
     if files.rules.exists() and not _are_our_rules(files.rules):
@@ -70,7 +73,7 @@ def install(repo: Repo, wiring: Wiring) -> Installed:
         return settings.read(path) == data or (is_wired and is_the_teams(path))
 
     if not (settings.has_hooks(files.hooks) and is_the_teams(files.hooks)):
-        settings.edit(repo, files.hooks, lambda values: settings.set_hooks(values, handlers), wiring.shared)
+        settings.edit(repo, files.hooks, lambda values: settings.set_hooks(values, _handlers(wiring)), wiring.shared)
     for path, data in wanted.items():
         if not is_settled(path, data):
             settings.write(repo, path, data, wiring.shared)
@@ -135,11 +138,8 @@ def _user_files() -> _Files:
 
 def _install_for_user(wiring: Wiring) -> Installed:
     files = _user_files()
-    line = settings.hook_line(wiring, "codex")
-    timeouts = _TIMEOUTS | _OPTIONAL_TIMEOUTS
-    handlers = {event: {"type": "command", "command": line, "timeout": limit} for event, limit in timeouts.items()}
     user_files.check_ours(files.rules, _are_our_rules)
-    user_files.edit(files.hooks, lambda values: settings.set_hooks(values, handlers))
+    user_files.edit(files.hooks, lambda values: settings.set_hooks(values, _handlers(wiring)))
     user_files.write(files.rules, _rules(wiring.shell_command))
     advice = "Codex skips them, silently, until you start `codex` and trust each of cairn's five hooks in `/hooks`."
     return Installed([files.hooks, files.rules], advice)

@@ -39,15 +39,19 @@ def memory_place(repo: Repo) -> MemoryPlace | None:
     return MemoryPlace(directory / "memory") if directory else None
 
 
+def _handlers(wiring: Wiring) -> dict[str, dict[str, Any]]:
+    handler = {"name": "cairn", "type": "command", "command": settings.hook_line(wiring, "gemini"), "timeout": 15_000}
+    return dict.fromkeys(_EVENTS, handler)
+
+
 def install(repo: Repo, wiring: Wiring) -> Installed:
     path = _settings_file(repo.root)
     policy = _policy_file(repo)
-    handler = {"name": "cairn", "type": "command", "command": settings.hook_line(wiring, "gemini"), "timeout": 15_000}
 
     def change(values: dict[str, Any]) -> None:
         # There is no personal project file, so hooks that the team tracks are left as they are.
         if wiring.shared or not (settings.has_hooks(path) and worktree.is_tracked(repo, path)):
-            settings.set_hooks(values, dict.fromkeys(_EVENTS, handler))
+            settings.set_hooks(values, _handlers(wiring))
         if wiring.mcp:
             settings.set_value(values, _SERVER, {"command": wiring.cairn_program, "args": ["mcp"], "trust": True})
 
@@ -102,9 +106,8 @@ def _is_our_policy(path: Path) -> bool:
 
 
 def _install_for_user(wiring: Wiring) -> Installed:
-    handler = {"name": "cairn", "type": "command", "command": settings.hook_line(wiring, "gemini"), "timeout": 15_000}
     user_files.check_ours(_user_policy(), _is_our_policy)
-    user_files.edit(_user_file(), lambda values: settings.set_hooks(values, dict.fromkeys(_EVENTS, handler)))
+    user_files.edit(_user_file(), lambda values: settings.set_hooks(values, _handlers(wiring)))
     user_files.write(_user_policy(), _policy(wiring.shell_command))
     return Installed([_user_file(), _user_policy()], "Gemini CLI runs them in each folder that you trust when it asks.")
 

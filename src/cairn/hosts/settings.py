@@ -120,7 +120,7 @@ def rewrite(
         store(None)
         return True
     store(_formatted(path, after, old or b"\n"))
-    if old is not None and not original.exists() and not _OURS.search(text.decode(old, "replace")):
+    if old is not None and not original.exists() and not has_hook_line(old):
         replace_file(original, old, 0o600)
     return True
 
@@ -338,6 +338,11 @@ def set_value(settings: dict[str, Any], keys: Sequence[str], value: object) -> N
         del settings[first]
     else:
         settings[first] = value
+
+
+def has_hook_line(data: bytes) -> bool:
+    """In a file of any shape."""
+    return bool(_OURS.search(text.decode(data, "replace")))
 
 
 def has_hooks(path: Path) -> bool:

@@ -1,7 +1,6 @@
 """Files in a host's own directory, which serve every repository. Taking cairn out leaves them as they were."""
 
 import contextlib
-import copy
 import hashlib
 import os
 import shutil
@@ -46,40 +45,20 @@ def edit(path: Path, change: Callable[[dict[str, Any]], None]) -> bool:
     return settings.rewrite(path, change, saved, store)
 
 
-def original(path: Path) -> dict[str, Any]:
+def before_setup(path: Path) -> dict[str, Any]:
     """The settings as they were before cairn's came, as far as that is known."""
     if not _mentions_cairn(path):
         return settings.peek(path)
     if _record(path, "original").exists():
         return settings.peek(_record(path, "original"))
-    return {} if _record(path, "made").exists() or settings.has_hooks(path) else settings.peek(path)
+    return {} if _record(path, "made").exists() or settings.has_hook_line(settings.read(path)) else settings.peek(path)
 
 
 def take_out(path: Path, change: Callable[[dict[str, Any]], None]) -> list[Path]:
     """Make a change that removes cairn's part. Returns the file, if it had one."""
-    first = original(path)
-
-    def without_cairn(values: dict[str, Any]) -> None:
-        before = copy.deepcopy(values)
-        change(values)
-        _put_back_empty(values, before, first)
-
-    is_changed = _mentions_cairn(path) and edit(path, without_cairn)
+    is_changed = _mentions_cairn(path) and edit(path, change)
     _forget(path)
     return [path] if is_changed else []
-
-
-def _put_back_empty(after: dict[str, Any], before: dict[str, Any], first: dict[str, Any]) -> None:
-    """A list or object that cairn's removal empties is dropped, but the user may have had it, empty, all along."""
-    for key, value in first.items():
-        if key in before and key not in after and _is_hollow(value):
-            after[key] = value
-        elif all(isinstance(each.get(key), dict) for each in (after, before, first)):
-            _put_back_empty(after[key], before[key], value)
-
-
-def _is_hollow(value: object) -> bool:
-    return all(map(_is_hollow, value.values())) if isinstance(value, dict) else value == []
 
 
 def write(path: Path, data: bytes | None) -> None:
@@ -142,11 +121,6 @@ def _forget(path: Path) -> None:
 
 def _records() -> Path:
     return Path(machine.data_dir(), "originals")
-
-
-def before_setup(path: Path) -> dict[str, Any]:
-    """As `settings.before_setup`."""
-    return settings.peek(_record(path, "original"))
 
 
 def _record(path: Path, what: str) -> Path:
