@@ -3,8 +3,10 @@
 import codecs
 import json
 import os
+import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from hooks_support import doctor, statuses, worktree
@@ -212,6 +214,22 @@ def test_doctor_finds_a_moved_program_and_misses_no_local_hooks(dev):
     assert "/gone/cairn-hook, which is gone" in doctor(side, about="gemini")[0]["text"]
     assert "fixed" in statuses(side, "--fix", about="gemini")
     assert path.read_text() == whole and not (side.path / ".gemini").exists()
+
+
+@pytest.mark.parametrize(
+    ("agent", "event", "status"),
+    [("copilot", "agentStop", "error"), ("copilot", "subagentStart", "warning"), ("cursor", "stop", "error")],
+)
+def test_doctor_puts_back_a_hook_of_a_flat_file(dev, agent, event, status):
+    [path] = map(Path, install(dev, f"--agent={agent}")["changed"])
+    whole, damaged = json.loads(path.read_text()), json.loads(path.read_text())
+    del damaged["hooks"][event]
+    path.write_text(json.dumps(damaged))
+    assert [each["status"] for each in doctor(dev, about=agent) if event in each["text"]] == [status]
+    assert "fixed" in statuses(dev, "--fix", about=agent) and json.loads(path.read_text()) == whole
+    shutil.rmtree(dev.home / ".local/share/cairn/originals")
+    dev.cairn("uninstall", "--global")
+    assert not path.exists()
 
 
 def test_the_users_sync_pulls_at_once_and_pushes_only_where_they_have(world, dev, mate):

@@ -116,8 +116,8 @@ class ForUser(NamedTuple):
     remove: Callable[[], list[Path]]  # returns the files that held something of cairn's
     hook_files: Callable[[], list[Path]]  # those that hold cairn's hooks now
     # As the host's own two, of these files alone. They are asked only where `hook_files` names one.
-    trouble: Callable[[], Trouble | None] = lambda: None
-    lacking: Callable[[], list[str]] = list
+    trouble: Callable[[], Trouble | None]
+    lacking: Callable[[], list[str]]
 
 
 class Host(NamedTuple):

@@ -16,7 +16,6 @@ from cairn.hosts.contract import Host, Trouble, Wiring
 from cairn.hosts.flat_hooks import Files, FlatHooks
 
 _EVENTS = ("sessionStart", "userPromptSubmitted", "agentStop", "sessionEnd")
-# Sessions are recorded without these, so one that is missing is no trouble.
 _OPTIONAL_EVENTS = ("subagentStart",)
 _PROJECT_SETTINGS = (".github/copilot/settings.local.json", ".github/copilot/settings.json")
 
@@ -38,6 +37,8 @@ _HOOKS = FlatHooks(
     in_home=lambda: Files(home() / "hooks" / "cairn.json", home() / "mcp-config.json"),
     handlers=_handlers,
     advice="Copilot CLI runs these hooks only in a folder that you have trusted.",
+    events=_EVENTS,
+    optional_events=_OPTIONAL_EVENTS,
 )
 
 
@@ -48,11 +49,7 @@ def trouble(repo: Repo) -> Trouble | None:
             return Trouble(f"disableAllHooks is set in {path}", "take it out")
         if disabled is False:
             break
-    return _HOOKS.missing(repo, _EVENTS)
-
-
-def lacking(repo: Repo) -> list[str]:
-    return [f"the {event} hook" for event in _OPTIONAL_EVENTS if _HOOKS.missing(repo, [event])]
+    return _HOOKS.trouble(repo)
 
 
 def transcripts(_: Repo) -> Iterator[Path]:
@@ -79,7 +76,7 @@ HOST = Host(
     hook_files=_HOOKS.hook_files,
     for_user=_HOOKS.for_user(),
     trouble=trouble,
-    lacking=lacking,
+    lacking=_HOOKS.lacking,
     read=copilot_events.read,
     transcripts=transcripts,
     transcripts_span_projects=True,

@@ -37,6 +37,7 @@ _HOOKS = FlatHooks(
     in_home=lambda: _files(home()),
     handlers=_handlers,
     advice="Cursor runs these hooks only in a workspace that you have trusted, opened at the top of this worktree.",
+    events=_EVENTS,
 )
 
 
@@ -57,7 +58,7 @@ HOST = Host(
     remove=_HOOKS.remove,
     hook_files=_HOOKS.hook_files,
     for_user=_HOOKS.for_user(),
-    trouble=lambda repo: _HOOKS.missing(repo, _EVENTS),
+    trouble=_HOOKS.trouble,
     read=cursor_transcript.read,
     transcripts=transcripts,
     is_undated=True,

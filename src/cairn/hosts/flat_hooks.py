@@ -30,6 +30,9 @@ class FlatHooks(NamedTuple):
     in_home: Callable[[], Files]
     handlers: Callable[[Wiring], Mapping[str, Values]]  # by event
     advice: str
+    events: tuple[str, ...]
+    # Sessions are recorded without these, so one that is missing is no trouble.
+    optional_events: tuple[str, ...] = ()
 
     def install(self, repo: Repo, wiring: Wiring) -> Installed:
         files = self.in_project(repo.root)
@@ -48,17 +51,23 @@ class FlatHooks(NamedTuple):
     def hook_files(self, repo: Repo) -> list[Path]:
         return _if_hooked(self.in_project(repo.root).hooks)
 
-    def missing(self, repo: Repo, events: Iterable[str]) -> Trouble | None:
-        path = self.in_project(repo.root).hooks
-        try:
-            hooked = _hooked_events(settings.load(path))
-        except CairnError as error:
-            return Trouble(error.cause, error.hint)
-        absent = [event for event in events if event not in hooked]
-        return Trouble(f"there is no hook for {', '.join(absent)} in {path}") if absent else None
+    def trouble(self, repo: Repo) -> Trouble | None:
+        return _missing(self.in_project(repo.root).hooks, self.events)
+
+    def lacking(self, repo: Repo) -> list[str]:
+        return self._lacking_in(self.in_project(repo.root).hooks)
+
+    def _lacking_in(self, path: Path) -> list[str]:
+        return [f"the {event} hook" for event in self.optional_events if _missing(path, [event])]
 
     def for_user(self) -> ForUser:
-        return ForUser(self._install_for_user, self._remove_for_user, lambda: _if_hooked(self.in_home().hooks))
+        return ForUser(
+            install=self._install_for_user,
+            remove=self._remove_for_user,
+            hook_files=lambda: _if_hooked(self.in_home().hooks),
+            trouble=lambda: _missing(self.in_home().hooks, self.events),
+            lacking=lambda: self._lacking_in(self.in_home().hooks),
+        )
 
     def _install_for_user(self, wiring: Wiring) -> Installed:
         files = self.in_home()
@@ -73,6 +82,15 @@ class FlatHooks(NamedTuple):
         for path, drop in ((files.hooks, _drop_hooks), (files.servers, _drop_server)):
             removed += user_files.take_out(path, partial(drop, user_files.before_setup(path)))
         return removed
+
+
+def _missing(path: Path, events: Iterable[str]) -> Trouble | None:
+    try:
+        hooked = _hooked_events(settings.load(path))
+    except CairnError as error:
+        return Trouble(error.cause, error.hint)
+    absent = [event for event in events if event not in hooked]
+    return Trouble(f"there is no hook for {', '.join(absent)} in {path}") if absent else None
 
 
 def _if_hooked(path: Path) -> list[Path]:
