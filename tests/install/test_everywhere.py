@@ -203,6 +203,21 @@ def test_removal_from_a_clone_holds_until_init(dev, command):
     assert texts(stored(dev, "request")) == ["Before", "After"]
 
 
+def test_a_repository_in_the_home_directory_leaves_the_users_files_alone(dev):
+    home = dev.at(dev.home)
+    home.git("init", "-q")
+    paths = list(map(Path, install(dev, *ALL)["changed"]))
+    installed = [path.read_bytes() for path in paths]
+
+    steps = home.json("init", *ALL)["steps"]
+
+    assert [step["subject"] for step in steps if "is left alone" in step["outcome"]] == ["codex", "gemini", "cursor"]
+    assert "is left alone" in home.fails("hook", "setup", "--shared", "--agent=claude")
+    assert statuses(home, "--fix", about="gemini") == {"ok"}
+    assert home.cairn("hook", "remove", "--shared").count("uninstall --global") == 4
+    assert [path.read_bytes() for path in paths] == installed and not (dev.home / ".github").exists()
+
+
 def test_doctor_finds_a_moved_program_and_misses_no_local_hooks(dev):
     dev.cairn("hook", "setup", "--agent=gemini")
     install(dev, "--agent=gemini")

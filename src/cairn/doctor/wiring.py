@@ -10,6 +10,7 @@ from cairn.clone.installed_hooks import InstalledHooks
 from cairn.doctor import programs, user_wiring
 from cairn.doctor.findings import Finding, repairable
 from cairn.git import worktree
+from cairn.hosts import user_level
 from cairn.hosts.contract import Trouble
 from cairn.install import git_hooks, presence, setup
 from cairn.workspace import Workspace
@@ -58,7 +59,7 @@ def _check_git(workspace: Workspace, fix: bool) -> Iterator[Finding]:
 def _check_host(workspace: Workspace, name: str, fix: bool) -> Iterator[Finding]:
     repo = workspace.repo
     installed = InstalledHooks(workspace)
-    files = hosts.host(name).hook_files(repo)
+    files = user_level.clones_hook_files(repo, name)
     of_users = list(user_wiring.check(workspace, name, fix))
     is_served = user_wiring.serves(workspace, name)
     if is_served:

@@ -166,6 +166,7 @@ def _for_user(handlers: dict[str, dict[str, Any]], rules: list[str]) -> Callable
 _FOR_USER = ForUser(
     install=_install_for_user,
     remove=lambda: user_files.take_out(_user_file(), _for_user({}, [])),
+    files=lambda: [_user_file()],
     hook_files=lambda: user_files.with_hooks(_user_file()),
     trouble=lambda: settings.missing_hooks([_user_file()], _EVENTS),
     lacking=lambda: settings.lacking_hooks([_user_file()], _OPTIONAL_EVENTS) + settings.lacking_rules([_user_file()]),

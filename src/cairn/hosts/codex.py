@@ -57,6 +57,7 @@ def _handlers(wiring: Wiring) -> dict[str, dict[str, object]]:
 
 def install(repo: Repo, wiring: Wiring) -> Installed:
     files = _files(repo.root) if wiring.shared else _personal_files(repo)
+    settings.check_not_users(files.hooks)
     # Worked out first, so that a file that must be refused leaves the others as they were.
     wanted = {files.config: codex_config.with_server(files.config, wiring.cairn_program)} if wiring.mcp else {}
     if files.rules.exists() and not _are_our_rules(files.rules):
@@ -164,6 +165,7 @@ def _lacking_for_user() -> list[str]:
 _FOR_USER = ForUser(
     install=_install_for_user,
     remove=_remove_for_user,
+    files=lambda: [_user_files().hooks, _user_files().rules],
     hook_files=lambda: user_files.with_hooks(_user_files().hooks),
     trouble=_trouble_for_user,
     lacking=_lacking_for_user,

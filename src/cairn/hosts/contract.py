@@ -114,6 +114,7 @@ class ForUser(NamedTuple):
 
     install: Callable[[Wiring], Installed]
     remove: Callable[[], list[Path]]  # returns the files that held something of cairn's
+    files: Callable[[], list[Path]]  # all that those two may change, which no clone's setup or removal does
     hook_files: Callable[[], list[Path]]  # those that hold cairn's hooks now
     # As the host's own two, of these files alone. They are asked only where `hook_files` names one.
     trouble: Callable[[], Trouble | None]

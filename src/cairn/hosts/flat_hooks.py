@@ -36,6 +36,7 @@ class FlatHooks(NamedTuple):
 
     def install(self, repo: Repo, wiring: Wiring) -> Installed:
         files = self.in_project(repo.root)
+        settings.check_not_users(files.hooks)
         # There is no personal project file, so hooks that the team tracks are left as they are.
         if wiring.shared or not (self.hook_files(repo) and worktree.is_tracked(repo, files.hooks)):
             settings.edit(repo, files.hooks, partial(_add_hooks, self.handlers(wiring)), wiring.shared)
@@ -64,6 +65,7 @@ class FlatHooks(NamedTuple):
         return ForUser(
             install=self._install_for_user,
             remove=self._remove_for_user,
+            files=lambda: list(self.in_home()),
             hook_files=lambda: _if_hooked(self.in_home().hooks),
             trouble=lambda: _missing(self.in_home().hooks, self.events),
             lacking=lambda: self._lacking_in(self.in_home().hooks),

@@ -120,6 +120,7 @@ def _remove_for_user() -> list[Path]:
 _FOR_USER = ForUser(
     install=_install_for_user,
     remove=_remove_for_user,
+    files=lambda: [_user_file(), _user_policy()],
     hook_files=lambda: user_files.with_hooks(_user_file()),
     trouble=lambda: settings.missing_hooks([_user_file()], _EVENTS),
     lacking=lambda: settings.lacking_rules([_user_policy()]),

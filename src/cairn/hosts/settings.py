@@ -18,6 +18,7 @@ from cairn.base.statefile import replace_file
 from cairn.git import excludes, worktree
 from cairn.git.removal import Removal
 from cairn.git.repo import Repo
+from cairn.hosts import user_level
 from cairn.hosts.contract import AGENT_COMMANDS, Trouble, Wiring
 from cairn.hosts.fields import mapping, mappings
 
@@ -28,6 +29,10 @@ _MOST_BYTES = 4 * 1024 * 1024
 
 class TrackedError(CairnError):
     """A personal setup would have to change one of the team's files."""
+
+
+class UsersFileError(CairnError):
+    """One clone's setup would have to change what the host reads in all of them."""
 
 
 class HookPosition(NamedTuple):
@@ -96,7 +101,14 @@ def peek(path: Path) -> dict[str, Any]:
 
 def edit(repo: Repo, path: Path, change: Callable[[dict[str, Any]], None], shared: bool = False) -> bool:
     """Change the settings in place, keeping all that `change` leaves. Returns whether anything changed."""
+    check_not_users(path)
     return rewrite(path, change, _original(repo, path), lambda data: write(repo, path, data, shared))
+
+
+def check_not_users(path: Path) -> None:
+    if user_level.is_users_file(path):
+        hint = "only `cairn init --global` changes it, for your other repositories"
+        raise UsersFileError(f"{path} serves all your repositories, so it is left alone", hint)
 
 
 def rewrite(

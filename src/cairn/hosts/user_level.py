@@ -1,5 +1,6 @@
 """What a host's user-level hooks, from `init --global` or from a plugin, mean for one clone."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,6 +13,16 @@ from cairn.hosts.contract import Trouble
 def hook_files(agent: str) -> list[Path]:
     for_user = hosts.host(agent).for_user
     return for_user.hook_files() if for_user else []
+
+
+def is_users_file(path: Path) -> bool:
+    """A project's file is one where the work tree is the home directory, or where a link joins the two."""
+    setups = filter(None, (hosts.host(name).for_user for name in hosts.NAMES))
+    return os.path.realpath(path) in {os.path.realpath(file) for setup in setups for file in setup.files()}
+
+
+def clones_hook_files(repo: Repo, agent: str) -> list[Path]:
+    return [path for path in hosts.host(agent).hook_files(repo) if not is_users_file(path)]
 
 
 def origins(repo: Repo, agent: str) -> list[str]:

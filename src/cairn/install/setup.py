@@ -98,6 +98,8 @@ def _install_host(
             # A host that merely is on this machine is no reason to fail.
             advice = if_tracked or shared_setup_hint(name, wiring.mcp)
             tracked.append(Step(name, error.cause, advice, failed=asked_for and is_here))
+        except settings.UsersFileError as error:
+            problems.append(Step(name, error.cause, error.hint, failed=asked_for and is_here))
         except (CairnError, OSError) as caught:
             problems.append(_failure(name, caught)._replace(failed=is_here))
     # A file that is tracked is so in most worktrees, and one that they share fails for each.
@@ -199,7 +201,7 @@ def remove(workspace: Workspace, agents: Sequence[str] = (), shared: bool = Fals
     steps = [Step(name, "its user-level hooks pass over this clone until `cairn init`") for name in stopped]
     complete = not agents
     for name, remover in removers.items():
-        removal = Removal(workspace.repo, shared)
+        removal = Removal(workspace.repo, shared, user_level.is_users_file)
         failures = []
         try:
             remover(removal)
@@ -219,6 +221,9 @@ def remove(workspace: Workspace, agents: Sequence[str] = (), shared: bool = Fals
 def _removal_steps(workspace: Workspace, name: str, removal: Removal) -> Iterator[Step]:
     if removal.removed:
         yield Step(name, "removed from " + _listed(workspace, removal.removed))
+    if removal.left_to_user:
+        outcome = f"left in {_listed(workspace, removal.left_to_user)}, for all your repositories"
+        yield Step(name, outcome, "`cairn uninstall --global` takes them out.")
     if removal.left:
         only = "" if name == "git" else f" --agent {name}"
         advice = f"These go on working. `cairn hook remove{only} --shared` takes them out for the whole team."
