@@ -28,6 +28,24 @@ def test_tracked_settings_get_one_remedy_and_past_sessions_are_still_read(dev):
     assert "--shared" in dev.fails("hook", "setup", "--agent", "codex")
 
 
+def test_user_level_hooks_are_the_remedy_only_where_they_run(dev):
+    def said():
+        result = dev.json("init", "--agent=claude")
+        return " ".join(step["outcome"] for step in result["steps"]), result["next_step"]
+
+    dev.commit("Add settings", {FILES["claude"]: "{}"})
+    Session(dev, "old", days_ago=3).ask("Add refunds to the cart page").reply("Refunds are in.")
+    dev.cairn("init", "--global", "--yes", "--agent=claude")
+    dev.cairn("config", "--global", "sync", "auto")  # which pushes nothing before a push by hand
+    outcomes, then = said()
+    assert "are there for that" in outcomes and "next push" not in outcomes and then["code"] == "start"
+    dev.write(".claude/settings.json", '{"disableAllHooks": true}')
+    assert "will not run: disableAllHooks" in said()[1]["text"]
+    dev.cairn("config", "--global", "exclude", ".")
+    outcomes, then = said()
+    assert "is excluded" in outcomes and then["code"] == "mend" and "--shared" in then["text"]
+
+
 def test_a_file_that_cannot_be_used_is_a_line_and_a_link_is_written_through(dev):
     dev.write(FILES["claude"], "{,}")
     dev.write("../.codex/config.toml", "[features]\nhooks = false\n")

@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from cairn import backup, catchup, hosts
 from cairn.base import clock, text
 from cairn.base.errors import CairnError, describe
+from cairn.clone import errands, reach
 from cairn.clone.installed_hooks import InstalledHooks
+from cairn.hosts import user_level
 from cairn.hosts.contract import Trouble
 from cairn.install import setup
 from cairn.install.setup import Step
@@ -23,7 +25,8 @@ def set_up(
     progress: Callable[[int, int], None],
     begin_syncing: Callable[[bool], None],
 ) -> list[Step]:
-    steps = [_unless_covered(step) for step in setup.install(workspace, agents, if_tracked=_IF_TRACKED)]
+    steps = setup.install(workspace, agents, if_tracked=_IF_TRACKED)
+    steps = [_unless_covered(workspace, step) if step.advice == _IF_TRACKED else step for step in steps]
     steps += _switched_off(workspace)
     read = backfill.read_files(workspace, None, progress)
     if read.transcripts:
@@ -31,7 +34,7 @@ def set_up(
     steps += [Step("history", omission, hint) for omission, hint in read.omissions()]
     catchup.before_writing(workspace)  # with hooks, this takes the first snapshots
     begin_syncing(read.events > 0)
-    if read.events and workspace.config["sync"] == "auto":
+    if read.events and errands.pushes_to_team(workspace):
         advice = "`cairn push --dry-run` shows what of them, and `cairn forget --session ID` keeps one here."
         steps.append(Step("team", "`sync` is auto, so the next push shares those past sessions", advice))
     steps += _snapshots(workspace)
@@ -40,12 +43,18 @@ def set_up(
     return steps
 
 
-def _unless_covered(step: Step) -> Step:
-    """The remedy for a tracked file may have been taken already."""
-    for_user = hosts.host(step.subject).for_user if step.advice == _IF_TRACKED else None
-    if for_user and for_user.hook_files():
-        return Step(step.subject, f"{step.outcome}; the hooks of `cairn init --global` are there for that")
-    return step
+def _unless_covered(workspace: Workspace, step: Step) -> Step:
+    """The remedy for a tracked file may have been taken already, or be none in this clone."""
+    repo, agent = setup.worktrees(workspace)[0], step.subject
+    if obstacle := user_level.obstacle(repo, agent, reach.GLOBAL):
+        outcome = f"{step.outcome}; user-level hooks do nothing here, because {obstacle}"
+        return step._replace(outcome=outcome, advice=f"{setup.shared_setup_hint(agent)}.")
+    if not user_level.hook_files(agent):
+        return step
+    outcome = f"{step.outcome}; the hooks of `cairn init --global`"
+    if switch := user_level.switch(repo, agent, reach.GLOBAL):
+        return Step(agent, f"{outcome} will not run: {switch.cause}", switch.advice)
+    return Step(agent, f"{outcome} are there for that")
 
 
 def _switched_off(workspace: Workspace) -> Iterator[Step]:
