@@ -43,6 +43,18 @@ def test_jobs_work_at_once_and_land_one_at_a_time(dev):
     dev.cairn("harness", "check", "--complete")
 
 
+def test_a_job_has_the_clones_hooks_and_they_are_no_part_of_its_work(dev):
+    project(dev, "a")
+    dev.cairn("hook", "setup", *(f"--agent={name}" for name in ("codex", "gemini", "copilot")))
+    looks = "test -d .codex && grep -l cairn-hook .gemini/* .github/hooks/* .cursor/* > ~/hooked"
+    done = dev.run("harness", "run", "--command", agent(dev, a=f"{looks}; {BUILDS}; {COMMITS}"), "-j2")
+    assert (dev.home / "hooked").read_text().split() == [".gemini/settings.json", ".github/hooks/cairn.json"]
+    assert story(dev) == ["a verified"] and leaves_nothing_behind(dev)
+    told = done.stdout + done.stderr + dev.cairn("harness", "status") + dev.git("log", "--all", "--name-only")
+    assert [name for name in (".codex", ".gemini", ".github") if name in told] == []
+    assert not (dev.path / ".git/cairn-harness/kept").exists()
+
+
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_interrupted_jobs_lose_nothing(dev, how):
     project(dev, "ab")

@@ -116,8 +116,7 @@ def test_a_new_worktree_is_prepared_without_changing_the_hooks_that_were_trusted
     hooks.write_text(trusted)
     side = worktree(dev)
 
-    for agent in ("codex", "gemini"):
-        setup.prepare_worktree(Workspace(dev.path, pytest.fail), side.path, agent)
+    setup.prepare_worktree(Workspace(dev.path, pytest.fail), side.path)
 
     assert list((side.path / ".codex").iterdir()) == [] and hooks.read_text() == trusted
     assert "cairn-hook" in (side.path / FILES["gemini"]).read_text() and side.git("status", "--porcelain") == ""

@@ -16,6 +16,7 @@ from cairn.harness import site as sites
 from cairn.harness import stale_locks
 from cairn.harness.attempt import Attempt, Fault
 from cairn.harness.site import Site
+from cairn.install import setup
 from cairn.workspace import Workspace
 
 LEFT_THE_BRANCH = Fault("it left the branch or rewrote its history")
@@ -26,6 +27,7 @@ def begin(site: Site, attempt: Attempt) -> tuple[Attempt, Path]:
     attempt, place = attempt._replace(branch=branch_of(attempt.session)), _place(attempt.session)
     site.open.add(attempt, place)
     side_work.add_worktree(site.repo, place, attempt.base, attempt.branch)
+    setup.prepare_worktree(site.workspace, place)
     return attempt, place
 
 

@@ -130,15 +130,22 @@ def _with_target(repo: Repo, path: Path) -> str:
     return str(name) if path.resolve() == path else f"{name} (a link to {path.resolve()})"
 
 
-def prepare_worktree(workspace: Workspace, root: Path, agent: str) -> None:
-    """Have an agent that is set up in this clone run its hooks in a new worktree too. No existing hook is changed."""
-    try:
-        repo = Repo(root)
-        codex.admit_worktree(repo)
-        if agent in InstalledHooks(workspace).names() and not hosts.host(agent).hook_files(repo):
-            hosts.host(agent).install(repo, _wiring(shared=False, mcp=False))
-    except (CairnError, OSError) as error:
-        workspace.warn(f"{agent} will not run cairn's hooks in {root}: {describe(error)}")
+def prepare_worktree(workspace: Workspace, root: Path) -> None:
+    """Have the agents that are set up in this clone run their hooks in a new worktree too.
+
+    No existing hook is changed, and git ignores the new files. The team's hooks come with the checkout.
+    """
+    installed = InstalledHooks(workspace)
+    for agent in filter(installed.names().__contains__, hosts.NAMES):
+        try:
+            repo = Repo(root)
+            if agent == "codex":
+                codex.admit_worktree(repo)
+            is_personal = not installed.options(agent).shared and user_level.clones_hook_files(workspace.repo, agent)
+            if is_personal and not hosts.host(agent).hook_files(repo):
+                hosts.host(agent).install(repo, _wiring(shared=False, mcp=False))
+        except (CairnError, OSError) as error:
+            workspace.warn(f"{agent} will not run cairn's hooks in {root}: {describe(error)}")
 
 
 def _wiring(shared: bool, mcp: bool) -> Wiring:
