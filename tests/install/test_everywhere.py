@@ -281,5 +281,12 @@ def test_the_users_settings_keep_their_comments(dev):
     after = f"# Mine\nbudget: 4000  # small\nexclude:\n  - ~/a  # a client\n  - {dev.path}\n# The end\nremind: false\n"
     assert path.read_bytes() == codecs.BOM_UTF8 + after.replace("\n", "\r\n").encode()
     assert home.json("config", "--global")["budget"] == dev.json("config")["budget"]
+    (dev.home / "a/b").mkdir(parents=True)
+    home.cairn("config", "--global", "exclude", "a/b")
+    assert "stays excluded" in home.run("config", "--global", "exclude", "a/b", "--unset").stderr
+    assert "does not list" in home.fails("config", "--global", "exclude", "a/b", "--unset")
+    assert dev.json("config", "--global", "exclude", "../a/", "--unset")["value"] == [str(dev.path)]
+    after = after.replace("  - ~/a  # a client\n", "")
+    assert path.read_bytes() == codecs.BOM_UTF8 + after.replace("\n", "\r\n").encode()
     assert home.json("config", "--global", "exclude", "--unset")["value"] == []
     assert "--global" in dev.fails("config", "exclude", ".")

@@ -98,6 +98,20 @@ class Everywhere:
                 on_warning(f"all your projects would mix their notes there; {key} is better set in each clone")
             return Setting.of(_users_config(lambda _: None, mending=True), key)
 
+    @staticmethod
+    def stop_excluding(folders: Names, *, on_warning: Warn = log_warning) -> "Setting":
+        """Take folders out of the setting `exclude`, and keep the others."""
+        from cairn.api.outcomes.upkeep import Setting
+        from cairn.clone import config, excluded
+
+        with described_errors():
+            paths = [_absolute(given) for given in arguments.names(folders)]
+            _users_config(on_warning, mending=True).stop_excluding(paths)
+            for path in paths:
+                if around := excluded.folder_around([path]):
+                    on_warning(f"{path} stays excluded, as part of {around}")
+            return Setting.of(_users_config(lambda _: None, mending=True), config.EXCLUDE)
+
 
 def _users_config(warn: Warn, mending: bool = False) -> "Config":
     from cairn.clone.config import Config
@@ -116,10 +130,14 @@ def _set(settings: "Config", key: str, words: Sequence[str | None]) -> None:
             excluded.renew_copy()
 
 
-def _folder(given: str, warn: Warn) -> str:
+def _absolute(given: str) -> str:
     if not given.strip():
         raise UsageError("a folder to exclude has no name", "give its path")
-    folder = os.path.abspath(os.path.expanduser(given))
+    return os.path.abspath(os.path.expanduser(given))
+
+
+def _folder(given: str, warn: Warn) -> str:
+    folder = _absolute(given)
     if not os.path.isdir(folder):
         warn(f"there is no folder {folder}; it is excluded all the same")
     return folder

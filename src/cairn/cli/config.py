@@ -34,8 +34,10 @@ def config(
       cairn config budget 4000
       cairn config private "scratch/*"
       cairn config --global sync pull
+      cairn config --global exclude ~/clients --unset
     """
-    if unset and (value is not None or not name):
+    is_one_folder = unset and for_user and (name or "").strip().lower() == "exclude"
+    if unset and not is_one_folder and (value is not None or not name):
         raise typer.BadParameter("--unset takes a KEY and no VALUE")
     is_change = unset or value is not None
     if not name:
@@ -45,7 +47,9 @@ def config(
         else:
             _show(settings)
         return
-    if for_user:
+    if is_one_folder and value is not None:
+        setting = everywhere.stop_excluding(value)
+    elif for_user:
         setting = everywhere.setting(name, value, is_change)
     else:
         with common.project() as project:

@@ -59,6 +59,11 @@ def setting(key: str, value: str | None, is_change: bool) -> "Setting":
     return changed
 
 
+def stop_excluding(folder: str) -> "Setting":
+    with common.usage_errors():
+        return Cairn.stop_excluding(folder, on_warning=output.warn)
+
+
 def _show(steps: Sequence["Step"], excluded: Sequence[str] = ()) -> None:
     rows: list[list[Cell]] = []
     for step in steps:

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -149,11 +149,31 @@ class Config:
                 checked = [*as_written, *(item for item in checked if item not in earlier)]
                 _check_patterns(checked, self._own_path)
             stored[key] = checked
+        self._store(key, stored)
+        if value is not None:
+            self._take(key, _checked(key, stored[key], self._own_path), self._own_path, tracked=False)
+
+    def stop_excluding(self, folders: Sequence[str]) -> None:
+        """Take these out of `exclude`, under whatever names the file has them."""
+        stored = dict(_read(self._own_path))
+        given = stored.pop(EXCLUDE, None) or []
+        listed = _checked(EXCLUDE, given, self._own_path)
+        places = list(map(os.path.realpath, listed))
+        for folder in folders:
+            if os.path.realpath(folder) not in places:
+                raise CairnError(
+                    f"{EXCLUDE} does not list {folder}", f"`cairn config --global {EXCLUDE}` shows what it does"
+                )
+        unwanted = set(map(os.path.realpath, folders))
+        as_written = given if isinstance(given, list) else [given]
+        if kept := [item for item, place in zip(as_written, places, strict=True) if place not in unwanted]:
+            stored[EXCLUDE] = kept
+        self._store(EXCLUDE, stored)
+
+    def _store(self, key: str, stored: dict[str, Any]) -> None:
         data = self._rewritten(key, stored)
         list(_parse(data, self._own_path))  # a file that is past a limit would stop every later command
         replace_file(self._own_path, data)
-        if value is not None:
-            self._take(key, _checked(key, stored[key], self._own_path), self._own_path, tracked=False)
 
     def _rewritten(self, key: str, stored: dict[str, Any]) -> bytes:
         """The file with that key changed, and with its comments where its layout allows."""

@@ -25,9 +25,17 @@ def with_value(source: str, key: str, value: Any, is_key: Callable[[str], bool])
             known = [item.value for item in old.value]
             indent = " " * old.start_mark.column
             added = "".join(indent + _dumped([item], newline) for item in value if item not in known)
-            return source[:next_line] + added + source[next_line:]
+            dropped = [item for item in old.value if item.value not in value]
+            return _without_lines(source[:next_line], dropped) + added + source[next_line:]
         return source[:start] + written.rstrip() + source[end:]
     return source + written
+
+
+def _without_lines(source: str, items: list[yaml.Node]) -> str:
+    for item in reversed(items):
+        start = source.rfind("\n", 0, item.start_mark.index) + 1
+        source = source[:start] + source[source.index("\n", _end(item) - 1) + 1 :]
+    return source
 
 
 def _dumped(value: object, newline: str) -> str:
