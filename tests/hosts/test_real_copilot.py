@@ -1,7 +1,6 @@
 """The real Copilot CLI, against a scripted model. What all hosts share is in test_real_hosts.py."""
 
 import json
-import sys
 
 import pytest
 import rig
@@ -13,11 +12,6 @@ from cairn.clone import spool
 pytestmark = pytest.mark.slow
 
 GOAL = "Ship the autumn discounts"
-INSTALL_FOR_USER = """
-import shutil
-from cairn.hosts import contract, host
-host("copilot").for_user.install(contract.Wiring(shutil.which("cairn-hook"), "cairn", "cairn", False, False, True))
-"""
 
 
 def run(clone, prompt, turns, *arguments):
@@ -66,7 +60,7 @@ def test_it_is_briefed_and_recorded_as_itself_without_hooks_of_its_own_in_the_pr
         line = json.loads(settings.read_text())["hooks"]["Stop"][0]["hooks"][0]["command"]
         settings.write_text(settings.read_text().replace(line.split()[1], "cairn-hook"))  # as after an upgrade
     else:
-        assert dev.spawn(sys.executable, "-c", INSTALL_FOR_USER).returncode == 0
+        dev.cairn("init", "--global", "--yes", "--agent", "copilot")
         dev.write("../.copilot/config.json", "{}")
     dev.note("goal", GOAL)
     dev.commit("Add a cart", {"cart.py": ""})

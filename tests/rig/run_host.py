@@ -73,14 +73,11 @@ def codex_hooks(command, env):
 def gemini(url, job):
     home = Path.home() / ".gemini"
     home.mkdir(exist_ok=True)
-    settings = {
-        "security": {"auth": {"selectedType": "gemini-api-key"}},
-        "privacy": {"usageStatisticsEnabled": False},
-        "telemetry": {"enabled": False},
-        "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
-    }
+    settings = json.loads(Path(__file__).with_name("gemini_settings.json").read_text())
     path = home / "settings.json"
-    path.write_text(json.dumps((json.loads(path.read_text()) if path.exists() else {}) | settings))
+    present = json.loads(path.read_text()) if path.exists() else {}
+    if present | settings != present:
+        path.write_text(json.dumps(present | settings))
     (home / "trustedFolders.json").write_text(json.dumps({job["root"]: "TRUST_FOLDER"}))
     return ["-m", "gemini-2.5-pro"], {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": DUMMY_KEY}
 
