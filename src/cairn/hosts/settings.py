@@ -112,9 +112,16 @@ def check_not_users(path: Path) -> None:
 
 
 def rewrite(
-    path: Path, change: Callable[[dict[str, Any]], None], original: Path, store: Callable[[bytes | None], None]
+    path: Path,
+    change: Callable[[dict[str, Any]], None],
+    original: Path,
+    store: Callable[[bytes | None], None],
+    was_made: bool = False,
 ) -> bool:
-    """The first version that we saw is kept at `original`, so that removing our part can give back the same bytes."""
+    """The first version that we saw is kept at `original`, so that removing our part can give back the same bytes.
+
+    What a link leads to is deleted only if cairn is known to have made it.
+    """
     before = load(path)
     after = _changed(path, before, change)
     if after == before:
@@ -128,7 +135,7 @@ def rewrite(
             store(first)
             original.unlink()
             return True
-    if not after and not path.is_symlink() and not _has_comments(path, old or b""):
+    if not after and (was_made or not path.is_symlink()) and not _has_comments(path, old or b""):
         store(None)
         return True
     store(_formatted(path, after, old or b"\n"))

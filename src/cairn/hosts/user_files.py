@@ -42,7 +42,7 @@ def edit(path: Path, change: Callable[[dict[str, Any]], None]) -> bool:
     def store(data: bytes | None) -> None:
         write(path, b"{}\n" if data is None and saved.exists() else data)
 
-    return settings.rewrite(path, change, saved, store)
+    return settings.rewrite(path, change, saved, store, was_made=_record(path, "made").exists())
 
 
 def before_setup(path: Path) -> dict[str, Any]:
