@@ -88,6 +88,22 @@ def test_the_server_starts_with_no_tools_where_it_cannot_serve(dev, lacking):
     anyio.run(converse)
 
 
+def test_a_running_server_stops_serving_a_clone_that_cairn_leaves(dev):
+    server = StdioServerParameters(
+        command="sh", args=[str(PLUGIN / "scripts/mcp.sh"), "codex"], cwd=dev.path, env=dev.env
+    )
+
+    async def converse():
+        async with Client(server) as client:
+            assert not (await client.call_tool("note", {"kind": "todo", "text": "Before"})).is_error
+            dev.cairn("uninstall", "--data", "--yes")
+            refused = await client.call_tool("note", {"kind": "todo", "text": "After"})
+            assert refused.is_error and "removed from this clone" in refused.content[0].text
+
+    anyio.run(converse)
+    assert dev.git("for-each-ref", "refs/cairn") == ""
+
+
 def test_the_skills_commands_run(dev):
     dev.commit("Add the cart", {"cart.py": "total = 0\n"})
     [skill] = (PROJECT / "skills").glob("*/SKILL.md")

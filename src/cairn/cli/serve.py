@@ -23,6 +23,6 @@ def mcp(plugin_of: Annotated[str | None, typer.Option("--plugin", metavar="AGENT
     if plugin_of:
         # The plugin starts this in every folder. Where it fails here, the plugin offers no tools.
         doorbell.check_plugin_may_serve(".", plugin_of)
-    from cairn.mcp.server import server
+    from cairn.mcp.server import serve
 
-    server.run("stdio")
+    serve(plugin_of)

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from mcp.server.mcpserver import MCPServer
@@ -11,7 +12,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field, WithJsonSchema
 
 from cairn import Cairn, CairnError, __version__
-from cairn.api import vocabulary
+from cairn.api import doorbell, vocabulary
 from cairn.base.text import clip, one_line
 
 if TYPE_CHECKING:
@@ -41,11 +42,20 @@ Status = Annotated[str, _offering(vocabulary.STATUSES)]
 Count = Annotated[int, Field(ge=1, le=100)]
 
 server = MCPServer("cairn", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
+_plugin_of: ContextVar[str | None] = ContextVar("plugin_of", default=None)
+
+
+def serve(plugin_of: str | None) -> None:
+    """`plugin_of` is the agent whose plugin started this, if one did."""
+    _plugin_of.set(plugin_of)
+    server.run("stdio")
 
 
 @contextmanager
 def _project(on_warning: Callable[[str], None]) -> Iterator[Cairn]:
     try:
+        if agent := _plugin_of.get():  # the user may have left the clone out since the server started
+            doorbell.check_plugin_may_serve(".", agent)
         with Cairn.open(on_warning=on_warning) as project:
             yield project
     except CairnError as error:
