@@ -47,11 +47,14 @@ def test_a_job_has_the_clones_hooks_and_they_are_no_part_of_its_work(dev):
     project(dev, "a")
     dev.cairn("hook", "setup", *(f"--agent={name}" for name in ("codex", "gemini", "copilot")))
     looks = "test -d .codex && grep -l cairn-hook .gemini/* .github/hooks/* .cursor/* > ~/hooked"
-    done = dev.run("harness", "run", "--command", agent(dev, a=f"{looks}; {BUILDS}; {COMMITS}"), "-j2")
+    done = dev.run(
+        "harness", "run", "--command", agent(dev, a=f"{looks}; {BUILDS}; echo x > .gemini/ours.md; {COMMITS}"), "-j2"
+    )
     assert (dev.home / "hooked").read_text().split() == [".gemini/settings.json", ".github/hooks/cairn.json"]
     assert story(dev) == ["a verified"] and leaves_nothing_behind(dev)
+    assert dev.git("ls-files", ".codex", ".gemini", ".github") == ".gemini/ours.md"
     told = done.stdout + done.stderr + dev.cairn("harness", "status") + dev.git("log", "--all", "--name-only")
-    assert [name for name in (".codex", ".gemini", ".github") if name in told] == []
+    assert [name for name in (".codex", ".gemini", ".github") if name in told.replace(".gemini/ours.md", "")] == []
     assert not (dev.path / ".git/cairn-harness/kept").exists()
 
 

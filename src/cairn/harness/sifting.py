@@ -12,7 +12,7 @@ from cairn.base import text
 from cairn.base.statefile import StateFile
 from cairn.git import excludes, landing, trees, uncommitted
 from cairn.git.repo import Repo
-from cairn.harness import kept_files, leftovers, packages, strays
+from cairn.harness import kept_files, leftovers, packages, strays, tool_folders
 from cairn.harness.strays import Stray
 
 _NAMED = 5
@@ -22,6 +22,7 @@ _LOGS = (".log", ".pid", "nohup.out")
 class _Before(NamedTuple):
     packages: Sequence[str] = ()
     is_whole: bool = False
+    own_settings: Sequence[str] = ()  # what is ignored inside a folder of settings that is not ignored itself
 
 
 def _store(repo: Repo) -> Path:
@@ -35,13 +36,21 @@ def _before(repo: Repo) -> StateFile[_Before]:
 def remember(repo: Repo) -> None:
     """What git ignores in a work tree, before a session's work gets there."""
     leftovers.remember(repo, _store(repo))
-    installed = list(packages.installed(repo.root, uncommitted.untracked(repo).ignored))
-    _before(repo).write(_Before(installed, is_whole=True))
+    ignored = uncommitted.untracked(repo).ignored
+    installed = list(packages.installed(repo.root, ignored))
+    own_settings = [path for path in ignored if _settings_folders_above(path)]
+    _before(repo).write(_Before(installed, is_whole=True, own_settings=own_settings))
+
+
+def _settings_folders_above(path: str) -> list[str]:
+    return list(filter(tool_folders.holds_settings, kept_files.folders_above(path)))
 
 
 def _were_ignored(repo: Repo) -> set[str]:
-    """Files, and the folders of tools."""
-    return leftovers.remembered(repo, _store(repo))
+    """Files, and the folders of tools. A host's folder does not count as ignored for holding cairn's hooks."""
+    own_settings = _before(repo).read().own_settings
+    folders = {folder for path in own_settings for folder in _settings_folders_above(path)}
+    return (leftovers.remembered(repo, _store(repo)) - folders) | set(own_settings)
 
 
 def committed_though_ignored(repo: Repo, base: str) -> list[str]:

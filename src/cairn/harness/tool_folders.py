@@ -29,5 +29,10 @@ def belongs_to_a_tool(place: str) -> bool:
     return name.startswith(".cairn") or name.endswith(".egg-info") or is_installed(place)
 
 
+def holds_settings(place: str) -> bool:
+    """Such a folder often has the team's files beside a person's own."""
+    return _name(place) in _SETTINGS
+
+
 def _name(place: str) -> str:
     return os.path.basename(place).lower()
