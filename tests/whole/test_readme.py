@@ -20,7 +20,7 @@ def test_the_commands_run_and_the_briefing_is_as_shown(dev):
     for block in re.findall(r"```sh\n(.*?)```", README, re.DOTALL):
         for words in (shlex.split(line, comments=True) for line in block.splitlines()):
             if words[0] == "cairn":
-                dev.cairn(*words[1:])
+                dev.cairn(*words[1:], *(["--yes"] if "--global" in words else []))  # it would ask on a terminal
             else:
                 assert os.access(PROJECT / words[0], os.X_OK)
     (example,) = re.findall(r"```text\n(.*?)```", README, re.DOTALL)
