@@ -12,6 +12,7 @@ from sessions_support import Session, call_hook, stored, words
 from cairn import hosts
 from cairn.clone import spool
 from cairn.hook import dialects
+from cairn.hosts import copilot_todos
 from cairn.hosts.contract import Wiring
 
 pytestmark = pytest.mark.slow
@@ -100,6 +101,34 @@ def test_cursors_past_chats_count_but_not_their_turns_without_hooks_or_in_a_paus
     chat.turn("Add the tax", "Added.")
 
     assert told(dev, "request", "reply") == [ASKED, "Counted.", "Round them", "Rounded.", "Add the tax", "Added."]
+
+
+@pytest.mark.parametrize(("ours", "other"), [("shop-api", "shop/api"), ("work/商店", "work")])
+def test_cursors_past_chats_wait_to_be_named_where_another_directory_has_their_folder(dev, ours, other):
+    dev.git("init", "-q", str(dev.home / "all" / ours))
+    clone, elsewhere = dev.at(dev.home / "all" / ours), dev.home / "all" / other
+    elsewhere.mkdir(parents=True, exist_ok=True)
+    chat = Chat(dev.at(elsewhere))
+    chat.write(ASKED, "Counted.")
+    assert "also fits another directory" in clone.cairn("init") and told(clone, "request") == []
+    clone.cairn("capture", "session", str(chat.path))
+    assert told(clone, "request") == [ASKED] and "skipped" not in clone.run("capture", "session").stderr
+
+
+@pytest.mark.parametrize(
+    "costly",
+    [
+        "UPDATE todos SET description = hex(zeroblob(9000));"
+        + "INSERT INTO todos (description) SELECT description FROM todos;" * 11,
+        "INSERT INTO todo_deps VALUES (1, 1);"
+        + "INSERT INTO todo_deps SELECT * FROM todo_deps;" * 10
+        + "UPDATE todo_deps SET todo_id = 2;" * 100,
+    ],
+    ids=["pages", "instructions"],
+)
+def test_a_script_for_copilots_tasks_ends_where_its_budget_does(costly):
+    script = f"INSERT INTO todos (id, title) VALUES ('a', 'Round'); {costly} UPDATE todos SET title = 'Late'"
+    assert [step.text for step in copilot_todos.changes(script, "call", {})] == ["Round"]
 
 
 def test_cursors_headless_agent_appends_its_payloads_to_the_line_and_fires_no_turns_hooks(dev):

@@ -142,6 +142,8 @@ class Host(NamedTuple):
     subagent_transcripts: Callable[[Path], Iterable[Path]] = lambda _: ()
     # Where the session ran, for a transcript whose records may not say.
     start_directory: Callable[[Repo, Path], Path | None] = lambda _repo, _transcript: None
+    # For one that never says: each existing directory whose sessions the host would keep in the same place.
+    possible_starts: Callable[[Path], Iterable[str]] = lambda _: ()
     store: Store | None = None
     # The records in a transcript that is one JSON object, or None if it is not this host's.
     # For one that must not be read, it raises ValueError with what it is and the next step.

@@ -11,7 +11,7 @@ from typing import Any
 from cairn.base import host_homes
 from cairn.git import worktree
 from cairn.git.repo import Repo
-from cairn.hosts import cursor_transcript, fields, settings
+from cairn.hosts import cursor_folders, cursor_transcript, fields, settings
 from cairn.hosts.contract import Host, Wiring
 from cairn.hosts.flat_hooks import Files, FlatHooks
 
@@ -61,6 +61,7 @@ HOST = Host(
     trouble=_HOOKS.trouble,
     read=cursor_transcript.read,
     transcripts=transcripts,
+    possible_starts=cursor_folders.projects_of,
     is_undated=True,
     trailer="turn_ended",
 )

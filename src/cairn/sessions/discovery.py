@@ -10,7 +10,7 @@ from cairn import hosts
 from cairn.base import text
 from cairn.hosts import zstd_files
 from cairn.hosts.contract import Context, UnreadableError
-from cairn.sessions import contents, transcripts
+from cairn.sessions import bookmarks, contents, transcripts
 from cairn.workspace import Workspace
 
 _NAMED = 3
@@ -18,11 +18,13 @@ _COMPRESSED = "compressed"
 _UNREADABLE = "unreadable"
 _NOT_UNDERSTOOD = "in a form that cairn does not understand"
 _PLACELESS = "silent on where the session ran"
+_AMBIGUOUS = "kept under a name that also fits another directory"
 _HINTS = {
     _COMPRESSED: "decompress a copy (`zstd -d` for .zst), then run `cairn capture session FILE`",
     _UNREADABLE: "check the permissions, then run `cairn capture session`",
     _NOT_UNDERSTOOD: "the host's format may have changed; upgrade cairn",
     _PLACELESS: "if one is this project's, run `cairn capture session FILE`",
+    _AMBIGUOUS: "if one is this project's, run `cairn capture session FILE`",
 }
 
 
@@ -133,7 +135,16 @@ def _examine(workspace: Workspace, agent: str, path: Path) -> Found | Skipped | 
     is_ours = transcripts.is_ours(workspace, context.get("cwd", str(workspace.repo.root)))
     if not is_ours:
         return None
+    if _may_be_anothers(workspace, agent, path):
+        return Skipped(agent, path, _AMBIGUOUS)
     return unreadable(agent, path, whole=True) or Found(agent, path, context)
+
+
+def _may_be_anothers(workspace: Workspace, agent: str, path: Path) -> bool:
+    """One that has been read here was named, by a hook or by a person."""
+    if all(transcripts.is_ours(workspace, start) for start in hosts.host(agent).possible_starts(path)):
+        return False
+    return bookmarks.read(workspace.repo, path) is None
 
 
 def explained(skipped: Sequence[Skipped]) -> Iterator[tuple[str, str]]:
