@@ -128,6 +128,58 @@ def test_a_clone_is_recorded_from_now_on_and_init_adds_its_past(dev):
     assert texts(stored(dev, "request")) == ["An old request", "Its beginning", "Its sequel"]
 
 
+def test_history_ends_where_the_users_hooks_first_fired(dev):
+    session = Served(dev).ask("Earlier").reply("Old.")
+    install(dev)
+    session.turn("Heard")
+    dev.cairn("uninstall", "--global")
+    session.ask("Unheard").reply("No.")
+    Session(dev, "other").ask("Unheard too").reply("No.")
+    assert "left out what was said in 2 sessions" in dev.cairn("init")
+    assert texts(stored(dev, "request")) == ["Earlier", "Heard"]
+
+
+@pytest.mark.parametrize("is_let_in_again", [False, True])
+def test_what_is_said_in_an_excluded_folder_stays_out_until_it_is_asked_for(dev, is_let_in_again):
+    inside = dev.at(dev.write("private/file", "").parent)
+    install(dev)
+    session, expected = Served(inside, "open"), ["Before"]
+    session.turn("Before")
+    dev.cairn("config", "--global", "exclude", "private")
+    session.turn("Excluded")
+    Served(inside, "new").turn("Excluded too")
+    if is_let_in_again:
+        dev.cairn("config", "--global", "exclude", "--unset")
+        session.turn("After")
+        expected.append("After")
+    assert "is or was excluded" in dev.cairn("init")
+    assert texts(stored(dev, "request")) == expected
+    dev.cairn("capture", "session", "--all")
+    assert set(texts(stored(dev, "request"))) == {*expected, "Excluded", "Excluded too"}
+
+
+def test_a_session_that_may_have_been_off_is_no_history_though_no_hook_ever_fired(dev):
+    install(dev, "--agent=claude", "--exclude", "shop")
+    Served(dev).turn("Perhaps off")
+    dev.cairn("config", "--global", "exclude", ".", "--unset")
+    assert "is or was excluded" in dev.run("capture", "session").stderr and "CAIRN_OFF" in dev.cairn("init")
+    assert stored(dev, "request") == []
+
+
+def call_as_cursor(clone, *beside):
+    roots = [str(each.path) for each in (clone, *beside)]
+    return call_hook(clone, {"hook_event_name": "sessionStart", "session_id": "c", "workspace_roots": roots}, *GLOBAL)
+
+
+def test_an_exclusion_stops_the_teams_line_and_a_workspace_with_that_folder(dev, mate):
+    install(dev, "--agent=claude", "--exclude", str(mate.path))
+    assert call_as_cursor(dev, mate) == "" and not dev.state_dir.exists() and call_as_cursor(dev)
+    dev.cairn("config", "--global", "exclude", ".")
+    assert is_passed_over(dev, ("claude", "--shared"))
+    dev.cairn("init")
+    assert call_hook(dev, Served(dev).payload("SessionStart"), "claude", "--shared")
+
+
 def test_each_event_counts_once_whichever_lines_fire(dev):
     install(dev)
     dev.cairn("init")
@@ -197,6 +249,7 @@ def test_removal_from_a_clone_holds_until_init(dev, command):
     assert "until `cairn init`" in dev.cairn(*command)
     dev.note("todo", "By hand")
     assert is_passed_over(dev) and is_passed_over(dev, ("claude", "--plugin"))
+    assert bool(call_as_cursor(dev)) == ("--agent=claude" in command)
     Served(dev, "second").turn("Meanwhile")
     dev.cairn("init")
     Served(dev, "third").turn("After")

@@ -188,11 +188,12 @@ def test_an_older_gemini_chat_is_read_once_through_every_move(dev):
     ]
     name = "chats/session-2025-10-01T10-00-0123abcd.json"
     chat = json.dumps(header | {"messages": messages}, indent=2)
-    os.utime(dev.write(dev.home / ".gemini/tmp" / hashed / name, chat), (0, 0))
+    dev.write(dev.home / ".gemini/tmp" / hashed / name, chat)  # dated now, as a copy is
     dev.write(dev.home / ".gemini/tmp" / ("0" * 64) / name.replace("abcd", "0000"), chat.replace("abcd-1", "0000-2"))
 
     dev.cairn("init", "--agent", "gemini")
     assert said(dev, "request", "act", "reply") == [ASKED, "edited web/index.html", "Done."]
+    assert [each["state"] for each in dev.json("recall", "sessions")] == ["finished"]
 
     dev.write(dev.home / ".gemini/projects.json", json.dumps({"projects": {str(start): "web"}}))
     converted = dev.write(dev.home / ".gemini/tmp/web" / name, chat).with_suffix(".jsonl")

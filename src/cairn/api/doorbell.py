@@ -8,6 +8,7 @@ from cairn.base.errors import CairnError
 from cairn.clone import departure, reach, repeats, silence, spool, turn_marks
 from cairn.git.locate import Location, locate
 
+ORIGINS = reach.ORIGINS
 _SAID = ("prompt", "reply", "records")
 _TURN_ENDS = ("stop", "failure", "end")
 
@@ -27,14 +28,19 @@ def check_plugin_may_serve(directory: str, agent: str) -> None:
 
 
 class Doorbell:
-    def __init__(self, directory: str, source: str, origin: str = "") -> None:
+    def __init__(self, directory: str, source: str, origin: str = "", beside: tuple[str, ...] = ()) -> None:
         """`source` is git or an agent's name, and `origin` the flag that says where the hook's line is installed.
 
+        `beside` are the session's other folders, in a host that opens several.
         Raises if the directory is in no repository that the user trusts.
         """
         self._location = locate(directory)
         self._source, self._origin = source, origin
-        if is_user_level(origin) and reach.obstacle(self._location, directory, source, origin):
+        if is_user_level(origin):
+            is_kept_out = bool(reach.obstacle(self._location, directory, source, origin))
+        else:
+            is_kept_out = reach.is_excluded_unasked(self._location, directory)
+        if is_kept_out or any(map(reach.is_excluded, beside)):
             raise UnwelcomeError
         self.root = self._location.work_tree or self._location.git_dir
         if not self._location.owned_by_user():
@@ -138,7 +144,7 @@ class Doorbell:
 def log_problem_here(problem: str) -> None:
     """For a hook that failed before it had found its repository."""
     location = locate(".")
-    if location.owned_by_user():
+    if location.owned_by_user() and not reach.is_excluded_unasked(location, "."):
         spool.log_problem(location.state_dir, problem)
 
 

@@ -107,6 +107,7 @@ class Everywhere:
         with described_errors():
             paths = [_absolute(given) for given in arguments.names(folders)]
             _users_config(on_warning, mending=True).stop_excluding(paths)
+            excluded.note_changes(paths)
             for path in paths:
                 if around := excluded.folder_around([path]):
                     on_warning(f"{path} stays excluded, as part of {around}")
@@ -123,6 +124,9 @@ def _users_config(warn: Warn, mending: bool = False) -> "Config":
 def _set(settings: "Config", key: str, words: Sequence[str | None]) -> None:
     from cairn.clone import excluded
 
+    if key == excluded.KEY:
+        leaving = settings[key] if None in words else ()
+        excluded.note_changes([*leaving, *filter(None, words)])
     for word in words:
         settings.set(key, word)
     if words and settings[excluded.KEY]:

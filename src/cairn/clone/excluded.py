@@ -5,6 +5,7 @@ import os
 import sys
 
 from cairn.base import machine
+from cairn.base.errors import CairnError
 
 KEY = "exclude"
 
@@ -12,22 +13,63 @@ KEY = "exclude"
 def folder_around(places: list[str]) -> str | None:
     """The excluded folder that holds one of the places. Raises if the user's settings cannot be read."""
     source = _source()
-    if KEY not in source.replace("\0", "").lower():  # UTF-16 has a zero beside each letter
+    if not _names_the_key(source):
         return None
     copied = _copied(source)
     folders = _parsed() if copied is None else copied
-    # By what they are and not by name, since a folder has other names through links or in another letter case.
-    around = {_identity(each) for place in places for each in _with_parents(place)} - {None}
-    for folder in folders:
-        if _identity(folder) in around:
-            return folder
+    if around := _around(places, folders):
+        return around[0]
     if copied is None:
         _copy(source, folders)
     return None
 
 
+def covers(places: list[str]) -> bool:
+    """While the user's settings cannot be read, every folder counts as excluded."""
+    try:
+        return folder_around(places) is not None
+    except (CairnError, OSError):
+        return True
+
+
+def was_ever_used() -> bool:
+    return os.path.exists(_changes_path()) or _names_the_key(_source())
+
+
+def note_changes(folders: list[str]) -> None:
+    """Those that enter or leave the setting. No hook leaves a trace in one, so only this tells later that it was."""
+    if folders:
+        os.makedirs(machine.data_dir(), exist_ok=True)
+        with open(os.open(_changes_path(), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "wb") as file:
+            file.write(b"".join(os.fsencode(folder) + b"\0" for folder in folders))
+
+
+def changes_around(places: list[str]) -> int:
+    """How often a folder that holds one of the places has entered or left the setting."""
+    try:
+        with open(_changes_path(), "rb") as file:
+            return len(_around(places, os.fsdecode(file.read()).split("\0")[:-1]))
+    except FileNotFoundError:
+        return 0
+
+
 def renew_copy() -> None:
     _copy(_source(), _parsed())
+
+
+def _around(places: list[str], folders: list[str]) -> list[str]:
+    """Also by what they are, since a folder has other names through links or in another letter case."""
+    names = {each for place in places for each in _with_parents(place)}
+    identities = set(map(_identity, names)) - {None}
+    return [folder for folder in folders if folder in names or _identity(folder) in identities]
+
+
+def _names_the_key(source: str) -> bool:
+    return KEY in source.replace("\0", "").lower()  # UTF-16 has a zero beside each letter
+
+
+def _changes_path() -> str:
+    return os.path.join(machine.data_dir(), "excluded-changes")
 
 
 def _source() -> str:
@@ -75,6 +117,7 @@ def _copy(source: str, folders: list[str]) -> None:
 
 def _with_parents(place: str) -> set[str]:
     found = set()
+    place = place.partition("\0")[0]  # a transcript may say anything
     for path in (os.path.abspath(place), os.path.realpath(place)):
         while path not in found:
             found.add(path)
@@ -85,6 +128,6 @@ def _with_parents(place: str) -> set[str]:
 def _identity(path: str) -> tuple[int, int] | None:
     try:
         status = os.stat(path)
-    except OSError:
+    except (OSError, ValueError):
         return None
     return status.st_dev, status.st_ino

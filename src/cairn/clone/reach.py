@@ -1,12 +1,16 @@
 """Where hooks that serve all of a user's repositories may act. They import this, so it stays light."""
 
+import json
 import os
 
+from cairn.base.errors import NotARepositoryError
 from cairn.clone import departure, excluded, spool
 from cairn.clone.silence import Silence
-from cairn.git.locate import Location
+from cairn.git.locate import Location, locate
 
-GLOBAL, PLUGIN = "--global", "--plugin"  # as their lines say
+# Where a hook's line is installed, as it says itself. A clone's own says nothing.
+GLOBAL, PLUGIN, SHARED = "--global", "--plugin", "--shared"
+ORIGINS = (GLOBAL, PLUGIN, SHARED)
 USER_LEVEL = (GLOBAL, PLUGIN)
 _STOPPED = "stopped"  # a folder of marks
 _TOGETHER_SECONDS = 60
@@ -25,6 +29,29 @@ def obstacle(location: Location, directory: str, agent: str, origin: str) -> str
     if folder := excluded.folder_around([directory, location.work_tree, location.common_dir]):
         return f"{folder} is excluded"
     return None
+
+
+def is_excluded_unasked(location: Location, directory: str) -> bool:
+    """For any other line. The team's comes with a checkout, so only the user's own setup overrules an exclusion."""
+    places = [directory, location.work_tree or directory, location.common_dir]
+    return not _is_set_up(location.state_dir) and excluded.covers(places)
+
+
+def _is_set_up(state_dir: str) -> bool:
+    """As `InstalledHooks` has it, which is too slow to import."""
+    try:
+        with open(os.path.join(state_dir, "hooks.json"), "rb") as file:
+            return bool(json.load(file))
+    except (OSError, ValueError):
+        return False
+
+
+def is_excluded(directory: str) -> bool:
+    """It may be in any repository, or in none."""
+    try:
+        return excluded.covers([directory, locate(directory).common_dir])
+    except (NotARepositoryError, OSError, ValueError):
+        return excluded.covers([directory])
 
 
 def stop(state_dir: str, agent: str, origin: str) -> None:

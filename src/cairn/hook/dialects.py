@@ -91,11 +91,12 @@ def _from_cursor(payload: Payload) -> Payload:
 
 def _cursors_project(payload: Payload) -> str:
     """Empty in a window with no folder. A user-level hook runs in Cursor's own directory, which is no project."""
+    return next(filter(os.path.isdir, (*_workspace_roots(payload), os.environ.get("CURSOR_PROJECT_DIR", ""))), "")
+
+
+def _workspace_roots(payload: Payload) -> list[str]:
     roots = payload.get("workspace_roots")
-    for path in (*(roots if isinstance(roots, list) else ()), os.environ.get("CURSOR_PROJECT_DIR")):
-        if isinstance(path, str) and os.path.isdir(path):
-            return path
-    return ""
+    return [root for root in roots if isinstance(root, str)] if isinstance(roots, list) else []
 
 
 def _cursors_transcript(project: str, session: str) -> str:
@@ -123,6 +124,11 @@ def directory(agent: str, payload: Payload) -> str:
         if isinstance(path, str) and os.path.isdir(path):
             return path
     return "."
+
+
+def folders_beside(directory: str, payload: Payload) -> tuple[str, ...]:
+    """A Cursor chat works in all the folders of its workspace."""
+    return tuple(root for root in _workspace_roots(payload) if root and root != directory)
 
 
 def answer(agent: str, hook: str, context: str) -> Payload:

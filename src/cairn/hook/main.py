@@ -33,7 +33,6 @@ _FIELDS = {
     "reply": ("last_assistant_message", "prompt_response"),
     "reason": ("reason",),
 }
-_ORIGINS = ("--global", "--plugin", "--shared")  # where a hook line is installed, if not in the clone
 _PAYLOAD_BYTES = 32 * 1024 * 1024
 _FIELD_CHARACTERS = 200_000
 
@@ -86,11 +85,11 @@ def _report(call: _Call, problem: str) -> None:
 
 
 def _origin(arguments: list[str]) -> str:
-    return next((word for word in arguments if word in _ORIGINS), "")
+    return next((word for word in arguments if word in doorbell.ORIGINS), "")
 
 
-def _enter(call: _Call, directory: str, source: str, origin: str = "") -> Doorbell:
-    call.bell = Doorbell(directory, source, origin)
+def _enter(call: _Call, directory: str, source: str, origin: str = "", beside: tuple[str, ...] = ()) -> Doorbell:
+    call.bell = Doorbell(directory, source, origin, beside)
     call.deadline = time.monotonic() + 12
     return call.bell
 
@@ -109,12 +108,13 @@ def _git(call: _Call, name: str) -> None:
 
 def _agent(call: _Call, named: str, arguments: list[str]) -> None:
     if not named.isalpha():
-        raise ValueError("usage: cairn-hook AGENT [--global | --plugin | --shared], with the host's JSON on stdin")
+        raise ValueError(f"usage: cairn-hook AGENT [{' | '.join(doorbell.ORIGINS)}], with the host's JSON on stdin")
     given = json.loads(sys.stdin.buffer.read(_PAYLOAD_BYTES).decode("utf-8-sig", "replace"))
     if (agent := dialects.caller(named, given)) is None:
         return
-    payload = dialects.translated(agent, [word for word in arguments if word not in _ORIGINS], given)
-    bell = _enter(call, dialects.directory(agent, payload), agent, _origin(arguments))
+    payload = dialects.translated(agent, [word for word in arguments if word not in doorbell.ORIGINS], given)
+    directory = dialects.directory(agent, payload)
+    bell = _enter(call, directory, agent, _origin(arguments), dialects.folders_beside(directory, payload))
     if not isinstance(payload.get("hook_event_name"), str | None):
         raise ValueError("hook_event_name is not text")
     fields = _fields(payload)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from cairn.base.errors import CairnError
+from cairn.clone import reach
 from cairn.git import worktree
 from cairn.git.removal import Removal
 from cairn.git.repo import Repo
@@ -42,7 +43,7 @@ def install(repo: Repo, wiring: Wiring) -> Installed:
 def _plugin(wiring: Wiring) -> bytes:
     wired = {
         "hook": wiring.hook_program,
-        "origin": ["--global"] if wiring.for_user else [],
+        "origin": [reach.GLOBAL] if wiring.for_user else [],
         "allow": [f"{wiring.shell_command} {command} *" for command in AGENT_COMMANDS],
         "mcp": [wiring.cairn_program, "mcp"] if wiring.mcp else None,
     }

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from cairn.base import patterns, text
 from cairn.base.errors import CairnError, LimitError
 from cairn.base.statefile import replace_file
+from cairn.clone import reach
 from cairn.git import excludes, worktree
 from cairn.git.removal import Removal
 from cairn.git.repo import Repo
@@ -270,7 +271,7 @@ def hook_line(wiring: Wiring, agent: str, *words: str) -> str:
 
     `words` are for a host whose payload does not name the event.
     """
-    origin = ["--global"] if wiring.for_user else ["--shared"] if wiring.shared else []
+    origin = [reach.GLOBAL] if wiring.for_user else [reach.SHARED] if wiring.shared else []
     program = shlex.quote(wiring.hook_program)
     call = f"CAIRN_HOST_PID=$PPID {program} {' '.join([agent, *origin, *words])} || true"
     if not wiring.shared:

@@ -49,15 +49,14 @@ def applies(repo: Repo, agent: str, origin: str) -> bool:
 def stop(repo: Repo, agents: Sequence[str]) -> list[str]:
     """Keep those of the named agents, or of all, out of the clone. Returns the agents that are known to have any.
 
-    A plugin may be installed without having called yet. A later `init --global` asks about every repository itself.
+    The others are kept out too: a host may run another's line, or get hooks later.
     """
     stopped = []
     for agent in agents or hosts.NAMES:
-        known = origins(repo, agent)
-        for origin in {*known, reach.PLUGIN}:
-            reach.stop(str(repo.state_dir), agent, origin)
-        if known:
+        if origins(repo, agent):
             stopped.append(agent)
+        for origin in reach.USER_LEVEL:
+            reach.stop(str(repo.state_dir), agent, origin)
     return stopped
 
 

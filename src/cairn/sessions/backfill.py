@@ -28,6 +28,10 @@ from cairn.workspace import Workspace
 
 _REST_SECONDS = 120
 _STORED_WEIGHT = 100_000
+_EXCLUDED = (
+    "started in a folder that is or was excluded",
+    "name a transcript or run `cairn capture session --all`; cairn cannot tell which ran there with CAIRN_OFF",
+)
 
 
 @dataclass
@@ -77,7 +81,8 @@ def read_files(
 ) -> Read:
     """Read the named transcripts wherever they were recorded or, for None, this project's.
 
-    `everything` adds all of this project's to the named ones. Only it or a name takes in a time without hooks.
+    `everything` adds all of this project's to the named ones. Only it or a name takes in a time without hooks, or a
+    session from an excluded folder.
     """
     hook_changes.adopt_earlier_setup(workspace)
     private_times.remember(workspace)
@@ -86,7 +91,11 @@ def read_files(
     if everything or paths is None:
         found, result.skipped = discovery.survey(workspace)
         wanted = [transcript for transcript in found if everything or not _is_followed_by_hooks(workspace, transcript)]
-        sources += [_discovered(workspace, transcript) for transcript in wanted]
+        for each in wanted:
+            if not everything and _is_excluded(workspace, each):
+                result.skipped.append(Skipped(each.agent, zstd_files.on_disk(each.path), *_EXCLUDED))
+            else:
+                sources.append(_discovered(workspace, each))
     result.transcripts = len(sources)
     sources += _subagents(sources, result.skipped)
     weights = {source.path: _weight(source.path) for source in sources}
@@ -113,6 +122,14 @@ def read_files(
             parents[session] = transcript.turns.context
     contents.let_go()
     return result
+
+
+def _is_excluded(workspace: Workspace, found: Found) -> bool:
+    """Once its folder is let in again, a session that hooks have heard is read as far as they did."""
+    exclusion = transcripts.exclusion_of(workspace, found.agent, found.path, found.opening.get("cwd"))
+    if exclusion.holds:
+        return True
+    return exclusion.has_ever_held and not unhooked.Marks(workspace, found.agent, found.path).has_taken_any
 
 
 def _is_followed_by_hooks(workspace: Workspace, found: Found) -> bool:
@@ -185,6 +202,13 @@ def _finish(workspace: Workspace, transcript: Transcript, named: bool) -> list[E
     if still_seconds < watching.WATCH_SECONDS and contents.is_plain(transcript.path):
         size = contents.size(transcript.path)
         file.set(key, watched._replace(path=str(transcript.path), size=size, seen=clock.now()))
-    if named or still_seconds > _REST_SECONDS:
+    if named or still_seconds > _REST_SECONDS or _is_an_old_document(transcript):
         return transcript.at_rest()
     return []
+
+
+def _is_an_old_document(transcript: Transcript) -> bool:
+    """Nothing watches one for its end, and a copy is dated anew, so its last record tells."""
+    is_document = contents.is_converted(transcript.path) and not contents.is_stored(transcript.path)
+    last = transcript.turns.context.get("time") or clock.now()
+    return is_document and clock.now() - last > _REST_SECONDS * clock.SECOND

@@ -61,8 +61,9 @@ def _outside_gaps(workspace: Workspace, rings: list[Ring]) -> list[Ring]:
 
         hook_changes.adopt_earlier_setup(workspace)
     setups = unhooked.Setups(workspace)
-    for agent in {ring.agent for ring in rings if ring.for_user}:
-        setups.note_unasked(agent)
+    for ring in rings:
+        if ring.for_user:
+            setups.note_unasked(ring.agent, ring.time)
     for agent in {ring.agent for ring in rings if ring.event == "start"}:
         # Hooks can also come back unannounced, as with a checkout of the team's settings.
         if setups.is_removed(agent) and unhooked.hooks_would_run(workspace, agent):

@@ -1,10 +1,12 @@
 """Mark how far each transcript had got when its agent's hooks were installed or removed."""
 
+import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
 from cairn import hosts
 from cairn.base import clock
+from cairn.clone import excluded
 from cairn.clone.installed_hooks import InstalledHooks
 from cairn.sessions import bookmarks, contents, discovery, transcripts, unhooked
 from cairn.sessions.unhooked import Mark, Marks, Setups
@@ -42,6 +44,9 @@ def before_changing(workspace: Workspace) -> None:
         for agent in filter(setups.knows, hosts.NAMES):
             if not unhooked.hooks_would_run(workspace, agent):
                 _mark_the_ends(workspace, agent)
+            elif excluded.was_ever_used() and agent not in InstalledHooks(workspace).names():
+                for path, _ in transcripts_of(workspace, agent):
+                    Marks(workspace, agent, path).notice(transcripts.exclusion_of(workspace, agent, path))
 
 
 def hooks_installed(workspace: Workspace, agent: str) -> None:
@@ -71,8 +76,17 @@ def hooks_removed(workspace: Workspace, agent: str) -> None:
 def _take_history(workspace: Workspace, setups: Setups, agent: str) -> None:
     if not setups.history_waits(agent):
         return
+    end = setups.history_end(agent)
     for path, status in transcripts_of(workspace, agent):
-        Marks(workspace, agent, path).take_up_to(status.st_size)
+        if transcripts.exclusion_of(workspace, agent, path).has_ever_held:
+            continue  # no hook noted when that was, or whether the session was off
+        marks = Marks(workspace, agent, path)
+        if end is None:
+            marks.take_up_to(status.st_size)
+            continue
+        with contextlib.suppress(OSError):  # whoever reads it will say that it cannot be
+            if size := transcripts.size_before(agent, path, end):
+                marks.take_beginning(size)
     setups.note_history_taken(agent)
 
 

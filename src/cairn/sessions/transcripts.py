@@ -8,6 +8,8 @@ from typing import IO, Any, NamedTuple
 from cairn import hosts
 from cairn.base import clock, text
 from cairn.base.errors import CairnError, NotARepositoryError
+from cairn.clone import excluded
+from cairn.clone.installed_hooks import InstalledHooks
 from cairn.clone.rings import Ring
 from cairn.context import events
 from cairn.context.events import Event
@@ -33,7 +35,7 @@ from cairn.sessions.bookmarks import Bookmark
 from cairn.sessions.jsonl import Tally
 from cairn.sessions.memory_writes import MemoryWrites
 from cairn.sessions.turns import Turns
-from cairn.sessions.unhooked import Mark
+from cairn.sessions.unhooked import Exclusion, Mark
 from cairn.workspace import Workspace
 
 _CHUNK_BYTES = 8 * 1024 * 1024
@@ -103,13 +105,21 @@ class Transcript:
         if only_started and not unhooked.hooks_would_run(self._workspace, self.agent):
             return
         self._notice_rewriting()
+        exclusion = self._exclusion()
+        self._marks.notice(exclusion)
         if self._marks.is_open:
             opening = self._marks.last
         else:
             opening = self._first_heard(rings[0], self._marks.last.offset)
             if opening.offset < self.tally.offset and unhooked.has_left_out(self.turns.context):
                 self._start()  # it was read before the ring came
-        self._marks.hear(self._size(), opening)
+        self._marks.hear(self._size(), opening, exclusion)
+
+    def _exclusion(self) -> Exclusion:
+        """None stops the hooks that the user has set up in this clone."""
+        if self.agent in InstalledHooks(self._workspace).names():
+            return Exclusion()
+        return exclusion_of(self._workspace, self.agent, self.path)
 
     def stop_hearing(self) -> None:
         if self._marks and self._marks.is_open:
@@ -234,11 +244,12 @@ class Transcript:
         return self.take(record, self.tally.offset - 2)
 
     def _notice_silence(self) -> None:
-        """The hooks may have been deleted or switched off while the session was open."""
+        """The hooks may have been deleted or switched off, or the folder excluded, while the session was open."""
         if self._marks is None or not self._marks.has_grown_unheard(self._size()):
             return
         if not unhooked.hooks_would_run(self._workspace, self.agent):
             self._marks.close()
+        self._marks.notice(self._exclusion())
 
     def take(self, record: dict[str, Any], offset: int | None = None) -> list[Event]:
         """`offset` is a place within the record. One that came with a ring has none, and always counts."""
@@ -417,6 +428,41 @@ def is_ours(workspace: Workspace, cwd: str) -> bool:
         return locate(cwd).common_dir == str(workspace.repo.common_dir)
     except (NotARepositoryError, ValueError, OSError):
         return any(Path(cwd).is_relative_to(root) for root in worktree.roots(workspace.repo))
+
+
+def exclusion_of(workspace: Workspace, agent: str, path: Path, start: str | None = None) -> Exclusion:
+    """`start` is the directory in which the session started, if that is known already."""
+    if not excluded.was_ever_used():
+        return Exclusion()
+    places = [start or _start_of(workspace, agent, path), str(workspace.repo.common_dir)]
+    return Exclusion(excluded.covers(places), excluded.changes_around(places))
+
+
+def _start_of(workspace: Workspace, agent: str, path: Path) -> str:
+    try:
+        opened = opening(path, (agent,)) if contents.exists(path) else None
+    except OSError:
+        opened = None
+    stated = opened.context.get("cwd") if opened else None
+    return str(stated or hosts.host(agent).start_directory(workspace.repo, path) or workspace.repo.root)
+
+
+def size_before(agent: str, path: Path, moment: int) -> int:
+    """How much of a transcript is known to have been written by then."""
+    if contents.changed_ns(path) // 1000 < moment:
+        return contents.size(path)
+    host = hosts.host(agent)
+    if host.is_undated:
+        return 0
+    tally = Tally()
+    context: Context = {}
+    size = 0
+    with contents.opened(path) as file:
+        for record in jsonl.records(file, tally):
+            if host.read(record, context) and (context.get("time") or moment) >= moment:
+                break
+            size = tally.offset
+    return size
 
 
 def offsets(workspace: Workspace) -> dict[tuple[str, str], int]:

@@ -55,14 +55,22 @@ class Setups:
             self._changes[name] += 1
         self._file.write(self._changes)
 
-    def note_unasked(self, agent: str) -> None:
+    def note_unasked(self, agent: str, moment: int) -> None:
         """A user-level hook has rung. Nobody set it up for this clone, so earlier sessions wait until someone does."""
         if not self.knows(agent):
             self._changes[_history(agent)] = 1
+            self._changes[_history_end(agent)] = moment
             self.note(agent, removed=False)
 
     def history_waits(self, agent: str) -> bool:
         return not self.knows(agent) or self.is_removed(_history(agent))
+
+    def history_end(self, agent: str) -> int | None:
+        """When a user-level hook first rang. From then on, what no hook has heard was said without hooks.
+
+        It is a time, since that hook cannot wait while every transcript is measured.
+        """
+        return self._changes.get(_history_end(agent), 0) if self.knows(agent) else None
 
     def note_history_taken(self, agent: str) -> None:
         if self.knows(_history(agent)):
@@ -71,6 +79,21 @@ class Setups:
 
 def _history(agent: str) -> str:
     return f"{agent} history"
+
+
+def _history_end(agent: str) -> str:
+    return f"{agent} history ends"
+
+
+class Exclusion(NamedTuple):
+    """What is known of the folder in which a session started."""
+
+    holds: bool = False
+    changes: int = 0  # how often it has been excluded or let in again
+
+    @property
+    def has_ever_held(self) -> bool:
+        return self.holds or self.changes > 0
 
 
 class Mark(NamedTuple):
@@ -90,6 +113,7 @@ def _is_mark(row: object) -> bool:
 class _StoredMarks(NamedTuple):
     marks: tuple[Annotated[tuple[Any, ...], _is_mark], ...] = ()  # each as a row of its fields
     heard: int | None = None  # None in a copy that is missing or damaged
+    exclusion_changes: int = 0
 
 
 class Marks:
@@ -99,11 +123,13 @@ class Marks:
         self._file = LastingFile(workspace, f"{agent}-{lasting.name_for_transcript(path)}", _StoredMarks)
         self._marks: list[Mark] = []
         self._heard = 0  # the file's size at the latest ring
+        self._exclusion_changes = 0  # as of that ring
         for copy in self._file.read_all():
             # Marks are only added, so the copy with more of them is the newer.
             if copy.heard is not None and (len(copy.marks), copy.heard) > (len(self._marks), self._heard):
                 self._marks = [Mark(*row) for row in copy.marks]
                 self._heard = copy.heard
+                self._exclusion_changes = copy.exclusion_changes
 
     def at(self, offset: int) -> Mark:
         for mark in reversed(self._marks):
@@ -120,22 +146,37 @@ class Marks:
         """Whether the session has rung and not ended, so that what it says next counts."""
         return self.last.state == TAKEN
 
+    @property
+    def has_taken_any(self) -> bool:
+        return any(mark.state == TAKEN for mark in self._marks)
+
     def has_grown_unheard(self, size: int) -> bool:
         return self.is_open and size > self._heard
 
     def add(self, *marks: Mark) -> None:
         if marks != tuple(self._marks[-len(marks) :]):
             self._marks += marks
-        self._file.write(_StoredMarks(tuple(map(tuple, self._marks)), self._heard))
+        self._file.write(_StoredMarks(tuple(map(tuple, self._marks)), self._heard, self._exclusion_changes))
 
-    def hear(self, size: int, opening: Mark) -> None:
+    def hear(self, size: int, opening: Mark, exclusion: Exclusion) -> None:
         self._heard = size
+        self._exclusion_changes = exclusion.changes
         self.add(opening)
 
     def close(self) -> None:
         """Nothing counts that came after the latest ring."""
         if self.is_open:
             self.add(Mark(max(self._heard, self.last.offset), UNHEARD))
+
+    def notice(self, exclusion: Exclusion) -> None:
+        """No hook rings while the folder is excluded, and the next ring must not speak for that time."""
+        if exclusion.holds or exclusion.changes != self._exclusion_changes:
+            self.close()
+
+    def take_beginning(self, end: int) -> None:
+        """What holds after it stays as it is."""
+        later = sorted({self.at(mark.offset) for mark in self._marks if self.at(mark.offset).offset > end})
+        self.add(Mark(0, TAKEN), self.at(end)._replace(offset=end), *later)
 
     def take_up_to(self, size: int) -> None:
         self._heard = size
@@ -168,7 +209,7 @@ def hooks_would_run(workspace: Workspace, agent: str) -> bool:
 def _would_run_in(repo: Repo, agent: str) -> bool:
     host = hosts.host(agent)
     try:
-        if not host.hook_files(repo):
+        if not user_level.clones_hook_files(repo, agent):
             return False
         trouble = host.trouble(repo)
     except (CairnError, OSError):
