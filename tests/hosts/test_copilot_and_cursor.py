@@ -202,11 +202,11 @@ def test_a_removal_gives_back_the_bytes_in_the_project_and_the_home(dev, monkeyp
     for_user = [hosts.host(name).for_user for name in ("cursor", "copilot")]
     dev.cairn("hook", "setup", "--agent", "cursor")
     for each in for_user:
-        each.install(Wiring("/bin/cairn-hook", "/bin/cairn", "cairn", shared=False, mcp=True, for_user=True))
+        each.install(Wiring("/bin/cairn-hook", "/bin/cairn", "cairn", shared=False, mcp=False, for_user=True))
         assert "--global" in each.hook_files()[0].read_text()
 
     dev.cairn("hook", "remove")
-    assert [len(each.remove()) for each in for_user] == [2, 2]
+    assert [len(each.remove(each.files()[0])) for each in for_user] == [1, 1]
 
     assert [path.read_bytes().decode() if path.parent.exists() else None for path in paths] == [original] * 2
     assert not (dev.home / ".copilot").exists()

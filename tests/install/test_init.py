@@ -1,7 +1,7 @@
 """`cairn init` in the repositories that people have, and what it says at the end."""
 
 import pytest
-from hooks_support import leftovers, worktree
+from hooks_support import doctor, leftovers, worktree
 from sessions_support import Session
 
 from cairn.install import setup
@@ -26,6 +26,15 @@ def test_tracked_settings_get_one_remedy_and_past_sessions_are_still_read(dev):
     assert shown.splitlines()[-1].startswith("Next: Run `cairn init --global`")
     assert "1 past session" in shown and dev.git("status", "--porcelain") == ""
     assert "--shared" in dev.fails("hook", "setup", "--agent", "codex")
+    assert next_step(dev, "gemini", "copilot") == "mend"
+    [finding] = doctor(dev, about="gemini")
+    assert finding["status"] == "warning" and "is tracked" in finding["text"] and "init --global" in finding["hint"]
+    dev.cairn("init", "--global", "--yes", "--agent=codex")
+    assert "tracked" not in str(doctor(dev, about="codex"))
+    dev.git("rm", "-q", FILES["gemini"])
+    assert doctor(dev, about="gemini")[0]["hint"] == "run `cairn init`"
+    dev.cairn("hook", "remove")
+    assert doctor(dev, about="gemini") == []
 
 
 def test_user_level_hooks_are_the_remedy_only_where_they_run(dev):
@@ -54,11 +63,15 @@ def test_a_file_that_cannot_be_used_is_a_line_and_a_link_is_written_through(dev)
     (dev.path / ".gemini").mkdir()
     (dev.path / FILES["gemini"]).symlink_to(mine)
 
-    shown = dev.cairn("init", *AGENTS)
+    named = dev.run("init", *AGENTS)
+    shown = named.stdout
 
+    assert named.returncode == 1 and "is not valid JSON" in named.stderr
     assert "is not valid JSON" in shown and "features.hooks is false" in shown and f"a link to {mine}" in shown
     assert "cairn-hook" in mine.read_text() and (dev.path / FILES["claude"]).read_text() == "{,}"
-    assert next_step(dev, "claude") == next_step(dev, "codex") == "mend"
+    assert '"mend"' in dev.run("init", "--agent=claude", "--json").stdout and next_step(dev, "codex") == "mend"
+    (dev.home / ".claude").mkdir(exist_ok=True)
+    assert "is not valid JSON" in dev.cairn("init")  # a host that is merely found does not fail it
     dev.cairn("hook", "remove")
     assert (mine.read_text(), mine.stat().st_mode & 0o777) == ('{"hooks": {}}', 0o444)
 

@@ -78,6 +78,10 @@ def test_choosing_auto_asks_also_when_there_is_nothing_to_show_and_init_asks_aga
     opened(False).init("claude")
 
     assert "1 past session" in "".join(requests[1].details) and dev.json("config", "sync")["value"] == "pull"
+    dev.cairn("config", "sync", "auto")
+    Session(dev, "older", days_ago=50).ask("Make the cart show its total").edit().reply("Done.")
+    opened(False).init("claude", yes=True)
+    assert len(requests) == 2 and dev.json("config", "sync")["value"] == "auto"
 
 
 def test_one_part_or_one_address_does_not_use_the_question_up(world, dev, asked):

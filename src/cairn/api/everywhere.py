@@ -47,9 +47,9 @@ class Everywhere:
             if changed:
                 confirm(_request(changed, excluded), yes, ask)
             _set(settings, config.EXCLUDE, added)  # first, so that no hook ever runs there
-            steps = tuple(map(everywhere.install, names)) or (everywhere.none_found(),)
-            has_hooks = not all(step.failed for step in steps)
-            return InitializedGlobally(steps, tuple(changed), excluded, _NEXT if has_hooks else None)
+            steps = tuple(map(everywhere.set_up, names)) or (everywhere.none_found(),)
+            will_run = any(map(everywhere.will_run, steps))
+            return InitializedGlobally(steps, tuple(changed), excluded, _NEXT if will_run else None)
 
     @staticmethod
     def uninstall_global() -> "Uninstalled":

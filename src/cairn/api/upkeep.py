@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Upkeep(Opened):
-    def init(self, agents: Names = (), *, on_progress: Progress = ignore) -> "Initialized":
+    def init(self, agents: Names = (), *, yes: bool = False, on_progress: Progress = ignore) -> "Initialized":
         """Install the hooks, read existing transcripts and take a first snapshot. A step that fails stops no other."""
         from cairn.api.outcomes.upkeep import Initialized
         from cairn.briefing import resume
@@ -30,7 +30,7 @@ class Upkeep(Opened):
 
         with self._writing() as workspace:
             steps = first_run.set_up(
-                workspace, arguments.names(agents), on_progress, partial(self._begin_syncing, workspace)
+                workspace, arguments.names(agents), on_progress, partial(self._begin_syncing, workspace, yes)
             )
             steps += first_run.team_steps(unpulled.awaits_first_pull(workspace))
             view = Viewpoint(workspace)
@@ -109,21 +109,21 @@ class Upkeep(Opened):
             spool.withdraw_messages(str(workspace.repo.state_dir))
         return self.setting(key)
 
-    def _ask_before_hooks_push(self, workspace: "Workspace") -> None:
+    def _ask_before_hooks_push(self, workspace: "Workspace", yes: bool = False) -> None:
         """Scripts are not asked: for them, the setting is the consent."""
         from cairn.sharing import first_push
 
         if self._ask and (request := first_push.request_for_hooks(workspace)):
-            self._confirm(request, yes=False)
+            self._confirm(request, yes)
 
-    def _begin_syncing(self, workspace: "Workspace", has_read_sessions: bool) -> None:
+    def _begin_syncing(self, workspace: "Workspace", yes: bool, has_read_sessions: bool) -> None:
         """The pull spares a new clone's first session from waiting for the whole of the team's history."""
         from cairn.clone import errands
         from cairn.sharing import automatic
 
         if has_read_sessions and errands.pushes_to_team(workspace):
             try:
-                self._ask_before_hooks_push(workspace)
+                self._ask_before_hooks_push(workspace, yes)
             except CairnError:
                 workspace.config.set("sync", "pull")
                 workspace.warn("you declined, so this clone's `sync` is now `pull`, unless CAIRN_SYNC overrides that")

@@ -1,4 +1,4 @@
-"""JSON with `//` and `/* */` comments: reading it, and changing its values while every comment stays."""
+"""JSON that may have `//` and `/* */` comments: reading it, and changing its values while the rest stays."""
 
 import json
 import re
@@ -57,7 +57,9 @@ class _Editor:
     def __init__(self, source: str, blank: str) -> None:
         self._source = source
         self._blank = blank
-        self._layout = document.Layout.of(blank)
+        # A comment that opens a line is blank too, but is no indentation.
+        margins = (self._margin(line.end()) for line in re.finditer(r"^[ \t]+(?=\S)", blank, re.MULTILINE))
+        self._layout = document.Layout.of(blank)._replace(unit=next(filter(None, margins), "  "))
 
     def splices(self, node: Node, wanted: Any) -> Iterator[_Splice]:
         if node.value == wanted:
@@ -73,7 +75,7 @@ class _Editor:
             comments = self._comments(node.start, node.end, self._margin(node.lead))
             yield _Splice(node.start, node.end, comments + json.dumps(wanted, ensure_ascii=False))
             return
-        if not kept and not added and not self._has_comments(node.start, node.end):
+        if not kept and not added and not self._has_comments(node.start, node.end) and self._closes_on_own_line(node):
             yield _Splice(node.start + 1, node.end - 1)
             return
         last_kept = max(kept, default=None)
@@ -94,6 +96,9 @@ class _Editor:
                 yield from self.splices(child, kept[child.lead])
         if added:
             yield self._addition(node, added)
+
+    def _closes_on_own_line(self, node: Node) -> bool:
+        return "\n" in self._source[node.children[-1].end : node.end]
 
     def _comma_after(self, child: Node) -> int | None:
         position = document.skip(self._blank, child.end)
@@ -123,7 +128,7 @@ class _Editor:
         body = ",".join(gap + layout.member(key, value, gap, is_spread=True) for key, value in members)
         if line_end:
             return _Splice(line_end.end(), line_end.end(), body)
-        if position == parent.start + 1:
+        if closing == parent.start + 1:
             body += layout.ending + outer
         return _Splice(position, position, body)
 

@@ -29,7 +29,9 @@ def init(agents: list[str] | None, exclude: list[str] | None, yes: bool, as_json
         if result.next:
             output.say("")
             output.say(result.next)
-    if agents or not result.next:  # a host that merely is on this machine is no reason to fail
+    if agents or all(
+        step.failed for step in result.steps
+    ):  # a host that merely is on this machine is no reason to fail
         _fail_if_any(result.steps)
 
 

@@ -50,11 +50,12 @@ def init(
     if exclude:
         raise typer.BadParameter("--exclude goes with --global")
     with common.project() as project, output.progress("Reading transcripts") as progress:
-        result = project.init(agents, on_progress=progress)
+        result = project.init(agents, yes=yes, on_progress=progress)
     if as_json:
         output.json(result)
     else:
         welcome.show(result)
+    fail_if_any(step for step in result.steps if step.subject in (agents or ()))  # not one that was merely found
 
 
 @hook.command("setup")

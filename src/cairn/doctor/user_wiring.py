@@ -27,7 +27,10 @@ def check(workspace: Workspace, name: str, fix: bool) -> Iterator[Finding]:
     repo = workspace.repo
     for_user = hosts.host(name).for_user
     for origin in user_level.origins(repo, name):
-        if obstacle := user_level.obstacle(repo, name, origin):
+        trouble = for_user.trouble() if for_user and origin == reach.GLOBAL else None
+        if trouble and trouble.is_damage:  # in every repository, so it counts even where they would pass over
+            yield Finding("hooks", "error", f"{name}: at user level, {trouble.cause}", trouble.advice)
+        elif obstacle := user_level.obstacle(repo, name, origin):
             yield Finding("hooks", "ok", f"{name}: its user-level hooks do nothing here, because {obstacle}")
         elif switch := user_level.switch(repo, name, origin):
             yield Finding("hooks", "warning", f"{name}: {switch.cause}", switch.advice)

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from cairn import hosts
 from cairn.base import clock
 from cairn.base.errors import CairnError, describe
-from cairn.clone import spool
+from cairn.clone import reach, spool
 from cairn.clone.installed_hooks import InstalledHooks
 from cairn.doctor import programs, user_wiring
 from cairn.doctor.findings import Finding, repairable
 from cairn.git import worktree
 from cairn.hosts import user_level
 from cairn.hosts.contract import Trouble
-from cairn.install import git_hooks, presence, setup
+from cairn.install import first_run, git_hooks, passed_over, presence, setup
 from cairn.workspace import Workspace
 
 _IF_NEVER_FIRED = "start a session here; if you have, check that the agent trusts these hooks"
@@ -65,7 +65,11 @@ def _check_host(workspace: Workspace, name: str, fix: bool) -> Iterator[Finding]
     if is_served:
         yield _last_fired(workspace, name, _IF_NEVER_FIRED, "user-level setup")
     yield from of_users
-    if repo.work_tree is None or (name not in installed.names() and not files):
+    if name not in installed.names() and not files:
+        if not is_served and all(finding.status == "ok" for finding in of_users):
+            yield from _check_passed_over(workspace, name)
+        return
+    if repo.work_tree is None:
         return
     trouble = _trouble(workspace, name)
     if is_served and trouble == hosts.host(name).trouble(repo):
@@ -85,6 +89,19 @@ def _check_host(workspace: Workspace, name: str, fix: bool) -> Iterator[Finding]
         yield repairable("hooks", cause, False)
     else:
         yield _reinstalled(workspace, name, cause)
+
+
+def _check_passed_over(workspace: Workspace, name: str) -> Iterator[Finding]:
+    repo = workspace.repo
+    path = passed_over.because_of(workspace, name)
+    if path is None:
+        return
+    if repo.work_tree and not worktree.write_would_change_tracked(repo, path):
+        yield Finding("hooks", "warning", f"{name}: has no hooks, because {path} was tracked", "run `cairn init`")
+        return
+    is_out_of_reach = user_level.obstacle(repo, name, reach.GLOBAL)
+    remedy = setup.shared_setup_hint(name) if is_out_of_reach else first_run.IF_TRACKED
+    yield Finding("hooks", "warning", f"{name}: has no hooks, because {path} is tracked", remedy)
 
 
 def _check_completeness(workspace: Workspace, name: str, fix: bool, is_the_teams: bool) -> Iterator[Finding]:

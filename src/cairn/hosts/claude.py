@@ -125,13 +125,8 @@ def remove(removal: Removal) -> None:
 
 def trouble(repo: Repo) -> Trouble | None:
     files = _settings_files(repo)
-    for path in (repo.root / ".claude" / "settings.local.json", *files, home() / "settings.json"):
-        disabled = settings.peek(path).get("disableAllHooks")
-        if disabled is True:
-            return Trouble(f"disableAllHooks is set in {path}", "take it out")
-        if disabled is False:
-            break
-    return settings.missing_hooks(files, _EVENTS)
+    layers = (repo.root / ".claude" / "settings.local.json", *files, _user_file())
+    return settings.all_hooks_disabled(layers) or settings.missing_hooks(files, _EVENTS)
 
 
 def lacking(repo: Repo) -> list[str]:
@@ -144,20 +139,20 @@ def _user_file() -> Path:
 
 
 def _install_for_user(wiring: Wiring) -> Installed:
-    user_files.edit(_user_file(), _for_user(_handlers(wiring), _rules(wiring)))
+    user_files.edit(_user_file(), _for_user(_user_file(), _handlers(wiring), _rules(wiring)))
     return Installed([_user_file()], "Claude Code runs them in each folder that you trust when it asks.")
 
 
-def _for_user(handlers: dict[str, dict[str, Any]], rules: list[str]) -> Callable[[dict[str, Any]], None]:
+def _for_user(path: Path, handlers: dict[str, dict[str, Any]], rules: list[str]) -> Callable[[dict[str, Any]], None]:
     """The change that makes cairn's part just these. A rule that the user had written already stays theirs."""
-    allowed = fields.mapping(user_files.before_setup(_user_file()).get("permissions")).get("allow")
+    allowed = fields.mapping(user_files.before_setup(path).get("permissions")).get("allow")
     users_own = allowed if isinstance(allowed, list) else []
 
     def is_ours(rule: str) -> bool:
         return _is_our_rule(rule, with_mcp=False) and rule not in users_own
 
     def change(values: dict[str, Any]) -> None:
-        settings.set_hooks(values, handlers)
+        settings.set_hooks(values, handlers, settings.is_for_user)
         settings.set_members(values, ("permissions", "allow"), rules, is_ours)
 
     return change
@@ -165,11 +160,12 @@ def _for_user(handlers: dict[str, dict[str, Any]], rules: list[str]) -> Callable
 
 _FOR_USER = ForUser(
     install=_install_for_user,
-    remove=lambda: user_files.take_out(_user_file(), _for_user({}, [])),
+    remove=lambda path: user_files.take_out(path, _for_user(path, {}, [])),
     files=lambda: [_user_file()],
     hook_files=lambda: user_files.with_hooks(_user_file()),
     trouble=lambda: settings.missing_hooks([_user_file()], _EVENTS),
     lacking=lambda: settings.lacking_hooks([_user_file()], _OPTIONAL_EVENTS) + settings.lacking_rules([_user_file()]),
+    switched_off=lambda: settings.all_hooks_disabled([_user_file()]),
 )
 
 

@@ -104,6 +104,17 @@ def trouble(repo: Repo) -> Trouble | None:
     hook_paths = [files.hooks for files in applying]
     user_config = home() / "config.toml"
     nearest_first = [*(files.config for files in reversed(applying)), user_config]
+    if switch := _feature_off(nearest_first):
+        return switch
+    if missing := settings.missing_hooks(hook_paths, _TIMEOUTS):
+        return missing
+    directory = repo.root / ".codex"
+    if not directory.is_dir():
+        return Trouble(f"the main worktree's hooks do not apply here without {directory}")
+    return _switched_off(hook_paths)
+
+
+def _feature_off(nearest_first: list[Path]) -> Trouble | None:
     layers = {path: codex_config.load(path) for path in nearest_first}
     for path, layer in layers.items():
         enabled = mapping(layer.get("features")).get("hooks")
@@ -111,12 +122,7 @@ def trouble(repo: Repo) -> Trouble | None:
             return Trouble(f"features.hooks is false in {path}", "take it out")
         if enabled is True:
             break
-    if missing := settings.missing_hooks(hook_paths, _TIMEOUTS):
-        return missing
-    directory = repo.root / ".codex"
-    if not directory.is_dir():
-        return Trouble(f"the main worktree's hooks do not apply here without {directory}")
-    return _switched_off(hook_paths)
+    return None
 
 
 def _switched_off(hook_paths: list[Path]) -> Trouble | None:
@@ -134,21 +140,21 @@ def lacking(repo: Repo) -> list[str]:
 
 
 def _user_files() -> _Files:
-    return _Files(home() / "hooks.json", home() / "rules" / "cairn.rules", home() / "config.toml")
+    return _files_in(home())
 
 
 def _install_for_user(wiring: Wiring) -> Installed:
     files = _user_files()
     user_files.check_ours(files.rules, _are_our_rules)
-    user_files.edit(files.hooks, lambda values: settings.set_hooks(values, _handlers(wiring)))
+    user_files.edit(files.hooks, user_files.hooks_set_to(_handlers(wiring)))
     user_files.write(files.rules, _rules(wiring.shell_command))
     advice = "Codex skips them, silently, until you start `codex` and trust each of cairn's five hooks in `/hooks`."
     return Installed([files.hooks, files.rules], advice)
 
 
-def _remove_for_user() -> list[Path]:
-    files = _user_files()
-    removed = user_files.take_out(files.hooks, lambda values: settings.set_hooks(values, {}))
+def _remove_for_user(hook_file: Path) -> list[Path]:
+    files = _files_in(hook_file.parent)
+    removed = user_files.take_out(files.hooks, user_files.hooks_set_to({}))
     return removed + user_files.delete(files.rules, _are_our_rules)
 
 
@@ -169,6 +175,7 @@ _FOR_USER = ForUser(
     hook_files=lambda: user_files.with_hooks(_user_files().hooks),
     trouble=_trouble_for_user,
     lacking=_lacking_for_user,
+    switched_off=lambda: _feature_off([_user_files().config]) or _switched_off([_user_files().hooks]),
 )
 
 
@@ -215,7 +222,10 @@ def _linked_worktrees(repo: Repo) -> list[Path]:
 
 
 def _files(root: Path) -> _Files:
-    directory = root / ".codex"
+    return _files_in(root / ".codex")
+
+
+def _files_in(directory: Path) -> _Files:
     return _Files(directory / "hooks.json", directory / "rules" / "cairn.rules", directory / "config.toml")
 
 

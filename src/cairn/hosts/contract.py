@@ -107,18 +107,22 @@ class Trouble(NamedTuple):
     cause: str
     # What a person has to do. None where installing again mends it.
     advice: str | None = None
+    is_damage: bool = False  # the file that should hold them cannot be read
 
 
 class ForUser(NamedTuple):
     """Hooks in the host's own directory, which it runs in every repository. `user_files` writes them."""
 
     install: Callable[[Wiring], Installed]
-    remove: Callable[[], list[Path]]  # returns the files that held something of cairn's
-    files: Callable[[], list[Path]]  # all that those two may change, which no clone's setup or removal does
+    # Given the file of hooks, where it was at the time. Returns the files that held something of cairn's.
+    remove: Callable[[Path], list[Path]]
+    files: Callable[[], list[Path]]  # those that no clone's setup or removal may change, the file of hooks first
     hook_files: Callable[[], list[Path]]  # those that hold cairn's hooks now
     # As the host's own two, of these files alone. They are asked only where `hook_files` names one.
     trouble: Callable[[], Trouble | None]
     lacking: Callable[[], list[str]]
+    # The part of the host's `trouble` that lies in the user's settings. A project's may overrule it.
+    switched_off: Callable[[], Trouble | None] = lambda: None
 
 
 class Host(NamedTuple):

@@ -36,20 +36,15 @@ _HOOKS = FlatHooks(
     in_project=lambda root: Files(root / ".github" / "hooks" / "cairn.json", root / ".github" / "mcp.json"),
     in_home=lambda: Files(home() / "hooks" / "cairn.json", home() / "mcp-config.json"),
     handlers=_handlers,
-    advice="Copilot CLI runs these hooks only in a folder that you have trusted.",
+    advice="Start `copilot` here and trust the folder when it asks. Until then it skips these hooks.",
     events=_EVENTS,
     optional_events=_OPTIONAL_EVENTS,
 )
 
 
 def trouble(repo: Repo) -> Trouble | None:
-    for path in (*(repo.root / name for name in _PROJECT_SETTINGS), home() / "settings.json"):
-        disabled = settings.peek(path).get("disableAllHooks")
-        if disabled is True:
-            return Trouble(f"disableAllHooks is set in {path}", "take it out")
-        if disabled is False:
-            break
-    return _HOOKS.trouble(repo)
+    layers = (*(repo.root / name for name in _PROJECT_SETTINGS), home() / "settings.json")
+    return settings.all_hooks_disabled(layers) or _HOOKS.trouble(repo)
 
 
 def transcripts(_: Repo) -> Iterator[Path]:
@@ -74,7 +69,7 @@ HOST = Host(
     install=_HOOKS.install,
     remove=_HOOKS.remove,
     hook_files=_HOOKS.hook_files,
-    for_user=_HOOKS.for_user(),
+    for_user=_HOOKS.for_user(lambda: settings.all_hooks_disabled([home() / "settings.json"])),
     trouble=trouble,
     lacking=_HOOKS.lacking,
     read=copilot_events.read,

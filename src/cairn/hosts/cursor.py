@@ -36,7 +36,7 @@ _HOOKS = FlatHooks(
     in_project=lambda root: _files(root / ".cursor"),
     in_home=lambda: _files(home()),
     handlers=_handlers,
-    advice="Cursor runs these hooks only in a workspace that you have trusted, opened at the top of this worktree.",
+    advice="Open the top of this worktree in Cursor and trust the workspace. It runs these hooks only there.",
     events=_EVENTS,
 )
 

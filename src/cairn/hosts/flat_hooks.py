@@ -61,36 +61,32 @@ class FlatHooks(NamedTuple):
     def _lacking_in(self, path: Path) -> list[str]:
         return [f"the {event} hook" for event in self.optional_events if _missing(path, [event])]
 
-    def for_user(self) -> ForUser:
+    def for_user(self, switched_off: Callable[[], Trouble | None] = lambda: None) -> ForUser:
         return ForUser(
             install=self._install_for_user,
-            remove=self._remove_for_user,
+            remove=_remove_for_user,
             files=lambda: list(self.in_home()),
-            hook_files=lambda: _if_hooked(self.in_home().hooks),
+            hook_files=lambda: user_files.with_hooks(self.in_home().hooks, _hooked_events),
             trouble=lambda: _missing(self.in_home().hooks, self.events),
             lacking=lambda: self._lacking_in(self.in_home().hooks),
+            switched_off=switched_off,
         )
 
     def _install_for_user(self, wiring: Wiring) -> Installed:
-        files = self.in_home()
-        user_files.edit(files.hooks, partial(_add_hooks, self.handlers(wiring)))
-        if wiring.mcp:
-            user_files.edit(files.servers, partial(_add_server, wiring))
-        return Installed(list(files) if wiring.mcp else [files.hooks])
+        path = self.in_home().hooks
+        user_files.edit(path, partial(_add_hooks, self.handlers(wiring), is_ours=settings.is_for_user))
+        return Installed([path])
 
-    def _remove_for_user(self) -> list[Path]:
-        files = self.in_home()
-        removed = []
-        for path, drop in ((files.hooks, _drop_hooks), (files.servers, _drop_server)):
-            removed += user_files.take_out(path, partial(drop, user_files.before_setup(path)))
-        return removed
+
+def _remove_for_user(path: Path) -> list[Path]:
+    return user_files.take_out(path, partial(_drop_hooks, user_files.before_setup(path), is_ours=settings.is_for_user))
 
 
 def _missing(path: Path, events: Iterable[str]) -> Trouble | None:
     try:
         hooked = _hooked_events(settings.load(path))
     except CairnError as error:
-        return Trouble(error.cause, error.hint)
+        return Trouble(error.cause, error.hint, is_damage=True)
     absent = [event for event in events if event not in hooked]
     return Trouble(f"there is no hook for {', '.join(absent)} in {path}") if absent else None
 
@@ -99,34 +95,38 @@ def _if_hooked(path: Path) -> list[Path]:
     return [path] if _hooked_events(settings.peek(path)) else []
 
 
-def _hooked_events(values: Values) -> list[str]:
+def _calls_cairn(line: str) -> bool:
+    return bool(_OURS.search(line))
+
+
+def _hooked_events(values: Values, is_ours: Callable[[str], bool] = _calls_cairn) -> list[str]:
     hooks = mapping(values.get("hooks"))
-    return [event for event, handlers in hooks.items() if any(map(_is_ours, mappings(handlers)))]
+    return [event for event, handlers in hooks.items() if any(_has_line(each, is_ours) for each in mappings(handlers))]
 
 
-def _is_ours(handler: object) -> bool:
-    return any(_OURS.search(str(mapping(handler).get(key))) for key in ("bash", "command"))
+def _has_line(handler: object, is_ours: Callable[[str], bool]) -> bool:
+    return any(is_ours(str(mapping(handler).get(key))) for key in ("bash", "command"))
 
 
-def _add_hooks(wanted: Mapping[str, Values], values: Values) -> None:
+def _add_hooks(wanted: Mapping[str, Values], values: Values, is_ours: Callable[[str], bool] = _calls_cairn) -> None:
     """One that is already right keeps its place."""
     if not values.get("hooks"):
         values.setdefault("version", 1)
     hooks = values.setdefault("hooks", {})
     for event, handler in wanted.items():
         handlers = hooks.setdefault(event, [])
-        if list(filter(_is_ours, handlers)) != [handler]:
-            handlers[:] = [*(other for other in handlers if not _is_ours(other)), handler]
+        if [each for each in handlers if _has_line(each, is_ours)] != [handler]:
+            handlers[:] = [*(other for other in handlers if not _has_line(other, is_ours)), handler]
 
 
-def _drop_hooks(original: Values, values: Values) -> None:
+def _drop_hooks(original: Values, values: Values, is_ours: Callable[[str], bool] = _calls_cairn) -> None:
     """With whatever was only added to hold them."""
-    events = _hooked_events(values)
+    events = _hooked_events(values, is_ours)
     if not events:
         return
     hooks = values["hooks"]
     for event in events:
-        hooks[event] = [handler for handler in hooks[event] if not _is_ours(handler)]
+        hooks[event] = [handler for handler in hooks[event] if not _has_line(handler, is_ours)]
         if not hooks[event] and event not in mapping(original.get("hooks")):
             del hooks[event]
     if not hooks:

@@ -18,6 +18,7 @@ from cairn.hosts.fields import embedded, mapping, mapping_at, mappings, word
 
 _EVENTS = ("SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd")
 _SERVER = ("mcpServers", "cairn")
+_USER_POLICY = "policies/cairn.toml"
 _ADVICE = "Start `gemini` at the top of a worktree: it runs the hooks only there, once you have trusted the folder."
 _REMEMBERED_IDS = 60
 # The tool may be named for the subagent, so its result is what tells.
@@ -76,7 +77,11 @@ def remove(removal: Removal) -> None:
 
 def trouble(repo: Repo) -> Trouble | None:
     project = _settings_file(repo.root)
-    layers = {path: mapping(settings.peek(path).get("hooksConfig")) for path in (project, home() / "settings.json")}
+    return _switched_off([project, _user_file()]) or settings.missing_hooks([project], _EVENTS)
+
+
+def _switched_off(nearest_first: list[Path]) -> Trouble | None:
+    layers = {path: mapping(settings.peek(path).get("hooksConfig")) for path in nearest_first}
     for path, layer in layers.items():
         if isinstance(layer.get("disabled"), list) and "cairn" in layer["disabled"]:
             return Trouble(f"hooksConfig.disabled names cairn in {path}", "take it out")
@@ -85,7 +90,7 @@ def trouble(repo: Repo) -> Trouble | None:
             return Trouble(f"hooksConfig.enabled is false in {path}", "take it out")
         if layer.get("enabled") is True:
             break
-    return settings.missing_hooks([project], _EVENTS)
+    return None
 
 
 def hook_files(repo: Repo) -> list[Path]:
@@ -98,7 +103,7 @@ def _user_file() -> Path:
 
 
 def _user_policy() -> Path:
-    return home() / "policies" / "cairn.toml"
+    return home() / _USER_POLICY
 
 
 def _is_our_policy(path: Path) -> bool:
@@ -107,14 +112,14 @@ def _is_our_policy(path: Path) -> bool:
 
 def _install_for_user(wiring: Wiring) -> Installed:
     user_files.check_ours(_user_policy(), _is_our_policy)
-    user_files.edit(_user_file(), lambda values: settings.set_hooks(values, _handlers(wiring)))
+    user_files.edit(_user_file(), user_files.hooks_set_to(_handlers(wiring)))
     user_files.write(_user_policy(), _policy(wiring.shell_command))
     return Installed([_user_file(), _user_policy()], "Gemini CLI runs them in each folder that you trust when it asks.")
 
 
-def _remove_for_user() -> list[Path]:
-    removed = user_files.take_out(_user_file(), lambda values: settings.set_hooks(values, {}))
-    return removed + user_files.delete(_user_policy(), _is_our_policy)
+def _remove_for_user(path: Path) -> list[Path]:
+    removed = user_files.take_out(path, user_files.hooks_set_to({}))
+    return removed + user_files.delete(path.parent / _USER_POLICY, _is_our_policy)
 
 
 _FOR_USER = ForUser(
@@ -124,6 +129,7 @@ _FOR_USER = ForUser(
     hook_files=lambda: user_files.with_hooks(_user_file()),
     trouble=lambda: settings.missing_hooks([_user_file()], _EVENTS),
     lacking=lambda: settings.lacking_rules([_user_policy()]),
+    switched_off=lambda: _switched_off([_user_file()]),
 )
 
 

@@ -87,7 +87,7 @@ def _install_for_user(wiring: Wiring) -> Installed:
 
 _FOR_USER = ForUser(
     install=_install_for_user,
-    remove=lambda: user_files.delete(_user_plugin(), _is_ours),
+    remove=lambda path: user_files.delete(path, _is_ours),
     files=lambda: [_user_plugin()],
     hook_files=lambda: [_user_plugin()] if _is_ours(_user_plugin()) else [],
     trouble=lambda: _trouble_with(_user_plugin()),

@@ -24,12 +24,18 @@ from cairn.hosts.contract import AGENT_COMMANDS, Trouble, Wiring
 from cairn.hosts.fields import mapping, mappings
 
 _OURS = patterns.lazy(r"(?<![\w-])cairn-hook'? \w+(?: [\w-]+)* \|\| true")
+_FOR_USER = patterns.lazy(r"cairn-hook'? \w+ --global(?: [\w-]+)* \|\| true")
+_WATCHED = "CAIRN_HOST_PID=$PPID"
 _MISSING = "This project uses cairn, which is not on your PATH. To get it, run in a clone of cairn: pipx install ."
 _MOST_BYTES = 4 * 1024 * 1024
 
 
 class TrackedError(CairnError):
     """A personal setup would have to change one of the team's files."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path} is tracked, so it is not changed", "`cairn hook setup --shared` changes it")
+        self.path = path
 
 
 class UsersFileError(CairnError):
@@ -40,6 +46,15 @@ class HookPosition(NamedTuple):
     event: str
     group: int
     handler: int  # within the group
+
+
+def calls_cairn(line: str) -> bool:
+    return bool(_OURS.search(line))
+
+
+def is_for_user(line: str) -> bool:
+    """Whether `init --global` wrote it. Any other call of cairn in the user's settings is the user's own."""
+    return _WATCHED in line and bool(_FOR_USER.search(line))
 
 
 def main_worktree(repo: Repo) -> Path:
@@ -118,6 +133,7 @@ def rewrite(
     original: Path,
     store: Callable[[bytes | None], None],
     was_made: bool = False,
+    is_ours: Callable[[str], bool] = calls_cairn,
 ) -> bool:
     """The first version that we saw is kept at `original`, so that removing our part can give back the same bytes.
 
@@ -139,8 +155,8 @@ def rewrite(
     if not after and (was_made or not path.is_symlink()) and not _has_comments(path, old or b""):
         store(None)
         return True
-    store(_formatted(path, after, old or b"\n"))
-    if old is not None and not original.exists() and not has_hook_line(old):
+    store(_formatted(after, old or b"\n"))
+    if old is not None and not original.exists() and not is_ours(text.decode(old, "replace")):
         replace_file(original, old, 0o600)
     return True
 
@@ -170,7 +186,7 @@ def _has_edited_comments(path: Path, first: bytes, present: bytes, values: dict[
     """Whether the file may differ from its first version in more than its values say."""
     if not _has_comments(path, first):
         return _has_comments(path, present)
-    return _formatted(path, values, first) != present
+    return _formatted(values, first) != present
 
 
 def take_out(removal: Removal, path: Path, change: Callable[[dict[str, Any]], None]) -> None:
@@ -218,7 +234,7 @@ def _changed(path: Path, values: dict[str, Any], change: Callable[[dict[str, Any
 def write(repo: Repo, path: Path, data: bytes | None, shared: bool = False) -> None:
     """Write or delete one of a host's files. A personal one stays out of `git status`."""
     if not shared and worktree.write_would_change_tracked(repo, path):
-        raise TrackedError(f"{path} is tracked, so it is not changed", "`cairn hook setup --shared` changes it")
+        raise TrackedError(path)
     if data is None:
         path.unlink(missing_ok=True)
         _remove_empty_folders(repo, path)
@@ -251,19 +267,12 @@ def _remove_empty_folders(repo: Repo, deleted: Path) -> None:
             folder.rmdir()
 
 
-def _formatted(path: Path, value: dict[str, Any], like: bytes) -> bytes:
-    old = text.decode(like, "replace")
-    if _has_comments(path, like):
-        from cairn.base import commented_json
+def _formatted(value: dict[str, Any], like: bytes) -> bytes:
+    """Only what differs is written anew. The rest keeps its spacing, its spelling and its comments."""
+    from cairn.base import commented_json
 
-        return text.encode_like(commented_json.changed_to(old, value), like)
-    indent = re.search(r"^[ \t]+(?=\")", old, re.MULTILINE)
-    body = json.dumps(value, indent=indent[0] if indent else 2, ensure_ascii=False)
-    if old.endswith("\n"):
-        body += "\n"
-    if "\r\n" in old:
-        body = body.replace("\n", "\r\n")
-    return text.encode_like(body, like)
+    old = text.decode(like, "replace")
+    return text.encode_like(commented_json.changed_to(old if old.strip() else "{}" + old, value), like)
 
 
 def hook_line(wiring: Wiring, agent: str, *words: str) -> str:
@@ -273,7 +282,7 @@ def hook_line(wiring: Wiring, agent: str, *words: str) -> str:
     """
     origin = [reach.GLOBAL] if wiring.for_user else [reach.SHARED] if wiring.shared else []
     program = shlex.quote(wiring.hook_program)
-    call = f"CAIRN_HOST_PID=$PPID {program} {' '.join([agent, *origin, *words])} || true"
+    call = f"{_WATCHED} {program} {' '.join([agent, *origin, *words])} || true"
     if not wiring.shared:
         return call
     return f"if command -v {program} >/dev/null; then {call}; else {_where_missing(agent)}; fi"
@@ -293,7 +302,9 @@ def _where_missing(agent: str) -> str:
     return f"{opening}cat >/dev/null; {is_first} && {say} || true"
 
 
-def set_hooks(settings: dict[str, Any], handlers: Mapping[str, dict[str, Any]]) -> None:
+def set_hooks(
+    settings: dict[str, Any], handlers: Mapping[str, dict[str, Any]], is_ours: Callable[[str], bool] = calls_cairn
+) -> None:
     """Make cairn's hooks exactly these, by event. One that is already right keeps its place."""
     if handlers:
         settings.setdefault("hooks", {})
@@ -302,12 +313,12 @@ def set_hooks(settings: dict[str, Any], handlers: Mapping[str, dict[str, Any]]) 
     hooks = settings["hooks"]
     for event in dict.fromkeys([*hooks, *handlers]):
         groups = hooks.get(event, [])
-        ours = [handler for group in mappings(groups) for handler in _our_handlers(group)]
+        ours = [handler for group in mappings(groups) for handler in _our_handlers(group, is_ours)]
         wanted = [handlers[event]] if event in handlers else []
         if ours == wanted:
             continue
         if ours:
-            groups[:] = [group for group in groups if _keeps_others(group)]
+            groups[:] = [group for group in groups if _keeps_others(group, is_ours)]
         if wanted:
             hooks.setdefault(event, []).append({"hooks": wanted})
         elif not groups:
@@ -316,15 +327,15 @@ def set_hooks(settings: dict[str, Any], handlers: Mapping[str, dict[str, Any]]) 
                 del settings["hooks"]
 
 
-def _our_handlers(group: object) -> list[dict[str, Any]]:
-    return [handler for handler in mappings(mapping(group).get("hooks")) if _is_ours(handler)]
+def _our_handlers(group: object, is_ours: Callable[[str], bool]) -> list[dict[str, Any]]:
+    return [handler for handler in mappings(mapping(group).get("hooks")) if is_ours(_line(handler))]
 
 
-def _keeps_others(group: Any) -> bool:
+def _keeps_others(group: Any, is_ours: Callable[[str], bool]) -> bool:
     """Drop cairn's handlers from a group, and say whether the group is still needed."""
-    if not _our_handlers(group):
+    if not _our_handlers(group, is_ours):
         return True
-    group["hooks"] = [handler for handler in group["hooks"] if not _is_ours(mapping(handler))]
+    group["hooks"] = [handler for handler in group["hooks"] if not is_ours(_line(handler))]
     return bool(group["hooks"])
 
 
@@ -360,11 +371,6 @@ def set_value(settings: dict[str, Any], keys: Sequence[str], value: object) -> N
         settings[first] = value
 
 
-def has_hook_line(data: bytes) -> bool:
-    """In a file of any shape."""
-    return bool(_OURS.search(text.decode(data, "replace")))
-
-
 def has_hooks(path: Path) -> bool:
     return any(hook_positions(peek(path)))
 
@@ -374,11 +380,22 @@ def missing_hooks(paths: Sequence[Path], events: Iterable[str]) -> Trouble | Non
     try:
         hooked = {position.event for path in paths for position in hook_positions(load(path))}
     except CairnError as error:
-        return Trouble(error.cause, error.hint)
+        return Trouble(error.cause, error.hint, is_damage=True)
     missing = [event for event in events if event not in hooked]
     if not missing:
         return None
     return Trouble(f"there is no hook for {', '.join(missing)} in {paths[0]}")
+
+
+def all_hooks_disabled(nearest_first: Iterable[Path]) -> Trouble | None:
+    """Claude Code and Copilot CLI have the same switch."""
+    for path in nearest_first:
+        disabled = peek(path).get("disableAllHooks")
+        if disabled is True:
+            return Trouble(f"disableAllHooks is set in {path}", "take it out")
+        if disabled is False:
+            break
+    return None
 
 
 def lacking_hooks(paths: Sequence[Path], events: Iterable[str]) -> list[str]:
@@ -393,14 +410,14 @@ def lacking_rules(paths: Sequence[Path]) -> list[str]:
     return [f"the permission to run {text.first_few(missing, 3)} unasked"] if missing else []
 
 
-def hook_positions(values: dict[str, Any]) -> Iterator[HookPosition]:
+def hook_positions(values: dict[str, Any], is_ours: Callable[[str], bool] = calls_cairn) -> Iterator[HookPosition]:
     """Where each of cairn's handlers is."""
     for event, groups in mapping(values.get("hooks")).items():
         for group_number, group in enumerate(mappings(groups)):
             for number, handler in enumerate(mappings(group.get("hooks"))):
-                if _is_ours(handler):
+                if is_ours(_line(handler)):
                     yield HookPosition(event, group_number, number)
 
 
-def _is_ours(handler: dict[str, Any]) -> bool:
-    return bool(_OURS.search(str(handler.get("command"))))
+def _line(handler: object) -> str:
+    return str(mapping(handler).get("command"))

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
@@ -42,7 +42,12 @@ def edit(path: Path, change: Callable[[dict[str, Any]], None]) -> bool:
     def store(data: bytes | None) -> None:
         write(path, b"{}\n" if data is None and saved.exists() else data)
 
-    return settings.rewrite(path, change, saved, store, was_made=_record(path, "made").exists())
+    return settings.rewrite(path, change, saved, store, _record(path, "made").exists(), settings.is_for_user)
+
+
+def hooks_set_to(handlers: Mapping[str, dict[str, Any]]) -> Callable[[dict[str, Any]], None]:
+    """The change that makes the hooks of `init --global` just these."""
+    return lambda values: settings.set_hooks(values, handlers, settings.is_for_user)
 
 
 def before_setup(path: Path) -> dict[str, Any]:
@@ -51,13 +56,14 @@ def before_setup(path: Path) -> dict[str, Any]:
         return settings.peek(path)
     if _record(path, "original").exists():
         return settings.peek(_record(path, "original"))
-    return {} if _record(path, "made").exists() or settings.has_hook_line(settings.read(path)) else settings.peek(path)
+    return {} if _record(path, "made").exists() or settings.is_for_user(_text(path)) else settings.peek(path)
 
 
 def take_out(path: Path, change: Callable[[dict[str, Any]], None]) -> list[Path]:
     """Make a change that removes cairn's part. Returns the file, if it had one."""
     is_changed = _mentions_cairn(path) and edit(path, change)
     _forget(path)
+    _record(path, "place").unlink(missing_ok=True)
     return [path] if is_changed else []
 
 
@@ -70,8 +76,7 @@ def write(path: Path, data: bytes | None) -> None:
         return
     target = path.resolve()
     if data is not None:
-        for missing in [each for each in (path, *target.parents) if not each.exists()]:
-            replace_file(_record(missing, "made"), b"", 0o600)
+        _note_missing((path, *target.parents))
         replace_file(path, data)
         return
     target.unlink()
@@ -98,20 +103,51 @@ def delete(path: Path, is_ours: Callable[[Path], bool]) -> list[Path]:
     return [path]
 
 
-def with_hooks(path: Path) -> list[Path]:
-    """The settings file, if cairn's hooks are in it."""
-    return [path] if settings.has_hooks(path) else []
+def with_hooks(path: Path, hooks_in: Callable[..., Iterable[object]] = settings.hook_positions) -> list[Path]:
+    """The settings file, if the hooks of `init --global` are in it, or were before it became unreadable."""
+    try:
+        return [path] if any(hooks_in(settings.load(path), settings.is_for_user)) else []
+    except (CairnError, OSError):
+        with contextlib.suppress(CairnError, OSError):
+            if _record(path, "place").exists() or settings.is_for_user(_text(path)):
+                return [path]
+        return []
+
+
+def remember(agent: str, hook_file: Path) -> None:
+    """A variable such as `CODEX_HOME` may have another value when the hooks are to go."""
+    if _rehearsed.get() is None and hook_file not in remembered(agent):
+        _note_missing(())
+        replace_file(_record(hook_file, "place"), os.fsencode(f"{agent} {hook_file}"), 0o600)
+
+
+def remembered(agent: str) -> list[Path]:
+    entries = (os.fsdecode(record.read_bytes()).partition(" ") for record in _records().glob("*.place"))
+    return sorted(Path(path) for name, _, path in entries if name == agent)
 
 
 def forget_originals() -> None:
     """Once nothing of cairn's is left in any host's directory. A settings file may hold credentials."""
+    own, *above = _records().parents
+    made = [folder for folder in above if _record(folder, "made").exists()]
     shutil.rmtree(_records(), ignore_errors=True)
     with contextlib.suppress(OSError):  # only an empty one goes
-        _records().parent.rmdir()
+        for folder in (own, *made):
+            folder.rmdir()
+
+
+def _note_missing(paths: Iterable[Path]) -> None:
+    """Those that are about to be made, and the folders that these notes need themselves."""
+    for missing in [each for each in (*paths, *_records().parents) if not each.exists()]:
+        replace_file(_record(missing, "made"), b"", 0o600)
 
 
 def _mentions_cairn(path: Path) -> bool:
-    return "cairn" in text.decode(settings.read(path), "replace")
+    return "cairn" in _text(path)
+
+
+def _text(path: Path) -> str:
+    return text.decode(settings.read(path), "replace")
 
 
 def _forget(path: Path) -> None:

@@ -15,7 +15,7 @@ from cairn.sessions import backfill
 from cairn.workspace import Workspace
 
 _MOST_BACKUPS = 3
-_IF_TRACKED = "Run `cairn init --global`, which changes none of the team's files."
+IF_TRACKED = "Run `cairn init --global`, which changes none of the team's files."
 PULL = "Run `cairn pull` to get the team's notes and memory."
 
 
@@ -25,8 +25,8 @@ def set_up(
     progress: Callable[[int, int], None],
     begin_syncing: Callable[[bool], None],
 ) -> list[Step]:
-    steps = setup.install(workspace, agents, if_tracked=_IF_TRACKED)
-    steps = [_unless_covered(workspace, step) if step.advice == _IF_TRACKED else step for step in steps]
+    steps = setup.install(workspace, agents, if_tracked=IF_TRACKED)
+    steps = [_unless_covered(workspace, step) if step.advice == IF_TRACKED else step for step in steps]
     steps += _switched_off(workspace)
     read = backfill.read_files(workspace, None, progress)
     if read.transcripts:

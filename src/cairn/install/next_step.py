@@ -31,6 +31,10 @@ def choose(workspace: Workspace, steps: Sequence[Step], used: Sequence[str], unr
         return _mending(obstacles[0])
     fired = spool.fired(str(workspace.repo.state_dir))
     if not any(name in fired for name in working):
+        # Nothing tells yet which host is used here, so it may be one that was passed over.
+        for step in (step for name in usual if name not in working for step in _obstacles(by_host[name])):
+            if step.advice == first_run.IF_TRACKED:
+                return _mending(step)
         for step in (by_host[name][0] for name in working):
             if step.advice:
                 return NextStep("trust", step.advice, step)

@@ -16,7 +16,7 @@ from cairn.git.removal import Removal
 from cairn.git.repo import Repo
 from cairn.hosts import codex, settings, user_level
 from cairn.hosts.contract import Installed, Wiring
-from cairn.install import git_hooks
+from cairn.install import git_hooks, passed_over
 from cairn.install.presence import program, shell_command
 from cairn.sessions import hook_changes
 from cairn.workspace import Workspace
@@ -45,7 +45,8 @@ def install(
 ) -> list[Step]:
     """Git's hooks, and those of the named agents or of all that are on this machine. One failure stops no other.
 
-    `if_tracked` is the advice for a host whose settings are tracked, in place of changing them for the team.
+    `if_tracked` is the advice for a host whose settings are tracked, in place of changing them for the team. With
+    it, a file that is left alone on purpose is no failure.
     """
     chosen = list(dict.fromkeys(agents)) or [name for name in hosts.NAMES if hosts.host(name).is_present()]
     for name in chosen:
@@ -56,7 +57,7 @@ def install(
     workspace.silence.mend_copies()
     steps = _install_git_hooks(workspace)
     repos = worktrees(workspace, only_this=shared)
-    asked_for = bool(agents) or mcp
+    asked_for = (bool(agents) or mcp) and not if_tracked
     for name in chosen:
         steps += _install_host(workspace, repos, name, _wiring(shared, mcp), asked_for, if_tracked)
     if chosen and not repos:
@@ -95,8 +96,10 @@ def _install_host(
             installed = hosts.host(name).install(repo, wiring)
             done.setdefault(tuple(installed.paths), (repo, installed))
         except settings.TrackedError as error:
-            # A host that merely is on this machine is no reason to fail.
+            if if_tracked and not tracked:
+                passed_over.note(workspace, name, error.path)
             advice = if_tracked or shared_setup_hint(name, wiring.mcp)
+            # A host that merely is on this machine is no reason to fail.
             tracked.append(Step(name, error.cause, advice, failed=asked_for and is_here))
         except settings.UsersFileError as error:
             problems.append(Step(name, error.cause, error.hint, failed=asked_for and is_here))
@@ -106,6 +109,7 @@ def _install_host(
     problems = [*tracked[:1], *_distinct(problems)]
     if not done:
         return problems
+    passed_over.forget(workspace, [name])
     InstalledHooks(workspace).add_host(name, HostOptions(wiring.shared, wiring.mcp))
     hook_changes.hooks_installed(workspace, name)
     (repo, installed), *others = done.values()
@@ -243,6 +247,7 @@ def _forget(workspace: Workspace, names: list[str]) -> None:
     if installed.names() & set(names):
         with workspace.locked():
             installed.forget(names)
+    passed_over.forget(workspace, names)
     for name in names:
         (workspace.repo.state_dir / "fired" / name).unlink(missing_ok=True)
 

@@ -27,7 +27,7 @@ class InitializedGlobally(NamedTuple):
     steps: tuple["Step", ...]
     changed: tuple[str, ...]  # the files; none if all was in place
     excluded: tuple[str, ...]
-    next: str | None  # the step for a person to take. None if no host has hooks
+    next: str | None  # the step for a person to take. None if no host will run the hooks
 
     def to_json(self) -> dict[str, Any]:
         return values.fields_as_json(self)
