@@ -86,7 +86,7 @@ def test_codex_extends_the_users_profile_and_only_a_trusted_projects(dev, needs)
 
     def profile():
         words = started("codex", needs._replace(git_dirs=(*needs.git_dirs, odd)))
-        assert words[-1].startswith("Build\n")
+        assert words[-1].endswith("\nBuild")
         return tomllib.loads(next(word for word in words if word.startswith("permissions.")))["permissions"]
 
     dev.write(".codex/config.toml", 'default_permissions = "theirs"')

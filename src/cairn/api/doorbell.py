@@ -39,7 +39,7 @@ class Doorbell:
         if is_user_level(origin):
             is_kept_out = bool(reach.obstacle(self._location, directory, source, origin))
         else:
-            is_kept_out = reach.is_excluded_unasked(self._location, directory)
+            is_kept_out = reach.is_excluded_unasked(self._location, directory, source)
         if is_kept_out or any(map(reach.is_excluded, beside)):
             raise UnwelcomeError
         self.root = self._location.work_tree or self._location.git_dir
@@ -144,7 +144,7 @@ class Doorbell:
 def log_problem_here(problem: str) -> None:
     """For a hook that failed before it had found its repository."""
     location = locate(".")
-    if location.owned_by_user() and not reach.is_excluded_unasked(location, "."):
+    if location.owned_by_user() and not reach.is_excluded_unasked(location, ".", "git"):
         spool.log_problem(location.state_dir, problem)
 
 

@@ -31,18 +31,18 @@ def obstacle(location: Location, directory: str, agent: str, origin: str) -> str
     return None
 
 
-def is_excluded_unasked(location: Location, directory: str) -> bool:
+def is_excluded_unasked(location: Location, directory: str, source: str) -> bool:
     """For any other line. The team's comes with a checkout, so only the user's own setup overrules an exclusion."""
     places = [directory, location.work_tree or directory, location.common_dir]
-    return not _is_set_up(location.state_dir) and excluded.covers(places)
+    return not _is_set_up(location.state_dir, source) and excluded.covers(places)
 
 
-def _is_set_up(state_dir: str) -> bool:
+def _is_set_up(state_dir: str, source: str) -> bool:
     """As `InstalledHooks` has it, which is too slow to import."""
     try:
         with open(os.path.join(state_dir, "hooks.json"), "rb") as file:
-            return bool(json.load(file))
-    except (OSError, ValueError):
+            return source in json.load(file)
+    except (OSError, ValueError, TypeError):
         return False
 
 

@@ -71,6 +71,10 @@ def _check_host(workspace: Workspace, name: str, fix: bool) -> Iterator[Finding]
         return
     if repo.work_tree is None:
         return
+    if reach.is_excluded_unasked(repo.location, str(repo.root), name):
+        cause = f"{name}: the team's hooks do nothing here, because this folder is excluded"
+        yield Finding("hooks", "warning", cause, f"`cairn init --agent {name}` overrules that")
+        return
     trouble = _trouble(workspace, name)
     if is_served and trouble == hosts.host(name).trouble(repo):
         return  # what the clone's own hooks lack, the user's do

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cairn.base import clock, text
+from cairn.clone.installed_hooks import InstalledHooks
 from cairn.context.events import Event
 from cairn.hosts import zstd_files
 from cairn.hosts.contract import Context, UnreadableError
@@ -127,7 +128,7 @@ def read_files(
 def _is_excluded(workspace: Workspace, found: Found) -> bool:
     """Once its folder is let in again, a session that hooks have heard is read as far as they did."""
     exclusion = transcripts.exclusion_of(workspace, found.agent, found.path, found.opening.get("cwd"))
-    if exclusion.holds:
+    if exclusion.holds and found.agent not in InstalledHooks(workspace).names():
         return True
     return exclusion.has_ever_held and not unhooked.Marks(workspace, found.agent, found.path).has_taken_any
 
