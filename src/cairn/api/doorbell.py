@@ -72,6 +72,20 @@ class Doorbell:
     def ring(self, record: dict[str, object]) -> None:
         spool.ring(self._location.state_dir, record)
 
+    def has_rings_waiting(self) -> bool:
+        return bool(spool.waiting(self._location.state_dir))
+
+    def wake(self, occasion: str) -> tuple[str, int] | None:
+        """Ask for a catch-up. Returns the queue and a seat in it, if a process has to be started for that."""
+        from cairn.clone import wakeups
+
+        if spool.is_distilling():
+            return None
+        queue = wakeups.queue_for_this_process(self._location.state_dir, self._silence.applies())
+        wakeups.leave(queue, self.root, occasion)
+        seat = wakeups.free_seat(queue)
+        return None if seat is None else (queue, seat)
+
     def admitted(self, ring: dict[str, object]) -> dict[str, object] | None:
         """As much of an agent's ring as may reach the spool."""
         state_dir, session, event = self._location.state_dir, str(ring["session"] or ""), ring["event"]

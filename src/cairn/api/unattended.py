@@ -90,8 +90,8 @@ class Unattended(Opened):
             except BusyError:
                 return ""
 
-    def catch_up(self, occasion: str = "") -> None:
-        """Never raises. `occasion` is one of those that automatic sync knows."""
+    def catch_up(self, occasion: str = "", wait: float = 2) -> None:
+        """Never raises. `occasion` is one of those that automatic sync knows, and `wait` is for the clone's lock."""
         if spool.is_distilling():
             return
         try:
@@ -102,7 +102,7 @@ class Unattended(Opened):
                     late_writers.await_transcripts(workspace)
                 with catchup.tolerated(workspace, "cannot sync"):
                     _sync(workspace, occasion)
-                _upkeep(workspace)
+                _upkeep(workspace, wait)
         except BusyError:
             return  # the lock's holder looks at the spool again when it is done
         except Exception as error:
@@ -118,11 +118,11 @@ def _sync(workspace: Workspace, occasion: str) -> None:
         automatic.work_off(workspace)
 
 
-def _upkeep(workspace: Workspace) -> None:
+def _upkeep(workspace: Workspace, wait: float) -> None:
     from cairn.recall import projects
     from cairn.sessions import rereading
 
-    catchup.run(workspace, wait=2)
+    catchup.run(workspace, wait)
     presence.keep_git_hooks(workspace)
     catchup.back_up(workspace)
     workspace.silence.mend_copies()

@@ -1,13 +1,19 @@
 """The catch-up that a hook starts, with any sync or distilling that is due.
 
-`python -m cairn.hook.background DIRECTORY [OCCASION]`
+`python -m cairn.hook.background DIRECTORY [OCCASION | --queue QUEUE SEAT]`
 """
 
+import os
 import sys
 
-from cairn.api.unattended import Unattended
+from cairn.api import waking
 from cairn.base import stopping
 
 if __name__ == "__main__":
     stopping.unwind_on_signals()
-    Unattended(sys.argv[1]).catch_up(*sys.argv[2:])
+    match sys.argv[1:]:
+        case [root, "--queue", queue, seat]:
+            waking.work_off(root, queue, int(seat))
+        case arguments:
+            waking.catch_up(*arguments)
+    os._exit(0)  # all is closed, and the interpreter's shutdown would only cost time

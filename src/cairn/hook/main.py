@@ -69,7 +69,7 @@ def _watch(call: _Call) -> None:
     try:
         _report(call, f"cairn-hook {' '.join(sys.argv[1:2])}: gave up waiting")
         if call.bell and not _waits():
-            _detach(call.bell.root)
+            _detach(call.bell)
     finally:
         os._exit(0)
 
@@ -141,12 +141,15 @@ def _agent(call: _Call, named: str, arguments: list[str]) -> None:
     ring = admitted
     # Taken before the ring, at which catch-up withdraws what still waits.
     messages = bell.messages(agent, str(ring["session"]), ring["turn"]) if event == "prompt" else []
+    # A prompt's ring can wait for its turn's end, unless the turn before had none or its catch-up is not done.
+    can_wait = event == "prompt" and not _waits() and not bell.has_rings_waiting()
     bell.ring(ring)
     if event == "prompt" and ring["prompt"] and ring["session"]:
         messages += bell.pointers(agent, str(ring["session"]), str(ring["prompt"]))
     if messages:
         _answer(agent, str(payload["hook_event_name"]), "\n".join(messages))
-    _catch_up(call, bell, _OCCASIONS.get(event, ""))
+    if not can_wait:
+        _catch_up(call, bell, _OCCASIONS.get(event, ""))
 
 
 def _host_pid(agent: str) -> int | None:
@@ -170,7 +173,7 @@ def _brief(bell: Doorbell, ring: dict[str, object], is_recorded: bool) -> bool:
     from cairn.api.unattended import Unattended
 
     _limit_time()
-    detach = None if _waits() else lambda: _detach(bell.root)
+    detach = None if _waits() else lambda: _detach(bell)
     greeting = Unattended(bell.root).start_session(ring, detach, is_recorded)
     _answer(str(ring["agent"]), "SessionStart", greeting.context)
     faulthandler.cancel_dump_traceback_later()
@@ -205,7 +208,7 @@ def _waits() -> bool:
 
 def _catch_up(call: _Call, bell: Doorbell, occasion: str = "") -> None:
     if not _waits():
-        _detach(bell.root, occasion)
+        _detach(bell, occasion)
         return
     from cairn.api.unattended import Unattended
 
@@ -213,10 +216,25 @@ def _catch_up(call: _Call, bell: Doorbell, occasion: str = "") -> None:
     Unattended(bell.root).catch_up(occasion)
 
 
-def _detach(root: str, occasion: str = "") -> None:
+def _detach(bell: Doorbell, occasion: str = "") -> None:
+    try:
+        place = bell.wake(occasion)
+    except OSError:  # the queue cannot be written or locked here
+        _spawn(bell.root, occasion)
+        return
+    if place:
+        queue, seat = place
+        os.set_inheritable(seat, True)
+        try:
+            _spawn(bell.root, "--queue", queue, str(seat))
+        finally:
+            os.close(seat)
+
+
+def _spawn(*arguments: str) -> None:
     # No stream is inherited, or the caller would wait for the child. -P keeps the project's own files off sys.path.
     streams = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in (0, 1, 2)]
-    command = [sys.executable, "-P", "-m", "cairn.hook.background", root, occasion]
+    command = [sys.executable, "-P", "-m", "cairn.hook.background", *arguments]
     try:
         os.posix_spawn(sys.executable, command, os.environ, file_actions=streams, setsid=True)
     except NotImplementedError:  # some builds of Python lack setsid here; subprocess has it, but is slow to import
