@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+import rig
 import support
 
 from cairn import Cairn
@@ -19,6 +20,13 @@ FIRST_RELEASE = "73ab9592d8104b6b0c68f06e01d4ce4ab27522b1"
 @pytest.fixture(scope="session", autouse=True)
 def warm_process():
     support.warm_up()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def host_caches(tmp_path_factory):
+    own = tmp_path_factory.getbasetemp()
+    whole_run = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+    rig.share_caches(whole_run / "host-caches")
 
 
 @pytest.fixture(autouse=True)

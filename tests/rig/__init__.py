@@ -21,12 +21,19 @@ _PROGRAMS = {
     "opencode": "opencode-linux-*/bin/opencode",
     "copilot": "@github/copilot-linux-*/copilot",
 }
+_shared_caches = {}
 
 
 class Run(NamedTuple):
     requests: list[str]  # as JSON; only those that offered tools
     stdout: str
     stderr: str
+
+
+def share_caches(directory):
+    """Let the hosts unpack and compile their own code once for all tests. Their state stays in each test's home."""
+    _shared_caches["NODE_COMPILE_CACHE"] = str(directory / "node")
+    _shared_caches["COPILOT_PKG_CACHE_HOME"] = str(directory / "copilot")
 
 
 def program(name):
@@ -79,6 +86,7 @@ def _run(clone, host, turns, job, more_env):
         "SHELL": "/bin/bash",
         "TERM": "dumb",
         "CAIRN_HOOK_WAIT": "0",  # catch-up is detached, as it is for users
+        **_shared_caches,
         **more_env,
     }
     # A login shell, which some hosts use, resets the PATH.

@@ -79,7 +79,11 @@ def gemini(url, job):
     if present | settings != present:
         path.write_text(json.dumps(present | settings))
     (home / "trustedFolders.json").write_text(json.dumps({job["root"]: "TRUST_FOLDER"}))
-    return ["-m", "gemini-2.5-pro"], {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": DUMMY_KEY}
+    env = {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": DUMMY_KEY}
+    # It starts itself again with a larger heap, which takes a third of a run. Behind another command it still does.
+    if not (job.get("command") or job.get("distill")):
+        env["GEMINI_CLI_NO_RELAUNCH"] = "true"
+    return ["-m", "gemini-2.5-pro"], env
 
 
 def opencode(url, job):
