@@ -32,6 +32,7 @@ _IMPORTED_LATE = (
     "encodings.ascii",
     "filelock",
     "platformdirs",
+    "rich.console",
     "typer._adapters",
     "yaml",
 )
