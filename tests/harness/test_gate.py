@@ -5,6 +5,8 @@ import pytest
 from sessions_support import Session
 from support import has_ended
 
+pytestmark = pytest.mark.slow
+
 PNG = "printf '\\211PNG picture' > \"$CAIRN_ARTIFACTS/page.png\""
 
 

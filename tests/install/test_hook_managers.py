@@ -8,6 +8,8 @@ import pytest
 from hooks_support import commit_calls_cairn, leftovers, reasons, start_session, statuses, worktree
 from support import OUTER_ENV, PROJECT, SCRIPTS, needs
 
+pytestmark = pytest.mark.slow
+
 MODULES = PROJECT / ".tools/hook-managers/node_modules"
 THEIR_JOB = 'echo >> "$HOME/ran"'
 LEFTHOOK_CONFIG = "post-commit:\n  jobs:\n    - run: sh job.sh\n"

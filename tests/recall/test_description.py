@@ -1,8 +1,11 @@
 import json
 import re
 
+import pytest
 from sessions_support import Session
 from support import texts, token
+
+pytestmark = pytest.mark.slow
 
 FILLER = "".join(f"line {number} of the cart\n" for number in range(20))
 ANSWER = "Once, at the end"

@@ -6,6 +6,8 @@ from support import texts, token, topic
 
 from cairn import hosts
 
+pytestmark = pytest.mark.slow
+
 INDEX = "- [Money](money.md) — cents\n- [[about-dana]] — is ill\n"
 FILES = {
     "MEMORY.md": INDEX,

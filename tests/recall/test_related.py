@@ -6,6 +6,8 @@ from support import texts
 
 from cairn import Cairn, UsageError
 
+pytestmark = pytest.mark.slow
+
 REDIS = "Keep the session cache in Redis"
 
 

@@ -9,6 +9,8 @@ from support import texts, token, topic
 
 from cairn import UsageError
 
+pytestmark = pytest.mark.slow
+
 NOTHING = "no note, session, snapshot, commit or memory file is called"
 ASKED = "Add percentage discounts to the shopping cart totals"
 

@@ -7,6 +7,8 @@ import pytest
 from repair_support import LOG, MEMORY, TRACKING, damage, lose_index, notes, repaired, snapshot_ids, write_notes
 from support import LONG, codes, token, topic
 
+pytestmark = pytest.mark.slow
+
 
 def fall_back(dev, *words):
     """The notes are written to a loose ref, which is then lost, so that the packed one shows through."""

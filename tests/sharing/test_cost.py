@@ -8,6 +8,8 @@ from support import topic
 from cairn.memory import merge, notation
 from cairn.memory.readings import Reading
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_push_with_nothing_to_send_reads_no_old_snapshot(world, mate):
     dev = world.clone("dev")

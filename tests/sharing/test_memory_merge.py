@@ -4,6 +4,8 @@ from support import codes, topic
 
 from cairn.memory.merge import merge_index
 
+pytestmark = pytest.mark.slow
+
 BODY = "one\n\ntwo\n\nthree"
 
 

@@ -9,6 +9,8 @@ from cairn.base import clock
 from cairn.context import causality
 from cairn.context.events import Event
 
+pytestmark = pytest.mark.slow
+
 SKEWS = pytest.mark.parametrize("days", [900, -3])
 
 
