@@ -22,7 +22,8 @@ from cairn.context import events
 from cairn.hosts import zstd_files
 from cairn.hosts.contract import SPOKEN_KEYS, Context, Step
 from cairn.sessions import contents, jsonl, lasting, unhooked
-from cairn.sessions.turns import label, task_key
+from cairn.sessions.tool_calls import task_key
+from cairn.sessions.turns import label
 from cairn.workspace import Workspace
 
 _WORDLESS = ("turn_end", "interrupt")
