@@ -38,7 +38,7 @@ def _turn(start, session, branch, is_first):
         yield Event(identity, kind, moment, text, **about, captured=step < 23, data=data, files=files)
 
 
-def write_log(clone, total):
+def write_log(clone, total, in_every_event=None):
     """Sessions of four turns, one batch and one commit a turn, a new branch every ten. Returns the text's size."""
     turns, text_bytes = total // 25, 0
     with subprocess.Popen(
@@ -48,6 +48,8 @@ def write_log(clone, total):
             start = clock.now() - (turns - number) * 20 * clock.MINUTE
             branch = "main" if number // 40 % 2 == 0 else f"topic-{number // 40}"
             batch = list(_turn(start, f"{number // 4:08x}-0000-4000-8000-{number // 4:012x}", branch, number % 4 == 0))
+            if in_every_event:
+                batch = [event._replace(text=f"{event.text} {in_every_event}") for event in batch]
             text_bytes += sum(len(event.text) for event in batch)
             data = b"".join(events.to_line(event) + b"\n" for event in batch)
             name = time.strftime("log/%Y-%m/%d/%H/%M%S-", time.gmtime(start // clock.SECOND)) + f"{number:016x}.jsonl"

@@ -160,7 +160,18 @@ def transcript(world, sizes, rounds):
     bare = [sys.executable, "-c", f"import json\nfor line in open({str(path)!r}, 'rb'): json.loads(line)"]
     runs = [(*once(clone, ["cairn", "capture", "session", path]), once(clone, bare)[0]) for clone in clones]
     seconds, megabytes, floor = map(statistics.median, zip(*runs, strict=True))
-    show(f"100 MB transcript ({megabytes:.0f} MB, at most 150) / json.loads", seconds, floor, 8)
+    show(f"100 MB transcript ({megabytes:.0f} MB, at most 150) / json.loads", seconds, floor, 6)
+
+
+def commonplace_word(world, sizes, rounds):
+    """A search for a word that every event has, alone and among rarer ones."""
+    clone = world.clone("commonplace")
+    histories.write_log(clone, 100_000, in_every_event="ledger")
+    queries = {"a word in every event": "ledger", "that word and rarer ones": f"ledger {histories.QUERY}"}
+    measures = {name: command(clone, f"cairn recall search {query}") for name, query in queries.items()}
+    took = medians(measures | {"typer": lambda: once(clone, [sys.executable, "-c", TYPER])}, rounds)
+    for name in queries:
+        show(f"recall search, {name} / typer", took[name], took["typer"], 1.5)
 
 
 def large_repository(world, sizes, rounds):
@@ -220,7 +231,7 @@ def negotiation(world, sizes, rounds):
 
 if __name__ == "__main__":
     parts = {"commands": commands, "transcript": transcript, "repository": large_repository}
-    parts |= {"idle": idle_push, "negotiation": negotiation}
+    parts |= {"idle": idle_push, "negotiation": negotiation, "search": commonplace_word}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", default="1000,100000,1000000")
     parser.add_argument("--rounds", type=int, default=9)

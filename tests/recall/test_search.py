@@ -238,3 +238,26 @@ def test_the_pack_leaves_private_notes_out_unless_asked(dev):
     dev.cairn("recall", "pack", "--include-private", "--session", "s", "--output", dev.home / "pack.json")
     assert json.loads((dev.home / "pack.json").read_text())["decisions"][0]["text"] == "hush"
     assert "no session" in dev.fails("recall", "pack", "--session", "x")
+
+
+def test_a_word_that_every_event_has_hides_nothing_that_is_more_telling(dev):
+    def event(number, text, **fields):
+        moment = f"2026-01-01T00:00:00.{number:06}Z"
+        return {"id": f"{number:032x}", "kind": "think", "time": moment, "text": text, "captured": True} | fields
+
+    old = [
+        event(1, "ledger in cents", kind="decision", captured=False),
+        event(2, "ledger overflow"),
+        event(3, "stack overflow"),
+        event(4, "ledger asked about", kind="request"),
+    ]
+    load(dev, [*old, *(event(number, f"ledger step n{number}") for number in range(10, 5010))])
+    dev.commit("Rename the ledger", {"cart.py": "changed\n"})
+    dev.snapshot({"books.md": "The ledger is kept by month"})
+
+    found = search(dev, "ledger")
+    assert {"ledger in cents", "Rename the ledger", "ledger step n5009"} <= set(found)
+    assert any(text.startswith("books.md") for text in found)
+    assert search(dev, "ledger overflow")[:2] == ["ledger overflow", "stack overflow"]
+    assert search(dev, "ledger", "--kind", "request") == ["ledger asked about"]
+    assert len(search(dev, "ledger", "--limit", "800")) == 800

@@ -1,9 +1,11 @@
 """What the full-text table holds of a query's words."""
 
 import itertools
+import json
 import math
 import sqlite3
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from cairn.context.events import Event
@@ -16,11 +18,18 @@ from cairn.context.index.schema import parsed
 _FEWEST_TERMS = 12
 _MOST_TERMS = 256
 _MOST_ROWS = 25_000
+# A term is commonplace if this share of all texts has it, and at least so many. It then tells few of them apart.
+_COMMONPLACE_SHARE = 0.2
+_FEWEST_COMMONPLACE = 5000
+# Of the events that have only such terms, the latest are scored: so many of any kind, and so many written ones.
+_LATEST = 500
+_ANY_EVENT = f"search.rowid > 0 AND search.rowid < {COMMITS}"
 
 
 class Terms(NamedTuple):
     rarity: dict[str, float]  # the rarest first
     of_row: dict[int, list[str]]  # by the row of `search` that has them
+    commonplace: list[str]  # for these, `of_row` has only the events that are worth scoring
 
     @property
     def match(self) -> str:
@@ -47,20 +56,52 @@ class Other(NamedTuple):
     source: Event | Document
 
 
-def look_up(db: sqlite3.Connection, wanted: list[str]) -> Terms:
+def look_up(db: sqlite3.Connection, wanted: list[str], filters: Filters, limit: int) -> Terms:
     """Those of the terms that anything has, wherever in the query they stand."""
     counting = "SELECT count(*) FROM search WHERE search MATCH ?"
     counts = {term: db.execute(counting, (term,)).fetchone()[0] for term in wanted}
     total = db.execute("SELECT count(*) FROM search_docsize").fetchone()[0]
-    found, room = Terms({}, defaultdict(list)), _MOST_ROWS
+    found, room = Terms({}, defaultdict(list), []), _MOST_ROWS
     for term in sorted(filter(counts.get, wanted), key=counts.__getitem__)[:_MOST_TERMS]:
         room -= counts[term]
         if room < 0 and len(found.rarity) >= _FEWEST_TERMS:
             break
         found.rarity[term] = rarity(counts[term], total)
+        if counts[term] >= max(_FEWEST_COMMONPLACE, total * _COMMONPLACE_SHARE):
+            found.commonplace.append(term)
+            continue
         for (row,) in db.execute("SELECT rowid FROM search WHERE search MATCH ?", (term,)):
             found.of_row[row].append(term)
+    if found.commonplace:
+        _add_commonplace(db, found, filters, max(_LATEST, limit))
     return found
+
+
+def _add_commonplace(db: sqlite3.Connection, terms: Terms, filters: Filters, latest: int) -> None:
+    """To the events that have a rarer term, to the latest ones, and to all that is no event."""
+    chosen = _among([*terms.of_row, *_latest(db, " OR ".join(terms.commonplace), filters, latest)])
+    for term in terms.commonplace:
+        for where, arguments in (chosen, ("search.rowid < 0", []), (f"search.rowid >= {COMMITS}", [])):
+            for (row,) in db.execute(f"SELECT rowid FROM search WHERE search MATCH ? AND {where}", (term, *arguments)):
+                terms.of_row[row].append(term)
+
+
+def _latest(db: sqlite3.Connection, match: str, filters: Filters, limit: int) -> list[int]:
+    """Written notes have a share of their own, or a few days of captured steps would crowd them out."""
+    where, arguments = filters.conditions()
+    rows: list[int] = []
+    for sort in ("TRUE", "+search.rowid IN (SELECT seq FROM events INDEXED BY written WHERE captured = 0)"):
+        sql = f"""SELECT seq FROM search CROSS JOIN events ON seq = search.rowid
+            WHERE search MATCH ? AND {sort} AND {where} ORDER BY search.rowid DESC LIMIT ?"""
+        rows += (row for (row,) in db.execute(sql, (match, *arguments, limit)))
+    return rows
+
+
+def _among(rows: Iterable[int]) -> tuple[str, list[object]]:
+    """A condition for those of the rows that are events. The plus keeps FTS5 from searching anew for each."""
+    of_events = [row for row in rows if 0 < row < COMMITS]
+    sql = "search.rowid BETWEEN ? AND ? AND +search.rowid IN (SELECT value FROM json_each(?))"
+    return sql, [min(of_events, default=1), max(of_events, default=0), json.dumps(of_events)]
 
 
 def rarity(having: int, total: int) -> float:
@@ -70,10 +111,11 @@ def rarity(having: int, total: int) -> float:
 
 def events(db: sqlite3.Connection, terms: Terms, filters: Filters) -> list[Match]:
     where, arguments = filters.conditions()
+    rows, row_arguments = _among(terms.of_row) if terms.commonplace else (_ANY_EVENT, [])
     sql = f"""SELECT seq, -bm25(search), session, kind, captured, ended, time
         FROM search CROSS JOIN events ON seq = search.rowid
-        WHERE search MATCH ? AND search.rowid > 0 AND search.rowid < {COMMITS} AND {where}"""
-    return list(map(Match._make, db.execute(sql, (terms.match, *arguments))))
+        WHERE search MATCH ? AND {rows} AND {where}"""
+    return list(map(Match._make, db.execute(sql, (terms.match, *row_arguments, *arguments))))
 
 
 def read(db: sqlite3.Connection, match: Match) -> Event | None:

@@ -41,7 +41,7 @@ def search(log: Log, query: str, filters: Filters, limit: int, standing: Standin
 
     def ranked(db: sqlite3.Connection) -> list[Found]:
         fulltext.update(db)
-        known = matching.look_up(db, wanted)
+        known = matching.look_up(db, wanted, filters, limit)
         if not known.rarity:
             return []
         matches = matching.events(db, known, filters)

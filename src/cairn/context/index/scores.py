@@ -58,7 +58,9 @@ def of_sessions(matches: Sequence[Match], known: Terms, lengths: Mapping[str, in
                 mentions[term][match.session] += _weight_of_kind(match.kind, match.captured)
     usual = sum(lengths.values()) / max(len(lengths), 1)
     scores: dict[str, float] = defaultdict(float)
-    for by_session in mentions.values():
+    for term, by_session in mentions.items():
+        if term in known.commonplace:
+            continue  # most of its mentions were not counted
         rarity = matching.rarity(len(by_session), len(lengths))
         for session, count in by_session.items():
             damping = _SATURATION * (1 - _LENGTH_SHARE + _LENGTH_SHARE * lengths[session] / usual)
