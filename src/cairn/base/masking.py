@@ -33,7 +33,8 @@ _LIBRARY = {
     "square_oauth.SquareOAuthDetector": ("square-secret", ("sq0csp-",)),
 }
 _SHORTEST = 9
-_LONGEST_CACHED = 399
+_LONGEST_SHORT = 399
+_LONGEST_CACHED = 12_000
 _SHORTEST_LIBRARY_GROUP = 20
 _LONGEST_TOKEN_TAIL = 500
 _LONGEST_NAME_PREFIX = 40
@@ -118,12 +119,18 @@ def mask(text: str, tag: Callable[[str], str] | None = None) -> str:
 
 def clean(text: str) -> str:
     """Text as it may be written to the log."""
-    return _clean_short(text) if len(text) <= _LONGEST_CACHED else mask(private_spans.cut(text))
+    if len(text) <= _LONGEST_SHORT:
+        return _clean_short(text)
+    return _clean_long(text) if len(text) <= _LONGEST_CACHED else _clean(text)
 
 
-@lru_cache(maxsize=8192)  # transcripts repeat themselves, and captured text is checked again when it is written
-def _clean_short(text: str) -> str:
+def _clean(text: str) -> str:
     return mask(private_spans.cut(text))
+
+
+# The log cleans all that it is given. With these, text that was clean when it was captured is not searched again.
+_clean_short = lru_cache(maxsize=8192)(_clean)
+_clean_long = lru_cache(maxsize=1024)(_clean)
 
 
 def find(text: str) -> list[Secret]:

@@ -24,8 +24,8 @@ _WARM_UP = "Warmup"
 def from_record(record: dict[str, Any], context: Context) -> Iterator[Step]:
     """Of a `user` or `assistant` record."""
     message = mapping(record.get("message"))
-    said = prose(message.get("content"))
     if record["type"] == "user":
+        said = prose(message.get("content"))
         if record.get("isSidechain") and said:
             context["warming up"] = said == _WARM_UP
         yield from _from_result(mapping(record.get("toolUseResult")))
@@ -34,7 +34,7 @@ def from_record(record: dict[str, Any], context: Context) -> Iterator[Step]:
         subagent = word(record.get("agentId")) or word(record.get("sessionId"))
         is_the_models = message.get("model") != "<synthetic>" and not record.get("isApiErrorMessage")
         if is_the_models and not subagent.startswith(_HOSTS_OWN):
-            yield _report(subagent, said)
+            yield _report(subagent, prose(message.get("content")))
 
 
 def from_notification(said: str) -> Iterator[Step]:

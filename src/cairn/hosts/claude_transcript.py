@@ -29,9 +29,10 @@ def read(record: dict[str, Any], context: Context) -> list[Step] | None:
             return None
         context["subagent"] = False
         return steps
-    fields.note(context, time=record.get("timestamp"), cwd=record.get("cwd"), session=record.get("sessionId"))
-    if record.get("gitBranch") != "HEAD":
-        fields.note(context, branch=record.get("gitBranch"))
+    branch = None if record.get("gitBranch") == "HEAD" else record.get("gitBranch")
+    fields.note(
+        context, time=record.get("timestamp"), cwd=record.get("cwd"), session=record.get("sessionId"), branch=branch
+    )
     context["subagent"] = bool(record.get("isSidechain"))
     context["headless"] = word(record.get("entrypoint")).startswith("sdk-")
     if kind == "system":
@@ -44,7 +45,7 @@ def read(record: dict[str, Any], context: Context) -> list[Step] | None:
     results = [block for block in mappings(message.get("content")) if block.get("type") == "tool_result"]
     steps = [step for block in results for step in _result(block, record, context)]
     spoken = _user(record, prose(message.get("content")), identity)
-    if any(step.kind == "request" for step in spoken) and not results:
+    if not results and any(step.kind == "request" for step in spoken):
         claude_words.note_prompt(context)
     return steps + spoken + reports
 
@@ -160,7 +161,8 @@ def _outcome(kind: str, subject: str, block: dict[str, Any], record: dict[str, A
         output = prose(block.get("content"))
         return [Step("command", identity, subject, status=_failure(output) if failed else "ok", output=output)]
     if kind == "edit" and not failed:
-        is_personal = subject == str(home() / "CLAUDE.md")  # the user's own, for all projects
+        # The user's own instructions, for all projects.
+        is_personal = subject.endswith("CLAUDE.md") and subject == str(home() / "CLAUDE.md")
         return [Step("private_note" if is_personal else "edit", identity, paths=(subject,))]
     if kind == "report" and not failed:
         return [Step("report", identity, subject)]

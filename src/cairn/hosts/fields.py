@@ -78,15 +78,19 @@ def prose(content: object) -> str:
     """A string, or the text blocks of a list."""
     if isinstance(content, str):
         return content
-    texts = (word(block.get("text")) for block in mappings(content))
+    if not isinstance(content, list):
+        return ""
+    texts = [word(block["text"]) for block in content if isinstance(block, dict) and "text" in block]
     return "\n".join(filter(None, texts))
 
 
 def is_private_note(tool: str, given: dict[str, Any]) -> bool:
     """Whether it is a private write through cairn's MCP server, whose tools each host prefixes in its own way."""
     is_ours = "cairn" in tool or tool in ("note", "checkpoint")
+    if not is_ours:
+        return False
     has_span = any("<private>" in word(value).lower() for value in given.values())
-    return is_ours and (given.get("private") not in (None, False, "false") or has_span)
+    return given.get("private") not in (None, False, "false") or has_span
 
 
 def is_show(tool: str) -> bool:

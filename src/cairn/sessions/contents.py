@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _IN_STORE = "-stored"
 _SNIFFED_BYTES = 64 * 1024
+_BUFFER_BYTES = 64 * 1024  # the usual size holds only a record or two
 # An object that is spread over lines, or one that has a whole conversation in it.
 _DOCUMENT = r'\s*\{(?:[ \t]*[\r\n]|[^\n]*"messages"\s*:\s*\[)'
 
@@ -108,7 +109,7 @@ def opened(path: Path) -> IO[bytes]:
     """Raises `UnreadableError`, which is an `OSError`, for one that cannot be made into lines."""
     form = _form(path)
     if form == "plain":
-        return open(path, "rb")
+        return open(path, "rb", buffering=_BUFFER_BYTES)
     length = 0 if form == "stored" else zstd_files.on_disk(path).stat().st_size
     return io.BufferedReader(_View(_lines(path, form, (changed_ns(path), length))))
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from cairn.base import patterns
@@ -22,13 +22,15 @@ class MemoryWrites:
 
     def __init__(self, directories: Callable[[], dict[str, Path]]) -> None:
         self._find_directories = directories
+        # Following links asks the disk about each folder on the way, and a session comes back to the same files.
+        self._name_of = cache(lambda path, cwd: self._name(_absolute(path, cwd)))
 
     @cached_property
     def _directories(self) -> dict[str, str]:
         return {agent: os.path.realpath(directory) for agent, directory in self._find_directories().items()}
 
     def among(self, paths: Iterable[str], cwd: str) -> list[str]:
-        names = (self._name(_absolute(path, cwd)) for path in paths if path and "\0" not in path)
+        names = (self._name_of(path, cwd) for path in paths if path and "\0" not in path)
         return list(dict.fromkeys(filter(None, names)))
 
     def by_command(self, command: str, cwd: str) -> list[str]:

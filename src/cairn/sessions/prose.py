@@ -16,6 +16,7 @@ _WIDE = patterns.lazy("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 _BOLD_LINE = patterns.lazy(r"\*\*[^*]+\*\*(?: \([^()]*\))?:?")
 # Code and abbreviations are matched only so that their dots are passed over.
 _BOUNDARY = patterns.lazy(r"`[^`]*`|\b(?:e\.g|i\.e|vs|etc)\.|(?:^|: )\d{1,2}\.|(?P<end>[.!?][\"”)]?(?=\s)|[。！？])")
+_END_INSIDE = patterns.lazy(r"[.!?。！？](?!\Z)")  # far quicker to look for than a boundary
 _ENDINGS = (*".!?…。！？", '."', ".)", ".”")
 _LONGEST_LABEL = 5  # words
 _LEAST_SHARE = 80  # characters
@@ -76,6 +77,8 @@ def _of_line(line: str, position: int) -> Iterator[Piece]:
 
 
 def _without_marks(marked: str) -> str:
+    if "**" not in marked and "](" not in marked:
+        return marked
     return _MARK.sub(lambda found: found["kept"] or _without_marks(found["label"] or ""), marked)
 
 
@@ -98,6 +101,8 @@ def _is_label(marked: str, words: str) -> bool:
 
 def sentences(line: str) -> list[str]:
     """A dot ends one only before a space, so a file's name stays whole."""
+    if not _END_INSIDE.search(line):
+        return [line.strip()] if line.strip() else []
     ends = [found.end() for found in _BOUNDARY.finditer(line) if found["end"]]
     parts = (line[start:end].strip() for start, end in zip([0, *ends], [*ends, len(line)], strict=True))
     return list(filter(None, parts))

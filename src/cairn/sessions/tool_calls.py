@@ -50,6 +50,9 @@ class ToolCalls:
         return "" if _calls_cairn(verdicts.segments(step.about)) else _command_line(step.about)
 
     def feed(self, step: Step) -> Iterator[Event]:
+        if step.kind == "observe" and not step.text and not step.paths:
+            self.tops(self._context.get("cwd", ""))  # it only says that the turn went on, and where
+            return
         if remembered := self._remembered(step):
             mark = self._event("act", f"{step.id} memory", "wrote to memory", payloads.Action(memory=remembered))
             yield mark._replace(private=True)
@@ -81,7 +84,8 @@ class ToolCalls:
         turn = self._books["turn"]
         turn["edited"] = turn.get("edited") or is_edit
         kind, verb = ("act", "edited") if is_edit else ("observe", "read")
-        event = self._event(kind, step.id, f"{verb} {', '.join(paths)}", payloads.Action(in_memory=in_memory))
+        action = payloads.Action(in_memory=True) if in_memory else None
+        event = self._event(kind, step.id, f"{verb} {', '.join(paths)}", action)
         yield event._replace(files=dict.fromkeys(paths))
 
     def _remembered(self, step: Step) -> list[str]:

@@ -265,6 +265,8 @@ class Transcript:
 
     def feed(self, steps: list[Step], in_gap: bool = False, offset: int | None = None) -> list[Event]:
         context = self.turns.context
+        if not steps and self._parent is None:
+            return []  # as for most tools' results
         in_gap |= self._screen.leaves_out(steps, context, offset)
         steps = self._screen.without_retellings(steps, context, is_from_ring=offset is None)
         if unrecorded.is_leaving_out(context) and _opens_a_turn(steps, context):
@@ -277,6 +279,8 @@ class Transcript:
         if self._parent is not None and unhooked.has_left_out(context) and not unrecorded.has_left_out(context):
             self.turns.books["unhooked"]["turn"] = in_gap  # a subagent has no turns of its own
         new = [event for step in unhooked.passing(steps, context, in_gap) for event in self.turns.feed(step)]
+        if not new:
+            return new
         for event in new:
             if event.kind == "request" and not event.within:
                 additions.note_turn(self._workspace, event, self.turns.books)

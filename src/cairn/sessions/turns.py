@@ -253,7 +253,9 @@ def _after_setbacks(event: Event, setbacks: int | None) -> Event:
 
 
 def _dated_as(prose: HeldProse, event: Event) -> Event:
-    return _after_setbacks(event._replace(time=prose["time"]).without("setbacks"), prose.get("setbacks"))
+    if "setbacks" in event.data:
+        event = event.without("setbacks")
+    return _after_setbacks(event._replace(time=prose["time"]), prose.get("setbacks"))
 
 
 def _is_repeated_in(prose: HeldProse, reply: str) -> bool:

@@ -156,11 +156,13 @@ class Screen:
         moment = context.get("time") or 0
         if context.get("subagent") and self._is_subagent_involved(context, moment):
             return True
+        if not self._pauses:
+            return False
         # A tool may have run all through the pause, with no record until afterwards.
         goes_on = any(step.kind != "summary" for step in steps) and not any(_opens(step) for step in steps)
         if goes_on and (self._has_crossed_a_start(context, offset) or self._is_dated_across(context, moment)):
             return True
-        digests = list(map(_digest, steps)) if self._pauses else []
+        digests = list(map(_digest, steps))
         for pause, start, end in zip(self._pauses, self._starts, self._ends, strict=True):
             if start <= offset < end or not pause.steps.isdisjoint(digests) or self._is_dated_within(pause, moment):
                 return True
@@ -173,6 +175,8 @@ class Screen:
 
     def _began_in_anothers_pause(self, context: Context) -> bool:
         """One that still lasts, and so has not listed its transcripts and steps yet."""
+        if not self._paused_others:
+            return False
         session = context.get("session") or ""
         return not any(self._starts) and any(other.is_touched(session) for other in self._paused_others)
 
@@ -208,7 +212,9 @@ class Screen:
         return is_new_file and not has_left_out(context) and not any(self._starts)
 
     def _is_copied(self, steps: list[Step]) -> bool:
-        digests = list(map(_digest, steps)) if self._listed or self._others_pauses else []
+        if not self._listed and not self._others_pauses:
+            return False
+        digests = list(map(_digest, steps))
         if any(not pause.steps.isdisjoint(digests) for pause in self._others_pauses):
             return True
         return not self._listed.isdisjoint(digests)
