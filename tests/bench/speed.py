@@ -87,10 +87,20 @@ def commands(world, sizes, rounds):
     usual = 100_000 if 100_000 in sizes else sizes[-1]
     dev = built[usual][0]
     start, stop = (json.dumps({"hook_event_name": name, "session_id": "s"}) for name in ("SessionStart", "Stop"))
+    resumed = json.dumps({"hook_event_name": "SessionStart", "session_id": "r", "source": "resume"})
 
     def settle():
         """Take in what the other measures wrote, so that there is nothing new."""
         dev.cairn("recall", "search", "anything")
+
+    def rest():
+        """End every session, as the evening before does. The last one's catch-up prepares the next briefing."""
+        once(dev, ["cairn-hook", "claude"], stop)
+        for watched in json.loads((dev.state_dir / "sessions.json").read_text()).values():
+            if watched.get("live"):
+                end = {"hook_event_name": "SessionEnd", "session_id": watched["session"]}
+                once(dev, ["cairn-hook", "claude"], json.dumps(end))
+        assert (dev.state_dir / "prepared.json").exists()
 
     def prompt(words):
         """Each time a session's first, which is the most work."""
@@ -112,7 +122,8 @@ def commands(world, sizes, rounds):
         "prompt hook, 25 words": prompt(f"{dev.log('decision')[5]['text']} {histories.prose(12)} src/7.py"),
         "prompt hook, 1,000 words": prompt("\n".join(histories.prose(10) for _ in range(100))),
         "post-commit hook": command(dev, "cairn-hook git post-commit"),
-        "session-start hook": command(dev, "cairn-hook claude", settle, start),
+        "session-start hook": command(dev, "cairn-hook claude", rest, start),
+        "session-start hook, resumed": command(dev, "cairn-hook claude", settle, resumed),
         "recall search": command(dev, f"cairn recall search {histories.QUERY}", settle),
         "recall why": command(dev, "cairn recall why cart.py:1"),
         "capture memory": command(dev, "cairn capture memory", lambda: dev.remember({"0.md": str(next(_counter))})),
@@ -130,8 +141,8 @@ def commands(world, sizes, rounds):
         ("prompt hook, 25 words", "python", 4),
         ("prompt hook, 1,000 words", "python", 4),
         ("post-commit hook", "python", 2.5),
-        ("session-start hook", "pygit2", 1),
-        ("session-start hook", "python", 5),
+        ("session-start hook", "python", 4),
+        ("session-start hook, resumed", "pygit2", 1),
         (f"recall resume {usual}", "typer", 1.5),
         ("recall search", "typer", 1.5),
         ("recall why", "typer", 1.5),

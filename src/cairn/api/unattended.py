@@ -1,5 +1,6 @@
 """What the hooks have done with nobody watching: the briefings at a start, and the catch-up after a ring."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 from cairn import catchup, hosts
 from cairn.api.opening import Opened
-from cairn.base import masking, text
+from cairn.base import clock, masking, text
 from cairn.base.errors import BusyError, CairnError
 from cairn.briefing import resume
 from cairn.briefing.viewpoint import Viewpoint
@@ -61,7 +62,8 @@ class Unattended(Opened):
                 with _news_from_remotes(workspace, detach):
                     is_caught_up = catchup.before_writing(workspace, deadline=time.monotonic() + _CATCH_UP_SECONDS)
                 view = Viewpoint(workspace, own_session=session)
-                context, shown = resume.for_agent(view, presence.shell_command(), behind=not is_caught_up, agent=agent)
+                pieces, shown = resume.for_agent(view, presence.shell_command(), behind=not is_caught_up, agent=agent)
+                context = clock.with_ages(pieces)
                 is_caught_up &= _prepare_for_prompts(workspace, agent, session, shown)
                 is_caught_up &= bool(detach) or not errands.waiting(workspace)  # a push that is owed
             except CairnError as error:
@@ -137,6 +139,16 @@ def _upkeep(workspace: Workspace, wait: float) -> None:
         from cairn.distill import after_sessions
 
         after_sessions.work_off(workspace)
+    _prepare_next_start(workspace)
+
+
+def _prepare_next_start(workspace: Workspace) -> None:
+    """Not where a hook's caller waits for it, nor while a session runs, whose next turn would outdate it."""
+    if os.environ.get("CAIRN_HOOK_WAIT") != "1" and not watching.any_live(workspace):
+        from cairn.api import preparing
+
+        workspace.close()
+        preparing.prepare(workspace.repo.root)
 
 
 @contextmanager

@@ -48,6 +48,41 @@ def local(moment: int | datetime, layout: str = DAY_AND_TIME) -> str:
     return time.strftime(layout, time.localtime(microseconds(moment) // SECOND))
 
 
+class Expiry:
+    """Within it, `moment` falls to the first at which `has_come` or `is_ahead` would answer otherwise."""
+
+    def __init__(self) -> None:
+        self.moment = FOREVER
+
+    def __enter__(self) -> "Expiry":
+        _expiries.append(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _expiries.remove(self)
+
+
+_expiries: list[Expiry] = []
+
+
+def expire_at(moment: int) -> None:
+    """What is being worked out holds only until then."""
+    for expiry in _expiries:
+        expiry.moment = min(expiry.moment, moment)
+
+
+def has_come(moment: int) -> bool:
+    """A briefing asks this instead of comparing with `now`, so that a prepared one knows how long it holds."""
+    if now() >= moment:
+        return True
+    expire_at(moment)
+    return False
+
+
+def is_older(moment: int, length: int) -> bool:
+    return has_come(moment + length + 1)
+
+
 def horizon() -> int:
     """The latest time that can be believed. Clocks that are merely a little apart stay within it."""
     return now() + 2 * MINUTE
@@ -55,7 +90,10 @@ def horizon() -> int:
 
 def is_ahead(moment: int) -> bool:
     """Whether a time has not come yet, so that its clock or ours must be wrong."""
-    return moment > horizon()
+    if moment <= horizon():
+        return False
+    expire_at(now())  # how far ahead it is changes all the time
+    return True
 
 
 def age(when: int | datetime) -> str:
@@ -64,6 +102,11 @@ def age(when: int | datetime) -> str:
         return f"dated {_length(moment - now())} ahead"
     length = _length(now() - moment)
     return f"{length} ago" if length else "just now"
+
+
+def with_ages(pieces: list[str | int]) -> str:
+    """Text, in which each number is a moment to be told by its age."""
+    return "".join(piece if isinstance(piece, str) else age(piece) for piece in pieces)
 
 
 def _length(elapsed: int) -> str | None:

@@ -43,12 +43,12 @@ def _judged(view: Viewpoint, notes: dict[_Branch, list[Event]]) -> dict[_Branch,
     missing: dict[_Branch, Event] = {}
     for branch, written in notes.items():
         tips = _tips(view, branch)
-        if tips and not _is_older(written[0].time, _SILENT):
+        if tips and not clock.is_older(written[0].time, _SILENT):
             continue
         last = view.log.latest(Query(kinds.ACTIVITY, branch)) or written[0]
         if not tips:
             missing[branch] = last
-        elif _is_older(last.time, _SILENT):
+        elif clock.is_older(last.time, _SILENT):
             silent[branch] = tips
     given_up = {*_stalled(view, silent), *_gone(view, missing)}
     return {branch: branch in given_up for branch in notes}
@@ -60,7 +60,9 @@ def _stalled(view: Viewpoint, tips: dict[_Branch, list[str]]) -> Iterator[_Branc
     # Cairn may have missed a merge, and this branch may be built on the other.
     unmerged = history.beyond(view.repo, commits, *view.workspace.default_branch.tips, *view.code_tips)
     for branch, oids in tips.items():
-        if unmerged.intersection(oids) and all(_is_older(commits[oid].time, _SILENT) for oid in oids if oid in commits):
+        if unmerged.intersection(oids) and all(
+            clock.is_older(commits[oid].time, _SILENT) for oid in oids if oid in commits
+        ):
             yield branch
 
 
@@ -77,7 +79,7 @@ def _gone(view: Viewpoint, last_signs: dict[_Branch, Event]) -> Iterator[_Branch
         sees_all = history.fetches_every_branch(view.repo)
         was_here = not last.received or tip is not None
         is_name_reused = all(span.end != clock.FOREVER for span in branch)
-        is_silent = _is_older(last.time, _UNSEEN if sees_all and not was_here else _SILENT)
+        is_silent = clock.is_older(last.time, _UNSEEN if sees_all and not was_here else _SILENT)
         if is_silent or (tip and (sees_all or is_name_reused) and not _may_have_landed(view, tip)):
             yield branch
 
@@ -95,7 +97,3 @@ def _may_have_landed(view: Viewpoint, tip: str) -> bool:
 def _tips(view: Viewpoint, branch: _Branch) -> list[str]:
     names = [span.branch for span in branch if span.end == clock.FOREVER]
     return [tip for name in names for tip in history.branch_tips(view.repo, name)]
-
-
-def _is_older(moment: int, age: int) -> bool:
-    return clock.now() - moment > age

@@ -122,6 +122,7 @@ def _missing(view: Viewpoint, paths: set[str]) -> set[str]:
         return set()
     deleted: set[str] = set()
     if view.is_checked_out and view.repo.work_tree:
+        view.consulted_paths.update(filter(history.is_plain_path, paths))
         paths = {path for path in paths if history.is_plain_path(path) and not os.path.lexists(view.repo.root / path)}
         deleted = paths.intersection(view.uncommitted) if paths else paths  # the rest may be outside a sparse checkout
     remaining = iter(sorted(paths - deleted))
@@ -137,6 +138,7 @@ def _blobs_now(view: Viewpoint, paths: set[str]) -> dict[str, str] | None:
     committed = history.blobs_at(view.repo, view.code_tips[0], paths) if view.code_tips else None
     if not view.is_checked_out or view.repo.work_tree is None:
         return committed
+    view.consulted_paths.update(filter(history.is_plain_path, paths))
     uncommitted = set(view.uncommitted)
     if committed and committed.keys() >= paths and paths.isdisjoint(uncommitted):
         return committed

@@ -44,7 +44,7 @@ def _of(view: Viewpoint, session: Session) -> Item | None:
 
 def _interrupted_request(view: Viewpoint, session: Session, request: Event) -> Item | None:
     asked = session_summary.asked(request, _REQUEST_CHARACTERS)
-    is_being_answered = session.state == "running" and session.id != view.own_session
+    is_being_answered = session.state == "running" and not view.is_own_session(session.id)
     if not asked or is_being_answered or not view.log.is_live(request):
         return None
     if plan := _unstarted_plan(session, request):
@@ -76,7 +76,7 @@ def _question(reply: Event) -> Question | None:
 
 
 def _unanswered(view: Viewpoint, reply: Event, question: Question) -> Item:
-    is_recent = min(view.state.at, clock.now()) - reply.time < _WAITS
+    is_recent = view.state.at - reply.time < _WAITS or not clock.has_come(reply.time + _WAITS)
     item = captured.inferred(reply, "question", question.text)
     return item.remarked("waiting on you" if is_recent else "left unanswered")
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from cairn.base import clock, markdown, text, values
+from cairn.base import markdown, text, values
 from cairn.base.people import is_someone_else, name_of
+from cairn.briefing import ages
 from cairn.briefing.item import Item
 from cairn.briefing.model import Draft, Fact
 
@@ -69,7 +70,7 @@ def _runnable(row: Row, draft: Draft) -> Row:
 
 def _rows(draft: Draft) -> Iterator[Row]:
     def row(label: str, item: Item, cites_commit: bool = False) -> Row:
-        return _item_row(label, item, draft.reader, clock.age(item.time) if item.time else None, cites_commit)
+        return _item_row(label, item, draft.reader, ages.of(item.time) if item.time else None, cites_commit)
 
     for goal in draft.goals:
         yield row("Goal", goal)

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple, cast
 
 from cairn.base import framing, text, values
-from cairn.briefing import fit, memory_index, render, select
+from cairn.briefing import ages, fit, memory_index, render, select
 from cairn.briefing.item import Item
 from cairn.briefing.model import Draft, Notice
 from cairn.briefing.session_summary import SessionSummary
@@ -25,7 +25,7 @@ Before you debug, or undo what looks deliberate, see what is already known:
 
 
 class Injected(NamedTuple):
-    text: str
+    pieces: list[str | int]  # for `clock.with_ages`
     shown: list[str]  # the ids of the notes and sessions that it tells of
 
 
@@ -133,10 +133,12 @@ def for_agent(view: Viewpoint, command: str, behind: bool = False, agent: str | 
     closing = _CLOSING.format(cairn=command)
     room = max(fit.SMALLEST_BUDGET, _INJECTED_BYTES - len((opening + closing).encode(errors="replace")))
     budget = max(fit.SMALLEST_BUDGET, min(view.workspace.config["budget"], room))
-    fitted = draft(view, budget, memory_index.not_loaded_by(view, agent), cap=room, command=command)
+    with ages.Blanks() as blanks:
+        fitted = draft(view, budget, memory_index.not_loaded_by(view, agent), cap=room, command=command)
+        body = framing.defused(_within(render.as_text(fitted), room))
     shown = [item.id for part in fitted.parts.values() for item in part.items if item.id]
     shown += [session.id for session in _sessions(fitted) if session]
-    return Injected(opening + framing.defused(_within(render.as_text(fitted), room)) + closing, shown)
+    return Injected(blanks.pieces(opening + body + closing), shown)
 
 
 def _sessions(fitted: Draft) -> tuple[SessionSummary | None, ...]:

@@ -51,10 +51,20 @@ class Viewpoint:
         self.state = State(self.log, self.branch, moment, with_private)
         self.attempts = Attempts(self.log, moment)
         self.answers: dict[tuple[object, ...], Any] = {}  # for `once`
+        # What a prepared briefing rests on: files of the work tree, and sessions that were taken for someone else's.
+        self.consulted_paths: set[str] = set()
+        self.consulted_sessions: set[str] = set()
+
+    def is_own_session(self, session: str | None) -> bool:
+        if session is None:
+            return False
+        self.consulted_sessions.add(session)
+        return session == self.own_session
 
     def of_branch(self, branch: str) -> "Viewpoint":
         """Another branch, for the same reader and the same moment."""
         other = Viewpoint(self.workspace, f"refs/heads/{branch}", with_private=self.state.with_private)
+        other.consulted_paths = self.consulted_paths
         if self.at_commit:
             other.state = State(self.log, branch, self.state.at, self.state.with_private)
         return other

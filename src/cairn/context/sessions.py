@@ -158,7 +158,7 @@ class Session:
         last = self.last_event
         if last is None or clock.is_ahead(last.time):
             return False
-        return min(self.at, clock.now()) - last.time < _QUIET
+        return self.at - last.time < _QUIET or not clock.has_come(last.time + _QUIET)
 
     @cached_property
     def closing_note(self) -> Event | None:

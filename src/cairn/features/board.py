@@ -121,7 +121,7 @@ class Board:
     def claims(self) -> list[Event]:
         """Those that have not expired, oldest first."""
         claims = self.workspace.log.select(Query(("claim",), live=True), oldest_first=True)
-        return [claim for claim in claims if _expiry(claim) > clock.now()]
+        return [claim for claim in claims if not clock.has_come(_expiry(claim))]
 
     def claims_on(self, feature: Feature) -> list[Event]:
         return [claim for claim in self.claims if claim.key == feature.id and self._holds(claim, feature)]

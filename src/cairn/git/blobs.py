@@ -8,7 +8,8 @@ from collections.abc import Generator, Iterator, Sequence
 from typing import IO, NamedTuple
 
 from cairn.git import process
-from cairn.git.repo import OFFLINE, Repo
+from cairn.git.repo import Repo
+from cairn.git.variables import OFFLINE
 
 
 class _Answer(NamedTuple):

@@ -9,23 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from cairn.base.errors import GitError
+from cairn.git.variables import LEAKED_VARIABLES
 
-# Git exports these to hooks, where they would override the directory that we name.
-LEAKED_VARIABLES = frozenset(
-    {
-        "GIT_COMMON_DIR",
-        "GIT_DIR",
-        "GIT_GRAFT_FILE",
-        "GIT_IMPLICIT_WORK_TREE",
-        "GIT_INDEX_FILE",
-        "GIT_NAMESPACE",
-        "GIT_OBJECT_DIRECTORY",
-        "GIT_PREFIX",
-        "GIT_QUARANTINE_PATH",
-        "GIT_SHALLOW_FILE",
-        "GIT_WORK_TREE",
-    }
-)
 _SETTINGS = {
     # Without this a background `git status` takes index.lock, and the user's own commit fails.
     "GIT_OPTIONAL_LOCKS": "0",

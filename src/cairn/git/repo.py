@@ -14,12 +14,10 @@ from cairn.base import machine, text
 from cairn.base.errors import CairnError, DamagedError, LocalDamageError, NotFoundError
 from cairn.git import process
 from cairn.git.locate import SYMBOLIC, locate
+from cairn.git.variables import OFFLINE
 
 if TYPE_CHECKING:
     from cairn.git.objects import Objects
-
-# A blobless clone would otherwise go to the network for an object that we only ask about.
-OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 
 
 class Repo:

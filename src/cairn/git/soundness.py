@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from cairn.base.errors import CairnError, ConsentError, LocalDamageError
 from cairn.git import process, refs
 from cairn.git.records import TREE, Commit, Files
-from cairn.git.repo import OFFLINE, Repo
+from cairn.git.repo import Repo
+from cairn.git.variables import OFFLINE
 
 if TYPE_CHECKING:
     from cairn.git.objects import Objects

@@ -167,6 +167,13 @@ def roots(repo: Repo) -> list[Path]:
     return sorted(places, key=lambda path: (-len(path.parts), path))
 
 
+def outside_files(repo: Repo) -> list[Path]:
+    """The user's files that change what git says of names and contents, whether or not they exist."""
+    attributes = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")) / "git" / "attributes"
+    named = filter(None, map(repo.setting, ("core.attributesfile", "mailmap.file")))
+    return [attributes, *(repo.root / os.path.expanduser(name) for name in named)]
+
+
 def root_of(repo: Repo, path: Path) -> Path | None:
     return next((root for root in roots(repo) if path.is_relative_to(root)), None)
 

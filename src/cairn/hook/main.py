@@ -131,6 +131,8 @@ def _agent(call: _Call, named: str, arguments: list[str]) -> None:
     ring = {"agent": agent, "event": event, "pid": _host_pid(agent), **bell.surroundings(), **fields}
     admitted = bell.admitted(ring)
     if event == "start":
+        if admitted and payload.get("source") not in ("resume", "compact") and _brief_as_prepared(bell, ring):
+            return
         if not _brief(bell, ring, is_recorded=admitted is not None):
             _catch_up(call, bell)
         return
@@ -164,6 +166,16 @@ def _fields(payload: dict[str, object]) -> dict[str, object]:
         given = [value for value in map(payload.get, theirs) if isinstance(value, str)]
         found[ours] = given[0][:_FIELD_CHARACTERS] if given else None
     return found
+
+
+def _brief_as_prepared(bell: Doorbell, ring: dict[str, object]) -> bool:
+    """Returns whether catch-up had left a briefing that is still true."""
+    from cairn.api import quick_start
+
+    context = quick_start.start_session(bell.root, ring)
+    if context:
+        _answer(str(ring["agent"]), "SessionStart", context)
+    return bool(context)
 
 
 def _brief(bell: Doorbell, ring: dict[str, object], is_recorded: bool) -> bool:

@@ -50,11 +50,16 @@ def _hash(units: tuple[int, ...]) -> str:
     return digits or "0"
 
 
+def memory_settings(repo: Repo) -> list[Path]:
+    """The files that can move or switch off the memory, the strongest first."""
+    local = [base / ".claude" / "settings.local.json" for base in dict.fromkeys((worktree.main_root(repo), repo.root))]
+    return [*local, repo.root / ".claude" / "settings.json", home() / "settings.json"]
+
+
 def memory_place(repo: Repo) -> MemoryPlace:
     root = worktree.main_root(repo)
-    local = [base / ".claude" / "settings.local.json" for base in dict.fromkeys((root, repo.root))]
     user = home() / "settings.json"
-    layers = {path: settings.peek(path) for path in (*local, repo.root / ".claude" / "settings.json", user)}
+    layers = {path: settings.peek(path) for path in memory_settings(repo)}
     switched_off_by = _memory_switched_off_by(layers)
     for path, layer in layers.items():
         named = layer.get("autoMemoryDirectory")

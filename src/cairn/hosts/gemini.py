@@ -29,9 +29,13 @@ def home() -> Path:
     return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()).absolute() / ".gemini"
 
 
+def projects_file() -> Path:
+    return home() / "projects.json"
+
+
 def _project_directories() -> dict[str, Path]:
     """Gemini's own directory for each place that it was started in."""
-    slugs = settings.peek(home() / "projects.json").get("projects")
+    slugs = settings.peek(projects_file()).get("projects")
     return {start: home() / "tmp" / slug for start, slug in mapping(slugs).items() if isinstance(slug, str)}
 
 

@@ -118,6 +118,10 @@ def running(workspace: Workspace, agent: str) -> bool:
     return any(watched.agent == agent and watched.is_running() for watched in sessions)
 
 
+def any_live(workspace: Workspace) -> bool:
+    return any(watched.live for watched in file(workspace).read().values())
+
+
 def has_unwatchable(workspace: Workspace, own: object) -> bool:
     sessions = file(workspace).read().values()
     return any(watched.is_unwatchable and watched.session != own for watched in sessions)

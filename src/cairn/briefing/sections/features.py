@@ -59,4 +59,6 @@ def _board(view: Viewpoint) -> "Board | CairnError | None":
         return None
     from cairn.features.board import Board  # most projects have no list
 
-    return Board(view.workspace, listed)
+    board = Board(view.workspace, listed)
+    view.consulted_sessions.update(claim.session for claim in board.claims if claim.session)
+    return board

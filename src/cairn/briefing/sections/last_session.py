@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cairn.base import clock, machine, text
 from cairn.base.people import email_of, name_of
-from cairn.briefing import captured, retelling, session_summary
+from cairn.briefing import ages, captured, retelling, session_summary
 from cairn.briefing.item import place_name
 from cairn.briefing.model import Fact, Part
 from cairn.briefing.session_summary import SessionSummary, summarize
@@ -56,7 +56,7 @@ def _fact(label: str, view: Viewpoint, session: Session, about: SessionSummary) 
 
 
 def _clauses(view: Viewpoint, session: Session, about: SessionSummary) -> Iterator[str]:
-    age = clock.age(about.time) if about.time else None
+    age = ages.of(about.time) if about.time else None
     yield ", ".join(filter(None, (about.agent, age, about.state)))
     request, is_mid_turn = retelling.last_request(session), retelling.is_mid_turn(session)
     if request and not retelling.is_shown(view, request):
@@ -92,7 +92,7 @@ def _later_turns(view: Viewpoint, session: Session) -> Iterator[Fact]:
 
 
 def _remarks(view: Viewpoint, session: Session) -> Iterator[str]:
-    if session.id == view.own_session:
+    if view.is_own_session(session.id):
         yield "this session"
     if session.last_activity and view.attempts.is_discarded(session.last_activity):
         yield "its work was set aside"

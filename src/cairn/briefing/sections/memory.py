@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from cairn.base import clock, hints, text
 from cairn.base.errors import CairnError, DamagedError, describe
+from cairn.briefing import ages
 from cairn.briefing.model import Fact, Notice, Part
 from cairn.briefing.viewpoint import Viewpoint, once
 from cairn.memory import directory, merge, notation
@@ -57,7 +58,7 @@ def _fact(memory: Memory, snapshot: Snapshot) -> Fact:
     if snapshot.message:
         summary += f": {text.clip(snapshot.message, 100)}"
     whose = () if memory.agent == "claude" else (memory.agent,)
-    return Fact("Memory", summary, (*whose, clock.age(snapshot.time)))
+    return Fact("Memory", summary, (*whose, ages.of(snapshot.time)))
 
 
 @once
@@ -99,7 +100,7 @@ def _directory_warnings(memory: Memory, snapshot: Snapshot, scan: Scan) -> Itera
 
 def _vanished(memory: Memory, latest: Snapshot, scan: Scan) -> Notice | None:
     # Once hooks have snapshotted a deletion, it is the snapshot before that has the files.
-    is_recent = latest.reason == "auto" and latest.parents and clock.now() - latest.time < _RECENT
+    is_recent = latest.reason == "auto" and latest.parents and not clock.has_come(latest.time + _RECENT)
     before = memory.parent_of(latest) if is_recent else None
     for snapshot in filter(None, (latest, before)):
         if gone := [path for path in memory.paths(snapshot) if path not in scan.files and not scan.why_unread(path)]:

@@ -36,8 +36,7 @@ def _sent(view: Viewpoint, messages: list[Event], me: str) -> list[Event]:
 
 def _is_from_earlier_agent(view: Viewpoint, message: Event) -> bool:
     """An agent that names nobody is writing to whoever comes next."""
-    is_own_session = message.session is not None and message.session == view.own_session
-    return message.key is None and bool(message.agent or message.session) and not is_own_session
+    return message.key is None and bool(message.agent or message.session) and not view.is_own_session(message.session)
 
 
 def _item(view: Viewpoint, message: Event, me: str) -> Item:

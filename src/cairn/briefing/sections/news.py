@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from cairn.base import clock, text
 from cairn.base.people import email_of, name_of
+from cairn.briefing import ages
 from cairn.briefing.item import Item, items, place_name
 from cairn.briefing.model import Draft, Fact, Part, Section
 from cairn.briefing.viewpoint import Viewpoint
@@ -34,7 +35,7 @@ def select(view: Viewpoint, limit: int | None) -> Part:
     what = ", ".join(text.count(number, noun) for noun, number in counts.items() if number)
     authors = [event.marks.reviser or event.author for event in arrived]
     people = list(dict.fromkeys(map(name_of, [*authors, *(item.author for item in (*commits, *updates))])))
-    summary = f"you were last here {clock.age(last.time)}: {what} from {', '.join(people[:4])}"
+    summary = f"you were last here {ages.of(last.time)}: {what} from {', '.join(people[:4])}"
     to_me = [event for event in arrived if event.kind == "message" and event.key == me]
     remarks = (f"{text.count(len(to_me), 'message')} to you",) if to_me else ()
     return Part(

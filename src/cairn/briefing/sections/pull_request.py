@@ -1,6 +1,7 @@
 """The pull request that a session opened for the branch."""
 
 from cairn.base import clock
+from cairn.briefing import ages
 from cairn.briefing.model import Fact, Part
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import payloads
@@ -14,7 +15,7 @@ def select(view: Viewpoint, limit: int | None) -> Part:
     for act in _acts(view):
         if act.data and (number := act.payload(payloads.Action).pull_request):
             merged = view.state.lineage.merges(view.branch)
-            remarks = (clock.age(act.time), "merged") if merged else (clock.age(act.time),)
+            remarks = (ages.of(act.time), "merged") if merged else (ages.of(act.time),)
             details = {"number": number, "time": clock.to_datetime(act.time), "merged": bool(merged)}
             return Part(facts=[Fact("PR", f"#{number}", remarks)], details={"pull_request": details})
     return Part()

@@ -28,7 +28,10 @@ def select(view: Viewpoint, limit: int | None) -> Part:
     if rest := len(found) - len(shown):
         notices.append(f"teammates hid {text.count(rest, 'more note')} of yours, which `cairn resume --all` lists")
     warnings = [Notice("note-hidden", notice) for notice in notices]
-    return Part(warnings=[*warnings, *_rewordings(view, last_here, limit)])
+    warnings += _rewordings(view, last_here, limit)
+    if warnings and not last:
+        clock.expire_at(last_here)  # they are counted back from the present
+    return Part(warnings=warnings)
 
 
 def _rewordings(view: Viewpoint, last_here: int, limit: int | None) -> list[Notice]:

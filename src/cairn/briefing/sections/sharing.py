@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from cairn.base import clock, text
+from cairn.briefing import ages
 from cairn.briefing.model import Notice, Part
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.clone import errands
@@ -36,6 +37,6 @@ def _reminders(view: Viewpoint) -> list[Notice]:
         return []
     if unpushed := view.log.count_written_since(last.pushed_at, view.repo.author, last.pushed_trees):
         warnings.append(Notice("unpushed-notes", f"{text.count(unpushed, 'note')} not pushed; run `cairn push`"))
-    if last.pulled_at and clock.now() - last.pulled_at > clock.DAY:
-        warnings.append(Notice("last-pull", f"the last pull was {clock.age(last.pulled_at)}; run `cairn pull`"))
+    if last.pulled_at and clock.is_older(last.pulled_at, clock.DAY):
+        warnings.append(Notice("last-pull", f"the last pull was {ages.of(last.pulled_at)}; run `cairn pull`"))
     return warnings

@@ -1,6 +1,7 @@
 """The latest test run, and an earlier failure that no run since has covered."""
 
 from cairn.base import clock, text
+from cairn.briefing import ages
 from cairn.briefing.model import Fact, Part
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.context import payloads, sessions
@@ -26,7 +27,7 @@ def select(view: Viewpoint, limit: int | None) -> Part:
 
 def _described(view: Viewpoint, event: Event) -> tuple[Fact, dict[str, object]]:
     run, is_outdated = event.payload(payloads.TestRun), _was_code_edited_after(view, event)
-    remarks = [clock.age(event.time)]
+    remarks = [ages.of(event.time)]
     if run.directory:
         remarks.append(f"in {run.directory}")
     if is_outdated:

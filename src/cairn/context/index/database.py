@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from cairn.base.errors import BusyError, CairnError, DamagedError
+from cairn.clone import prepared
 from cairn.clone.project import Project
 from cairn.context import batches, events, losses, queue, summaries
 from cairn.context.events import Event
@@ -140,6 +141,7 @@ class Index:
         if self._project.writable:
             for suffix in ("", "-wal", "-shm"):
                 self.path.with_name(self.path.name + suffix).unlink(missing_ok=True)
+            prepared.discard_all(self._repo.state_dir)
 
     def _explain(self, error: Exception) -> None:
         """Raise for the failures that a rebuild would not mend."""
@@ -158,6 +160,8 @@ class Index:
         db = self._connection = self._connection or self._connect(tip)
         if meta(db, "tip") != (tip or ""):
             self._update(db)
+            if self._project.writable:
+                prepared.discard_all(self._repo.state_dir)  # it may quote a note that has been forgotten since
         if not self._project.writable:
             queued = [note for path in queue.files(self._repo) for note in queue.read(path) or ()]
             insert(db, [(note, events.to_line(note)) for note in queued])

@@ -217,6 +217,12 @@ class Lookups:
             WHERE time <= ? AND seq < (SELECT seq FROM events WHERE id = ?) ORDER BY time DESC LIMIT 1"""
         return self._number(sql, (clock.horizon(), event.id))
 
+    def has_come_after(self, moment: int) -> bool:
+        """Whether any event is dated later, or any note was received later."""
+        sql = """SELECT EXISTS (SELECT 1 FROM events INDEXED BY by_time WHERE time > ?)
+            OR EXISTS (SELECT 1 FROM events INDEXED BY by_arrival WHERE received > ? AND captured = 0)"""
+        return bool(self._number(sql, (moment, moment)))
+
     def made_here_between(self, start: int, end: int, limit: int) -> list[Event]:
         """Newest first, forgotten ones too."""
         sql = """SELECT line FROM events INDEXED BY by_time WHERE received IS NULL AND time BETWEEN ? AND ?

@@ -1,0 +1,67 @@
+"""Start a session from the briefing that catch-up prepared, if that is what making it anew would give.
+
+The hook's caller waits for this, so it imports almost nothing.
+"""
+
+import os
+import sys
+
+from cairn.base import clock, stamps
+from cairn.clone import circumstances, offers, prepared, silence, spool
+from cairn.git.glance import Glance
+from cairn.git.locate import Location, locate
+
+
+def start_session(root: str, ring: dict[str, object]) -> str | None:
+    """The context to inject, with the start noted. None, with no ring left, if `Unattended` has to do it."""
+    location, agent, session = locate(root), str(ring["agent"]), str(ring["session"])
+    record = prepared.read(location)
+    match record:
+        case {"agent": str(reader), "text": list(pieces), "shown": list(shown), "sessions": list(known)}:
+            if reader != agent or session in known or spool.is_distilling():
+                return None
+            try:
+                if not holds(location, record, circumstances.variables()):
+                    return None
+                context = clock.with_ages(pieces)
+                offers.note_given(location.state_dir, agent, session, shown)
+                spool.ring(location.state_dir, ring, lazy=True)
+            except (OSError, TypeError):
+                return None
+            return context
+    return None
+
+
+def holds(location: Location, record: object, environment: dict[str, str]) -> bool:
+    """Whether nothing that it was made from has changed. The cheapest questions come first."""
+    match record:
+        case {
+            "valid": [int(since), int(until)],
+            "program": str(program),
+            "process": process,
+            "files": list(files),
+            "trees": list(trees),
+            "stamps": of_files,
+            "late": dict(late),
+            "git": of_git,
+        }:
+            return (
+                since <= clock.now() < until
+                and not spool.waiting(location.state_dir)
+                and not silence.Silence(location.state_dir).applies()
+                and _is_how_cairn_is_reached(program)
+                and process == circumstances.digest(circumstances.of_process(location, environment))
+                and all(stamps.of_file(path) == stamp for path, stamp in late.items())
+                and of_files == circumstances.digest(circumstances.of_files(location, files, trees))
+                and of_git == circumstances.digest(circumstances.of_git(Glance(str(location.work_tree))))
+            )
+    return False
+
+
+def _is_how_cairn_is_reached(program: str) -> bool:
+    """As `presence.shell_command` would find, which takes `shutil`."""
+    on_path = (os.path.join(folder, "cairn") for folder in os.environ.get("PATH", "").split(os.pathsep))
+    if any(os.path.isfile(path) and os.access(path, os.X_OK) for path in on_path):
+        return program == "cairn"
+    beside = os.path.join(os.path.dirname(os.path.abspath(sys.argv[0])), "cairn")
+    return os.access(program, os.X_OK) and program != "cairn" and (program == beside or not os.path.exists(beside))
