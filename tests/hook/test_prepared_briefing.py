@@ -115,14 +115,14 @@ def test_every_change_is_seen(worked, dev, mate):
         "a teammate's note": (lambda: teammate("capture", "message", "Rates change in May"), True),
         "a push of notes": (lambda: dev.cairn("push", "--yes"), True),
         "a memory edit": (lambda: dev.remember({"cents.md": "Totals are in pence.\n"}), True),
-        "a transcript that grew": (lambda: worked.reply("It is written late."), False),
+        "a transcript that grew": (lambda: worked.reply("It is written late."), True),
         "a feature list": (lambda: dev.write("features.json", json.dumps(features)), True),
         "an edit of it": (lambda: dev.write("features.json", json.dumps(features[::-1])), True),
         "a claim": (lambda: dev.cairn("feature", "claim", "cart"), True),
         "Claude's settings": (lambda: claude.write_text('{"autoMemoryEnabled": false}'), True),
         "git's settings": (lambda: dev.git("config", "--global", "user.email", "other@example.com"), True),
-        "the user's settings": (lambda: dev.write("../.config/cairn/config.yaml", "budget: 900\n"), True),
-        "the team's settings": (lambda: dev.write(".cairn.yaml", "budget: 700\n"), True),
+        "the user's settings": (lambda: dev.write("../.config/cairn/config.yaml", "budget: 650\n"), True),
+        "the team's settings": (lambda: dev.write(".cairn.yaml", "budget: 400\n"), True),
         "the clone's settings": (lambda: dev.write(".git/cairn/config.yaml", "budget: 2000\n"), True),
         "a pause": (lambda: dev.cairn("pause"), True),
     }
@@ -137,8 +137,7 @@ def test_every_change_is_seen(worked, dev, mate):
 
 
 def test_it_lasts_until_the_clock_changes_more_than_an_age(worked, dev):
-    dev.write("features.json", json.dumps([{"id": "login", "title": "Log in", "passes": False}]))
-    dev.write(".git/cairn/config.yaml", "budget: 600\n")
+    dev.write(".git/cairn/config.yaml", "budget: 500\n")
     prepare(dev)
     for later, age in ((0, "just now"), (59 * 60, "59 minutes ago"), (15 * HOUR, "15 hours ago"), (2 * DAY, "2 days")):
         context, was_prepared = checked_start(dev, later)

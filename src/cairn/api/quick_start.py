@@ -26,7 +26,7 @@ def start_session(root: str, ring: dict[str, object]) -> str | None:
                 context = clock.with_ages(pieces)
                 offers.note_given(location.state_dir, agent, session, shown)
                 spool.ring(location.state_dir, ring, lazy=True)
-            except (OSError, TypeError):
+            except (OSError, TypeError, ValueError):  # the last two from a damaged file
                 return None
             return context
     return None
