@@ -86,7 +86,8 @@ def commands(world, sizes, rounds):
     built = {size: build(world, size) for size in sizes}
     usual = 100_000 if 100_000 in sizes else sizes[-1]
     dev = built[usual][0]
-    start, stop = (json.dumps({"hook_event_name": name, "session_id": "s"}) for name in ("SessionStart", "Stop"))
+    stop = json.dumps({"hook_event_name": "Stop", "session_id": "s"})
+    start = json.dumps({"hook_event_name": "SessionStart", "session_id": "new"})
     resumed = json.dumps({"hook_event_name": "SessionStart", "session_id": "r", "source": "resume"})
 
     def settle():
