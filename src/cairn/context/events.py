@@ -19,6 +19,8 @@ _NAMES = ("author", "agent", "session", "branch", "head", "key")
 _WORDS = ("why", *_NAMES)
 _FLAGS = ("captured", "private", "abridged")
 _KNOWN = frozenset(("id", "kind", "time", "text", *_WORDS, *_FLAGS, "files", "replaces", "data", "received"))
+_MARKS = frozenset(payloads.Marks._fields)
+_UNMARKED = payloads.Marks()
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
 
 
@@ -87,7 +89,8 @@ class Event(NamedTuple):
 
     @property
     def marks(self) -> payloads.Marks:
-        return self.payload(payloads.Marks)
+        is_marked = not _MARKS.isdisjoint(self.data)  # few are, and every event is asked
+        return self.payload(payloads.Marks) if is_marked else _UNMARKED
 
     @property
     def edit_of(self) -> tuple[str, ...]:
@@ -181,26 +184,26 @@ def from_record(record: object) -> Event:
         raise ValueError("it is not a JSON object")
     _check(record)
     get = record.get
-    return Event(
-        id=record["id"],
-        kind=record["kind"],
-        time=clock.parse(record["time"]),
-        text=get("text") or "",
-        why=get("why"),
-        author=get("author"),
-        agent=get("agent"),
-        session=get("session"),
-        branch=get("branch"),
-        head=get("head"),
-        key=get("key"),
-        captured=bool(get("captured")),
-        private=bool(get("private")),
-        abridged=bool(get("abridged")),
-        files=get("files") or _EMPTY,
-        replaces=tuple(get("replaces") or ()),
-        data=get("data") or _EMPTY,
-        received=clock.parse(record["received"]) if get("received") else None,
-        unknown=_EMPTY if record.keys() <= _KNOWN else {name: record[name] for name in record if name not in _KNOWN},
+    return Event(  # by position, which takes half as long as by name
+        record["id"],
+        record["kind"],
+        clock.parse(record["time"]),
+        get("text") or "",
+        get("why"),
+        get("author"),
+        get("agent"),
+        get("session"),
+        get("branch"),
+        get("head"),
+        get("key"),
+        bool(get("captured")),
+        bool(get("private")),
+        bool(get("abridged")),
+        get("files") or _EMPTY,
+        tuple(get("replaces") or ()),
+        get("data") or _EMPTY,
+        clock.parse(record["received"]) if get("received") else None,
+        _EMPTY if record.keys() <= _KNOWN else {name: record[name] for name in record if name not in _KNOWN},
     )
 
 

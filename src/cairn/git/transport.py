@@ -162,6 +162,8 @@ def push(repo: Repo, remote: str, updates: Mapping[str, Update]) -> None:
     options.append("--no-signed")
     target = ["--end-of-options", remote, *(f"{update.commit}:{ref}" for ref, update in updates.items())]
     settings = ["-c", "push.pushOption=", "-c", "push.negotiate=false"]
+    # Full batches of the log have too little in common to repay the search for deltas, which is most of git's time.
+    settings += ["-c", "core.bigFileThreshold=512k"]
     if repo.setting(f"remote.{remote}.mirror"):
         settings += ["-c", f"remote.{remote}.mirror=false"]
     result = _call(repo, remote, *settings, *options, "--atomic", *target)

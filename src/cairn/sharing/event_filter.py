@@ -33,6 +33,8 @@ class Filter:
         self._private_turns = PrivateTurns(log, is_personal_memory)
 
     def outgoing(self, event: Event, forgotten: bool = False) -> Event | None:
+        if self._is_never_summarized(event):
+            return None  # as the rules below would find, at more cost; most of a session's events are such
         shown = event if self._personal else self._for_the_team(event)
         return outgoing(shown, self._sessions, self._personal, forgotten) if shown else None
 
@@ -40,6 +42,10 @@ class Filter:
         """Whether it is a note that only another import can tell from a reply."""
         is_doubtful = not self._personal and not event.private and _is_unvetted(event, _PERHAPS_QUOTING)
         return is_doubtful and not event.is_among(self._vetted)
+
+    def _is_never_summarized(self, event: Event) -> bool:
+        gets_summary = not self._personal and self._sessions != "full"
+        return gets_summary and event.captured and not event.abridged and kinds.of(event.kind).shared is None
 
     @cached_property
     def _vetted(self) -> set[str]:
@@ -84,7 +90,8 @@ def outgoing(event: Event, sessions: str, personal: bool, forgotten: bool) -> Ev
     """The event as it is published, or None when it stays here. `sessions` is the `share_sessions` setting."""
     if event.private and not personal:
         return None
-    shown = _as_shared(event._replace(received=None), "full" if personal else sessions)
+    unreceived = event if event.received is None else event._replace(received=None)
+    shown = _as_shared(unreceived, "full" if personal else sessions)
     if shown is None:
         return None
     if forgotten or event.kind == "stub":

@@ -24,6 +24,8 @@ def note(db: sqlite3.Connection, added: Iterable[Event]) -> None:
     names = {name for event in added for name in (event.id, event.session, event.commit) if name}
     arguments = (json.dumps(sorted(names)), ids.DIGITS, _LAST_CHARACTER)
     for table, column in _COLUMNS:
+        if not db.execute(f"SELECT 1 FROM {table} WHERE {column} IS NOT NULL LIMIT 1").fetchall():
+            continue
         sql = _NEIGHBOURS.format(table=table, column=column)
         for name, *neighbours in db.execute(sql, arguments).fetchall():
             for neighbour in filter(None, neighbours):

@@ -50,9 +50,13 @@ STATEMENTS = (
     crowding.TABLE,
     *cues.TABLES,
 )
-_INSERT = """INSERT INTO events
-    (id, kind, time, branch, session, author, key, captured, private, received, rank, revised, line)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+_INTO_EVENTS = """INTO events
+    (id, kind, time, branch, session, author, key, captured, private, received, rank, revised, line) VALUES """
+_ROW = "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+_INSERT = f"INSERT {_INTO_EVENTS}{_ROW}"
+_ROWS_AT_ONCE = 50
+# With OR FAIL, SQLite keeps no journal to undo the statement by.
+_INSERT_NEW = f"INSERT OR FAIL {_INTO_EVENTS}{', '.join([_ROW] * _ROWS_AT_ONCE)}"
 _SETTLE = """UPDATE events SET (ended, hidden) = (SELECT min(time), max(hides) FROM replaced WHERE target = events.id)
     WHERE id = ? AND EXISTS (SELECT 1 FROM replaced WHERE target = events.id)"""
 _NOTE_REPLACED = """INSERT INTO replaced VALUES (?, ?, ?, ?)
@@ -97,8 +101,8 @@ def insert(db: sqlite3.Connection, new_events: Iterable[tuple[Event, bytes]]) ->
     """Add events, each with its line, so that the outcome does not depend on their order."""
     stream = iter(new_events)
     while pairs := list(itertools.islice(stream, _CHUNK)):
-        for event, line in pairs:
-            _insert_one(db, event, line)
+        for start in range(0, len(pairs), _ROWS_AT_ONCE):
+            _insert_some(db, pairs[start : start + _ROWS_AT_ONCE])
         chunk = [event for event, _ in pairs]
         tags = [(name, event.id) for event in chunk for name in _tags(event)]
         db.executemany("INSERT OR IGNORE INTO tags VALUES (?, ?)", tags)
@@ -107,11 +111,26 @@ def insert(db: sqlite3.Connection, new_events: Iterable[tuple[Event, bytes]]) ->
         _outdate_cues(db, [*chunk, *_hide_quoting(db, chunk), *_end_edits(db, chunk)])
 
 
-def _insert_one(db: sqlite3.Connection, event: Event, line: bytes) -> None:
+def _insert_some(db: sqlite3.Connection, pairs: list[tuple[Event, bytes]]) -> None:
+    ids = list({event.id for event, _ in pairs})
+    known = f"SELECT 1 FROM events WHERE id IN ({placeholders(ids)})"
+    if len(ids) == _ROWS_AT_ONCE and not db.execute(known, ids).fetchall():
+        db.execute(_INSERT_NEW, list(itertools.chain.from_iterable(itertools.starmap(_row, pairs))))
+    else:
+        for event, line in pairs:
+            _insert_one(db, event, line)
+
+
+def _row(event: Event, line: bytes) -> tuple[object, ...]:
     marks = _revision(event)
     where = (event.branch or "", event.session, marks.reviser or event.author, event.key)
-    state = (event.captured, event.private, event.received, event.rank, marks.revised)
-    row = (event.id, event.kind, event.time, *where, *state, line)
+    # sqlite3 looks for an adapter for each bool, and for no int.
+    state = (int(event.captured), int(event.private), event.received, event.rank, marks.revised)
+    return (event.id, event.kind, event.time, *where, *state, line)
+
+
+def _insert_one(db: sqlite3.Connection, event: Event, line: bytes) -> None:
+    row = _row(event, line)
     try:
         db.execute(_INSERT, row)
     except sqlite3.IntegrityError:
@@ -172,7 +191,7 @@ def _hide_quoting(db: sqlite3.Connection, chunk: list[Event]) -> list[Event]:
 
 def _end_edits(db: sqlite3.Connection, chunk: list[Event]) -> list[Event]:
     """Only an open note can be edited, so an edit of one that is closed or hidden was made without sight of that."""
-    edits = [event for event in chunk if event.edit_of]
+    edits = [event for event in chunk if event.replaces and event.edit_of]
     for target in (target for event in chunk if event.kind in _ENDING_EDITS for target in event.replaces):
         rows = db.execute("SELECT line FROM tags CROSS JOIN events USING (id) WHERE tag = ?", (tag("edit", target),))
         edits += (parsed(line) for (line,) in rows)
@@ -226,12 +245,13 @@ def _tags(event: Event) -> Iterator[str]:
     if not event.data and not event.files:
         return
     marks = event.marks
-    yield from (tag("copy", source) for source in (marks.copy, *marks.quoted) if source)
-    yield from (tag("edit", earlier) for earlier in event.edit_of)
-    if marks.placed:
-        yield PLACED
-    if marks.reworded:
-        yield REWORDED
+    if marks != _UNMARKED:
+        yield from (tag("copy", source) for source in (marks.copy, *marks.quoted) if source)
+        yield from (tag("edit", earlier) for earlier in event.edit_of)
+        if marks.placed:
+            yield PLACED
+        if marks.reworded:
+            yield REWORDED
     if event.assignee:
         yield ASSIGNED
     if event.kind in kinds.GIT:
