@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from cairn.base.errors import CairnError, ConsentError, GitError, NotARepositoryError, OnWindowsError, describe
+from cairn.base.progress import OnProgress, unreported
 from cairn.git.locate import locate
 
 if TYPE_CHECKING:
@@ -55,19 +56,28 @@ def confirm(request: ConsentError, yes: bool, ask: Ask | None) -> None:
 class Opened:
     """Each call opens its own workspace, so calls may come from any thread, and each sees the present branch."""
 
-    def __init__(self, path: Path, on_warning: Warn, ask: Ask | None) -> None:
+    def __init__(self, path: Path, on_warning: Warn, ask: Ask | None, on_progress: OnProgress = unreported) -> None:
         self._path = path
         self._on_warning = on_warning
         self._ask = ask
+        self._on_progress = on_progress
         self._is_closed = False
         self._last_repo: Repo | None = None
 
     @classmethod
-    def open(cls, path: PathName = ".", *, on_warning: Warn = log_warning, ask: Ask | None = None) -> Self:
+    def open(
+        cls,
+        path: PathName = ".",
+        *,
+        on_warning: Warn = log_warning,
+        ask: Ask | None = None,
+        on_progress: OnProgress = unreported,
+    ) -> Self:
         """Open the repository around a directory. Relative paths in later calls start from there.
 
         `on_warning` gets each warning; by default they go to the logger `cairn`. `ask` decides what needs consent;
-        without it, such a call raises `ConsentError` unless it is given `yes=True`.
+        without it, such a call raises `ConsentError` unless it is given `yes=True`. `on_progress(what, done, total)`
+        follows the work that grows with the log, in whichever call it comes up: indexing, and a push's or pull's steps.
         """
         if sys.platform == "win32":
             raise OnWindowsError
@@ -79,7 +89,7 @@ class Opened:
             if not directory.is_dir():
                 raise NotARepositoryError(f"{directory} is not a directory", "name one in a git repository")
             locate(str(directory))
-        return cls(directory, on_warning, ask)
+        return cls(directory, on_warning, ask, on_progress)
 
     def close(self) -> None:
         """Refuse further calls."""
@@ -109,6 +119,7 @@ class Opened:
             raise CairnError("this Cairn is closed", "open another with `Cairn.open()`")
         with described_errors():
             workspace = Workspace(self._path, self._on_warning)
+            workspace.on_progress = self._on_progress
             self._last_repo = workspace.repo
             try:
                 yield workspace

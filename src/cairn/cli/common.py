@@ -34,7 +34,12 @@ def can_ask() -> bool:
 @contextmanager
 def project() -> Iterator[Cairn]:
     """With no terminal, nothing prompts."""
-    with usage_errors(), pager.held(), Cairn.open(on_warning=output.warn, ask=asker()) as opened:
+    with (
+        usage_errors(),
+        pager.held(),
+        output.long_work() as on_progress,
+        Cairn.open(on_warning=output.warn, ask=asker(), on_progress=on_progress) as opened,
+    ):
         yield opened
 
 
@@ -51,6 +56,7 @@ def asker() -> Callable[[ConsentError], bool] | None:
 
 
 def _ask(request: ConsentError) -> bool:
+    output.bars.end_all()
     pager.cancel()
     output.tell_details(request)
     return typer.confirm(text.one_line(request.question), err=True)

@@ -9,12 +9,15 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TextIO
 
 from cairn.base import text
 from cairn.base.errors import ConsentError
+from cairn.base.progress import OnProgress, unreported
 from cairn.cli import pager
+from cairn.cli.bars import Bars
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -41,6 +44,9 @@ def console(stream: TextIO | None = None) -> "Console":
 
     colours = None if os.environ.get("NO_COLOR") else "auto"
     return Console(file=stream or sys.stdout, markup=False, highlight=False, emoji=False, color_system=colours)  # type: ignore[arg-type]
+
+
+bars = Bars(console)
 
 
 def _pairs(cell: Cell) -> list[tuple[str, str]]:
@@ -187,17 +193,16 @@ def progress(description: str) -> Iterator[Callable[[int, int], None]]:
 
         yield report
         return
-    from rich.progress import Progress
-
-    bar = Progress(console=console(sys.stderr), transient=True)
-    task = bar.add_task(description, total=None)
-
-    def show(done: int, total: int) -> None:
-        bar.start()  # only now, so that it does not cover a question that comes first
-        bar.update(task, completed=done, total=total)
-
     try:
-        yield show
+        yield partial(bars.show, description)  # only from the first report, so as not to cover a question before it
     finally:
-        if bar.live.is_started:
-            bar.stop()
+        bars.end(description)
+
+
+@contextmanager
+def long_work() -> Iterator[OnProgress]:
+    """For work that any command may run into. A terminal gets a bar once that proves long, and a pipe nothing."""
+    try:
+        yield bars.show_if_long if sys.stderr is not None and on_terminal(sys.stderr) else unreported
+    finally:
+        bars.end_all()

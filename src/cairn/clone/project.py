@@ -8,6 +8,7 @@ from pathlib import Path
 
 from cairn.base.errors import CairnError
 from cairn.base.locks import Lock
+from cairn.base.progress import OnProgress, unreported
 from cairn.base.records import Record
 from cairn.base.statefile import StateFile
 from cairn.clone import tombstones
@@ -22,6 +23,7 @@ class Project:
         self.repo = Repo(start)
         self.silence = Silence(self.repo.state_dir)
         self._warn = warn
+        self.on_progress: OnProgress = unreported
         self._lock = Lock(self.repo.state_dir / "lock", "another cairn process is working in this clone")
         self.snapshot_failures: dict[str, CairnError] = {}  # by agent, in this process's catch-up
         self._warned: set[str] = set()
@@ -85,3 +87,9 @@ class Project:
     def locked(self, seconds: float = 60) -> AbstractContextManager[None]:
         """Hold the clone's lock, which guards memory directories and state files."""
         return self._lock.held(seconds)
+
+    def exchanging(self, seconds: float = 300) -> AbstractContextManager[None]:
+        """One push or pull at a time. This is not the clone's lock, which is never held across the network."""
+        return Lock(self.repo.state_dir / "exchange.lock", "another push or pull is running in this clone").held(
+            seconds
+        )

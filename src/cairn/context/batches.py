@@ -13,6 +13,7 @@ from cairn.git.repo import Repo
 
 FOLDER = "log"
 _TARGET_BYTES = 512 * 1024
+Listed = Iterator[tuple[str, Entry]]  # as `progress.counted` gives them
 
 
 def tree_of(repo: Repo, commit: str | None, origin: str) -> str | None:
@@ -62,16 +63,18 @@ def lines(repo: Repo, path: str, entry: Entry) -> list[bytes]:
     return [line for line in repo.objects.blob(entry.oid).split(b"\n") if line]
 
 
-def read(repo: Repo, batches: Files, on_damage: Callable[[DamagedError], None] | None = None) -> Iterator[Event]:
+def read(
+    repo: Repo, batches: Files | Listed, on_damage: Callable[[DamagedError], None] | None = None
+) -> Iterator[Event]:
     """The batches' events. A malformed line is an error, unless `on_damage` takes it."""
     return (event for event, _ in read_with_lines(repo, batches, on_damage))
 
 
 def read_with_lines(
-    repo: Repo, batches: Files, on_damage: Callable[[DamagedError], None] | None
+    repo: Repo, batches: Files | Listed, on_damage: Callable[[DamagedError], None] | None
 ) -> Iterator[tuple[Event, bytes]]:
     seen: set[str] = set()
-    for path, entry in batches.items():
+    for path, entry in batches.items() if isinstance(batches, dict) else batches:
         if entry.oid in seen:
             continue
         seen.add(entry.oid)

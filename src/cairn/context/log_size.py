@@ -6,6 +6,7 @@ from collections import Counter
 
 from cairn.base import limits
 from cairn.base.errors import LimitError, LocalDamageError
+from cairn.base.progress import OnProgress, counted, unreported
 from cairn.clone.exchanges import LogSize
 from cairn.context import batches, events
 from cairn.git.census import Amount, Census, NotOnlyAddedError
@@ -17,7 +18,9 @@ UNMEASURED = LogSize(tree=None, entries=0, size=0, lines=0, malformed=0)
 
 # A pull asks twice: to validate, and to note the answer.
 @functools.lru_cache(maxsize=2)
-def measure(repo: Repo, tree: str | None, earlier: LogSize, origin: str) -> LogSize:
+def measure(
+    repo: Repo, tree: str | None, earlier: LogSize, origin: str, on_progress: OnProgress = unreported
+) -> LogSize:
     """The log's size, or a LimitError. `earlier` is that of an older tree of the same log."""
     if tree is None:
         return UNMEASURED
@@ -26,16 +29,16 @@ def measure(repo: Repo, tree: str | None, earlier: LogSize, origin: str) -> LogS
     if earlier.tree:
         # After a purge the older tree has other content, or is gone.
         with contextlib.suppress(NotOnlyAddedError, LocalDamageError):
-            return _grown(repo, tree, earlier, origin)
-    return _grown(repo, tree, UNMEASURED, origin)
+            return _grown(repo, tree, earlier, origin, on_progress)
+    return _grown(repo, tree, UNMEASURED, origin, on_progress)
 
 
-def _grown(repo: Repo, tree: str, earlier: LogSize, origin: str) -> LogSize:
+def _grown(repo: Repo, tree: str, earlier: LogSize, origin: str, on_progress: OnProgress) -> LogSize:
     limit = Amount(limits.BATCHES, limits.LOG_BYTES)
     census = Census(repo.objects, origin, limit, Amount(earlier.entries, earlier.size))
     new_batches = census.add(earlier.tree, tree).get(batches.FOLDER, Counter())
     lines = _count_lines(repo, new_batches, earlier.lines, origin)
-    malformed = _count_malformed(repo, new_batches, earlier.malformed, origin)
+    malformed = _count_malformed(repo, new_batches, earlier.malformed, origin, on_progress)
     return LogSize(tree, *census.total, lines, malformed)
 
 
@@ -50,8 +53,10 @@ def _count_lines(repo: Repo, new_batches: Counter[str], lines: int, origin: str)
     return lines
 
 
-def _count_malformed(repo: Repo, new_batches: Counter[str], malformed: int, origin: str) -> int:
-    for oid, times in new_batches.items():
+def _count_malformed(
+    repo: Repo, new_batches: Counter[str], malformed: int, origin: str, on_progress: OnProgress
+) -> int:
+    for oid, times in counted(new_batches.items(), "Checking the remote's log", on_progress):
         for line in repo.objects.blob(oid).removesuffix(b"\n").split(b"\n"):
             try:
                 events.from_line(line)

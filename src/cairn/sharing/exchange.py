@@ -4,11 +4,10 @@ Each fills in the report as it goes, so that the caller can tell what was done e
 """
 
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
 from cairn.base import clock
-from cairn.base.locks import Lock
 from cairn.base.values import frozen
 from cairn.clone.exchanges import RemoteState
 from cairn.context.events import Event
@@ -153,7 +152,7 @@ def _push_to(workspace: Workspace, remote: Remote, options: Options, report: Rep
 
 @contextmanager
 def _exchanging(workspace: Workspace) -> Iterator[None]:
-    with _one_at_a_time(workspace):
+    with workspace.exchanging():
         refs.await_locks(workspace.repo)
         rules.include_default_branch(workspace)
         rules.inherit_from_first_release(workspace)
@@ -163,13 +162,8 @@ def _exchanging(workspace: Workspace) -> Iterator[None]:
 
 @contextmanager
 def _rehearsing(workspace: Workspace) -> Iterator[Rehearsal]:
-    with _one_at_a_time(workspace) if workspace.in_use else nullcontext():
+    with workspace.exchanging() if workspace.in_use else nullcontext():
         rules.include_default_branch(workspace)
         rehearsal = Rehearsal(workspace)
         with soundness.blaming_local_damage(workspace.repo):
             yield rehearsal
-
-
-def _one_at_a_time(workspace: Workspace) -> AbstractContextManager[None]:
-    """This is not the clone's lock, which is never held across the network."""
-    return Lock(workspace.repo.state_dir / "exchange.lock", "another push or pull is running in this clone").held(300)

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from cairn.base import clock, limits
+from cairn.base import clock, limits, progress
 from cairn.base.errors import LimitError
 from cairn.clone.exchanges import Level, LogSize, RemoteState
 from cairn.context import batches, events, forms, kinds, log_size, payloads
@@ -76,7 +76,7 @@ class LogSync:
     def _size(self) -> LogSize:
         """Only what the log has gained since it was last measured is read."""
         earlier = self._state.read().size or log_size.UNMEASURED
-        return log_size.measure(self._repo, self._remote_tree, earlier, self._origin)
+        return log_size.measure(self._repo, self._remote_tree, earlier, self._origin, self._workspace.on_progress)
 
     def pull(self) -> Tally:
         tally = Tally()
@@ -94,7 +94,8 @@ class LogSync:
 
     def _incoming(self) -> Iterator[Event]:
         _, unread = self._new_since(self._state.read().pulled, _UNFILTERED, self._local_tree())
-        return self._workspace.log.lacking(received(self._repo, unread, self._origin, self._workspace.warn))
+        listed = self._counted(unread, "Reading the remote's log")
+        return self._workspace.log.lacking(received(self._repo, listed, self._origin, self._workspace.warn))
 
     def prepare_push(self, under_way: Mapping[str, int]) -> tuple[str | None, Tally]:
         """A commit on the fetched tip with what the remote lacks, if it lacks anything."""
@@ -126,7 +127,8 @@ class LogSync:
     def _outgoing(
         self, new_here: Files, new_there: Files, tally: Tally, under_way: Mapping[str, int]
     ) -> Iterator[Event]:
-        their_ranks = best_ranks(batches.read(self._repo, new_there, lambda _: None))
+        theirs = self._counted(new_there, "Comparing with the remote's log")
+        their_ranks = best_ranks(batches.read(self._repo, theirs, lambda _: None))
         hidden = self._workspace.log.forgotten_ids() | self._workspace.purged().events
         rules = event_filter.Filter(
             self._workspace.log,
@@ -159,12 +161,15 @@ class LogSync:
             )
 
     def _candidates(self, new_here: Files) -> Iterator[Event]:
-        for event in batches.read(self._repo, new_here, lambda _: None):
+        for event in batches.read(self._repo, self._counted(new_here, "Choosing what to publish"), lambda _: None):
             # The notes that it releases are not new, and an earlier push may have passed them over.
             if event.kind == "vetted" and not self._remote.personal:
                 yield from self._workspace.log.get(event.payload(payloads.Vetted).ids).values()
             else:
                 yield event
+
+    def _counted(self, files: Files, what: str) -> batches.Listed:
+        return progress.counted(files.items(), what, self._workspace.on_progress)
 
     def _local_tree(self) -> str | None:
         return batches.tree_of(self._repo, self._repo.tip(refs.CONTEXT), refs.CONTEXT)
@@ -187,7 +192,7 @@ def best_ranks(found: Iterable[Event]) -> dict[str, int]:
     return ranks
 
 
-def received(repo: Repo, files: Files, origin: str, warn: Callable[[str], None]) -> Iterator[Event]:
+def received(repo: Repo, files: Files | batches.Listed, origin: str, warn: Callable[[str], None]) -> Iterator[Event]:
     """The events in a remote's batches that may be taken, marked with their time of arrival."""
     now = clock.now()
     problems: list[str] = []

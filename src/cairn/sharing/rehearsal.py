@@ -24,6 +24,7 @@ class Rehearsal(Workspace):
         self.repo = real.repo
         self.config = real.config
         self.log = real.log
+        self.on_progress = real.on_progress
         self._real = real
         self._has_locks = real.in_use
         self._memories: dict[tuple[str, Path | None], Memory] = {}

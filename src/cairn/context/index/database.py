@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from cairn.base import progress
 from cairn.base.errors import BusyError, CairnError, DamagedError
 from cairn.clone import prepared
 from cairn.clone.project import Project
@@ -244,7 +245,8 @@ class Index:
                 for table in ("events", "replaced", "tags", "levels", "meta", *cues.TABLE_NAMES):
                     db.execute(f"DELETE FROM {table}")
                 new = batches.all_in(self._repo, tree) if tip else {}
-            insert(db, batches.read_with_lines(self._repo, new, self._warn_of_skipping))
+            listed = progress.counted(new.items(), "Indexing the log", self._project.on_progress)
+            insert(db, batches.read_with_lines(self._repo, listed, self._warn_of_skipping))
             if earlier:
                 self._note_loss(db, earlier_tip, earlier)
             db.executemany("REPLACE INTO meta VALUES (?, ?)", (("tip", tip or ""), ("tree", tree)))
