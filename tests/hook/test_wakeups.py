@@ -66,6 +66,11 @@ def test_a_prompt_waits_for_its_turns_end_unless_the_turn_before_had_none(dev):
     settle(dev)
     assert "coupons.py" in dev.everything("refs/cairn/context")
 
+    dev.remember({"by-hand.md": "typed between two turns"})
+    fire(dev, "UserPromptSubmit", prompt="Tidy your memory", transcript_path=path)
+    settle(dev)
+    assert "typed between two turns" in dev.everything("refs/cairn/memory/claude")
+
 
 @pytest.mark.parametrize("victim", [0, 1], ids=["running", "waiting"])
 def test_two_serve_all_worktrees_and_occasions_even_if_one_is_killed(world, dev, victim):

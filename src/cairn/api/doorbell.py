@@ -5,7 +5,7 @@ The hook's caller waits for this, so it imports almost nothing.
 
 from cairn.base import machine
 from cairn.base.errors import CairnError
-from cairn.clone import departure, reach, repeats, silence, spool, turn_marks
+from cairn.clone import departure, memory_seen, reach, repeats, silence, spool, turn_marks
 from cairn.git.locate import Location, locate
 
 ORIGINS = reach.ORIGINS
@@ -72,8 +72,9 @@ class Doorbell:
     def ring(self, record: dict[str, object]) -> None:
         spool.ring(self._location.state_dir, record)
 
-    def has_rings_waiting(self) -> bool:
-        return bool(spool.waiting(self._location.state_dir))
+    def has_urgent_work(self) -> bool:
+        """A turn with no end or no catch-up, or a person's edit to memory that the next turn might write over."""
+        return bool(spool.waiting(self._location.state_dir)) or memory_seen.has_changed(self._location.state_dir)
 
     def wake(self, occasion: str) -> tuple[str, int] | None:
         """Ask for a catch-up. Returns the queue and a seat in it, if a process has to be started for that."""

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from cairn.base import clock, masking, text
 from cairn.base.errors import BusyError, CairnError
 from cairn.briefing import resume
 from cairn.briefing.viewpoint import Viewpoint
-from cairn.clone import departure, ended, errands, offers, repeats, spool
+from cairn.clone import departure, ended, errands, memory_seen, offers, repeats, spool
 from cairn.git.locate import LOG_REF, locate
 from cairn.install import presence
 from cairn.recall import cueing
@@ -57,6 +57,7 @@ class Unattended(Opened):
                     spool.ring(str(workspace.repo.state_dir), ring, lazy=can_wait)
             presence.keep_git_hooks(workspace)
             _fill_memory(workspace, agent)
+            _note_memory(workspace)
             is_caught_up = True
             try:
                 with _news_from_remotes(workspace, detach):
@@ -121,9 +122,11 @@ def _sync(workspace: Workspace, occasion: str) -> None:
 
 
 def _upkeep(workspace: Workspace, wait: float) -> None:
+    from cairn.clone import packing
     from cairn.recall import projects
     from cairn.sessions import rereading
 
+    _note_memory(workspace)
     catchup.run(workspace, wait)
     presence.keep_git_hooks(workspace)
     catchup.back_up(workspace)
@@ -139,12 +142,22 @@ def _upkeep(workspace: Workspace, wait: float) -> None:
         from cairn.distill import after_sessions
 
         after_sessions.work_off(workspace)
-    _prepare_next_start(workspace)
+    if os.environ.get("CAIRN_HOOK_WAIT") != "1":  # otherwise a hook's caller is waiting
+        with catchup.tolerated(workspace, "cannot pack cairn's objects"):
+            packing.pack_if_due(workspace)
+        _prepare_next_start(workspace)
+
+
+def _note_memory(workspace: Workspace) -> None:
+    if workspace.writable and workspace.repo.state_dir.is_dir():
+        with suppress(CairnError, OSError):  # the snapshot that follows says what is wrong
+            own = [memory for memory in workspace.memories() if memory.place and not memory.host.memory_spans_projects]
+            memory_seen.note(str(workspace.repo.state_dir), [str(memory.directory) for memory in own])
 
 
 def _prepare_next_start(workspace: Workspace) -> None:
-    """Not where a hook's caller waits for it, nor while a session runs, whose next turn would outdate it."""
-    if os.environ.get("CAIRN_HOOK_WAIT") != "1" and not watching.any_live(workspace):
+    """Not while a session runs, whose next turn would outdate it."""
+    if not watching.any_live(workspace):
         from cairn.api import preparing
 
         workspace.close()

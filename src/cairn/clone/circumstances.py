@@ -5,7 +5,7 @@ import sys
 from _blake2 import blake2b  # hashlib would load OpenSSL
 
 from cairn.base import machine, stamps
-from cairn.clone import prepared, silence, spool
+from cairn.clone import memory_seen, prepared, silence, spool
 from cairn.git.glance import Glance
 from cairn.git.locate import Location
 
@@ -18,8 +18,8 @@ _VARIABLES = (
     *("CLAUDE_CODE_REMOTE_MEMORY_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"),
 )
 # In the state directory, all counts but what hooks write at every call, and caches that change no answer.
-_PASSING = ("spool", "fired", "given", "calls", "messages", "turns", "transcripts", "reverts.json", "lock")
-_PASSING_PREFIXES = (prepared.PREFIX, spool.PROBLEMS, "index.sqlite")
+_PASSING = ("spool", "fired", "given", "calls", "messages", "turns", "transcripts", "reverts.json", "lock", "wakeups")
+_PASSING_PREFIXES = (prepared.PREFIX, spool.PROBLEMS, "index.sqlite", memory_seen.NAME)
 _PASSING_SUFFIXES = (".lock", ".tmp")
 _SHARED_BY_WORKTREES = ("refs", "packed-refs", "reftable", "logs", "info", "shallow", "objects/info")
 _OF_A_WORKTREE = ("HEAD", "gitdir", "logs", "reftable", "rebase-merge/head-name", "rebase-apply/head-name")

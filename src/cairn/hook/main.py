@@ -143,8 +143,8 @@ def _agent(call: _Call, named: str, arguments: list[str]) -> None:
     ring = admitted
     # Taken before the ring, at which catch-up withdraws what still waits.
     messages = bell.messages(agent, str(ring["session"]), ring["turn"]) if event == "prompt" else []
-    # A prompt's ring can wait for its turn's end, unless the turn before had none or its catch-up is not done.
-    can_wait = event == "prompt" and not _waits() and not bell.has_rings_waiting()
+    # A prompt's ring can usually wait for its turn's end.
+    can_wait = event == "prompt" and not _waits() and not bell.has_urgent_work()
     bell.ring(ring)
     if event == "prompt" and ring["prompt"] and ring["session"]:
         messages += bell.pointers(agent, str(ring["session"]), str(ring["prompt"]))
