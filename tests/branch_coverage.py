@@ -16,6 +16,9 @@ import coverage
 _measurement = coverage.Coverage(data_suffix=True)
 _measurement.start()
 _arcs_by_file = _measurement._collector.data
+# Made together, they lie together in memory. A fork that looks through scattered ones copies a page for each.
+_source = Path(__file__).resolve().parents[1] / "src"
+_arcs_by_file.update({file: set() for file in [str(path) for path in _source.rglob("*.py")]})
 _handed_back = Path(tempfile.mkdtemp(prefix="cairn-coverage-"))
 _real_exit, _owner = os._exit, os.getpid()
 

@@ -30,7 +30,6 @@ PATH = os.pathsep.join([str(SCRIPTS), str(Path(shutil.which("git")).parent), "/u
 _IMPORTED_LATE = (
     "detect_secrets.plugins.github_token",
     "encodings.ascii",
-    "filelock",
     "platformdirs",
     "rich.console",
     "typer._adapters",

@@ -1,35 +1,58 @@
-"""Locks between processes. The system frees them when their holder dies, so none is ever stale."""
+"""Locks between processes. The system frees them when their holder dies, so none is ever stale.
 
+They are plain `flock`s, as filelock's are. Importing that library took an eighth of every catch-up.
+"""
+
+import fcntl
+import os
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from cairn.base.errors import BusyError
 
+_POLL_SECONDS = 0.01
+
 
 class Lock:
-    """Re-entrant for whoever holds this object."""
+    """Re-entrant for the thread that holds it through this object."""
 
     def __init__(self, path: Path, busy: str) -> None:
         self._path = path
         self._busy = busy
-
-    @cached_property
-    def _file(self) -> Any:
-        from filelock import FileLock  # slow to import, and most commands take no lock
-
-        self._path.parent.mkdir(exist_ok=True)
-        return FileLock(self._path)
+        self._holder: int | None = None
 
     @contextmanager
     def held(self, seconds: float) -> Iterator[None]:
-        try:
-            self._file.acquire(timeout=seconds, poll_interval=0.01)
-        except TimeoutError:
-            raise BusyError(self._busy, "try again when it has ended") from None
+        if self._holder == threading.get_ident():
+            yield
+            return
+        deadline = time.monotonic() + seconds
+        while (descriptor := self._take()) is None:
+            if time.monotonic() >= deadline:
+                raise BusyError(self._busy, "try again when it has ended")
+            time.sleep(_POLL_SECONDS)
+        self._holder = threading.get_ident()
         try:
             yield
         finally:
-            self._file.release()
+            self._holder = None
+            fcntl.flock(descriptor, fcntl.LOCK_UN)  # closing would not free it while a child has a copy
+            os.close(descriptor)
+
+    def _take(self) -> int | None:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            os.close(descriptor)
+            if isinstance(error, BlockingIOError):
+                return None
+            raise
+        if os.fstat(descriptor).st_nlink:
+            return descriptor
+        os.close(descriptor)  # its last holder deleted it, so others would lock a new file
+        return None

@@ -94,7 +94,9 @@ def _latest(db: sqlite3.Connection, match: str, filters: Filters, limit: int) ->
         sql = f"""SELECT seq FROM search CROSS JOIN events ON seq = search.rowid
             WHERE search MATCH ? AND {sort} AND {where} ORDER BY search.rowid DESC LIMIT ?"""
         rows += (row for (row,) in db.execute(sql, (match, *arguments, limit)))
-    return rows
+    # Rows are in the order of indexing, which after an import or a rebuild is not that of time.
+    sql = f"SELECT seq FROM events WHERE {where} ORDER BY time DESC LIMIT ?"
+    return rows + [row for (row,) in db.execute(sql, (*arguments, limit))]
 
 
 def _among(rows: Iterable[int]) -> tuple[str, list[object]]:
