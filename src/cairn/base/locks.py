@@ -3,7 +3,6 @@
 They are plain `flock`s, as filelock's are. Importing that library took an eighth of every catch-up.
 """
 
-import fcntl
 import os
 import threading
 import time
@@ -39,10 +38,11 @@ class Lock:
             yield
         finally:
             self._holder = None
-            fcntl.flock(descriptor, fcntl.LOCK_UN)  # closing would not free it while a child has a copy
-            os.close(descriptor)
+            _release(descriptor)
 
     def _take(self) -> int | None:
+        import fcntl  # not before the API has told a user of Windows that it cannot run there
+
         self._path.parent.mkdir(parents=True, exist_ok=True)
         descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
         try:
@@ -56,3 +56,10 @@ class Lock:
             return descriptor
         os.close(descriptor)  # its last holder deleted it, so others would lock a new file
         return None
+
+
+def _release(descriptor: int) -> None:
+    import fcntl
+
+    fcntl.flock(descriptor, fcntl.LOCK_UN)  # closing would not free it while a child has a copy
+    os.close(descriptor)
