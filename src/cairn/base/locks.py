@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from cairn.base import flocks
 from cairn.base.errors import BusyError
 
 _POLL_SECONDS = 0.01
@@ -38,28 +39,12 @@ class Lock:
             yield
         finally:
             self._holder = None
-            _release(descriptor)
+            flocks.release(descriptor)
 
     def _take(self) -> int | None:
-        import fcntl  # not before the API has told a user of Windows that it cannot run there
-
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError as error:
-            os.close(descriptor)
-            if isinstance(error, BlockingIOError):
-                return None
-            raise
-        if os.fstat(descriptor).st_nlink:
+        descriptor = flocks.take(self._path, os.O_CREAT | os.O_NOFOLLOW, 0o666)
+        if descriptor is None or os.fstat(descriptor).st_nlink:
             return descriptor
         os.close(descriptor)  # its last holder deleted it, so others would lock a new file
         return None
-
-
-def _release(descriptor: int) -> None:
-    import fcntl
-
-    fcntl.flock(descriptor, fcntl.LOCK_UN)  # closing would not free it while a child has a copy
-    os.close(descriptor)

@@ -5,12 +5,12 @@ again after leaving it, so a hook that found none is not forgotten. Seats and cl
 when their holder dies, and a wake-up is deleted only when its work is done.
 """
 
-import fcntl
 import json
 import os
 import time
 import zlib
 
+from cairn.base import flocks
 from cairn.clone import spool
 
 TYPE_CHECKING = False
@@ -142,14 +142,6 @@ def _is_unclaimed(path: str) -> bool:
 def _lock(path: str, flags: int = 0) -> int | None:
     """None if the file is locked or gone."""
     try:
-        descriptor = os.open(path, os.O_RDWR | flags, 0o600)
+        return flocks.take(path, flags, 0o600)
     except FileNotFoundError:
         return None
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        os.close(descriptor)
-        if isinstance(error, BlockingIOError):
-            return None
-        raise
-    return descriptor

@@ -7,6 +7,8 @@ from cairn.base.locks import Lock
 from cairn.base.statefile import StateFile
 from cairn.git.repo import Repo
 
+LOCK_NAME = "cairn-harness.lock"
+
 
 class RunRecord(NamedTuple):
     started: int = 0
@@ -26,4 +28,4 @@ def file(repo: Repo) -> StateFile[RunRecord]:
 
 def lock(repo: Repo) -> Lock:
     """Held for as long as the run lives."""
-    return Lock(repo.git_dir / "cairn-harness.lock", "the harness is already running in this worktree")
+    return Lock(repo.git_dir / LOCK_NAME, "the harness is already running in this worktree")

@@ -63,7 +63,7 @@ def _recorded(repo: Repo) -> Run | None:
 def _is_locked(repo: Repo) -> bool:
     """Taking `run_record.lock` would create its file, and make two who ask at once see a run in each other."""
     try:
-        with open(repo.git_dir / "cairn-harness.lock", "rb") as file:
+        with open(repo.git_dir / run_record.LOCK_NAME, "rb") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
         return True
