@@ -61,9 +61,18 @@ def test_demo_plays_in_its_own_home(world):
     visitor = world.person("visitor")
     result = visitor.spawn("git", "cairn", "demo")
     assert result.returncode == 0, result.stderr
-    assert "Goal:      apply percentage discounts before tax" in result.stdout
+    told_to_teammate = result.stdout.partition("<cairn-briefing>")[2].partition("</cairn-briefing>")[0]
+    for known in ("Apply percentage discounts", "Give refunds the discount", "Rounding each line", "stay in Decimal"):
+        assert known in told_to_teammate
     assert "Restored 1 file" in result.stdout
     assert sorted(path.name for path in visitor.home.rglob("*")) == [".gitconfig", "shop"]
+
+
+def test_demo_leaves_an_existing_directory_alone(world):
+    visitor = world.person("visitor")
+    assert "exists already" in visitor.fails("demo", "--sandbox", ".")
+    assert visitor.run("demo", "--sandbox", "a", "--keep", "b").returncode == 2
+    assert list(visitor.path.iterdir()) == []
 
 
 WRITER = """

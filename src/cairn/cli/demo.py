@@ -1,11 +1,7 @@
-"""`cairn demo`: the handoff, played with the real commands in a temporary directory."""
+"""`cairn demo`: a handoff, played with the real commands and hooks in a directory of its own."""
 
 import json
-import os
 import shlex
-import site
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import Annotated
@@ -14,58 +10,11 @@ import typer
 
 from cairn.base.errors import CairnError
 from cairn.cli import apps, output
-from cairn.hosts import claude
+from cairn.demo import shop
+from cairn.demo.agent import Agent, memory_directory
+from cairn.demo.people import Person
 
 app = apps.new()
-
-_CART = "def total(prices, tax):\n    return round(sum(prices) * (1 + tax))\n"
-_DISCOUNTED_CART = "def total(prices, tax, discount=0):\n    return round(sum(prices) * (1 - discount) * (1 + tax))\n"
-_MEMORY = {
-    "MEMORY.md": "- [Rounding](rounding.md) — round once, on the total\n- [Style](style.md) — likes short answers\n",
-    "rounding.md": "---\nname: rounding\nmetadata:\n  type: project\n---\nRound once, on the total.\n",
-    "style.md": "---\nname: style\nmetadata:\n  type: user\n---\nLikes short answers.\n",
-}
-
-
-class _Person:
-    """Someone with their own home and clone, and nothing of the real user's environment."""
-
-    def __init__(self, stage: Path, role: str, clone: str) -> None:
-        self.role = role
-        self.home = stage / role
-        self.clone = self.home / clone
-        self.memory = self.home / ".claude" / "projects" / claude.encode(str(self.clone)) / "memory"
-        self.clone.mkdir(parents=True)
-        (self.home / ".gitconfig").write_text(f"[user]\nname = {role.title()}\nemail = {role}@example.com\n")
-        kept = (
-            "PATH",
-            "TERM",
-            "COLORTERM",
-            "NO_COLOR",
-            "COLUMNS",
-            "LANG",
-            "LC_ALL",
-            "TZ",
-            "PYTHONPATH",
-            "PYTHONUSERBASE",
-        )
-        self._env = {name: os.environ[name] for name in kept if name in os.environ}
-        self._env |= {"HOME": str(self.home), "GIT_CONFIG_NOSYSTEM": "1", "CAIRN_HOOK_WAIT": "1", "GIT_PAGER": "cat"}
-        self._env.setdefault("PYTHONUSERBASE", site.getuserbase())
-
-    def run(self, command: str, shown: bool = True) -> str:
-        words = shlex.split(command)
-        if shown:
-            output.say((f"{self.role} $ ", "green"), (command, "bold"))
-        if words[0] == "cairn":
-            beside = Path(sys.argv[0]).absolute().with_name("cairn")
-            words[:1] = [str(beside)] if os.access(beside, os.X_OK) else [sys.executable, "-P", "-m", "cairn"]
-        result = subprocess.run(
-            words, cwd=self.clone, env=self._env, stdin=subprocess.DEVNULL, capture_output=not shown
-        )
-        if result.returncode:
-            raise CairnError(f"the demo's `{command}` failed", "run `cairn demo --keep DIR` and look there")
-        return (result.stdout or b"").decode()
 
 
 @app.command()
@@ -73,22 +22,84 @@ def demo(
     keep: Annotated[
         Path | None, typer.Option("--keep", metavar="DIR", help="Play in this new directory, and keep it.")
     ] = None,
+    sandbox: Annotated[
+        Path | None,
+        typer.Option("--sandbox", metavar="DIR", help="Only set up the project in this new directory, to practise on."),
+    ] = None,
 ) -> None:
-    """Play a handoff between two clones.
+    """Play a handoff between two people.
 
-    It runs the real commands in a temporary directory, with its own homes.
+    The agent is scripted, and the commands and hooks are real. Each person gets a home in a temporary directory, so
+    yours is not touched.
 
     \b
-    Example:
+    Examples:
       cairn demo
+      cairn demo --sandbox tour
     """
-    if keep:
-        keep.mkdir(parents=True)
-        _play(keep.resolve())
-        output.say(f"The two homes are in {keep}.")
-        return
-    with tempfile.TemporaryDirectory(prefix="cairn-demo-") as stage:
-        _play(Path(stage).resolve())
+    if keep and sandbox:
+        raise typer.BadParameter("give either --keep or --sandbox")
+    if sandbox:
+        _offer_shells(sandbox, _set_up_sandbox(_new_directory(sandbox)))
+    elif keep:
+        _offer_shells(keep, _play(_new_directory(keep)))
+    else:
+        with tempfile.TemporaryDirectory(prefix="cairn-demo-") as stage:
+            _play(Path(stage).resolve())
+
+
+def _new_directory(path: Path) -> Path:
+    try:
+        path.mkdir(parents=True)
+    except FileExistsError:
+        raise CairnError(f"{path} exists already", "name a new directory, or delete that one") from None
+    return path.resolve()
+
+
+def _offer_shells(stage: Path, people: tuple[Person, Person]) -> None:
+    output.say(f"The two homes are in {stage}. Each of these opens a shell in one, until you type `exit`:")
+    output.lines(f"  {shlex.quote(str(stage / person.write_shell().name))}" for person in people)
+
+
+def _set_up_sandbox(stage: Path) -> tuple[Person, Person]:
+    developer, teammate = shop.open_shop(stage)
+    shop.add_discounts(developer, narrate=lambda speaker, words: None)
+    return developer, teammate
+
+
+def _play(stage: Path) -> tuple[Person, Person]:
+    developer, teammate = shop.open_shop(stage)
+
+    _scene("A developer sets cairn up, once. So does a teammate")
+    for command in ("cairn hook setup --agent claude", "cairn config sync auto"):
+        _show(developer, command)
+        teammate.run(command)
+
+    _scene("The developer works with an agent. No person types a note")
+    shop.add_discounts(developer, _narrate)
+    _show(developer, "git push -q origin discounts")
+
+    _scene("This is what the developer's next session will be told")
+    _show(developer, "cairn resume")
+
+    _scene("The teammate starts an agent in another clone. Nobody typed `cairn push` or `cairn pull`")
+    _show(teammate, "git fetch -q")
+    _show(teammate, "git switch -q discounts")
+    agent = Agent(teammate)
+    output.lines(agent.start().splitlines())
+
+    _scene("That agent learns something wrong, and the teammate rolls it back")
+    good = json.loads(teammate.run("cairn recall memory log --json"))[0]["id"][:7]
+    invoices = memory_directory(teammate) / "invoices.md"
+    agent.hear("Tidy up your notes")
+    agent.write(invoices, invoices.read_text().replace("to the cent", "to the dollar"))
+    agent.reply("Done.")
+    _show(teammate, "cairn recall memory diff")
+    _show(teammate, f"cairn recall memory restore {good} --yes")
+    agent.end()
+
+    _scene("To use it on your own project, run `cairn init` there")
+    return developer, teammate
 
 
 def _scene(title: str) -> None:
@@ -96,53 +107,10 @@ def _scene(title: str) -> None:
     output.heading(title)
 
 
-def _play(stage: Path) -> None:
-    developer, teammate = _Person(stage, "developer", "shop"), _Person(stage, "teammate", "work/store")
-    remote = shlex.quote(str(stage / "shop.git"))
-    (developer.clone / "cart.py").write_text(_CART)
-    for command in (
-        f"git init --bare -b main {remote}",
-        "git init -b main",
-        "git add cart.py",
-        "git commit -m 'Add the cart'",
-        f"git remote add origin {remote}",
-        "git push -u origin main",
-        "git switch -c discounts",
-        "cairn hook setup",
-    ):
-        developer.run(command, shown=False)
-    teammate.run(f"git clone {remote} .", shown=False)
+def _show(person: Person, command: str) -> None:
+    output.say((f"{person.role} $ ", "green"), (command, "bold"))
+    person.run(command, is_shown=True)
 
-    _scene("A developer and their agent work on the branch discounts")
-    developer.run('cairn capture goal "apply percentage discounts before tax"')
-    developer.run('cairn capture observe "total() adds tax to the sum" --file cart.py')
-    developer.run('cairn capture think "the discount has to come before tax"')
-    developer.run('cairn capture rejected "rounding each line" --why "totals drift by a cent"')
-    (developer.clone / "cart.py").write_text(_DISCOUNTED_CART)
-    developer.run('cairn capture act "gave total() a discount" --file cart.py')
-    developer.run('cairn capture milestone "cart totals take a discount"')
-    developer.run('cairn capture todo "refunds ignore the discount"')
-    developer.run('git commit -qam "Apply discounts before tax"')
 
-    _scene("They snapshot what the agent learned, and hand off")
-    developer.memory.mkdir(parents=True)
-    for name, content in _MEMORY.items():
-        (developer.memory / name).write_text(content, encoding="utf-8")
-    developer.run('cairn capture memory --agent claude -m "rounding rule"')
-    developer.run("git push -q origin discounts")
-    developer.run("cairn push")
-
-    _scene("A teammate picks it up, in another home and clone")
-    teammate.run("git fetch -q")
-    teammate.run("cairn pull")
-    teammate.run("cairn recall resume discounts")
-    good = json.loads(teammate.run("cairn recall memory log --json", shown=False))[0]["id"][:7]
-
-    _scene("Their agent learns something wrong, and they roll it back")
-    rounding = teammate.memory / "rounding.md"
-    rounding.write_text(rounding.read_text().replace("Round once, on the total.", "Round every line."))
-    teammate.run('cairn capture memory -m "after the refund session"')
-    teammate.run("cairn recall memory log")
-    teammate.run("cairn recall memory diff")
-    teammate.run(f"cairn recall memory restore {good} --yes")
-    _scene("To use it on your own project, run `cairn init` there")
+def _narrate(speaker: str, words: str) -> None:
+    output.say((f"{speaker}: ", "cyan"), words)
