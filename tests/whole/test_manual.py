@@ -1,37 +1,122 @@
-"""The README's examples are run, and its links and limits are real."""
+"""The manual's examples are run, and its links are real."""
 
 import os
+import pty
 import re
-import shlex
+import subprocess
+import sys
+import termios
+from contextlib import suppress
 
-from support import PROJECT, topic
-
-README = (PROJECT / "README.md").read_text(encoding="utf-8")
-PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
-
-
-def without_ids(shown):
-    return [" ".join(re.sub(r"\b[0-9a-f]{7}\b", "ID", line).split()) for line in shown.splitlines()]
+import manual
+import pytest
+from support import PROJECT, Clone
 
 
-def test_the_commands_run_and_the_briefing_is_as_shown(dev):
-    dev.git("switch", "-qc", "discounts")
-    dev.remember({"tax.md": topic("Tax comes last.")})
-    for block in re.findall(r"```sh\n(.*?)```", README, re.DOTALL):
-        for words in (shlex.split(line, comments=True) for line in block.splitlines()):
-            if words[0] == "cairn":
-                dev.cairn(*words[1:], *(["--yes"] if "--global" in words else []))  # it would ask on a terminal
+@pytest.fixture
+def developer(world):
+    """In the tutorial's sandbox."""
+    visitor = world.person("visitor")
+    visitor.cairn("demo", "--sandbox", "tour")
+    home = visitor.path / "tour/developer"
+    return Clone(home, home / "shop")
+
+
+def on_a_terminal(person, *command):
+    """All that it prints, with `y` as the answer to any question."""
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (200, 100))
+    os.write(screen, b"y\n")
+    os.read(screen, 100)  # the echo
+    streams = {"stdin": terminal, "stdout": terminal, "stderr": terminal}
+    running = subprocess.Popen(command, cwd=person.path, env=person.env | {"TERM": "xterm"}, **streams)
+    os.close(terminal)
+    printed = b""
+    with open(screen, "rb", buffering=0) as reader, suppress(OSError):  # which is how a terminal ends
+        while more := reader.read(4096):
+            printed += more
+    assert running.wait() == 0, printed
+    after_progress_bar = printed.decode().rpartition("\x1b[2K")[2]
+    return re.sub(r"\x1b(\[[0-9;?]*[a-zA-Z]|[=>])", "", after_progress_bar)
+
+
+@pytest.mark.slow
+def test_the_tutorial_goes_as_it_says(world):
+    reader = world.person("reader", folder="my stuff")
+    shell, printed, ids = "sh", "", {}
+    for language, block in manual.blocks("docs/tutorial.md", "sh", "text"):
+        if language == "text":
+            for shown, real in manual.ids_if_shown(block, printed).items():
+                assert ids.setdefault(shown, real) == real
+            continue
+        printed = ""
+        for line in block.splitlines():
+            if line.startswith("tour/as-") or line == "exit":
+                shell = "sh" if line == "exit" else line
             else:
-                assert os.access(PROJECT / words[0], os.X_OK)
-    (example,) = re.findall(r"```text\n(.*?)```", README, re.DOTALL)
-    assert without_ids(dev.cairn("recall", "resume")) == without_ids(example)
+                printed += on_a_terminal(reader, shell, "-c", manual.with_real_ids(line, ids))
+
+    assert sorted(path.name for path in reader.home.iterdir()) == [".gitconfig", "my stuff"]
+    assert "referrers" not in reader.at(reader.path / "tour/shop.git").everything("--all")
 
 
-def test_links_lead_somewhere_and_every_page_and_setting_is_listed(project):
-    for page in (*PAGES, PROJECT / "CONTRIBUTING.md"):
-        for target in re.findall(r"\]\((?!http)([\w./-]+)", re.sub(r"`[^`]*`", "", page.read_text(encoding="utf-8"))):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
-    assert all(f"docs/{page.name}" in README for page in PAGES[1:])
-    described = (PROJECT / "docs/configuration.md").read_text(encoding="utf-8")
+def test_the_readme_shows_the_briefing_that_its_commands_give(developer):
+    printed = ""
+    for program, *arguments in manual.commands("README.md"):
+        if program == "cairn":
+            printed = developer.cairn(*arguments)
+        elif program != "pipx":
+            assert os.access(PROJECT / program, os.X_OK)
+    [(_, example)] = manual.blocks("README.md", "text")
+    manual.ids_if_shown(example, printed)
+
+
+@pytest.mark.parametrize("guide", ["alone", "team"])
+def test_a_guide_can_be_followed(world, developer, guide):
+    own = world.bare("own").path
+    for words in manual.commands(f"docs/guides/{guide}.md"):
+        arguments = [own if word.startswith("git@") else word for word in words[1:]]
+        developer.cairn(*arguments, *(["--yes"] if "--global" in words else []))  # it would ask on a terminal
+
+
+def test_the_python_guide_runs(dev):
+    for _, program in manual.blocks("docs/guides/python.md", "python"):
+        done = dev.spawn(sys.executable, "-c", program)
+        assert (done.returncode, done.stderr) == (0, "")
+    assert "Rounding each line" in dev.everything("refs/cairn/remotes/origin/context")
+
+
+@pytest.mark.parametrize("transport", ["refs", "branches"])
+def test_the_line_that_empties_a_remote(world, dev, transport):
+    dev.cairn("config", "transport", transport)
+    dev.note("goal", "Add tax")
+    dev.snapshot({"tax.md": "Tax comes last."})
+    dev.cairn("push")
+
+    done = dev.spawn("sh", "-ec", manual.blocks("docs/privacy.md", "sh")[-1][1])
+
+    assert done.returncode == 0, done.stderr
+    assert world.origin.git("for-each-ref", "--format=%(refname)") == "refs/heads/main"
+
+
+def anchors(page):
+    prose = re.sub(r"^```.*?^```", "", manual.read(page), flags=re.S | re.M)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in re.findall(r"^#+ (.*)", prose, re.M)}
+
+
+def test_links_lead_to_a_page_and_a_heading():
+    broken = []
+    for page in manual.PAGES:
+        without_code = re.sub(r"^```.*?^```|`[^`]*`", "", manual.read(page), flags=re.S | re.M)
+        for path, anchor in re.findall(r"\]\((?!http)([\w./-]*)#?([\w-]*)\)", without_code):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name} links to {path}#{anchor}")
+    assert broken == []
+
+
+def test_every_page_and_setting_is_listed(project):
+    names = [str(page.relative_to(PROJECT)) for page in manual.PAGES[1:]]
+    assert [name for name in names if f"({name})" not in manual.read("README.md")] == []
     keys = {re.sub(r"^memory_dir\..*", "memory_dir.AGENT", setting.key) for setting in project.settings()}
-    assert [key for key in keys if f"`{key}`" not in described] == []
+    assert [key for key in keys if f"`{key}`" not in manual.read("docs/configuration.md")] == []

@@ -7,7 +7,7 @@ import yaml
 from sessions_support import Session
 from support import PROJECT, take_only_branches, texts
 
-MANUAL = (PROJECT / "docs/sync.md").read_text(encoding="utf-8")
+MANUAL = (PROJECT / "docs/guides/ci.md").read_text(encoding="utf-8")
 
 
 @pytest.fixture
@@ -53,7 +53,7 @@ def test_github_actions(dev, throwaway):
 
 
 def test_a_cloud_agent_behind_a_proxy_that_takes_only_branches(world, dev, throwaway):
-    section = MANUAL.partition("### A cloud agent")[2]
+    section = MANUAL.partition("## A cloud agent")[2]
     take_only_branches(world.origin)
     throwaway.env |= dict(re.findall(r"`(CAIRN_\w+)=(\w+)`", section)[:2])
     shell(throwaway, re.search(r"```sh\n(.*?)```", section, re.DOTALL)[1])
