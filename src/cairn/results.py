@@ -48,10 +48,10 @@ from cairn.briefing.session_summary import SessionSummary
 from cairn.doctor.findings import Finding
 from cairn.harness.audit import Problem
 from cairn.harness.ledger import LedgerRow
-from cairn.harness.need import Need, Remedy
+from cairn.harness.morning.need import Need, Remedy
+from cairn.harness.morning.status import HarnessStatus, OtherRun
+from cairn.harness.morning.usage import FeatureUsage, SessionUsage, Usage
 from cairn.harness.scaffold import Scaffolded
-from cairn.harness.status import HarnessStatus, OtherRun
-from cairn.harness.usage import FeatureUsage, SessionUsage, Usage
 from cairn.importers.jsonl import Imported
 from cairn.install.next_step import NextStep
 from cairn.install.setup import Step

@@ -15,7 +15,7 @@ from support import needs, token
 
 from cairn.git import excludes
 from cairn.git.repo import Repo
-from cairn.harness import ignored_files, leftovers, secret_files, strays
+from cairn.harness.sieve import ignored_files, leftovers, secret_files, strays
 
 LARGE = b"\0" * (strays.LARGEST_FILE + 1)
 NOTHING = ([], [])

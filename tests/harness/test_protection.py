@@ -6,8 +6,8 @@ import random
 import pytest
 
 from cairn.git.repo import Repo
-from cairn.harness import added_tests
-from cairn.harness.protection import Judges
+from cairn.harness.protected import added_tests
+from cairn.harness.protected.protection import Judges
 
 SCRIPTS = {"pretest": "node prepare.js", "test": "npm run unit", "unit": "node unit.js", "start": "node server.js"}
 MAKEFILE = """RUN = python3

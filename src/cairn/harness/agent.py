@@ -12,8 +12,9 @@ from cairn.base import clock
 from cairn.features import listing
 from cairn.git import worktree
 from cairn.git.repo import Repo
-from cairn.harness import sifting, stand
+from cairn.harness import stand
 from cairn.harness.attempt import Fault
+from cairn.harness.sieve import sifting
 from cairn.hosts import unattended
 
 

@@ -8,11 +8,12 @@ from cairn.commits import merges
 from cairn.context import payloads
 from cairn.features import listing
 from cairn.git import landing, side_work, worktree
-from cairn.harness import audit, gate, jobs, judging, ledger, sifting, waiting
+from cairn.harness import audit, gate, jobs, judging, ledger, waiting
 from cairn.harness import site as sites
 from cairn.harness.attempt import Attempt, Fault
 from cairn.harness.open_session import OpenSession
 from cairn.harness.run_claims import RunClaims
+from cairn.harness.sieve import sifting
 from cairn.harness.site import EntangledError, Site
 
 _OUTPUT_CHARACTERS = 16_000

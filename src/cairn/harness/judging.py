@@ -12,8 +12,10 @@ from cairn.features.board import Board
 from cairn.features.code import Code
 from cairn.features.listing import Feature, FeatureList
 from cairn.git import bystanders, history, side_work
-from cairn.harness import audit, conventions, gate, jobs, ledger, packages, protection, sifting, waiting
+from cairn.harness import audit, gate, jobs, ledger, waiting
 from cairn.harness.attempt import Attempt, Fault
+from cairn.harness.protected import conventions, protection
+from cairn.harness.sieve import packages, sifting
 from cairn.harness.site import Site
 from cairn.harness.stand import Stand
 

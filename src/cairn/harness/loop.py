@@ -29,7 +29,6 @@ from cairn.harness import (
     recovery,
     run_record,
     scaffold,
-    sifting,
     stale_locks,
     waiting,
 )
@@ -41,6 +40,7 @@ from cairn.harness.patience import Patience, Stop
 from cairn.harness.run_claims import RunClaims
 from cairn.harness.run_record import RunRecord
 from cairn.harness.settings import Settings
+from cairn.harness.sieve import sifting
 from cairn.harness.site import Site
 from cairn.harness.staffing import Staffing
 from cairn.harness.stand import Stand

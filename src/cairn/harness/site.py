@@ -12,7 +12,7 @@ from cairn.git.repo import Repo
 from cairn.harness import stale_locks
 from cairn.harness.attempt import SESSION_VARIABLE
 from cairn.harness.open_session import OpenSessionFile
-from cairn.harness.sifting import Sifter
+from cairn.harness.sieve.sifting import Sifter
 from cairn.workspace import Workspace
 
 _SUBJECT_CHARACTERS = 72

@@ -8,11 +8,12 @@ from cairn.base.errors import CairnError
 from cairn.context import payloads
 from cairn.features.board import Board
 from cairn.git.repo import Repo
-from cairn.harness import agent, gate, jobs, ledger, next_try, policy, sifting, stale_locks
+from cairn.harness import agent, gate, jobs, ledger, next_try, policy, stale_locks
 from cairn.harness.attempt import Attempt, Fault
 from cairn.harness.open_session import OpenSession
 from cairn.harness.patience import Patience
 from cairn.harness.settings import Settings
+from cairn.harness.sieve import sifting
 from cairn.harness.site import Site
 from cairn.hosts import unattended
 from cairn.sessions import questions

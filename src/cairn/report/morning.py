@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from cairn.context import payloads
 from cairn.context.log import Log
-from cairn.harness import questions, status
-from cairn.harness.need import Need, remedy
-from cairn.harness.status import HarnessStatus
-from cairn.harness.usage import FeatureUsage
+from cairn.harness.morning import questions, status
+from cairn.harness.morning.need import Need, remedy
+from cairn.harness.morning.status import HarnessStatus
+from cairn.harness.morning.usage import FeatureUsage
 from cairn.workspace import Workspace
 
 _FEATURES = 500

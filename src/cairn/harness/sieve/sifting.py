@@ -12,8 +12,8 @@ from cairn.base import text
 from cairn.base.statefile import StateFile
 from cairn.git import excludes, landing, trees, uncommitted
 from cairn.git.repo import Repo
-from cairn.harness import kept_files, leftovers, packages, strays, tool_folders
-from cairn.harness.strays import Stray
+from cairn.harness.sieve import kept_files, leftovers, packages, strays, tool_folders
+from cairn.harness.sieve.strays import Stray
 
 _NAMED = 5
 _LOGS = (".log", ".pid", "nohup.out")

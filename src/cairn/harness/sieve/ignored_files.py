@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cairn.base.statefile import StateFile
-from cairn.harness import kept_files, tool_folders
+from cairn.harness.sieve import kept_files, tool_folders
 
 LARGEST_COPY = 20 * 2**20
 ALL_COPIES = 200 * 2**20

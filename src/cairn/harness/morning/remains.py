@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator, Sequence
 from cairn.base import text
 from cairn.git import history, refs
 from cairn.git.repo import Repo
-from cairn.harness.need import Need, Remedy, remedy
-from cairn.harness.usage import Transition
+from cairn.harness.morning.need import Need, Remedy, remedy
+from cairn.harness.morning.usage import Transition
 
 _NAMED = 6
 

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 from cairn.git import uncommitted
 from cairn.git.repo import Repo
-from cairn.harness import ignored_files, kept_files, tool_folders
-from cairn.harness.ignored_files import Record, Store, is_bytecode
-from cairn.harness.kept_files import folders_above
+from cairn.harness.sieve import ignored_files, kept_files, tool_folders
+from cairn.harness.sieve.ignored_files import Record, Store, is_bytecode
+from cairn.harness.sieve.kept_files import folders_above
 
 _SQLITE_ENDINGS = ("", "-wal", "-shm", "-journal")
 

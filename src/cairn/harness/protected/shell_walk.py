@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-from cairn.harness.shell_syntax import Case, Command, Group, Variable, Word
+from cairn.harness.protected.shell_syntax import Case, Command, Group, Variable, Word
 
 # Stand-ins that no real path holds: for the top of the work tree, and for a value that only a run would show.
 ROOT = "/\x01"

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from cairn.git import uncommitted
 from cairn.git.repo import Repo
-from cairn.harness import tool_folders
-from cairn.harness.kept_files import folders_above
+from cairn.harness.sieve import tool_folders
+from cairn.harness.sieve.kept_files import folders_above
 
 # Where packages lie in a folder of npm's, and in a virtual environment.
 _PACKAGES = {"node_modules": ("*", "@*/*", ".bin/*"), "": ("lib/python*/site-packages/*", "bin/*")}

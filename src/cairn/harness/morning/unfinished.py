@@ -8,10 +8,11 @@ from cairn.base.people import name_of
 from cairn.context import payloads
 from cairn.features.board import Board
 from cairn.features.listing import Feature
-from cairn.harness import usage, waiting
-from cairn.harness.need import Need, on_feature, remedy, run_again
-from cairn.harness.remains import Remains
-from cairn.harness.usage import Transition
+from cairn.harness import waiting
+from cairn.harness.morning import usage
+from cairn.harness.morning.need import Need, on_feature, remedy, run_again
+from cairn.harness.morning.remains import Remains
+from cairn.harness.morning.usage import Transition
 
 _NAMED = 3
 _FINISHED = ("verified", "stale", "dropped")

@@ -6,8 +6,8 @@ from cairn.base.people import name_of
 from cairn.context.events import Event
 from cairn.context.log import Log
 from cairn.context.query import Query
-from cairn.harness.need import Need, remedy
-from cairn.harness.usage import Session, Transition
+from cairn.harness.morning.need import Need, remedy
+from cairn.harness.morning.usage import Session, Transition
 
 ASKED = "asked"
 

@@ -3,8 +3,8 @@
 import re
 import textwrap
 
-from cairn.harness import added_python_tests, conventions
-from cairn.harness.baseline import as_text
+from cairn.harness.protected import added_python_tests, conventions
+from cairn.harness.protected.baseline import as_text
 
 _READABLE = re.compile(r"\.([cm]?[jt]sx?|go|rs|java|kt|rb|snap)$")
 _STRINGS = r'"""[\s\S]*?"""|"(?:\\.|[^"\\\n])*"|(?<![&<])\'(?:\\.|[^\'\\\n])*\'|`(?:\\.|[^`\\])*`'

@@ -7,7 +7,7 @@ import re
 import tomllib
 from collections.abc import Iterable
 
-from cairn.harness import conventions, task_files
+from cairn.harness.protected import conventions, task_files
 
 CONFTEST = "conftest.py"
 

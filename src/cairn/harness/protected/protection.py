@@ -9,9 +9,9 @@ from cairn.clone.config import TRACKED_NAME
 from cairn.features.globs import matches
 from cairn.features.listing import E2E
 from cairn.git.repo import Repo
-from cairn.harness import added_tests, check_files, conventions, runner_config, task_files
-from cairn.harness.baseline import Baseline, as_text
-from cairn.harness.check_files import INIT, Use
+from cairn.harness.protected import added_tests, check_files, conventions, runner_config, task_files
+from cairn.harness.protected.baseline import Baseline, as_text
+from cairn.harness.protected.check_files import INIT, Use
 
 _PROMPTS = ".cairn/prompts/"
 _FIXED = {E2E: "it runs the checks", INIT: "it prepares every check", TRACKED_NAME: "it holds the checks' time limit"}

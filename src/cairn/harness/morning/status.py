@@ -11,11 +11,12 @@ from cairn.context import payloads
 from cairn.context.query import Query
 from cairn.features import listing
 from cairn.features.board import Board
-from cairn.harness import audit, questions, runs, unfinished, usage, waiting
-from cairn.harness.need import Need, on_feature, remedy, run_again
-from cairn.harness.remains import Remains
-from cairn.harness.runs import Run
-from cairn.harness.usage import FeatureUsage, SessionUsage, Transition, Usage
+from cairn.harness import audit, waiting
+from cairn.harness.morning import questions, runs, unfinished, usage
+from cairn.harness.morning.need import Need, on_feature, remedy, run_again
+from cairn.harness.morning.remains import Remains
+from cairn.harness.morning.runs import Run
+from cairn.harness.morning.usage import FeatureUsage, SessionUsage, Transition, Usage
 from cairn.workspace import Workspace
 
 # The kinds of need, in the order in which they are shown.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from cairn.base import text
 from cairn.git import blobs, excludes, uncommitted, worktree
 from cairn.git.repo import Repo
-from cairn.harness import kept_files, secret_files, tool_folders
+from cairn.harness.sieve import kept_files, secret_files, tool_folders
 
 _MIB = 2**20
 LARGEST_FILE = 5 * _MIB

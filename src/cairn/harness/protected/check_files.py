@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from cairn.harness import conventions, shell_syntax, task_files
-from cairn.harness.baseline import Baseline
-from cairn.harness.shell_walk import ROOT, UNKNOWN, Shell, in_repository
+from cairn.harness.protected import conventions, shell_syntax, task_files
+from cairn.harness.protected.baseline import Baseline
+from cairn.harness.protected.shell_walk import ROOT, UNKNOWN, Shell, in_repository
 
 INIT = "init.sh"
 

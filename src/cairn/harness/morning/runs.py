@@ -9,9 +9,10 @@ from cairn.base import clock, masking
 from cairn.base.people import name_of
 from cairn.git import worktree
 from cairn.git.repo import Repo
-from cairn.harness import run_record, usage
+from cairn.harness import run_record
+from cairn.harness.morning import usage
+from cairn.harness.morning.usage import Transition
 from cairn.harness.run_record import RunRecord
-from cairn.harness.usage import Transition
 
 _LAST_WORDS = ("stopped", "complete")
 

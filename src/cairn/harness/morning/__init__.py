@@ -1,0 +1,1 @@
+"""How a run went, and what needs a person. It only reads. `status` is the way in."""

@@ -1,0 +1,1 @@
+"""Which files judge a session, and whether its changes weaken them. `protection` is the way in."""
