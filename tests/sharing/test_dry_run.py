@@ -125,3 +125,11 @@ def test_a_short_file_that_a_dry_run_fetched_goes_with_a_later_purge(dev, mate):
     mate.cairn("pull")
     assert "LEAKED" not in mate.everything()
     mate.fsck()
+
+
+def test_a_dry_run_names_the_notes_that_arrive_with_their_closing_or_pin(dev, mate):
+    dev.cairn("capture", "done", dev.note("todo", "mend the refunds"))
+    dev.cairn("pin", dev.note("decision", "round once"))
+    dev.cairn("push")
+    named = {item["kind"]: item["text"] for item in mate.json("pull", "--dry-run")["pulled"]["items"]}
+    assert (named["done"], named["pin"]) == ("mend the refunds", "round once")

@@ -113,7 +113,8 @@ def items(log: Log, events: Iterable[Event]) -> list[Item]:
     """Events as items. One that closes a task, or is a verdict on a note, is given that one's text."""
     listed = list(events)
     targets = {event.id: target for event in listed if (target := _target(event))}
-    notes = log.get(targets.values())
+    # What a pull's dry run lists is not in the log yet.
+    notes = {event.id: event for event in listed} | log.get(targets.values())
     found = []
     for event in listed:
         item = Item.of(event)
