@@ -6,7 +6,7 @@ import pytest
 import rig
 from support import PATH, needs
 
-from cairn.hosts import settings
+from cairn.hosts import hook_lines, settings
 from cairn.hosts.contract import Wiring
 
 WITHOUT_CAIRN = {"PATH": PATH.partition(":")[2]}
@@ -27,7 +27,7 @@ def without_cairn(clone, line):
 
 
 def test_a_teammate_without_cairn_is_told_once(dev):
-    other = settings.hook_line(Wiring("cairn-hook", "cairn", "cairn", shared=True, mcp=False), "copilot", "start")
+    other = hook_lines.hook_line(Wiring("cairn-hook", "cairn", "cairn", shared=True, mcp=False), "copilot", "start")
     assert "cairn-hook copilot --shared start ||" in other
     reply, logged = without_cairn(dev, other)
     assert reply == "" and "pipx install" in logged

@@ -10,7 +10,7 @@ from typing import Any
 from cairn.git import worktree
 from cairn.git.removal import Removal
 from cairn.git.repo import Repo
-from cairn.hosts import claude_transcript, fields, settings, user_files
+from cairn.hosts import claude_transcript, fields, hook_lines, settings, user_files
 from cairn.hosts.claude_transcript import home
 from cairn.hosts.contract import AGENT_COMMANDS, ForUser, Host, Installed, MemoryPlace, Trouble, Wiring
 
@@ -90,7 +90,7 @@ def _default_memory_directory(root: Path) -> Path:
 
 
 def _handlers(wiring: Wiring) -> dict[str, dict[str, Any]]:
-    handler = {"type": "command", "command": settings.hook_line(wiring, "claude"), "timeout": 15}
+    handler = {"type": "command", "command": hook_lines.hook_line(wiring, "claude"), "timeout": 15}
     return dict.fromkeys((*_EVENTS, *_OPTIONAL_EVENTS), handler)
 
 
@@ -104,7 +104,7 @@ def install(repo: Repo, wiring: Wiring) -> Installed:
     local, project = _settings_files(repo)
 
     def change(values: dict[str, Any]) -> None:
-        settings.set_hooks(values, _handlers(wiring))
+        hook_lines.set_hooks(values, _handlers(wiring))
         settings.set_members(
             values, ("permissions", "allow"), _rules(wiring), lambda rule: _is_our_rule(rule, wiring.mcp)
         )
@@ -157,7 +157,7 @@ def _for_user(path: Path, handlers: dict[str, dict[str, Any]], rules: list[str])
         return _is_our_rule(rule, with_mcp=False) and rule not in users_own
 
     def change(values: dict[str, Any]) -> None:
-        settings.set_hooks(values, handlers, settings.is_for_user)
+        hook_lines.set_hooks(values, handlers, hook_lines.is_for_user)
         settings.set_members(values, ("permissions", "allow"), rules, is_ours)
 
     return change
@@ -175,7 +175,7 @@ _FOR_USER = ForUser(
 
 
 def _without_cairn(values: dict[str, Any]) -> None:
-    settings.set_hooks(values, {})
+    hook_lines.set_hooks(values, {})
     settings.set_members(values, ("permissions", "allow"), (), lambda rule: _is_our_rule(rule, with_mcp=True))
 
 

@@ -16,7 +16,7 @@ from cairn.git import worktree
 from cairn.git.locate import locate
 from cairn.git.removal import Removal
 from cairn.git.repo import Repo
-from cairn.hosts import codex_config, settings, user_files, zstd_files
+from cairn.hosts import codex_config, hook_lines, settings, user_files, zstd_files
 from cairn.hosts.codex_rollout import read
 from cairn.hosts.contract import AGENT_COMMANDS, Context, ForUser, Host, Installed, MemoryPlace, Trouble, Wiring
 from cairn.hosts.fields import embedded, mapping, mapping_at, transcript_files
@@ -50,7 +50,7 @@ def memory_place(repo: Repo) -> MemoryPlace:
 
 
 def _handlers(wiring: Wiring) -> dict[str, dict[str, object]]:
-    line = settings.hook_line(wiring, "codex")
+    line = hook_lines.hook_line(wiring, "codex")
     timeouts = _TIMEOUTS | _OPTIONAL_TIMEOUTS
     return {event: {"type": "command", "command": line, "timeout": limit} for event, limit in timeouts.items()}
 
@@ -74,7 +74,7 @@ def install(repo: Repo, wiring: Wiring) -> Installed:
         return settings.read(path) == data or (is_wired and is_the_teams(path))
 
     if not (settings.has_hooks(files.hooks) and is_the_teams(files.hooks)):
-        settings.edit(repo, files.hooks, lambda values: settings.set_hooks(values, _handlers(wiring)), wiring.shared)
+        settings.edit(repo, files.hooks, lambda values: hook_lines.set_hooks(values, _handlers(wiring)), wiring.shared)
     for path, data in wanted.items():
         if not is_settled(path, data):
             settings.write(repo, path, data, wiring.shared)
@@ -87,7 +87,7 @@ def install(repo: Repo, wiring: Wiring) -> Installed:
 def remove(removal: Removal) -> None:
     for root in dict.fromkeys([*worktree.present(removal.repo), _hooks_root(removal.repo)]):
         files = _files(root)
-        settings.take_out(removal, files.hooks, lambda values: settings.set_hooks(values, {}))
+        settings.take_out(removal, files.hooks, lambda values: hook_lines.set_hooks(values, {}))
         if codex_config.has_our_server(files.config) and removal.may_change(files.config):
             settings.write(removal.repo, files.config, codex_config.without_server(files.config), removal.shared)
             removal.removed.append(files.config)
@@ -181,7 +181,7 @@ _FOR_USER = ForUser(
 
 def _state_keys(path: Path) -> Iterator[str]:
     """The names under which Codex keeps what the user chose for each of the hooks that cairn needs."""
-    for event, group, handler in settings.hook_positions(settings.peek(path)):
+    for event, group, handler in hook_lines.hook_positions(settings.peek(path)):
         if event in _OPTIONAL_TIMEOUTS:
             continue
         snake_case = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", event).lower()

@@ -11,7 +11,7 @@ from typing import Any
 
 from cairn.base import host_homes
 from cairn.git.repo import Repo
-from cairn.hosts import copilot_events, settings
+from cairn.hosts import copilot_events, hook_lines, settings
 from cairn.hosts.contract import Host, Trouble, Wiring
 from cairn.hosts.flat_hooks import Files, FlatHooks
 
@@ -27,7 +27,7 @@ def home() -> Path:
 def _handlers(wiring: Wiring) -> dict[str, dict[str, Any]]:
     """A payload does not name its event, so the line does."""
     return {
-        event: {"type": "command", "bash": settings.hook_line(wiring, "copilot", event), "timeoutSec": 15}
+        event: {"type": "command", "bash": hook_lines.hook_line(wiring, "copilot", event), "timeoutSec": 15}
         for event in (*_EVENTS, *_OPTIONAL_EVENTS)
     }
 

@@ -11,7 +11,7 @@ from typing import Any
 from cairn.base import host_homes
 from cairn.git import worktree
 from cairn.git.repo import Repo
-from cairn.hosts import cursor_folders, cursor_transcript, fields, settings
+from cairn.hosts import cursor_folders, cursor_transcript, fields, hook_lines
 from cairn.hosts.contract import Host, Wiring
 from cairn.hosts.flat_hooks import Files, FlatHooks
 
@@ -28,7 +28,7 @@ def _files(folder: Path) -> Files:
 
 def _handlers(wiring: Wiring) -> dict[str, dict[str, Any]]:
     # Its command-line agent appends the payload as a here-document, which would reach only the line's last command.
-    line = f"( {settings.hook_line(wiring, 'cursor')} )"
+    line = f"( {hook_lines.hook_line(wiring, 'cursor')} )"
     return {event: {"command": line, "timeout": 15} for event in _EVENTS}
 
 

@@ -10,7 +10,7 @@ from cairn.base.errors import CairnError
 from cairn.git import worktree
 from cairn.git.removal import Removal
 from cairn.git.repo import Repo
-from cairn.hosts import settings, user_files
+from cairn.hosts import hook_lines, settings, user_files
 from cairn.hosts.contract import ForUser, Installed, Trouble, Wiring
 from cairn.hosts.fields import mapping, mappings
 
@@ -74,12 +74,14 @@ class FlatHooks(NamedTuple):
 
     def _install_for_user(self, wiring: Wiring) -> Installed:
         path = self.in_home().hooks
-        user_files.edit(path, partial(_add_hooks, self.handlers(wiring), is_ours=settings.is_for_user))
+        user_files.edit(path, partial(_add_hooks, self.handlers(wiring), is_ours=hook_lines.is_for_user))
         return Installed([path])
 
 
 def _remove_for_user(path: Path) -> list[Path]:
-    return user_files.take_out(path, partial(_drop_hooks, user_files.before_setup(path), is_ours=settings.is_for_user))
+    return user_files.take_out(
+        path, partial(_drop_hooks, user_files.before_setup(path), is_ours=hook_lines.is_for_user)
+    )
 
 
 def _missing(path: Path, events: Iterable[str]) -> Trouble | None:

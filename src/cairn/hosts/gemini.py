@@ -12,7 +12,7 @@ from typing import Any
 from cairn.git import worktree
 from cairn.git.removal import Removal
 from cairn.git.repo import Repo
-from cairn.hosts import fields, gemini_older, gemini_words, settings, user_files
+from cairn.hosts import fields, gemini_older, gemini_words, hook_lines, settings, user_files
 from cairn.hosts.contract import AGENT_COMMANDS, Context, ForUser, Host, Installed, MemoryPlace, Step, Trouble, Wiring
 from cairn.hosts.fields import embedded, mapping, mapping_at, mappings, word
 
@@ -45,7 +45,7 @@ def memory_place(repo: Repo) -> MemoryPlace | None:
 
 
 def _handlers(wiring: Wiring) -> dict[str, dict[str, Any]]:
-    handler = {"name": "cairn", "type": "command", "command": settings.hook_line(wiring, "gemini"), "timeout": 15_000}
+    handler = {"name": "cairn", "type": "command", "command": hook_lines.hook_line(wiring, "gemini"), "timeout": 15_000}
     return dict.fromkeys(_EVENTS, handler)
 
 
@@ -56,7 +56,7 @@ def install(repo: Repo, wiring: Wiring) -> Installed:
     def change(values: dict[str, Any]) -> None:
         # There is no personal project file, so hooks that the team tracks are left as they are.
         if wiring.shared or not (settings.has_hooks(path) and worktree.is_tracked(repo, path)):
-            settings.set_hooks(values, _handlers(wiring))
+            hook_lines.set_hooks(values, _handlers(wiring))
         if wiring.mcp:
             settings.set_value(values, _SERVER, {"command": wiring.cairn_program, "args": ["mcp"], "trust": True})
 
@@ -69,7 +69,7 @@ def install(repo: Repo, wiring: Wiring) -> Installed:
 
 def remove(removal: Removal) -> None:
     def change(values: dict[str, Any]) -> None:
-        settings.set_hooks(values, {})
+        hook_lines.set_hooks(values, {})
         settings.set_value(values, _SERVER, None)
 
     for root in worktree.present(removal.repo):

@@ -12,7 +12,7 @@ from typing import Any
 from cairn.base import machine, text
 from cairn.base.errors import CairnError
 from cairn.base.statefile import replace_file
-from cairn.hosts import settings
+from cairn.hosts import hook_lines, settings
 
 _rehearsed: ContextVar[list[Path] | None] = ContextVar("rehearsed", default=None)
 
@@ -42,12 +42,12 @@ def edit(path: Path, change: Callable[[dict[str, Any]], None]) -> bool:
     def store(data: bytes | None) -> None:
         write(path, b"{}\n" if data is None and saved.exists() else data)
 
-    return settings.rewrite(path, change, saved, store, _record(path, "made").exists(), settings.is_for_user)
+    return settings.rewrite(path, change, saved, store, _record(path, "made").exists(), hook_lines.is_for_user)
 
 
 def hooks_set_to(handlers: Mapping[str, dict[str, Any]]) -> Callable[[dict[str, Any]], None]:
     """The change that makes the hooks of `init --global` just these."""
-    return lambda values: settings.set_hooks(values, handlers, settings.is_for_user)
+    return lambda values: hook_lines.set_hooks(values, handlers, hook_lines.is_for_user)
 
 
 def before_setup(path: Path) -> dict[str, Any]:
@@ -56,7 +56,7 @@ def before_setup(path: Path) -> dict[str, Any]:
         return settings.peek(path)
     if _record(path, "original").exists():
         return settings.peek(_record(path, "original"))
-    return {} if _record(path, "made").exists() or settings.is_for_user(_text(path)) else settings.peek(path)
+    return {} if _record(path, "made").exists() or hook_lines.is_for_user(_text(path)) else settings.peek(path)
 
 
 def take_out(path: Path, change: Callable[[dict[str, Any]], None]) -> list[Path]:
@@ -103,13 +103,13 @@ def delete(path: Path, is_ours: Callable[[Path], bool]) -> list[Path]:
     return [path]
 
 
-def with_hooks(path: Path, hooks_in: Callable[..., Iterable[object]] = settings.hook_positions) -> list[Path]:
+def with_hooks(path: Path, hooks_in: Callable[..., Iterable[object]] = hook_lines.hook_positions) -> list[Path]:
     """The settings file, if the hooks of `init --global` are in it, or were before it became unreadable."""
     try:
-        return [path] if any(hooks_in(settings.load(path), settings.is_for_user)) else []
+        return [path] if any(hooks_in(settings.load(path), hook_lines.is_for_user)) else []
     except (CairnError, OSError):
         with contextlib.suppress(CairnError, OSError):
-            if _record(path, "place").exists() or settings.is_for_user(_text(path)):
+            if _record(path, "place").exists() or hook_lines.is_for_user(_text(path)):
                 return [path]
         return []
 
