@@ -3,10 +3,9 @@
 The lock is on git's directory itself, since every file of cairn's is about to go.
 """
 
-import fcntl
 import os
-import time
 
+from cairn.base import flocks
 from cairn.base.errors import BusyError
 from cairn.clone import silence
 
@@ -18,7 +17,7 @@ class Stay:
 
     def __init__(self, state_dir: str) -> None:
         self._descriptor = os.open(os.path.dirname(state_dir), os.O_RDONLY)
-        self.is_welcome = _lock(self._descriptor, fcntl.LOCK_SH) and not has_left(state_dir)
+        self.is_welcome = _lock(self._descriptor, shared=True) and not has_left(state_dir)
 
     def close(self) -> None:
         os.close(self._descriptor)
@@ -39,11 +38,8 @@ def begin(state_dir: str) -> int:
     """Wait for the hooks that are running. No other starts until the returned descriptor is closed."""
     descriptor = os.open(os.path.dirname(state_dir), os.O_RDONLY)
     try:
-        deadline = time.monotonic() + _PATIENCE_SECONDS
-        while not _lock(descriptor, fcntl.LOCK_EX):
-            if time.monotonic() > deadline:
-                raise BusyError("a catch-up is still running in this clone", "try again when it has ended")
-            time.sleep(0.02)
+        if not _lock(descriptor, _PATIENCE_SECONDS):
+            raise BusyError("a catch-up is still running in this clone", "try again when it has ended")
         os.makedirs(os.path.dirname(_marker(state_dir)), mode=0o700, exist_ok=True)
         with open(_marker(state_dir), "w", encoding="ascii") as file:
             file.write(identity(state_dir))
@@ -58,14 +54,11 @@ def call_off(state_dir: str) -> None:
         os.unlink(_marker(state_dir))
 
 
-def _lock(descriptor: int, how: int) -> bool:
+def _lock(descriptor: int, seconds: float = 0, shared: bool = False) -> bool:
     try:
-        fcntl.flock(descriptor, how | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
+        return flocks.lock(descriptor, seconds, shared)
     except OSError:
-        pass  # this file system cannot lock a directory
-    return True
+        return True  # this file system cannot lock a directory
 
 
 def _marker(state_dir: str) -> str:

@@ -5,8 +5,8 @@ Hooks import this, so it stays light. It holds ids and no text, so a purge has n
 
 import json
 import os
-import time
 
+from cairn.base import old_files
 from cairn.clone import spool
 from cairn.git.locate import Location
 
@@ -56,13 +56,7 @@ def note_given(state_dir: str, agent: str, session: str, names: list[str]) -> No
 
 
 def forget_old_sessions(state_dir: str) -> None:
-    try:
-        with os.scandir(os.path.join(state_dir, "given")) as entries:
-            for entry in entries:
-                if entry.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                    os.unlink(entry.path)
-    except FileNotFoundError:
-        return
+    old_files.delete(os.path.join(state_dir, "given"), _KEPT_SECONDS)
 
 
 def _lines(state_dir: str, agent: str, session: str) -> list[str]:

@@ -3,11 +3,11 @@
 Which of them fire cannot be known beforehand, so the first to call does the work. Hooks import this, so it stays light.
 """
 
-import fcntl
 import json
 import os
 import time
 
+from cairn.base import flocks, old_files
 from cairn.clone import spool
 
 # A host that runs hooks in turn starts the next one when the first has ended, which takes 15 seconds at most.
@@ -51,7 +51,8 @@ def is_first(state_dir: str, agent: str, session: str, event: str, origin: str) 
         os.makedirs(_folder(state_dir), mode=0o700, exist_ok=True)
         path = os.path.join(_folder(state_dir), spool.file_name(agent, session))
         with open(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+b") as file:
-            _lock(file.fileno())
+            if not flocks.lock(file.fileno(), _PATIENCE_SECONDS):
+                return True
             calls = _Calls(file.read())
             if calls.owner and event != OPENING and not event.startswith(SUBAGENT):
                 return origin == calls.owner
@@ -67,26 +68,7 @@ def is_first(state_dir: str, agent: str, session: str, event: str, origin: str) 
 
 
 def forget_old_sessions(state_dir: str) -> None:
-    try:
-        with os.scandir(_folder(state_dir)) as entries:
-            for entry in entries:
-                if time.time() - entry.stat().st_mtime > _KEPT_SECONDS:
-                    os.unlink(entry.path)
-    except FileNotFoundError:
-        return
-
-
-def _lock(descriptor: int) -> None:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while True:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.002)
-        else:
-            return
+    old_files.delete(_folder(state_dir), _KEPT_SECONDS)
 
 
 def _folder(state_dir: str) -> str:
