@@ -1,5 +1,7 @@
+import resource
+
 import pytest
-from support import texts
+from support import forked, texts
 
 from cairn.clone import packing
 from cairn.clone.project import Project
@@ -62,3 +64,19 @@ def test_packing_waits_for_enough_objects_for_leave_and_for_the_locks(dev):
     assert pack() == 0
     (other.repo.state_dir / "packing.json").unlink()
     assert pack() == 3002
+
+
+def test_packing_that_is_cut_short_leaves_no_copy_for_a_purge_to_miss(dev):
+    def pack_on_a_full_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+        git_packing.pack_own(Repo(dev.path))
+
+    secret = dev.note("think", "zebra crossing")
+    write_many(dev)
+    before = set(dev.path.glob(".git/**/*"))
+    assert forked(pack_on_a_full_disk, [], dev.path, dev.env, b"").returncode
+    assert set(dev.path.glob(".git/**/*")) == before
+
+    left_by_a_kill = dev.write(f".git/cairn/{git_packing.SCRATCH}/pack/tmp_pack_1", "zebra crossing")
+    dev.cairn("forget", secret, "--purge", "--yes")
+    assert not left_by_a_kill.exists()

@@ -15,7 +15,7 @@ from cairn.base.errors import CairnError, DamagedError
 from cairn.base.statefile import StateFile
 from cairn.clone import tombstones
 from cairn.clone.tombstones import Purged
-from cairn.git import history, refs, sweep
+from cairn.git import history, packing, refs, sweep
 from cairn.git.records import Files, split_trailers
 from cairn.git.repo import Repo
 from cairn.memory import notation, scrub, snapshots
@@ -204,6 +204,7 @@ def _clear_caches(workspace: Workspace) -> None:
     # Reading the transcripts again adds nothing, and their saved state can hold a turn's last words.
     shutil.rmtree(repo.state_dir / "transcripts", ignore_errors=True)
     shutil.rmtree(repo.state_dir / "repair.tmp", ignore_errors=True)  # what a killed repair had fetched
+    shutil.rmtree(repo.state_dir / packing.SCRATCH, ignore_errors=True)
     shutil.rmtree(repo.common_dir / "logs" / refs.ROOT, ignore_errors=True)
     if repo.uses_reftable:
         for ref in repo.refs(refs.ROOT):
