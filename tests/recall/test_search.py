@@ -261,3 +261,13 @@ def test_a_word_that_every_event_has_hides_nothing_that_is_more_telling(dev):
     assert search(dev, "ledger overflow")[:2] == ["ledger overflow", "stack overflow"]
     assert search(dev, "ledger", "--kind", "request") == ["ledger asked about"]
     assert len(search(dev, "ledger", "--limit", "800")) == 800
+
+
+def test_the_one_old_event_with_two_commonplace_words_is_found(dev):
+    def event(number, text):
+        moment = f"2026-01-01T00:00:00.{number:06}Z"
+        return {"id": f"{number:032x}", "kind": "think", "time": moment, "text": text, "captured": True}
+
+    either = (event(number, f"{('ledger', 'export')[number % 2]} n{number}") for number in range(10, 10_010))
+    load(dev, [event(1, "export the ledger"), *either])
+    assert search(dev, "ledger export")[0] == "export the ledger"

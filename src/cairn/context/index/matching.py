@@ -23,6 +23,7 @@ _COMMONPLACE_SHARE = 0.2
 _FEWEST_COMMONPLACE = 5000
 # Of the events that have only such terms, the latest are scored: so many of any kind, and so many written ones.
 _LATEST = 500
+_MOST_COMBINED = 3  # so many again for each combination of these terms
 _ANY_EVENT = f"search.rowid > 0 AND search.rowid < {COMMITS}"
 
 
@@ -79,21 +80,35 @@ def look_up(db: sqlite3.Connection, wanted: list[str], filters: Filters, limit: 
 
 def _add_commonplace(db: sqlite3.Connection, terms: Terms, filters: Filters, latest: int) -> None:
     """To the events that have a rarer term, to the latest ones, and to all that is no event."""
-    chosen = _among([*terms.of_row, *_latest(db, " OR ".join(terms.commonplace), filters, latest)])
+    rows = [*terms.of_row, *_latest(db, " OR ".join(terms.commonplace), filters, latest)]
+    # Words that are each commonplace may seldom come together.
+    for together in _combinations(terms.commonplace):
+        rows += _last_indexed(db, " AND ".join(together), filters, latest)
+    chosen = _among(rows)
     for term in terms.commonplace:
         for where, arguments in (chosen, ("search.rowid < 0", []), (f"search.rowid >= {COMMITS}", [])):
             for (row,) in db.execute(f"SELECT rowid FROM search WHERE search MATCH ? AND {where}", (term, *arguments)):
                 terms.of_row[row].append(term)
 
 
+def _combinations(commonplace: list[str]) -> list[tuple[str, ...]]:
+    """Of the rarest few."""
+    rarest = commonplace[:_MOST_COMBINED]
+    return [each for size in range(2, len(rarest) + 1) for each in itertools.combinations(rarest, size)]
+
+
+def _last_indexed(db: sqlite3.Connection, match: str, filters: Filters, limit: int, sort: str = "TRUE") -> list[int]:
+    where, arguments = filters.conditions()
+    sql = f"""SELECT seq FROM search CROSS JOIN events ON seq = search.rowid
+        WHERE search MATCH ? AND {sort} AND {where} ORDER BY search.rowid DESC LIMIT ?"""
+    return [row for (row,) in db.execute(sql, (match, *arguments, limit))]
+
+
 def _latest(db: sqlite3.Connection, match: str, filters: Filters, limit: int) -> list[int]:
     """Written notes have a share of their own, or a few days of captured steps would crowd them out."""
     where, arguments = filters.conditions()
-    rows: list[int] = []
-    for sort in ("TRUE", "+search.rowid IN (SELECT seq FROM events INDEXED BY written WHERE captured = 0)"):
-        sql = f"""SELECT seq FROM search CROSS JOIN events ON seq = search.rowid
-            WHERE search MATCH ? AND {sort} AND {where} ORDER BY search.rowid DESC LIMIT ?"""
-        rows += (row for (row,) in db.execute(sql, (match, *arguments, limit)))
+    written = "+search.rowid IN (SELECT seq FROM events INDEXED BY written WHERE captured = 0)"
+    rows = _last_indexed(db, match, filters, limit) + _last_indexed(db, match, filters, limit, written)
     # Rows are in the order of indexing, which after an import or a rebuild is not that of time.
     sql = f"SELECT seq FROM events WHERE {where} ORDER BY time DESC LIMIT ?"
     return rows + [row for (row,) in db.execute(sql, (*arguments, limit))]
