@@ -7,13 +7,17 @@ import shutil
 import sys
 import time
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import pytest
 from sessions_support import Session, call_hook
-from support import SCRIPTS, forked
+from support import PROJECT, SCRIPTS, forked, needs
 
+from cairn import hosts
+from cairn.api import preparing, quick_start
 from cairn.api.unattended import Unattended
-from cairn.clone import circumstances, offers
+from cairn.briefing import resume
+from cairn.clone import circumstances, offers, prepared, silence
 
 pytestmark = pytest.mark.slow
 
@@ -115,6 +119,7 @@ def test_every_change_is_seen(worked, dev, mate):
         "a teammate's note": (lambda: teammate("capture", "message", "Rates change in May"), True),
         "a push of notes": (lambda: dev.cairn("push", "--yes"), True),
         "a memory edit": (lambda: dev.remember({"cents.md": "Totals are in pence.\n"}), True),
+        "memory in any folder": (lambda: dev.remember({"__pycache__/a.md": "Odd, but kept.\n"}), True),
         "a transcript that grew": (lambda: worked.reply("It is written late."), True),
         "a feature list": (lambda: dev.write("features.json", json.dumps(features)), True),
         "an edit of it": (lambda: dev.write("features.json", json.dumps(features[::-1])), True),
@@ -224,3 +229,123 @@ def test_the_hook_stays_light(worked, dev):
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "Round once" in result.stdout and "cairn.api.quick_start" in imported
     assert imported.isdisjoint({"typing", "pathlib", "subprocess", "hashlib", "sqlite3", "cairn.api.unattended"})
+
+
+def test_a_file_that_comes_and_goes_meanwhile_is_not_told_of(worked, dev):
+    dev.commit("Tax", {"tax.py": "rate"})
+    (dev.path / "tax.py").unlink()
+    whole = resume.for_agent
+    for name, content in (("build/part.o", "passing"), ("tax.py", "rate")):
+
+        def beside_a_build(*arguments, name=name, content=content, **options):
+            path = dev.write(name, content)
+            briefing = whole(*arguments, **options)
+            path.unlink()
+            return briefing
+
+        prepared.discard_all(dev.state_dir)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(resume, "for_agent", beside_a_build)
+            prepare(dev)
+        assert "2 files uncommitted: cart.py, tax.py" in start(dev)[0], name
+
+
+def test_code_that_was_replaced_while_it_ran_prepares_nothing(worked, dev, tmp_path, monkeypatch):
+    (tmp_path / "upgraded.py").touch()
+    monkeypatch.setitem(sys.modules, "cairn.upgraded", SimpleNamespace(__file__=str(tmp_path / "upgraded.py")))
+    prepare(dev)
+    assert not start(dev)[1]
+
+
+def test_a_catch_up_that_a_purge_overtakes_writes_none_of_its_words(worked, dev, monkeypatch):
+    def killed(*_):
+        os._exit(0)
+
+    for purge_comes_after, name in ((preparing, "_record"), (quick_start, "holds")):
+        note = dev.note("todo", "Ring the bank")
+        whole = getattr(purge_comes_after, name)
+
+        def overtaken(*arguments, whole=whole, note=note):
+            if answer := whole(*arguments):
+                dev.cairn("forget", note, "--purge", "--yes")
+                prepared.discard_all = killed  # before it can take anything back
+            return answer
+
+        with monkeypatch.context() as patch:
+            patch.setattr(purge_comes_after, name, overtaken)
+            prepare(dev)
+        assert "Ring the bank" not in dev.everything()
+        assert not any("Ring the bank" in file.read_text() for file in dev.state_dir.glob("prepared*")), name
+
+
+def test_a_commit_that_arrives_in_a_borrowed_store_is_seen(world, mate):
+    store = world.clone("store")
+    dev = world.clone("dev", "--reference", store.path)
+    dev.cairn("init", "--agent", "claude")
+    mate.commit("Tax")
+    mate.note("milestone", "Tax is added")
+    mate.cairn("push", "--yes")
+    dev.cairn("pull", "--yes")
+    start(dev)
+    prepare(dev)
+    context, was_prepared = start(dev)
+    assert was_prepared and "lacks commit" in context
+    store.git("fetch", "-q", mate.path)
+    assert "lacks commit" not in start(dev)[0]
+
+
+def test_each_worktree_of_a_reftable_clone_has_its_own(world):
+    dev = world.person("dev")
+    dev.env["PATH"] = f"{PROJECT / '.tools/git/bin'}{os.pathsep}{dev.env['PATH']}"
+    made = dev.spawn("git", "clone", "-q", "--ref-format=reftable", world.origin.path, ".")
+    needs(made.returncode == 0, "needs git 2.45 or newer, for reftable")
+    dev.cairn("init", "--agent", "claude")
+    dev.note("goal", "Add tax")
+    other = dev.at(dev.home / "other")
+    dev.git("worktree", "add", "-q", "-b", "side", other.path)
+    start(dev)
+    dev.git("-c", "core.hooksPath=/dev/null", "commit", "--allow-empty", "-m", "For the catch-up to record")
+    prepare(dev)
+    assert checked_start(dev)[1]
+    prepare(other)
+    before, was_prepared = checked_start(other)
+    assert was_prepared and before != checked_start(dev)[0]
+    other.git("switch", "-q", "--detach")
+    after, was_prepared = checked_start(other)
+    assert not was_prepared and after != before
+
+
+def test_every_variable_that_a_start_reads_is_accounted_for(worked, dev, tmp_path):
+    """One that is missing would let a session have the briefing that was made under another value."""
+    asked_at_every_start = {"PATH", "CAIRN_DISTILLING", silence.OFF, *silence.SESSION_VARIABLES}
+    of_no_consequence = {"GIT_CEILING_DIRECTORIES"}  # the work tree that it leads to is compared
+    of_no_consequence |= {hosts.host(agent).shell_variable for agent in hosts.NAMES}  # for a snapshot, and none is due
+    whole = type(os.environ).__getitem__
+
+    def noted(environment, name):
+        if sys._getframe(1).f_code.co_name != "__iter__":  # which copies them all for a child
+            print(name)
+        return whole(environment, name)
+
+    def start_each():
+        type(os.environ).__getitem__ = noted
+        for agent in hosts.NAMES:
+            ring = {"agent": agent, "event": "start", "session": agent}
+            assert "Round once" in Unattended(str(dev.path)).start_session(ring).context
+
+    dev.write("features.json", json.dumps([{"id": "login", "title": "Log in", "passes": False}]))
+    (dev.home / ".gitconfig").write_text("")  # so that the author is looked for everywhere
+    environment = dev.env | {"CLAUDE_CONFIG_DIR": str(dev.home / ".claude")}
+    result = forked(start_each, [str(SCRIPTS / "cairn-hook")], dev.path, environment, b"")
+    read = set(result.stdout.decode().split())
+    assert result.stderr == b"" and {"HOME", "EMAIL", "CODEX_HOME"} <= read
+    assert read - {*circumstances._VARIABLES, *asked_at_every_start, *of_no_consequence} == set()
+
+
+def test_a_python_without_blake2_starts_a_session(worked, dev):
+    dev.write("../site/sitecustomize.py", "import hashlib, sys\nsys.modules['_blake2'] = None\n")
+    environment = {"PYTHONPATH": str(dev.home / "site"), "CAIRN_HOOK_WAIT": ""}
+    dev.spawn(sys.executable, "-m", "cairn.hook.background", dev.path, env=environment)
+    payload = json.dumps({"hook_event_name": "SessionStart", "session_id": "plain"})
+    result = dev.spawn("cairn-hook", "claude", stdin=payload, env=environment | {"PYTHONPROFILEIMPORTTIME": "1"})
+    assert "Round once" in result.stdout and "cairn.api.unattended" not in result.stderr

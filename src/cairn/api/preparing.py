@@ -1,18 +1,19 @@
 """Make the next session's briefing ahead of time, with a record of all that it rests on. `quick_start` hands it out."""
 
 import os
-import shutil
+import sys
 import time
 from contextlib import closing
 from pathlib import Path
 
 from cairn import catchup, hosts
 from cairn.api import quick_start
-from cairn.base import clock, stamps
+from cairn.base import LOADED_AT, clock, programs, stamps
 from cairn.base.errors import CairnError
 from cairn.briefing import resume
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.clone import circumstances, errands, prepared, silence, spool
+from cairn.commits import recording
 from cairn.context import queue
 from cairn.features import listing
 from cairn.git import refs, worktree
@@ -41,12 +42,12 @@ def prepare(root: Path) -> None:
             location, environment = survey.repo.location, _variables(survey.repo)
             if _is_prepared(survey, agent, environment):
                 return
+            if recording.due(survey):  # with reftable, each write of cairn's own calls for another look at the reflogs
+                catchup.before_writing(survey)
+                survey.close()
             record = _record(survey, agent, environment, trouble)
         if record and not trouble:
-            prepared.write(location, record)
-            # A purge that has run meanwhile found no file to remove.
-            if not quick_start.holds(location, record, environment):
-                prepared.discard_all(location.state_dir)
+            prepared.write(location, record, lambda: quick_start.holds(location, record, environment))
     except (CairnError, OSError):
         return  # the start will meet the same, and report it
 
@@ -113,9 +114,11 @@ def _record(survey: Workspace, agent: str, environment: dict[str, str], trouble:
         view = Viewpoint(workspace)
         briefing = resume.for_agent(view, presence.shell_command(), agent=agent)
         cueing.renew_for_prompts(workspace)
+        if not _tell_the_same(repo, glance.changed_paths(), view.uncommitted):
+            return None
     consulted = [repo.root / path for path in view.consulted_paths]
     late = {str(path): stamps.of_file(str(path)) for path in (*consulted, workspace.log.index.path)}
-    if any(_last_change(path) > settled for path in consulted):
+    if any(_last_change(path) > settled for path in consulted) or _was_upgraded(LOADED_AT - tick):
         return None
     return {
         "agent": agent,
@@ -123,7 +126,7 @@ def _record(survey: Workspace, agent: str, environment: dict[str, str], trouble:
         "shown": briefing.shown,
         "sessions": sorted(view.consulted_sessions),
         "valid": [since, expiry.moment],
-        "program": "cairn" if shutil.which("cairn") else presence.program("cairn"),
+        "program": programs.for_a_shell(),
         "process": circumstances.digest(circumstances.of_process(repo.location, environment)),
         "files": files,
         "trees": trees,
@@ -147,6 +150,21 @@ def _sources(workspace: Workspace, changed: list[Path], has_features: bool) -> t
     trees = [root / queue.NAME for root in worktree.roots(repo)]
     trees += [memory.directory for memory in workspace.memories() if memory.place]
     return [*map(str, files)], [*map(str, trees)]
+
+
+def _tell_the_same(repo: Repo, files: list[str], named: list[str]) -> bool:
+    """A file that a build makes and removes meanwhile leaves no stamp. `named` has an untracked folder as one."""
+    folders = tuple(name for name in named if name.endswith("/"))
+    filled = {folder for folder in folders if any(file.startswith(folder) for file in files)}
+    added = set(named) - set(files) - filled
+    dropped = [file for file in set(files) - set(named) if not file.startswith(folders)]
+    return not added and all((repo.root / path).is_dir() for path in dropped)  # edits in a submodule are not named
+
+
+def _was_upgraded(since: float) -> bool:
+    """Then the stamps are of other code than what made the briefing."""
+    own = [module for name, module in list(sys.modules.items()) if name.partition(".")[0] == "cairn"]
+    return any(_last_change(Path(module.__file__)) > since for module in own if module.__file__)
 
 
 def _last_change(path: Path) -> float:

@@ -3,10 +3,8 @@
 The hook's caller waits for this, so it imports almost nothing.
 """
 
-import os
-import sys
-
-from cairn.base import clock, stamps
+from cairn.base import clock, programs, stamps
+from cairn.base.errors import CairnError
 from cairn.clone import circumstances, offers, prepared, silence, spool
 from cairn.git.glance import Glance
 from cairn.git.locate import Location, locate
@@ -26,7 +24,7 @@ def start_session(root: str, ring: dict[str, object]) -> str | None:
                 context = clock.with_ages(pieces)
                 offers.note_given(location.state_dir, agent, session, shown)
                 spool.ring(location.state_dir, ring, lazy=True)
-            except (OSError, TypeError, ValueError):  # the last two from a damaged file
+            except (CairnError, OSError, TypeError, ValueError):  # the last two from a damaged file
                 return None
             return context
     return None
@@ -49,19 +47,10 @@ def holds(location: Location, record: object, environment: dict[str, str]) -> bo
                 since <= clock.now() < until
                 and not spool.waiting(location.state_dir)
                 and not silence.Silence(location.state_dir).applies()
-                and _is_how_cairn_is_reached(program)
+                and program == programs.for_a_shell()
                 and process == circumstances.digest(circumstances.of_process(location, environment))
                 and all(stamps.of_file(path) == stamp for path, stamp in late.items())
                 and of_files == circumstances.digest(circumstances.of_files(location, files, trees))
                 and of_git == circumstances.digest(circumstances.of_git(Glance(str(location.work_tree))))
             )
     return False
-
-
-def _is_how_cairn_is_reached(program: str) -> bool:
-    """As `presence.shell_command` would find, which takes `shutil`."""
-    on_path = (os.path.join(folder, "cairn") for folder in os.environ.get("PATH", "").split(os.pathsep))
-    if any(os.path.isfile(path) and os.access(path, os.X_OK) for path in on_path):
-        return program == "cairn"
-    beside = os.path.join(os.path.dirname(os.path.abspath(sys.argv[0])), "cairn")
-    return os.access(program, os.X_OK) and program != "cairn" and (program == beside or not os.path.exists(beside))

@@ -3,8 +3,6 @@
 import os
 import stat
 
-_NEVER_ENTERED = ("__pycache__", ".git")
-
 
 def of_file(path: str) -> str:
     """A link's covers what it leads to. The last field is the time of the last change, which no program can set."""
@@ -17,7 +15,7 @@ def of_file(path: str) -> str:
     return _facts(status)
 
 
-def of_tree(top: str) -> list[str]:
+def of_tree(top: str, never_entered: str = ".git") -> list[str]:
     """Of all that is under a folder. A folder's own times are left out, since a passing draft or lock changes them."""
     try:
         with os.scandir(top) as listing:
@@ -28,8 +26,8 @@ def of_tree(top: str) -> list[str]:
     for entry in entries:
         if not entry.is_dir(follow_symlinks=False):
             found.append(f"{entry.name} {of_file(entry.path)}")
-        elif entry.name not in _NEVER_ENTERED:
-            found += of_tree(entry.path)
+        elif entry.name != never_entered:
+            found += of_tree(entry.path, never_entered)
     return found
 
 

@@ -2,12 +2,16 @@
 
 import os
 import sys
-from _blake2 import blake2b  # hashlib would load OpenSSL
 
 from cairn.base import machine, stamps
 from cairn.clone import memory_seen, prepared, silence, spool
 from cairn.git.glance import Glance
 from cairn.git.locate import Location
+
+try:
+    from _blake2 import blake2b as _hash  # hashlib would load OpenSSL
+except ImportError:  # a build of Python may leave it out
+    from hashlib import sha256 as _hash  # type: ignore[assignment]
 
 _VARIABLES = (
     *("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "TZ", "TZDIR", "CAIRN_SYNC"),
@@ -33,16 +37,17 @@ def variables() -> dict[str, str]:
 def of_files(location: Location, files: list[str], trees: list[str]) -> list[str]:
     """Of those named, and of those that count in every clone."""
     state_dir, common = location.state_dir, location.common_dir
-    trees = [*trees, _PACKAGE, silence.lasting_place(common), os.path.join(machine.data_dir(), "machines")]
+    trees = [*trees, silence.lasting_place(common), os.path.join(machine.data_dir(), "machines")]
     trees += [os.path.join(state_dir, name) for name in _names(state_dir) if not _is_passing(name)]
     trees += [os.path.join(common, name) for name in ("HEAD", *_SHARED_BY_WORKTREES)]
     for worktree in _names(os.path.join(common, "worktrees")):
         trees += [os.path.join(common, "worktrees", worktree, name) for name in _OF_A_WORKTREE]
     trees += [os.path.join(location.git_dir, name) for name in _OF_A_WORKTREE if name.startswith("rebase")]
     # An object can come or go with no ref moving.
-    folders = [os.path.join(common, "objects", name) for name in _names(os.path.join(common, "objects"))]
+    folders = [os.path.join(store, name) for store in _object_stores(common) for name in _names(store)]
     found = [stamps.of_file(path) for path in (*files, *folders, "/etc/localtime", "/etc/machine-id")]
     found += [stamp for top in trees for stamp in stamps.of_tree(top)]
+    found += stamps.of_tree(_PACKAGE, never_entered="__pycache__")
     return [*found, *_names(os.path.join(state_dir, "fired"))]
 
 
@@ -57,7 +62,21 @@ def of_git(glance: Glance) -> list[str]:
 
 def digest(facts: list[str]) -> str:
     """Git's settings can hold passwords, so the facts themselves are not kept."""
-    return blake2b("\0".join(facts).encode(errors="surrogatepass"), digest_size=20).hexdigest()
+    return _hash("\0".join(facts).encode(errors="surrogatepass"), usedforsecurity=False).hexdigest()
+
+
+def _object_stores(common_dir: str) -> list[str]:
+    """The clone's own, and those that it borrows from, as after `git clone --reference`."""
+    stores = [os.path.join(common_dir, "objects")]
+    for store in stores:  # which grows
+        try:
+            with open(os.path.join(store, "info", "alternates"), "rb") as file:
+                named = os.fsdecode(file.read()).splitlines()
+        except OSError:
+            continue
+        borrowed = (os.path.realpath(os.path.join(store, line)) for line in named if line)
+        stores += [path for path in borrowed if path not in stores]
+    return stores
 
 
 def _is_passing(name: str) -> bool:

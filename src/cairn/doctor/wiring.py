@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from cairn import hosts
 from cairn.base import clock
 from cairn.base.errors import CairnError, describe
+from cairn.base.programs import program
 from cairn.clone import reach, spool
 from cairn.clone.installed_hooks import InstalledHooks
 from cairn.doctor import programs, user_wiring
@@ -12,7 +13,7 @@ from cairn.doctor.findings import Finding, repairable
 from cairn.git import worktree
 from cairn.hosts import user_level
 from cairn.hosts.contract import Trouble
-from cairn.install import first_run, git_hooks, passed_over, presence, setup
+from cairn.install import first_run, git_hooks, passed_over, setup
 from cairn.workspace import Workspace
 
 _IF_NEVER_FIRED = "start a session here; if you have, check that the agent trusts these hooks"
@@ -38,7 +39,7 @@ def _check_git(workspace: Workspace, fix: bool) -> Iterator[Finding]:
     if not any(hook.fault for hook in before):
         yield _last_fired(workspace, "git", "it fires at the next commit")
         return
-    after = git_hooks.install(repo, wanted, presence.program("cairn-hook")) if fix else before
+    after = git_hooks.install(repo, wanted, program("cairn-hook")) if fix else before
     still_faulty = {hook.path for hook in after if hook.fault}
     for hook in before:
         if hook.fault and hook.path not in still_faulty:

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from cairn import hosts
 from cairn.base.errors import CairnError, describe
+from cairn.base.programs import program
 from cairn.hosts import user_files
 from cairn.hosts.contract import Trouble, Wiring
-from cairn.install.presence import program, shell_command
+from cairn.install.presence import shell_command
 from cairn.install.setup import Step
 
 _BUT_OFF = ", but they will not run: "

@@ -1,31 +1,17 @@
-"""Where this installation's programs are, and keeping their lines in git's hooks. Every write does that."""
+"""How a shell reaches this installation, and keeping its lines in git's hooks. Every write does that."""
 
-import os
 import shlex
-import shutil
-import sys
-import sysconfig
-from pathlib import Path
 
 from cairn.base.errors import BusyError, CairnError, describe
+from cairn.base.programs import for_a_shell, program
 from cairn.clone.installed_hooks import InstalledHooks
 from cairn.install import git_hooks
 from cairn.workspace import Workspace
 
 
-def program(name: str) -> str:
-    """One of this installation's commands, by a path that works where the user's PATH is not set up."""
-    beside = Path(sys.argv[0]).absolute().with_name(name)
-    if os.access(beside, os.X_OK):
-        return str(beside)
-    if path := shutil.which(name, path=sysconfig.get_path("scripts")) or shutil.which(name):
-        return path
-    raise CairnError(f"{name} is not installed beside cairn", "install the package with pip, pipx or uv")
-
-
 def shell_command() -> str:
     """How an agent's shell reaches cairn."""
-    return "cairn" if shutil.which("cairn") else shlex.quote(program("cairn"))
+    return shlex.quote(for_a_shell())
 
 
 def keep_git_hooks(workspace: Workspace) -> None:

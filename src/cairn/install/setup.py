@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from cairn import catchup, hosts
 from cairn.base import text, values
 from cairn.base.errors import CairnError, describe
+from cairn.base.programs import program
 from cairn.clone import departure
 from cairn.clone.installed_hooks import HostOptions, InstalledHooks
 from cairn.git import excludes, worktree
@@ -17,7 +18,7 @@ from cairn.git.repo import Repo
 from cairn.hosts import codex, settings, user_level
 from cairn.hosts.contract import Installed, Wiring
 from cairn.install import git_hooks, passed_over
-from cairn.install.presence import program, shell_command
+from cairn.install.presence import shell_command
 from cairn.sessions import hook_changes
 from cairn.workspace import Workspace
 
