@@ -4,6 +4,7 @@ from cairn import hosts
 from cairn.context import kinds
 
 AGENTS = hosts.NAMES
+UNATTENDED_AGENTS = ("claude", "codex")
 STATUSES = kinds.STATUSES
 KNOWLEDGE = kinds.KNOWLEDGE
 TASKS = kinds.TASKS

@@ -9,7 +9,7 @@ import typer
 
 from cairn.api import vocabulary
 from cairn.base import ids, text
-from cairn.cli import apps, common, output, views
+from cairn.cli import apps, common, completion, output, views
 from cairn.cli.common import Agent, Json, MemoryPath, Yes
 from cairn.cli.output import FAINT, ID
 
@@ -32,7 +32,9 @@ capture = apps.group(
 
 Text = Annotated[str, typer.Argument(metavar="TEXT", help="The note, or - to read it from stdin.")]
 Private = Annotated[bool, typer.Option("--private", help="Never publish this note to the team.")]
-Files = Annotated[list[str] | None, typer.Option("--file", metavar="PATH", help="A file that the note is about.")]
+Files = Annotated[
+    list[str] | None, typer.Option("--file", metavar="PATH", help="A file that the note is about. May be repeated.")
+]
 Why = Annotated[str | None, typer.Option("--why", metavar="TEXT", help="The reason.")]
 Replaces = Annotated[str | None, typer.Option("--replaces", metavar="ID", help="The note that this one supersedes.")]
 To = Annotated[
@@ -154,14 +156,14 @@ _add_plain_commands()
 
 @capture.command()
 def done(
-    names: Annotated[list[str], typer.Argument(metavar="ID...", help="Tasks' or messages' ids, or checkpoints' keys.")],
+    names: Annotated[list[str], typer.Argument(metavar="ID", help="Tasks' or messages' ids, or checkpoints' keys.")],
     dropped: Annotated[bool, typer.Option("--dropped", help="The task was given up, not finished.")] = False,
     private: Private = False,
     as_json: Json = False,
 ) -> None:
     """Close tasks or messages.
 
-    If one cannot be closed, none is.
+    If any of them cannot be closed, all stay open.
 
     \b
     Examples:
@@ -179,7 +181,10 @@ def done(
 
 @capture.command()
 def reopen(
-    name: Annotated[str, typer.Argument(metavar="ID", help="Its id, the id that Done shows, or a checkpoint's key.")],
+    name: Annotated[
+        str,
+        typer.Argument(metavar="ID", help="The task's id, its id in the briefing's Done list, or a checkpoint's key."),
+    ],
     as_json: Json = False,
 ) -> None:
     """Open a closed task or message again.
@@ -199,10 +204,10 @@ def edit(
         str | None, typer.Argument(metavar="TEXT", help="The new words, or - to read them from stdin.")
     ] = None,
     to: To = None,
-    unassign: Annotated[bool, typer.Option("--unassign", help="Leave it to anyone.")] = False,
+    unassign: Annotated[bool, typer.Option("--unassign", help="Leave the task assigned to nobody.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Reword a note, or hand a task on.
+    """Reword a note, or assign a task to someone.
 
     All else about it stays. It gets a new id, and the old one leads to it. The old words stay in the history, and
     reach the team only if they were pushed before.
@@ -220,12 +225,19 @@ def edit(
 @capture.command()
 def checkpoint(
     key: Annotated[str, typer.Argument(metavar="KEY", help="Your own name for the task.")],
-    status: Annotated[Status, typer.Option("--status", case_sensitive=False, help="The task's state now.")],
-    message: Annotated[str, typer.Option("--message", "-m", metavar="TEXT", help="Where it stands.")] = "",
+    status: Annotated[
+        Status,
+        typer.Option(
+            "--status", metavar="STATUS", case_sensitive=False, help=f"The task is {text.one_of(vocabulary.STATUSES)}."
+        ),
+    ],
+    message: Annotated[
+        str, typer.Option("--message", "-m", metavar="TEXT", help="A few words on how the task is going.")
+    ] = "",
     private: Private = False,
     as_json: Json = False,
 ) -> None:
-    """Set the state of a task under your own key.
+    """Track a task under your own key, such as a ticket number.
 
     \b
     Example:
@@ -256,19 +268,25 @@ def message(
 
 @capture.command()
 def session(
-    files: Annotated[list[Path] | None, typer.Argument(metavar="FILE", help="Transcripts, recorded anywhere.")] = None,
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="FILE", help="Transcripts to read, even ones from another directory or machine."),
+    ] = None,
     everything: Annotated[
-        bool, typer.Option("--all", help="Read all of this project's, even from a time without hooks.")
+        bool, typer.Option("--all", help="Read all of this project's transcripts, even from a time without hooks.")
     ] = False,
     finalize: Annotated[
         bool, typer.Option("--finalize", help="Mark the current or latest session as finished.")
     ] = False,
-    summary: Annotated[str, typer.Option("--message", "-m", metavar="TEXT", help="With --finalize, its summary.")] = "",
+    summary: Annotated[
+        str, typer.Option("--message", "-m", metavar="TEXT", help="With --finalize: the session's summary.")
+    ] = "",
     as_json: Json = False,
 ) -> None:
     """Read agent transcripts. Reading one twice adds nothing.
 
-    With no FILE, it reads this project's, apart from what was said while the hooks were removed or did not run.
+    With no FILE, it reads this project's transcripts, apart from what was said while the hooks were removed or did
+    not run.
 
     \b
     Examples:
@@ -293,13 +311,16 @@ def session(
 
 @capture.command()
 def merged(
-    branch: Annotated[str, typer.Argument(metavar="BRANCH", help="The branch that was merged.")],
+    branch: Annotated[
+        str, typer.Argument(metavar="BRANCH", autocompletion=completion.branches, help="The branch that was merged.")
+    ],
     revision: Annotated[str, typer.Argument(metavar="REV", help="The commit that holds its work now.")],
     as_json: Json = False,
 ) -> None:
     """Link a branch to its squash commit.
 
-    Most merges are noticed; this is for one that was changed on the way in.
+    cairn notices most merges by itself. Use this when the squashed commit differs from the branch, so that the branch's
+    notes follow its code.
 
     \b
     Example:

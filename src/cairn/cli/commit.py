@@ -8,7 +8,7 @@ from cairn.cli.output import FAINT
 app = apps.new()
 
 
-class _Verbatim(typer.core.TyperCommand):
+class _Verbatim(apps.Command):
     """Hands every argument to git, `--` included."""
 
     def parse_args(self, ctx: typer.Context, args: list[str]) -> list[str]:  # type: ignore[override]
@@ -19,9 +19,9 @@ class _Verbatim(typer.core.TyperCommand):
 
 @app.command(cls=_Verbatim, options_metavar="[GIT ARGS]...")
 def commit(context: typer.Context) -> None:
-    """Run `git commit`, then snapshot the workspace.
+    """Run `git commit`, and link the notes and memory to it.
 
-    It works with or without hooks.
+    All arguments go to git. With cairn's git hooks installed, a plain `git commit` does the same.
 
     \b
     Example:

@@ -19,7 +19,13 @@ DryRun = Annotated[
     bool, typer.Option("--dry-run", "-n", callback=pager.start_if, help="Show what would happen, and change nothing.")
 ]
 Agent = Annotated[
-    str, typer.Option("--agent", metavar="AGENT", help=f"Whose memory: {text.one_of(vocabulary.agents_with_memory())}.")
+    str,
+    typer.Option(
+        "--agent",
+        metavar="AGENT",
+        autocompletion=vocabulary.agents_with_memory,
+        help=f"Whose memory: {text.one_of(vocabulary.agents_with_memory())}.",
+    ),
 ]
 MemoryPath = Annotated[
     Path | None, typer.Option("--path", metavar="DIR", help="Use this memory directory instead of the agent's own.")

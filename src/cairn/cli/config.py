@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cairn import Cairn
-from cairn.cli import apps, common, everywhere, output
+from cairn.cli import apps, common, completion, everywhere, output
 from cairn.cli.common import Json
 from cairn.cli.output import FAINT, Cell
 
@@ -18,15 +18,27 @@ app = apps.new()
 
 @app.command()
 def config(
-    name: Annotated[str | None, typer.Argument(metavar="KEY", help="A setting.")] = None,
-    value: Annotated[
-        str | None, typer.Argument(metavar="VALUE", help="Its value for this clone. A list gains it.")
+    name: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="KEY", autocompletion=completion.settings, help="A setting. Without one, all are shown."
+        ),
     ] = None,
-    unset: Annotated[bool, typer.Option("--unset", help="Remove this clone's value.")] = False,
+    value: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="VALUE",
+            autocompletion=completion.setting_values,
+            help="Its new value. A setting that is a list gains it.",
+        ),
+    ] = None,
+    unset: Annotated[bool, typer.Option("--unset", help="Remove the value that you set.")] = False,
     for_user: everywhere.Global = False,
     as_json: Json = False,
 ) -> None:
-    """Show the settings, or set one for this clone.
+    """Show the settings, or change one.
+
+    A change is for this clone, or with --global for all your repositories.
 
     \b
     Examples:

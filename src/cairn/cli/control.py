@@ -64,8 +64,9 @@ def uninstall(
 ) -> None:
     """Take out all that cairn installed in this clone.
 
-    --data first lists what exists only here, and cannot be undone. The agents' own memory, the remote and tracked files
-    are never changed.
+    Notes and snapshots stay, unless you give --data. That first lists what exists only here, and cannot be undone.
+
+    The agents' own memory, the remote and tracked files are never changed.
 
     \b
     Examples:

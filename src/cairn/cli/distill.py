@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cairn.api import vocabulary
 from cairn.base import ids, stopping, text
-from cairn.cli import apps, common, output, views
+from cairn.cli import apps, common, completion, output, views
 from cairn.cli.common import Json
 from cairn.cli.output import FAINT, ID, Cell
 
@@ -20,17 +21,29 @@ def distill(
     session: Annotated[
         str | None, typer.Option("--session", metavar="ID", help="Read this session instead of the latest.")
     ] = None,
-    agent: Annotated[str | None, typer.Option("--agent", metavar="AGENT", help="Ask claude or codex.")] = None,
+    agent: Annotated[
+        str | None,
+        typer.Option(
+            "--agent",
+            metavar="AGENT",
+            autocompletion=completion.among(vocabulary.UNATTENDED_AGENTS),
+            help=f"Ask {text.one_of(vocabulary.UNATTENDED_AGENTS)}.",
+        ),
+    ] = None,
     command: Annotated[
         str | None, typer.Option("--command", metavar="CMD", help="Ask this shell line instead of an agent.")
     ] = None,
-    again: Annotated[bool, typer.Option("--again", help="Ask even if the session has gained nothing.")] = False,
+    again: Annotated[
+        bool, typer.Option("--again", help="Ask even if nothing has happened in the session since the last time.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Ask your own agent what a session taught.
 
-    It gets a masked digest of the session, and its items become private candidates if they quote that. This calls a
-    model, on your account: by default that of the setting `distill`, or else the session's own.
+    The agent gets a digest of the session, with secrets masked. Each answer that quotes the digest becomes a private
+    candidate for `cairn review`.
+
+    This calls a model, on your account. By default it asks the agent of the setting `distill`, or else the session's.
 
     CMD runs outside the project with the prompt on stdin, and prints JSON: an object whose `items` each have `kind`,
     `text`, `why`, `quote` and `files`.
@@ -39,7 +52,7 @@ def distill(
     Examples:
       cairn distill
       cairn distill --session 4e1f09a --agent codex
-      cairn config distill claude    from now on, whenever a session ends
+      cairn config distill claude    # whenever a session ends
     """
     stopping.unwind_on_signals()
     with common.project() as project:

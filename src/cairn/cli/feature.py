@@ -18,7 +18,9 @@ app = apps.new()
 feature = apps.group(
     app,
     "feature",
-    """Work through features.json or feature_list.json.
+    """Work through a list of features, each with a check.
+
+    The list is features.json or feature_list.json.
 
     \b
     Examples:
@@ -39,7 +41,7 @@ def _row(shown: "Feature") -> list[Cell]:
 def list_command(as_json: Json = False) -> None:
     """List the features and their states.
 
-    `claimed` is marked as passing with no evidence, and `stale` passed on other code.
+    A `claimed` feature is marked as passing, but has no evidence. A `stale` one passed its check on other code.
 
     \b
     Example:
@@ -87,14 +89,16 @@ def add(
         str | None, typer.Option("--priority", metavar="N", help="1 goes first; or high, medium, low.")
     ] = None,
     depends_on: Annotated[
-        list[str] | None, typer.Option("--depends-on", metavar="ID", help="A feature that comes before it.")
+        list[str] | None,
+        typer.Option("--depends-on", metavar="ID", help="A feature that must be done first. May be repeated."),
     ] = None,
     paths: Annotated[
-        list[str] | None, typer.Option("--path", metavar="GLOB", help="Only these files make it stale.")
+        list[str] | None,
+        typer.Option("--path", metavar="GLOB", help="Only a change to these files makes it stale. May be repeated."),
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Add a feature, in the list's own style.
+    """Add a feature to the list.
 
     \b
     Example:
@@ -116,9 +120,16 @@ def claim(
     name: Annotated[str | None, typer.Argument(metavar="ID", help="The feature; the next one if left out.")] = None,
     shared: Annotated[bool, typer.Option("--remote", help="Hold it across clones, through the team's remote.")] = False,
     minutes: Annotated[
-        float | None, typer.Option("--minutes", min=0, max=10**6, metavar="N", help="When it expires.")
+        float | None,
+        typer.Option(
+            "--minutes",
+            min=0,
+            max=10**6,
+            metavar="N",
+            help="How long the claim lasts, instead of the setting `claim_minutes`.",
+        ),
     ] = None,
-    release: Annotated[bool, typer.Option("--release", help="Give it up instead.")] = False,
+    release: Annotated[bool, typer.Option("--release", help="Give up your claim.")] = False,
     as_json: Json = False,
 ) -> None:
     """Take a feature, so that nobody else starts on it.
@@ -149,7 +160,13 @@ def verify(
     name: Annotated[str | None, typer.Argument(metavar="ID", help="The feature.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Every feature that is not dropped.")] = False,
     seconds: Annotated[
-        float | None, typer.Option("--timeout", min=0.01, metavar="SECONDS", help="For each check.")
+        float | None,
+        typer.Option(
+            "--timeout",
+            min=0.01,
+            metavar="SECONDS",
+            help="Time limit for each check, instead of the setting `verify_timeout`.",
+        ),
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -184,7 +201,7 @@ def accept(
     names: Annotated[
         list[str] | None, typer.Argument(metavar="ID", help="The features; all that changed if left out.")
     ] = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Accepted for scripts; nothing is asked.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Has no effect, since this command never asks.")] = False,
     as_json: Json = False,
 ) -> None:
     """Agree, as a person, to a change of the list.

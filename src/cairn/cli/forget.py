@@ -15,7 +15,9 @@ app = apps.new()
 def forget(
     name: Annotated[str | None, typer.Argument(metavar="ID", help="A note's id.")] = None,
     path: Annotated[str | None, typer.Option("--memory", metavar="PATH", help="A memory file, with --purge.")] = None,
-    session: Annotated[str | None, typer.Option("--session", metavar="ID", help="All of a session.")] = None,
+    session: Annotated[
+        str | None, typer.Option("--session", metavar="ID", help="A whole session, with the notes written in it.")
+    ] = None,
     purge: Annotated[
         bool, typer.Option("--purge", help="Remove it from all history, here and in every clone.")
     ] = False,
@@ -24,10 +26,12 @@ def forget(
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Hide a note, or purge a note or memory file.
+    """Hide or purge a note, a session or a memory file.
 
-    A hidden note stays in the history. A purge cannot be undone, and removes only what it lists. Files that are
-    like the purged one need their own consent, which --yes does not give.
+    A hidden note stays in the history. A memory file can only be purged.
+
+    A purge cannot be undone, and removes only what it lists. Files that resemble the purged one need their own
+    consent, which --yes does not give.
 
     \b
     Examples:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cairn import CairnError
+from cairn.api import vocabulary
 from cairn.base import clock, stopping, text
-from cairn.cli import apps, common, deadlines, harness_status, output, pager
+from cairn.cli import apps, common, completion, deadlines, harness_status, output, pager
 from cairn.cli.common import Json
 from cairn.cli.output import FAINT, ID, Cell
 
@@ -31,7 +32,8 @@ harness = apps.group(
     """,
 )
 Goal = Annotated[
-    str | None, typer.Option("--goal", metavar="TEXT", help="What the initializer plans for; - reads stdin.")
+    str | None,
+    typer.Option("--goal", metavar="TEXT", help="What the first session plans the features for; - reads stdin."),
 ]
 _VERDICTS = {
     "passed": "green",
@@ -97,7 +99,7 @@ def prompt(
     goal: Goal = None,
     as_json: Json = False,
 ) -> None:
-    """Print a session's entry prompt.
+    """Print the prompt that starts a session.
 
     A project overrides one with .cairn/prompts/initializer.md or .cairn/prompts/coding.md.
 
@@ -120,9 +122,9 @@ def check(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Fail if the list or the last session broke the rules.
+    """Fail if the feature list or the last session broke a rule.
 
-    For CI, after `cairn pull`, or a pre-commit hook.
+    Run it in a pre-commit hook, or in CI after `cairn pull`.
 
     \b
     Example:
@@ -146,17 +148,38 @@ def _verified(counts: Mapping[str, int]) -> str:
 
 @harness.command()
 def run(
-    agent: Annotated[str, typer.Option("--agent", metavar="AGENT", help="claude or codex.")] = "claude",
+    agent: Annotated[
+        str,
+        typer.Option(
+            "--agent",
+            metavar="AGENT",
+            autocompletion=completion.among(vocabulary.UNATTENDED_AGENTS),
+            help=f"Who does the work: {text.one_of(vocabulary.UNATTENDED_AGENTS)}.",
+        ),
+    ] = "claude",
     command: Annotated[
         str | None,
-        typer.Option("--command", metavar="CMD", help="The shell line that starts it; the prompt is on stdin."),
+        typer.Option(
+            "--command", metavar="CMD", help="Run this shell line instead of an agent. It gets the prompt on stdin."
+        ),
     ] = None,
-    max_sessions: Annotated[int, typer.Option("--max-sessions", min=0, metavar="N", help="Stop after this many.")] = 10,
+    max_sessions: Annotated[
+        int, typer.Option("--max-sessions", min=0, metavar="N", help="Stop after this many sessions.")
+    ] = 10,
     max_tries: Annotated[
-        int | None, typer.Option("--max-tries", min=1, metavar="N", help="Sessions for one feature.")
+        int | None,
+        typer.Option(
+            "--max-tries",
+            min=1,
+            metavar="N",
+            help="Give up on a feature after N failed sessions, instead of `max_tries`.",
+        ),
     ] = None,
     minutes: Annotated[
-        float, typer.Option("--session-minutes", min=0.001, max=10**6, metavar="N", help="A session's time limit.")
+        float,
+        typer.Option(
+            "--session-minutes", min=0.001, max=10**6, metavar="N", help="A session's time limit, in minutes."
+        ),
     ] = 120,
     goal: Goal = None,
     max_cost: Annotated[
@@ -172,7 +195,7 @@ def run(
         bool | None,
         typer.Option(
             "--remote/--no-remote",
-            help="Whether claims go to the team's remote. By default, if its memory is there.",
+            help="Whether to push claims to the team's remote. By default, yes if it has cairn's data.",
             show_default=False,
         ),
     ] = None,
@@ -180,13 +203,17 @@ def run(
         str | None,
         typer.Option("--checkpointer", metavar="URL", help="Keep the run's state in PostgreSQL, with LangGraph."),
     ] = None,
-    thread: Annotated[str | None, typer.Option("--thread", metavar="ID", help="The run's name there.")] = None,
+    thread: Annotated[
+        str | None,
+        typer.Option("--thread", metavar="ID", help="With --checkpointer: the name under which the run is kept."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Run the initializer, then a fresh session for each feature.
+    """Plan the features, then run a fresh session for each.
 
     cairn runs each check itself. A session that fails is kept under refs/cairn/rescue/, and the next starts from the
-    last good commit. The agent is granted what its ritual needs, which is printed; with --command, nothing.
+    last good commit. The agent gets the permissions that it needs to edit, check and commit, and the run prints them.
+    A --command gets none from cairn.
 
     It exits 0 only when every feature is verified. `cairn harness status` says what needs you.
 
@@ -235,7 +262,7 @@ harness.command()(harness_status.status)
 
 @harness.command("ledger")
 def ledger_command(as_json: Json = False) -> None:
-    """List every transition, oldest first.
+    """List every change of a feature's state, oldest first.
 
     Each has its feature, session, verdict, commit and policy version.
 

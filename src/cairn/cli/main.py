@@ -65,8 +65,8 @@ class _LazyGroup(apps.Group):
 app = apps.new(cls=_LazyGroup, add_completion=True, context_settings={"help_option_names": ["-h", "--help"]})
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
+def _show_version(context: typer.Context, wanted: bool) -> None:
+    if wanted and not context.resilient_parsing:
         output.say(f"cairn {__version__}")
         raise typer.Exit
 
@@ -81,12 +81,16 @@ def cairn(
 ) -> None:
     """Give coding agents memory across sessions, in the repository's own git refs.
 
+    cairn records an agent's sessions, notes and memory files through hooks, and starts the next session with a
+    briefing. Nothing is published until you push, or turn on automatic sync.
+
     \b
     Examples:
-      cairn init                             set up hooks, once for each clone
-      cairn resume                           where did the work stop?
-      cairn capture memory -m "tax rules"    snapshot what the agent learned
-      cairn push                             hand off to a teammate
+      cairn init --global     # set up once, for all your repositories
+      cairn resume            # where did the work stop?
+      cairn review            # keep or drop what cairn has found
+      cairn push              # hand off to a teammate
+      cairn capture --help    # more about any command
     """
     if directory:
         os.chdir(directory)

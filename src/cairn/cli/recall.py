@@ -10,6 +10,7 @@ from cairn.base import clock, ids, text
 from cairn.cli import (
     apps,
     common,
+    completion,
     output,
     pager,
     recall_context,
@@ -53,7 +54,7 @@ _STATE_STYLES = {"interrupted": "red", "running": "green"}
 
 @recall.command("sessions")
 def sessions_command(limit: Limit = None, as_json: Json = False) -> None:
-    """List agent sessions and how each ended, the latest first.
+    """List agent sessions and how each ended, latest first.
 
     \b
     Example:
@@ -103,7 +104,7 @@ def branches(as_json: Json = False) -> None:
 
 @recall.command()
 def projects(
-    prune: Annotated[bool, typer.Option("--prune", help="Drop the projects that are gone from the list.")] = False,
+    prune: Annotated[bool, typer.Option("--prune", help="Take moved or deleted projects off the list.")] = False,
     as_json: Json = False,
 ) -> None:
     """List every project on this machine and where it stopped.
@@ -133,9 +134,14 @@ def _show_stop(title: str, stop: "BranchOverview | ProjectOverview", *remarks: s
 @recall.command()
 def report(
     destination: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write the page.")],
-    branch: Annotated[str | None, typer.Argument(metavar="BRANCH", help="Whose briefing leads the page.")] = None,
+    branch: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="BRANCH", autocompletion=completion.branches, help="The branch whose briefing opens the page."
+        ),
+    ] = None,
     include_private: Annotated[
-        bool, typer.Option("--include-private", help="With what `push` would hold back.")
+        bool, typer.Option("--include-private", help="Also show what `push` would hold back.")
     ] = False,
     as_json: Json = False,
 ) -> None:

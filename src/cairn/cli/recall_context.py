@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cairn.base import ids
-from cairn.cli import apps, common, output, pager, views
+from cairn.cli import apps, common, completion, output, pager, views
 from cairn.cli.common import DryRun, Json, Limit, Yes
 from cairn.cli.output import FAINT, ID, Cell
 
@@ -22,22 +22,33 @@ app = apps.new(
     """
 )
 Revision = Annotated[
-    str, typer.Argument(metavar="REV", help="A code revision, or a note's id for the moment before it.")
+    str, typer.Argument(metavar="REV", help="A commit, or a note's id for the moment before that note.")
 ]
-Kinds = Annotated[list[str] | None, typer.Option("--kind", metavar="KIND", help="Only this kind; may be repeated.")]
+Kinds = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--kind",
+        metavar="KIND",
+        autocompletion=completion.kinds,
+        help="Only this kind, such as decision. May be repeated.",
+    ),
+]
 
 
 @app.command()
 def log(
     kinds: Kinds = None,
     branch: Annotated[
-        str | None, typer.Option("--branch", metavar="NAME", help="Another branch than this one.")
+        str | None,
+        typer.Option(
+            "--branch", metavar="NAME", autocompletion=completion.branches, help="Another branch than this one."
+        ),
     ] = None,
     all_branches: Annotated[bool, typer.Option("--all-branches", help="Every branch.")] = False,
     limit: Limit = None,
     as_json: Json = False,
 ) -> None:
-    """List this branch's notes, commits and captured steps, newest first.
+    """List this branch's notes, commits and steps, newest first.
 
     \b
     Example:
@@ -57,10 +68,12 @@ def log(
 @app.command()
 def diff(
     first: Revision,
-    second: Annotated[str | None, typer.Argument(metavar="REV", help="Another; now if left out.")] = None,
+    second: Annotated[
+        str | None, typer.Argument(metavar="REV", help="What to compare it with. By default, the present.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Show how the goal, tasks and knowledge changed between two commits.
+    """Compare the goal, tasks and knowledge at two commits.
 
     \b
     Example:
@@ -78,9 +91,9 @@ def diff(
 
 @app.command()
 def restore(revision: Revision, yes: Yes = False, dry_run: DryRun = False, as_json: Json = False) -> None:
-    """Make this branch's goal, tasks and knowledge what they were at a commit.
+    """Put the goal, tasks and knowledge back as at a commit.
 
-    It writes new notes and deletes none, so it can be undone.
+    It works on this branch. It writes new notes and deletes none, so it can be undone.
 
     \b
     Example:

@@ -15,13 +15,14 @@ def knowledge(
     files: Annotated[
         list[str] | None, typer.Option("--file", metavar="PATH", help="Only what is about this file or folder.")
     ] = None,
-    candidates: Annotated[bool, typer.Option("--candidates", help="With the unconfirmed ones.")] = False,
+    candidates: Annotated[bool, typer.Option("--candidates", help="Include cairn's unconfirmed guesses.")] = False,
     limit: Limit = None,
     as_json: Json = False,
 ) -> None:
-    """List the decisions, rejected approaches, patterns and lessons that stand.
+    """List decisions, rejected approaches, patterns and lessons.
 
-    Written notes come first, then what is quoted from plans, answers and commit messages, on every branch.
+    It covers every branch, and leaves out what was replaced or dropped. Written notes come first, then what cairn
+    quoted from plans, answers and commit messages.
 
     \b
     Examples:

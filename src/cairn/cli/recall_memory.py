@@ -97,14 +97,17 @@ def _show_file(file: "MemoryFile", as_json: bool) -> None:
 @app.command()
 def diff(
     first: Annotated[str | None, typer.Argument(metavar="A", help="A snapshot or code revision.")] = None,
-    second: Annotated[str | None, typer.Argument(metavar="B", help="Another; the live directory if left out.")] = None,
+    second: Annotated[
+        str | None, typer.Argument(metavar="B", help="What to compare it with. By default, the live directory.")
+    ] = None,
     agent: Agent = "claude",
     path: MemoryPath = None,
     as_json: Json = False,
 ) -> None:
-    """Compare snapshots with each other or with the live directory.
+    """Compare snapshots with each other or with the live files.
 
-    Alone, it compares the last snapshot with the live directory or, when they are equal, shows the last change.
+    With no arguments, it compares the last snapshot with the live directory. If they are equal, it shows the last
+    change.
 
     \b
     Examples:
@@ -135,7 +138,7 @@ def diff(
 @app.command()
 def restore(
     name: Name,
-    files: Annotated[list[str] | None, typer.Argument(metavar="PATH", help="Restore only these.")] = None,
+    files: Annotated[list[str] | None, typer.Argument(metavar="PATH", help="Restore only these files.")] = None,
     yes: Yes = False,
     dry_run: DryRun = False,
     agent: Agent = "claude",

@@ -18,17 +18,17 @@ app = apps.new()
 @app.command()
 def related(
     words: Annotated[
-        list[str] | None, typer.Argument(metavar="[TEXT]", help="A request or an error; - reads standard input.")
+        list[str] | None, typer.Argument(metavar="TEXT", help="A request or an error; - reads standard input.")
     ] = None,
     files: Annotated[
-        list[str] | None, typer.Option("--file", metavar="PATH", help="A file that the work is about.")
+        list[str] | None, typer.Option("--file", metavar="PATH", help="A file that the work is about. May be repeated.")
     ] = None,
     limit: Annotated[int, typer.Option("--limit", min=1, metavar="N", help="Show at most N.")] = 3,
     as_json: Json = False,
 ) -> None:
-    """Show what an agent would be offered at this first prompt.
+    """Show the notes and sessions that bear on a request.
 
-    That is the knowledge and the earlier sessions that clearly bear on it, which is often nothing.
+    An agent is offered the same when this is its first prompt. Only clear matches count, so often there are none.
 
     \b
     Examples:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cairn.cli import apps, common, output, pager, views
+from cairn.cli import apps, common, completion, output, pager, views
 from cairn.cli.common import Json
 
 app = apps.new()
@@ -19,20 +19,31 @@ class Format(StrEnum):
 
 @app.command()
 def resume(
-    branch: Annotated[str | None, typer.Argument(metavar="BRANCH", help="It need not exist in this clone.")] = None,
+    branch: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="BRANCH",
+            autocompletion=completion.branches,
+            help="Another branch than this one, even one that only a teammate has.",
+        ),
+    ] = None,
     at: Annotated[
-        str | None, typer.Option("--at", metavar="REV", help="Show the workspace as it was at a commit.")
+        str | None, typer.Option("--at", metavar="REV", help="Show the briefing as it was at this commit.")
     ] = None,
     budget: Annotated[
         int | None,
-        typer.Option("--budget", min=1, metavar="BYTES", help="Fit into this size instead of the configured one."),
+        typer.Option("--budget", min=1, metavar="BYTES", help="Fit into this size, instead of the setting `budget`."),
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Leave nothing out.")] = False,
     memory: Annotated[bool, typer.Option("--memory", help="Add the index of the agents' memory.")] = False,
-    form: Annotated[Format, typer.Option("--format", help="How to print it.")] = Format.TEXT,
+    form: Annotated[
+        Format, typer.Option("--format", metavar="FORMAT", help="Print text, markdown or json.")
+    ] = Format.TEXT,
     as_json: Json = False,
 ) -> None:
-    """Show the briefing: goal, next step, what is done, open and rejected.
+    """Show the briefing: where the work stopped, and why.
+
+    It has the goal, the next step, what is done and open, and what was decided, rejected and learned.
 
     \b
     Examples:

@@ -11,7 +11,7 @@ from cairn import Cairn
 from cairn.base import clock, text
 from cairn.base.people import is_someone_else, name_of
 from cairn.base.statefile import replace_file
-from cairn.cli import apps, common, output, pager, views
+from cairn.cli import apps, common, completion, output, pager, views
 from cairn.cli.common import Json
 from cairn.cli.output import ID, Cell, Span
 from cairn.cli.recall_context import Kinds
@@ -30,15 +30,22 @@ def search(
     ],
     limit: Annotated[int, typer.Option("--limit", min=1, metavar="N", help="Show at most N.")] = 10,
     kinds: Kinds = None,
-    branch: Annotated[str | None, typer.Option("--branch", metavar="NAME", help="Only this branch.")] = None,
-    author: Annotated[str | None, typer.Option("--author", metavar="TEXT", help="Part of a name or email.")] = None,
-    since: Annotated[
-        str | None, typer.Option("--since", metavar="WHEN", help="A date, or an age such as 12h, 3d or 2w.")
+    branch: Annotated[
+        str | None,
+        typer.Option("--branch", metavar="NAME", autocompletion=completion.branches, help="Only this branch."),
     ] = None,
-    all_projects: Annotated[bool, typer.Option("--all-projects", help="Every project on this machine.")] = False,
+    author: Annotated[
+        str | None, typer.Option("--author", metavar="TEXT", help="Only authors whose name or email contains this.")
+    ] = None,
+    since: Annotated[
+        str | None, typer.Option("--since", metavar="WHEN", help="Only since this date, or this long ago: 12h, 3d, 2w.")
+    ] = None,
+    all_projects: Annotated[bool, typer.Option("--all-projects", help="Search every project on this machine.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Search notes, sessions, commit messages and memory, on all branches.
+    """Search notes, sessions, commit messages and memory.
+
+    It looks on all branches, and shows the best match first.
 
     \b
     Examples:
@@ -100,16 +107,16 @@ def pack(
     session: Annotated[
         str | None, typer.Option("--session", metavar="ID", help="This session, not the latest.")
     ] = None,
-    limit: Annotated[int, typer.Option("--limit", min=1, metavar="N", help="How many decisions and patterns.")] = 5,
-    include_private: Annotated[bool, typer.Option("--include-private", help="With private notes.")] = False,
+    limit: Annotated[int, typer.Option("--limit", min=1, metavar="N", help="At most N of each kind of knowledge.")] = 5,
+    include_private: Annotated[bool, typer.Option("--include-private", help="Include private notes.")] = False,
     destination: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="The output is JSON either way.")] = False,
 ) -> None:
-    """Print the JSON resume pack.
+    """Print a short handoff as JSON, for other programs.
 
-    It holds recent decisions and patterns, the last session's state with its unfinished tasks, and the last checkpoint.
+    It holds the goal, recent knowledge, the last session's state with its unfinished tasks, and the last checkpoint.
 
     \b
     Example:

@@ -12,7 +12,9 @@ app = apps.new()
 
 @app.command()
 def tasks(
-    all_branches: Annotated[bool, typer.Option("--all-branches", help="With those of every other branch.")] = False,
+    all_branches: Annotated[
+        bool, typer.Option("--all-branches", help="Include the tasks of every other branch.")
+    ] = False,
     mine: Annotated[
         bool, typer.Option("--mine", help="Only those assigned to you, and your own that are unassigned.")
     ] = False,

@@ -23,11 +23,16 @@ def why(
         str, typer.Argument(metavar="REV|A..B|PATH[:LINES]", help="A commit, a range, a file, or lines of one.")
     ],
     form: Annotated[
-        Format, typer.Option("--format", help="How to print it. Markdown holds only what the team may see.")
+        Format,
+        typer.Option(
+            "--format",
+            metavar="FORMAT",
+            help="Print text, markdown or json. Markdown holds only what the team may see.",
+        ),
     ] = Format.TEXT,
     as_json: Json = False,
 ) -> None:
-    """Show the request, reasoning and decisions behind some code.
+    """Show the request and the reasoning behind some code.
 
     Lines are traced through blame, and a file through its last five commits; both follow renames. A range in Markdown
     is a pull request's description.

@@ -12,14 +12,18 @@ app = apps.new()
 
 @app.command()
 def release(
-    paths: Annotated[list[str] | None, typer.Argument(metavar="PATH", help="A memory file, or a folder.")] = None,
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="PATH", help="A memory file or folder to release. Without one, it only lists."),
+    ] = None,
     agent: Agent = "claude",
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """List the memory files that are held back, or let the team have some.
+    """List held-back memory files, or let the team have some.
 
-    A file that was held back once stays so until it is released, even if its rule is gone. The next push publishes it.
+    A file that was held back once stays so until you release it, even if the reason is gone. The next push then
+    publishes it.
 
     \b
     Examples:

@@ -16,8 +16,8 @@ app = apps.new()
 review = apps.new(no_args_is_help=False)
 app.add_typer(review, name="review")
 
-Id = Annotated[str, typer.Argument(metavar="ID", help="Its first digits are enough.")]
-Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="Their first digits are enough.")]
+Id = Annotated[str, typer.Argument(metavar="ID", help="The note's id, or its first digits.")]
+Ids = Annotated[list[str], typer.Argument(metavar="ID", help="Ids as `cairn review` lists them.")]
 Wording = Annotated[str | None, typer.Option("--text", metavar="TEXT", help="Use these words instead; - reads stdin.")]
 
 
@@ -25,8 +25,10 @@ Wording = Annotated[str | None, typer.Option("--text", metavar="TEXT", help="Use
 def go_through(context: typer.Context, as_json: Json = False) -> None:
     """Keep or drop what cairn has found, and tidy the notes.
 
-    On a terminal it takes one key for each candidate, quoted item, near-duplicate and note whose files are gone.
-    Elsewhere it lists them. Nothing that was found reaches the team until it is kept.
+    It goes through the knowledge that cairn found, near-duplicates, and notes whose files are gone. On a terminal you
+    answer each with one key. Elsewhere it only lists them.
+
+    Nothing that was found reaches the team until it is kept.
 
     \b
     Examples:
@@ -55,9 +57,9 @@ def _row(entry: "ReviewEntry", reader: str) -> list[Cell]:
 
 @review.command()
 def keep(context: typer.Context, ids: Ids, wording: Wording = None, as_json: Json = False) -> None:
-    """Make written notes of quoted items or candidates.
+    """Turn knowledge that cairn found into notes.
 
-    The next push shares them. A note that is written already stays, and is not asked about again.
+    The next push shares them. Given an existing note, it leaves that as it is, and review stops asking about it.
 
     \b
     Example:
@@ -69,7 +71,7 @@ def keep(context: typer.Context, ids: Ids, wording: Wording = None, as_json: Jso
 
 @review.command()
 def drop(context: typer.Context, ids: Ids, as_json: Json = False) -> None:
-    """Drop quoted items or candidates for good, or retire notes.
+    """Drop found knowledge for good, or retire notes.
 
     \b
     Example:
@@ -83,7 +85,7 @@ def drop(context: typer.Context, ids: Ids, as_json: Json = False) -> None:
 def join(context: typer.Context, ids: Ids, wording: Wording = None, as_json: Json = False) -> None:
     """Replace several items with one note.
 
-    It names all their files, and has the words of the newest written one.
+    The note names all their files. Without --text, it has the words of the newest written note among them.
 
     \b
     Example:

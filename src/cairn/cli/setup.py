@@ -8,7 +8,7 @@ import typer
 from cairn import CairnError
 from cairn.api import vocabulary
 from cairn.base import text
-from cairn.cli import apps, common, everywhere, output, welcome
+from cairn.cli import apps, common, completion, everywhere, output, welcome
 from cairn.cli.common import Json
 from cairn.cli.output import Cell
 
@@ -21,7 +21,10 @@ hook = apps.group(app, "hook", "Install or remove the hooks.\n\n\b\nExamples:\n 
 Agents = Annotated[
     list[str] | None,
     typer.Option(
-        "--agent", metavar="AGENT", help=f"Only this agent: {text.one_of(vocabulary.AGENTS)}. May be repeated."
+        "--agent",
+        metavar="AGENT",
+        autocompletion=completion.among(vocabulary.AGENTS),
+        help=f"Only this agent: {text.one_of(vocabulary.AGENTS)}. May be repeated.",
     ),
 ]
 
@@ -34,10 +37,12 @@ def init(
     yes: common.Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Set this clone up for automatic capture.
+    """Set up automatic capture, in this clone or everywhere.
 
     It installs the hooks, reads existing transcripts, takes a first snapshot, and shows what it learned and the next
     step. No tracked file is changed, and nothing is published.
+
+    With --global it installs hooks in the agents' own settings instead, for all your repositories. It asks first.
 
     \b
     Examples:
@@ -62,7 +67,7 @@ def init(
 def setup_command(
     agents: Agents = None,
     shared: Annotated[
-        bool, typer.Option("--shared", help="Write the settings that a team tracks, not personal ones.")
+        bool, typer.Option("--shared", help="Write the settings files that the team tracks, instead of your own.")
     ] = False,
     mcp: Annotated[bool, typer.Option("--mcp", help="Also register the MCP server.")] = False,
     as_json: Json = False,

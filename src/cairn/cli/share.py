@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cairn.cli import apps, common, share_report
+from cairn.cli import apps, common, completion, share_report
 from cairn.cli.common import DryRun, Json, Yes
 
 if TYPE_CHECKING:
@@ -44,11 +44,19 @@ class Part(StrEnum):
 
 def _command(verb: str, fixed: Part | None = None) -> Callable[..., None]:
     def command(
-        name: Annotated[str | None, typer.Argument(metavar="REMOTE", help="A remote's name or URL.")] = None,
+        name: Annotated[
+            str | None,
+            typer.Argument(metavar="REMOTE", autocompletion=completion.remotes, help="A remote's name or URL."),
+        ] = None,
         dry_run: DryRun = False,
-        only: Annotated[Part | None, typer.Option("--only", help="Just this part.")] = fixed,
+        only: Annotated[
+            Part | None,
+            typer.Option(
+                "--only", metavar="PART", help="Only `memory`, or only `context`, which is the notes and sessions."
+            ),
+        ] = fixed,
         personal: Annotated[
-            bool, typer.Option("--personal", help="Use your own remote, with private notes too.")
+            bool, typer.Option("--personal", help="Use your `personal_remote`, which also gets private notes.")
         ] = False,
         yes: Yes = False,
         as_json: Json = False,
@@ -64,7 +72,13 @@ def _command(verb: str, fixed: Part | None = None) -> Callable[..., None]:
     return command
 
 
+def _spelling(words: str, usual: str) -> str:
+    return f"The same as `cairn {usual}`.\n\n\b\nExample:\n  cairn {words}"
+
+
 for _verb, _help in _HELP.items():
     app.command(_verb, help=_help)(_command(_verb))
-    share.command(_verb, help=_help)(_command(_verb))
-    share_memory.command(_verb, help=_help)(_command(_verb, Part.MEMORY))
+    share.command(_verb, help=_spelling(f"share {_verb}", _verb))(_command(_verb))
+    share_memory.command(_verb, help=_spelling(f"share memory {_verb}", f"{_verb} --only memory"))(
+        _command(_verb, Part.MEMORY)
+    )

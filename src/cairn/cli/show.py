@@ -17,7 +17,7 @@ def show(
         typer.Argument(metavar="ID|PATH", help="Any id that cairn printed, a revision, or a memory file's path."),
     ],
     everything: Annotated[
-        bool, typer.Option("--all", help="Leave nothing out of a session or a commit's files.")
+        bool, typer.Option("--all", help="Do not shorten a long session, or a commit's list of files.")
     ] = False,
     as_json: Json = False,
 ) -> None:

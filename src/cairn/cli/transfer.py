@@ -18,7 +18,11 @@ if TYPE_CHECKING:
 _CANDIDATES = 10
 
 app = apps.new()
-importing = apps.group(app, "import", "Bring data in.\n\n\b\nExample:\n  cairn import events notes.jsonl")
+importing = apps.group(
+    app,
+    "import",
+    "Import notes and memory from a file, a backup or a tool.\n\n\b\nExample:\n  cairn import events notes.jsonl",
+)
 
 
 @importing.command()
@@ -51,7 +55,7 @@ def events(
 def backup(
     name: Annotated[str | None, typer.Argument(metavar="ID", help="Which backup, if several match.")] = None,
     listing: Annotated[bool, typer.Option("--list", help="List every backup on this machine.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Accepted for scripts; nothing is asked.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Has no effect, since this command never asks.")] = False,
     as_json: Json = False,
 ) -> None:
     """Take in the backup of a clone that was deleted.
@@ -85,7 +89,7 @@ def _list_backups(as_json: bool) -> None:
 
 @importing.command()
 def h5i(agent: Agent = "claude", dry_run: DryRun = False, as_json: Json = False) -> None:
-    """Take in h5i's memory snapshots, goals, notes and checkpoints.
+    """Take in h5i's snapshots, goals, notes and checkpoints.
 
     It reads refs/h5i/* and .git/.h5i, and changes neither. Memory that you have now stays as it is. Importing again
     adds only what is new.
@@ -104,7 +108,7 @@ def h5i(agent: Agent = "claude", dry_run: DryRun = False, as_json: Json = False)
 def harness_mem(
     database: Annotated[
         Path | None,
-        typer.Argument(metavar="[DB]", help="By default $HARNESS_MEM_DB_PATH, or ~/.harness-mem/harness-mem.db."),
+        typer.Argument(metavar="DB", help="By default $HARNESS_MEM_DB_PATH, or ~/.harness-mem/harness-mem.db."),
     ] = None,
     names: Annotated[
         list[str] | None,
