@@ -16,5 +16,5 @@ else:
         return Cairn
 
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["BusyError", "Cairn", "CairnError", "ConsentError", "NotFoundError", "UsageError", "__version__"]
