@@ -1,78 +1,118 @@
 """Write the man pages from the commands' own help: `python scripts/man_pages.py [DIRECTORY]`."""
 
-import inspect
+import re
 import sys
 from pathlib import Path
 
-import typer
+import help_texts
 
+from cairn import __version__
 from cairn.cli.apps import SHORT_FORMS
-from cairn.cli.main import app
+
+PROJECT = Path(__file__).parent.parent
 
 
 def roff(text):
-    escaped = text.replace("\\", "\\e").replace("-", "\\-")
-    return "\n".join("\\&" + line if line.startswith((".", "'")) else line for line in escaped.splitlines())
+    escaped = text.replace("\\", "\\e").replace("-", "\\-").replace("'", "\\(aq").replace("~", "\\(ti")
+    emphasised = re.sub(r"`([^`]+)`", r"\\fB\1\\fR", escaped)
+    return "\\&" + emphasised if emphasised.startswith(".") else emphasised
 
 
-def children(command):
-    names = command.list_commands(None) if hasattr(command, "list_commands") else []
-    return [(name, command.get_command(None, name)) for name in names]
+def release_date():
+    heading = re.search(rf"^## {re.escape(__version__)} \((.+)\)$", (PROJECT / "CHANGELOG.md").read_text("utf-8"), re.M)
+    if not heading:
+        sys.exit(f"CHANGELOG.md needs the heading `## {__version__} (DATE)`")
+    return heading[1]
 
 
-def leaves(name, command):
-    if not children(command):
-        yield name, command
-    for child_name, child in children(command):
-        yield from leaves(f"{name} {child_name}", child)
+def configuration_table(heading):
+    """The first table under a heading of docs/configuration.md, as its rows' first and last cells."""
+    section = (PROJECT / "docs/configuration.md").read_text("utf-8").split(f"\n## {heading}\n")[1]
+    table = re.search(r"^\|---.*\n((?:\|.*\n)+)", section, re.M)[1]
+    for row in re.sub(r"\[([^]]+)\]\([^)]+\)", r"\1", table).splitlines():
+        cells = [cell.strip() for cell in row.strip("|").split("|")]
+        yield cells[0], cells[-1]
 
 
-def summary(command):
-    return " ".join(inspect.cleandoc(command.help).split("\n\n")[0].split())
+def entries(pairs):
+    for term, meaning in pairs:
+        yield f".TP\n\\fB{roff(term.replace('`', ''))}\\fR\n{roff(meaning)}"
 
 
-def describe(name, command):
-    context = typer.Context(command, info_name=name)
-    yield f".PP\n.B {roff(name)}\n{roff(' '.join(command.collect_usage_pieces(context)))}"
-    for paragraph in inspect.cleandoc(command.help).split("\n\n"):
-        verbatim = paragraph.startswith("\b\n")
-        yield f".PP\n.nf\n{roff(paragraph[2:])}\n.fi" if verbatim else f".PP\n{roff(paragraph)}"
-    for parameter in command.params:
-        if parameter.help:
-            is_option = parameter.param_type_name == "option"
-            value = "" if is_option and parameter.is_flag else parameter.metavar or parameter.name.upper()
-            spelling = ", ".join([*parameter.opts, *parameter.secondary_opts]) if is_option else ""
-            yield f".TP\n.B {roff(f'{spelling} {value}'.strip())}\n{roff(parameter.help)}"
+def prose(paragraphs):
+    return [f".PP\n{roff(paragraph)}" for paragraph in paragraphs]
 
 
-def page(name, command, body):
-    head = [f'.TH {roff(name.upper())} 1 "" cairn "Cairn Manual"', ".SH NAME", roff(f"{name} - {summary(command)}")]
-    return "\n".join([*head, ".SH DESCRIPTION", *body]) + "\n"
+def examples(command):
+    return [".RS 2\n.nf", *map(roff, command.examples), ".fi\n.RE"]
+
+
+def synopsis(command):
+    return f"\\fB{roff(command.name)}\\fR{roff(command.usage.removeprefix(command.name))}"
+
+
+def subsection(command):
+    yield from (f".SS {roff(command.name)}", synopsis(command), *prose(command.paragraphs))
+    yield from entries(command.parameters)
+    yield from (".PP\nExamples:" if len(command.examples) > 1 else ".PP\nExample:", *examples(command))
+
+
+def page(title, command, sections):
+    """`sections` follow the options, by heading."""
+    whole = {
+        "NAME": [roff(f"{title} - {command.summary.replace('`', '')}")],
+        "SYNOPSIS": [synopsis(command)],
+        "DESCRIPTION": prose(command.paragraphs),
+        "OPTIONS": list(entries(command.parameters)),
+        "EXAMPLES": examples(command),
+        **sections,
+    }
+    lines = [f'.TH {roff(title.upper())} 1 {release_date()} "cairn {__version__}" "Cairn Manual"', ".nh\n.ad l"]
+    for heading, body in whole.items():
+        lines += [f".SH {heading}", "\n".join(body).removeprefix(".PP\n")] if body else []
+    return "\n".join(lines) + "\n"
+
+
+def title_of(verb):
+    return verb.name.replace(" ", "-")
+
+
+def overview(root):
+    return {
+        "COMMANDS": [f".TP\n.BR {roff(title_of(verb))} (1)\n{roff(verb.summary)}" for verb in root.children],
+        "SHORT FORMS": list(
+            entries((f"cairn {name}", f"The same as `cairn {whole}`.") for name, whole in SHORT_FORMS.items())
+        ),
+        "EXIT STATUS": list(
+            entries([("0", "Success."), ("1", "A failure, with its cause and the next step."), ("2", "Wrong usage.")])
+        ),
+        "ENVIRONMENT": list(entries(configuration_table("Environment variables"))),
+        "FILES": list(entries(configuration_table("Files"))),
+        "SEE ALSO": [
+            ".BR git (1),\n.BR githooks (5)",
+            *prose(["The manual is `README.md` and `docs/` in cairn's source. `cairn demo` plays a short tour."]),
+        ],
+    }
 
 
 def pages():
-    root = typer.main.get_command(app)
-    verbs = [(name, verb) for name, verb in children(root) if name not in SHORT_FORMS]
-    overview = [*describe("cairn", root), ".SH COMMANDS"]
-    overview += [f".TP\n.BR cairn\\-{name} (1)\n{roff(summary(verb))}" for name, verb in verbs]
-    overview += [".SH SHORT FORMS"]
-    overview += [f".TP\n.B cairn {name}\nThe same as cairn {whole}." for name, whole in SHORT_FORMS.items()]
-    overview += [".SH EXIT STATUS", "0 is success, 1 a failure with its cause and the next step, 2 wrong usage."]
-    for name in ("cairn", "git-cairn"):
-        yield name, page(name, root, overview)
-    for name, verb in verbs:
-        body = [
-            line
-            for path, leaf in leaves(f"cairn {name}", verb)
-            for line in (f".SS {roff(path)}", *describe(path, leaf))
-        ]
-        yield f"cairn-{name}", page(f"cairn-{name}", verb, [*body, ".SH SEE ALSO", ".BR cairn (1)"])
+    root = help_texts.root()
+    for title in ("cairn", "git-cairn"):
+        yield title, page(title, root, overview(root))
+    for verb in root.children:
+        sections = {
+            "COMMANDS": [line for child in verb.children for each in child.walk() for line in subsection(each)],
+            "SETTINGS": list(entries(configuration_table("Settings"))) if verb.name == "cairn config" else [],
+            "SEE ALSO": [".BR cairn (1)"],
+        }
+        yield title_of(verb), page(title_of(verb), verb, sections)
 
 
 if __name__ == "__main__":
-    directory = Path(sys.argv[1] if len(sys.argv) > 1 else Path(__file__).parent.parent / "man")
+    directory = Path(sys.argv[1] if len(sys.argv) > 1 else PROJECT / "man")
+    written = dict(pages())
     directory.mkdir(exist_ok=True)
     for old in directory.glob("*.1"):
         old.unlink()
-    for title, content in pages():
+    for title, content in written.items():
         (directory / f"{title}.1").write_text(content, encoding="utf-8")

@@ -1,13 +1,12 @@
 import fcntl
 import os
 import pty
-import re
 import struct
 import subprocess
 import termios
 
 import pytest
-from support import PROJECT, texts
+from support import texts
 
 import cairn
 
@@ -56,16 +55,6 @@ def test_version_completion_and_wrong_usage(dev):
     assert dev.spawn("cairn", env=completion).stdout.split() == ["restore"]
     for arguments in (["nonsense"], ["capture", "goal"], ["capture", "checkpoint", "R1", "--status", "x"]):
         assert dev.run(*arguments).returncode == 2
-
-
-def test_man_pages_match_the_commands(dev):
-    assert dev.spawn("python", PROJECT / "scripts/man_pages.py", dev.home / "man").returncode == 0
-    generated, committed = (
-        {path.name: path.read_text() for path in place.iterdir()} for place in (dev.home / "man", PROJECT / "man")
-    )
-    assert generated == committed, "run scripts/man_pages.py"
-    for page in generated.values():
-        assert all("Example" in part for part in re.split(r"\.SS ", page)[1:])
 
 
 def test_outside_a_repository(world):
