@@ -1,8 +1,10 @@
 """What a release left on disk: a clone with its home directory, and the team's remote.
 
-Run this file at a release to add `fixtures/releases/<version>.tar.gz`. Never make one again with a later version.
+Run this file at a release to add `fixtures/releases/<version>.tar.gz`, and the list of its public names beside it.
+Never make one again with a later version.
 """
 
+import hashlib
 import io
 import json
 import os
@@ -12,6 +14,7 @@ import tempfile
 from pathlib import Path
 
 import support
+import surface
 from sessions_support import Session
 from support import FIXTURES, SCRIPTS, Clone, World, token, topic
 
@@ -20,6 +23,16 @@ from cairn.hosts.claude import encode
 
 FOLDER = FIXTURES / "releases"
 SECRET = token()
+# What a later version must answer as the release did. Since 0.2.0.
+_QUESTIONS = (
+    ("recall", "knowledge"),
+    ("recall", "tasks", "--all-branches"),
+    ("recall", "sessions"),
+    ("release",),
+    ("config", "budget"),
+    ("config", "remind"),
+    ("config", "private"),
+)
 
 
 def unpack(archive, root):
@@ -32,12 +45,23 @@ def unpack(archive, root):
             else:
                 path.write_bytes(_swapped(tar.extractfile(member).read(), _placeholders(root)))
                 path.chmod(member.mode)
+    for record in root.rglob("*record-claude.json"):
+        _seal(record)
     dev, remote = Clone(root / "dev", root / "dev/shop"), Clone(root / "forge", root / "forge/shop.git")
     return dev, remote, json.loads((root / "expected.json").read_text())
 
 
+def _seal(record):
+    """The list of held files has a checksum over its paths. This is 0.2.0's, whatever a later version does."""
+    content = json.loads(record.read_text())
+    del content["check"]
+    check = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+    record.write_text(json.dumps(content | {"check": check}))
+
+
 def _placeholders(root):
-    return {"@ROOT@": str(root), "@ENCODED-ROOT@": encode(str(root)), "@SCRIPTS@": str(SCRIPTS), "@SECRET@": SECRET}
+    places = {"@ROOT@": str(root), "@ENCODED-ROOT@": encode(str(root)), "@FLAT-ROOT@": str(root).replace("/", "%-")}
+    return places | {"@SCRIPTS@": str(SCRIPTS), "@SECRET@": SECRET}
 
 
 def _swapped(data, replacements):
@@ -64,11 +88,14 @@ def _play(world):
     }
     dev.snapshot(files, "-m", "first lessons")
     dev.commit("Add refunds")
+    _learn(dev)
+    _keep_out(dev)
     dev.cairn("push")
     mate.cairn("pull")
     mate.note("rejected", "round each line", "--why", "totals drift")
     mate.snapshot({"tax.md": topic("Tax comes last.")})
     mate.cairn("push")
+    _assign(dev)
     dev.cairn("forget", regretted, "--purge", "--yes")
     dev.cairn("forget", "--memory", "leak.md", "--purge", "--yes")
     dev.cairn("push")
@@ -83,7 +110,35 @@ def _play(world):
         "events": [json.loads(line) for line in dev.cairn("export").splitlines()],
         "snapshots": [dev.json("recall", "memory", "show", each["id"]) for each in snapshots],
         "memory": dev.memory(),
+        "answers": [[arguments, dev.json(*arguments)] for arguments in _QUESTIONS],
     }
+
+
+def _learn(dev):
+    dev.cairn("config", "budget", "5000")
+    dev.cairn("config", "--global", "remind", "false")
+    dev.cairn("pin", dev.note("lesson", "totals drifted because tax was rounded twice", "--file", "cart.py"))
+    session = Session(dev, "asked").ask("Round the cart's totals").answers("Once, at the end").edit().reply("Done.")
+    session.read()
+    (found,) = [each for each in dev.json("review") if "quoted" in each["flags"]]
+    dev.cairn("review", "keep", found["id"])
+    dev.cairn("capture", "edit", dev.note("pattern", "one test a modul"), "one test a module")
+
+
+def _keep_out(dev):
+    Session(dev, "regretted").ask("Draft the PERSONAL memo for me").edit().reply("The PERSONAL memo is done.").read()
+    dev.cairn("forget", "--session", "regretted")
+    dev.cairn("pause")
+    Session(dev, "paused").ask("Draft the PERSONAL letter for me").reply("The PERSONAL letter is done.").hook("Stop")
+    dev.remember({"paused.md": topic("PERSONAL, and written in a pause")})
+    dev.cairn("unpause")
+
+
+def _assign(dev):
+    """On a branch of its own, so that the open tasks of `main` are the same in every release."""
+    dev.git("switch", "-qc", "refunds")
+    dev.note("todo", "ask finance", "--to", "mate@example.com")
+    dev.git("switch", "-q", "main")
 
 
 def _pack(root, archive):
@@ -107,3 +162,4 @@ if __name__ == "__main__":
         world = World(Path(scratch))
         (world.root / "expected.json").write_text(json.dumps(_play(world), indent=1))
         _pack(world.root, FOLDER / f"{cairn.__version__}.tar.gz")
+    (FOLDER / f"{cairn.__version__}.surface.txt").write_text("".join(f"{line}\n" for line in surface.lines()))

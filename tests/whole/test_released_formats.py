@@ -5,9 +5,11 @@ import shutil
 
 import pytest
 import releases
+import surface
 from support import FIXTURES, texts, topic
 
 FORMAT_1 = FIXTURES / "format-1"
+WORDED = ("remarks", "reason", "summary", "intent")
 
 
 def test_format_1_opens_whole_and_can_be_built_on(world):
@@ -57,6 +59,15 @@ def clone_of(remote, person):
     return person
 
 
+def cut_to(stored, given):
+    """Without the keys that were added since, nor those whose wording is cairn's own."""
+    if isinstance(stored, dict):
+        return {key: cut_to(value, given[key]) for key, value in stored.items() if key not in WORDED}
+    if isinstance(stored, list) and len(stored) == len(given):
+        return list(map(cut_to, stored, given))
+    return given
+
+
 def test_a_released_clone_opens_whole(released):
     dev, _, expected = released
     assert [json.loads(line) for line in dev.cairn("export").splitlines()] == expected["events"]
@@ -65,6 +76,8 @@ def test_a_released_clone_opens_whole(released):
     for shown, stored in zip(snapshots, expected["snapshots"], strict=True):
         assert {key: shown[key] for key in stored} == stored
     assert dev.memory() == expected["memory"]
+    for arguments, answer in expected.get("answers", ()):
+        assert cut_to(answer, dev.json(*arguments)) == cut_to(answer, answer), arguments
     assert dev.json("doctor")["ok"]
     assert dev.commit("With the hooks that the release installed") == dev.log("commit")[0]["commit"]
     dev.fsck()
@@ -72,6 +85,8 @@ def test_a_released_clone_opens_whole(released):
 
 def test_a_released_clone_still_syncs(world, released):
     dev, remote, expected = released
+    dev.cairn("capture", "session", "--all")  # which brings back no paused or forgotten session
+    assert "PERSONAL letter" not in dev.cairn("export")
     assert dev.run("push").stderr == ""
     assert dev.memory() == expected["memory"] | {"tax.md": topic("Tax comes last.\nNot pulled yet.")}
     newcomer = clone_of(remote, world.person("newcomer"))
@@ -93,3 +108,8 @@ def test_a_released_clones_backup_can_be_adopted(released):
     clone_of(remote, dev).cairn("import", "backup")
     assert [json.loads(line) for line in dev.cairn("export").splitlines()] == expected["events"]
     assert dev.memory() == expected["memory"]
+
+
+@pytest.mark.parametrize("listed", sorted(releases.FOLDER.glob("*.surface.txt")), ids=lambda path: path.name)
+def test_every_name_that_a_release_made_public_is_still_there(listed):
+    assert set(listed.read_text().splitlines()) - set(surface.lines()) == set()
