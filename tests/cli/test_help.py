@@ -5,6 +5,7 @@ import shlex
 import shutil
 from functools import partial
 
+import manual
 import pytest
 import typer
 from support import PROJECT
@@ -54,6 +55,14 @@ def test_every_command_has_examples_that_parse_and_are_its_own(parse):
         own = ("cairn", *SHORT_FORMS[words[1]].split()) if words[1:] and words[1] in SHORT_FORMS else words
         named = [parse(line)[: len(own)] for line in examples(command)]
         assert named[:1] == [own], f"the first example of `{' '.join(words)}` must run it"
+
+
+def test_the_manuals_examples_parse(parse):
+    shown = [words for page in manual.PAGES for words in manual.commands(page) if words[0] == "cairn"]
+    assert len(shown) > 200
+    for words in shown:
+        if not {"--help", "--install-completion", "--show-completion"} & set(words):  # these act while they are parsed
+            assert parse(shlex.join(words)), words
 
 
 @pytest.mark.parametrize("line", ["cairn pin", "cairn push --only code", "cairn unpause now", "cairn hook install"])

@@ -17,7 +17,7 @@ _FIRST_PUSH = """This is the first push to {remote}. Anyone who can read it can 
 It does not get --private notes or personal memory. `cairn push --dry-run` lists both sides."""
 _SESSIONS = {
     "none": "nothing",
-    "summary": "intent, changed paths, test verdicts, a summary",
+    "summary": "intent, tasks, changed paths, test results, summaries, the machine's name",
     "full": "everything",
 }
 _HELD = {"private": "private note", "forgotten": "forgotten note", "captured": "captured session detail"}

@@ -10,7 +10,10 @@ from cairn.sharing import remote as remotes
 from cairn.sharing.remote import Remote
 from cairn.workspace import Workspace
 
-_OF_A_SESSION = {"summary": "its intent, tasks, changed paths, test verdicts and a summary", "full": "everything"}
+_OF_A_SESSION = {
+    "summary": "its intent, tasks, changed paths, test results, summaries and the machine's name",
+    "full": "everything",
+}
 _NAMES_SHOWN = 5
 
 
