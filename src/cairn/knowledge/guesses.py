@@ -15,7 +15,7 @@ _CONFIRMS = patterns.lazy(
 )
 _REPLIES_TO_ACT = 3  # its own, and two more, since a branch or a plan may come before the fix
 _WORDS_OF_A_TOPIC = 3
-_IN_ANY_CAUSE = likeness.words("root cause bug issue problem real not no")
+_IN_ANY_CAUSE = "root cause bug issue problem real not no"
 
 
 def with_overtaken(log: Log, found: Event, earlier: Sequence[Event]) -> Event:
@@ -42,7 +42,7 @@ def with_overtaken(log: Log, found: Event, earlier: Sequence[Event]) -> Event:
 
 def _share_a_topic(cause: Event, other: Event) -> bool:
     shared = likeness.words(cause.text) & likeness.words(other.text)
-    return len(shared - _IN_ANY_CAUSE) >= _WORDS_OF_A_TOPIC
+    return len(shared - likeness.words(_IN_ANY_CAUSE)) >= _WORDS_OF_A_TOPIC
 
 
 def _held_up(said: Sequence[Event]) -> bool:

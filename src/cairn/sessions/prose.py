@@ -84,6 +84,8 @@ def _without_marks(marked: str) -> str:
 
 def length_in_words(said: str) -> float:
     """In a script without spaces, two characters say about as much as a word."""
+    if said.isascii():  # which spares compiling the pattern
+        return len(said.split())
     return len(_WIDE.sub(" ", said).split()) + len(_WIDE.findall(said)) / 2
 
 
