@@ -206,8 +206,8 @@ def _snapshot(memory: Memory, changed: bool) -> recording.MemoryNow:
         if latest := memory.latest():
             before = latest.id
         if changed and (captured := memory.capture("auto")):
-            times = (status.st_mtime_ns // 1000 for status in directory.scan(memory.directory).files.values())
-            return recording.MemoryNow(before, captured.snapshot.id, max(times, default=clock.now()))
+            modified = directory.last_change(memory.directory) or clock.now()
+            return recording.MemoryNow(before, captured.snapshot.id, modified)
     return recording.MemoryNow(before, before, 0)
 
 

@@ -6,6 +6,7 @@ import re
 import stat
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -55,6 +56,16 @@ def scan(directory: Path) -> Scan:
     if directory.exists():
         _walk(directory, "", scanned, limits.MemoryTally())
     return scanned
+
+
+def last_change(directory: Path) -> int | None:
+    """Only its folder shows when a file was deleted, and a copy can bring an old modification time along."""
+    statuses = list(scan(directory).files.values())
+    for folder, inner, _ in os.walk(directory):
+        inner[:] = [name for name in inner if name != ".git"]
+        with suppress(FileNotFoundError):
+            statuses.append(os.stat(folder))
+    return max((status.st_ctime_ns // 1000 for status in statuses), default=None)
 
 
 def _walk(directory: Path, prefix: str, scanned: Scan, tally: limits.MemoryTally) -> None:
