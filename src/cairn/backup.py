@@ -75,8 +75,11 @@ def find_own(workspace: Workspace) -> Backup | None:
     return next((backup for backup in everything() if backup.path.stem == wanted), None)
 
 
-def mirror(workspace: Workspace, force: bool = False) -> None:
-    """Only forwards, unless forced: a clone whose refs were damaged must not take its backup down with it."""
+def mirror(workspace: Workspace, force: bool = False, lightly: bool = False) -> None:
+    """Only forwards, unless forced: a clone whose refs were damaged must not take its backup down with it.
+
+    `lightly` copies as much, but leaves it to a later call to have git tidy the backup.
+    """
     repo = workspace.repo
     state = _own_state(workspace)
     tips = repo.refs(refs.CONTEXT, refs.MEMORY, refs.TOMBSTONES)
@@ -85,11 +88,13 @@ def mirror(workspace: Workspace, force: bool = False) -> None:
     with workspace.locked():
         place = own(workspace)
         if force or state.read().tips != tips or not place.exists():
-            _push(workspace, place, tips, force)
+            if lightly and _extend(workspace, place, tips):
+                _describe(workspace, place)
+            else:
+                _push(workspace, place, tips, force)
             state.save(state.read()._replace(tips=tips))
         for name in (*SETTINGS_FILES, *map(record.copy_name, hosts.NAMES)):
-            if (repo.state_dir / name).exists():
-                replace_file(place / f"cairn-{name}", (repo.state_dir / name).read_bytes())
+            _copy_if_changed(repo.state_dir / name, place / f"cairn-{name}")
 
 
 def replace(workspace: Workspace) -> None:
@@ -175,6 +180,19 @@ def lacking(workspace: Workspace, stones: Collection[str]) -> list[Backup]:
     return [backup for backup in orphans if set(stones).difference(bare.paths(backup.path, refs.TOMBSTONES))]
 
 
+def _copy_if_changed(original: Path, copy: Path) -> None:
+    if original.exists():
+        content = original.read_bytes()
+        if not copy.exists() or copy.read_bytes() != content:
+            replace_file(copy, content)
+
+
+def _extend(workspace: Workspace, place: Path, tips: dict[str, str]) -> bool:
+    from cairn.git import copying
+
+    return is_at(place) and copying.fast_forward(workspace.repo, place, tips)
+
+
 def _push(workspace: Workspace, place: Path, tips: dict[str, str], force: bool) -> None:
     if not is_at(place):
         place.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -186,6 +204,10 @@ def _push(workspace: Workspace, place: Path, tips: dict[str, str], force: bool) 
             f"the backup {place} holds history that this clone has lost",
             f"take it back with `cairn import backup {place.stem}`",
         )
+    _describe(workspace, place)
+
+
+def _describe(workspace: Workspace, place: Path) -> None:
     earlier = _about(place).read()
     marks = earlier.marks if earlier.rooted else tuple(sorted(_marks(workspace)))
     _about(place).write(_About(str(workspace.repo.root), clock.now(), marks, rooted=bool(workspace.repo.head())))

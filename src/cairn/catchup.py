@@ -56,11 +56,11 @@ def after_commit(workspace: Workspace, commit: str) -> None:
     workspace.log.index.outdate()
 
 
-def back_up(workspace: Workspace) -> None:
+def back_up(workspace: Workspace, lightly: bool = False) -> None:
     from cairn import backup
 
     with tolerated(workspace, "the backup was not updated"):
-        backup.mirror(workspace)
+        backup.mirror(workspace, lightly=lightly)
 
 
 def run(

@@ -30,11 +30,11 @@ def test_like_wake_ups_merge_and_one_that_comes_during_the_work_is_served(tmp_pa
 def test_a_change_to_memory_shows_until_it_has_been_seen(tmp_path):
     memory, state = tmp_path / "memory", str(tmp_path)
     assert not memory_seen.has_changed(state)
-    memory_seen.note(state, [str(memory)])
+    memory_seen.note(state, [str(memory)], [])
     memory.mkdir()
     (memory / "a.md").write_text("new")
     assert memory_seen.has_changed(state)
-    memory_seen.note(state, [str(memory)])
+    memory_seen.note(state, [str(memory)], [])
     assert not memory_seen.has_changed(state)
     (tmp_path / memory_seen.NAME).write_text("[")
     assert memory_seen.has_changed(state)

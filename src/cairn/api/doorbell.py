@@ -76,6 +76,11 @@ class Doorbell:
         """A turn with no end or no catch-up, or a person's edit to memory that the next turn might write over."""
         return bool(spool.waiting(self._location.state_dir)) or memory_seen.has_changed(self._location.state_dir)
 
+    def can_commit_wait(self) -> bool:
+        """For the end of a turn that is under way here. With memory unchanged, its snapshot is taken already."""
+        state_dir = self._location.state_dir
+        return spool.has_only_a_fresh_prompt(state_dir, self.root) and memory_seen.is_all_as_seen(state_dir)
+
     def wake(self, occasion: str) -> tuple[str, int] | None:
         """Ask for a catch-up. Returns the queue and a seat in it, if a process has to be started for that."""
         from cairn.clone import wakeups

@@ -1,24 +1,21 @@
-"""What the hooks have done with nobody watching: the briefings at a start, and the catch-up after a ring."""
+"""The briefings that the hooks give at a start, with nobody watching."""
 
-import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
-from functools import partial
-from pathlib import Path
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from cairn import catchup, hosts
-from cairn.api.opening import Opened
-from cairn.base import clock, masking, text
+from cairn.api.after_rings import AfterRings, note_memory
+from cairn.base import clock, text
 from cairn.base.errors import BusyError, CairnError
 from cairn.briefing import resume
 from cairn.briefing.viewpoint import Viewpoint
-from cairn.clone import departure, ended, errands, memory_seen, offers, repeats, spool
-from cairn.git.locate import LOG_REF, locate
+from cairn.clone import errands, offers, spool
+from cairn.git.locate import LOG_REF
 from cairn.install import presence
 from cairn.recall import cueing
-from cairn.sessions import late_writers, watching
+from cairn.sessions import watching
 from cairn.workspace import Workspace
 
 _CATCH_UP_SECONDS = 4
@@ -34,12 +31,7 @@ class Greeting(NamedTuple):
     is_caught_up: bool
 
 
-class Unattended(Opened):
-    """Warnings go to the problem log, which `doctor` shows."""
-
-    def __init__(self, root: str) -> None:
-        super().__init__(Path(root), partial(_log_problem, locate(root).state_dir), None)
-
+class Unattended(AfterRings):
     def start_session(
         self, ring: dict[str, object], detach: Callable[[], None] | None = None, is_recorded: bool = True
     ) -> Greeting:
@@ -57,7 +49,7 @@ class Unattended(Opened):
                     spool.ring(str(workspace.repo.state_dir), ring, lazy=can_wait)
             presence.keep_git_hooks(workspace)
             _fill_memory(workspace, agent)
-            _note_memory(workspace)
+            note_memory(workspace)
             is_caught_up = True
             try:
                 with _news_from_remotes(workspace, detach):
@@ -92,76 +84,6 @@ class Unattended(Opened):
                 return for_subagent.compose(view, offered, presence.shell_command())
             except BusyError:
                 return ""
-
-    def catch_up(self, occasion: str = "", wait: float = 2) -> None:
-        """Never raises. `occasion` is one of those that automatic sync knows, and `wait` is for the clone's lock."""
-        if spool.is_distilling():
-            return
-        try:
-            with closing(departure.Stay(locate(str(self._path)).state_dir)) as stay, self._workspace() as workspace:
-                if not stay.is_welcome or catchup.only_settles(workspace, occasion):
-                    return
-                if occasion in (errands.TURN, errands.END):
-                    late_writers.await_transcripts(workspace)
-                with catchup.tolerated(workspace, "cannot sync"):
-                    _sync(workspace, occasion)
-                _upkeep(workspace, wait)
-        except BusyError:
-            return  # the lock's holder looks at the spool again when it is done
-        except Exception as error:
-            self._on_warning(f"catch-up failed: {type(error).__name__}: {error}")
-
-
-def _sync(workspace: Workspace, occasion: str) -> None:
-    if occasion:
-        errands.ask(workspace, occasion)
-    if errands.waiting(workspace):
-        from cairn.sharing import automatic
-
-        automatic.work_off(workspace)
-
-
-def _upkeep(workspace: Workspace, wait: float) -> None:
-    from cairn.clone import packing
-    from cairn.recall import projects
-    from cairn.sessions import rereading
-
-    _note_memory(workspace)
-    catchup.run(workspace, wait)
-    presence.keep_git_hooks(workspace)
-    catchup.back_up(workspace)
-    workspace.silence.mend_copies()
-    projects.remember(workspace)
-    if rereading.is_due(str(workspace.repo.state_dir)):
-        rereading.of_all(workspace)
-    cueing.follow_commits(workspace)  # so that no session's start has to
-    offers.forget_old_sessions(str(workspace.repo.state_dir))
-    repeats.forget_old_sessions(str(workspace.repo.state_dir))
-    cueing.renew_for_prompts(workspace)
-    if ended.any_waiting(workspace):
-        from cairn.distill import after_sessions
-
-        after_sessions.work_off(workspace)
-    if os.environ.get("CAIRN_HOOK_WAIT") != "1":  # otherwise a hook's caller is waiting
-        with catchup.tolerated(workspace, "cannot pack cairn's objects"):
-            packing.pack_if_due(workspace)
-        _prepare_next_start(workspace)
-
-
-def _note_memory(workspace: Workspace) -> None:
-    if workspace.writable and workspace.repo.state_dir.is_dir():
-        with suppress(CairnError, OSError):  # the snapshot that follows says what is wrong
-            own = [memory for memory in workspace.memories() if memory.place and not memory.host.memory_spans_projects]
-            memory_seen.note(str(workspace.repo.state_dir), [str(memory.directory) for memory in own])
-
-
-def _prepare_next_start(workspace: Workspace) -> None:
-    """Not while a session runs, whose next turn would outdate it."""
-    if not watching.any_live(workspace):
-        from cairn.api import preparing
-
-        workspace.close()
-        preparing.prepare(workspace.repo.root)
 
 
 @contextmanager
@@ -202,7 +124,3 @@ def _fill_memory(workspace: Workspace, agent: str) -> None:
             memory = workspace.memory(agent)
             if memory.place and not memory.place.switched_off_by:
                 memory.fill(wait=2)
-
-
-def _log_problem(state_dir: str, message: str) -> None:
-    spool.log_problem(state_dir, masking.mask(message))

@@ -35,7 +35,7 @@ def _is_repository(root: str) -> bool:
 
 
 def catch_up(root: str, occasion: str = "") -> None:
-    from cairn.api.unattended import Unattended
+    from cairn.api.after_rings import AfterRings
 
     certificates.load_libgit2_without()
-    Unattended(root).catch_up(occasion, _LOCK_SECONDS)
+    AfterRings(root).catch_up(occasion, _LOCK_SECONDS)

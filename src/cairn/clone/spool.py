@@ -14,6 +14,7 @@ PROBLEMS = "problems.log"
 DISTILLING = "CAIRN_DISTILLING"  # set for the agent that `distill` asks, and so for all that it starts
 _LOG_BYTES = 32 * 1024
 _PROBLEM_CHARACTERS = 500
+_FRESH_SECONDS = 15 * 60  # an older prompt may be of a turn that was interrupted, and will ring no end
 
 
 def is_distilling() -> bool:
@@ -46,6 +47,20 @@ def waiting(state_dir: str, lazy: bool = False) -> list[str]:
         return [os.path.join(directory, name) for name in sorted(os.listdir(directory)) if name.endswith(suffixes)]
     except FileNotFoundError:
         return []
+
+
+def has_only_a_fresh_prompt(state_dir: str, root: str) -> bool:
+    """Whether the one ring that waits began a turn in this worktree a short while ago."""
+    try:
+        (path,) = waiting(state_dir)
+        with open(path, "rb") as file:
+            record = json.load(file)
+    except (OSError, ValueError):
+        return False
+    match record:
+        case {"event": "prompt", "root": str(its_root), "time": int(moment)}:
+            return its_root == root and 0 <= time.time() - moment / 10**6 < _FRESH_SECONDS
+    return False
 
 
 def leave_message(state_dir: str, agent: str, session: str, message: str, not_in_turn: str = "") -> None:

@@ -101,9 +101,11 @@ def _git(call: _Call, name: str) -> None:
         return
     if name == "post-rewrite":
         bell.ring_rewrite(sys.stdin.buffer.read().decode(errors="replace"))
-    elif not bell.ring_commit(name):
+        _catch_up(call, bell)
         return
-    _catch_up(call, bell)
+    can_wait = name == "post-commit" and not _waits() and bell.can_commit_wait()
+    if bell.ring_commit(name) and not can_wait:
+        _catch_up(call, bell)
 
 
 def _agent(call: _Call, named: str, arguments: list[str]) -> None:
@@ -222,10 +224,10 @@ def _catch_up(call: _Call, bell: Doorbell, occasion: str = "") -> None:
     if not _waits():
         _detach(bell, occasion)
         return
-    from cairn.api.unattended import Unattended
+    from cairn.api.after_rings import AfterRings
 
     call.deadline = time.monotonic() + 600
-    Unattended(bell.root).catch_up(occasion)
+    AfterRings(bell.root).catch_up(occasion)
 
 
 def _detach(bell: Doorbell, occasion: str = "") -> None:

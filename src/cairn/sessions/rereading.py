@@ -13,11 +13,20 @@ from typing import NamedTuple
 
 from cairn import hosts
 from cairn.base.errors import describe
-from cairn.base.statefile import StateFile
 from cairn.context.events import Event
 from cairn.hosts.contract import Context
-from cairn.sessions import additions, bookmarks, contents, discovery, hook_changes, misread, pull_requests
+from cairn.sessions import (
+    additions,
+    bookmarks,
+    contents,
+    discovery,
+    hook_changes,
+    misread,
+    pull_requests,
+    rereading_progress,
+)
 from cairn.sessions.bookmarks import Bookmark
+from cairn.sessions.rereading_progress import Progress
 from cairn.sessions.transcripts import Transcript
 from cairn.workspace import Workspace
 
@@ -26,28 +35,14 @@ _SECONDS_AT_ONCE = 20
 _SURROUNDINGS = ("session", "branch", "cwd", "foreign")
 
 
-class _Progress(NamedTuple):
-    is_done: bool = False
-    last: str = ""  # transcripts are taken in the order of their paths
-
-
 class _Turn(NamedTuple):
     request: Event
     passed_over: list[Event]
 
 
-def is_due(state_dir: str) -> bool:
-    """It is asked after every ring, so it needs no workspace."""
-    return not _progress(Path(state_dir)).read().is_done
-
-
-def _progress(state_dir: Path) -> StateFile[_Progress]:
-    return StateFile(state_dir / "rereading.json", _Progress)
-
-
 def of_all(workspace: Workspace) -> None:
     """For a while; the next call goes on. It holds the clone's lock only to store what it has found."""
-    file = _progress(workspace.repo.state_dir)
+    file = rereading_progress.file(workspace)
     progress = file.read()
     if not workspace.writable:
         return
@@ -57,9 +52,9 @@ def of_all(workspace: Workspace) -> None:
     for path in sorted(path for path in known if path > progress.last):
         _read_again(workspace, bookmarks.read(workspace.repo, Path(path)) or known[path])
         if time.monotonic() > deadline:
-            file.write(_Progress(last=path))
+            file.write(Progress(last=path))
             return
-    file.write(_Progress(is_done=True))
+    file.write(Progress(is_done=True))
 
 
 def of_one(workspace: Workspace, path: Path) -> int:
