@@ -13,6 +13,7 @@ from cairn.base.errors import CairnError
 from cairn.briefing import resume
 from cairn.briefing.viewpoint import Viewpoint
 from cairn.clone import circumstances, errands, prepared, silence, spool
+from cairn.clone.installed_hooks import InstalledHooks
 from cairn.commits import recording
 from cairn.context import queue
 from cairn.features import listing
@@ -53,9 +54,9 @@ def prepare(root: Path) -> None:
 
 
 def _next_agent(workspace: Workspace) -> str | None:
-    """The one whose hooks ran last."""
-    fired = spool.fired(str(workspace.repo.state_dir))
-    return max((agent for agent in hosts.NAMES if agent in fired), key=lambda agent: fired[agent], default=None)
+    """The one whose hooks ran last or, until any has, the first that was set up."""
+    times = dict.fromkeys(InstalledHooks(workspace).names(), 0) | spool.fired(str(workspace.repo.state_dir))
+    return max((agent for agent in hosts.NAMES if agent in times), key=lambda agent: times[agent], default=None)
 
 
 def _is_at_rest(workspace: Workspace) -> bool:
@@ -99,7 +100,7 @@ def _record(survey: Workspace, agent: str, environment: dict[str, str], trouble:
     if len(changed) > _MOST_CHANGED_PATHS or (has_features and any(path.is_dir() for path in changed)):
         return None  # a feature's state rests on the files in a submodule too
     files, trees = _sources(survey, changed, has_features)
-    before = circumstances.of_files(repo.location, files, trees)
+    before = circumstances.of_files(repo.location, files, trees, agent)
     tick = _COARSE_TICK_SECONDS if repo.state_dir.stat().st_ctime_ns % 10**9 == 0 else _TICK_SECONDS
     settled = time.time()
     time.sleep(tick)

@@ -34,6 +34,7 @@ def holds(location: Location, record: object, environment: dict[str, str]) -> bo
     """Whether nothing that it was made from has changed. The cheapest questions come first."""
     match record:
         case {
+            "agent": str(agent),
             "valid": [int(since), int(until)],
             "program": str(program),
             "process": process,
@@ -50,7 +51,7 @@ def holds(location: Location, record: object, environment: dict[str, str]) -> bo
                 and program == programs.for_a_shell()
                 and process == circumstances.digest(circumstances.of_process(location, environment))
                 and all(stamps.of_file(path) == stamp for path, stamp in late.items())
-                and of_files == circumstances.digest(circumstances.of_files(location, files, trees))
+                and of_files == circumstances.digest(circumstances.of_files(location, files, trees, agent))
                 and of_git == circumstances.digest(circumstances.of_git(Glance(str(location.work_tree))))
             )
     return False

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 class Upkeep(Opened):
     def init(self, agents: Names = (), *, yes: bool = False, on_progress: Progress = ignore) -> "Initialized":
         """Install the hooks, read existing transcripts and take a first snapshot. A step that fails stops no other."""
+        from cairn.api import after_rings
         from cairn.api.outcomes.upkeep import Initialized
         from cairn.briefing import resume
         from cairn.briefing.viewpoint import Viewpoint
@@ -35,12 +36,15 @@ class Upkeep(Opened):
             steps += first_run.team_steps(unpulled.awaits_first_pull(workspace))
             view = Viewpoint(workspace)
             found = learned.so_far(view)
-            return Initialized(
+            initialized = Initialized(
                 tuple(steps),
                 resume.Briefing(view, workspace.config["budget"]),
                 found,
                 next_step.choose(workspace, steps, found.agents, found.unreviewed),
             )
+            after_rings.note_memory(workspace)
+        after_rings.prepare_next_start(workspace)
+        return initialized
 
     def hook_setup(self, agents: Names = (), *, shared: bool = False, mcp: bool = False) -> Listing["Step"]:
         """Install git's hooks, and those of the named agents or of all that are on this machine."""

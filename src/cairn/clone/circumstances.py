@@ -34,8 +34,8 @@ def variables() -> dict[str, str]:
     return {name: os.environ[name] for name in _VARIABLES if name in os.environ}
 
 
-def of_files(location: Location, files: list[str], trees: list[str]) -> list[str]:
-    """Of those named, and of those that count in every clone."""
+def of_files(location: Location, files: list[str], trees: list[str], agent: str) -> list[str]:
+    """Of those named, and of those that count in every clone. By its start, the agent's own hooks have fired."""
     state_dir, common = location.state_dir, location.common_dir
     trees = [*trees, silence.lasting_place(common), os.path.join(machine.data_dir(), "machines")]
     trees += [os.path.join(state_dir, name) for name in _names(state_dir) if not _is_passing(name)]
@@ -48,7 +48,7 @@ def of_files(location: Location, files: list[str], trees: list[str]) -> list[str
     found = [stamps.of_file(path) for path in (*files, *folders, "/etc/localtime", "/etc/machine-id")]
     found += [stamp for top in trees for stamp in stamps.of_tree(top)]
     found += stamps.of_tree(_PACKAGE, never_entered="__pycache__")
-    return [*found, *_names(os.path.join(state_dir, "fired"))]
+    return [*found, *sorted({agent, *_names(os.path.join(state_dir, "fired"))})]
 
 
 def of_process(location: Location, environment: dict[str, str]) -> list[str]:
