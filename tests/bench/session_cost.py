@@ -84,7 +84,6 @@ def project(world, name, certificates):
         shutil.copy(library / module, clone.path / "src")
     clone.git("add", "-A")
     clone.git("commit", "-qm", "Add the modules")
-    clone.git("checkout", "-qb", "strict-readers")
     return clone
 
 
@@ -93,6 +92,8 @@ class Replay:
         self.clone = project(world, name, certificates)
         self.control = project(world, f"{name}-without", certificates)  # makes the same commits with no hooks
         cost_of(self.clone, "cairn", "init", "--agent", "claude")
+        for clone in (self.clone, self.control):  # a new branch, so the start finds no prepared briefing
+            clone.git("checkout", "-qb", "strict-readers")
         self.hooks = json.loads((self.clone.path / ".claude/settings.local.json").read_text())["hooks"]
         self.session = Session(self.clone, branch="strict-readers")
         self.costs, self.floors = defaultdict(list), defaultdict(list)

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 from sessions_support import Session, call_hook
-from support import PROJECT, SCRIPTS, forked, needs
+from support import PROJECT, SCRIPTS, forked, needs, wait_for
 
 from cairn import hosts
 from cairn.api import preparing, quick_start
@@ -166,7 +166,7 @@ def test_it_is_only_for_the_start_that_was_foreseen(worked, dev, tmp_path, monke
     package = tmp_path / "package"
     package.mkdir()
     monkeypatch.setattr(circumstances, "_PACKAGE", str(package))
-    prepare(dev, {"GIT_AUTHOR_NAME": "Dev", "GIT_AUTHOR_EMAIL": "dev@example.com"})  # as after a commit
+    prepare(dev)
     assert checked_start(dev, env={"TERM": "other"})[1]
     variables = {"TZ": "Asia/Tokyo", "GIT_AUTHOR_EMAIL": "x@example.com", "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1"}
     for name, value in (variables | {"PATH": os.path.dirname(shutil.which("git"))}).items():
@@ -349,3 +349,10 @@ def test_a_python_without_blake2_starts_a_session(worked, dev):
     payload = json.dumps({"hook_event_name": "SessionStart", "session_id": "plain"})
     result = dev.spawn("cairn-hook", "claude", stdin=payload, env=environment | {"PYTHONPROFILEIMPORTTIME": "1"})
     assert "Round once" in result.stdout and "cairn.api.unattended" not in result.stderr
+
+
+def test_the_catch_up_after_a_commit_prepares_for_a_start_without_gits_variables(worked, dev):
+    dev.commit("Round once", env={"CAIRN_HOOK_WAIT": "0"})
+    assert wait_for(lambda: not list(dev.state_dir.glob("wakeups/*/wakeup-*")))
+    context, was_prepared = checked_start(dev)
+    assert was_prepared and "Round once" in context

@@ -40,7 +40,7 @@ def prepare(root: Path) -> None:
             agent = _next_agent(survey)
             if agent is None or not _is_at_rest(survey):
                 return
-            location, environment = survey.repo.location, _variables(survey.repo)
+            location, environment = survey.repo.location, circumstances.variables()
             if _is_prepared(survey, agent, environment):
                 return
             if recording.due(survey):  # with reftable, each write of cairn's own calls for another look at the reflogs
@@ -79,16 +79,6 @@ def _is_prepared(workspace: Workspace, agent: str, environment: dict[str, str]) 
     record = prepared.read(workspace.repo.location)
     is_for_agent = isinstance(record, dict) and record.get("agent") == agent
     return is_for_agent and quick_start.holds(workspace.repo.location, record, environment)
-
-
-def _variables(repo: Repo) -> dict[str, str]:
-    """Git tells its hooks who the author is. Where that only repeats the settings, a session will start without it."""
-    found = circumstances.variables()
-    for field in ("name", "email"):
-        variable = f"GIT_AUTHOR_{field.upper()}"
-        if variable in found and found[variable] == (repo.setting(f"author.{field}") or repo.setting(f"user.{field}")):
-            del found[variable]
-    return found
 
 
 def _record(survey: Workspace, agent: str, environment: dict[str, str], trouble: list[str]) -> dict[str, object] | None:
