@@ -156,6 +156,25 @@ def test_a_purge_takes_nothing_but_the_file_and_what_came_from_it(dev, mate):
     assert sorted(mate.memory().values()) == sorted([*own.values(), index])
 
 
+def test_a_purge_of_evidence_takes_the_ledgers_copy_of_its_output(dev):
+    dev.cairn("harness", "init")
+    dev.cairn("feature", "add", "Tax", "--id", "tax", "--verify", "tr a-z A-Z < said; false")
+    dev.git("commit", "-qam", "Plan")
+    dev.run("harness", "run", "--command", "echo leaked > said", "--max-sessions", "1")
+    [feature] = dev.json("feature", "list")
+    assert feature["evidence"]["output"] == "LEAKED"
+    dev.cairn("forget", feature["evidence"]["id"], "--purge", "--yes")
+    assert traces(dev, "LEAKED") == []
+
+
+def test_a_purge_takes_the_copy_that_a_dry_run_masked_before_there_was_a_key(dev):
+    dev.snapshot({"staging.md": topic("LEAKED <private>in a span</private>")})
+    dev.cairn("push", "--dry-run")
+    dev.cairn("push")
+    dev.cairn("forget", "--memory", "staging.md", "--purge", "--yes")
+    assert traces(dev, "LEAKED") == []
+
+
 def test_the_prompt_lists_the_notes_that_repeat_the_purged_one(world, dev, mate):
     task = dev.note("checkpoint", "R1", "--status", "open", "-m", "LEAKED")
     copy = dev.note("checkpoint", "R1", "--status", "in-progress")

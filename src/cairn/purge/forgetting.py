@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cairn.base.errors import CairnError, NotFoundError
 from cairn.clone import tombstones
 from cairn.clone.tombstones import Version
-from cairn.context import forms, kinds
+from cairn.context import forms, kinds, payloads
 from cairn.context.events import Event, by_time
 from cairn.context.query import Query
 from cairn.git import refs
@@ -41,6 +41,9 @@ def with_copies(workspace: Workspace, note: Event) -> list[Event]:
         same_record = Query(("request", "plan"), session=note.session, since=since, until=until, within_turns=False)
         for event in log.select(same_record):
             related += log.with_same_text(event.id)
+    if note.kind == "evidence" and note.session and (printed := note.payload(payloads.Evidence).output):
+        ledger = log.select(Query(("transition",), session=note.session))
+        related += [line for line in ledger if printed in line.payload(payloads.Transition).output]
     copies = {event.id: event for event in (note, *related)}
     closings = [event for event in log.select(Query(kinds.CLOSINGS)) if event.replaces and event.replaces[0] in copies]
     return [*copies.values(), *closings]

@@ -222,11 +222,17 @@ def _strays(repo: Repo, purged: Purged) -> Iterator[str]:
 
 
 def _purged_in_stray_snapshots(repo: Repo, commits: list[str], purged: Purged) -> Iterator[str]:
-    """A tombstone knows a short file only together with its path."""
+    """A tombstone knows a short file only together with its path.
+
+    A view's file goes by its name alone: a dry run may have masked it with a key that was not kept.
+    """
     for commit in commits:
         with contextlib.suppress(CairnError):  # one of the user's, or one that an earlier purge left incomplete
-            files = repo.objects.files(snapshots.at(repo, commit, commit).tree)
-            yield from (entry.oid for path, entry in files.items() if purged.has_version(path, entry.oid))
+            snapshot = snapshots.at(repo, commit, commit)
+            for path, entry in repo.objects.files(snapshot.tree).items():
+                is_named = snapshot.published and tombstones.digest(path) in purged.names
+                if is_named or purged.has_version(path, entry.oid):
+                    yield entry.oid
 
 
 def _has_purged_text(repo: Repo, blob: str, purged: Purged) -> bool:
