@@ -273,6 +273,28 @@ def test_uninstalling_with_data_leaves_nothing(world, dev):
     dev.fsck()
 
 
+def test_uninstalling_after_a_purge_leaves_no_version_of_a_memory_file(dev):
+    dev.snapshot({"leak.md": topic("The old address.")})
+    dev.snapshot({"tax.md": topic("HIDDEN <private>in a span</private>")})
+    dev.cairn("push", "--dry-run")  # leaves a commit, whose parent the purge then deletes
+    dev.cairn("push")
+    dev.snapshot({"tax.md": topic("Round once.")})
+    dev.cairn("forget", "--memory", "leak.md", "--purge", "--yes")
+
+    dev.cairn("uninstall", "--data", "--yes")
+
+    assert "HIDDEN" not in dev.everything() and "Cairn-Format" not in dev.everything()
+
+
+def test_uninstalling_names_the_work_that_the_harness_set_aside(dev):
+    dev.note("goal", "Add tax")
+    dev.git("update-ref", "refs/cairn/rescue/ba06ae8c", dev.git("commit-tree", "-m", "Work", "HEAD^{tree}"))
+    kept = dev.write(".git/cairn-harness/kept/ba06ae8c/.env", "KEY=1")
+    assert "only here: the code that did not land, at 1 rescue ref" in dev.run("uninstall", "--data").stderr
+    assert f"stay in {kept.parent.parent}" in dev.run("uninstall", "--data", "--yes").stderr
+    assert kept.exists()
+
+
 def test_uninstalling_lists_the_snapshots_that_no_remote_has(dev, mate):
     dev.snapshot({"tax.md": topic("Round once.")})
     dev.cairn("push")

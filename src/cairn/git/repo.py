@@ -28,6 +28,7 @@ class Repo:
         self.git_dir = Path(self.location.git_dir)
         self.common_dir = Path(self.location.common_dir)
         self.state_dir = Path(self.location.state_dir)
+        self.kept_dir = self.common_dir / "cairn-harness" / "kept"  # the user's files, which cairn never deletes
         self.root = self.work_tree or self.git_dir
         # While this is set, a command that goes to a remote may not prompt, nor last beyond this `time.monotonic`.
         self.unattended_until: float | None = None

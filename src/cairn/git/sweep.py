@@ -13,7 +13,16 @@ from cairn.git.store import loose_path, oids_in_index
 
 def reached_from(repo: Repo, tips: Iterable[str]) -> set[str]:
     """A tip or an object that is already gone is passed over."""
-    options = ("--objects", "--no-object-names", "--ignore-missing", "--missing=allow-any", "--stdin")
+    return _listed(repo, tips)
+
+
+def held_by(repo: Repo, commits: Iterable[str]) -> set[str]:
+    """Without their ancestors. An unreachable commit may have lost a parent, and git then walks none of them."""
+    return _listed(repo, commits, "--no-walk")
+
+
+def _listed(repo: Repo, tips: Iterable[str], *how: str) -> set[str]:
+    options = ("--objects", "--no-object-names", "--ignore-missing", "--missing=allow-any", *how, "--stdin")
     result = repo.attempt("rev-list", *options, stdin=process.lines(tips).encode())
     return set(result.stdout.decode().split())
 

@@ -29,7 +29,7 @@ def only_here(workspace: Workspace) -> list[str]:
     if not workspace.in_use:
         return []
     try:
-        return [*_events_only_here(workspace), *_memory_only_here(workspace)]
+        return [*_events_only_here(workspace), *_memory_only_here(workspace), *_code_only_here(workspace)]
     except CairnError as error:
         return [f"cannot tell what exists only here, because {error.cause}"]
 
@@ -59,6 +59,11 @@ def _memory_only_here(workspace: Workspace) -> Iterator[str]:
             yield f"only here: {text.count(len(unpushed), 'snapshot')} of {memory.agent}'s memory"
         for path in sorted(memory.keeper.rules().standing()):
             yield f"only here: the history of the held memory file {path}"
+
+
+def _code_only_here(workspace: Workspace) -> Iterator[str]:
+    if rescued := workspace.repo.refs(refs.RESCUE):
+        yield f"only here: the code that did not land, at {text.count(len(rescued), 'rescue ref')}"
 
 
 def _snapshots_only_here(memory: Memory) -> list[Snapshot]:
@@ -92,6 +97,8 @@ def delete_data(workspace: Workspace) -> None:
             for name in ("cairn-harness.lock", "cairn-harness-run.json"):
                 (git_dir / name).unlink(missing_ok=True)
         shutil.rmtree(repo.state_dir)
+    if any(repo.kept_dir.glob("*")):
+        workspace.warn(f"the files that the harness kept out of commits stay in {repo.kept_dir}, and may hold secrets")
 
 
 def _delete_history(workspace: Workspace) -> None:
@@ -105,10 +112,10 @@ def _delete_history(workspace: Workspace) -> None:
     for place in (repo.common_dir / refs.ROOT, repo.common_dir / "logs" / refs.ROOT):
         shutil.rmtree(place, ignore_errors=True)
     unreachable = sweep.unreachable(repo)
-    tips += [oid for oid in unreachable.commits if _is_cairns(workspace, oid)]
     doomed = sweep.reached_from(repo, tips) | set(_stray_blobs(workspace, unreachable.blobs))
+    doomed |= sweep.held_by(repo, [oid for oid in unreachable.commits if _is_cairns(workspace, oid)])
     # What a commit of the user's shares with cairn stays, be that commit reachable or not.
-    doomed -= sweep.reached_from(repo, set(unreachable.commits).difference(doomed))
+    doomed -= sweep.held_by(repo, set(unreachable.commits).difference(doomed))
     if not sweep.delete_unreachable(repo, doomed):
         workspace.warn("packed copies stay until `git gc --prune=now`, which passes over a pack with a .keep file")
 

@@ -69,7 +69,7 @@ class Sifter:
     """Its methods take the run's work tree, or a job's."""
 
     def __init__(self, repo: Repo, say: Callable[[str], None], warn: Callable[[str], None]) -> None:
-        self._common_dir = repo.common_dir
+        self._kept_dir = repo.kept_dir
         self._say = say
         self._warn = warn
         self._hidden: list[str] = []  # for the work that is being judged
@@ -78,7 +78,7 @@ class Sifter:
         self.ignored: dict[str, list[str]] = defaultdict(list)
 
     def kept(self, session: str) -> Path:
-        return self._common_dir / "cairn-harness" / "kept" / session[:8]
+        return self._kept_dir / session[:8]
 
     def take_back_ignored(self, repo: Repo, session: str, ended_by: float = math.inf) -> None:
         """What has changed after `ended_by`, in seconds since the epoch, is someone else's."""
