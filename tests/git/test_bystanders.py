@@ -1,9 +1,9 @@
 """Whose commits are whose, on a branch that a session and a person both moved."""
 
-from cairn.git import bystanders
+from cairn.git import bystanders, identity
 from cairn.git.repo import Repo
 
-SESSION = {"GIT_COMMITTER_NAME": f"Dev {bystanders.MARK}"}
+SESSION = {"GIT_COMMITTER_NAME": f"Dev {identity.HARNESS_MARK}"}
 
 
 def without_session(dev, start):

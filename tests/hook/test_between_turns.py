@@ -173,13 +173,3 @@ def test_init_prepares_the_first_start(dev):
 
     assert "cairn.api.quick_start" in result.stderr and "cairn.api.unattended" not in result.stderr
     assert json.loads(result.stdout)["hookSpecificOutput"]["additionalContext"] == Session(dev, "first").start("resume")
-
-
-@pytest.mark.parametrize("own", [{}, {"GIT_COMMITTER_NAME": "Bot", "GIT_COMMITTER_EMAIL": "bot@example.com"}])
-def test_a_commit_in_someone_elses_name_does_not_give_them_the_session(session, dev, own):
-    session.ask("Apply the patch from the mailing list").edit()
-
-    dev.git("commit", "-qm", "Patch", "--allow-empty", "--author=Patcher <patcher@example.com>", env=own)
-
-    assert stored(dev, "request")[-1]["author"] == ("Bot <bot@example.com>" if own else "Dev <dev@example.com>")
-    assert stored(dev, "commit")[-1]["author"] == "Patcher <patcher@example.com>"

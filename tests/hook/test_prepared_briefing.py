@@ -339,7 +339,8 @@ def test_every_variable_that_a_start_reads_is_accounted_for(worked, dev, tmp_pat
     result = forked(start_each, [str(SCRIPTS / "cairn-hook")], dev.path, environment, b"")
     read = set(result.stdout.decode().split())
     assert result.stderr == b"" and {"HOME", "EMAIL", "CODEX_HOME"} <= read
-    assert read - {*circumstances._VARIABLES, *asked_at_every_start, *of_no_consequence} == set()
+    in_the_identity = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_EXEC_PATH")  # `variables` has what they amount to
+    assert read - {*circumstances._VARIABLES, *in_the_identity, *asked_at_every_start, *of_no_consequence} == set()
 
 
 def test_a_python_without_blake2_starts_a_session(worked, dev):

@@ -6,6 +6,7 @@ The hook's caller waits for this, so it imports almost nothing.
 from cairn.base import machine
 from cairn.base.errors import CairnError
 from cairn.clone import departure, memory_seen, reach, repeats, silence, spool, turn_marks
+from cairn.git import identity
 from cairn.git.locate import Location, locate
 
 ORIGINS = reach.ORIGINS
@@ -34,6 +35,8 @@ class Doorbell:
         `beside` are the session's other folders, in a host that opens several.
         Raises if the directory is in no repository that the user trusts.
         """
+        if source == "git":
+            identity.forget_the_commands()
         self._location = locate(directory)
         self._source, self._origin = source, origin
         if is_user_level(origin):

@@ -5,6 +5,7 @@ import sys
 
 from cairn.base import machine, stamps
 from cairn.clone import memory_seen, prepared, silence, spool
+from cairn.git import identity
 from cairn.git.glance import Glance
 from cairn.git.locate import Location
 
@@ -15,7 +16,7 @@ except ImportError:  # a build of Python may leave it out
 
 _VARIABLES = (
     *("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "TZ", "TZDIR", "CAIRN_SYNC"),
-    *("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "EMAIL", "LOGNAME", "USER", "LNAME", "USERNAME"),
+    *("EMAIL", "LOGNAME", "USER", "LNAME", "USERNAME"),
     *("GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_ATTR_NOSYSTEM", "GIT_ATTR_SOURCE"),
     *("GIT_NO_REPLACE_OBJECTS", "GIT_REPLACE_REF_BASE"),
     *("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_DISABLE_AUTO_MEMORY", "CLAUDE_CODE_PROJECT_DIR_NAME"),
@@ -31,7 +32,7 @@ _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
 
 def variables() -> dict[str, str]:
-    return {name: os.environ[name] for name in _VARIABLES if name in os.environ}
+    return {name: os.environ[name] for name in _VARIABLES if name in os.environ} | identity.from_environment()
 
 
 def of_files(location: Location, files: list[str], trees: list[str], agent: str) -> list[str]:

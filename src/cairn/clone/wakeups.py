@@ -12,6 +12,7 @@ import zlib
 
 from cairn.base import flocks
 from cairn.clone import spool
+from cairn.git import identity
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,7 +40,8 @@ _DECISIVE_VARIABLES = (
 
 def queue_for_this_process(state_dir: str, is_silenced: bool) -> str:
     """A catch-up inherits one hook's environment and sandbox, so it stands in only for hooks that have the like."""
-    circumstances = [is_silenced, spool.process_space(), *map(os.environ.get, _DECISIVE_VARIABLES)]
+    circumstances: list[object] = [is_silenced, spool.process_space(), identity.from_environment()]
+    circumstances += map(os.environ.get, _DECISIVE_VARIABLES)
     return os.path.join(state_dir, "wakeups", f"{zlib.crc32(json.dumps(circumstances).encode()):08x}")
 
 

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from cairn.base.people import name_of
 from cairn.git import history, process
+from cairn.git.identity import HARNESS_MARK
 from cairn.git.records import Commit
 from cairn.git.repo import Repo
 
-MARK = "(cairn harness)"
 _REFLOG_ENTRIES = 500
 _IDENTITY = ("AUTHOR_NAME", "AUTHOR_EMAIL", "AUTHOR_DATE", "COMMITTER_NAME", "COMMITTER_EMAIL")
 _IDENTITY_FORMAT = "--format=%an%x00%ae%x00%aI%x00%cn%x00%ce"
@@ -21,7 +21,7 @@ _IDENTITY_FORMAT = "--format=%an%x00%ae%x00%aI%x00%cn%x00%ce"
 
 def session_variables(repo: Repo) -> dict[str, str]:
     name = os.environ.get("GIT_COMMITTER_NAME") or repo.setting("committer.name") or name_of(repo.author)
-    variables = {"GIT_COMMITTER_NAME": f"{name} {MARK}"}
+    variables = {"GIT_COMMITTER_NAME": f"{name} {HARNESS_MARK}"}
     if repo.setting("commit.gpgsign") and not repo.setting("user.signingkey") and not repo.setting("gpg.format"):
         # gpg would look for a key under the marked name.
         number = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
@@ -32,7 +32,7 @@ def session_variables(repo: Repo) -> dict[str, str]:
 
 
 def is_a_sessions(repo: Repo, commit: str) -> bool:
-    return repo.read("rev-list", "--no-walk", "--no-commit-header", "--format=%cn", commit, "--").endswith(MARK)
+    return repo.read("rev-list", "--no-walk", "--no-commit-header", "--format=%cn", commit, "--").endswith(HARNESS_MARK)
 
 
 def as_people_left_it(repo: Repo, branch: str, start: str) -> str | None:
@@ -43,14 +43,14 @@ def as_people_left_it(repo: Repo, branch: str, start: str) -> str | None:
     if not moves:  # no reflog is kept
         tip = repo.tip(ref) or start
         return tip if history.is_ancestor(repo, start, tip) else start
-    since = list(itertools.takewhile(lambda move: not move.startswith(start) or move.endswith(MARK), moves))
-    until_theirs = list(itertools.dropwhile(lambda move: move.endswith(MARK), since))
+    since = list(itertools.takewhile(lambda move: not move.startswith(start) or move.endswith(HARNESS_MARK), moves))
+    until_theirs = list(itertools.dropwhile(lambda move: move.endswith(HARNESS_MARK), since))
     if not until_theirs:
         return start
     latest, _, _ = until_theirs[0].partition(" ")
     if history.is_ancestor(repo, latest, start):
         return start
-    follows_a_session = any(move.endswith(MARK) for move in until_theirs)
+    follows_a_session = any(move.endswith(HARNESS_MARK) for move in until_theirs)
     return None if follows_a_session and not history.is_ancestor(repo, start, latest) else latest
 
 
@@ -59,7 +59,7 @@ def without_session(repo: Repo, start: str, tip: str) -> str | None:
     if tip == start:
         return start
     listing = repo.read("rev-list", "--first-parent", "--no-commit-header", "--format=%H %cn", tip, f"^{start}", "--")
-    sessions = {row.partition(" ")[0] for row in listing.splitlines() if row.endswith(MARK)}
+    sessions = {row.partition(" ")[0] for row in listing.splitlines() if row.endswith(HARNESS_MARK)}
     base: str | None = None
     for commit in history.commits(repo, tip, without=[start], first_parent=True, oldest_first=True):
         if commit.oid in sessions:

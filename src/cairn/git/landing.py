@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cairn.base.errors import GitError
 from cairn.base.people import email_of, name_of
-from cairn.git import bystanders, history, process, refs, worktree
+from cairn.git import history, identity, process, refs, worktree
 from cairn.git.repo import Repo
 
 _REFLOG_ENTRIES = 50
@@ -100,7 +100,7 @@ def nested_repositories(repo: Repo) -> list[str]:
 def _save(repo: Repo, ref: str, parents: list[str], message: str, add_only: bool = False) -> None:
     who = {"NAME": name_of(repo.author), "EMAIL": email_of(repo.author)}
     env = {f"GIT_{role}_{part}": value for role in ("AUTHOR", "COMMITTER") for part, value in who.items()}
-    env["GIT_COMMITTER_NAME"] += f" {bystanders.MARK}"  # a later session may take this commit up
+    env["GIT_COMMITTER_NAME"] += f" {identity.HARNESS_MARK}"  # a later session may take this commit up
 
     def build(earlier: str | None) -> str:
         with tempfile.TemporaryDirectory() as scratch:

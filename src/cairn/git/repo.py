@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from cairn.base import machine, text
 from cairn.base.errors import CairnError, DamagedError, LocalDamageError, NotFoundError
-from cairn.git import process
+from cairn.git import identity, process
 from cairn.git.locate import SYMBOLIC, locate
 from cairn.git.variables import OFFLINE
 
@@ -87,7 +87,7 @@ class Repo:
         """`Name <email>` as git would have it. With no identity, the login name stands in."""
 
         def part(field: str) -> str:
-            value = os.environ.get(f"GIT_AUTHOR_{field.upper()}")
+            value = identity.from_environment().get(field)
             value = value or self.setting(f"author.{field}") or self.setting(f"user.{field}") or ""
             return re.sub(r"[<>\x00-\x1f]", "", text.well_formed(value)).strip()
 

@@ -99,7 +99,6 @@ def _git(call: _Call, name: str) -> None:
     if name == "pre-push":
         _catch_up(call, bell, "code-push")
         return
-    _disown_the_commits_author()
     if name == "post-rewrite":
         bell.ring_rewrite(sys.stdin.buffer.read().decode(errors="replace"))
         _catch_up(call, bell)
@@ -107,18 +106,6 @@ def _git(call: _Call, name: str) -> None:
     can_wait = name == "post-commit" and not _waits() and bell.can_commit_wait()
     if bell.ring_commit(name) and not can_wait:
         _catch_up(call, bell)
-
-
-def _disown_the_commits_author() -> None:
-    """Git names the commit's author in these variables. After an amend or `--author`, that is not who is at work here.
-
-    Whoever has set their own identity this way has set the committer's too.
-    """
-    if os.environ.get("GIT_AUTHOR_EMAIL") != os.environ.get("GIT_COMMITTER_EMAIL"):
-        for field in ("NAME", "EMAIL"):
-            os.environ.pop(f"GIT_AUTHOR_{field}", None)
-            if os.environ.get("GIT_COMMITTER_EMAIL") and (own := os.environ.get(f"GIT_COMMITTER_{field}")):
-                os.environ[f"GIT_AUTHOR_{field}"] = own
 
 
 def _agent(call: _Call, named: str, arguments: list[str]) -> None:
