@@ -78,14 +78,16 @@ def find_own(workspace: Workspace) -> Backup | None:
 def mirror(workspace: Workspace, force: bool = False, lightly: bool = False) -> None:
     """Only forwards, unless forced: a clone whose refs were damaged must not take its backup down with it.
 
-    `lightly` copies as much, but leaves it to a later call to have git tidy the backup.
+    `lightly` copies as much, but without git for as long as the backup needs no tidying.
     """
     repo = workspace.repo
     state = _own_state(workspace)
-    tips = repo.refs(refs.CONTEXT, refs.MEMORY, refs.TOMBSTONES)
-    if not tips or not workspace.config["backup"]:
+    if not workspace.config["backup"] or not workspace.in_use:
         return
     with workspace.locked():
+        tips = _tips(workspace)  # under the lock, or a purge or another catch-up could overtake them
+        if not tips:
+            return
         place = own(workspace)
         if force or state.read().tips != tips or not place.exists():
             if lightly and _extend(workspace, place, tips):
@@ -108,7 +110,7 @@ def replace(workspace: Workspace) -> None:
     old = place.with_suffix(".old")
     for leftover in (fresh, old):
         shutil.rmtree(leftover, ignore_errors=True)
-    _push(workspace, fresh, workspace.repo.refs(refs.CONTEXT, refs.MEMORY, refs.TOMBSTONES), force=True)
+    _push(workspace, fresh, _tips(workspace), force=True)
     place.rename(old)
     fresh.rename(place)
     shutil.rmtree(old)
@@ -178,6 +180,10 @@ def lacking(workspace: Workspace, stones: Collection[str]) -> list[Backup]:
         return []
     orphans = (backup for backup in matching(workspace) if backup.is_orphaned(workspace))
     return [backup for backup in orphans if set(stones).difference(bare.paths(backup.path, refs.TOMBSTONES))]
+
+
+def _tips(workspace: Workspace) -> dict[str, str]:
+    return workspace.repo.refs(refs.CONTEXT, refs.MEMORY, refs.TOMBSTONES)
 
 
 def _copy_if_changed(original: Path, copy: Path) -> None:

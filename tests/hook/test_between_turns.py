@@ -1,18 +1,22 @@
 """While a session runs, catch-up does only what cannot wait. The rest comes even if the session is killed."""
 
+import hashlib
 import json
 import os
 import shutil
 import sys
 import time
+import zlib
 
 import pytest
 from sessions_support import Session, call_hook, stored
 from support import forked
 
+from cairn import catchup
 from cairn.context import payloads
 from cairn.git import copying
 from cairn.hook import main
+from cairn.workspace import Workspace
 
 DETACHING = {"CAIRN_HOOK_WAIT": "0"}
 
@@ -173,3 +177,30 @@ def test_init_prepares_the_first_start(dev):
 
     assert "cairn.api.quick_start" in result.stderr and "cairn.api.unattended" not in result.stderr
     assert json.loads(result.stdout)["hookSpecificOutput"]["additionalContext"] == Session(dev, "first").start("resume")
+
+
+def test_a_session_that_never_ends_has_its_backup_packed(session, dev):
+    backup = backup_of(dev)
+    blobs = (f"blob {len(str(number))}\0{number}".encode() for number in range(10_000))
+    for blob in blobs:  # only in the folders that git and cairn sample
+        if (oid := hashlib.sha1(blob).hexdigest())[:2] in ("17", "57", "97", "d7"):
+            backup.write(f"objects/{oid[:2]}/{oid[2:]}", zlib.compress(blob))
+    assert not list(backup.path.glob("objects/pack/*.pack"))
+
+    session.ask("Add tax").reply("Added.").hook("Stop")
+
+    assert tips(backup) == tips(dev) and list(backup.path.glob("objects/pack/*.pack"))
+
+
+def test_a_backup_that_another_catch_up_overtakes_reports_no_loss(session, dev, project, monkeypatch):
+    dev.note("todo", "Show the rate")
+    workspace = Workspace(dev.path, pytest.fail)
+    locked = workspace.locked
+
+    def after_another():
+        session.ask("Add tax").reply("Added.").hook("Stop")
+        return locked()
+
+    monkeypatch.setattr(workspace, "locked", after_another)
+    catchup.back_up(workspace, lightly=True)
+    assert tips(backup_of(dev)) == tips(dev)

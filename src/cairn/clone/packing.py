@@ -18,7 +18,7 @@ class _Left(NamedTuple):
 def pack_if_due(project: Project) -> int:
     """Returns how many objects it packed. With little to pack it starts no process, and it never waits for a lock."""
     repo, state = project.repo, project.state("packing", _Left)
-    loose, left = packing.estimate_loose(repo), state.read().loose
+    loose, left = packing.estimate_loose(repo.common_dir), state.read().loose
     if 0 <= loose - left < ENOUGH_OBJECTS or not (project.in_use and project.writable and packing.is_allowed(repo)):
         return 0
     # A purge would miss a pack that is being written, and a fetch would take it for its own.
@@ -26,5 +26,7 @@ def pack_if_due(project: Project) -> int:
         try:
             return packing.pack_own(repo) if loose >= ENOUGH_OBJECTS else 0
         finally:
-            state.write(_Left(packing.estimate_loose(repo)))  # after a failure too, or each catch-up would repeat it
+            state.write(
+                _Left(packing.estimate_loose(repo.common_dir))
+            )  # after a failure too, or each catch-up would repeat it
     return 0

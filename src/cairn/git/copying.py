@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from cairn.base.errors import CairnError, LocalDamageError
+from cairn.git import packing
 from cairn.git.objects import Objects, RefLockedError
 from cairn.git.records import TREE, Commit
 from cairn.git.repo import Repo
 
 _MOST_COMMITS = 20
 _MOST_OBJECTS = 200  # each is a file, and is flushed
+_MOST_LOOSE = 6700  # git's default for `gc.auto`, at which a push has it pack them
 
 
 def fast_forward(repo: Repo, place: Path, tips: Mapping[str, str]) -> bool:
@@ -17,6 +19,8 @@ def fast_forward(repo: Repo, place: Path, tips: Mapping[str, str]) -> bool:
     if (place / "reftable").exists():  # libgit2 would write a loose ref that git never sees
         return False
     try:
+        if packing.estimate_loose(place) > _MOST_LOOSE:
+            return False
         copy = Objects(place)
         return all(_advance(repo.objects, copy, ref, tip) for ref, tip in tips.items())
     except (CairnError, OSError, RefLockedError):

@@ -21,12 +21,12 @@ def is_allowed(repo: Repo) -> bool:
     return repo.setting("gc.auto") != "0" and not is_precious
 
 
-def estimate_loose(repo: Repo) -> int:
+def estimate_loose(git_dir: Path) -> int:
     """Of all the loose objects, the user's too."""
     found = 0
     for folder in _SAMPLE:
         with suppress(FileNotFoundError):
-            found += len(os.listdir(repo.common_dir / "objects" / folder))
+            found += len(os.listdir(git_dir / "objects" / folder))
     return found * 256 // len(_SAMPLE)
 
 
