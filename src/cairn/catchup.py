@@ -8,11 +8,11 @@ import math
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from cairn.base import clock
 from cairn.base.errors import BusyError, CairnError, describe
-from cairn.clone import ended, silence, spool, turn_marks
+from cairn.clone import ended, memory_seen, silence, spool, turn_marks
 from cairn.clone.installed_hooks import InstalledHooks
 from cairn.clone.project import Project
 from cairn.clone.rings import Ring, readable
@@ -61,6 +61,16 @@ def back_up(workspace: Workspace, lightly: bool = False) -> None:
 
     with tolerated(workspace, "the backup was not updated"):
         backup.mirror(workspace, lightly=lightly)
+
+
+def note_memory(workspace: Workspace) -> None:
+    """Call it before the catch-up that snapshots. The hooks then know whether memory has changed since."""
+    if workspace.writable and workspace.repo.state_dir.is_dir():
+        with suppress(CairnError, OSError):  # the snapshot that follows says what is wrong
+            placed = [memory for memory in workspace.memories() if memory.place]
+            own = [str(memory.directory) for memory in placed if not memory.host.memory_spans_projects]
+            spanning = [str(memory.directory) for memory in placed if memory.host.memory_spans_projects]
+            memory_seen.note(str(workspace.repo.state_dir), own, spanning)
 
 
 def run(

@@ -13,6 +13,7 @@ from sessions_support import Session, call_hook, stored
 from support import forked
 
 from cairn import catchup
+from cairn.clone import memory_seen
 from cairn.context import payloads
 from cairn.git import copying
 from cairn.hook import main
@@ -204,3 +205,10 @@ def test_a_backup_that_another_catch_up_overtakes_reports_no_loss(session, dev, 
     monkeypatch.setattr(workspace, "locked", after_another)
     catchup.back_up(workspace, lightly=True)
     assert tips(backup_of(dev)) == tips(dev)
+
+
+def test_an_edit_to_memory_during_init_counts_as_a_change(dev, project, monkeypatch):
+    dev.remember({"MEMORY.md": "Totals are in cents.\n"})
+    monkeypatch.setattr(catchup, "back_up", lambda _: dev.remember({"late.md": "After the first snapshot.\n"}))
+    project.init(["claude"])
+    assert memory_seen.has_changed(str(dev.state_dir))

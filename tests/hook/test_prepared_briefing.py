@@ -15,6 +15,7 @@ from support import PROJECT, SCRIPTS, forked, needs, wait_for
 
 from cairn import hosts
 from cairn.api import preparing, quick_start
+from cairn.api.after_rings import AfterRings
 from cairn.api.unattended import Unattended
 from cairn.briefing import resume
 from cairn.clone import circumstances, offers, prepared, silence
@@ -28,7 +29,7 @@ _numbers = itertools.count()
 
 def prepare(clone, env=None):
     def catch_up():
-        Unattended(str(clone.path)).catch_up()
+        AfterRings(str(clone.path)).catch_up()
 
     environment = clone.env | {"CAIRN_HOOK_WAIT": ""} | (env or {})
     assert forked(catch_up, [str(SCRIPTS / "cairn-hook")], clone.path, environment, b"").stderr == b""

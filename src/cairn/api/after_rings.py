@@ -1,15 +1,11 @@
 """The catch-up after a hook's ring. It runs at every turn's end, so it loads and does only what cannot wait."""
 
-import os
-from contextlib import closing, suppress
-from functools import partial
-from pathlib import Path
+from contextlib import closing
 
 from cairn import catchup
-from cairn.api.opening import Opened
-from cairn.base import machine, masking
-from cairn.base.errors import BusyError, CairnError
-from cairn.clone import departure, ended, errands, memory_seen, offers, repeats, spool
+from cairn.api.for_hooks import ForHooks
+from cairn.base.errors import BusyError
+from cairn.clone import departure, ended, errands, offers, repeats, spool
 from cairn.git.locate import locate
 from cairn.install import presence
 from cairn.recall import cueing, projects
@@ -18,12 +14,7 @@ from cairn.sessions.turns import label
 from cairn.workspace import Workspace
 
 
-class AfterRings(Opened):
-    """Warnings go to the problem log, which `doctor` shows."""
-
-    def __init__(self, root: str) -> None:
-        super().__init__(Path(root), partial(_log_problem, locate(root).state_dir), None)
-
+class AfterRings(ForHooks):
     def catch_up(self, occasion: str = "", wait: float = 2) -> None:
         """Never raises. `occasion` is one of those that automatic sync knows, and `wait` is for the clone's lock."""
         if spool.is_distilling():
@@ -53,7 +44,7 @@ def _sync(workspace: Workspace, occasion: str) -> None:
 
 
 def _upkeep(workspace: Workspace, wait: float, ends_a_turn: bool) -> None:
-    note_memory(workspace)
+    catchup.note_memory(workspace)
     catchup.run(workspace, wait)
     live = [watched for watched in watching.file(workspace).read().values() if watched.live]
     is_between_turns = ends_a_turn and bool(live)
@@ -76,12 +67,16 @@ def _upkeep(workspace: Workspace, wait: float, ends_a_turn: bool) -> None:
         from cairn.distill import after_sessions
 
         after_sessions.work_off(workspace)
-    if not _is_waited_for():
+    if not spool.is_waited_for():
         from cairn.clone import packing
 
         with catchup.tolerated(workspace, "cannot pack cairn's objects"):
             packing.pack_if_due(workspace)
-        prepare_next_start(workspace)
+        if not watching.any_live(workspace):  # its next turn would outdate the briefing
+            from cairn.api import preparing
+
+            workspace.close()
+            preparing.prepare(workspace.repo.root)
 
 
 def _lone_session(live: list[watching.Watched]) -> str | None:
@@ -90,30 +85,3 @@ def _lone_session(live: list[watching.Watched]) -> str | None:
     With no process to watch, one that its start took for lost may still be running.
     """
     return label(live[0].session) if len(live) == 1 and not live[0].is_unwatchable else None
-
-
-def note_memory(workspace: Workspace) -> None:
-    if workspace.writable and workspace.repo.state_dir.is_dir():
-        with suppress(CairnError, OSError):  # the snapshot that follows says what is wrong
-            placed = [memory for memory in workspace.memories() if memory.place]
-            own = [str(memory.directory) for memory in placed if not memory.host.memory_spans_projects]
-            spanning = [str(memory.directory) for memory in placed if memory.host.memory_spans_projects]
-            memory_seen.note(str(workspace.repo.state_dir), own, spanning)
-
-
-def prepare_next_start(workspace: Workspace) -> None:
-    """Not while a session runs, whose next turn would outdate it. This closes the workspace."""
-    if not _is_waited_for() and not watching.any_live(workspace):
-        from cairn.api import preparing
-
-        machine.identity()  # or the first start would make it, and take that for a change
-        workspace.close()
-        preparing.prepare(workspace.repo.root)
-
-
-def _is_waited_for() -> bool:
-    return os.environ.get("CAIRN_HOOK_WAIT") == "1"
-
-
-def _log_problem(state_dir: str, message: str) -> None:
-    spool.log_problem(state_dir, masking.mask(message))

@@ -10,6 +10,7 @@ from cairn.git import identity
 from cairn.git.locate import Location, locate
 
 ORIGINS = reach.ORIGINS
+is_waited_for = spool.is_waited_for
 _SAID = ("prompt", "reply", "records")
 _TURN_ENDS = ("stop", "failure", "end")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cairn import catchup, hosts
 from cairn.api import quick_start
-from cairn.base import LOADED_AT, clock, programs, stamps
+from cairn.base import LOADED_AT, clock, machine, programs, stamps
 from cairn.base.errors import CairnError
 from cairn.briefing import resume
 from cairn.briefing.viewpoint import Viewpoint
@@ -33,13 +33,14 @@ _COARSE_TICK_SECONDS = 2
 
 
 def prepare(root: Path) -> None:
-    """At the end of a catch-up, with its index closed. A start that would warn of anything is left to do that."""
+    """Call it with no index open. A start that would warn of anything is left to do that."""
     trouble: list[str] = []
     try:
         with closing(Workspace(root, trouble.append)) as survey:
             agent = _next_agent(survey)
             if agent is None or not _is_at_rest(survey):
                 return
+            machine.identity()  # or the first start would make it, and take that for a change
             location, environment = survey.repo.location, circumstances.variables()
             if _is_prepared(survey, agent, environment):
                 return

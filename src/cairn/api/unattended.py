@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from cairn import catchup, hosts
-from cairn.api.after_rings import AfterRings, note_memory
+from cairn.api.for_hooks import ForHooks
 from cairn.base import clock, text
 from cairn.base.errors import BusyError, CairnError
 from cairn.briefing import resume
@@ -31,7 +31,7 @@ class Greeting(NamedTuple):
     is_caught_up: bool
 
 
-class Unattended(AfterRings):
+class Unattended(ForHooks):
     def start_session(
         self, ring: dict[str, object], detach: Callable[[], None] | None = None, is_recorded: bool = True
     ) -> Greeting:
@@ -49,7 +49,7 @@ class Unattended(AfterRings):
                     spool.ring(str(workspace.repo.state_dir), ring, lazy=can_wait)
             presence.keep_git_hooks(workspace)
             _fill_memory(workspace, agent)
-            note_memory(workspace)
+            catchup.note_memory(workspace)
             is_caught_up = True
             try:
                 with _news_from_remotes(workspace, detach):

@@ -21,10 +21,11 @@ if TYPE_CHECKING:
 class Upkeep(Opened):
     def init(self, agents: Names = (), *, yes: bool = False, on_progress: Progress = ignore) -> "Initialized":
         """Install the hooks, read existing transcripts and take a first snapshot. A step that fails stops no other."""
-        from cairn.api import after_rings
+        from cairn.api import preparing
         from cairn.api.outcomes.upkeep import Initialized
         from cairn.briefing import resume
         from cairn.briefing.viewpoint import Viewpoint
+        from cairn.clone import spool
         from cairn.install import first_run, next_step
         from cairn.recall import learned
         from cairn.sharing import unpulled
@@ -42,8 +43,8 @@ class Upkeep(Opened):
                 found,
                 next_step.choose(workspace, steps, found.agents, found.unreviewed),
             )
-            after_rings.note_memory(workspace)
-        after_rings.prepare_next_start(workspace)
+        if not spool.is_waited_for():
+            preparing.prepare(self._path)
         return initialized
 
     def hook_setup(self, agents: Names = (), *, shared: bool = False, mcp: bool = False) -> Listing["Step"]:

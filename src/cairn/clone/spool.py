@@ -21,6 +21,11 @@ def is_distilling() -> bool:
     return bool(os.environ.get(DISTILLING))
 
 
+def is_waited_for() -> bool:
+    """Whether hooks catch up in the foreground, and leave nothing to the background."""
+    return os.environ.get("CAIRN_HOOK_WAIT") == "1"
+
+
 def ring(state_dir: str, record: dict[str, object], lazy: bool = False) -> None:
     """A lazy ring is taken by the next catch-up, but is no reason to start one."""
     if is_distilling() and "agent" in record:

@@ -68,7 +68,7 @@ def _watch(call: _Call) -> None:
         time.sleep(0.25)
     try:
         _report(call, f"cairn-hook {' '.join(sys.argv[1:2])}: gave up waiting")
-        if call.bell and not _waits():
+        if call.bell and not doorbell.is_waited_for():
             _detach(call.bell)
     finally:
         os._exit(0)
@@ -103,7 +103,7 @@ def _git(call: _Call, name: str) -> None:
         bell.ring_rewrite(sys.stdin.buffer.read().decode(errors="replace"))
         _catch_up(call, bell)
         return
-    can_wait = name == "post-commit" and not _waits() and bell.can_commit_wait()
+    can_wait = name == "post-commit" and not doorbell.is_waited_for() and bell.can_commit_wait()
     if bell.ring_commit(name) and not can_wait:
         _catch_up(call, bell)
 
@@ -146,7 +146,7 @@ def _agent(call: _Call, named: str, arguments: list[str]) -> None:
     # Taken before the ring, at which catch-up withdraws what still waits.
     messages = bell.messages(agent, str(ring["session"]), ring["turn"]) if event == "prompt" else []
     # A prompt's ring can usually wait for its turn's end.
-    can_wait = event == "prompt" and not _waits() and not bell.has_urgent_work()
+    can_wait = event == "prompt" and not doorbell.is_waited_for() and not bell.has_urgent_work()
     bell.ring(ring)
     if event == "prompt" and ring["prompt"] and ring["session"]:
         messages += bell.pointers(agent, str(ring["session"]), str(ring["prompt"]))
@@ -187,7 +187,7 @@ def _brief(bell: Doorbell, ring: dict[str, object], is_recorded: bool) -> bool:
     from cairn.api.unattended import Unattended
 
     _limit_time()
-    detach = None if _waits() else lambda: _detach(bell)
+    detach = None if doorbell.is_waited_for() else lambda: _detach(bell)
     greeting = Unattended(bell.root).start_session(ring, detach, is_recorded)
     _answer(str(ring["agent"]), "SessionStart", greeting.context)
     faulthandler.cancel_dump_traceback_later()
@@ -216,12 +216,8 @@ def _answer(agent: str, hook: str, context: str) -> None:
     os.write(1, json.dumps(dialects.answer(agent, hook, context)).encode() + b"\n")
 
 
-def _waits() -> bool:
-    return os.environ.get("CAIRN_HOOK_WAIT") == "1"
-
-
 def _catch_up(call: _Call, bell: Doorbell, occasion: str = "") -> None:
-    if not _waits():
+    if not doorbell.is_waited_for():
         _detach(bell, occasion)
         return
     from cairn.api.after_rings import AfterRings

@@ -32,6 +32,7 @@ def set_up(
     if read.transcripts:
         steps.append(Step("history", f"read {text.count(read.transcripts, 'transcript')}"))
     steps += [Step("history", omission, hint) for omission, hint in read.omissions()]
+    catchup.note_memory(workspace)
     catchup.before_writing(workspace)  # with hooks, this takes the first snapshots
     begin_syncing(read.events > 0)
     if read.events and errands.pushes_to_team(workspace):
