@@ -41,6 +41,7 @@ def test_a_tab_offers_commands_options_and_values(dev):
 def test_outside_a_repository_a_tab_is_silent_and_follows_the_directory_option(world, dev, verb, names):
     lost = world.person("lost")
     assert offered(lost, f"cairn {verb} ") == []
+    assert offered(lost, f"cairn -C ~no-such-user {verb} ") == []
     assert offered(lost, f"cairn -C {dev.path} {verb} ") == names
 
 

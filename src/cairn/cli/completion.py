@@ -1,5 +1,6 @@
 """What Tab offers for the values of arguments and options. Every command imports this, so it loads the rest late."""
 
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -42,4 +43,4 @@ def remotes(context: typer.Context) -> list[str]:
 
 def _start(context: typer.Context) -> Path:
     """No command runs at a Tab, so `-C` has not changed the directory."""
-    return Path(context.find_root().params.get("directory") or ".").expanduser()
+    return Path(os.path.expanduser(context.find_root().params.get("directory") or "."))
