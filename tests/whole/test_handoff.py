@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import sys
 
 import pytest
 from support import texts, topic
@@ -66,6 +67,15 @@ def test_demo_plays_in_its_own_home(world):
         assert known in told_to_teammate
     assert "Restored 1 file" in result.stdout
     assert sorted(path.name for path in visitor.home.rglob("*")) == [".gitconfig", "shop"]
+
+
+def test_the_sandbox_has_cairn_where_the_path_has_neither_it_nor_bash(world):
+    visitor = world.person("visitor")
+    for name in ("git", "sh", "env"):
+        (visitor.home / name).symlink_to(shutil.which(name))
+    bare = {"PATH": str(visitor.home)}
+    assert visitor.spawn(sys.executable, "-m", "cairn", "demo", "--sandbox", "it's here", env=bare).returncode == 0
+    assert visitor.spawn("./it's here/as-developer", "-c", "cairn --version", env=bare).stdout.startswith("cairn ")
 
 
 def test_demo_leaves_an_existing_directory_alone(world):

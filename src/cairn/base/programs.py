@@ -8,8 +8,7 @@ from cairn.base.errors import CairnError
 
 def program(name: str) -> str:
     """By a path that works where the user's PATH is not set up."""
-    beside = os.path.join(os.path.dirname(os.path.abspath(sys.argv[0])), name)
-    if os.access(beside, os.X_OK):
+    if beside := _among(name, [os.path.dirname(os.path.abspath(sys.argv[0]))]):
         return beside
     import sysconfig
 

@@ -4,13 +4,13 @@ import os
 import shlex
 import site
 import subprocess
-import sys
 from pathlib import Path
 
+from cairn.base import programs
 from cairn.base.errors import CairnError
 
 _OF_THE_TERMINAL = ("TERM", "COLORTERM", "NO_COLOR", "COLUMNS", "LANG", "LC_ALL", "TZ")
-_OF_THE_INSTALLATION = ("PATH", "PYTHONPATH")
+_OF_THE_INSTALLATION = ("PYTHONPATH",)
 
 
 class Person:
@@ -24,16 +24,12 @@ class Person:
         self._env = {name: os.environ[name] for name in _OF_THE_INSTALLATION if name in os.environ}
         self._env |= {"HOME": str(self.home), "GIT_CONFIG_NOSYSTEM": "1", "CAIRN_HOOK_WAIT": "1"}
         self._env["PYTHONUSERBASE"] = site.getuserbase()
-        self._program = [sys.executable, "-P", "-m", "cairn"]
-        if os.access(beside := Path(sys.argv[0]).absolute().with_name("cairn"), os.X_OK):
-            self._program = [str(beside)]
-            self._env["PATH"] = os.pathsep.join([str(beside.parent), os.environ.get("PATH", os.defpath)])
+        scripts = Path(programs.program("cairn")).absolute().parent
+        self._env["PATH"] = os.pathsep.join([str(scripts), os.environ.get("PATH", os.defpath)])
 
     def run(self, command: str, stdin: str = "", is_shown: bool = False) -> str:
         """Returns what it printed, unless that is shown."""
         words = shlex.split(command)
-        if words[0] == "cairn":
-            words[:1] = self._program
         env = {name: os.environ[name] for name in _OF_THE_TERMINAL if name in os.environ}
         env |= self._env | {"GIT_PAGER": "cat"}
         result = subprocess.run(words, cwd=self.clone, env=env, input=stdin.encode(), capture_output=not is_shown)
