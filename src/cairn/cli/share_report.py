@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from cairn.results import Events, Exchange, PulledMemory, Pushed, PushedMemory
 
 _FIRST_PUSH = """This is the first push to {remote}. Anyone who can read it can see:
-  - goals, tasks, notes and messages, with your name and their commits
+  - goals, tasks, notes and messages, with your name
+  - the ids and subjects of your commits, even those that git has not pushed
   - of captured sessions: {sessions}
   - memory files, with secrets masked
 It does not get --private notes or personal memory. `cairn push --dry-run` lists both sides."""

@@ -57,7 +57,10 @@ def _notes(events: list[Event]) -> list[str]:
         "commit link": sum(event.kind == "commit" for event in written),
     }
     listed = [text.count(number, noun) for noun, number in counts.items() if number]
-    return [f"{' and '.join(listed)}, with their authors' names"] if listed else []
+    lines = [f"{' and '.join(listed)}, with their authors' names"] if listed else []
+    if counts["commit link"]:
+        lines.append("  a link has its commit's subject, even if git has not pushed that commit")
+    return lines
 
 
 def _sessions(workspace: Workspace, remote: Remote, events: list[Event]) -> list[str]:
