@@ -13,6 +13,7 @@ DATE = "%Y-%m-%d"
 DAY_AND_TIME = f"{DATE} %H:%M"
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_ZONELESS_EPOCH = EPOCH.replace(tzinfo=None)
 _TICK = timedelta(microseconds=1)
 _LAST = (datetime(9999, 1, 1, tzinfo=UTC) - EPOCH) // _TICK
 
@@ -28,7 +29,7 @@ def parse(text: str) -> int:
         moment = moment.replace(tzinfo=UTC)
     if not 1970 <= moment.year < 9999:
         raise ValueError(f"the year {moment.year} is out of range")
-    return microseconds(moment)
+    return (moment - EPOCH) // _TICK
 
 
 def to_datetime(moment: int) -> datetime:
@@ -40,8 +41,9 @@ def microseconds(moment: int | datetime) -> int:
 
 
 def rfc3339(moment: int | datetime) -> str:
-    when = to_datetime(moment) if isinstance(moment, int) else moment
-    return when.isoformat(timespec="microseconds").replace("+00:00", "Z")
+    if isinstance(moment, int):  # a time with a zone takes twice as long to write
+        return (_ZONELESS_EPOCH + min(moment, _LAST) * _TICK).isoformat("T", "microseconds") + "Z"
+    return moment.isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
 def local(moment: int | datetime, layout: str = DAY_AND_TIME) -> str:

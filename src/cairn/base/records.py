@@ -39,16 +39,13 @@ def dump(record: Stored, with_defaults: bool = False) -> dict[str, Any]:
     if isinstance(record, dict):
         return {key: _dumped(entry, with_defaults) for key, entry in record.items()}
     defaults = {} if with_defaults else record._field_defaults  # type: ignore[attr-defined]
-    return {
-        name.removesuffix("_"): _dumped(value, with_defaults)
-        for name, value in zip(record._fields, record, strict=True)  # type: ignore[attr-defined]
-        if name not in defaults or not _is_default(value, defaults[name])
-    }
-
-
-def _is_default(value: object, default: object) -> bool:
-    is_empty_sequence = default == () and value == []
-    return is_empty_sequence or value == default
+    stored = {}
+    for name, value in zip(record._fields, record, strict=True):  # type: ignore[attr-defined]
+        default = defaults.get(name, _WRONG)
+        is_default = value == default or (default == () and value == [])
+        if not is_default:
+            stored[name.removesuffix("_")] = _dumped(value, with_defaults)
+    return stored
 
 
 def _dumped(value: object, with_defaults: bool) -> Any:

@@ -58,9 +58,10 @@ def all_in(repo: Repo, tree: str | None) -> Files:
 
 
 def lines(repo: Repo, path: str, entry: Entry) -> list[bytes]:
-    if repo.objects.size(entry.oid) > limits.BATCH_BYTES:
+    content = repo.objects.blob_within(entry.oid, limits.BATCH_BYTES)
+    if content is None:
         raise LimitError(f"{path} is over the limit of 16 MiB for a batch", "check who wrote it")
-    return [line for line in repo.objects.blob(entry.oid).split(b"\n") if line]
+    return [line for line in content.split(b"\n") if line]
 
 
 def read(

@@ -3,22 +3,25 @@
 import hashlib
 import json
 import math
+import operator
 import os
 import re
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from cairn.base import clock, ids, limits, masking, records, text
+from cairn.base import clock, ids, json_lines, limits, masking, records, text
 from cairn.base.records import Record, is_oid
 from cairn.context import kinds, payloads
 
 _EMPTY: Mapping[str, Any] = MappingProxyType({})
 _ID = re.compile(r"[0-9a-f]{32}")
 _NAMES = ("author", "agent", "session", "branch", "head", "key")
-_WORDS = ("why", *_NAMES)
 _FLAGS = ("captured", "private", "abridged")
-_KNOWN = frozenset(("id", "kind", "time", "text", *_WORDS, *_FLAGS, "files", "replaces", "data", "received"))
+_KNOWN = frozenset(("id", "kind", "time", "text", "why", *_NAMES, *_FLAGS, "files", "replaces", "data", "received"))
+# A line has these after its text, if they are set.
+_OPTIONAL = ("why", *_NAMES, *_FLAGS)
+_optional_values = operator.attrgetter(*_OPTIONAL)
 _MARKS = frozenset(payloads.Marks._fields)
 _UNMARKED = payloads.Marks()
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
@@ -30,7 +33,7 @@ def _finite(number: str) -> float:
     return value
 
 
-_decode = json.JSONDecoder(parse_constant=_finite, parse_float=_finite).decode
+_DECODER = json.JSONDecoder(parse_constant=_finite, parse_float=_finite)
 
 
 class Event(NamedTuple):
@@ -107,6 +110,11 @@ class Event(NamedTuple):
         return self.payload(payloads.Assignment).to if self.data and self.kind in kinds.TASKS else None
 
     @property
+    def pull_request(self) -> int:
+        """The number of the one that an action opened, or 0."""
+        return self.payload(payloads.Action).pull_request if "pull_request" in self.data else 0
+
+    @property
     def addressee(self) -> str | None:
         """Of a message or a task."""
         return self.key if self.kind == "message" else self.assignee
@@ -159,8 +167,8 @@ def is_id(value: object) -> bool:
 
 def to_record(event: Event) -> dict[str, Any]:
     record: dict[str, Any] = {"id": event.id, "kind": event.kind, "time": clock.rfc3339(event.time), "text": event.text}
-    for name in (*_WORDS, *_FLAGS):
-        if value := getattr(event, name):
+    for name, value in zip(_OPTIONAL, _optional_values(event), strict=True):
+        if value:
             record[name] = value
     if event.files:
         record["files"] = dict(event.files)
@@ -170,7 +178,8 @@ def to_record(event: Event) -> dict[str, Any]:
         record["data"] = dict(event.data)
     if event.received:
         record["received"] = clock.rfc3339(event.received)
-    record.update(event.unknown)
+    if event.unknown:
+        record.update(event.unknown)
     return record
 
 
@@ -179,66 +188,82 @@ def to_line(event: Event) -> bytes:
 
 
 def from_record(record: object) -> Event:
-    """Raises ValueError, naming the field that is wrong."""
+    """Raises ValueError, naming the field that is wrong. Each line of a log comes here, so a field is read once."""
     if not isinstance(record, dict):
         raise ValueError("it is not a JSON object")
-    _check(record)
-    get = record.get
-    return Event(  # by position, which takes half as long as by name
-        record["id"],
-        record["kind"],
-        clock.parse(record["time"]),
-        get("text") or "",
-        get("why"),
-        get("author"),
-        get("agent"),
-        get("session"),
-        get("branch"),
-        get("head"),
-        get("key"),
-        bool(get("captured")),
-        bool(get("private")),
-        bool(get("abridged")),
-        get("files") or _EMPTY,
-        tuple(get("replaces") or ()),
-        get("data") or _EMPTY,
-        clock.parse(record["received"]) if get("received") else None,
-        _EMPTY if record.keys() <= _KNOWN else {name: record[name] for name in record if name not in _KNOWN},
-    )
-
-
-def _check(record: dict[str, Any]) -> None:
-    get = record.get
-    if not is_id(get("id")):
+    get: Callable[[str], Any] = record.get
+    identity, kind, time = get("id"), get("kind"), get("time")
+    if not is_id(identity):
         raise ValueError("`id` is not 32 hex digits")
-    for name in ("kind", "time"):
-        if not isinstance(get(name), str) or not 0 < len(record[name]) < 64:
-            raise ValueError(f"`{name}` is missing or is not text")
-    for name in ("text", "received", "why"):
-        if get(name) is not None and not isinstance(record[name], str):
-            raise ValueError(f"`{name}` is not text")
-    for name in _NAMES:  # these may reach a command line, which cannot hold a NUL
-        value = get(name)
-        if value is not None and (not isinstance(value, str) or "\0" in value):
-            raise ValueError(f"`{name}` is not text")
+    if not isinstance(kind, str) or not 0 < len(kind) < 64:
+        raise ValueError("`kind` is missing or is not text")
+    if not isinstance(time, str) or not 0 < len(time) < 64:
+        raise ValueError("`time` is missing or is not text")
+
+    body, received, why = get("text"), get("received"), get("why")
+    if body is not None and not isinstance(body, str):
+        raise ValueError("`text` is not text")
+    if received is not None and not isinstance(received, str):
+        raise ValueError("`received` is not text")
+    if why is not None and not isinstance(why, str):
+        raise ValueError("`why` is not text")
+
+    names = get("author"), get("agent"), get("session"), get("branch"), get("head"), get("key")
+    for name in names:  # these may reach a command line, which cannot hold a NUL
+        if name is not None and (not isinstance(name, str) or "\0" in name):
+            raise ValueError(f"`{_NAMES[names.index(name)]}` is not text")
+    author, agent, session, branch, head, key = names
+
     files, replaces, data = get("files"), get("replaces"), get("data")
-    if files and not (isinstance(files, dict) and all(blob is None or is_oid(blob) for blob in files.values())):
+    if files and not _are_files(files):
         raise ValueError("`files` does not map paths to blob ids")
     if replaces and not (isinstance(replaces, list) and all(map(is_id, replaces))):
         raise ValueError("`replaces` is not a list of ids")
     if data and not isinstance(data, dict):
         raise ValueError("`data` is not an object")
-    if get("head") is not None and not is_oid(record["head"]):
+    if head is not None and not is_oid(head):
         raise ValueError("`head` is not a commit id")
+
+    return Event(  # by position, which takes half as long as by name
+        identity,
+        kind,
+        clock.parse(time),
+        body or "",
+        why,
+        author,
+        agent,
+        session,
+        branch,
+        head,
+        key,
+        bool(get("captured")),
+        bool(get("private")),
+        bool(get("abridged")),
+        files or _EMPTY,
+        tuple(replaces) if replaces else (),
+        data or _EMPTY,
+        clock.parse(received) if received else None,
+        _EMPTY if _KNOWN.issuperset(record) else {name: record[name] for name in record if name not in _KNOWN},
+    )
+
+
+def _are_files(files: object) -> bool:
+    if not isinstance(files, dict):
+        return False
+    for blob in files.values():  # noqa: SIM110 (a generator takes three times as long)
+        if blob is not None and not is_oid(blob):
+            return False
+    return True
 
 
 def parse_json(line: str) -> Any:
     """One line of strict JSON, with no lone surrogates. Raises ValueError."""
     try:
-        value = _decode(line)
-        may_hold_surrogates = "\\ud" in line or "\\uD" in line
-        may_be_too_deep = line.count("[") + line.count("{") > 64
-        if may_hold_surrogates or may_be_too_deep:
+        value = json_lines.value_of(line, _DECODER)
+        # One character is found far sooner than several are, or than it is counted.
+        may_hold_surrogates = "\\" in line and ("\\ud" in line or "\\uD" in line)
+        may_nest = "[" in line or line.rfind("{") > 0
+        if may_hold_surrogates or (may_nest and line.count("[") + line.count("{") > 64):
             value = _map_text(value, text.well_formed)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
@@ -254,8 +279,11 @@ def from_line(line: bytes) -> Event:
 
 def cleaned(event: Event) -> Event:
     """The event with secrets masked and private spans cut, wherever it holds text."""
+    body = masking.clean(event.text)
+    if body == event.text and not (event.data or event.unknown) and event.why is None and event.key is None:
+        return event
     return event._replace(
-        text=masking.clean(event.text),
+        text=body,
         why=masking.clean(event.why) if event.why else None,
         key=masking.clean(event.key) if event.key else None,
         data=cleaned_value(dict(event.data)) if event.data else _EMPTY,

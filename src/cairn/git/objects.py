@@ -64,7 +64,16 @@ class Objects:
             return int(size)
 
     def blob(self, oid: str) -> bytes:
-        return self._read(oid, ObjectType.BLOB)
+        with self._reading(oid):
+            return _blob_in(oid, *self._odb.read(oid))
+
+    def blob_within(self, oid: str, most_bytes: int) -> bytes | None:
+        """None for a larger one, which is not read."""
+        with self._reading(oid):
+            _, size = self._odb.read_header(oid)
+            if size > most_bytes:
+                return None
+            return _blob_in(oid, *self._odb.read(oid))
 
     def raw(self, oid: str) -> Raw | None:
         """An object of any kind, checked against its id. None if it is missing or damaged."""
@@ -268,18 +277,12 @@ class Objects:
                         raise
             return str(write())
 
-    def _read(self, oid: str, kind: ObjectType) -> bytes:
-        with self._reading(oid):
-            stored_kind, data = self._odb.read(oid)
-        if stored_kind != kind:
-            raise DamagedError(f"{oid} is not a {kind.name.lower()}", "check the repository with `git fsck`")
-        return bytes(data)
-
     def _refuse_if_truncated(self, oid: str) -> None:
         """libgit2 never returns from reading a loose object that a power cut left short."""
-        if oid in self._whole:
+        path = f"{self._directory}/{oid[:2]}/{oid[2:]}"
+        if oid in self._whole or not os.access(path, os.F_OK):  # most objects are packed
             return
-        with suppress(FileNotFoundError, PermissionError), open(f"{self._directory}/{oid[:2]}/{oid[2:]}", "rb") as file:
+        with suppress(FileNotFoundError, PermissionError), open(path, "rb") as file:
             stream = zlib.decompressobj()
             while not stream.eof and (data := stream.unconsumed_tail or file.read(65536)):
                 stream.decompress(data, 1024 * 1024)
@@ -300,6 +303,12 @@ class Objects:
             if "Permission denied" in str(error):
                 raise GitError(f"cannot read the object {oid} ({error})", "check its permissions") from None
             raise LocalDamageError(f"the object {oid} is missing or damaged in this clone") from None
+
+
+def _blob_in(oid: str, kind: int, data: bytes) -> bytes:
+    if kind != ObjectType.BLOB:
+        raise DamagedError(f"{oid} is not a blob", "check the repository with `git fsck`")
+    return bytes(data)
 
 
 def _as_file(entry: Entry | None) -> Entry | None:

@@ -24,9 +24,9 @@ _STATEMENT = patterns.lazy(
 # After a change, so is a sentence that gives something that does not work as the reason for it.
 _REASON = patterns.lazy(r"(?i)\b(?:because|since|otherwise)\b|, so ")
 _LIMIT = patterns.lazy(r"(?i)\b(?:(?:does|do|did|ca|wo|could|was)n't|(?:does|did) not|cannot|ignores|silently)\b")
-_ANY = patterns.lazy(
-    r"(?i)bug|issue|problem|cause|culprit|found it|there it is|turn(?:s|ed) out|what |since|, so |otherwise"
-)
+# Every such sentence or heading has one of these. Most replies have none, which is quickly seen.
+_SIGNS = ("bug", "issue", "problem", "cause", "culprit", "found it", "there it is", "turns out", "turned out", "what ")
+_SIGNS_OF_A_REASON = ("since", ", so ", "otherwise")
 _GUESS = patterns.lazy(r"(?i)\b(?:(?:might|may|could) be|likely|probably|(?:if|whether) the)\b|\?")
 _CHARACTERS = 500
 _SHORTEST = 10
@@ -36,7 +36,8 @@ _MOST_TRIED = 20
 
 
 def read(reply: str, follows_edits: bool = False) -> list[Excerpt]:
-    if not _ANY.search(reply):
+    lowered = reply.lower()
+    if not any(sign in lowered for sign in (*_SIGNS, *_SIGNS_OF_A_REASON)):
         return []
     found: list[Excerpt] = []
     reached = 0
