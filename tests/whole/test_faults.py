@@ -143,8 +143,9 @@ def test_damaged_state_files_cost_nothing(dev, damage):
         if damage == "wrong types" and path.suffix == ".json":
             data = json.dumps({key: {"tip": 1, "snapshot": [], "x": []} for key in json.loads(data)}).encode()
         elif damage == "flipped bytes":
-            for _ in range(3):
-                data[chance.randrange(min(len(data), 4096))] ^= 0x55
+            in_use = [place for place, byte in enumerate(data[:16384]) if byte]  # of the index, its first page
+            for place in chance.choices(in_use, k=3):
+                data[place] ^= 0x55
         elif isinstance(damage, bytes):
             data = damage
         path.write_bytes(data)

@@ -18,6 +18,8 @@ SUMMARY_CHARACTERS = 300
 # What cairn 0.1 imported from harness-mem under these kinds may be a prompt or a reply.
 _ALWAYS_QUOTING = ("todo", "think", "end")
 _PERHAPS_QUOTING = ("decision", "pattern", "observe", "act")
+# The kinds of a session's events that have no shared form.
+_DETAILS = frozenset(kind for kind in kinds.named("step", "session") if kinds.of(kind).shared is None)
 
 
 class Filter:
@@ -31,9 +33,10 @@ class Filter:
         self._sessions = sessions
         self._personal = personal
         self._private_turns = PrivateTurns(log, is_personal_memory)
+        self._never_summarized = frozenset() if personal or sessions == "full" else _DETAILS
 
     def outgoing(self, event: Event, forgotten: bool = False) -> Event | None:
-        if self._is_never_summarized(event):
+        if event.kind in self._never_summarized and event.captured and not event.abridged:
             return None  # as the rules below would find, at more cost; most of a session's events are such
         shown = event if self._personal else self._for_the_team(event)
         return outgoing(shown, self._sessions, self._personal, forgotten) if shown else None
@@ -43,9 +46,9 @@ class Filter:
         is_doubtful = not self._personal and not event.private and _is_unvetted(event, _PERHAPS_QUOTING)
         return is_doubtful and not event.is_among(self._vetted)
 
-    def _is_never_summarized(self, event: Event) -> bool:
-        gets_summary = not self._personal and self._sessions != "full"
-        return gets_summary and event.captured and not event.abridged and kinds.of(event.kind).shared is None
+    def holds_back_unread(self, kind: str, line: bytes) -> bool:
+        """Whether a captured event in its fullest form stays here without a warning, whatever it says."""
+        return kind in self._never_summarized and b'"source"' not in line  # an imported one may await vetting
 
     @cached_property
     def _vetted(self) -> set[str]:
@@ -134,7 +137,7 @@ def _plain_start(command: str) -> str:
 def _effect(action: Event) -> str | None:
     if action.files:
         return "edited " + ", ".join(action.files)
-    return "opened a pull request" if action.payload(payloads.Action).pull_request else None
+    return "opened a pull request" if action.pull_request else None
 
 
 def _only(event: Event, shown_text: str, fields: tuple[str, ...]) -> Event:

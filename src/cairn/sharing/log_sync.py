@@ -7,12 +7,14 @@ level, which makes an exchange cost what is new; when either tree has lost anyth
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from cairn.base import clock, limits, progress
 from cairn.base.errors import LimitError
 from cairn.clone.exchanges import Level, LogSize, RemoteState
 from cairn.context import batches, events, forms, kinds, log_size, payloads
 from cairn.context.events import Event
+from cairn.context.index import mirror
 from cairn.git import refs
 from cairn.git.records import Files
 from cairn.git.repo import Repo
@@ -22,6 +24,14 @@ from cairn.sharing.remote import Remote
 from cairn.workspace import Workspace
 
 _UNFILTERED = ""  # the rules of a pull
+_CHOOSING = "Choosing what to publish"
+
+
+class _New(NamedTuple):
+    """The batches that each side has gained since they were last level."""
+
+    here: Files
+    there: Files
 
 
 @dataclass
@@ -93,7 +103,8 @@ class LogSync:
         return tally
 
     def _incoming(self) -> Iterator[Event]:
-        _, unread = self._new_since(self._state.read().pulled, _UNFILTERED, self._local_tree())
+        new = self._new_since(self._state.read().pulled, _UNFILTERED, self._local_tree())
+        unread = new.there if new else batches.all_in(self._repo, self._remote_tree)
         listed = self._counted(unread, "Reading the remote's log")
         return self._workspace.log.lacking(received(self._repo, listed, self._origin, self._workspace.warn))
 
@@ -101,8 +112,8 @@ class LogSync:
         """A commit on the fetched tip with what the remote lacks, if it lacks anything."""
         tally = Tally()
         self._pushing = self._local_tree()
-        new_here, new_there = self._new_since(self._state.read().pushed, self._rules, self._pushing)
-        files, _ = batches.write(self._repo, self._outgoing(new_here, new_there, tally, under_way))
+        outgoing = self._outgoing(self._state.read().pushed, self._pushing, tally, under_way)
+        files, _ = batches.write(self._repo, outgoing)
         commit = batches.commit_on(self._repo, self._fetched, files, self._origin) if files else None
         return commit, tally
 
@@ -113,8 +124,7 @@ class LogSync:
     def preview_push(self) -> Tally:
         """This counts all that is held back, not only the new."""
         tally = Tally(keeps_events=True)
-        here, there = self._new_since(None, self._rules, self._local_tree())
-        list(self._outgoing(here, there, tally, {}))
+        list(self._outgoing(None, self._local_tree(), tally, {}))
         return tally
 
     def note_pushed(self, commit: str | None) -> None:
@@ -125,8 +135,10 @@ class LogSync:
             self._state.note(RemoteState(pulled=Level(self._pushing, tree, _UNFILTERED)))
 
     def _outgoing(
-        self, new_here: Files, new_there: Files, tally: Tally, under_way: Mapping[str, int]
+        self, level: Level | None, local_tree: str | None, tally: Tally, under_way: Mapping[str, int]
     ) -> Iterator[Event]:
+        new = self._new_since(level, self._rules, local_tree)
+        new_there = new.there if new else batches.all_in(self._repo, self._remote_tree)
         theirs = self._counted(new_there, "Comparing with the remote's log")
         their_ranks = best_ranks(batches.read(self._repo, theirs, lambda _: None))
         hidden = self._workspace.log.forgotten_ids() | self._workspace.purged().events
@@ -137,11 +149,28 @@ class LogSync:
             PersonalMemory(self._workspace).includes,
         )
         reworded = set() if self._remote.personal else forms.with_replaced_words(self._workspace.log)
+        waiting_from = dict(under_way)
+
+        def unless_plainly_held(rows: Iterable[mirror.Row]) -> Iterator[Event]:
+            """Much of a log is only counted by the loop below, and that needs no parsing."""
+            for name, kind, session, is_captured_whole, line in rows:
+                is_held = is_captured_whole and rules.holds_back_unread(kind, line)
+                if not is_held or name in their_ranks or name in hidden or name in reworded or session in waiting_from:
+                    yield events.from_line(line)
+                else:
+                    tally.held["captured"] += 1
+
+        if new:
+            candidates = self._read(new.here)
+        elif rows := self._workspace.log.index.mirror_of(local_tree, _CHOOSING):
+            candidates = unless_plainly_held(rows)
+        else:
+            candidates = self._read(batches.all_in(self._repo, local_tree))
         unvetted = 0
-        for event in self._candidates(new_here):
+        for event in self._with_vetted(candidates):
             if their_ranks.get(event.id, -1) >= event.rank:
                 continue
-            if event.captured and event.time >= under_way.get(event.session or "", clock.FOREVER):
+            if event.captured and event.time >= waiting_from.get(event.session or "", clock.FOREVER):
                 tally.waiting += 1
                 continue
             is_forgotten = event.id in hidden
@@ -160,8 +189,11 @@ class LogSync:
                 "run `cairn import harness-mem` again to release those that are not"
             )
 
-    def _candidates(self, new_here: Files) -> Iterator[Event]:
-        for event in batches.read(self._repo, self._counted(new_here, "Choosing what to publish"), lambda _: None):
+    def _read(self, files: Files) -> Iterator[Event]:
+        return batches.read(self._repo, self._counted(files, _CHOOSING), lambda _: None)
+
+    def _with_vetted(self, candidates: Iterable[Event]) -> Iterator[Event]:
+        for event in candidates:
             # The notes that it releases are not new, and an earlier push may have passed them over.
             if event.kind == "vetted" and not self._remote.personal:
                 yield from self._workspace.log.get(event.payload(payloads.Vetted).ids).values()
@@ -174,14 +206,14 @@ class LogSync:
     def _local_tree(self) -> str | None:
         return batches.tree_of(self._repo, self._repo.tip(refs.CONTEXT), refs.CONTEXT)
 
-    def _new_since(self, level: Level | None, rules: str, local_tree: str | None) -> tuple[Files, Files]:
-        """The batches that each side has gained since they were last level; or all of both."""
+    def _new_since(self, level: Level | None, rules: str, local_tree: str | None) -> _New | None:
+        """None if all of both sides has to be compared."""
         if level and level.rules == rules:
             here = batches.added(self._repo, level.local, local_tree)
             there = batches.added(self._repo, level.remote, self._remote_tree)
             if here is not None and there is not None:
-                return here, there
-        return batches.all_in(self._repo, local_tree), batches.all_in(self._repo, self._remote_tree)
+                return _New(here, there)
+        return None
 
 
 def best_ranks(found: Iterable[Event]) -> dict[str, int]:

@@ -5,7 +5,10 @@ import sqlite3
 from collections.abc import Iterable, Mapping
 
 from cairn.base import ids
+from cairn.base.records import is_oid
+from cairn.context import kinds
 from cairn.context.events import Event
+from cairn.context.index.selection import placeholders
 
 TABLE = "CREATE TABLE crowded (name TEXT PRIMARY KEY, needs INTEGER NOT NULL) WITHOUT ROWID"
 # All that `show` finds in the index by its start. A commit's id is the key of its event.
@@ -15,13 +18,33 @@ _NEIGHBOURS = """SELECT value,
     (SELECT max({column}) FROM {table} WHERE {column} < value AND {column} >= substr(value, 1, ?2)) AS before,
     (SELECT min({column}) FROM {table} WHERE {column} > value AND {column} < substr(value, 1, ?2) || ?3) AS after
     FROM json_each(?1) WHERE before IS NOT NULL OR after IS NOT NULL"""
+_STARTS_OF_OTHERS = """SELECT substr(key, 1, ?1) FROM events WHERE key IS NOT NULL
+    UNION ALL SELECT substr(id, 1, ?1) FROM findings"""
 _LAST_CHARACTER = "\U0010ffff"
 _NOTE = "INSERT INTO crowded VALUES (?, ?) ON CONFLICT DO UPDATE SET needs = max(needs, excluded.needs)"
 
 
 def note(db: sqlite3.Connection, added: Iterable[Event]) -> None:
     """After events or findings were inserted."""
-    names = {name for event in added for name in (event.id, event.session, event.commit) if name}
+    _note(db, {name for event in added for name in (event.id, event.session, event.commit) if name})
+
+
+def note_all(db: sqlite3.Connection) -> None:
+    """As `note` for every event. One pass over the sorted ids leaves only a few of them to look up."""
+    names = {session for (session,) in db.execute("SELECT DISTINCT session FROM events WHERE session > ''")}
+    keys = db.execute(f"SELECT key FROM events WHERE kind IN ({placeholders(kinds.GIT)})", kinds.GIT)
+    names.update(key for (key,) in keys if is_oid(key))
+    starts_of_others = {start for (start,) in db.execute(_STARTS_OF_OTHERS, (ids.DIGITS,))}
+    earlier_start = None
+    for (name,) in db.execute("SELECT id FROM events ORDER BY id"):
+        start = name[: ids.DIGITS]
+        if start == earlier_start or start in starts_of_others:
+            names.add(name)
+        earlier_start = start
+    _note(db, names)
+
+
+def _note(db: sqlite3.Connection, names: set[str]) -> None:
     arguments = (json.dumps(sorted(names)), ids.DIGITS, _LAST_CHARACTER)
     for table, column in _COLUMNS:
         if not db.execute(f"SELECT 1 FROM {table} WHERE {column} IS NOT NULL LIMIT 1").fetchall():

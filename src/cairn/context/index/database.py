@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,11 +14,13 @@ from cairn.clone import prepared
 from cairn.clone.project import Project
 from cairn.context import batches, events, losses, queue, summaries
 from cairn.context.events import Event
-from cairn.context.index import FILE_NAME, VERSION, crowding, cues, schema
-from cairn.context.index.schema import insert, meta, parsed, transaction
+from cairn.context.index import FILE_NAME, VERSION, crowding, cues, insertion, mirror, schema
+from cairn.context.index.schema import meta, parsed, transaction
 from cairn.git import refs, worktree
 
 _NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY")
+# A rebuild writes each page twice and reads it for each index. With pages of 4 KiB that takes a fifth longer.
+_PAGE_BYTES = 16384
 _Result = TypeVar("_Result")
 
 
@@ -95,14 +97,18 @@ class Index:
 
     def ignore_private_endings(self) -> None:
         """From here on, a shared note stands if only private ones replaced or closed it. It works on a copy."""
-        if not self.use(schema.has_private_endings):
+        if not self.use(insertion.has_private_endings):
             return
         copy = sqlite3.connect("", isolation_level=None)
         self.use(lambda db: db.backup(copy))
         with transaction(copy):
-            schema.drop_private_endings(copy)
+            insertion.drop_private_endings(copy)
         self.close()
         self._connection, self._current, self._on_disk = copy, True, False
+
+    def mirror_of(self, tree: str | None, what: str) -> Iterator[mirror.Row] | None:
+        """All of that tree of the log, if the index has exactly its lines. `what` names the work in its progress."""
+        return mirror.rows(self.path, tree, what, self._project.on_progress) if self.is_kept() else None
 
     def lost_events(self) -> set[str]:
         """The ids of the events that the log once had and still lacks."""
@@ -165,7 +171,8 @@ class Index:
                 prepared.discard_all(self._repo.state_dir)  # it may quote a note that has been forgotten since
         if not self._project.writable:
             queued = [note for path in queue.files(self._repo) for note in queue.read(path) or ()]
-            insert(db, [(note, events.to_line(note)) for note in queued])
+            if queued:
+                insertion.add(db, [(note, events.to_line(note)) for note in queued])
         if (lost := self._still_lost(db)) and self.warns_of_losses:
             self._project.warn(losses.warning(len(lost)))
         self._current = True
@@ -203,6 +210,7 @@ class Index:
         if self._belongs_on_disk(tip):
             self._repo.state_dir.mkdir(exist_ok=True)
             db = sqlite3.connect(self.path, timeout=self.wait_seconds, isolation_level=None)
+            db.execute(f"PRAGMA page_size = {_PAGE_BYTES}")  # of a new file
             _use_wal(db)
         else:
             db = self._private_copy()
@@ -246,7 +254,8 @@ class Index:
                     db.execute(f"DELETE FROM {table}")
                 new = batches.all_in(self._repo, tree) if tip else {}
             listed = progress.counted(new.items(), "Indexing the log", self._project.on_progress)
-            insert(db, batches.read_with_lines(self._repo, listed, self._warn_of_skipping))
+            lines = batches.read_with_lines(self._repo, listed, self._warn_of_skipping)
+            insertion.add(db, mirror.summed(db, lines))
             if earlier:
                 self._note_loss(db, earlier_tip, earlier)
             db.executemany("REPLACE INTO meta VALUES (?, ?)", (("tip", tip or ""), ("tree", tree)))
