@@ -113,7 +113,7 @@ class Notes(Opened):
         """
         from cairn.api.outcomes.notes import SessionsRead
         from cairn.notes import writing
-        from cairn.sessions import backfill, transcripts
+        from cairn.sessions import backfill, identifying
 
         if summary and not finalize:
             raise UsageError("a summary goes with finalize", "give both")
@@ -123,7 +123,7 @@ class Notes(Opened):
             if paths or everything or not finalize:
                 read = backfill.read_files(workspace, paths or None, on_progress, everything)
             if finalize:
-                named = transcripts.session_in(paths[-1]) if paths else None
+                named = identifying.session_in(paths[-1]) if paths else None
                 finalized = writing.finalize(workspace, summary, named).session
             for omission, hint in read.omissions():
                 workspace.warn(f"{omission}; {hint}")

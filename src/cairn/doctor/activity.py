@@ -8,7 +8,7 @@ from cairn.base.errors import BusyError
 from cairn.clone import errands, pauses, spool
 from cairn.doctor.findings import Finding
 from cairn.git import history, transport
-from cairn.sessions import discovery, transcripts, unhooked
+from cairn.sessions import discovery, readings, unhooked
 from cairn.sharing import remote as remotes
 from cairn.sharing import team_remote
 from cairn.workspace import Workspace
@@ -34,12 +34,12 @@ def check_catch_up(workspace: Workspace, fix: bool) -> Iterator[Finding]:
         except BusyError:
             return
         yield Finding("catch-up", "ok", "nothing is waiting")
-    for problem in transcripts.problems(workspace):
+    for problem in readings.problems(workspace):
         yield Finding("transcripts", "warning", problem, "the host's format may have changed; upgrade cairn")
     _, omissions = discovery.survey(workspace)
     for omission, hint in discovery.explained(omissions):
         yield Finding("transcripts", "warning", omission, hint)
-    if left_out := transcripts.unhooked_sessions(workspace):
+    if left_out := readings.unhooked_sessions(workspace):
         # It is what the user chose, so there is nothing to mend.
         yield Finding("transcripts", "ok", "; ".join(unhooked.explained(len(left_out))))
 

@@ -21,16 +21,17 @@ _HOSTS_OWN = ("acompact", "aprompt_suggestion", "aside_question")
 _WARM_UP = "Warmup"
 
 
-def from_record(record: dict[str, Any], context: Context) -> Iterator[Step]:
-    """Of a `user` or `assistant` record."""
-    message = mapping(record.get("message"))
-    if record["type"] == "user":
-        said = prose(message.get("content"))
-        if record.get("isSidechain") and said:
-            context["warming up"] = said == _WARM_UP
-        yield from _from_result(mapping(record.get("toolUseResult")))
-        yield from from_notification(said)
-    elif record.get("isSidechain") and message.get("stop_reason") == "end_turn" and not context.get("warming up"):
+def from_user(record: dict[str, Any], said: str, context: Context) -> list[Step]:
+    """`said` is the text of the record's message."""
+    if said and record.get("isSidechain"):
+        context["warming up"] = said == _WARM_UP
+    reports = _from_result(mapping(record.get("toolUseResult")))
+    return [*reports, *from_notification(said)] if said else reports
+
+
+def from_subagent(record: dict[str, Any], message: dict[str, Any], context: Context) -> Iterator[Step]:
+    """Of an `assistant` record of its own."""
+    if message.get("stop_reason") == "end_turn" and not context.get("warming up"):
         subagent = word(record.get("agentId")) or word(record.get("sessionId"))
         is_the_models = message.get("model") != "<synthetic>" and not record.get("isApiErrorMessage")
         if is_the_models and not subagent.startswith(_HOSTS_OWN):
@@ -48,15 +49,15 @@ def from_notification(said: str) -> Iterator[Step]:
         yield _report(task[1], result.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&"))
 
 
-def _from_result(result: dict[str, Any]) -> Iterator[Step]:
+def _from_result(result: dict[str, Any]) -> list[Step]:
     if result.get("status") != "completed" or not word(result.get("agentId")):
-        return
+        return []
     blocks = mappings(result.get("content"))
     # The host may put blocks of its own around the subagent's.
     before, after = result.get("harnessNoteCount"), result.get("harnessTailCount")
     if isinstance(before, int) and isinstance(after, int):
         blocks = blocks[before : len(blocks) - after]
-    yield _report(result["agentId"], prose(blocks))
+    return [_report(result["agentId"], prose(blocks))]
 
 
 def _report(subagent: str, said: str) -> Step:

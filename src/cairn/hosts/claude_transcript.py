@@ -38,16 +38,13 @@ def read(record: dict[str, Any], context: Context) -> list[Step] | None:
     if kind == "system":
         return _system(record, identity)
     message = mapping(record.get("message"))
-    reports = list(claude_reports.from_record(record, context))
-    if kind == "assistant":
-        context.pop("refusal", None)
-        return [*_assistant(record, message, identity, context), *reports]
-    results = [block for block in mappings(message.get("content")) if block.get("type") == "tool_result"]
-    steps = [step for block in results for step in _result(block, record, context)]
-    spoken = _user(record, prose(message.get("content")), identity)
-    if not results and any(step.kind == "request" for step in spoken):
-        claude_words.note_prompt(context)
-    return steps + spoken + reports
+    if kind == "user":
+        return _user(record, message.get("content"), identity, context)
+    context.pop("refusal", None)
+    steps = _assistant(record, message, identity, context)
+    if context["subagent"]:
+        steps += claude_reports.from_subagent(record, message, context)
+    return steps
 
 
 def _without_message(record: dict[str, Any], context: Context) -> Iterator[Step]:
@@ -80,7 +77,21 @@ def _system(record: dict[str, Any], identity: str) -> list[Step]:
     return []
 
 
-def _user(record: dict[str, Any], said: str, identity: str) -> list[Step]:
+def _user(record: dict[str, Any], content: object, identity: str, context: Context) -> list[Step]:
+    steps: list[Step] = []
+    has_results = False
+    for block in mappings(content):
+        if block.get("type") == "tool_result":
+            steps += _result(block, record, context)
+            has_results = True
+    said = prose(content)
+    spoken = _spoken(record, said, identity)
+    if not has_results and any(step.kind == "request" for step in spoken):
+        claude_words.note_prompt(context)
+    return steps + spoken + claude_reports.from_user(record, said, context)
+
+
+def _spoken(record: dict[str, Any], said: str, identity: str) -> list[Step]:
     if record.get("isCompactSummary"):
         *_, summary = re.split(r"^Summary:\s*", said, flags=re.MULTILINE)
         return [Step("summary", identity, summary, status="compaction")]
@@ -93,19 +104,21 @@ def _user(record: dict[str, Any], said: str, identity: str) -> list[Step]:
     return [Step("request", identity, said)]
 
 
-def _assistant(record: dict[str, Any], message: dict[str, Any], identity: str, context: Context) -> Iterator[Step]:
+def _assistant(record: dict[str, Any], message: dict[str, Any], identity: str, context: Context) -> list[Step]:
+    if record.get("isApiErrorMessage"):
+        return [Step("turn_end", identity, status="failed")]
+    if message.get("model") == "<synthetic>":
+        return []
     content = message.get("content")
     stop = message.get("stop_reason")
-    if record.get("isApiErrorMessage"):
-        yield Step("turn_end", identity, status="failed")
-    elif message.get("model") != "<synthetic>":
-        if said := prose(content):
-            yield Step("prose", identity, said, status="continues" if stop == "tool_use" else None)
-        for block in mappings(content):
-            if block.get("type") == "tool_use":
-                yield from _call(word(block.get("id")), word(block.get("name")), mapping(block.get("input")), context)
-        if said and stop == "end_turn":
-            yield Step("turn_end", identity)
+    said = prose(content)
+    steps = [Step("prose", identity, said, status="continues" if stop == "tool_use" else None)] if said else []
+    for block in mappings(content):
+        if block.get("type") == "tool_use":
+            steps += _call(word(block.get("id")), word(block.get("name")), mapping(block.get("input")), context)
+    if said and stop == "end_turn":
+        steps.append(Step("turn_end", identity))
+    return steps
 
 
 def _call(identity: str, tool: str, given: dict[str, Any], context: Context) -> Iterator[Step]:

@@ -80,8 +80,11 @@ def prose(content: object) -> str:
         return content
     if not isinstance(content, list):
         return ""
-    texts = [word(block["text"]) for block in content if isinstance(block, dict) and "text" in block]
-    return "\n".join(filter(None, texts))
+    texts = []
+    for block in content:
+        if isinstance(block, dict) and "text" in block and word(block["text"]):
+            texts.append(block["text"])
+    return "\n".join(texts)
 
 
 def is_private_note(tool: str, given: dict[str, Any]) -> bool:

@@ -49,7 +49,7 @@ def remember(context: Context, call: str, questions: Iterable[Question]) -> None
 
 def take(context: Context, call: str) -> list[Question]:
     """Those that the call asked, if it asked any."""
-    return _restored(mapping(context.get("questions")).pop(call, ()))
+    return _restored(mapping(context["questions"]).pop(call, ())) if "questions" in context else []
 
 
 def worded(context: Context, text: str) -> Question | None:

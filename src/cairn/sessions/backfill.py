@@ -15,9 +15,9 @@ from cairn.sessions import (
     contents,
     discovery,
     hook_changes,
+    identifying,
     private_times,
     rereading,
-    transcripts,
     unhooked,
     unrecorded,
     watching,
@@ -127,7 +127,7 @@ def read_files(
 
 def _is_excluded(workspace: Workspace, found: Found) -> bool:
     """Once its folder is let in again, a session that hooks have heard is read as far as they did."""
-    exclusion = transcripts.exclusion_of(workspace, found.agent, found.path, found.opening.get("cwd"))
+    exclusion = identifying.exclusion_of(workspace, found.agent, found.path, found.opening.get("cwd"))
     if exclusion.holds and found.agent not in InstalledHooks(workspace).names():
         return True
     return exclusion.has_ever_held and not unhooked.Marks(workspace, found.agent, found.path).has_taken_any
@@ -167,8 +167,8 @@ def _chunks(
 
 def _named(workspace: Workspace, path: Path) -> _Source:
     path = zstd_files.plain_name(path.resolve()) if path.is_file() else path
-    agent, opening = transcripts.identify(path)
-    foreign = not transcripts.is_ours(workspace, opening.get("cwd", str(workspace.repo.root)))
+    agent, opening = identifying.identify(path)
+    foreign = not identifying.is_ours(workspace, opening.get("cwd", str(workspace.repo.root)))
     defaults = discovery.surroundings(workspace, agent, path, opening) | {"foreign": foreign}
     return _Source(agent, path.resolve(), defaults, named=True)
 

@@ -10,7 +10,7 @@ from cairn import hosts
 from cairn.base import text
 from cairn.hosts import zstd_files
 from cairn.hosts.contract import Context, UnreadableError
-from cairn.sessions import bookmarks, contents, transcripts
+from cairn.sessions import bookmarks, contents, identifying
 from cairn.workspace import Workspace
 
 _NAMED = 3
@@ -75,7 +75,7 @@ def in_store(workspace: Workspace, agent: str) -> Iterator[Found | Skipped]:
     store = hosts.host(agent).store
     if store is None:
         return
-    is_ours = functools.cache(lambda directory: transcripts.is_ours(workspace, directory))
+    is_ours = functools.cache(lambda directory: identifying.is_ours(workspace, directory))
     seen: set[str] = set()
     for place in store.places():
         try:
@@ -112,7 +112,7 @@ def unreadable(agent: str, path: Path, whole: bool = False) -> Skipped | None:
             return Skipped(agent, zstd_files.on_disk(path), _UNREADABLE)
         if whole:
             contents.opened(path).close()
-        return Skipped(agent, path, _COMPRESSED) if transcripts.is_compressed(path) else None
+        return Skipped(agent, path, _COMPRESSED) if identifying.is_compressed(path) else None
     except OSError as error:
         return Skipped.of(agent, path, error)
 
@@ -123,16 +123,16 @@ def _examine(workspace: Workspace, agent: str, path: Path) -> Found | Skipped | 
     if obstacle := unreadable(agent, path):
         is_a_copy = obstacle.reason == _COMPRESSED and path.suffix != ".jsonl" and path.with_suffix("").is_file()
         return None if is_a_copy else obstacle
-    opened = transcripts.opening(path, (agent,))
+    opened = identifying.opening(path, (agent,))
     if opened is None:
         if obstacle := unreadable(agent, path, whole=True):
             return obstacle
-        is_empty = transcripts.holds_no_conversation(path, agent)
+        is_empty = identifying.holds_no_conversation(path, agent)
         return None if is_empty else Skipped(agent, zstd_files.on_disk(path), _NOT_UNDERSTOOD)
     context = opened.context
     if "cwd" not in context and host.transcripts_span_projects:
         return Skipped(agent, zstd_files.on_disk(path), _PLACELESS)
-    is_ours = transcripts.is_ours(workspace, context.get("cwd", str(workspace.repo.root)))
+    is_ours = identifying.is_ours(workspace, context.get("cwd", str(workspace.repo.root)))
     if not is_ours:
         return None
     if _may_be_anothers(workspace, agent, path):
@@ -142,7 +142,7 @@ def _examine(workspace: Workspace, agent: str, path: Path) -> Found | Skipped | 
 
 def _may_be_anothers(workspace: Workspace, agent: str, path: Path) -> bool:
     """One that has been read here was named, by a hook or by a person."""
-    if all(transcripts.is_ours(workspace, start) for start in hosts.host(agent).possible_starts(path)):
+    if all(identifying.is_ours(workspace, start) for start in hosts.host(agent).possible_starts(path)):
         return False
     return bookmarks.read(workspace.repo, path) is None
 

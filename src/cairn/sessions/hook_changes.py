@@ -8,7 +8,7 @@ from cairn import hosts
 from cairn.base import clock
 from cairn.clone import excluded
 from cairn.clone.installed_hooks import InstalledHooks
-from cairn.sessions import bookmarks, contents, discovery, transcripts, unhooked
+from cairn.sessions import bookmarks, contents, discovery, identifying, readings, unhooked
 from cairn.sessions.unhooked import Mark, Marks, Setups
 from cairn.workspace import Workspace
 
@@ -22,7 +22,7 @@ def adopt_earlier_setup(workspace: Workspace) -> None:
         setups = Setups(workspace)
         set_up = installed.names()
         changed = installed.changed_ns()
-        read_so_far = transcripts.offsets(workspace)
+        read_so_far = readings.offsets(workspace)
         were_read = {agent for agent, _ in read_so_far}
         # Setting up always leaves an entry, so an empty file is what removing every hook leaves.
         agents = [agent for agent in hosts.NAMES if not set_up or agent in set_up or agent in were_read]
@@ -46,7 +46,7 @@ def before_changing(workspace: Workspace) -> None:
                 _mark_the_ends(workspace, agent)
             elif excluded.was_ever_used() and agent not in InstalledHooks(workspace).names():
                 for path, _ in transcripts_of(workspace, agent):
-                    Marks(workspace, agent, path).notice(transcripts.exclusion_of(workspace, agent, path))
+                    Marks(workspace, agent, path).notice(identifying.exclusion_of(workspace, agent, path))
 
 
 def hooks_installed(workspace: Workspace, agent: str) -> None:
@@ -78,14 +78,14 @@ def _take_history(workspace: Workspace, setups: Setups, agent: str) -> None:
         return
     end = setups.history_end(agent)
     for path, status in transcripts_of(workspace, agent):
-        if transcripts.exclusion_of(workspace, agent, path).has_ever_held:
+        if identifying.exclusion_of(workspace, agent, path).has_ever_held:
             continue  # no hook noted when that was, or whether the session was off
         marks = Marks(workspace, agent, path)
         if end is None:
             marks.take_up_to(status.st_size)
             continue
         with contextlib.suppress(OSError):  # whoever reads it will say that it cannot be
-            if size := transcripts.size_before(agent, path, end):
+            if size := identifying.size_before(agent, path, end):
                 marks.take_beginning(size)
     setups.note_history_taken(agent)
 
@@ -126,7 +126,7 @@ def transcripts_of(workspace: Workspace, agent: str) -> Iterator[tuple[Path, con
 def _is_another_projects(workspace: Workspace, agent: str, path: Path) -> bool:
     if discovery.unreadable(agent, path):
         return False
-    opened = transcripts.opening(path, (agent,))
+    opened = identifying.opening(path, (agent,))
     if opened is None or "cwd" not in opened.context:
         return False
-    return not transcripts.is_ours(workspace, opened.context["cwd"])
+    return not identifying.is_ours(workspace, opened.context["cwd"])

@@ -3,12 +3,11 @@
 import codecs
 import hashlib
 import io
-import json
 import os
 from collections.abc import Iterator
 from typing import IO, Any
 
-from cairn.base import limits
+from cairn.base import json_lines, limits
 
 _FINGERPRINT_BYTES = 256
 _TRAILER_BYTES = 8192
@@ -37,7 +36,7 @@ def records(file: IO[bytes], tally: Tally) -> Iterator[dict[str, Any]]:
                 tally.too_long += 1
             continue
         try:
-            record = json.loads(line.removeprefix(codecs.BOM_UTF8).decode(errors="replace"))
+            record = json_lines.value_of(line.removeprefix(codecs.BOM_UTF8).decode(errors="replace"))
         except (ValueError, RecursionError):
             if not line.endswith(b"\n"):
                 return

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, Protocol, cast
 
 from cairn.base import masking, patterns, text
@@ -160,14 +161,8 @@ class ToolCalls:
     def _in_project(self, paths: Sequence[str]) -> list[str]:
         """Paths from the top of the work tree. Others, such as the agent's own memory, are left out."""
         cwd = self._context.get("cwd", "")
-        tops = self.tops(cwd)
-        inside = []
-        for path in filter(None, paths):
-            full = os.path.normpath(os.path.join(cwd, text.well_formed(path)))
-            for top in tops:
-                if full.startswith(top + "/"):
-                    inside.append(full.removeprefix(top + "/"))
-                    break
+        tops = tuple(self.tops(cwd))
+        inside = [found for path in paths if path and (found := _from_top(path, cwd, tops)) is not None]
         return [path for path in inside[:_MOST_PATHS] if not path.startswith(".git/") and len(path) < _PATH_CHARACTERS]
 
     def tops(self, cwd: str) -> Sequence[str]:
@@ -178,6 +173,12 @@ class ToolCalls:
         if top is None or not (cwd + "/").startswith(top + "/"):
             self._books["top"] = cwd
         return [*self._roots, self._books["top"]] if self._books.get("foreign") else self._roots
+
+
+@lru_cache(maxsize=256)  # a session comes back to the same files
+def _from_top(path: str, cwd: str, tops: tuple[str, ...]) -> str | None:
+    full = os.path.normpath(os.path.join(cwd, text.well_formed(path)))
+    return next((full.removeprefix(top + "/") for top in tops if full.startswith(top + "/")), None)
 
 
 def _calls_cairn(parts: list[str]) -> bool:

@@ -3,25 +3,23 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 from cairn import hosts
 from cairn.base import clock, text
-from cairn.base.errors import CairnError, NotARepositoryError
-from cairn.clone import excluded
 from cairn.clone.installed_hooks import InstalledHooks
 from cairn.clone.rings import Ring
 from cairn.context import events
 from cairn.context.events import Event
 from cairn.context.query import Query
 from cairn.git import worktree
-from cairn.git.locate import locate
 from cairn.hosts import undated
-from cairn.hosts.contract import SPOKEN_KEYS, Context, Step, UnreadableError
+from cairn.hosts.contract import SPOKEN_KEYS, Context, Step
 from cairn.sessions import (
     additions,
     bookmarks,
     contents,
+    identifying,
     jsonl,
     memory_reads,
     misread,
@@ -39,13 +37,8 @@ from cairn.sessions.unhooked import Exclusion, Mark
 from cairn.workspace import Workspace
 
 _CHUNK_BYTES = 8 * 1024 * 1024
-_OPENING_RECORDS = 500
 # A host may date a request a little before it calls the hook.
 _RING_DELAY = clock.MINUTE
-_COMPRESSED_OPENINGS = (b"\x28\xb5\x2f\xfd", b"\x1f\x8b", b"\xfd7zXZ\0", b"BZh")
-# How many records in a row may not be understood before `doctor` says so: with none understood yet, and after some.
-_STRANGE_AT_FIRST = 3
-_STRANGE_LATER = 200
 
 
 class Transcript:
@@ -69,6 +62,7 @@ class Transcript:
         # Until an agent has been set up, everything counts.
         self._marks = unhooked.Marks(workspace, agent, path) if unhooked.Setups(workspace).knows(agent) else None
         self._screen = unrecorded.Screen(workspace, agent, path, parent)
+        self._withdrawals = additions.Withdrawals(workspace)
         self._start(bookmarks.read(workspace.repo, path))
 
     def _start(self, saved: Bookmark | None = None) -> None:
@@ -119,7 +113,7 @@ class Transcript:
         """None stops the hooks that the user has set up in this clone."""
         if self.agent in InstalledHooks(self._workspace).names():
             return Exclusion()
-        return exclusion_of(self._workspace, self.agent, self.path)
+        return identifying.exclusion_of(self._workspace, self.agent, self.path)
 
     def stop_hearing(self) -> None:
         if self._marks and self._marks.is_open:
@@ -278,12 +272,15 @@ class Transcript:
             self._follow_earlier_file()
         if self._parent is not None and unhooked.has_left_out(context) and not unrecorded.has_left_out(context):
             self.turns.books["unhooked"]["turn"] = in_gap  # a subagent has no turns of its own
-        new = [event for step in unhooked.passing(steps, context, in_gap) for event in self.turns.feed(step)]
-        if not new:
-            return new
+        new: list[Event] = []
+        for step in unhooked.passing(steps, context, in_gap):
+            new += self.turns.feed(step)
+        return self._without_withdrawn(new) if new else new
+
+    def _without_withdrawn(self, new: list[Event]) -> list[Event]:
         for event in new:
             if event.kind == "request" and not event.within:
-                additions.note_turn(self._workspace, event, self.turns.books)
+                self._withdrawals.note_turn(event, self.turns.books)
         return [event for event in new if not (additions.is_one(event) and self._turn_is_withdrawn(event))]
 
     def _turn_is_withdrawn(self, event: Event) -> bool:
@@ -292,7 +289,7 @@ class Transcript:
         turn = self.turns.books["turn"]
         records = filter(None, (turn.get("id"), turn.get("opened_by")))
         requests = (events.derived_id(self.agent, record, "request") for record in records)
-        return any(additions.is_withdrawn(self._workspace, request) for request in requests)
+        return any(map(self._withdrawals.has, requests))
 
     def _follow_earlier_file(self) -> None:
         """A session may go on in a new file after its clock was corrected."""
@@ -360,134 +357,3 @@ def _spoken(steps: list[Step]) -> list[Step]:
 
 def _opens_a_turn(steps: list[Step], context: Context) -> bool:
     return not context.get("subagent") and any(step.kind == "request" for step in steps)
-
-
-class Opening(NamedTuple):
-    agent: str
-    context: Context
-
-
-def opening(path: Path, agents: tuple[str, ...] = hosts.NAMES) -> Opening | None:
-    """Which host wrote a file, and what its first records say about where."""
-    candidates = [Opening(agent, {}) for agent in agents]
-    known = None
-    try:
-        beginning = contents.beginning(path)
-    except UnreadableError:
-        return None
-    with beginning as file:
-        for number, record in enumerate(jsonl.records(file, Tally())):
-            readers = [candidate for candidate in candidates if _understands(candidate, record)]
-            if not readers:
-                continue
-            known = readers[0]
-            candidates = [known]
-            if "cwd" in known.context or number > _OPENING_RECORDS:
-                break
-    return known
-
-
-def _understands(candidate: Opening, record: dict[str, Any]) -> bool:
-    return hosts.host(candidate.agent).read(record, candidate.context) is not None
-
-
-def is_compressed(path: Path) -> bool:
-    """In a way that cairn does not unpack. Raises `UnreadableError` if it tries, and cannot."""
-    with contents.beginning(path) as file:
-        return file.read(8).startswith(_COMPRESSED_OPENINGS)
-
-
-def holds_no_conversation(path: Path, agent: str) -> bool:
-    """Whether a file is empty, or has only what its host writes before anything is said."""
-    tally = Tally()
-    bookkeeping = hosts.host(agent).bookkeeping
-    with contents.opened(path) as file:
-        only_bookkeeping = all(record.get("type") in bookkeeping for record in jsonl.records(file, tally))
-        is_all_legible = not tally.broken and not tally.too_long and tally.offset == file.tell()
-    return only_bookkeeping and is_all_legible
-
-
-def identify(path: Path) -> Opening:
-    try:
-        if contents.exists(path):
-            contents.opened(path).close()
-    except UnreadableError as error:
-        raise CairnError(f"{error.filename} is {error.reason}", error.hint) from None
-    if contents.exists(path) and is_compressed(path):
-        raise CairnError(f"{path} is compressed", "decompress a copy (`zstd -d` for .zst) and name that")
-    if opened := opening(path):
-        return opened
-    hint = "name an agent's UTF-8 .jsonl transcript or an export; with no FILE, OpenCode's database is read too"
-    raise CairnError(f"{path} is not a transcript that cairn understands", hint)
-
-
-def session_in(path: Path) -> str | None:
-    session: str | None = identify(path).context.get("session")
-    return session
-
-
-def is_ours(workspace: Workspace, cwd: str) -> bool:
-    """Whether a session ran in this clone, and not in another repository nested in it."""
-    try:
-        return locate(cwd).common_dir == str(workspace.repo.common_dir)
-    except (NotARepositoryError, ValueError, OSError):
-        return any(Path(cwd).is_relative_to(root) for root in worktree.roots(workspace.repo))
-
-
-def exclusion_of(workspace: Workspace, agent: str, path: Path, start: str | None = None) -> Exclusion:
-    """`start` is the directory in which the session started, if that is known already."""
-    if not excluded.was_ever_used():
-        return Exclusion()
-    places = [start or _start_of(workspace, agent, path), str(workspace.repo.common_dir)]
-    return Exclusion(excluded.covers(places), excluded.changes_around(places))
-
-
-def _start_of(workspace: Workspace, agent: str, path: Path) -> str:
-    try:
-        opened = opening(path, (agent,)) if contents.exists(path) else None
-    except OSError:
-        opened = None
-    stated = opened.context.get("cwd") if opened else None
-    return str(stated or hosts.host(agent).start_directory(workspace.repo, path) or workspace.repo.root)
-
-
-def size_before(agent: str, path: Path, moment: int) -> int:
-    """How much of a transcript is known to have been written by then."""
-    if contents.changed_ns(path) // 1000 < moment:
-        return contents.size(path)
-    host = hosts.host(agent)
-    if host.is_undated:
-        return 0
-    tally = Tally()
-    context: Context = {}
-    size = 0
-    with contents.opened(path) as file:
-        for record in jsonl.records(file, tally):
-            if host.read(record, context) and (context.get("time") or moment) >= moment:
-                break
-            size = tally.offset
-    return size
-
-
-def offsets(workspace: Workspace) -> dict[tuple[str, str], int]:
-    """How far each transcript has been read, by agent and path."""
-    return {(bookmark.agent, bookmark.path): bookmark.offset for bookmark in bookmarks.read_all(workspace.repo)}
-
-
-def unhooked_sessions(workspace: Workspace) -> set[str]:
-    """Those of which something was left out, because it was said without hooks."""
-    return {
-        str(bookmark.context.get("session"))
-        for bookmark in bookmarks.read_all(workspace.repo)
-        if unhooked.has_left_out(bookmark.context)
-        and not unrecorded.has_left_out(bookmark.context)
-        and contents.exists(Path(bookmark.path))
-    }
-
-
-def problems(workspace: Workspace) -> Iterator[str]:
-    """Transcripts that grow while nothing in them is understood, which is what a host's new format looks like."""
-    for bookmark in bookmarks.read_all(workspace.repo):
-        too_many = _STRANGE_LATER if bookmark.understood else _STRANGE_AT_FIRST
-        if bookmark.since_understood >= too_many and os.path.exists(bookmark.path):
-            yield f"{bookmark.path} has grown by {bookmark.since_understood:,} records that cairn does not understand"

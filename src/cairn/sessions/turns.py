@@ -1,6 +1,7 @@
 """Follow a session's turns, and make events of what is said. What spans records is kept in the transcript's context."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, cast
 
 from cairn.base import clock, masking, private_spans, records, text
@@ -175,14 +176,14 @@ class Turns:
     def _hold(self, step: Step, moment: int) -> None:
         """Whether prose is a thought or the reply depends on what comes next."""
         if said := kept(step.text, CHARACTERS["reply"]):
-            ending = masking.clean(text.well_formed(step.text))[-_ENDING_CHARACTERS:] if said.endswith("…") else said
+            continues = step.status == "continues"  # it will be a thought, which asks nothing
             self._turn["prose"] = {
                 "id": step.id,
                 "text": said,
                 "time": moment,
                 "setbacks": self.books.get("setbacks"),
-                "continues": step.status == "continues",
-                "question": questions.closing_question(ending),
+                "continues": continues,
+                "question": None if continues else _closing_question(step.text, said),
             }
 
     def _thought(self) -> Iterator[Event]:
@@ -258,6 +259,12 @@ def _dated_as(prose: HeldProse, event: Event) -> Event:
     return _after_setbacks(event._replace(time=prose["time"]), prose.get("setbacks"))
 
 
+def _closing_question(whole: str, said: str) -> str | None:
+    """`said` is what is kept of it."""
+    ending = masking.clean(text.well_formed(whole))[-_ENDING_CHARACTERS:] if said.endswith("…") else said
+    return questions.closing_question(ending)
+
+
 def _is_repeated_in(prose: HeldProse, reply: str) -> bool:
     ending = prose["text"][-_ECHO_CHARACTERS:].rstrip("…")
     return ending in kept(reply, 2 * CHARACTERS["reply"])
@@ -274,6 +281,7 @@ def _answer(question: str, said: str, options: Sequence[tuple[str, str]]) -> pay
     return payloads.Request(question=question, answer=said, chosen=True, meaning=meaning, passed_over=passed_over)
 
 
+@lru_cache(maxsize=64)
 def label(name: str) -> str:
     """A session's or a branch's name, as an event can hold it."""
     return text.well_formed(name).replace("\0", "")[: CHARACTERS["label"]]

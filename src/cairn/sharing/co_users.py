@@ -10,7 +10,7 @@ from cairn.clone.project import Project
 from cairn.memory import users
 from cairn.memory.record import User
 from cairn.memory.store import Memory
-from cairn.sessions import transcripts
+from cairn.sessions import identifying
 
 
 def of(memory: Memory) -> list[str]:
@@ -57,6 +57,6 @@ def _session_starts(memory: Memory) -> Iterator[str]:
     """The working directory of each session whose transcript is beside the memory."""
     for path in memory.host.transcripts(memory.repo):
         is_readable = path.parent == memory.directory.parent and path.is_file() and os.access(path, os.R_OK)
-        if is_readable and (opening := transcripts.opening(path, (memory.agent,))):
+        if is_readable and (opening := identifying.opening(path, (memory.agent,))):
             _, first_record = opening
             yield str(first_record.get("cwd", ""))
