@@ -1,12 +1,16 @@
 """Time whole processes beside their floors: `python tests/bench/speed.py [--sizes 1000,100000] [--only PART]`."""
 
 import argparse
+import compileall
+import io
 import itertools
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 from pathlib import Path
@@ -17,6 +21,8 @@ import support
 
 TYPER = "import typer; app = typer.Typer(); app.command()(lambda: None); app()"
 FLOORS = {"python": "pass", "pygit2": "import pygit2", "typer": TYPER, "typer+pygit2": f"import pygit2; {TYPER}"}
+STOP = json.dumps({"hook_event_name": "Stop", "session_id": "s"})
+START = json.dumps({"hook_event_name": "SessionStart", "session_id": "new"})
 _counter = itertools.count()
 
 
@@ -64,44 +70,64 @@ def command(clone, line, prepare=None, stdin=""):
     return measure
 
 
-def build(world, size):
-    remote, (dev, mate) = world.bare(f"remote{size}"), (world.clone(f"{name}{size}") for name in ("dev", "mate"))
+def history(world, size):
+    """A clone with a packed log and no index, and that log's bytes beyond its text."""
+    dev = world.clone(f"dev{size}")
     text_bytes = histories.write_log(dev, size)
     dev.git("gc", "-q")
     packed = sum(path.stat().st_size for path in dev.path.glob(".git/objects/pack/*.pack"))
-    rebuild = once(dev, ["cairn", "recall", "resume"])
-    print(f"{size:,} events: {(packed - text_bytes) / size:.0f} packed bytes an event beyond its text (at most 200); "
-          f"the index is rebuilt in {rebuild[0]:.1f} s and {rebuild[1]:.0f} MB", flush=True)  # fmt: skip
-    dev.cairn("hook", "setup")
-    dev.note("decision", "why", "--file", "cart.py")
+    return dev, packed - text_bytes
+
+
+def take_into_use(dev):
+    dev.spawn("cairn", "hook", "setup").check_returncode()
+    dev.spawn("cairn", "capture", "decision", "why", "--file", "cart.py").check_returncode()
     dev.commit("Work", {"cart.py": "changed\n"})
-    dev.snapshot({f"{number}.md": support.topic(histories.prose(80)) for number in range(100)})
+    dev.remember({f"{number}.md": support.topic(histories.prose(80)) for number in range(100)})
+    dev.spawn("cairn", "capture", "memory").check_returncode()
+
+
+def first_exchange(clone, verb, remote):
+    clone.git("remote", "set-url", "origin", remote.path)
+    return once(clone, ["cairn", verb])
+
+
+def build(world, size):
+    (dev, overhead), mate, remote = history(world, size), world.clone(f"mate{size}"), world.bare(f"remote{size}")
+    rebuild = once(dev, ["cairn", "recall", "resume"])
+    print(f"{size:,} events: {overhead / size:.0f} packed bytes an event beyond its text (at most 200); "
+          f"the index is rebuilt in {rebuild[0]:.1f} s and {rebuild[1]:.0f} MB", flush=True)  # fmt: skip
+    take_into_use(dev)
     for clone, verb in ((dev, "push"), (mate, "pull")):
-        clone.git("remote", "set-url", "origin", remote.path)
-        print(f"  the first {verb}: {once(clone, ['cairn', verb])[0]:.1f} s", flush=True)
+        print(f"  the first {verb}: {first_exchange(clone, verb, remote)[0]:.1f} s", flush=True)
     return dev, mate, rebuild[0]
 
 
-def commands(world, sizes, rounds):
+def rest(dev):
+    """End every session, as the evening before does. The last one's catch-up prepares the next briefing."""
+    once(dev, ["cairn-hook", "claude"], STOP)
+    for watched in json.loads((dev.state_dir / "sessions.json").read_text()).values():
+        if watched.get("live"):
+            end = {"hook_event_name": "SessionEnd", "session_id": watched["session"]}
+            once(dev, ["cairn-hook", "claude"], json.dumps(end))
+    assert (dev.state_dir / "prepared.json").exists()
+
+
+def usual_size(sizes):
+    return 100_000 if 100_000 in sizes else sizes[-1]
+
+
+def commands(world, options):
+    """Each hook and everyday command, at each size."""
+    sizes = options.sizes
     built = {size: build(world, size) for size in sizes}
-    usual = 100_000 if 100_000 in sizes else sizes[-1]
+    usual = usual_size(sizes)
     dev = built[usual][0]
-    stop = json.dumps({"hook_event_name": "Stop", "session_id": "s"})
-    start = json.dumps({"hook_event_name": "SessionStart", "session_id": "new"})
     resumed = json.dumps({"hook_event_name": "SessionStart", "session_id": "r", "source": "resume"})
 
     def settle():
         """Take in what the other measures wrote, so that there is nothing new."""
         dev.cairn("recall", "search", "anything")
-
-    def rest():
-        """End every session, as the evening before does. The last one's catch-up prepares the next briefing."""
-        once(dev, ["cairn-hook", "claude"], stop)
-        for watched in json.loads((dev.state_dir / "sessions.json").read_text()).values():
-            if watched.get("live"):
-                end = {"hook_event_name": "SessionEnd", "session_id": watched["session"]}
-                once(dev, ["cairn-hook", "claude"], json.dumps(end))
-        assert (dev.state_dir / "prepared.json").exists()
 
     def prompt(words):
         """Each time a session's first, which is the most work."""
@@ -118,12 +144,12 @@ def commands(world, sizes, rounds):
 
     measures = {name: lambda code=code: once(dev, [sys.executable, "-c", code]) for name, code in FLOORS.items()}
     measures |= {
-        "turn-end hook": command(dev, "cairn-hook claude", stdin=stop),
+        "turn-end hook": command(dev, "cairn-hook claude", stdin=STOP),
         "prompt hook, no search": prompt("go ahead"),
         "prompt hook, 25 words": prompt(f"{dev.log('decision')[5]['text']} {histories.prose(12)} src/7.py"),
         "prompt hook, 1,000 words": prompt("\n".join(histories.prose(10) for _ in range(100))),
         "post-commit hook": command(dev, "cairn-hook git post-commit"),
-        "session-start hook": command(dev, "cairn-hook claude", rest, start),
+        "session-start hook": command(dev, "cairn-hook claude", lambda: rest(dev), START),
         "session-start hook, resumed": command(dev, "cairn-hook claude", settle, resumed),
         "recall search": command(dev, f"cairn recall search {histories.QUERY}", settle),
         "recall why": command(dev, "cairn recall why cart.py:1"),
@@ -134,7 +160,7 @@ def commands(world, sizes, rounds):
         measures[f"capture think {size}"] = command(writer, "cairn capture think x")
         measures[f"push {size}"] = command(writer, "cairn push", lambda writer=writer: ten_notes(writer))
         measures[f"pull {size}"] = command(reader, "cairn pull")
-    took = medians(measures, rounds)
+    took = medians(measures, options.rounds)
     print("Floors:", ", ".join(f"{name} {took[name] * 1000:.0f} ms" for name in FLOORS))
     for name, floor, limit in (
         ("turn-end hook", "python", 2.5),
@@ -165,7 +191,50 @@ def commands(world, sizes, rounds):
     )
 
 
-def transcript(world, sizes, rounds):
+def session_start(world, options):
+    """Only the start of a session, when nothing has changed since the last catch-up."""
+    dev, _ = history(world, usual_size(options.sizes))
+    take_into_use(dev)
+    hook = command(dev, "cairn-hook claude", lambda: rest(dev), START)
+    took = medians({"hook": hook, "python": lambda: once(dev, [sys.executable, "-c", "pass"])}, options.rounds)
+    show("session-start hook / python", took["hook"], took["python"], 4)
+
+
+def bulk(world, options):
+    """Only the index's rebuild and the first push, at the largest size."""
+    size = options.sizes[-1]
+    dev, _ = history(world, size)
+    clones = {"this tree": dev}
+    if options.before:
+        clones[options.before] = with_code_of(options.before, world, dev)
+    took = []
+    for number, (name, clone) in enumerate(clones.items()):
+        rebuild = once(clone, ["cairn", "recall", "resume"])
+        take_into_use(clone)
+        push = first_exchange(clone, "push", world.bare(f"remote{number}"))
+        print(f"{size:,} events, {name}: the index is rebuilt in {rebuild[0]:.1f} s and {rebuild[1]:.0f} MB "
+              f"(at most 300); the first push takes {push[0]:.1f} s and {push[1]:.0f} MB", flush=True)  # fmt: skip
+        took.append((rebuild[0], push[0]))
+    if options.before:
+        for label, now, before in zip(("index rebuild", "first push"), *took, strict=True):
+            show(f"{label} / {options.before}", now, before, 0.5)
+
+
+def with_code_of(commit, world, dev):
+    """A copy of the clone, in which programs run the code of one of this project's commits."""
+    copy = world.person("before")
+    shutil.copytree(dev.path, copy.path, dirs_exist_ok=True)
+    code = copy.home / "code"
+    archive = subprocess.run(["git", "archive", commit, "src"], cwd=support.PROJECT, capture_output=True, check=True)
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
+        tar.extractall(code, filter="data")
+    compileall.compile_dir(code, quiet=1)
+    copy.env["PYTHONPATH"] = str(code / "src")
+    return copy
+
+
+def transcript(world, options):
+    """Reading a transcript of 100 MB."""
     clones = [world.clone(f"reader{number}") for number in range(3)]
     path = world.root / "transcript.jsonl"
     histories.write_transcript(path, clones[0].path, 100 * 10**6)
@@ -175,19 +244,19 @@ def transcript(world, sizes, rounds):
     show(f"100 MB transcript ({megabytes:.0f} MB, at most 150) / json.loads", seconds, floor, 6)
 
 
-def commonplace_word(world, sizes, rounds):
+def commonplace_word(world, options):
     """A search for a word that every event has, alone and among rarer ones."""
     clone = world.clone("commonplace")
     histories.write_log(clone, 100_000, in_every_event="ledger")
     queries = {"a word in every event": "ledger", "that word and rarer ones": f"ledger {histories.QUERY}"}
     measures = {name: command(clone, f"cairn recall search {query}") for name, query in queries.items()}
-    took = medians(measures | {"typer": lambda: once(clone, [sys.executable, "-c", TYPER])}, rounds)
+    took = medians(measures | {"typer": lambda: once(clone, [sys.executable, "-c", TYPER])}, options.rounds)
     for name in queries:
         show(f"recall search, {name} / typer", took[name], took["typer"], 1.5)
 
 
-def large_repository(world, sizes, rounds):
-    """Notes that cite its oldest commits, which is the worst case for the checks against git."""
+def large_repository(world, options):
+    """A large repository, with notes that cite its oldest commits: the worst case for the checks against git."""
     measures = {}
     for size in (50, 50_000):
         clone = world.person(f"large{size}")
@@ -202,12 +271,13 @@ def large_repository(world, sizes, rounds):
         clone.note("decision", "cents", "--file", "0/0/0.py")
         measures[size] = command(clone, "cairn recall resume")
     measures["status"] = command(clone, "git status --porcelain")
-    took = medians(measures, rounds)
+    took = medians(measures, options.rounds)
     print(f"recall resume, 50,000 commits and files: {took[50_000] * 1000:.0f} ms; with 50: {took[50] * 1000:.0f} ms; "
           f"git status there: {took['status'] * 1000:.0f} ms")  # fmt: skip
 
 
-def idle_push(world, sizes, rounds):
+def idle_push(world, options):
+    """A push with nothing to send, after few snapshots and after many."""
     measures = {}
     for size in (30, 3000):
         clone, remote = world.clone(f"idle{size}"), world.bare(f"idle-remote{size}")
@@ -216,11 +286,11 @@ def idle_push(world, sizes, rounds):
         histories.write_snapshots(clone, size)
         print(f"the first push of {size:,} snapshots: {once(clone, ['cairn', 'push'])[0]:.1f} s", flush=True)
         measures[size] = command(clone, "cairn push")
-    took = medians(measures, rounds)
+    took = medians(measures, options.rounds)
     show("push with nothing to send, 3000 snapshots / 30", took[3000], took[30], 1.25)
 
 
-def negotiation(world, sizes, rounds):
+def negotiation(world, options):
     """The early committer date must not make git walk the code's history."""
     measures = {}
     for size in (50, 50_000):
@@ -236,24 +306,30 @@ def negotiation(world, sizes, rounds):
         writer.snapshot({"a.md": "a"})
         measures["push", size] = command(writer, "cairn push", lambda writer=writer: writer.note("think", "x"))
         measures["pull", size] = command(reader, "cairn pull")
-    took = medians(measures, rounds)
+    took = medians(measures, options.rounds)
     for verb in ("push", "pull"):
         show(f"{verb} of a note, 50000 code commits / 50", took[verb, 50_000], took[verb, 50], 1.25)
+
+
+def numbers(given):
+    return sorted(map(int, given.split(",")))
 
 
 if __name__ == "__main__":
     parts = {"commands": commands, "transcript": transcript, "repository": large_repository}
     parts |= {"idle": idle_push, "negotiation": negotiation, "search": commonplace_word}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sizes", default="1000,100000,1000000")
+    within_commands = {"start": session_start, "bulk": bulk}
+    choices = parts | within_commands
+    described = "\n".join(f"  {name:12} {part.__doc__}" for name, part in choices.items())
+    parser = argparse.ArgumentParser(
+        description=__doc__, epilog=f"parts:\n{described}", formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--sizes", type=numbers, default="1000,100000,1000000")
     parser.add_argument("--rounds", type=int, default=9)
-    parser.add_argument("--only", choices=parts, action="append")
+    parser.add_argument("--only", choices=choices, action="append")
+    parser.add_argument("--before", metavar="COMMIT", help="with `--only bulk`, also time the code of this commit")
     parser.add_argument("--keep", type=Path, help="build in this new directory, and keep it")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for part in options.only or parts:
-            parts[part](
-                support.World((options.keep or Path(scratch)) / part),
-                [*map(int, options.sizes.split(","))],
-                options.rounds,
-            )
+            choices[part](support.World((options.keep or Path(scratch)) / part), options)
