@@ -160,12 +160,10 @@ class LogSync:
                 else:
                     tally.held["captured"] += 1
 
-        if new:
-            candidates = self._read(new.here)
-        elif rows := self._workspace.log.index.mirror_of(local_tree, _CHOOSING):
-            candidates = unless_plainly_held(rows)
-        else:
-            candidates = self._read(batches.all_in(self._repo, local_tree))
+        # Listed even if the index stands in for them, so that a damaged tree is noticed.
+        new_here = new.here if new else batches.all_in(self._repo, local_tree)
+        rows = None if new else self._workspace.log.index.mirror_of(local_tree, _CHOOSING)
+        candidates = self._read(new_here) if rows is None else unless_plainly_held(rows)
         unvetted = 0
         for event in self._with_vetted(candidates):
             if their_ranks.get(event.id, -1) >= event.rank:
