@@ -2,7 +2,7 @@ import re
 import shutil
 
 import pytest
-from sessions_support import Session
+from sessions_support import Session, stored
 from support import texts, token, topic
 
 pytestmark = pytest.mark.slow
@@ -156,15 +156,28 @@ def test_a_purge_takes_nothing_but_the_file_and_what_came_from_it(dev, mate):
     assert sorted(mate.memory().values()) == sorted([*own.values(), index])
 
 
-def test_a_purge_of_evidence_takes_the_ledgers_copy_of_its_output(dev):
+@pytest.mark.parametrize("named", ["evidence", "transition"])
+def test_a_checks_output_is_purged_from_its_evidence_and_the_ledger_alike(dev, named):
     dev.cairn("harness", "init")
     dev.cairn("feature", "add", "Tax", "--id", "tax", "--verify", "tr a-z A-Z < said; false")
     dev.git("commit", "-qam", "Plan")
     dev.run("harness", "run", "--command", "echo leaked > said", "--max-sessions", "1")
     [feature] = dev.json("feature", "list")
     assert feature["evidence"]["output"] == "LEAKED"
-    dev.cairn("forget", feature["evidence"]["id"], "--purge", "--yes")
+    [holder] = [each for each in stored(dev, named) if each["data"].get("output")]
+    dev.cairn("forget", holder["id"], "--purge", "--yes")
     assert traces(dev, "LEAKED") == []
+
+
+def test_forgetting_a_check_that_passed_leaves_a_ledger_line_that_happens_to_have_its_words(dev):
+    dev.cairn("harness", "init")
+    dev.cairn("feature", "add", "Tax", "--id", "tax", "--verify", "test -e said && echo ok")
+    dev.git("commit", "-qam", "Plan")
+    dev.write(".git/hooks/pre-commit", "#!/bin/sh\ntest ! -e said || ! echo the style is broken\n").chmod(0o755)
+    dev.run("harness", "run", "--command", "echo > said", "--max-sessions", "1")
+    [evidence] = [each for each in stored(dev, "evidence") if each["data"]["passed"]]
+    dev.cairn("forget", evidence["id"], "--purge", "--yes")
+    assert any("broken" in each["data"].get("output", "") for each in stored(dev, "transition"))
 
 
 def test_a_purge_takes_the_copy_that_a_dry_run_masked_before_there_was_a_key(dev):

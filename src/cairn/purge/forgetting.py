@@ -41,12 +41,19 @@ def with_copies(workspace: Workspace, note: Event) -> list[Event]:
         same_record = Query(("request", "plan"), session=note.session, since=since, until=until, within_turns=False)
         for event in log.select(same_record):
             related += log.with_same_text(event.id)
-    if note.kind == "evidence" and note.session and (printed := note.payload(payloads.Evidence).output):
-        ledger = log.select(Query(("transition",), session=note.session))
-        related += [line for line in ledger if printed in line.payload(payloads.Transition).output]
+    if note.kind == "evidence" and note.session:
+        related += [line for line in log.select(Query(("transition",), session=note.session)) if _repeats(line, note)]
+    if note.kind == "transition" and note.session:
+        related += [run for run in log.select(Query(("evidence",), session=note.session)) if _repeats(note, run)]
     copies = {event.id: event for event in (note, *related)}
     closings = [event for event in log.select(Query(kinds.CLOSINGS)) if event.replaces and event.replaces[0] in copies]
     return [*copies.values(), *closings]
+
+
+def _repeats(transition: Event, evidence: Event) -> bool:
+    """The ledger keeps the output of the check that a session failed."""
+    run = evidence.payload(payloads.Evidence)
+    return bool(run.output) and not run.passed and run.output in transition.payload(payloads.Transition).output
 
 
 def hide(workspace: Workspace, note: Event) -> list[Event]:
