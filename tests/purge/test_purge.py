@@ -5,6 +5,8 @@ import pytest
 from sessions_support import Session, stored
 from support import texts, token, topic
 
+from cairn import Cairn
+
 pytestmark = pytest.mark.slow
 
 
@@ -154,6 +156,25 @@ def test_a_purge_takes_nothing_but_the_file_and_what_came_from_it(dev, mate):
     assert "would purge deploy.md" in mate.cairn("pull", "--dry-run")
     mate.cairn("pull")
     assert sorted(mate.memory().values()) == sorted([*own.values(), index])
+
+
+@pytest.mark.parametrize("is_first", [True, False], ids=["from the index", "from git"])
+def test_a_push_that_a_purge_overtakes_publishes_none_of_it(world, dev, is_first):
+    if not is_first:
+        dev.note("goal", "Add tax")
+        dev.cairn("push")
+    unpurged = [dev.note("think", "LEAKED")]
+    dev.note("think", "harmless")
+
+    def purge_meanwhile(what, done, total):
+        if what == "Choosing what to publish" and unpurged:
+            dev.cairn("forget", unpurged.pop(), "--purge", "--yes")
+
+    Cairn.open(dev.path, on_progress=purge_meanwhile).push(yes=True)
+
+    assert not unpurged
+    assert "harmless" in world.origin.everything() and "LEAKED" not in world.origin.everything()
+    assert traces(dev, "LEAKED") == []
 
 
 @pytest.mark.parametrize("named", ["evidence", "transition"])

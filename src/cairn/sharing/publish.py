@@ -32,14 +32,19 @@ def run(
     just: Sequence[Event],
     under_way: Mapping[str, int],
 ) -> None:
-    """Raises `RemoteMovedError` if someone else was faster. `just` are the only events to publish, if there are any."""
+    """Raises `RemoteMovedError` if another push or a purge was faster. If there are any `just`, only they leave."""
     if footing.remote.personal:
         rules.announce(workspace)
     log_tip = None
-    if footing.log:
-        log_tip, report.sent = footing.log.prepare_just(just) if just else footing.log.prepare_push(under_way)
-    publications = _publications(footing)
-    report.published = [publication.prepare() for publication in publications]
+    try:
+        if footing.log:
+            log_tip, report.sent = footing.log.prepare_just(just) if just else footing.log.prepare_push(under_way)
+        publications = _publications(footing)
+        report.published = [publication.prepare() for publication in publications]
+    except CairnError:
+        _start_again_if_purged(workspace, footing)  # that may be why an object is missing
+        raise
+    _start_again_if_purged(workspace, footing)
     built = {CONTEXT: log_tip} | {MEMORY + memory.agent: memory.tip for memory in report.published}
     built[TOMBSTONES] = tombstones.commit_on(workspace.repo, footing.tips.get(TOMBSTONES), footing.unsent_stones)
     report.purges_sent = len(footing.unsent_stones)
@@ -58,6 +63,13 @@ def preview(footing: Footing, report: Report) -> None:
         report.sent = footing.log.preview_push()
     report.published = [publication.preview() for publication in _publications(footing)]
     report.purges_sent = len(footing.unsent_stones)
+
+
+def _start_again_if_purged(workspace: Workspace, footing: Footing) -> None:
+    """A purge waits for no push, so what was being built may hold what it has removed."""
+    if workspace.repo.tip(refs.TOMBSTONES) != footing.purged_as_of:
+        purging.enforce(workspace)  # for the copies that were written after it had looked
+        raise transport.RemoteMovedError("something was purged here meanwhile")
 
 
 def _publications(footing: Footing) -> list[Publication]:
