@@ -26,7 +26,6 @@ def pack_if_due(project: Project) -> int:
         try:
             return packing.pack_own(repo) if loose >= ENOUGH_OBJECTS else 0
         finally:
-            state.write(
-                _Left(packing.estimate_loose(repo.common_dir))
-            )  # after a failure too, or each catch-up would repeat it
+            # After a failure too, or each catch-up would repeat it.
+            state.write(_Left(packing.estimate_loose(repo.common_dir)))
     return 0

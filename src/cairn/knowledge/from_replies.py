@@ -25,8 +25,10 @@ _STATEMENT = patterns.lazy(
 _REASON = patterns.lazy(r"(?i)\b(?:because|since|otherwise)\b|, so ")
 _LIMIT = patterns.lazy(r"(?i)\b(?:(?:does|do|did|ca|wo|could|was)n't|(?:does|did) not|cannot|ignores|silently)\b")
 # Every such sentence or heading has one of these. Most replies have none, which is quickly seen.
-_SIGNS = ("bug", "issue", "problem", "cause", "culprit", "found it", "there it is", "turns out", "turned out", "what ")
-_SIGNS_OF_A_REASON = ("since", ", so ", "otherwise")
+_SIGNS = (
+    *("bug", "issue", "problem", "cause", "culprit", "found it", "there it is", "turns out", "turned out", "what "),
+    *("since", ", so ", "otherwise"),
+)
 _GUESS = patterns.lazy(r"(?i)\b(?:(?:might|may|could) be|likely|probably|(?:if|whether) the)\b|\?")
 _CHARACTERS = 500
 _SHORTEST = 10
@@ -37,7 +39,7 @@ _MOST_TRIED = 20
 
 def read(reply: str, follows_edits: bool = False) -> list[Excerpt]:
     lowered = reply.lower()
-    if not any(sign in lowered for sign in (*_SIGNS, *_SIGNS_OF_A_REASON)):
+    if not any(sign in lowered for sign in _SIGNS):
         return []
     found: list[Excerpt] = []
     reached = 0

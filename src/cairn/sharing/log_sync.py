@@ -149,7 +149,7 @@ class LogSync:
             PersonalMemory(self._workspace).includes,
         )
         reworded = set() if self._remote.personal else forms.with_replaced_words(self._workspace.log)
-        waiting_from = dict(under_way)
+        waiting_from = dict(under_way)  # asked for each event, and quicker than a frozen mapping
 
         def unless_plainly_held(rows: Iterable[mirror.Row]) -> Iterator[Event]:
             """Much of a log is only counted by the loop below, and that needs no parsing."""

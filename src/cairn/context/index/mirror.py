@@ -1,7 +1,8 @@
 """Read the whole log from the index, which tells an event's kind without its line being parsed.
 
 The refs are the only truth, so the rows must prove that they are the log's lines: their checksum has to be the one that
-was taken as those were read from git. It is not after any damage, or if the log has an event in several forms.
+was taken as those were read from git. It is not if a line is damaged or gone, or if an event has several forms.
+The other columns are not checked, so they may keep an event back, but must never let one out.
 """
 
 import sqlite3
