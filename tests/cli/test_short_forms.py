@@ -38,6 +38,7 @@ def test_a_short_form_prints_what_the_long_one_does(dev, line):
         ("recall show", "`cairn show` or `cairn recall memory show`"),
         ("recall memory lg", "`cairn recall memory log`"),
         ("capture resume", "`cairn resume`"),
+        ("status", "`cairn resume`, `cairn doctor` or `cairn harness status`"),
         ("xyzzy", None),
     ],
 )

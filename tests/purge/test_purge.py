@@ -372,3 +372,13 @@ def test_a_new_file_under_a_purged_name_is_not_held_when_the_project_moves(world
     dev.path = dev.root = dev.path.rename(dev.home / "moved")
     dev.cairn("push")
     assert dev.held() == {} and "F1 opens" in world.origin.everything("--all")
+
+
+def test_a_note_that_was_written_twice_is_named_and_not_purged_on_a_guess(dev):
+    first, second = (dev.note("rejected", words) for words in ("A code in the URL", "a code in the URL"))
+    other = dev.note("rejected", "A code in a cookie")
+
+    advice = " ".join(dev.json("forget", first, "--purge", "--yes")["advice"])
+
+    assert f"cairn forget {second[:7]} --purge" in advice and other[:7] not in advice
+    assert {note["id"] for note in dev.log("rejected")} == {second, other}

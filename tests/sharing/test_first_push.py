@@ -53,7 +53,7 @@ def test_nobody_is_asked_with_yes_with_nothing_to_send_or_without_a_terminal(wor
     opened(False).push(yes=True)
     mate.note("todo", "Two")
 
-    assert "This is the first push" in mate.run("push").stderr
+    assert "This is the first push from this clone" in mate.run("push").stderr
     assert requests == [] and "One" in world.origin.everything() and "Two" in world.origin.everything()
 
 
@@ -95,3 +95,17 @@ def test_one_part_or_one_address_does_not_use_the_question_up(world, dev, asked)
     opened(True).push()
 
     assert len(requests) == 3
+
+
+def test_it_names_a_purge_and_the_subjects_of_commits(dev, mate, asked):
+    opened, requests = asked
+    regretted = mate.note("todo", "One")
+    mate.cairn("push")
+    dev.cairn("pull")
+    dev.cairn("forget", regretted, "--purge", "--yes")
+    dev.cairn("commit", "--allow-empty", "-qm", "Not pushed with git")
+
+    opened(True).push()
+
+    summary = "\n".join(requests[0].details)
+    assert "1 purge" in summary and "commit's subject" in summary

@@ -108,3 +108,9 @@ def test_a_single_branch_clone_reaches_another_remote_without_the_codes(world, d
 
     assert "cannot read the default branch's .cairn.yaml" in thin.run("push", other.path).stderr
     assert "Round once" in other.everything()
+
+
+def test_init_does_not_claim_to_know_what_an_unagreed_remote_has(dev, home):
+    shown = dev.json("init", "--agent", "claude")
+    [team] = [step["outcome"] for step in shown["steps"] if step["subject"] == "team"]
+    assert "in another repository" in team and shown["next_step"]["code"] == "pull"

@@ -1,16 +1,13 @@
 """The manual's examples are run, and its links are real."""
 
 import os
-import pty
 import re
-import subprocess
 import sys
-import termios
-from contextlib import suppress
 
 import manual
 import pytest
 from support import PROJECT, Clone
+from terminal import on_a_terminal
 
 
 @pytest.fixture
@@ -20,24 +17,6 @@ def developer(world):
     visitor.cairn("demo", "--sandbox", "tour")
     home = visitor.path / "tour/developer"
     return Clone(home, home / "shop")
-
-
-def on_a_terminal(person, *command):
-    """All that it prints, with `y` as the answer to any question."""
-    screen, terminal = pty.openpty()
-    termios.tcsetwinsize(terminal, (200, 100))
-    os.write(screen, b"y\n")
-    os.read(screen, 100)  # the echo
-    streams = {"stdin": terminal, "stdout": terminal, "stderr": terminal}
-    running = subprocess.Popen(command, cwd=person.path, env=person.env | {"TERM": "xterm"}, **streams)
-    os.close(terminal)
-    printed = b""
-    with open(screen, "rb", buffering=0) as reader, suppress(OSError):  # which is how a terminal ends
-        while more := reader.read(4096):
-            printed += more
-    assert running.wait() == 0, printed
-    after_progress_bar = printed.decode().rpartition("\x1b[2K")[2]
-    return re.sub(r"\x1b(\[[0-9;?]*[a-zA-Z]|[=>])", "", after_progress_bar)
 
 
 @pytest.mark.slow
@@ -77,6 +56,13 @@ def test_a_guide_can_be_followed(world, developer, guide):
     for words in manual.commands(f"docs/guides/{guide}.md"):
         arguments = [own if word.startswith("git@") else word for word in words[1:]]
         developer.cairn(*arguments, *(["--yes"] if "--global" in words else []))  # it would ask on a terminal
+
+
+def test_the_overnight_guides_first_run_says_that_it_planned(dev):
+    planner = "cairn feature add 'A page' --id page --verify 'test -e page'"
+    planned = dev.run("harness", "run", "--goal", "a page", "--max-sessions", 1, "--command", planner)
+    assert planned.returncode == 1 and planned.stderr.splitlines()[-1].startswith("Planned 1 feature. Read the checks")
+    assert "it reached --max-sessions" in dev.fails("harness", "run", "--max-sessions", 1, "--command", "touch other")
 
 
 def test_the_python_guide_runs(dev):

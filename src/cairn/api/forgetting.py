@@ -36,8 +36,10 @@ class Forgetting(Opened):
             copies = f" and {text.count(len(notes) - 1, 'note')} made from it" if len(notes) > 1 else ""
             listed = tuple(map(_note_line, items(workspace.log, notes)))
             self._confirm(ConsentError(f"this removes {subject}{copies} from all history, for good", listed), yes)
+            twins = tuple(map(Item.of, forgetting.twins(workspace, notes)))
             forgetting.purge_notes(workspace, notes)
-            return Forgotten(note.id, None, True, subject, commit=note.commit if note.kind == "commit" else None)
+            commit = note.commit if note.kind == "commit" else None
+            return Forgotten(note.id, None, True, subject, commit=commit, twins=twins)
 
     def purge_memory(self, file: str, *, agent: str = "claude", yes: bool = False) -> "Forgotten":
         """Remove a memory file from all history, for good. `yes` does not cover files that are like it; `ask` can."""

@@ -75,7 +75,7 @@ class Harness(Opened):
         team keeps its memory there.
         """
         from cairn.api.outcomes.backlog import HarnessRun
-        from cairn.harness import choosing, gate, loop
+        from cairn.harness import choosing, gate, ledger, loop
         from cairn.harness.settings import Settings
         from cairn.hosts import unattended
 
@@ -113,8 +113,10 @@ class Harness(Opened):
             board, outcome = gate.open_board(workspace), state["outcome"] or "stuck"
             obstacles = tuple(choosing.obstacles(board, steps.given_up(state))) if outcome == "stuck" else ()
             record = steps.record
+            has_only_planned = outcome == "out-of-sessions" and ledger.ends_with_the_plan(workspace)
+            counts = frozen(board.counts())
             return HarnessRun(
-                outcome, record.sessions, frozen(board.counts()), obstacles, record.cause, record.cost_usd
+                outcome, record.sessions, counts, obstacles, record.cause, record.cost_usd, has_only_planned
             )
 
     def harness_ledger(self) -> Listing["LedgerRow"]:

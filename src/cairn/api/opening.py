@@ -7,7 +7,15 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from cairn.base.errors import CairnError, ConsentError, GitError, NotARepositoryError, OnWindowsError, describe
+from cairn.base.errors import (
+    CairnError,
+    ConsentError,
+    DeclinedError,
+    GitError,
+    NotARepositoryError,
+    OnWindowsError,
+    describe,
+)
 from cairn.base.progress import OnProgress, unreported
 from cairn.git.locate import locate
 
@@ -50,7 +58,7 @@ def confirm(request: ConsentError, yes: bool, ask: Ask | None) -> None:
     if ask is None:
         raise request
     if not ask(request):
-        raise CairnError("you declined", "nothing was changed")
+        raise DeclinedError
 
 
 class Opened:

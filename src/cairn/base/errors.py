@@ -68,6 +68,11 @@ class ConsentError(CairnError):
         self.question = question or f"{cause[0].upper()}{cause[1:]}. Go ahead?"
 
 
+class DeclinedError(CairnError):
+    def __init__(self) -> None:
+        super().__init__("you declined", "nothing was changed")
+
+
 def describe(error: CairnError | OSError) -> CairnError:
     """Word an operating system's refusal as one of ours."""
     if isinstance(error, CairnError):

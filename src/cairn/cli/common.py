@@ -65,7 +65,8 @@ def _ask(request: ConsentError) -> bool:
     output.bars.end_all()
     pager.cancel()
     output.tell_details(request)
-    return typer.confirm(text.one_line(request.question), err=True)
+    question = output.folded(text.one_line(request.question), reserved=len(" [y/N]: yes"))
+    return typer.confirm("\n".join(question), err=True)
 
 
 def given_text(argument: str) -> str:

@@ -82,11 +82,12 @@ def _play(stage: Path) -> tuple[Person, Person]:
     _scene("This is what the developer's next session will be told")
     _show(developer, "cairn resume")
 
-    _scene("The teammate starts an agent in another clone. Nobody typed `cairn push` or `cairn pull`")
+    _scene("The teammate's agent knows it too, with no cairn command typed")
     _show(teammate, "git fetch -q")
     _show(teammate, "git switch -q discounts")
     agent = Agent(teammate)
-    output.lines(agent.start().splitlines())
+    for line in agent.start().splitlines():
+        output.say(line)
 
     _scene("That agent learns something wrong, and the teammate rolls it back")
     good = json.loads(teammate.run("cairn recall memory log --json"))[0]["id"][:7]

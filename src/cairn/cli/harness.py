@@ -251,8 +251,13 @@ def run(
         for obstacle in result.obstacles:
             output.tell(obstacle)
         raise CairnError(f"nothing more can be done, with {summary}", "`cairn harness status` says what needs you")
+    if result.has_only_planned:
+        planned = text.count(result.features["total"], "feature")
+        output.tell(f"Planned {planned}. Read the checks, then run `cairn harness run`.", "bold")
+        raise typer.Exit(1)
     if result.outcome != "complete":
-        raise CairnError(f"stopped with {summary}, because {result.cause}", "run it again to go on")
+        hint = "mend that, and run it again" if result.outcome == "no-progress" else "run it again to go on"
+        raise CairnError(f"stopped with {summary}, because {result.cause}", hint)
     if not as_json:
         output.say((f"Complete: {summary}.", "bold green"))
 

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from cairn import __version__
-from cairn.base.errors import CairnError, ConsentError, describe
+from cairn.base.errors import CairnError, ConsentError, DeclinedError, describe
 from cairn.cli import apps, output, pager
 
 # Verb to module. A module's `app` holds its verbs.
@@ -108,6 +108,9 @@ def main() -> None:
             app(prog_name="cairn")
         finally:
             pager.finish()  # first, so that an error is the last thing on the screen
+    except DeclinedError:
+        output.tell("Nothing was changed.")
+        sys.exit(1)
     except (CairnError, OSError) as caught:
         error = describe(caught)
         if isinstance(error, ConsentError):

@@ -108,7 +108,19 @@ def echo(line: str) -> None:
 
 def tell_details(request: ConsentError) -> None:
     for detail in request.details:
-        tell(f"  {detail}")
+        _write(sys.stderr, folded(f"  {detail}"))
+
+
+def folded(line: str, reserved: int = 0) -> list[str]:
+    """For stderr. On a terminal it breaks between words and keeps its indent, with `reserved` columns to spare."""
+    if not on_terminal(sys.stderr):
+        return [line]
+    import textwrap
+
+    indent = line[: len(line) - len(line.lstrip(" "))]
+    width = max(_NARROWEST_COLUMN, console(sys.stderr).width - reserved)
+    wrapper = textwrap.TextWrapper(width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
+    return wrapper.wrap(_plain(line)) or [""]
 
 
 def warn(message: str) -> None:

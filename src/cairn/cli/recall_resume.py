@@ -1,12 +1,16 @@
 """`cairn recall resume`."""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cairn.cli import apps, common, completion, output, pager, views
 from cairn.cli.common import Json
+from cairn.cli.output import FAINT
+
+if TYPE_CHECKING:
+    from cairn.results import Briefing
 
 app = apps.new()
 
@@ -60,3 +64,10 @@ def resume(
         views.document(briefing.as_markdown())
     else:
         views.briefing(briefing)
+        if output.on_terminal() and _has_only_commits(briefing):
+            output.tell("No session or note is recorded here yet. This fills in as you work with an agent.", FAINT)
+
+
+def _has_only_commits(briefing: "Briefing") -> bool:
+    has_notes = any(item.kind != "commit" for items in briefing.lists.values() for item in items)
+    return not (has_notes or briefing.last_session or briefing.next or (briefing.goal and briefing.goal.id))

@@ -10,7 +10,7 @@ from cairn.cli.output import FAINT, ID
 if TYPE_CHECKING:
     from cairn.results import Events, Exchange, PulledMemory, Pushed, PushedMemory
 
-_FIRST_PUSH = """This is the first push to {remote}. Anyone who can read it can see:
+_FIRST_PUSH = """This is the first push from this clone to {remote}. Anyone who can read it can see:
   - goals, tasks, notes and messages, with your name
   - the ids and subjects of your commits, even those that git has not pushed
   - of captured sessions: {sessions}
@@ -21,7 +21,7 @@ _SESSIONS = {
     "summary": "intent, tasks, changed paths, test results, summaries, the machine's name",
     "full": "everything",
 }
-_HELD = {"private": "private note", "forgotten": "forgotten note", "captured": "captured session detail"}
+_HELD = {"private": "private note", "forgotten": "forgotten note", "captured": "session detail"}
 
 
 def show(exchange: "Exchange", reader: str, as_json: bool) -> None:
@@ -144,7 +144,7 @@ def _show_held_memory(memory: "PushedMemory") -> None:
         quoted = text.clip(text.one_line(line), 100)
         output.lines([(f"Held back: this index line, which names or quotes a held file: {quoted}", FAINT)])
     if memory.releasable:
-        output.say((f"To publish one: {hints.release('PATH', memory.agent)}", FAINT))
+        output.say((f"To publish a held file: {hints.release('PATH', memory.agent)}", FAINT))
     for path in memory.left_published:
         output.say(
             f"{path} is held back here, and the remote keeps the copy that it has. "

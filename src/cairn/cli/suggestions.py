@@ -19,6 +19,8 @@ def for_unknown(context: Any, name: str, long_forms: Collection[str]) -> str:
         lines = [" ".join(words) for words in siblings]
     else:
         lines = [" ".join(words) for words in sorted(nearest, key=len) if " ".join(words) not in long_forms]
+    if not here and name.lower() == "status":  # as in git; the harness's is seldom what is wanted
+        lines = ["resume", "doctor", *lines]
     unknown = f"No such command {name!r}."
     if not lines:
         return unknown

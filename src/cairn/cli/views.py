@@ -56,7 +56,7 @@ def item_cells(item: "Item", reader: str, with_branch: bool = False, width: int 
     remarks = [item.commit[:7]] if item.commit and item.kind in _ABOUT_A_COMMIT else []
     remarks += [*item.flags, *item.remarks]
     if not body and item.kind in ("request", "plan", "reply"):
-        remarks.append("without its words")  # as the team gets most of them
+        remarks.append("its words are held back")  # as the team gets most of them
     remarks += [path for path in item.files[:3] if path not in body]
     if item.private:
         remarks.append("private")

@@ -67,6 +67,12 @@ def transitions(workspace: Workspace, spans: list[Span] | None = None) -> list[E
     return workspace.log.select(Query(("transition",), spans), _MOST_TRANSITIONS)
 
 
+def ends_with_the_plan(workspace: Workspace) -> bool:
+    """Whether the last session was an initializer's, and landed."""
+    verdicts = (event.payload(payloads.Transition).verdict for event in transitions(workspace))
+    return next((verdict for verdict in verdicts if verdict in ("started", "initialized")), None) == "initialized"
+
+
 def rows(workspace: Workspace) -> list[LedgerRow]:
     """Oldest first."""
     return [_row(event) for event in workspace.log.select(Query(kinds.HARNESS), oldest_first=True)]

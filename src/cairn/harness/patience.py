@@ -90,7 +90,7 @@ class Patience:
     def after_sessions(self, endings: Sequence[Ending]) -> None:
         """Those that ran at the same time met the same host, so they count as one failure."""
         if self._settings.max_cost is not None and self.cost_usd is None and any(e.status == 0 for e in endings):
-            self._stop = Stop("no-progress", "--max-cost cannot be kept, since the command does not report its cost")
+            self._stop = Stop("no-progress", "the command does not report its cost, so --max-cost has to go")
         errors = [ending.report.error for ending in endings if ending.report.error]
         crashes = [ending for ending in endings if ending.status and ending.is_empty]
         if not errors and len(crashes) < len(endings):

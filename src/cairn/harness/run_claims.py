@@ -48,7 +48,10 @@ class RunClaims:
                 else:
                     self._say("Runs in other clones will not see this one's claims; --remote would publish them.")
         if self._remote:
-            self._say(f"Claims, and nothing else, go to {self._remote.label}; --no-remote keeps them here.")
+            self._say(
+                f"To keep other clones off its features, this run pushes claims to {self._remote.label}, "
+                "and nothing else; --no-remote keeps them here."
+            )
 
     @contextlib.contextmanager
     def _online(self, failure: str) -> Iterator[None]:

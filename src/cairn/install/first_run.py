@@ -36,7 +36,7 @@ def set_up(
     catchup.before_writing(workspace)  # with hooks, this takes the first snapshots
     begin_syncing(read.events > 0)
     if read.events and errands.pushes_to_team(workspace):
-        advice = "`cairn push --dry-run` shows what of them, and `cairn forget --session ID` keeps one here."
+        advice = "`cairn push --dry-run` shows what of them, and `cairn forget --session ID` leaves one out."
         steps.append(Step("team", "`sync` is auto, so the next push shares those past sessions", advice))
     steps += _snapshots(workspace)
     steps += _backups(workspace)
@@ -79,8 +79,10 @@ def _snapshots(workspace: Workspace) -> Iterator[Step]:
             yield Step("memory", f"snapshot {latest.id[:7]}: {size} in {memory.place.directory}")
 
 
-def team_steps(has_notes: bool | None) -> list[Step]:
-    """`has_notes` is None if the remote did not say."""
+def team_steps(has_notes: bool | str | None) -> list[Step]:
+    """`has_notes` is None if the remote did not say, and "unagreed" if it may not be asked yet."""
+    if has_notes == "unagreed":
+        return [Step("team", "keeps its notes in another repository, which `cairn pull` asks before using", PULL)]
     if has_notes is None:
         return [Step("team", "the remote did not say whether it has notes", "If it has, `cairn pull` gets them.")]
     return [Step("team", "has notes, which a clone does not bring", PULL)] if has_notes else []

@@ -98,7 +98,7 @@ def find(workspace: Workspace, abbreviation: str) -> Event:
         return matching[0]
     if prefix and findings.has(workspace.log.index, prefix):
         raise NotFoundError(f"{abbreviation} was kept, dropped or forgotten", "`cairn review` lists what is left")
-    raise NotFoundError(f"no note has the id {abbreviation}", "`cairn recall knowledge --candidates` lists them")
+    raise NotFoundError(f"no note has the id {abbreviation}", "`cairn search WORDS` finds one, with its id")
 
 
 def _with_open_sources(workspace: Workspace, listed: list[Event]) -> list[Event]:

@@ -56,6 +56,14 @@ def _repeats(transition: Event, evidence: Event) -> bool:
     return bool(run.output) and not run.passed and run.output in transition.payload(payloads.Transition).output
 
 
+def twins(workspace: Workspace, notes: Sequence[Event]) -> list[Event]:
+    """Notes that were written apart from these, in the same words. A purge names them, and leaves them."""
+    words = {note.text.casefold() for note in notes if note.text}
+    own = {note.id for note in notes}
+    written = workspace.log.select(Query(kinds.NOTES, captured=False))
+    return [event for event in written if event.text.casefold() in words and event.id not in own]
+
+
 def hide(workspace: Workspace, note: Event) -> list[Event]:
     """Returns the other written notes that this takes out of sight."""
     copies = with_copies(workspace, note)

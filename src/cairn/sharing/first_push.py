@@ -26,8 +26,10 @@ def request(workspace: Workspace, remote: Remote, only: str | None = None) -> Co
     if not report.sent_anything:
         return None
     details = [*_notes(report.sent.events), *_sessions(workspace, remote, report.sent.events), *_memory(report)]
+    if report.purges_sent:
+        details.append(f"{text.count(report.purges_sent, 'purge')}, which every clone carries out at its next pull")
     flag = " --personal" if remote.personal else ""
-    opening = f"This is the first push to {remote.label}. Anyone who can read that will see:"
+    opening = f"This is the first push from this clone to {remote.label}. Anyone who can read that will see:"
     closing = [*_staying(report), f"`cairn push{flag} --dry-run` lists every item."]
     lines = (opening, *(f"  {line}" for line in details), *closing)
     return ConsentError(f"this is the first push to {remote.label}", lines, question=f"Push to {remote.label}?")
@@ -80,7 +82,8 @@ def _sessions(workspace: Workspace, remote: Remote, events: list[Event]) -> list
         extent = _OF_A_SESSION.get("full" if remote.personal else workspace.config["share_sessions"], "")
         lines.append(f"  of each: {extent}")
     if lines and not remote.personal:
-        lines.append("  `cairn forget --session ID` keeps one here, and `cairn config share_sessions none` all")
+        lines.append("  to leave out one: `cairn forget --session ID`")
+        lines.append("  to leave out all: `cairn config share_sessions none`")
     return lines
 
 

@@ -127,6 +127,7 @@ class HarnessRun(NamedTuple):
     obstacles: tuple[str, ...]  # if it is stuck
     cause: str  # why it stopped short
     cost_usd: float | None
+    has_only_planned: bool  # it ran out of sessions after the initializer's
 
     def to_json(self) -> dict[str, Any]:
-        return values.fields_as_json(self, without=("obstacles",))
+        return values.fields_as_json(self, without=("obstacles", "has_only_planned"))

@@ -38,15 +38,21 @@ class Forgotten(NamedTuple):
     lookalikes: tuple[Lookalike, ...] = ()
     also_hidden: tuple[Item, ...] = ()  # the notes that hold its words
     commit: str | None = None  # that the note was the record of
+    twins: tuple[Item, ...] = ()  # other notes in the same words, which stay
 
     @property
     def advice(self) -> tuple[str, ...]:
         if not self.purged:
             return ()
-        if self.commit is None:
-            return AFTER_PURGE
-        in_git = f"Git still has the message of {self.commit[:7]}, and cairn shows it from there. Reword the commit."
-        return (*AFTER_PURGE, in_git)
+        left = [
+            f"The note {twin.short_id} has the same words. To remove it too: `cairn forget {twin.short_id} --purge`"
+            for twin in self.twins
+        ]
+        if self.commit:
+            left.append(
+                f"Git still has the message of {self.commit[:7]}, and cairn shows it from there. Reword the commit."
+            )
+        return (*AFTER_PURGE, *left)
 
     def to_json(self) -> dict[str, Any]:
         return {
