@@ -10,4 +10,4 @@ if sys.platform == "win32":
     sys.exit(f"error: {OnWindowsError()}.")
 
 # Starting up makes many objects and little garbage, and collecting at the usual rate costs a tenth of a command's time.
-gc.set_threshold(50_000)
+gc.set_threshold(500_000)

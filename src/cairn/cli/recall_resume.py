@@ -70,4 +70,5 @@ def resume(
 
 def _has_only_commits(briefing: "Briefing") -> bool:
     has_notes = any(item.kind != "commit" for items in briefing.lists.values() for item in items)
+    has_notes |= any(briefing.to_json()["omitted"].values())
     return not (has_notes or briefing.last_session or briefing.next or (briefing.goal and briefing.goal.id))
