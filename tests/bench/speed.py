@@ -80,11 +80,16 @@ def history(world, size):
 
 
 def take_into_use(dev):
+    """Returns the seconds of the first catch-up, which makes the backup and the words for recall at a prompt."""
     dev.spawn("cairn", "hook", "setup").check_returncode()
     dev.spawn("cairn", "capture", "decision", "why", "--file", "cart.py").check_returncode()
-    dev.commit("Work", {"cart.py": "changed\n"})
+    dev.write("cart.py", "changed\n")
+    began = time.perf_counter()
+    dev.spawn("git", "commit", "-qam", "Work", timeout=None).check_returncode()
+    caught_up = time.perf_counter() - began
     dev.remember({f"{number}.md": support.topic(histories.prose(80)) for number in range(100)})
     dev.spawn("cairn", "capture", "memory").check_returncode()
+    return caught_up
 
 
 def first_exchange(clone, verb, remote):
@@ -97,7 +102,7 @@ def build(world, size):
     rebuild = once(dev, ["cairn", "recall", "resume"])
     print(f"{size:,} events: {overhead / size:.0f} packed bytes an event beyond its text (at most 200); "
           f"the index is rebuilt in {rebuild[0]:.1f} s and {rebuild[1]:.0f} MB", flush=True)  # fmt: skip
-    take_into_use(dev)
+    print(f"  the first catch-up: {take_into_use(dev):.1f} s", flush=True)
     for clone, verb in ((dev, "push"), (mate, "pull")):
         print(f"  the first {verb}: {first_exchange(clone, verb, remote)[0]:.1f} s", flush=True)
     return dev, mate, rebuild[0]
@@ -210,6 +215,7 @@ def bulk(world, options):
     took = []
     for number, (name, clone) in enumerate(clones.items()):
         rebuild = once(clone, ["cairn", "recall", "resume"])
+        clone.write(".cairn.yaml", "recall: false\n")  # its words take minutes to make, and no push reads them
         take_into_use(clone)
         push = first_exchange(clone, "push", world.bare(f"remote{number}"))
         print(f"{size:,} events, {name}: the index is rebuilt in {rebuild[0]:.1f} s and {rebuild[1]:.0f} MB "
