@@ -128,7 +128,7 @@ def diff(
     if not difference.changes:
         title = f"No changes from {source} to {target}."
     elif difference.is_last_change:
-        title = f"The latest change, from {source} to {target}:"
+        title = f"The last change, from {source} to {target}:"
     else:
         title = f"Changes from {source} to {target}:"
     output.table([[(title, "bold")]])
