@@ -382,3 +382,21 @@ def test_a_note_that_was_written_twice_is_named_and_not_purged_on_a_guess(dev):
 
     assert f"cairn forget {second[:7]} --purge" in advice and other[:7] not in advice
     assert {note["id"] for note in dev.log("rejected")} == {second, other}
+
+
+def test_a_purge_names_each_twin_once_though_it_is_hidden_private_or_reworded(dev):
+    words = "The password is LEAKED"
+    named, hidden, reworded, brought_back = (dev.note("decision", words) for _ in range(4))
+    dev.note("decision", words, "--private")
+    dev.cairn("forget", hidden)
+    dev.cairn("capture", "edit", reworded, "The password is in the vault")
+    dev.cairn("forget", brought_back)
+    dev.cairn("forget", "--undo", brought_back)
+
+    advice = " ".join(dev.json("forget", named, "--purge", "--yes")["advice"])
+
+    twins = re.findall(r"cairn forget (\w+) --purge", advice)
+    assert len(twins) == 4 and "LEAKED" not in advice
+    for twin in twins:
+        dev.cairn("forget", twin, "--purge", "--yes")
+    assert traces(dev, "LEAKED") == []

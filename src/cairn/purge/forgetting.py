@@ -58,10 +58,14 @@ def _repeats(transition: Event, evidence: Event) -> bool:
 
 def twins(workspace: Workspace, notes: Sequence[Event]) -> list[Event]:
     """Notes that were written apart from these, in the same words. A purge names them, and leaves them."""
+    log = workspace.log
     words = {note.text.casefold() for note in notes if note.text}
     own = {note.id for note in notes}
-    written = workspace.log.select(Query(kinds.NOTES, captured=False))
-    return [event for event in written if event.text.casefold() in words and event.id not in own]
+    shown = log.select(Query(kinds.NOTES, captured=False))
+    hidden = filter(forms.is_written, log.with_hidden(list(log.forgotten_ids())))  # the history still has their words
+    same = [event for event in (*shown, *hidden) if event.text.casefold() in words and event.id not in own]
+    # A purge of one form takes the others, so each note is named once.
+    return list({forms.origin(event): event for event in sorted(same, key=by_time)}.values())
 
 
 def hide(workspace: Workspace, note: Event) -> list[Event]:
