@@ -7,7 +7,7 @@ from cairn.api import arguments
 from cairn.api.arguments import Names
 from cairn.api.opening import Opened, ignore
 from cairn.base import text
-from cairn.base.errors import ConsentError
+from cairn.base.errors import ConsentError, DeclinedError
 from cairn.base.values import Listing
 
 if TYPE_CHECKING:
@@ -83,6 +83,8 @@ class Sharing(Opened):
                 # Where only a memory was left out, the rest went ahead. Otherwise only the pull can have.
                 finished = isinstance(error, exchange.MemoryLeftOutError)
                 on_failure(Exchange.of(workspace, report, dry_run, sends and finished)._replace(finished=finished))
+                if sends and isinstance(error, DeclinedError):
+                    raise DeclinedError("nothing was pushed") from None
                 raise
             if not dry_run:
                 catchup.back_up(workspace)

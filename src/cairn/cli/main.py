@@ -108,8 +108,8 @@ def main() -> None:
             app(prog_name="cairn")
         finally:
             pager.finish()  # first, so that an error is the last thing on the screen
-    except DeclinedError:
-        output.tell("Nothing was changed.")
+    except DeclinedError as declined:
+        output.tell(f"{declined.outcome.capitalize()}.")
         sys.exit(1)
     except (CairnError, OSError) as caught:
         error = describe(caught)

@@ -3,6 +3,7 @@
 All text is made inert here, and rich is given only Text objects, so that nothing is ever read as markup.
 """
 
+import itertools
 import os
 import re
 import sys
@@ -29,6 +30,7 @@ Cell = Span | list[Span]
 ID = "yellow"
 FAINT = "dim"
 _NARROWEST_COLUMN = 28
+_USUAL_WIDTH = 80
 
 
 class Result(Protocol):
@@ -43,7 +45,10 @@ def console(stream: TextIO | None = None) -> "Console":
     from rich.console import Console
 
     colours = None if os.environ.get("NO_COLOR") else "auto"
-    return Console(file=stream or sys.stdout, markup=False, highlight=False, emoji=False, color_system=colours)  # type: ignore[arg-type]
+    screen = Console(file=stream or sys.stdout, markup=False, highlight=False, emoji=False, color_system=colours)  # type: ignore[arg-type]
+    if not screen.width:  # COLUMNS=0, at which rich prints nothing
+        screen.width = _USUAL_WIDTH
+    return screen
 
 
 bars = Bars(console)
@@ -80,11 +85,13 @@ def _write(stream: TextIO, lines: Iterable[Cell], prose: bool = False) -> None:
 
 
 def _breaks(line: str, width: int) -> Iterator[int]:
-    if len(line) <= width:
+    from rich.cells import cell_len
+
+    if cell_len(line) <= width:
         return
     start = 0
     for word in re.finditer(r"\S+", line):
-        if word.end() - start >= width and word.start() > start:
+        if word.start() > start and cell_len(line[start : word.end()]) >= width:
             start = word.start()
             yield start
 
@@ -115,12 +122,11 @@ def folded(line: str, reserved: int = 0) -> list[str]:
     """For stderr. On a terminal it breaks between words and keeps its indent, with `reserved` columns to spare."""
     if not on_terminal(sys.stderr):
         return [line]
-    import textwrap
-
-    indent = line[: len(line) - len(line.lstrip(" "))]
-    width = max(_NARROWEST_COLUMN, console(sys.stderr).width - reserved)
-    wrapper = textwrap.TextWrapper(width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
-    return wrapper.wrap(_plain(line)) or [""]
+    words = _plain(line).lstrip(" ")
+    indent = " " * (len(line) - len(line.lstrip(" ")))
+    width = max(_NARROWEST_COLUMN, console(sys.stderr).width - reserved) - len(indent)
+    starts = [0, *_breaks(words, width), len(words)]
+    return [indent + words[start:end].rstrip() for start, end in itertools.pairwise(starts)]
 
 
 def warn(message: str) -> None:

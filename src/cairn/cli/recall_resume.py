@@ -64,11 +64,13 @@ def resume(
         views.document(briefing.as_markdown())
     else:
         views.briefing(briefing)
-        if output.on_terminal() and _has_only_commits(briefing):
-            output.tell("No session or note is recorded here yet. This fills in as you work with an agent.", FAINT)
+        if output.on_terminal() and not at and _has_only_commits(briefing):
+            output.tell("This branch has no session or note yet. Work with an agent, and it fills in.", FAINT)
 
 
 def _has_only_commits(briefing: "Briefing") -> bool:
-    has_notes = any(item.kind != "commit" for items in briefing.lists.values() for item in items)
-    has_notes |= any(briefing.to_json()["omitted"].values())
-    return not (has_notes or briefing.last_session or briefing.next or (briefing.goal and briefing.goal.id))
+    """A briefing that has not even those says so by itself."""
+    listed = {item.kind for items in briefing.lists.values() for item in items}
+    has_goal = briefing.goal and briefing.goal.id  # one without an id is from the branch's name
+    has_more = any(briefing.omitted.values()) or briefing.last_session or briefing.next or has_goal
+    return listed == {"commit"} and not has_more
