@@ -62,6 +62,7 @@ def test_the_overnight_guides_first_run_says_that_it_planned(dev):
     planner = "cairn feature add 'A page' --id page --verify 'test -e page'"
     planned = dev.run("harness", "run", "--goal", "a page", "--max-sessions", 1, "--command", planner)
     assert planned.returncode == 1 and planned.stderr.splitlines()[-1].startswith("Planned 1 feature. Read the checks")
+    assert "Planned" not in dev.fails("harness", "run", "--max-sessions", 0, "--command", planner)
     assert "it reached --max-sessions" in dev.fails("harness", "run", "--max-sessions", 1, "--command", "touch other")
 
 

@@ -113,7 +113,8 @@ class Harness(Opened):
             board, outcome = gate.open_board(workspace), state["outcome"] or "stuck"
             obstacles = tuple(choosing.obstacles(board, steps.given_up(state))) if outcome == "stuck" else ()
             record = steps.record
-            has_only_planned = outcome == "out-of-sessions" and ledger.ends_with_the_plan(workspace)
+            used_its_sessions = outcome == "out-of-sessions" and record.sessions > 0
+            has_only_planned = used_its_sessions and ledger.ends_with_the_plan(workspace)
             counts = frozen(board.counts())
             return HarnessRun(
                 outcome, record.sessions, counts, obstacles, record.cause, record.cost_usd, has_only_planned
