@@ -108,7 +108,9 @@ def pages():
         yield title_of(verb), page(title_of(verb), verb, sections)
     by_name = {command.name: command for command in root.walk()}
     for name, whole in SHORT_FORMS.items():
-        yield f"cairn-{name}", page(f"cairn-{name}", by_name[f"cairn {whole}"], {"SEE ALSO": [".BR cairn (1)"]})
+        command = by_name[f"cairn {whole}"]
+        both = [synopsis(command).replace(roff(whole), name, 1), ".br", synopsis(command)]
+        yield f"cairn-{name}", page(f"cairn-{name}", command, {"SYNOPSIS": both, "SEE ALSO": [".BR cairn (1)"]})
 
 
 if __name__ == "__main__":
