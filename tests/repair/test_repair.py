@@ -339,3 +339,19 @@ def test_a_clone_with_reftable(world):
     damage(dev, f"{TRACKING}context")
     repaired(dev)
     assert notes(dev) == ["one", "two"]
+
+
+def test_damage_that_only_the_repair_reveals_is_mended_in_the_same_run(dev):
+    dev.cairn("config", "backup", "false")
+    regretted = dev.note("think", "regretted")
+    write_notes(dev, "kept")
+    dev.cairn("push")
+    dev.cairn("forget", regretted, "--purge", "--yes")
+    dev.cairn("push")
+    stones = dev.git("ls-tree", "-r", STONES)
+    damage(dev, TRACKING + "tombstones")  # the only witness that there were any
+    dev.git("update-ref", "-d", STONES)
+
+    repaired(dev)
+
+    assert dev.git("ls-tree", "-r", STONES) == stones and notes(dev) == ["kept"]

@@ -31,14 +31,23 @@ from cairn.workspace import Workspace
 def run(workspace: Workspace) -> Report:
     if not workspace.writable:
         raise CairnError(".git is read-only here, so nothing can be repaired", "run this where it can be written")
-    repo = workspace.repo
     report = Report()
-    journal = Journal(workspace)
     workspace.log.index.warns_of_losses = False
-    exchange = Lock(repo.state_dir / "exchange.lock", "a push, pull or repair is running in this clone")
-    with exchange.held(300), sources.scratch_directory(workspace) as scratch:
+    exchange = Lock(workspace.repo.state_dir / "exchange.lock", "a push, pull or repair is running in this clone")
+    with exchange.held(300):
+        seen: dict[str, str] = {}
+        # A ref that has been mended can be the only witness of what another has lost.
+        while _mend(workspace, seen, report):
+            pass
+    return Report(list(dict.fromkeys(report.mended)), list(dict.fromkeys(report.shortfalls)))
+
+
+def _mend(workspace: Workspace, seen: dict[str, str], report: Report) -> bool:
+    """Returns whether that has revealed more damage. `seen` gains each damaged ref, with its first fault."""
+    journal = Journal(workspace)
+    with sources.scratch_directory(workspace) as scratch:
         with workspace.locked():
-            damaged = survey.examine(workspace).damaged
+            damaged = {ref: seen.setdefault(ref, cause) for ref, cause in survey.examine(workspace).damaged.items()}
             _begin(workspace, damaged, report)
             lacking = _restore_objects(workspace, damaged, sources.backups(workspace))
         # The clone's lock is never held across the network.
@@ -52,9 +61,12 @@ def run(workspace: Workspace) -> Report:
                 journal.note_rebuilding(ref)
             _rebuild(workspace, damaged, fetched, report)
             for ref in damaged:
-                refs.forget_reflog(repo, ref)  # moving the ref has noted its damaged commit again
-            _finish(workspace, damaged)
-    return report
+                refs.forget_reflog(workspace.repo, ref)  # moving the ref has noted its damaged commit again
+            _snapshot_mended(workspace, damaged)
+            if survey.examine(workspace).damaged.keys() - seen.keys():
+                return True
+            _finish(workspace)
+    return False
 
 
 def renew_backup(workspace: Workspace) -> None:
@@ -163,14 +175,16 @@ def _rebuild_log(workspace: Workspace, fetched: list[Fetched], searches_widely: 
     return log.describe(taken)
 
 
-def _finish(workspace: Workspace, damaged: Collection[str]) -> None:
+def _snapshot_mended(workspace: Workspace, damaged: Collection[str]) -> None:
     for memory in workspace.memories():
         if memory.ref in damaged and memory.has_directory() and memory.latest():
             with catchup.tolerated(workspace, f"{memory.agent}'s memory was not snapshotted"):
                 memory.capture("auto")
-    newly_damaged = survey.examine(workspace).damaged.keys() - set(damaged)
+
+
+def _finish(workspace: Workspace) -> None:
     tips = [tip for ref, tip in refs.stored(workspace.repo).items() if tip and survey.is_own(ref)]
-    if newly_damaged or not soundness.is_whole(workspace.repo.common_dir, workspace.repo.objects, tips):
+    if not soundness.is_whole(workspace.repo.common_dir, workspace.repo.objects, tips):
         return  # the backup may hold what is still missing, so it stays as it is
     if workspace.purged():
         # A ref that fell back to an older commit can name purged content, and a source may have had it.
