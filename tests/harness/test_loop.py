@@ -77,7 +77,9 @@ def test_it_gives_up_goes_on_and_keeps_to_its_limits(dev):
     assert "not clean" in dev.fails("harness", "run")
     (dev.path / "dirty").unlink()
     command = agent(dev, PLANS, ":", ":")
-    assert "--max-sessions" in dev.fails("harness", "run", "--command", command, "--max-sessions", 1)
+    planned = dev.run("harness", "run", "--command", command, "--max-sessions", 1)
+    assert planned.returncode == 1
+    assert planned.stderr.endswith("2 features. Read the checks, then run it again with a larger --max-sessions.\n")
     assert "1 of 2" in dev.fails("harness", "run", "--command", command, "--max-tries", 2)
     assert verdicts(dev)[2:] == [("a", "gave-up"), ("b", "verified")]
     assert "could not be run" in dev.fails("harness", "run", "--command", "no-such-agent")

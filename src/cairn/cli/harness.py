@@ -253,7 +253,7 @@ def run(
         raise CairnError(f"nothing more can be done, with {summary}", "`cairn harness status` says what needs you")
     if result.has_only_planned:
         planned = text.count(result.features["total"], "feature")
-        output.tell(f"Planned {planned}. Read the checks, then run it again with more sessions.", "bold")
+        output.tell(f"Planned {planned}. Read the checks, then run it again with a larger --max-sessions.", "bold")
         raise typer.Exit(1)
     if result.outcome != "complete":
         hint = "mend that, and run it again" if result.outcome == "no-progress" else "run it again to go on"
