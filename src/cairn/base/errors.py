@@ -71,7 +71,6 @@ class ConsentError(CairnError):
 class DeclinedError(CairnError):
     def __init__(self, outcome: str = "nothing was changed") -> None:
         super().__init__("you declined", outcome)
-        self.outcome = outcome
 
 
 def describe(error: CairnError | OSError) -> CairnError:

@@ -41,6 +41,15 @@ def replace_file(path: Path, data: bytes, mode: int | None = None) -> None:
             draft.unlink()
 
 
+def sync_folder(folder: Path) -> None:
+    """So that what was renamed into it outlasts a power cut."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 class StateFile(Generic[_State]):
     """A JSON object that records progress. Losing one costs repeated work, never data, so damage reads as empty.
 

@@ -1,9 +1,9 @@
 """Knowledge, checked against the code that it is about."""
 
-import itertools
 import os
 from collections.abc import Sequence
 
+from cairn.base.streams import pages
 from cairn.briefing import abandoned
 from cairn.briefing.item import Item, with_fate
 from cairn.briefing.viewpoint import Viewpoint, once
@@ -125,8 +125,7 @@ def _missing(view: Viewpoint, paths: set[str]) -> set[str]:
         view.consulted_paths.update(filter(history.is_plain_path, paths))
         paths = {path for path in paths if history.is_plain_path(path) and not os.path.lexists(view.repo.root / path)}
         deleted = paths.intersection(view.uncommitted) if paths else paths  # the rest may be outside a sparse checkout
-    remaining = iter(sorted(paths - deleted))
-    while page := list(itertools.islice(remaining, _PATHS_AT_ONCE)):
+    for page in pages(sorted(paths - deleted), _PATHS_AT_ONCE):
         deleted |= set(page) - history.blobs_at(view.repo, view.code_tips[0], page).keys()
     return deleted
 

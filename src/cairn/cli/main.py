@@ -109,7 +109,7 @@ def main() -> None:
         finally:
             pager.finish()  # first, so that an error is the last thing on the screen
     except DeclinedError as declined:
-        output.tell(f"{declined.outcome.capitalize()}.")
+        output.tell(f"{declined.hint.capitalize()}.")
         sys.exit(1)
     except (CairnError, OSError) as caught:
         error = describe(caught)

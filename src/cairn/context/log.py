@@ -1,11 +1,11 @@
 """The event log of one clone. It is appended to here, and read through the index's lookups."""
 
-import itertools
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from cairn.base import clock
 from cairn.base.errors import CairnError
+from cairn.base.streams import pages
 from cairn.clone.project import Project
 from cairn.context import batches, events, payloads
 from cairn.context.events import Event
@@ -37,8 +37,7 @@ class Log(Lookups):
     def lacking(self, candidates: Iterable[Event]) -> Iterator[Event]:
         """The events that the log has no form of, or only a lesser one. Purged ones come out as stubs."""
         given: dict[str, int] = {}
-        stream = iter(candidates)
-        while page := list(itertools.islice(stream, PAGE)):
+        for page in pages(candidates, PAGE):
             purged = self._project.purged().events
             stored = self.ranks([event.id for event in page])
             for event in page:

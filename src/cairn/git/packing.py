@@ -5,6 +5,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from cairn.base.statefile import sync_folder
 from cairn.git import process, refs
 from cairn.git.repo import Repo
 from cairn.git.store import loose_path, oids_in_index
@@ -66,8 +67,4 @@ def _move_pack(index: Path, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     for path in sorted(index.parent.glob(f"{index.stem}.*"), key=lambda path: path == index):
         path.rename(folder / path.name)
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    sync_folder(folder)

@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from cairn.base.errors import CairnError
+from cairn.base.statefile import sync_folder
 from cairn.git.records import EXECUTABLE, Entry, Files, blob_id
 from cairn.git.repo import Repo
 from cairn.memory import directory
@@ -69,7 +70,7 @@ def apply(repo: Repo, root: Path, before: Files, after: Files, times: Mapping[st
     for number, path in enumerate(paths):
         _swap(root, path, bench, number, after.get(path))
     for folder in {root, *((root / path).parent for path in paths if path in after)}:
-        _sync(folder)
+        sync_folder(folder)
     displaced = []
     for aside in sorted(bench.glob("old-*")):
         number = int(aside.name.removeprefix("old-").partition("-")[0])
@@ -130,11 +131,3 @@ def _keep_private(draft: Path, replaced_mode: int) -> None:
     was_open_to_others = replaced_mode & (stat.S_IRWXG | stat.S_IRWXO)
     allowed = 0o777 if was_open_to_others else stat.S_IRWXU
     os.chmod(draft, stat.S_IMODE(draft.stat().st_mode) & allowed)
-
-
-def _sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

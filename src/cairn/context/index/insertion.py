@@ -5,8 +5,8 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
+from cairn.base.streams import pages
 from cairn.context import kinds, payloads
 from cairn.context.events import Event
 from cairn.context.index import crowding, cues
@@ -38,7 +38,6 @@ _IN_CUES = ("request", "plan", "task", "reply", "report", "summary", "act", "tes
 _ENDING_EDITS = ("forget", *kinds.CLOSINGS)
 _ONLY_END_THEIR_LIKE = ("goal", "task", "closing")
 Stored = tuple[Event, bytes]  # with its line
-_Item = TypeVar("_Item")
 
 
 def add(db: sqlite3.Connection, new_events: Iterable[Stored]) -> None:
@@ -62,8 +61,8 @@ def _little_memory(db: sqlite3.Connection) -> Iterator[None]:
 
 
 def _insert(db: sqlite3.Connection, new_events: Iterable[Stored]) -> None:
-    for pairs in _pages(new_events, _CHUNK):
-        for some in _pages(pairs, _ROWS_AT_ONCE):
+    for pairs in pages(new_events, _CHUNK):
+        for some in pages(pairs, _ROWS_AT_ONCE):
             if _are_new(db, some):
                 _append(db, some)
             else:
@@ -82,8 +81,8 @@ def _load(db: sqlite3.Connection, all_events: Iterable[Stored]) -> None:
         db.execute(f'DROP INDEX "{name}"')
     # Following a link needs the indexes, so these events wait for them.
     db.execute("CREATE TEMP TABLE linked (line BLOB)")
-    for pairs in _pages(all_events, _CHUNK):
-        for some in _pages(pairs, _ROWS_AT_ONCE):
+    for pairs in pages(all_events, _CHUNK):
+        for some in pages(pairs, _ROWS_AT_ONCE):
             _append(db, some)
         chunk = [event for event, _ in pairs]
         _add_tags(db, chunk)
@@ -96,15 +95,9 @@ def _load(db: sqlite3.Connection, all_events: Iterable[Stored]) -> None:
             db.execute(_DROP_LESSER_FORMS)
             db.execute(statement)
     crowding.note_all(db)
-    for rows in _pages(db.execute("SELECT line FROM linked"), _CHUNK):
+    for rows in pages(db.execute("SELECT line FROM linked"), _CHUNK):
         _follow_links(db, [parsed(line) for (line,) in rows])
     db.execute("DROP TABLE linked")
-
-
-def _pages(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
-    stream = iter(items)
-    while page := list(itertools.islice(stream, size)):
-        yield page
 
 
 def _are_new(db: sqlite3.Connection, pairs: list[Stored]) -> bool:
@@ -295,6 +288,6 @@ def _tags(event: Event) -> Iterator[str]:
             yield tag("branch_patch", change.branch_patch)
         yield from (tag("old", old) for old in change.old)
     elif "pull_request" in event.data:
-        yield tag("pull_request", event.payload(payloads.Action).pull_request)
+        yield tag("pull_request", event.pull_request)
     elif not event.captured:
         yield from (tag("file", path) for path in event.files)

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from cairn.base import clock, text
 from cairn.base.errors import CairnError, NotFoundError
 from cairn.base.ids import listed
+from cairn.base.streams import pages
 from cairn.context import events, kinds
 from cairn.context.events import Event, by_time
 from cairn.context.index import schema
@@ -80,8 +81,7 @@ class Lookups:
 
     def get(self, ids: Iterable[str]) -> dict[str, Event]:
         found: dict[str, Event] = {}
-        stream = iter(ids)
-        while page := list(itertools.islice(stream, PAGE)):
+        for page in pages(ids, PAGE):
             sql = f"SELECT line FROM events WHERE id IN ({placeholders(page)}) AND hidden = 0 AND rank > 0"
             found |= {event.id: event for event in self.index.events(sql, page)}
         return found
